@@ -1,0 +1,1 @@
+"""Offhours: AI personas that have a life outside the chat."""

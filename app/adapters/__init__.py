@@ -1,0 +1,1 @@
+"""The ports to outside systems, and their implementations."""

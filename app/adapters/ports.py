@@ -1,0 +1,84 @@
+"""What the features ask of models, with no word of who provides it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, Protocol, TypedDict, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+Shape = TypeVar("Shape", bound=BaseModel)
+Output = TypeVar("Output")
+Vectors = NDArray[np.float32]
+
+
+class ModelError(Exception):
+    """A model call failed. The message holds no prompt, output or key, so it is safe to show."""
+
+    def __init__(self, message: str, *, retryable: bool = True, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class BadOutputError(ModelError):
+    """The model answered, but with nothing usable."""
+
+
+class ContextOverflowError(ModelError):
+    """The endpoint refused the prompt as too long."""
+
+
+class ChatMessage(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Output]):
+    value: Output
+    usage: Usage
+
+
+class TextModel(Protocol):
+    async def complete(
+        self, messages: Sequence[ChatMessage], *, max_tokens: int, background: bool = False
+    ) -> Answer[str]:
+        """Cleaned text with no reasoning in it. Background calls give way to the others."""
+
+
+class StructuredModel(Protocol):
+    def prompt_budget(self, shape: type[BaseModel], max_tokens: int) -> int:
+        """How many tokens the caller's messages may take, by `estimate_tokens`."""
+
+    async def generate(
+        self,
+        messages: Sequence[ChatMessage],
+        shape: type[Shape],
+        *,
+        max_tokens: int,
+        background: bool = False,
+    ) -> Answer[Shape]:
+        """A cleaned and validated object. Bad output is sent back for repair once."""
+
+
+class Embedder(Protocol):
+    @property
+    def model_id(self) -> str:
+        """Stored beside each vector. Vectors with different ids are never compared."""
+
+    async def embed(self, texts: Sequence[str], *, background: bool = False) -> Vectors:
+        """One finite row of unit length for each text."""

@@ -1,0 +1,60 @@
+"""Making text safe to store, and measuring it."""
+
+import math
+import re
+from typing import Any
+
+CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+
+_CJK_CHARACTER = re.compile(f"[{CJK}]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_COSTLY_ASCII = re.compile(r"[!-@\[-`{-~\n]")
+_ELLIPSIS = " […] "
+
+
+def clean(text: str) -> str:
+    """Drop NUL and replace lone surrogates: Postgres can store neither."""
+    if not _UNSTORABLE.search(text):
+        return text
+    return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clean_json(value: Any) -> Any:
+    """Clean every string and key. NaN and infinity, which jsonb refuses, become null."""
+    match value:
+        case str():
+            return clean(value)
+        case dict():
+            return {clean(key): clean_json(item) for key, item in value.items()}
+        case list():
+            return [clean_json(item) for item in value]
+        case float() if not math.isfinite(value):
+            return None
+    return value
+
+
+def count_cjk(text: str) -> int:
+    return len(_CJK_CHARACTER.findall(text))
+
+
+def estimate_tokens(text: str) -> int:
+    """A count on the high side, since the endpoint's tokenizer is unknown.
+
+    Digits and punctuation often take a token each, and small vocabularies spell other scripts
+    out byte by byte.
+    """
+    plain = len(text.encode("ascii", "ignore"))
+    costly = len(_COSTLY_ASCII.findall(text))
+    other_bytes = len(text.encode()) - plain
+    return math.ceil((plain - costly) / 3.5 + costly + other_bytes * 0.75)
+
+
+def shorten(text: str, tokens: int) -> str:
+    """Fit text into a token budget by cutting its middle: openings and endings say the most."""
+    kept = len(text)
+    shortened = text
+    while kept and (size := estimate_tokens(shortened)) > tokens:
+        kept = max(0, min(kept - 1, kept * tokens // size))
+        head = kept * 2 // 3
+        shortened = text[:head] + _ELLIPSIS + text[len(text) - (kept - head) :]
+    return shortened if kept else ""
