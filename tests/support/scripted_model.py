@@ -1,0 +1,195 @@
+"""An OpenAI-compatible server whose answers a test writes.
+
+It is a real HTTP server, so the adapters, and services in other processes, run unchanged:
+
+    with ScriptedModel() as model:
+        model.respond = lambda call: {"mode": "reply", "messages": ["hi"]}
+        ...  # point the code under test at model.url
+"""
+
+import json
+import re
+import socket
+import threading
+import traceback
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.client import HTTPMessage
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+PROMPT_TOKENS = 10
+COMPLETION_TOKENS = 5
+DEFAULT_DIMENSIONS = 64
+
+
+@dataclass(frozen=True)
+class Call:
+    body: dict[str, Any]
+    headers: HTTPMessage  # Names match in any case.
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        return self.body["messages"]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(message["content"] for message in self.messages)
+
+    @property
+    def shape(self) -> str | None:
+        """The name of the pydantic class asked for, in `json_schema` mode."""
+        return self._json_schema.get("name")
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        return self._json_schema.get("schema")
+
+    @property
+    def _json_schema(self) -> dict[str, Any]:
+        return self.body.get("response_format", {}).get("json_schema", {})
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A whole HTTP response. A body that is not text or bytes is sent as JSON."""
+
+    status: int = 200
+    body: Any = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def encode(self) -> bytes:
+        if isinstance(self.body, bytes):
+            return self.body
+        return (self.body if isinstance(self.body, str) else json.dumps(self.body)).encode()
+
+
+Responder = Callable[[Call], dict[str, Any] | str | Raw]
+
+
+def completion(content: Any, finish_reason: str = "stop", refusal: str | None = None) -> Raw:
+    if isinstance(content, dict):
+        content = json.dumps(content)
+    message = {"role": "assistant", "content": content, "refusal": refusal}
+    return Raw(
+        body={
+            "id": "scripted",
+            "object": "chat.completion",
+            "created": 0,
+            "model": "scripted",
+            "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+            "usage": {
+                "prompt_tokens": PROMPT_TOKENS,
+                "completion_tokens": COMPLETION_TOKENS,
+                "total_tokens": PROMPT_TOKENS + COMPLETION_TOKENS,
+            },
+        }
+    )
+
+
+def embeddings(call: Call) -> Raw:
+    """Hashed bags of words: texts that share words get similar vectors."""
+    texts = call.body["input"]
+    size = call.body.get("dimensions") or DEFAULT_DIMENSIONS
+    data = []
+    for index, text in enumerate([texts] if isinstance(texts, str) else texts):
+        vector = [0.0] * size
+        for word in re.findall(r"\w+", text.lower()) or [text]:
+            vector[zlib.crc32(word.encode()) % size] += 1
+        data.append({"object": "embedding", "index": index, "embedding": vector})
+    usage = {"prompt_tokens": PROMPT_TOKENS, "total_tokens": PROMPT_TOKENS}
+    return Raw(body={"object": "list", "model": "scripted", "data": data, "usage": usage})
+
+
+def _failure(status: int, message: str) -> Raw:
+    return Raw(status, {"error": {"message": message}})
+
+
+class ScriptedModel:
+    """Each call runs `respond` on a thread of its own, so one may block while others go on."""
+
+    def __init__(self, respond: Responder | None = None) -> None:
+        self.respond: Responder = respond or (lambda _: _failure(500, "No answer is scripted."))
+        self.respond_to_embeddings: Callable[[Call], Raw] = embeddings
+        self.fail_embeddings = False
+        self.calls: list[Call] = []
+        self.embedding_calls: list[Call] = []
+
+    def __enter__(self) -> Self:
+        self._server = _Server(self)
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+        for connection in list(self._server.connections):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def serve(self, path: str, call: Call) -> Raw:
+        match path:
+            case "/v1/chat/completions":
+                self.calls.append(call)
+                answer = self.respond(call)
+                return answer if isinstance(answer, Raw) else completion(answer)
+            case "/v1/embeddings":
+                self.embedding_calls.append(call)
+                if self.fail_embeddings:
+                    return _failure(500, "Embeddings are scripted to fail.")
+                return self.respond_to_embeddings(call)
+            case "/v1/models":
+                return Raw(body={"object": "list", "data": [{"id": "scripted", "object": "model"}]})
+        return _failure(404, "No such path.")
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def __init__(self, model: ScriptedModel) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.model = model
+        self.connections: set[socket.socket] = set()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        self.server.connections.add(self.connection)
+        with suppress(ConnectionError):  # Tests time callers out and kill them.
+            super().handle()
+        self.server.connections.discard(self.connection)
+
+    def do_POST(self) -> None:
+        length = int(self.headers.get("Content-Length", 0))
+        request = self.rfile.read(length)
+        if len(request) < length:
+            raise ConnectionResetError
+        try:
+            call = Call(json.loads(request or "{}"), self.headers)
+            response = self.server.model.serve(self.path, call)
+        except Exception:
+            traceback.print_exc()
+            response = _failure(500, "The script raised an exception.")
+        self._send(response)
+
+    def do_GET(self) -> None:
+        self.do_POST()
+
+    def log_message(self, *_: Any) -> None:
+        """Keeps the access log out of test output."""
+
+    def _send(self, response: Raw) -> None:
+        body = response.encode()
+        self.send_response(response.status)
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+        for name, value in (headers | response.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
