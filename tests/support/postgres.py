@@ -1,0 +1,78 @@
+"""A real PostgreSQL server for tests, and databases on it that are thrown away."""
+
+import asyncio
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import asyncpg
+import docker
+
+from app.db.embedded import EmbeddedPostgres
+from app.kit.paths import default_cache_dir
+
+IMAGE = "pgvector/pgvector:pg17"
+
+
+@contextmanager
+def postgres_server() -> Iterator[str]:
+    """The URL of a superuser: from the environment, else in Docker, else on an embedded cluster."""
+    if url := os.environ.get("OFFHOURS_TEST_DATABASE_URL"):
+        yield url.replace("postgresql+asyncpg://", "postgresql://", 1)
+    elif _docker_answers():
+        from testcontainers.postgres import PostgresContainer
+
+        with PostgresContainer(IMAGE, driver=None) as container:
+            yield container.get_connection_url()
+    else:
+        with (
+            tempfile.TemporaryDirectory(prefix="offhours-test-") as folder,
+            EmbeddedPostgres(Path(folder), cache_dir()) as url,
+        ):
+            yield url
+
+
+@contextmanager
+def temporary_database(admin_url: str) -> Iterator[str]:
+    """The URL of a new, empty database."""
+    name = f"offhours_test_{secrets.token_hex(8)}"
+    parts = urlsplit(admin_url)
+    fetch_value(admin_url, f"CREATE DATABASE {name}")
+    try:
+        yield f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}".removesuffix("?")
+    finally:
+        fetch_value(admin_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+def fetch_value(url: str, statement: str, *arguments: Any) -> Any:
+    """Run one statement on a connection of its own, and give the first value of its result."""
+
+    async def fetch() -> Any:
+        connection = await asyncpg.connect(url)
+        try:
+            return await connection.fetchval(statement, *arguments)
+        finally:
+            await connection.close()
+
+    # In a thread, because the caller's may already have an event loop.
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        return thread.submit(asyncio.run, fetch()).result()
+
+
+def cache_dir() -> Path:
+    """The real cache, so that PostgreSQL is not installed again for every run."""
+    return Path(os.environ.get("OFFHOURS_CACHE_DIR") or default_cache_dir())
+
+
+def _docker_answers() -> bool:
+    try:
+        with closing(docker.from_env(timeout=3)) as client:
+            return bool(client.ping())
+    except (docker.errors.DockerException, OSError):
+        return False
