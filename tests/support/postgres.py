@@ -26,7 +26,7 @@ def postgres_server() -> Iterator[str]:
     if url := os.environ.get("OFFHOURS_TEST_DATABASE_URL"):
         yield url.replace("postgresql+asyncpg://", "postgresql://", 1)
     elif _docker_answers():
-        from testcontainers.postgres import PostgresContainer
+        from testcontainers.community.postgres import PostgresContainer
 
         with PostgresContainer(IMAGE, driver=None) as container:
             yield container.get_connection_url()

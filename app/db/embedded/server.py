@@ -64,9 +64,10 @@ class Server:
                 raise SetupError(f"PostgreSQL did not start in {self._folder}:\n{reason}")
 
     def stop(self) -> None:
-        if self._is_running():
-            with suppress(ProcessLookupError, ValueError):  # It may be on its way out already.
-                os.kill(int(self._launched_pid()), signal.SIGINT)  # A fast, clean shutdown.
+        if not self._is_running():
+            return
+        with suppress(ProcessLookupError, ValueError):  # It may be on its way out already.
+            os.kill(int(self._launched_pid()), signal.SIGINT)  # A fast, clean shutdown.
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self._is_running() and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
