@@ -1,0 +1,32 @@
+# Each target does its own set-up. To choose the interpreter: make run PYTHON=python3.12
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: run test lint pin
+
+run: $(INSTALLED)
+	@$(BIN)/python -m app.db.embedded run
+	$(BIN)/offhours serve --demo
+
+test: $(INSTALLED)
+	@$(BIN)/python -m app.db.embedded test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Versions that still fit pyproject.toml stay. To move them all: make pin UPGRADE=1
+pin:
+	@sh scripts/make-venv.sh
+	$(COMPILE) $(if $(UPGRADE),--upgrade) --extra dev pyproject.toml -o requirements-dev.txt
+	$(COMPILE) --constraint requirements-dev.txt pyproject.toml -o requirements.txt
+
+$(INSTALLED): pyproject.toml requirements-dev.txt
+	@sh scripts/make-venv.sh
+	$(BIN)/uv pip install --python $(BIN)/python --requirement requirements-dev.txt --editable .
+	@touch $@
