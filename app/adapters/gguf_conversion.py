@@ -1,0 +1,158 @@
+"""Converting a Llama-architecture checkpoint to a Q8_0 GGUF file, without torch."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+Json = dict[str, Any]
+
+_Q8_0 = gguf.GGMLQuantizationType.Q8_0
+_Q8_0_BLOCK = gguf.GGML_QUANT_SIZES[_Q8_0][0]
+# numpy has no bfloat16, so those are read as their bits.
+_STORED_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+# llama.cpp knows a way of splitting text only by name.
+_PRE_TOKENIZERS: dict[tuple[str, ...], str] = {
+    ("Digits", "ByteLevel"): "smollm",
+    ("ByteLevel",): "gpt-2",
+}
+
+
+class UnconvertibleError(Exception):
+    """The message says what about the checkpoint this converter cannot handle."""
+
+
+def check_convertible(checkpoint: Path) -> None:
+    """Needs only the checkpoint's JSON files, so it can run before the weights are fetched."""
+    config = _read_json(checkpoint / "config.json")
+    if config.get("model_type") != "llama":
+        raise UnconvertibleError("its architecture is not Llama")
+    if config.get("rope_scaling") or _rope(config).get("rope_type", "default") != "default":
+        raise UnconvertibleError("it uses RoPE scaling")
+    _pre_tokenizer(_read_json(checkpoint / "tokenizer.json"))
+
+
+def convert_to_gguf(checkpoint: Path, target: Path) -> None:
+    check_convertible(checkpoint)
+    config = _read_json(checkpoint / "config.json")
+    writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
+    try:
+        _add_architecture(writer, config)
+        _add_tokenizer(writer, checkpoint, config["vocab_size"])
+        _add_tensors(writer, checkpoint, config)
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+    finally:
+        writer.close()
+
+
+def _add_architecture(writer: gguf.GGUFWriter, config: Json) -> None:
+    head_size = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(_key_heads(config))
+    writer.add_key_length(head_size)
+    writer.add_value_length(head_size)
+    writer.add_rope_dimension_count(head_size)
+    writer.add_rope_freq_base(float(_rope(config).get("rope_theta", 10_000)))
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, vocabulary_size: int) -> None:
+    tokenizer = _read_json(checkpoint / "tokenizer.json")
+    tokens = [f"[PAD{index}]" for index in range(vocabulary_size)]
+    kinds = [gguf.TokenType.UNUSED] * vocabulary_size
+    for token, index in tokenizer["model"]["vocab"].items():
+        tokens[index], kinds[index] = token, gguf.TokenType.NORMAL
+    for added in tokenizer.get("added_tokens", []):
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        tokens[added["id"]], kinds[added["id"]] = added["content"], kind
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(_pre_tokenizer(tokenizer))
+    writer.add_token_list(tokens)
+    writer.add_token_types(kinds)
+    gguf.SpecialVocab(checkpoint, load_merges=True).add_to_gguf(writer, quiet=True)
+
+
+def _add_tensors(writer: gguf.GGUFWriter, checkpoint: Path, config: Json) -> None:
+    files = sorted(checkpoint.glob("model*.safetensors"))
+    if not files:
+        raise UnconvertibleError("it has no safetensors weights")
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for source_name, tensor in _read_tensors(files):
+        name = names.get_name(source_name, try_suffixes=(".weight", ".bias"))
+        if name is None:
+            raise UnconvertibleError(f"it has an unknown tensor, {source_name}")
+        if ".attn_q." in name:
+            tensor = _interleave_rotary_halves(tensor, config["num_attention_heads"])
+        elif ".attn_k." in name:
+            tensor = _interleave_rotary_halves(tensor, _key_heads(config))
+        if tensor.ndim == 2 and tensor.shape[1] % _Q8_0_BLOCK == 0:
+            writer.add_tensor(name, gguf.quantize(tensor, _Q8_0), raw_dtype=_Q8_0)
+        else:
+            writer.add_tensor(name, tensor)
+
+
+def _interleave_rotary_halves(tensor: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    """The checkpoint rotates a head's first half with its second; llama.cpp rotates neighbours."""
+    halves = tensor.reshape(heads, 2, -1, *tensor.shape[1:])
+    return halves.swapaxes(1, 2).reshape(tensor.shape)
+
+
+def _read_tensors(files: list[Path]) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    """A safetensors file is a header's length, that JSON header, and the tensors' bytes."""
+    for path in files:
+        with path.open("rb") as file:
+            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            header.pop("__metadata__", None)
+            data_start = file.tell()
+            for name, entry in header.items():
+                if entry["dtype"] not in _STORED_TYPES:
+                    raise UnconvertibleError(f"its weights are stored as {entry['dtype']}")
+                start, end = entry["data_offsets"]
+                file.seek(data_start + start)
+                yield name, _decode(file.read(end - start), entry["dtype"]).reshape(entry["shape"])
+
+
+def _decode(data: bytes, stored_type: str) -> NDArray[np.float32]:
+    values = np.frombuffer(data, _STORED_TYPES[stored_type])
+    if stored_type == "BF16":  # The upper half of a float32.
+        bits = values.astype(np.uint32)
+        bits <<= 16
+        return bits.view(np.float32)
+    return values.astype(np.float32)
+
+
+def _pre_tokenizer(tokenizer: Json) -> str:
+    splitter = tokenizer.get("pre_tokenizer") or {}
+    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
+    if steps not in _PRE_TOKENIZERS:
+        raise UnconvertibleError("its tokenizer is not of the SmolLM or GPT-2 kind")
+    return _PRE_TOKENIZERS[steps]
+
+
+def _key_heads(config: Json) -> int:
+    return int(config.get("num_key_value_heads") or config["num_attention_heads"])
+
+
+def _rope(config: Json) -> Json:
+    """Newer checkpoints nest what older ones keep at the top."""
+    return config.get("rope_parameters") or config
+
+
+def _read_json(path: Path) -> Json:
+    if not path.is_file():
+        raise UnconvertibleError(f"it has no {path.name}")
+    document: Json = json.loads(path.read_bytes())
+    return document

@@ -1,0 +1,66 @@
+"""The program that runs llama.cpp for LocalChatServer.
+
+It reads one line of JSON options, writes one line with its address, and ends when its input closes.
+The system closes that pipe however the parent dies, so this process is never orphaned.
+"""
+
+import json
+import os
+import sys
+import threading
+from typing import Any
+
+_ERRORS_ONLY = 1
+# Prompts pushed out of a slot wait here. llama.cpp's own limit is 8 GB.
+_PROMPT_CACHE_MIB = 256
+
+
+def main() -> None:
+    options = json.loads(sys.stdin.readline())
+    # Standard output carries only the address: what llama.cpp prints joins its errors.
+    announcements = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    server = _start_server(**options)
+    # From here on llama.cpp's errors may quote a prompt.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    print(server.listening_address, file=announcements, flush=True)
+    threading.Event().wait()
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(0)  # There is nothing to save, and a generation under way would delay a tidy exit.
+
+
+def _start_server(weights: str, api_key: str, port: int, slots: int, context_tokens: int) -> Any:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = weights
+    params.hostnames = ["127.0.0.1"]
+    params.port = port
+    params.api_keys = [api_key]
+    params.n_parallel = slots
+    params.n_ctx = context_tokens * slots
+    params.cache_prompt = True
+    params.cache_ram_mib = _PROMPT_CACHE_MIB
+    params.verbosity = _ERRORS_ONLY
+    params.ui = False
+    params.endpoint_slots = False
+    for cpu in (params.cpuparams, params.cpuparams_batch):
+        cpu.n_threads = _thread_count()
+        cpu.poll = 0  # The service and its database need these cores too.
+    return xllamacpp.Server(params)
+
+
+def _thread_count() -> int:
+    """Generation is bound by memory, so past a few threads more only get in each other's way."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return cores if cores <= 4 else min(8, max(4, cores // 2))
+
+
+if __name__ == "__main__":
+    main()

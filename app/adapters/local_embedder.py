@@ -1,0 +1,100 @@
+"""The embedding port, on this machine's CPU."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from app.adapters.ports import ModelError, Vectors
+from app.adapters.vectors import no_rows, unit_rows
+from app.kit.errors import SetupError
+from app.kit.text import clean
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+_CHUNK_SIZE = 8
+_MOST_THREADS = 4
+# The default model reads 512 tokens, but the tokenizer would first work through a whole paste.
+_MOST_CHARACTERS = 4000
+
+
+class LocalEmbedder:
+    """Background work has threads of its own, so a query never queues behind it."""
+
+    def __init__(self, model: str, cache_dir: Path) -> None:
+        self._name = model
+        self._folder = cache_dir / "embeddings"
+        self._model: TextEmbedding | None = None
+        self._threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        self._foreground = ThreadPoolExecutor(self._threads, "embed")
+        self._background = ThreadPoolExecutor(self._threads, "embed-background")
+
+    @property
+    def model_id(self) -> str:
+        return self._name
+
+    def load(self) -> None:
+        """Blocks, and downloads the model the first time."""
+        from fastembed import TextEmbedding
+
+        if self._name.lower() not in _known_models():
+            raise SetupError(
+                f"fastembed has no model named {self._name}. Set OFFHOURS_EMBEDDING_MODEL to one "
+                "that it supports, or set OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
+            )
+        try:
+            # With one thread a run, ONNX Runtime keeps no pool that spins while it waits for work.
+            self._model = TextEmbedding(self._name, cache_dir=str(self._folder), threads=1)
+        except Exception as error:
+            raise SetupError(
+                f"Could not load the embedding model {self._name} ({type(error).__name__}). Check "
+                f"that huggingface.co is reachable and {self._folder} is writable, or set "
+                "OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
+            ) from error
+
+    async def embed(self, texts: Sequence[str], *, background: bool = False) -> Vectors:
+        pool = self._background if background else self._foreground
+        loop = asyncio.get_running_loop()
+        chunks = [texts[start : start + _CHUNK_SIZE] for start in range(0, len(texts), _CHUNK_SIZE)]
+        done: list[Vectors] = []
+        # Queueing a round at a time lets other callers in, and makes cancelling prompt.
+        for start in range(0, len(chunks), self._threads):
+            round_ = chunks[start : start + self._threads]
+            done += await asyncio.gather(
+                *(loop.run_in_executor(pool, self._embed_chunk, chunk) for chunk in round_)
+            )
+        return np.concatenate(done) if done else no_rows()
+
+    def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
+        if self._model is None:
+            raise ModelError("The embedding model is not loaded yet.")
+        # One text a run. A quantized model scales its activations over the whole batch, so a
+        # text's vector would depend on its neighbours, and batches are no faster on a CPU.
+        return unit_rows(
+            [row for text in texts for row in self._model.embed([clean(text[:_MOST_CHARACTERS])])]
+        )
+
+
+def _known_models() -> set[str]:
+    """fastembed's models, in lower case, once it has been told about the default."""
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    names = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
+    if DEFAULT_EMBEDDING_MODEL.lower() not in names:
+        TextEmbedding.add_custom_model(
+            DEFAULT_EMBEDDING_MODEL,
+            pooling=PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf=DEFAULT_EMBEDDING_MODEL),
+            dim=384,
+            model_file="onnx/model_quantized.onnx",
+        )
+    return names | {DEFAULT_EMBEDDING_MODEL.lower()}

@@ -1,0 +1,88 @@
+"""From a model's name to a GGUF file on disk, with no network call once it is there."""
+
+import re
+import shutil
+from pathlib import Path
+
+import structlog
+from filelock import FileLock
+
+from app.kit.errors import SetupError
+
+_HUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_HUB_GGUF = re.compile(rf"({_HUB_REPOSITORY.pattern})/(.+\.gguf)")
+_CHECKPOINT_SETTINGS = [
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+]
+_WAYS_OUT = (
+    "Set OFFHOURS_LOCAL_MODEL to a GGUF file, or set OPENAI_API_KEY or OPENAI_BASE_URL to use an "
+    "endpoint."
+)
+
+log = structlog.get_logger()
+
+
+def find_weights(model: str, cache_dir: Path) -> Path:
+    """`model` is a GGUF file, `owner/repo/file.gguf` on the hub, or a hub repository to convert."""
+    path = Path(model).expanduser()
+    if path.is_file():
+        return path.absolute()
+    folder = cache_dir / "models"
+    try:
+        if hub_file := _HUB_GGUF.fullmatch(model):
+            return _downloaded(hub_file[1], hub_file[2], folder)
+        if _HUB_REPOSITORY.fullmatch(model) and path.suffix != ".gguf":
+            return _converted(model, folder)
+    except SetupError:
+        raise
+    except Exception as error:  # The hub client's errors share no base class.
+        raise SetupError(
+            f"Could not fetch the local model {model} ({type(error).__name__}). Check its name, "
+            f"that huggingface.co is reachable, and that {folder} is writable and has room. "
+            f"{_WAYS_OUT}"
+        ) from error
+    raise SetupError(f"The local model {model} is neither a file nor a hub name. {_WAYS_OUT}")
+
+
+def _downloaded(repository: str, filename: str, folder: Path) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, filename, cache_dir=folder)
+    if isinstance(cached, str):
+        return Path(cached).absolute()
+    log.info("Downloading the local model, once", model=f"{repository}/{filename}")
+    return Path(hf_hub_download(repository, filename, cache_dir=folder)).absolute()
+
+
+def _converted(repository: str, folder: Path) -> Path:
+    target = folder.absolute() / f"{repository.replace('/', '--')}.Q8_0.gguf"
+    if not target.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():  # Another process may have held the lock to make it.
+                _download_and_convert(repository, target)
+    return target
+
+
+def _download_and_convert(repository: str, target: Path) -> None:
+    from huggingface_hub import snapshot_download
+
+    from app.adapters.gguf_conversion import UnconvertibleError, check_convertible, convert_to_gguf
+
+    # Kept after a failure, so that the next start need not fetch finished files again.
+    checkpoint = target.with_suffix(".download")
+    unfinished = checkpoint / target.name
+    log.info("Downloading the local model, once", model=repository)
+    try:
+        snapshot_download(repository, local_dir=checkpoint, allow_patterns=_CHECKPOINT_SETTINGS)
+        check_convertible(checkpoint)
+        snapshot_download(repository, local_dir=checkpoint, allow_patterns="model*.safetensors")
+        log.info("Converting the local model, once", model=repository)
+        convert_to_gguf(checkpoint, unfinished)
+    except UnconvertibleError as error:
+        raise SetupError(f"Cannot convert {repository}: {error}. {_WAYS_OUT}") from None
+    unfinished.replace(target)
+    shutil.rmtree(checkpoint)
