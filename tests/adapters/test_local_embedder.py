@@ -1,0 +1,56 @@
+import asyncio
+import socket
+
+import numpy as np
+import pytest
+
+from app.adapters.local_embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.kit.errors import SetupError
+from app.kit.paths import default_cache_dir
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    embedder = LocalEmbedder(DEFAULT_EMBEDDING_MODEL, default_cache_dir())
+    embedder.load()
+    return embedder
+
+
+async def test_similar_meanings_are_close(embedder):
+    question, cat, tax = await embedder.embed(["any pets?", "I have a cat", "Taxes are due"])
+    assert question @ cat > question @ tax + 0.1
+
+
+async def test_awkward_texts_get_unit_vectors(embedder):
+    vectors = await embedder.embed(["", "\x00\ud83d", "你好", "word " * 100_000])
+    assert (vectors.shape, vectors.dtype) == ((4, 384), np.float32)
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
+
+
+async def test_a_vector_does_not_depend_on_its_batch(embedder):
+    texts = [f"note {'very ' * number}long" for number in range(40)]
+    batch = await embedder.embed(texts, background=True)
+    assert np.array_equal(batch[37], (await embedder.embed([texts[37]]))[0])
+
+
+async def test_a_query_overtakes_a_background_batch(embedder):
+    batch = asyncio.create_task(embedder.embed(["a long day " * 20] * 5000, background=True))
+    await asyncio.sleep(0)
+    await embedder.embed(["hello"])
+    assert not batch.done()
+    batch.cancel()
+
+
+@pytest.mark.usefixtures("embedder")
+def test_a_cached_model_loads_without_the_network(monkeypatch):
+    lookups = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **_: lookups.append(args) or [])
+    LocalEmbedder(DEFAULT_EMBEDDING_MODEL, default_cache_dir()).load()
+    assert lookups == []
+
+
+def test_an_unknown_model_names_the_setting(tmp_path):
+    with pytest.raises(SetupError, match="OFFHOURS_EMBEDDING_MODEL"):
+        LocalEmbedder("nobody/nothing", tmp_path).load()

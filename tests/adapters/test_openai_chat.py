@@ -1,0 +1,168 @@
+import asyncio
+import threading
+import traceback
+
+import pytest
+
+from app.adapters.endpoint import Endpoint
+from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError, Usage
+from app.kit.errors import SetupError
+from tests.support.scripted_model import Raw, ScriptedModel, completion
+
+pytestmark = pytest.mark.anyio
+
+QUESTION = [{"role": "user", "content": "my private words"}]
+ECHO = {"error": {"message": "Key sk-secret cannot send: my private words"}}
+
+
+async def failure_of(chat) -> ModelError:
+    with pytest.raises(ModelError) as raised:
+        await chat.complete(QUESTION, max_tokens=10)
+    return raised.value
+
+
+async def test_only_configured_options_are_sent(provider, make_chat):
+    answer = await make_chat().complete(QUESTION, max_tokens=10)
+    assert (answer.value, answer.usage) == ("hello", Usage(10, 5))
+    assert provider.calls[0].body == {"model": "tiny", "messages": QUESTION, "max_tokens": 10}
+    assert provider.calls[0].headers["Authorization"] == "Bearer sk-secret"
+
+
+async def test_options_reach_the_endpoint(provider, make_chat):
+    chat = make_chat(
+        token_parameter="max_completion_tokens",
+        reasoning_tokens=90,
+        temperature=0,
+        extra_body={"top_k": 3},
+    )
+    await chat.complete(QUESTION, max_tokens=10)
+    expected = {"max_completion_tokens": 100, "temperature": 0, "top_k": 3}
+    assert provider.calls[0].body == {"model": "tiny", "messages": QUESTION, **expected}
+
+
+async def test_nothing_comes_from_the_environment(provider, make_chat, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "ambient")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer ambient\nX-Key: ambient")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{provider.url}/elsewhere")
+    await make_chat(Endpoint(provider.url, None, "tiny")).complete(QUESTION, max_tokens=10)
+    assert "ambient" not in str(provider.calls[0].headers)
+
+
+def test_an_endpoint_prints_without_its_key():
+    assert "sk-secret" not in repr(Endpoint(None, "sk-secret", "tiny"))
+
+
+async def test_a_malformed_url_or_key_stops_the_start(provider, make_chat):
+    with pytest.raises(SetupError, match="base URL"):
+        make_chat(Endpoint("no-scheme/v1", None, "tiny"))
+    with pytest.raises(SetupError, match="API key"):
+        make_chat(Endpoint(provider.url, "sk-…", "tiny"))
+
+
+@pytest.mark.parametrize(
+    ("status", "retryable"),
+    [(status, True) for status in (200, 408, 409, 429, 500, 503)]
+    + [(status, False) for status in (400, 401, 403, 404)],
+)
+async def test_failures_are_classified_and_quote_nothing(provider, make_chat, status, retryable):
+    provider.respond = lambda _: Raw(status, ECHO)
+    error = await failure_of(make_chat())
+    logged = "".join(traceback.format_exception(error))
+    assert error.retryable is retryable
+    assert f"HTTP {status}" in str(error)
+    assert "sk-secret" not in logged
+    assert "private words" not in logged
+    assert len(provider.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "body", ["<html>", "", b"\xff", [], {}, {"choices": []}, {"choices": [{"message": None}]}]
+)
+async def test_a_success_that_is_no_completion_is_retryable(provider, make_chat, body):
+    provider.respond = lambda _: Raw(200, body)
+    assert (await failure_of(make_chat())).retryable
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("7", 7), ("soon", 0), ("nan", 0), ("-3", 0), ("Fri, 01 Jan 2100 00:00:00 GMT", 3600)],
+)
+async def test_retry_after_is_carried(provider, make_chat, header, seconds):
+    provider.respond = lambda _: Raw(429, ECHO, {"Retry-After": header})
+    assert (await failure_of(make_chat())).retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"code": "context_length_exceeded"},
+        {"message": "This model's maximum context length is 4096 tokens."},
+        {"type": "exceed_context_size_error"},
+    ],
+)
+async def test_an_overlong_prompt_has_its_own_error(provider, make_chat, error):
+    provider.respond = lambda _: Raw(400, {"error": error})
+    assert isinstance(await failure_of(make_chat()), ContextOverflowError)
+
+
+async def test_a_refused_parameter_points_at_its_setting(provider, make_chat):
+    provider.respond = lambda _: Raw(400, {"error": {"message": "Unsupported: 'max_tokens'"}})
+    assert "OFFHOURS_TOKEN_PARAMETER" in str(await failure_of(make_chat()))
+
+
+async def test_a_silent_endpoint_meets_the_deadline(provider, make_chat):
+    release = threading.Event()
+    provider.respond = lambda _: release.wait() and "late"
+    error = await failure_of(make_chat(timeout_seconds=0.05))
+    release.set()
+    assert error.retryable
+    assert "within 0.05 seconds" in str(error)
+
+
+async def test_an_endpoint_that_has_gone_is_retryable(make_chat):
+    with ScriptedModel() as gone:
+        chat = make_chat(Endpoint(gone.url, None, "tiny"))
+    error = await failure_of(chat)
+    assert error.retryable
+    assert "connection" in str(error)
+
+
+async def test_calls_run_side_by_side(provider, make_chat):
+    together = threading.Barrier(3, timeout=30)
+    provider.respond = lambda _: f"caller {together.wait()}"
+    chat = make_chat()
+    answers = await asyncio.gather(*(chat.complete(QUESTION, max_tokens=10) for _ in range(3)))
+    assert {answer.value for answer in answers} == {"caller 0", "caller 1", "caller 2"}
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("<think>hm\nhm</think>\nhi", "hi"),
+        ("hm</think>hi", "hi"),
+        ("hi<think>hm", "hi"),
+        ('{"say": "what is </think>?"}', '{"say": "what is </think>?"}'),
+        ([{"type": "thinking", "text": "hm"}, {"type": "text", "text": "hi"}], "hi"),
+        ("h\x00i \ud83d", "hi \ufffd"),
+    ],
+)
+async def test_text_comes_back_clean(provider, make_chat, content, text):
+    provider.respond = lambda _: completion(content)
+    assert (await make_chat().complete(QUESTION, max_tokens=10)).value == text
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (completion(None), "empty"),
+        (completion("<think>hm", "length"), "OFFHOURS_REASONING_TOKENS"),
+        (completion(None, refusal="No."), "refused"),
+        (completion("Well", "content_filter"), "refused"),
+    ],
+)
+async def test_no_text_is_an_error(provider, make_chat, response, cause):
+    provider.respond = lambda _: response
+    error = await failure_of(make_chat())
+    assert isinstance(error, BadOutputError)
+    assert cause in str(error)
