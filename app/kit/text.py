@@ -4,7 +4,11 @@ import math
 import re
 from typing import Any
 
-CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+CJK = (
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
+    "\u3040-\u30ff"  # Kana
+    "\u1100-\u11ff\u3130-\u318f\uac00-\ud7af"  # Hangul
+)
 
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -58,3 +62,9 @@ def shorten(text: str, tokens: int) -> str:
         head = kept * 2 // 3
         shortened = text[:head] + _ELLIPSIS + text[len(text) - (kept - head) :]
     return shortened if kept else ""
+
+
+def whole_sentences(text: str) -> str:
+    """Drop a last sentence that a length limit cut short, unless it is the only one."""
+    finished = re.match(r"(?s).*[.!?。！？][\"'”’)]*(?=\s|$)", text)
+    return finished[0] if finished else text

@@ -1,0 +1,1 @@
+"""Whether a persona can be reached, now and next."""

@@ -1,0 +1,89 @@
+"""Manual and tool overrides, which are facts."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import cast
+
+from sqlalchemy import bindparam, or_
+
+from app.availability.resolve import Span
+from app.availability.schemas import Mode, Override, OverrideCreate, Source
+from app.kit.errors import InvalidError, NotFoundError
+from app.kit.ids import new_id
+from app.memory import facts as fact_store
+from app.memory.models import Fact, Kind, facts
+from app.memory.scope import current_facts
+from app.registry.spaces import Space
+
+_MOST_TOOL_MINUTES = 12 * 60
+
+_OVERRIDES = current_facts().where(facts.c.kind == Kind.AVAILABILITY).order_by(facts.c.seq)
+_ENDING_AFTER = _OVERRIDES.where(or_(facts.c.ends_at.is_(None), facts.c.ends_at > bindparam("at")))
+
+
+async def ending_after(space: Space, conversation_id: str | None, at: datetime) -> list[Fact]:
+    return await fact_store.read(space, _ENDING_AFTER, conversation_id, at=at)
+
+
+async def add_manual(space: Space, request: OverrideCreate) -> Fact:
+    start = request.start_at or space.now
+    if request.end_at and request.end_at <= start:
+        raise InvalidError("invalid_request", "`end_at` must be after the start, which is now.")
+    fact = _override(request.mode, "manual", request.reason, start, request.end_at)
+    return (await fact_store.append(space, [fact]))[0]
+
+
+async def add_from_tool(
+    space: Space, conversation_id: str, mode: Mode, minutes: int, reason: str
+) -> None:
+    end = space.now + timedelta(minutes=min(minutes, _MOST_TOOL_MINUTES))
+    own = replace(_override(mode, "tool", reason, space.now, end), conversation_id=conversation_id)
+    if space.persona.tool_scope == "conversation":
+        await fact_store.append(space, [own])
+        return
+    # Everyone sees the absence, but the reason may repeat what this user said.
+    public = replace(own, id=new_id("fact"), statement="", conversation_id=None)
+    await fact_store.append(space, [public, own])
+
+
+async def remove(space: Space, override_id: str) -> None:
+    """Retire an override. A tool's public copy and its private one go together."""
+    owner = await fact_store.owner_of(space, override_id)
+    found = await fact_store.read(space, _OVERRIDES.where(facts.c.id == override_id), owner)
+    if not found:
+        raise NotFoundError("override_not_found", f"There is no override {override_id!r}.")
+    pair = facts.c.metadata["pair"].astext == found[0].metadata["pair"]
+    copies = await space.transaction.rows(facts.select().where(facts.c.kind == found[0].kind, pair))
+    await fact_store.retire(space, [Fact(**row._mapping) for row in copies])
+
+
+def to_span(fact: Fact) -> Span:
+    source = cast(Source, fact.source)
+    reason = fact.statement or None
+    return Span(fact.metadata["mode"], source, fact.occurred_at, fact.ends_at, reason, fact.seq)
+
+
+def to_view(fact: Fact) -> Override:
+    span = to_span(fact)
+    return Override(
+        id=fact.id,
+        mode=span.mode,
+        source=span.source,
+        reason=span.reason,
+        start_at=span.start,
+        end_at=span.end,
+        conversation_id=fact.conversation_id,
+    )
+
+
+def _override(
+    mode: Mode, source: Source, reason: str | None, start: datetime, end: datetime | None
+) -> Fact:
+    return Fact(
+        kind=Kind.AVAILABILITY,
+        statement=reason or "",
+        source=source,
+        occurred_at=start,
+        ends_at=end,
+        metadata={"mode": mode, "pair": new_id("override")},
+    )

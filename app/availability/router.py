@@ -1,0 +1,72 @@
+from contextlib import suppress
+
+from fastapi import APIRouter
+
+from app.availability import overrides
+from app.availability.outlook import load_outlook
+from app.availability.presence import note_change
+from app.availability.schemas import Override, OverrideCreate, PersonaSnapshot, Snapshot
+from app.kit.errors import NotFoundError
+from app.kit.fields import Id, Instant
+from app.personas import service as persona_service
+from app.registry.spaces import open_space
+from app.web.dependencies import RuntimeDep
+from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
+
+router = APIRouter(prefix="/v1", tags=["availability"])
+
+_AVAILABILITY = "/personas/{persona_id}/availability"
+
+
+@router.get("/availability")
+async def list_availability(
+    runtime: RuntimeDep, limit: Limit = 100, cursor: Cursor = None
+) -> Page[PersonaSnapshot]:
+    """Every persona's snapshot."""
+    async with runtime.database.transaction() as transaction:
+        after = read_cursor(cursor, ID_CURSOR)
+        found = await persona_service.list_after(transaction, after, limit + 1)
+    page, next_cursor = cut_page(found, limit, lambda persona: persona.id)
+    items = []
+    for persona in page:
+        with suppress(NotFoundError):
+            snapshot = await get_availability(runtime, persona.id)
+            items.append(PersonaSnapshot(persona_id=persona.id, **dict(snapshot)))
+    return Page(items=items, next_cursor=next_cursor)
+
+
+@router.get(_AVAILABILITY)
+async def get_availability(
+    runtime: RuntimeDep,
+    persona_id: Id,
+    at: Instant | None = None,
+    conversation_id: Id | None = None,
+) -> Snapshot:
+    """The mode at an instant, and its next change. A conversation adds its own tool overrides."""
+    async with open_space(runtime, persona_id, "read") as space:
+        return (await load_outlook(space, conversation_id, at)).snapshot
+
+
+@router.post(f"{_AVAILABILITY}/overrides", status_code=201)
+async def create_override(runtime: RuntimeDep, persona_id: Id, body: OverrideCreate) -> Override:
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        fact = await overrides.add_manual(space, body)
+        await note_change(space)
+    return overrides.to_view(fact)
+
+
+@router.get(f"{_AVAILABILITY}/overrides")
+async def list_overrides(
+    runtime: RuntimeDep, persona_id: Id, conversation_id: Id | None = None
+) -> Page[Override]:
+    """The overrides that hold now or later."""
+    async with open_space(runtime, persona_id, "read") as space:
+        found = await overrides.ending_after(space, conversation_id, space.now)
+    return Page(items=[overrides.to_view(fact) for fact in found])
+
+
+@router.delete(f"{_AVAILABILITY}/overrides/{{override_id}}", status_code=204)
+async def delete_override(runtime: RuntimeDep, persona_id: Id, override_id: Id) -> None:
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        await overrides.remove(space, override_id)
+        await note_change(space)

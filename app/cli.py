@@ -1,0 +1,87 @@
+"""The `offhours` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+from app.kit.clock import SystemClock
+from app.kit.errors import SetupError
+from app.kit.logs import configure_logs
+
+if TYPE_CHECKING:
+    from app.config import Config
+
+cli = typer.Typer(
+    help="AI personas that have a life outside the chat.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@cli.command()
+def serve(
+    host: Annotated[str, typer.Option(help="Beyond loopback, a key must be set.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8080,
+    demo: Annotated[bool, typer.Option("--demo", help="Create a sample persona.")] = False,
+) -> None:
+    """Migrate, then run the API and the workers."""
+    from app import server, welcome
+
+    config = _configure()
+    server.serve(config, host, port, SystemClock(), welcome.greeter(config, demo=demo))
+
+
+@cli.command()
+def worker() -> None:
+    """Run the workers alone, beside servers on the same database."""
+    from app import server
+
+    server.work(_configure(), SystemClock())
+
+
+@cli.command()
+def migrate() -> None:
+    """Bring the shared schema and every persona's space up to date."""
+    from app.db import migrations
+    from app.server import run_loop
+    from app.wiring.backends import start_database
+    from app.wiring.services import open_database
+
+    async def upgrade(url: str) -> None:
+        async with open_database(config, url) as database:
+            typer.echo(f"Up to date. Spaces migrated: {await migrations.migrate(database)}.")
+
+    config = _configure()
+    with start_database(config) as url:
+        run_loop(upgrade(url))
+
+
+@cli.command()
+def doctor() -> None:
+    """Check the database and the models."""
+    from app.doctor import examine
+
+    failures = 0
+    for finding in examine(_configure()):
+        verdict = typer.style("ok  ", "green") if finding.is_healthy else typer.style("FAIL", "red")
+        typer.echo(f"{verdict} {finding.part}: {finding.detail}")
+        failures += not finding.is_healthy
+    raise typer.Exit(1 if failures else 0)
+
+
+def _configure() -> "Config":
+    from app.config import load_config
+
+    config = load_config()
+    configure_logs(config.log_level)
+    return config
+
+
+def main() -> None:
+    try:
+        cli()
+    except SetupError as error:
+        Console(stderr=True, soft_wrap=True).print(str(error), style="red", markup=False)
+        raise SystemExit(1) from None

@@ -1,0 +1,100 @@
+"""Settings, from the environment and `.env`. docs/settings.md explains each."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from app.adapters.local_chat import DEFAULT_LOCAL_MODEL
+from app.adapters.openai_chat import TokenParameter
+from app.adapters.structured import StructuredMode
+from app.kit.errors import SetupError
+from app.kit.paths import default_cache_dir, default_data_dir
+
+DEFAULT_HOSTED_MODEL = "gpt-5.6-luna"
+
+
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+Commas = BeforeValidator(_split_commas)
+Positive = Annotated[int, Field(gt=0)]
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="OFFHOURS_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+    database_url: SecretStr | None = None
+    direct_database_url: SecretStr | None = None
+    database_pool_size: Positive = 10
+    data_dir: Path = Field(default_factory=default_data_dir)
+    cache_dir: Path = Field(default_factory=default_cache_dir)
+
+    openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
+    openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
+    model: str = DEFAULT_HOSTED_MODEL
+    local_model: str = DEFAULT_LOCAL_MODEL
+    small_model: bool | None = None
+    structured_mode: StructuredMode = "json_schema"
+    token_parameter: TokenParameter | None = None
+    context_tokens: Annotated[int, Field(ge=2048)] | None = None
+    prompt_tokens: Annotated[int, Field(ge=600)] | None = None
+    reasoning_tokens: Annotated[int, Field(ge=0)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    extra_body: dict[str, Any] | None = None
+    model_timeout_seconds: Annotated[float, Field(gt=0)] | None = None
+    model_concurrency: Positive = 64
+    model_attempts: Positive = 4
+    retry_seconds: Annotated[float, Field(ge=0)] = 1
+
+    memory_selection: Literal["model", "rank"] | None = None
+    selection_base_url: str | None = None
+    selection_api_key: SecretStr | None = None
+    selection_model: str | None = None
+
+    embedding_base_url: str | None = None
+    embedding_api_key: SecretStr | None = None
+    embedding_model: str | None = None
+    embedding_dimensions: Positive | None = None
+
+    api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
+    retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "info"
+
+    @property
+    def uses_local_model(self) -> bool:
+        return not (self.openai_api_key or self.openai_base_url)
+
+    @property
+    def model_is_small(self) -> bool:
+        if self.small_model is not None:
+            return self.small_model
+        return self.uses_local_model and "smollm" in self.local_model.lower()
+
+
+def load_config() -> Config:
+    try:
+        return Config()
+    except ValidationError as error:
+        problems = (f"OFFHOURS_{str(p['loc'][0]).upper()}: {p['msg']}" for p in error.errors())
+        raise SetupError("; ".join(problems)) from None
+    except SettingsError:
+        raise SetupError("OFFHOURS_EXTRA_BODY must be a JSON object.") from None
+    except UnicodeDecodeError:
+        raise SetupError("The .env file must be saved as UTF-8.") from None
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None

@@ -1,0 +1,1 @@
+"""Messages in, bubbles out. `turn.py` is the place to start."""

@@ -1,0 +1,79 @@
+"""Stage A: whether the persona can answer, and when it picks up the phone."""
+
+from datetime import datetime, timedelta
+
+from app.availability.outlook import load_outlook
+from app.availability.schemas import Current
+from app.conversations import lifecycle, timing
+from app.conversations.locked import LockedConversation
+from app.conversations.models import Turn
+from app.conversations.schemas import TurnView
+
+_MODE_IN_WORDS = {"offline": "offline", "do_not_disturb": "busy"}
+
+
+async def admit(conversation: LockedConversation, turn: Turn) -> None:
+    """Leave the turn waiting, deferred or blocked. No model is called."""
+    outlook = await load_outlook(conversation.space, conversation.id)
+    current = turn.progress.availability = outlook.snapshot.current
+    deadline = _deadline(conversation, turn)
+
+    if _will_answer(conversation, turn, current):
+        if turn.status != "waiting":
+            _start_waiting(conversation, turn, _reply_wait(conversation, turn, current))
+    elif conversation.settings.when_unavailable == "drop":
+        lifecycle.end(conversation, turn, "blocked", _explain(current))
+    elif deadline is None or conversation.now < deadline:
+        until = min(filter(None, (outlook.online_at, deadline)), default=None)
+        _defer(conversation, turn, until, _explain(current))
+    elif turn.status != "waiting":
+        _start_waiting(conversation, turn, 0)
+
+
+def _will_answer(conversation: LockedConversation, turn: Turn, current: Current) -> bool:
+    if current.mode != "do_not_disturb" or turn.status == "deferred":
+        return current.mode == "online"
+    progress = turn.progress
+    if progress.busy_roll is None:
+        in_exchange = timing.in_exchange(conversation.row.last_persona_at, conversation.now)
+        progress.busy_roll = 0 if in_exchange else 1 - conversation.space.runtime.random.random()
+    return progress.busy_roll <= conversation.settings.busy_reply_probability
+
+
+def _reply_wait(conversation: LockedConversation, turn: Turn, current: Current) -> float:
+    if turn.kind != "reply" and turn.status == "scheduled":
+        return 0
+    return timing.reply_wait(
+        conversation.settings.speeds,
+        current.mode,
+        conversation.space.runtime.random,
+        in_exchange=timing.in_exchange(conversation.row.last_persona_at, conversation.now),
+    )
+
+
+def _start_waiting(conversation: LockedConversation, turn: Turn, seconds: float) -> None:
+    # Count from the waking itself, not from the moment that a worker noticed it.
+    since = min(conversation.now, turn.expected_at or conversation.now)
+    progress = turn.progress
+    progress.wait_seconds = seconds
+    progress.noticed_at = progress.ready_at = since + timedelta(seconds=seconds)
+    turn.reason = None
+    lifecycle.wait_until(turn, progress.ready_at)
+
+
+def _deadline(conversation: LockedConversation, turn: Turn) -> datetime | None:
+    seconds = conversation.settings.max_wait_seconds
+    return None if seconds is None else turn.arrived_at + timedelta(seconds=seconds)
+
+
+def _defer(conversation: LockedConversation, turn: Turn, until: datetime | None, why: str) -> None:
+    is_news = (turn.status, turn.expected_at) != ("deferred", until)
+    turn.status, turn.reason = "deferred", why
+    turn.expected_at = turn.wake_at = until
+    if is_news:
+        conversation.publish("turn.deferred", TurnView.of(turn))
+
+
+def _explain(current: Current) -> str:
+    state = f"The persona is {_MODE_IN_WORDS[current.mode]}"
+    return f"{state}: {current.reason}" if current.reason else f"{state}."

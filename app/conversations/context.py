@@ -1,0 +1,37 @@
+"""Stages B and C: which memories go into the prompt."""
+
+from itertools import chain, zip_longest
+
+from app.conversations.draft import Draft, Memory
+from app.conversations.selection import select
+from app.conversations.tracing import Recorder
+from app.memory import recall
+from app.registry.spaces import open_space
+from app.runtime import Runtime
+
+_RECALLED = 24
+
+
+async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
+    """What must be kept in mind whatever was said: stable facts and the recent past."""
+    situation = draft.situation
+    with recorder.stage("mandatory"):
+        groups = (situation.stable_facts, draft.earlier_messages[::-1])
+        in_turns = (fact for fact in chain.from_iterable(zip_longest(*groups)) if fact)
+        candidates = [draft.remember(fact) for fact in in_turns]
+        return await select(runtime, draft, "mandatory", candidates, recorder)
+
+
+async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
+    """What this message, or the reason for writing first, brings to mind."""
+    situation = draft.situation
+    if not situation.subject:
+        return []
+    with recorder.stage("contextual"):
+        vector = await recall.embed_query(runtime, situation.subject)
+        shown = draft.shown_ids
+        async with open_space(runtime, situation.persona.id, "read") as space:
+            scope = situation.turn.conversation_id
+            found = await recall.recall(space, scope, vector, _RECALLED + len(shown))
+        candidates = [draft.remember(fact) for fact in found if fact.id not in shown][:_RECALLED]
+        return await select(runtime, draft, "contextual", candidates, recorder)

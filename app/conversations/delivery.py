@@ -1,0 +1,84 @@
+"""Stages E and F: a plan becomes bubbles, and each becomes a fact and an event when it is due."""
+
+from datetime import datetime, timedelta
+
+from app.availability import overrides
+from app.conversations import lifecycle, messages, timing
+from app.conversations.lease import expire_if_too_late, is_due
+from app.conversations.locked import LockedConversation, lock_conversation
+from app.conversations.models import Bubble, Turn
+from app.conversations.plan import Plan
+from app.jobs.catalog import Job
+from app.memory import facts
+from app.registry.spaces import unless_erased
+from app.runtime import Runtime
+
+_STALE_AFTER = timedelta(minutes=5)
+
+
+def adopt_plan(conversation: LockedConversation, turn: Turn, plan: Plan) -> None:
+    progress, pace = turn.progress, conversation.settings.speeds
+    random = conversation.space.runtime.random
+    turn.status, turn.lease = "delivering", None
+    progress.planned_at = conversation.now
+    progress.mode, progress.tool_calls = plan.mode, plan.tool_calls
+    progress.bubbles += [
+        Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
+        for text in plan.messages
+    ]
+    # Typing began when the reply delay ended, however long the model then took.
+    _start_typing(conversation, turn, progress.ready_at or conversation.now)
+
+
+@unless_erased
+async def deliver_turn(
+    runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str
+) -> None:
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        turn = conversation.open_turn(turn_id)
+        if turn is None or turn.status != "delivering" or not is_due(conversation, turn):
+            return
+        assert turn.wake_at
+        if conversation.now - turn.wake_at < _STALE_AFTER:
+            await send_due_bubbles(conversation, turn)
+        elif not expire_if_too_late(conversation, turn):
+            # The plan was written for a moment that an outage has left far behind.
+            turn.progress.ready_at, turn.progress.attempts = conversation.now, 0
+            lifecycle.start_over(conversation, turn, conversation.now)
+
+
+async def send_due_bubbles(conversation: LockedConversation, turn: Turn) -> None:
+    while bubble := turn.progress.next_bubble:
+        if not is_due(conversation, turn):
+            return
+        await _send(conversation, turn, bubble)
+        _start_typing(conversation, turn, conversation.now)
+    await _run_tools(conversation, turn)
+    refused = turn.progress.mode == "refuse"
+    lifecycle.end(conversation, turn, "completed", "The persona refused." if refused else None)
+
+
+def _start_typing(conversation: LockedConversation, turn: Turn, since: datetime) -> None:
+    if bubble := turn.progress.next_bubble:
+        bubble.due_at = since + timedelta(seconds=bubble.typing_seconds)
+        turn.expected_at = turn.wake_at = bubble.due_at
+        if bubble.due_at > conversation.now:
+            conversation.publish("typing", {"until": bubble.due_at, "turn_id": turn.id})
+
+
+async def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) -> None:
+    now, text = conversation.now, bubble.text or ""
+    message = messages.new_message(
+        conversation.id, "persona", text, now, turn_id=turn.id, due_at=bubble.due_at
+    )
+    await facts.append(conversation.space, [message])
+    conversation.publish("message.sent", messages.to_view(message))
+    bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now
+    conversation.row.last_persona_at = now
+
+
+async def _run_tools(conversation: LockedConversation, turn: Turn) -> None:
+    space = conversation.space
+    for call in turn.progress.tool_calls:
+        await overrides.add_from_tool(space, conversation.id, call.mode, call.minutes, call.reason)
+        space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation.id)

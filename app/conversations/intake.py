@@ -1,0 +1,124 @@
+"""What callers put into a conversation: a message, a request to speak first, a cancellation."""
+
+from app.conversations import lifecycle, messages, service, timing
+from app.conversations.admission import admit
+from app.conversations.locked import LockedConversation
+from app.conversations.models import Turn
+from app.conversations.schemas import MessageCreate, TurnCreate
+from app.kit.errors import ConflictError
+from app.memory import facts
+from app.memory.models import Fact
+
+_MOST_INTERRUPTIONS = 3
+
+
+async def receive(
+    conversation: LockedConversation, request: MessageCreate
+) -> tuple[Fact, Turn | None]:
+    """Store the message and find it a turn, in one transaction."""
+    conversation.space.require_ready()
+    if first := await _first_delivery(conversation, request):
+        turn_id = first.metadata.get("turn_id")
+        return first, turn_id and await service.get_turn(
+            conversation.space, conversation.id, turn_id
+        )
+
+    turn = conversation.gathering or conversation.new_turn("reply")
+    message = messages.new_message(
+        conversation.id,
+        "user",
+        request.text,
+        conversation.now,
+        external_id=request.external_id,
+        turn_id=turn.id,
+    )
+    await facts.append(conversation.space, [message])
+    conversation.publish("message.received", messages.to_view(message))
+    row = conversation.row
+    turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
+    row.unanswered_ids, row.last_user_at = [], conversation.now
+
+    if running := conversation.running:
+        _interrupt(conversation, running, turn)
+    if turn.status == "waiting":
+        _let_burst_settle(conversation, turn)
+    await admit(conversation, turn)
+    return message, turn
+
+
+async def start_turn(conversation: LockedConversation, request: TurnCreate) -> Turn:
+    """Have the persona speak first, now or later."""
+    space = conversation.space
+    space.require_ready()
+    if request.external_id and (
+        first := await service.find_turn(space, conversation.id, request.external_id)
+    ):
+        if first.context != request.context:
+            raise _reused(request.external_id, "context")
+        return first
+    turn = conversation.new_turn("initiated", request.at)
+    turn.context, turn.external_id = request.context, request.external_id
+    turn.expected_at = turn.wake_at = turn.arrived_at
+    if request.at is None:
+        await admit(conversation, turn)
+    return turn
+
+
+async def cancel_turn(conversation: LockedConversation, turn_id: str) -> Turn:
+    if turn := conversation.open_turn(turn_id):
+        lifecycle.end(conversation, turn, "cancelled", "The caller cancelled it.")
+        return turn
+    turn = await service.get_turn(conversation.space, conversation.id, turn_id)
+    if turn.status != "cancelled":
+        raise ConflictError("turn_ended", f"The turn has already ended as {turn.status}.")
+    return turn
+
+
+async def _first_delivery(conversation: LockedConversation, request: MessageCreate) -> Fact | None:
+    if request.external_id is None:
+        return None
+    found = await messages.by_external_ids(
+        conversation.space, conversation.id, [request.external_id]
+    )
+    if found and (found[0].statement, found[0].source) != (request.text, "user"):
+        raise _reused(request.external_id, "text")
+    return found[0] if found else None
+
+
+def _interrupt(conversation: LockedConversation, running: Turn, successor: Turn) -> None:
+    if not _may_interrupt(conversation, running):
+        return
+    if successor.status == "scheduled":
+        # The persona is already at the keyboard, so there is no reply delay to sit out again.
+        successor.progress.wait_seconds = conversation.settings.speeds.settle_seconds
+        successor.progress.noticed_at = conversation.now
+        successor.status = "waiting"
+    lifecycle.hand_over(conversation, running, successor)
+
+
+def _may_interrupt(conversation: LockedConversation, running: Turn) -> bool:
+    """Someone who never stops typing still gets an answer."""
+    progress, pace = running.progress, conversation.settings.speeds
+    if progress.sent:
+        return True
+    assert progress.noticed_at and progress.ready_at
+    out_of_patience = (
+        progress.noticed_at
+        < timing.patience_ends_at(pace, progress.noticed_at)
+        <= progress.ready_at
+    )
+    return not out_of_patience and progress.interruptions < _MOST_INTERRUPTIONS
+
+
+def _let_burst_settle(conversation: LockedConversation, turn: Turn) -> None:
+    progress = turn.progress
+    assert progress.noticed_at
+    pace = conversation.settings.speeds
+    progress.ready_at = timing.settled_at(pace, progress.noticed_at, conversation.now)
+    # A turn that is backing off from a failed model call keeps its later time.
+    lifecycle.wait_until(turn, max(progress.ready_at, turn.expected_at or progress.ready_at))
+
+
+def _reused(external_id: str, what: str) -> ConflictError:
+    message = f"The external_id {external_id!r} was already used with a different {what}."
+    return ConflictError("external_id_reused", message)

@@ -1,0 +1,126 @@
+"""A conversation under its row lock. Every change to a turn happens through one of these."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import bindparam, select
+from sqlalchemy.dialects.postgresql import insert
+
+from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
+from app.events.log import publish
+from app.jobs.catalog import Job
+from app.kit.errors import NotFoundError
+from app.registry.settings import Settings, settings_in_force
+from app.registry.spaces import Space, open_space
+from app.runtime import Runtime
+
+_THIS = (conversations.c.persona_id == bindparam("persona"), conversations.c.id == bindparam("key"))
+FIND = select(conversations).where(*_THIS)
+OPEN_TURNS = (
+    select(turns)
+    .where(turns.c.persona_id == bindparam("persona"), turns.c.conversation_id == bindparam("key"))
+    .where(turns.c.ended_at.is_(None))
+    .order_by(turns.c.arrived_at)
+)
+_LOCK = FIND.with_for_update()
+_CREATE = insert(conversations).on_conflict_do_nothing()
+_UPDATE = conversations.update().where(*_THIS)
+_UPDATE_TURN = turns.update().where(turns.c.id == bindparam("key"))
+
+
+class LockedConversation:
+    """Change the row and its turns in place; what differs is saved when the lock ends."""
+
+    def __init__(self, space: Space, row: Conversation, open_turns: list[Turn]) -> None:
+        self.space = space
+        self.row = row
+        self._turns = open_turns
+        self._saved_row = dict(vars(row))
+        self._saved_turns = {turn.id: turn.to_columns() for turn in open_turns}
+
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    @property
+    def now(self) -> datetime:
+        return self.space.now
+
+    @property
+    def settings(self) -> Settings:
+        return settings_in_force(self.space.persona, self.row.settings)
+
+    @property
+    def open_turns(self) -> list[Turn]:
+        return [turn for turn in self._turns if turn.ended_at is None]
+
+    @property
+    def running(self) -> Turn | None:
+        return next((turn for turn in self._turns if turn.is_running), None)
+
+    @property
+    def gathering(self) -> Turn | None:
+        """The turn that a new message would join. At most one such turn holds messages."""
+        candidates = (turn for turn in self._turns if turn.is_gathering)
+        return max(candidates, key=lambda turn: bool(turn.message_ids), default=None)
+
+    def open_turn(self, turn_id: str) -> Turn | None:
+        return next((turn for turn in self.open_turns if turn.id == turn_id), None)
+
+    def new_turn(self, kind: TurnKind, at: datetime | None = None) -> Turn:
+        turn = Turn(
+            persona_id=self.row.persona_id,
+            conversation_id=self.id,
+            kind=kind,
+            created_at=self.now,
+            arrived_at=at or self.now,
+        )
+        self._turns.append(turn)
+        return turn
+
+    def publish(self, type_: str, data: BaseModel | dict[str, Any]) -> None:
+        publish(self.space, type_, data, self.id)
+
+    async def save(self) -> None:
+        transaction = self.space.transaction
+        if vars(self.row) != self._saved_row:
+            key = {"persona": self.row.persona_id, "key": self.id}
+            await transaction.execute(_UPDATE, vars(self.row) | key)
+        # The index that allows one running turn must see the old one stop first.
+        for turn in sorted(self._turns, key=lambda turn: turn.is_running):
+            saved, columns = self._saved_turns.get(turn.id), turn.to_columns()
+            if saved is None:
+                await transaction.execute(turns.insert(), columns)
+            elif saved != columns:
+                await transaction.execute(_UPDATE_TURN, columns | {"key": turn.id})
+            if turn.wake_at and (saved is None or saved["wake_at"] != turn.wake_at):
+                job = Job.DELIVER_TURN if turn.status == "delivering" else Job.PLAN_TURN
+                self.space.enqueue(job, turn.wake_at, conversation_id=self.id, turn_id=turn.id)
+
+
+@asynccontextmanager
+async def lock_conversation(
+    runtime: Runtime, persona_id: str, conversation_id: str, *, create: bool = False
+) -> AsyncIterator[LockedConversation]:
+    async with open_space(runtime, persona_id, "write") as space:
+        transaction, key = space.transaction, {"persona": persona_id, "key": conversation_id}
+        while (row := await transaction.first(_LOCK, key)) is None:
+            if not create:
+                message = f"There is no conversation {conversation_id!r}."
+                raise NotFoundError("conversation_not_found", message)
+            await transaction.execute(_CREATE, vars(blank_conversation(space, conversation_id)))
+        open_turns = [
+            Turn.from_columns(row._mapping) for row in await transaction.rows(OPEN_TURNS, key)
+        ]
+        # Read after the wait for the lock, so that times in a conversation only go forward.
+        space.now = runtime.clock.now()
+        conversation = LockedConversation(space, Conversation(*row), open_turns)
+        yield conversation
+        await conversation.save()
+
+
+def blank_conversation(space: Space, conversation_id: str) -> Conversation:
+    return Conversation(space.persona.id, conversation_id, {}, [], None, None, space.now)

@@ -1,0 +1,170 @@
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Index, Table, Text, text
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from app.availability.schemas import Current
+from app.conversations.plan import ToolCall
+from app.db.tables import Timestamp, shared_metadata
+from app.kit.ids import new_id
+from app.registry.models import personas
+
+TurnKind = Literal["reply", "initiated"]
+OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
+EndStatus = Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
+
+conversations = Table(
+    "conversations",
+    shared_metadata,
+    Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("settings", JSONB, nullable=False),
+    Column("unanswered_ids", ARRAY(Text), nullable=False),
+    Column("last_user_at", Timestamp),
+    Column("last_persona_at", Timestamp),
+    Column("created_at", Timestamp, nullable=False),
+)
+
+_OF_CONVERSATION = ("persona_id", "conversation_id")
+
+turns = Table(
+    "turns",
+    shared_metadata,
+    Column("id", Text, primary_key=True),
+    Column("persona_id", Text, nullable=False),
+    Column("conversation_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text),
+    Column("external_id", Text),
+    Column("context", Text),
+    Column("message_ids", ARRAY(Text), nullable=False),
+    Column("superseded_by", Text),
+    Column("created_at", Timestamp, nullable=False),
+    Column("arrived_at", Timestamp, nullable=False),
+    Column("expected_at", Timestamp),
+    Column("wake_at", Timestamp),
+    Column("ended_at", Timestamp),
+    Column("lease", Text),
+    Column("progress", JSONB, nullable=False),
+    ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
+    Index("turns_by_conversation", *_OF_CONVERSATION, "created_at"),
+    Index("turns_open", *_OF_CONVERSATION, postgresql_where=text("ended_at IS NULL")),
+    Index("turns_due", "wake_at", postgresql_where=text("wake_at IS NOT NULL")),
+    Index(
+        "turns_one_running",
+        *_OF_CONVERSATION,
+        unique=True,
+        postgresql_where=text("status IN ('planning', 'delivering')"),
+    ),
+    Index(
+        "turns_external_id",
+        *_OF_CONVERSATION,
+        "external_id",
+        unique=True,
+        postgresql_where=text("external_id IS NOT NULL"),
+    ),
+)
+
+traces = Table(
+    "traces",
+    shared_metadata,
+    Column("turn_id", ForeignKey(turns.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("created_at", Timestamp, nullable=False),
+    Column("data", JSONB, nullable=False),
+    Index("traces_by_age", "created_at"),
+)
+
+
+@dataclass
+class Conversation:
+    persona_id: str
+    id: str
+    settings: dict[str, Any]
+    unanswered_ids: list[str]
+    """The messages of a failed turn, which the next one takes."""
+    last_user_at: datetime | None
+    last_persona_at: datetime | None
+    created_at: datetime
+
+
+class Bubble(BaseModel):
+    """One message of a plan. Its text moves to a fact when it is sent."""
+
+    text: str | None
+    typing_seconds: float
+    due_at: datetime | None = None
+    sent_at: datetime | None = None
+    message_id: str | None = None
+
+
+class Progress(BaseModel):
+    """What a turn has worked out so far."""
+
+    availability: Current | None = None
+    busy_roll: float | None = None
+    wait_seconds: float | None = None
+    noticed_at: datetime | None = None
+    """When the reply delay ends, were the user to write nothing more."""
+    ready_at: datetime | None = None
+    """When typing starts."""
+    interruptions: int = 0
+    """Plans withdrawn in a row, with no bubble sent."""
+    attempts: int = 0
+    planning_at: datetime | None = None
+    planned_at: datetime | None = None
+    mode: Literal["reply", "refuse"] | None = None
+    bubbles: list[Bubble] = []
+    tool_calls: list[ToolCall] = []
+    withdrawn_bubbles: int = 0
+
+    @property
+    def sent(self) -> list[Bubble]:
+        return [bubble for bubble in self.bubbles if bubble.sent_at]
+
+    @property
+    def next_bubble(self) -> Bubble | None:
+        return next((bubble for bubble in self.bubbles if not bubble.sent_at), None)
+
+
+@dataclass(kw_only=True)
+class Turn:
+    id: str = field(default_factory=partial(new_id, "turn"))
+    persona_id: str
+    conversation_id: str
+    kind: TurnKind
+    status: OpenStatus | EndStatus = "scheduled"
+    reason: str | None = None
+    external_id: str | None = None
+    context: str | None = None
+    message_ids: list[str] = field(default_factory=list)
+    superseded_by: str | None = None
+    created_at: datetime
+    arrived_at: datetime
+    """When its first message came, or the time that it was scheduled for."""
+    expected_at: datetime | None = None
+    wake_at: datetime | None = None
+    """When it next needs a look; while planning, the lease's end. None: only a change wakes it."""
+    ended_at: datetime | None = None
+    lease: str | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def is_gathering(self) -> bool:
+        return self.status in ("waiting", "deferred")
+
+    @property
+    def is_running(self) -> bool:
+        return self.status in ("planning", "delivering")
+
+    @classmethod
+    def from_columns(cls, columns: Any) -> "Turn":
+        return cls(**{**columns, "progress": Progress.model_validate(columns["progress"])})
+
+    def to_columns(self) -> dict[str, Any]:
+        progress = self.progress.model_dump(mode="json", exclude_defaults=True)
+        return vars(self) | {"message_ids": list(self.message_ids), "progress": progress}

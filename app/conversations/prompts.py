@@ -1,0 +1,140 @@
+"""The words of a turn's prompt. The stable part comes first, so that providers can cache it."""
+
+import json
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import groupby
+
+from app.adapters.ports import ChatMessage
+from app.conversations.situation import Situation
+from app.kit.text import estimate_tokens, shorten
+from app.kit.words import say_date, say_duration, say_moment
+from app.memory.models import Fact, Kind
+
+_WORTH_MENTIONING = timedelta(minutes=10)
+
+_RULES = """\
+You are {name}, texting with {user}. You have a life of your own outside this chat.
+Write as a person does in a DM: one to three short messages in your own voice, with no narration, \
+lists or markdown. Use what you remember, and never invent something that {user} told you. \
+Answer in {language}.
+Answer with a plan. Its mode is "reply", with the messages to send. If you must go, or will not \
+go on, its mode is "refuse": say a short goodbye or nothing, and you may call set_availability to \
+be away for some minutes. Otherwise leave tool_calls empty."""
+
+_SHORT_RULES = (
+    "You are {name}, texting with {user}. Answer in one or two short sentences, as yourself,"
+    " from what you know."
+)
+
+
+def identity(situation: Situation, tokens: int, *, small: bool) -> str:
+    persona = situation.persona
+    rules = (_SHORT_RULES if small else _RULES).format(
+        name=persona.display_name,
+        user=situation.user_name,
+        language=persona.language or "the language that they write in",
+    )
+    room = tokens - estimate_tokens(rules)
+    instructions = shorten(situation.settings.instructions or "", room // 2)
+    room -= estimate_tokens(instructions)
+    seed = shorten(persona.seed or "", room if small else room // 2)
+    # A small model's own biography can contradict the seed, and it cannot weigh the two.
+    biography = "" if small and seed else persona.biography or ""
+    biography = shorten(biography, room - estimate_tokens(seed))
+    sections = (
+        ("About you", biography),
+        ("True above all else" if biography else "About you", seed),
+        ("Instructions", instructions),
+    )
+    return "\n\n".join([rules, *(f"{title}: {text}" for title, text in sections if text)])
+
+
+def moment(situation: Situation, context_tokens: int) -> str:
+    """The time, the silence, and what the persona is doing."""
+    now, user = situation.now, situation.user_name
+    own_time = now.astimezone(situation.persona.zone)
+    user_time = now.astimezone(situation.user_zone)
+    lines = [f"It is {say_moment(own_time)} for you."]
+    if user_time.utcoffset() == own_time.utcoffset():
+        lines[0] = f"It is {say_moment(own_time)} for you and for {user}."
+    else:
+        lines.append(f"For {user} it is {say_moment(user_time)}.")
+    lines += [_activity(situation), *_gaps(situation)]
+    if context := situation.turn.context:
+        lines.append(f"You meant to write about this: {shorten(context, context_tokens)}")
+    return "\n".join(lines)
+
+
+def latest(situation: Situation) -> str:
+    """What the persona answers."""
+    if situation.new_messages:
+        return "\n".join(message.statement for message in situation.new_messages)
+    if situation.turn.progress.sent:
+        return "(You were cut off in the middle of your reply. Finish it without repeating it.)"
+    return f"({situation.user_name} has not written. You are the one who starts. Write to them.)"
+
+
+def memory_line(situation: Situation, fact: Fact) -> str:
+    statement = " ".join(fact.statement.split())
+    if fact.kind == Kind.BIOGRAPHY:
+        return statement
+    day = say_date(fact.occurred_at.astimezone(situation.user_zone))
+    if fact.kind != Kind.MESSAGE:
+        return f"{statement} ({day})"
+    speaker = "you" if fact.source == "persona" else situation.user_name
+    return f'On {day}, {speaker} said: "{statement}"'
+
+
+def assemble(
+    identity: str,
+    moment: str,
+    memories: Sequence[str],
+    dialogue: Sequence[tuple[str, str]],
+    latest: str,
+    *,
+    small: bool,
+) -> list[ChatMessage]:
+    remembered = "\n".join(f"- {memory}" for memory in memories)
+    system = "\n\n".join(
+        filter(None, [identity, moment, remembered and f"You know:\n{remembered}"])
+    )
+    said = [*dialogue, ("user", latest)]
+    if said[0][0] == "persona":
+        # Some chat templates refuse a dialogue that the assistant opens.
+        said.insert(0, ("user", "(Earlier messages are not shown.)"))
+    elif small and all(role == "user" for role, _ in said):
+        # With no plan of its own to imitate, a small model echoes the question.
+        said[:0] = [("user", "Hi, are you there?"), ("persona", "Hi! Yes, I'm here.")]
+
+    prompt: list[ChatMessage] = [{"role": "system", "content": system}]
+    for role, run in groupby(said, key=lambda line: line[0]):
+        texts = [text for _, text in run]
+        if role == "persona":
+            plan = {"mode": "reply", "messages": texts, "tool_calls": []}
+            prompt.append({"role": "assistant", "content": json.dumps(plan, ensure_ascii=False)})
+        else:
+            prompt.append({"role": "user", "content": "\n".join(texts)})
+    return prompt
+
+
+def _activity(situation: Situation) -> str:
+    current = situation.turn.progress.availability
+    if current is None or current.mode == "online":
+        doing = current and current.reason
+        return f"Right now: {shorten(doing, 40)}." if doing else "Right now you are free."
+    doing = f" ({shorten(current.reason, 40)})" if current.reason else ""
+    return f"Right now you are busy{doing}, so keep it brief."
+
+
+def _gaps(situation: Situation) -> list[str]:
+    user, new = situation.user_name, situation.new_messages
+    written_at = new[0].occurred_at if new else situation.now
+    earlier = [message for message in situation.history if message.occurred_at <= written_at]
+    lines = []
+    if earlier:
+        silence = say_duration(written_at - earlier[-1].occurred_at)
+        lines.append(f"Before this, the chat was silent for {silence}.")
+    if (delay := situation.now - written_at) > _WORTH_MENTIONING:
+        lines.append(f"{user} wrote {say_duration(delay)} ago, and you are only answering now.")
+    return lines

@@ -1,0 +1,189 @@
+from typing import Any, Literal
+
+from fastapi import APIRouter, Response
+from pydantic import TypeAdapter
+
+from app.conversations import intake, messages, service, tracing
+from app.conversations.locked import lock_conversation
+from app.conversations.models import Turn
+from app.conversations.schemas import (
+    ConversationSummary,
+    ConversationView,
+    Message,
+    MessageCreate,
+    MessagePage,
+    MessageResult,
+    Trace,
+    TurnCreate,
+    TurnResult,
+    TurnView,
+)
+from app.events import log as event_log
+from app.events.hub import Hub
+from app.events.schemas import Audience
+from app.events.waiting import HubDep, wait_until
+from app.kit.errors import WorkFailedError
+from app.kit.fields import Id, Instant
+from app.registry.settings import SettingsChange
+from app.registry.spaces import open_space
+from app.runtime import Runtime
+from app.web.dependencies import RuntimeDep, Wait
+from app.web.paging import ID_CURSOR, Cursor, Limit, Page, Serial, cut_page, read_cursor
+
+router = APIRouter(prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"])
+
+_MESSAGE_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[Instant, Serial])
+_TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[Instant, Id])
+
+
+@router.get("")
+async def list_conversations(
+    runtime: RuntimeDep, persona_id: Id, limit: Limit = 100, cursor: Cursor = None
+) -> Page[ConversationSummary]:
+    async with open_space(runtime, persona_id, "read") as space:
+        found = await service.list_after(space, read_cursor(cursor, ID_CURSOR), limit + 1)
+    page, next_cursor = cut_page(found, limit, lambda row: row.id)
+    return Page(items=[ConversationSummary(**vars(row)) for row in page], next_cursor=next_cursor)
+
+
+@router.get("/{conversation_id}")
+async def get_conversation(
+    runtime: RuntimeDep, persona_id: Id, conversation_id: Id
+) -> ConversationView:
+    async with open_space(runtime, persona_id, "read") as space:
+        return await service.describe(space, conversation_id)
+
+
+@router.put("/{conversation_id}")
+async def change_settings(
+    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, body: SettingsChange
+) -> ConversationView:
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        await service.change_settings(conversation, body)
+    return await get_conversation(runtime, persona_id, conversation_id)
+
+
+@router.post(
+    "/{conversation_id}/messages",
+    status_code=202,
+    responses={200: {"model": MessageResult, "description": "The turn ended within `wait`."}},
+)
+async def send_message(
+    runtime: RuntimeDep,
+    hub: HubDep,
+    response: Response,
+    persona_id: Id,
+    conversation_id: Id,
+    body: MessageCreate,
+    wait: Wait = 0,
+) -> MessageResult:
+    """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        message, turn = await intake.receive(conversation, body)
+    replies: list[Message] = []
+    if turn and wait:
+        turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait)
+    # A burst has one set of replies, which goes to its last message so that none is relayed twice.
+    is_last = turn is not None and turn.message_ids[-1] == message.id
+    return MessageResult(
+        message=messages.to_view(message),
+        turn=TurnView.of(turn) if turn else None,
+        replies=replies if is_last else [],
+    )
+
+
+@router.get("/{conversation_id}/messages")
+async def list_messages(
+    runtime: RuntimeDep,
+    persona_id: Id,
+    conversation_id: Id,
+    order: Literal["asc", "desc"] = "asc",
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> MessagePage:
+    after = read_cursor(cursor, _MESSAGE_CURSOR)
+    async with open_space(runtime, persona_id, "read") as space:
+        # Read first: a message that lands in between is then seen twice, rather than never.
+        bounds = await event_log.read_bounds(space.transaction)
+        descending = order == "desc"
+        found = await messages.page(space, conversation_id, after, limit + 1, descending=descending)
+    page, next_cursor = cut_page(found, limit, lambda fact: (fact.occurred_at, fact.seq))
+    items = [messages.to_view(fact) for fact in page]
+    return MessagePage(items=items, next_cursor=next_cursor, last_event_id=bounds.last_id)
+
+
+@router.post(
+    "/{conversation_id}/turns",
+    status_code=202,
+    responses={200: {"model": TurnResult, "description": "The turn ended within `wait`."}},
+)
+async def start_turn(
+    runtime: RuntimeDep,
+    hub: HubDep,
+    response: Response,
+    persona_id: Id,
+    conversation_id: Id,
+    body: TurnCreate | None = None,
+    wait: Wait = 0,
+) -> TurnResult:
+    """Have the persona speak first, now or at a later time."""
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        turn = await intake.start_turn(conversation, body or TurnCreate())
+    replies: list[Message] = []
+    if wait:
+        turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait)
+    return TurnResult.of_turn(turn, replies)
+
+
+@router.get("/{conversation_id}/turns")
+async def list_turns(
+    runtime: RuntimeDep,
+    persona_id: Id,
+    conversation_id: Id,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Page[TurnView]:
+    """Newest first."""
+    before = read_cursor(cursor, _TURN_CURSOR)
+    async with open_space(runtime, persona_id, "read") as space:
+        found = await service.list_turns(space, conversation_id, before, limit + 1)
+    page, next_cursor = cut_page(found, limit, lambda turn: (turn.created_at, turn.id))
+    return Page(items=[TurnView.of(turn) for turn in page], next_cursor=next_cursor)
+
+
+@router.get("/{conversation_id}/turns/{turn_id}")
+async def get_trace(runtime: RuntimeDep, persona_id: Id, conversation_id: Id, turn_id: Id) -> Trace:
+    async with open_space(runtime, persona_id, "read") as space:
+        return await tracing.load(space, await service.get_turn(space, conversation_id, turn_id))
+
+
+@router.delete("/{conversation_id}/turns/{turn_id}")
+async def cancel_turn(
+    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, turn_id: Id
+) -> TurnView:
+    """Withdraw whatever the turn has not yet sent."""
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        return TurnView.of(await intake.cancel_turn(conversation, turn_id))
+
+
+async def _wait_for_turn(
+    runtime: Runtime, hub: Hub, response: Response, started: Turn, seconds: float
+) -> tuple[Turn, list[Message]]:
+    async def look() -> tuple[Turn, list[Message]]:
+        async with open_space(runtime, started.persona_id, "read") as space:
+            turn = await service.get_turn(space, started.conversation_id, started.id)
+            return turn, await service.replies_of(space, turn)
+
+    turn, replies = await wait_until(
+        hub,
+        Audience(started.persona_id, started.conversation_id),
+        seconds,
+        look,
+        lambda found: found[0].ended_at is not None or found[0].status == "deferred",
+    )
+    if turn.status == "failed":
+        details = {"turn": TurnView.of(turn).model_dump(mode="json")}
+        raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}", details)
+    if turn.ended_at:
+        response.status_code = 200
+    return turn, replies

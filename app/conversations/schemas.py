@@ -1,0 +1,138 @@
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from app.availability.schemas import Current, Snapshot
+from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
+from app.conversations.plan import ToolCall
+from app.kit.fields import Id, Input, Instant, Text
+from app.registry.settings import Settings
+from app.web.paging import Page
+
+Role = Literal["user", "persona"]
+
+
+class MessageCreate(Input):
+    text: Text
+    external_id: Id | None = Field(None, description="Makes a repeated request harmless.")
+
+
+class Message(BaseModel):
+    id: str
+    role: Role
+    text: str
+    sent_at: datetime
+    external_id: str | None
+    turn_id: str | None
+    due_at: datetime | None
+    ai_generated: bool
+
+
+class Notice(BaseModel):
+    """Words from the service itself, to be shown apart from the persona's."""
+
+    kind: Literal["ai_disclosure", "crisis"]
+    text: str
+
+
+class MessagePage(Page[Message]):
+    notices: list[Notice] = []
+    last_event_id: int = Field(description="Resume a stream after this to miss nothing.")
+
+
+class TurnCreate(Input):
+    context: Text | None = Field(
+        None, description="Why the persona writes. The user never sees it."
+    )
+    at: Instant | None = None
+    external_id: Id | None = None
+
+
+class TurnView(BaseModel):
+    id: str
+    kind: TurnKind
+    status: OpenStatus | EndStatus
+    reason: str | None
+    expected_at: datetime | None = Field(
+        description="When its next step is expected: the waking, the typing or the next bubble."
+    )
+    message_ids: list[str] = Field(description="The user's messages that it answers.")
+    superseded_by: str | None
+    external_id: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+    @classmethod
+    def of(cls, turn: Turn) -> Self:
+        return cls.model_validate(vars(turn))
+
+
+class TurnResult(TurnView):
+    """The turn, and the same again under `turn`, so that it reads like a message's result."""
+
+    turn: TurnView
+    replies: list[Message]
+    notices: list[Notice] = []
+
+    @classmethod
+    def of_turn(cls, turn: Turn, replies: list[Message]) -> Self:
+        return cls(**vars(turn), turn=TurnView.of(turn), replies=replies)
+
+
+class MessageResult(BaseModel):
+    message: Message
+    turn: TurnView | None = Field(description="Null for a message that was imported as history.")
+    replies: list[Message] = []
+    notices: list[Notice] = []
+
+
+class SentPlan(BaseModel):
+    mode: Literal["reply", "refuse"]
+    messages: list[str]
+    tool_calls: list[ToolCall]
+    withdrawn_bubbles: int
+
+
+class Delays(BaseModel):
+    arrived_at: datetime
+    wait_seconds: float | None
+    ready_at: datetime | None
+    planning_at: datetime | None
+    planned_at: datetime | None
+    bubbles: list[Bubble]
+
+
+class Trace(TurnView):
+    """Why the persona said what it said. The model's part is kept only for the retention."""
+
+    context: str | None
+    availability: Current | None
+    attempts: int
+    plan: SentPlan | None
+    delays: Delays
+    memories: dict[str, Any] | None = None
+    prompt: list[dict[str, str]] | None = None
+    tokens: dict[str, int] | None = None
+    stages: list[dict[str, Any]] = []
+
+
+class PersonaCard(BaseModel):
+    id: str
+    display_name: str
+    profile_image_url: str | None = None
+
+
+class ConversationView(BaseModel):
+    id: str
+    persona: PersonaCard
+    availability: Snapshot
+    active_turn: TurnView | None
+    settings: Settings
+
+
+class ConversationSummary(BaseModel):
+    id: str
+    created_at: datetime
+    last_user_at: datetime | None
+    last_persona_at: datetime | None

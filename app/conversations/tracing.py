@@ -1,0 +1,85 @@
+"""The record of why a turn went as it did."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from app.adapters.ports import ChatMessage, Usage
+from app.conversations import messages
+from app.conversations.draft import Memory
+from app.conversations.locked import LockedConversation
+from app.conversations.models import Turn, traces
+from app.conversations.schemas import Delays, SentPlan, Trace
+from app.kit.clock import Clock
+from app.registry.spaces import Space
+
+_NEW = insert(traces)
+_SAVE = _NEW.on_conflict_do_update(index_elements=["turn_id"], set_={"data": _NEW.excluded.data})
+
+
+class Recorder:
+    """Collects the part of a trace that happens outside any transaction."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.stages: list[dict[str, Any]] = []
+        self.memories: dict[str, Any] = {}
+        self.prompt: list[ChatMessage] = []
+        self.usage = Usage()
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = self._clock.now()
+        try:
+            yield
+        finally:
+            self.stages.append({"name": name, "start_at": start, "end_at": self._clock.now()})
+
+    def chose(self, stage: str, method: str, candidates: int, chosen: Sequence[Memory]) -> None:
+        self.memories[stage] = {
+            "method": method,
+            "candidates": candidates,
+            "chosen": [{"id": m.fact.id, "kind": m.fact.kind, "text": m.text} for m in chosen],
+        }
+
+
+async def save(conversation: LockedConversation, turn: Turn, recorder: Recorder) -> None:
+    data = {
+        "stages": recorder.stages,
+        "memories": recorder.memories,
+        "prompt": recorder.prompt,
+        "tokens": vars(recorder.usage),
+    }
+    row = {"turn_id": turn.id, "created_at": conversation.now, "data": data}
+    await conversation.space.transaction.execute(_SAVE, row)
+
+
+async def load(space: Space, turn: Turn) -> Trace:
+    progress = turn.progress
+    sent_ids = [bubble.message_id for bubble in progress.sent if bubble.message_id]
+    sent = await messages.by_ids(space, turn.conversation_id, sent_ids)
+    texts = {message.id: message.statement for message in sent}
+    bubbles = [
+        bubble.model_copy(update={"text": texts.get(bubble.message_id or "", bubble.text)})
+        for bubble in progress.bubbles
+    ]
+    plan = progress.mode and SentPlan(
+        mode=progress.mode,
+        messages=[bubble.text for bubble in bubbles if bubble.text],
+        tool_calls=progress.tool_calls,
+        withdrawn_bubbles=progress.withdrawn_bubbles,
+    )
+    recorded = await space.transaction.scalar(
+        select(traces.c.data).where(traces.c.turn_id == turn.id)
+    )
+    return Trace(
+        **vars(turn),
+        **recorded or {},
+        availability=progress.availability,
+        attempts=progress.attempts,
+        plan=plan,
+        delays=Delays(**dict(progress) | {"arrived_at": turn.arrived_at, "bubbles": bubbles}),
+    )

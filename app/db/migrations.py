@@ -1,0 +1,147 @@
+"""Two Alembic histories: one for the shared schema, and one that every space follows."""
+
+import io
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, text
+from sqlalchemy.exc import DBAPIError
+
+from app.db.engine import Database, Transaction, sqlstate
+from app.db.tables import SHARED_SCHEMA
+from app.kit.errors import SetupError
+
+History = Literal["shared", "persona"]
+
+_PACKAGE = Path(__file__).parents[1]
+# The wheel carries the folder inside the package; a checkout keeps it beside.
+_FOLDER = next(
+    path for root in (_PACKAGE, _PACKAGE.parent) if (path := root / "migrations").is_dir()
+)
+_ALEMBIC_GLOBALS = threading.RLock()
+_NOT_PERMITTED = "42501"
+
+_TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('offhours.migrate'))")
+_NO_IDLE_LIMIT = text("SET LOCAL idle_in_transaction_session_timeout = 0")
+_ENTER_SPACE = text(
+    "SELECT set_config('search_path', :space || ',' || current_setting('search_path'), true)"
+)
+_PGVECTOR = text(
+    "SELECT coalesce(installed_version, default_version) AS version"
+    " FROM pg_available_extensions WHERE name = 'vector'"
+)
+_OUTDATED_SPACES = text(
+    "SELECT space_name FROM offhours.personas WHERE space_revision < :head ORDER BY created_at"
+)
+_LOCK_OUTDATED_SPACE = text(
+    "SELECT 1 FROM offhours.personas WHERE space_name = :space AND space_revision < :head"
+    " FOR UPDATE"
+)
+_MARK_SPACE = text("UPDATE offhours.personas SET space_revision = :head WHERE space_name = :space")
+
+
+@dataclass(frozen=True)
+class SpaceTemplate:
+    """The whole persona history as one script, so that a new space equals a migrated one."""
+
+    revision: str
+    script: str
+
+    @classmethod
+    def render(cls, revision: str | None = None) -> "SpaceTemplate":
+        config = _config("persona")
+        config.output_buffer = script = io.StringIO()
+        revision = revision or head("persona")
+        with _ALEMBIC_GLOBALS:
+            command.upgrade(config, revision, sql=True)
+        return cls(revision, script.getvalue())
+
+    async def create(self, transaction: Transaction, space_name: str) -> None:
+        """Make the space, and leave the transaction inside it."""
+        transaction.note_space(space_name)
+        await transaction.execute(_ENTER_SPACE, {"space": space_name})
+        driver = await transaction.driver()
+        await driver.execute(f'CREATE SCHEMA "{space_name}"; {self.script}')
+
+
+async def drop_space(transaction: Transaction, space_name: str) -> None:
+    await transaction.execute(text(f'DROP SCHEMA "{space_name}" CASCADE'))
+
+
+def head(history: History) -> str:
+    """The newest revision. Revisions are numbered, so they compare as text."""
+    return str(ScriptDirectory.from_config(_config(history)).get_current_head())
+
+
+async def migrate(database: Database) -> int:
+    """Bring everything up to date, and give the number of spaces that needed it.
+
+    Each space commits by itself, so an interrupted run carries on where it stopped.
+    """
+    newest = head("persona")
+    try:
+        async with database.transaction() as transaction:
+            await transaction.execute(_NO_IDLE_LIMIT)
+            await transaction.execute(_TAKE_TURNS)
+            await check_server(transaction)
+            await transaction.execute(text(f"CREATE SCHEMA IF NOT EXISTS {SHARED_SCHEMA}"))
+            await transaction.connection.run_sync(_upgrade, "shared", SHARED_SCHEMA)
+            outdated = await transaction.rows(_OUTDATED_SPACES, {"head": newest})
+    except DBAPIError as error:
+        if sqlstate(error) != _NOT_PERMITTED:
+            raise
+        raise SetupError(
+            "The database role may not migrate. It needs CREATE on the database, and a superuser"
+            " must run `CREATE EXTENSION vector` there once."
+        ) from None
+    for (space_name,) in outdated:
+        await _migrate_space(database, space_name, newest)
+    return len(outdated)
+
+
+async def check_server(transaction: Transaction) -> str:
+    """Refuse a database that this version cannot use, and give its pgvector's version."""
+    pgvector = await transaction.first(_PGVECTOR)
+    if pgvector is None or tuple(map(int, pgvector.version.split(".")[:2])) < (0, 7):
+        raise SetupError("This PostgreSQL server needs pgvector 0.7 or later.")
+    if (await shared_revision(transaction) or "") > head("shared"):
+        raise SetupError("A newer Offhours has migrated this database. Upgrade this one.")
+    return str(pgvector.version)
+
+
+async def shared_revision(transaction: Transaction) -> str | None:
+    if not await transaction.scalar(text("SELECT to_regclass('offhours.alembic_version')")):
+        return None
+    return str(await transaction.scalar(text("SELECT version_num FROM offhours.alembic_version")))
+
+
+async def _migrate_space(database: Database, space_name: str, newest: str) -> None:
+    names = {"space": space_name, "head": newest}
+    async with database.transaction() as transaction:
+        await transaction.execute(_NO_IDLE_LIMIT)
+        if await transaction.first(_LOCK_OUTDATED_SPACE, names):
+            transaction.note_space(space_name)
+            await transaction.execute(_ENTER_SPACE, {"space": space_name})
+            await transaction.connection.run_sync(_upgrade, "persona", space_name)
+            await transaction.execute(_MARK_SPACE, names)
+
+
+def _upgrade(connection: Connection, history: History, schema: str) -> None:
+    config = _config(history)
+    config.attributes.update(connection=connection, schema=schema)
+    with _ALEMBIC_GLOBALS:
+        command.upgrade(config, "head")
+
+
+def _config(history: History) -> Config:
+    config = Config()
+    folder = str(_FOLDER).replace("%", "%%")
+    config.set_main_option("script_location", folder)
+    config.set_main_option("path_separator", "newline")
+    config.set_main_option("version_locations", f"{folder}/{history}")
+    return config

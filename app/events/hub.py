@@ -1,0 +1,122 @@
+"""One listener for each process, which reads each event once and hands it to its subscribers."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import structlog
+
+from app.db.engine import Database
+from app.events import log as event_log
+from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Event
+from app.kit.logs import describe
+from app.kit.tasks import running, wait_for_event
+
+log = structlog.get_logger()
+
+_CHANNEL = "offhours_events"
+_BATCH = 500
+_BACKLOG = 2_000
+# NOTIFY is only a hint: the log is read this often even without one.
+_POLL_SECONDS = 1
+
+
+class Subscription:
+    def __init__(self) -> None:
+        self._events: deque[Event] = deque()
+        self._arrived = asyncio.Event()
+        self._overflowed = False
+
+    def offer(self, event: Event) -> None:
+        if len(self._events) >= _BACKLOG:
+            self._events.clear()
+            self._overflowed = True
+        self._events.append(event)
+        self._arrived.set()
+
+    async def take(self) -> list[Event] | None:
+        """Wait for events. None means that some were dropped: read the log to catch up."""
+        await self._arrived.wait()
+        self._arrived.clear()
+        taken = None if self._overflowed else list(self._events)
+        self._events.clear()
+        self._overflowed = False
+        return taken
+
+
+class Hub:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._subscriptions: dict[str | None, dict[str | None, set[Subscription]]] = {}
+        self._hint = asyncio.Event()
+        self._last_id = 0
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self.database.transaction() as transaction:
+            self._last_id = (await event_log.read_bounds(transaction)).last_id
+        async with running(self._keep_listening()), running(self._keep_reading()):
+            yield
+
+    @contextmanager
+    def subscribe(self, audience: Audience) -> Iterator[Subscription]:
+        subscription = Subscription()
+        by_conversation = self._subscriptions.setdefault(audience.persona_id, {})
+        group = by_conversation.setdefault(audience.conversation_id, set())
+        group.add(subscription)
+        try:
+            yield subscription
+        finally:
+            group.remove(subscription)
+            if not group:
+                del by_conversation[audience.conversation_id]
+            if not by_conversation:
+                del self._subscriptions[audience.persona_id]
+
+    async def _keep_listening(self) -> None:
+        while True:
+            try:
+                await self._listen()
+            except Exception as error:
+                log.warning("listener.disconnected", error=describe(error))
+            await asyncio.sleep(0.5)
+
+    async def _listen(self) -> None:
+        connection = await self.database.connect_directly()
+        try:
+            lost = asyncio.Event()
+            connection.add_termination_listener(lambda _: lost.set())
+            await connection.add_listener(_CHANNEL, lambda *_: self._hint.set())
+            self._hint.set()
+            while not await wait_for_event(lost, 10):
+                await connection.execute("SELECT 1", timeout=5)
+        finally:
+            connection.terminate()
+
+    async def _keep_reading(self) -> None:
+        while True:
+            await wait_for_event(self._hint, _POLL_SECONDS)
+            self._hint.clear()
+            try:
+                async with self.database.transaction() as transaction:
+                    found = await event_log.read(transaction, Audience(), self._last_id, _BATCH)
+            except Exception as error:
+                log.warning("events.unreadable", error=describe(error))
+                continue
+            for event in found:
+                self._last_id = event.id
+                self._hand_out(event)
+            if len(found) == _BATCH:
+                self._hint.set()
+
+    def _hand_out(self, event: Event) -> None:
+        by_conversation = self._subscriptions.get(event.persona_id, {})
+        groups = [*self._subscriptions.get(None, {}).values()]
+        if event.conversation_id is None and event.type in HEARD_BY_CONVERSATIONS:
+            groups += by_conversation.values()
+        elif event.conversation_id in by_conversation:
+            groups.append(by_conversation[event.conversation_id])
+        for group in groups:
+            for subscription in group:
+                subscription.offer(event)

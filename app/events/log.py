@@ -1,0 +1,94 @@
+"""Writing and reading the log. Id order is commit order, so a cursor never skips an event."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import bindparam, func, select, union_all
+
+from app.db.engine import Transaction
+from app.events.models import event_counter, event_outbox, events
+from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Event
+from app.registry.spaces import Space
+
+_PRUNE_BATCH = 10_000
+
+_AFTER = select(events).where(events.c.id > bindparam("after"))
+_EVERYONES = _AFTER.order_by(events.c.id).limit(bindparam("limit"))
+_PERSONAS = _EVERYONES.where(events.c.persona_id == bindparam("persona_id"))
+_PERSONAS_OWN = _PERSONAS.where(events.c.conversation_id.is_(None))
+_CONVERSATIONS = (
+    union_all(
+        _PERSONAS.where(events.c.conversation_id == bindparam("conversation_id")),
+        _PERSONAS_OWN.where(events.c.type.in_(HEARD_BY_CONVERSATIONS)),
+    )
+    .order_by("id")
+    .limit(bindparam("limit"))
+)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    last_id: int
+    pruned_id: int
+
+    def can_resume(self, cursor: int) -> bool:
+        """0 asks for whatever is retained. A cursor past the end is from another database."""
+        return cursor == 0 or self.pruned_id <= cursor <= self.last_id
+
+
+def publish(
+    space: Space, type_: str, data: BaseModel | dict[str, Any], conversation_id: str | None = None
+) -> None:
+    """Add an event, if the space's transaction commits."""
+    space.transaction.batch(_write).append(
+        {
+            "type": type_,
+            "persona_id": space.persona.id,
+            "conversation_id": conversation_id,
+            "at": space.now,
+            "data": data,
+        }
+    )
+
+
+async def _write(transaction: Transaction, batch: list[dict[str, Any]]) -> None:
+    await transaction.execute(event_outbox.insert(), {"batch": batch})
+
+
+async def read_bounds(transaction: Transaction) -> Bounds:
+    return Bounds(*(await transaction.rows(select(event_counter)))[0])
+
+
+async def read(transaction: Transaction, audience: Audience, after: int, limit: int) -> list[Event]:
+    query = (
+        _CONVERSATIONS
+        if audience.conversation_id
+        else _PERSONAS_OWN
+        if audience.persona_id
+        else _EVERYONES
+    )
+    rows = await transaction.rows(query, {"after": after, "limit": limit, **vars(audience)})
+    return [Event(**row._mapping) for row in rows]
+
+
+async def erase(transaction: Transaction, audience: Audience) -> None:
+    """Delete all of a persona's events, or one conversation's."""
+    statement = events.delete().where(events.c.persona_id == audience.persona_id)
+    if audience.conversation_id:
+        statement = statement.where(events.c.conversation_id == audience.conversation_id)
+    await transaction.execute(statement)
+
+
+async def prune(transaction: Transaction, before: datetime) -> bool:
+    """Delete the oldest batch of expired events, and say whether there was one."""
+    oldest = select(events.c.id, events.c.at).order_by(events.c.id).limit(_PRUNE_BATCH).subquery()
+    through = await transaction.scalar(select(func.max(oldest.c.id)).where(oldest.c.at < before))
+    if through is None:
+        return False
+    await transaction.execute(events.delete().where(events.c.id <= through))
+    await transaction.execute(
+        event_counter.update().values(pruned_id=func.greatest(event_counter.c.pruned_id, through))
+    )
+    return True

@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from app.web.paging import Page
+
+# The persona's own events that its conversations hear as well.
+HEARD_BY_CONVERSATIONS = ("availability.changed",)
+
+
+class Event(BaseModel):
+    id: int
+    type: str
+    persona_id: str | None
+    conversation_id: str | None
+    at: datetime
+    data: dict[str, Any]
+
+
+class EventPage(Page[Event]):
+    last_event_id: int
+    """Poll again with this as `after`."""
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Whose events to hear: everyone's, a persona's own, or one conversation's."""
+
+    persona_id: str | None = None
+    conversation_id: str | None = None

@@ -1,0 +1,41 @@
+"""`?wait=`: holding a response until durable work ends."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Request
+
+from app.events.hub import Hub
+from app.events.schemas import Audience
+
+State = TypeVar("State")
+
+# Erasure leaves no event behind, so a waiter also looks by itself now and then.
+_LOOK_AGAIN_SECONDS = 2
+
+
+async def _hub(request: Request) -> Hub:
+    hub: Hub = request.state.hub
+    return hub
+
+
+HubDep = Annotated[Hub, Depends(_hub)]
+
+
+async def wait_until(
+    hub: Hub,
+    audience: Audience,
+    seconds: float,
+    look: Callable[[], Awaitable[State]],
+    is_settled: Callable[[State], bool],
+) -> State:
+    """Look at the state after each of the audience's events, until it settles or time is up."""
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + seconds
+    with hub.subscribe(audience) as subscription:
+        while not is_settled(state := await look()) and (left := deadline - loop.time()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(subscription.take(), min(left, _LOOK_AGAIN_SECONDS))
+    return state

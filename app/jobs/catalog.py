@@ -1,0 +1,48 @@
+"""Every job by name, so that any package can enqueue one that a higher package handles."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, StrEnum
+
+# Handlers run at least once, sometimes twice at once: each must be a conditional state change.
+Handler = Callable[..., Awaitable[None]]
+
+
+class Lane(Enum):
+    """Each lane has its own slots, so that slow work never holds up quick work."""
+
+    QUICK = 40
+    PLANNING = 200
+    BACKGROUND = 8
+
+
+class Job(StrEnum):
+    ANNOUNCE_AVAILABILITY = "availability.announce"
+    DELIVER_TURN = "turn.deliver"
+    INDEX_FACTS = "memory.index"
+    INITIALIZE_PERSONA = "persona.initialize"
+    PLAN_TURN = "turn.plan"
+    WAKE_TURNS = "turn.wake"
+
+    @property
+    def lane(self) -> Lane:
+        return _LANES.get(self, Lane.QUICK)
+
+    @property
+    def is_punctual(self) -> bool:
+        """Whether a timer in the process runs it on the dot, with the queue as a backstop."""
+        return self in (Job.PLAN_TURN, Job.DELIVER_TURN)
+
+
+_LANES = {
+    Job.PLAN_TURN: Lane.PLANNING,
+    Job.INITIALIZE_PERSONA: Lane.BACKGROUND,
+}
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Upkeep that every worker repeats."""
+
+    every_seconds: float
+    run: Handler

@@ -1,0 +1,99 @@
+"""Adding jobs inside the caller's transaction."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache, partial
+
+import asyncpg
+from pgqueuer import AsyncpgDriver, Queries
+from pgqueuer.adapters.persistence import qb
+from pgqueuer.domain.settings import DBSettings
+from sqlalchemy import text
+
+from app.db.engine import Database, Transaction
+from app.db.tables import SHARED_SCHEMA
+from app.jobs.catalog import Job
+from app.jobs.timers import Timers
+from app.kit.clock import Clock
+
+_TIMER_HORIZON = timedelta(minutes=2)
+_BACKSTOP_DELAY = timedelta(seconds=3)
+
+_DELETE_DONE = text("DELETE FROM offhours.pgqueuer WHERE id = ANY(:ids) AND status = 'queued'")
+_DELETE_MATCHING = text(
+    "DELETE FROM offhours.pgqueuer"
+    " WHERE convert_from(payload, 'UTF8')::jsonb @> CAST(:ids AS jsonb)"
+)
+_PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
+
+
+@dataclass(frozen=True)
+class _Request:
+    job: Job
+    at: datetime
+    ids: dict[str, str]
+
+
+class JobQueue:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        self.timers = Timers(clock)
+
+    def enqueue(
+        self, transaction: Transaction, job: Job, at: datetime | None = None, /, **ids: str
+    ) -> None:
+        """Run `job` with `ids` as its arguments, if the transaction commits."""
+        batch = transaction.batch(self._write)
+        request = _Request(job, at or self._clock.now(), ids)
+        if request not in batch:
+            batch.append(request)
+
+    async def discard(self, transaction: Transaction, **ids: str) -> None:
+        """Remove every job whose arguments include `ids`."""
+        await transaction.execute(_DELETE_MATCHING, {"ids": json.dumps(ids)})
+
+    async def drop_spent_backstops(self) -> None:
+        if job_ids := self.timers.take_spent():
+            async with self._database.transaction() as transaction:
+                await transaction.execute(_DELETE_DONE, {"ids": job_ids})
+
+    async def prune_log(self) -> None:
+        async with self._database.transaction() as transaction:
+            await transaction.execute(_PRUNE_LOG)
+
+    async def _write(self, transaction: Transaction, requests: list[_Request]) -> None:
+        now = self._clock.now()
+        delays = [max(request.at - now, timedelta()) for request in requests]
+        timed = [
+            request.job.is_punctual and self.timers.is_running and delay < _TIMER_HORIZON
+            for request, delay in zip(requests, delays, strict=True)
+        ]
+        job_ids = await queries(await transaction.driver()).enqueue(
+            [request.job.value for request in requests],
+            [json.dumps(request.ids).encode() for request in requests],
+            [0] * len(requests),
+            [delay + _BACKSTOP_DELAY * here for delay, here in zip(delays, timed, strict=True)],
+        )
+        for request, job_id, here in zip(requests, job_ids, timed, strict=True):
+            if here:
+                transaction.after_commit(
+                    partial(self.timers.set, request.job, request.ids, request.at, job_id)
+                )
+
+
+def queries(connection: asyncpg.Connection) -> Queries:
+    return Queries(AsyncpgDriver(connection), *_query_builders())
+
+
+@cache
+def _query_builders() -> tuple[
+    qb.QueryBuilderEnvironment, qb.QueryQueueBuilder, qb.QuerySchedulerBuilder
+]:
+    settings = DBSettings(db_schema=SHARED_SCHEMA)
+    return (
+        qb.QueryBuilderEnvironment(settings),
+        qb.QueryQueueBuilder(settings),
+        qb.QuerySchedulerBuilder(settings),
+    )

@@ -1,0 +1,124 @@
+"""Running queued jobs and chores until told to stop."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from functools import partial
+
+import pgqueuer
+import structlog
+
+from app.db.engine import Database
+from app.jobs.catalog import Chore, Handler, Job, Lane
+from app.jobs.queue import JobQueue, queries
+from app.kit.logs import describe
+from app.kit.tasks import running, wait_for_event
+
+log = structlog.get_logger()
+
+_GRACE_SECONDS = 3
+_POLL = timedelta(seconds=1)
+_PRESUMED_DEAD_AFTER = timedelta(seconds=10)
+
+
+class JobFailedError(Exception):
+    """Stands in for a handler's exception, whose text pgqueuer would store and log."""
+
+
+class Worker:
+    def __init__(
+        self,
+        database: Database,
+        queue: JobQueue,
+        handlers: Mapping[Job, Handler],
+        chores: Sequence[Chore],
+    ) -> None:
+        self._database = database
+        self._queue = queue
+        self._handlers = handlers
+        self._chores = [*chores, Chore(1, queue.drop_spent_backstops), Chore(60, queue.prune_log)]
+        self._stopping = asyncio.Event()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._queue.timers.start(self._handlers)
+        lanes = [asyncio.create_task(self._keep_serving(lane)) for lane in Lane]
+        chores = [asyncio.create_task(self._repeat(chore)) for chore in self._chores]
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(
+                self._queue.timers.stop(_GRACE_SECONDS), *lanes, *chores, return_exceptions=True
+            )
+
+    async def _repeat(self, chore: Chore) -> None:
+        while True:
+            try:
+                await chore.run()
+            except Exception:
+                log.exception("chore.failed")
+            await asyncio.sleep(chore.every_seconds)
+
+    async def _keep_serving(self, lane: Lane) -> None:
+        """pgqueuer does not reconnect, so a lost connection gets a new manager."""
+        while not self._stopping.is_set():
+            try:
+                await self._serve(lane)
+            except Exception as error:
+                log.warning("queue.disconnected", lane=lane.name, error=describe(error))
+                await wait_for_event(self._stopping, 1)
+
+    async def _serve(self, lane: Lane) -> None:
+        connection = await self._database.connect_directly()
+        try:
+            manager = pgqueuer.QueueManager(queries(connection))
+            for job in self._handlers:
+                if job.lane is lane:
+                    self._register(manager, job)
+            async with running(self._pass_on_stop(manager)):
+                await manager.run(
+                    dequeue_timeout=_POLL,
+                    batch_size=min(lane.value // 2, 20),
+                    max_concurrent_tasks=lane.value,
+                    shutdown_on_listener_failure=True,
+                    heartbeat_timeout=_PRESUMED_DEAD_AFTER,
+                    log_aggregation_interval=timedelta(),
+                )
+        finally:
+            connection.terminate()
+
+    async def _pass_on_stop(self, manager: pgqueuer.QueueManager) -> None:
+        await self._stopping.wait()
+        manager.shutdown.set()
+
+    def _register(self, manager: pgqueuer.QueueManager, job: Job) -> None:
+        retrying = partial(pgqueuer.DatabaseRetryEntrypointExecutor, max_attempts=20)
+
+        @manager.entrypoint(job.value, on_failure="hold", executor_factory=retrying)
+        async def entrypoint(queued: pgqueuer.Job) -> None:
+            # pgqueuer deletes a job that is cancelled, so a stop hands it back instead.
+            async with (
+                running(self._handle(job, json.loads(queued.payload or b"{}"))) as work,
+                running(self._run_out_of_time()) as out_of_time,
+            ):
+                await asyncio.wait((work, out_of_time), return_when=asyncio.FIRST_COMPLETED)
+                if not work.done():
+                    raise pgqueuer.RetryRequested(delay=timedelta(), reason="the worker stopped")
+                work.result()
+
+    async def _run_out_of_time(self) -> None:
+        await self._stopping.wait()
+        await asyncio.sleep(_GRACE_SECONDS)
+
+    async def _handle(self, job: Job, ids: dict[str, str]) -> None:
+        try:
+            return await self._handlers[job](**ids)
+        except Exception as error:
+            log.exception("job.failed", job=job, **ids)
+            cause = describe(error)
+        raise JobFailedError(cause)

@@ -1,0 +1,102 @@
+"""The field types that every request shares."""
+
+import re
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any
+from zoneinfo import available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    WithJsonSchema,
+    model_validator,
+)
+
+from app.kit.text import clean, clean_json
+
+MAX_JSON_DEPTH = 32
+MAX_TEXT_LENGTH = 32_000
+
+_ID = re.compile(r"[A-Za-z0-9_.:@+=-]{1,128}")
+_OFFSET_WITH_LOST_PLUS = re.compile(r"(T[\d:.]+) (\d\d:\d\d)$")
+
+
+def check_depth(value: Any, allowed: int = MAX_JSON_DEPTH) -> None:
+    if isinstance(value, dict | list):
+        if allowed == 0:
+            raise ValueError(f"JSON may be nested {MAX_JSON_DEPTH} levels deep at most")
+        for item in value.values() if isinstance(value, dict) else value:
+            check_depth(item, allowed - 1)
+
+
+class Input(BaseModel):
+    """A request body: cleaned throughout, and a misspelt field is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _clean(cls, value: Any) -> Any:
+        check_depth(value)
+        return clean_json(value)
+
+
+def _check_id(value: str) -> str:
+    if not _ID.fullmatch(value):
+        raise ValueError("an id is 1 to 128 letters, digits and _ - . : @ + =")
+    if value in (".", ".."):
+        raise ValueError("an id cannot be . or .., which no URL can hold")
+    return value
+
+
+def _check_not_blank(value: str) -> str:
+    if not value.strip():
+        raise ValueError("must not be blank")
+    return value
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    # "localtime" is the host's own zone, which is never used.
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
+
+
+def _check_zone(value: str) -> str:
+    if name := _zone_names().get(value.strip().lower()):
+        return name
+    raise ValueError(f"unknown time zone {value[:64]!r}: use an IANA name such as Europe/Paris")
+
+
+def _restore_plus(value: Any) -> Any:
+    """In a query string, an unescaped + arrives as a space."""
+    return _OFFSET_WITH_LOST_PLUS.sub(r"\1+\2", value) if isinstance(value, str) else value
+
+
+def _to_utc(value: datetime) -> datetime:
+    if value.tzinfo is None:
+        raise ValueError("the time has no offset: end it with Z or one such as +09:00")
+    if not 1900 <= value.year <= 2999:
+        raise ValueError("the year must be between 1900 and 2999")
+    return value.astimezone(UTC)
+
+
+Id = Annotated[
+    str,
+    AfterValidator(_check_id),
+    WithJsonSchema({"type": "string", "pattern": f"^{_ID.pattern}$"}),
+]
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=200),
+    AfterValidator(clean),
+    AfterValidator(_check_not_blank),
+]
+Line = Annotated[str, StringConstraints(max_length=2_000)]
+Prose = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH)]
+Text = Annotated[Prose, AfterValidator(_check_not_blank)]
+Zone = Annotated[str, AfterValidator(_check_zone)]
+Instant = Annotated[datetime, BeforeValidator(_restore_plus), AfterValidator(_to_utc)]

@@ -1,0 +1,44 @@
+"""The HTTP application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from app.availability.router import router as availability
+from app.config import Config
+from app.conversations.router import router as conversations
+from app.events.hub import Hub
+from app.events.router import router as events
+from app.personas.router import router as personas
+from app.runtime import Runtime
+from app.web.auth import RequireKey, document_bearer_keys
+from app.web.errors import ERROR_RESPONSES, install_error_handlers
+from app.web.health import router as health
+from app.web.request_log import LogRequests
+
+
+def create_app(config: Config, runtime: Runtime) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        hub = Hub(runtime.database)
+        async with hub.running():
+            yield {"runtime": runtime, "hub": hub}
+
+    app = FastAPI(
+        title="Offhours",
+        summary="AI personas that have a life outside the chat.",
+        version=version("offhours"),
+        lifespan=lifespan,
+        responses=ERROR_RESPONSES,
+        redoc_url=None,
+    )
+    for router in (conversations, personas, availability, events, health):
+        app.include_router(router)
+    install_error_handlers(app)
+    document_bearer_keys(app)
+    app.add_middleware(RequireKey, keys=[key.get_secret_value() for key in config.api_keys])
+    app.add_middleware(LogRequests)
+    return app

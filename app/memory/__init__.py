@@ -1,0 +1,1 @@
+"""What a persona knows: facts, their topics, and finding them again."""

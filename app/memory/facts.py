@@ -1,0 +1,65 @@
+"""Appending and reading facts. Nothing is ever changed: a change is a new fact."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import select
+
+from app.db.engine import Query
+from app.jobs.catalog import Job
+from app.memory import topics
+from app.memory.models import SEARCHABLE, Fact, Kind, Topic, facts, search_index
+from app.registry.spaces import Space
+
+_INDEX_DELAY = timedelta(seconds=1)
+_INSERT = facts.insert().returning(facts.c.seq, sort_by_parameter_order=True)
+
+
+async def append(
+    space: Space, new: Sequence[Fact], topics_by_id: Mapping[str, Sequence[Topic]] | None = None
+) -> list[Fact]:
+    if not new:
+        return []
+    rows: list[dict[str, Any]] = [
+        vars(fact) | {"created_at": fact.created_at or space.now} for fact in new
+    ]
+    for row in rows:
+        del row["seq"]
+    numbered = await space.transaction.rows(_INSERT, rows)
+    stored = [Fact(seq=seq, **row) for row, (seq,) in zip(rows, numbered, strict=True)]
+    if searchable := [{"fact_seq": fact.seq} for fact in stored if fact.kind in SEARCHABLE]:
+        await space.transaction.execute(search_index.insert(), searchable)
+        space.enqueue(Job.INDEX_FACTS, space.now + _INDEX_DELAY)
+    if topics_by_id:
+        await topics.link(space, [(fact, topics_by_id.get(fact.id, ())) for fact in stored])
+    return stored
+
+
+async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTED) -> None:
+    markers = [
+        Fact(
+            kind=marker,
+            statement="",
+            source="api",
+            occurred_at=space.now,
+            conversation_id=fact.conversation_id,
+            supersedes=fact.id,
+        )
+        for fact in old
+    ]
+    await append(space, markers)
+
+
+async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:
+    """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
+    rows = await space.transaction.rows(query, {"scope": scope, **parameters})
+    return [Fact(**row._mapping) for row in rows]
+
+
+async def owner_of(space: Space, fact_id: str) -> str | None:
+    """The conversation that a fact belongs to, for callers who name a fact by its id alone."""
+    owner: str | None = await space.transaction.scalar(
+        select(facts.c.conversation_id).where(facts.c.id == fact_id)
+    )
+    return owner

@@ -1,0 +1,118 @@
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from typing import Any
+
+from pgvector.sqlalchemy import HALFVEC
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from app.db.tables import Timestamp, space_metadata
+from app.kit.ids import new_id
+
+
+class Kind(StrEnum):
+    BIOGRAPHY = "persona.biography"
+    AVAILABILITY = "persona.availability"
+    MESSAGE = "persona.conversation"
+    MEMORY = "persona.memory"
+    RETRACTED = "persona.retracted"
+
+
+KNOWLEDGE = (Kind.BIOGRAPHY, Kind.MEMORY)
+SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE)
+
+facts = Table(
+    "facts",
+    space_metadata,
+    Column("seq", BigInteger, Identity(), primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("statement", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("occurred_at", Timestamp, nullable=False),
+    Column("ends_at", Timestamp),
+    Column("conversation_id", Text),
+    Column("external_id", Text),
+    Column("supersedes", Text),
+    Column("metadata", JSONB, nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+    Index("facts_by_conversation", "conversation_id", "kind", "occurred_at", "seq"),
+    Index("facts_by_end", "kind", "ends_at"),
+    Index("facts_superseding", "supersedes", postgresql_where=text("supersedes IS NOT NULL")),
+    Index(
+        "facts_external_id",
+        "conversation_id",
+        "external_id",
+        unique=True,
+        postgresql_where=text("external_id IS NOT NULL"),
+    ),
+)
+
+search_index = Table(
+    "search_index",
+    space_metadata,
+    Column("fact_seq", ForeignKey(facts.c.seq, ondelete="CASCADE"), primary_key=True),
+    Column("model", Text),
+    Column("embedding", HALFVEC()),
+    Index("search_index_by_model", "model"),
+)
+
+topics = Table(
+    "topics",
+    space_metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("conversation_id", Text),
+    Column("category", Text),
+    Column("aliases", ARRAY(Text), nullable=False),
+    Column("parent", Text),
+    Index("topics_name", text("coalesce(conversation_id, '')"), "name", unique=True),
+)
+
+fact_topics = Table(
+    "fact_topics",
+    space_metadata,
+    Column("fact_seq", ForeignKey(facts.c.seq, ondelete="CASCADE"), primary_key=True),
+    Column("topic_id", ForeignKey(topics.c.id, ondelete="CASCADE"), primary_key=True),
+    Index("fact_topics_by_topic", "topic_id"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    seq: int = 0
+    """Its place in the order of writing, once it is stored."""
+    id: str = field(default_factory=partial(new_id, "fact"))
+    kind: str
+    statement: str
+    source: str
+    confidence: float = 1.0
+    occurred_at: datetime
+    """The time that it is about; for a span, the start."""
+    ends_at: datetime | None = None
+    conversation_id: str | None = None
+    external_id: str | None = None
+    supersedes: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    created_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    category: str | None = None
+    aliases: tuple[str, ...] = ()
+    parent: str | None = None

@@ -1,0 +1,28 @@
+"""The privacy boundary inside a space. Every read of facts or topics is built from these."""
+
+from sqlalchemy import ColumnElement, FromClause, Text, bindparam, exists, or_, select
+
+from app.db.engine import Query
+from app.memory.models import facts
+
+SCOPE = bindparam("scope", type_=Text)
+"""The conversation that is reading. None sees only what is the persona's own."""
+
+
+def visible(table: FromClause) -> ColumnElement[bool]:
+    return or_(table.c.conversation_id.is_(None), table.c.conversation_id == SCOPE)
+
+
+def visible_facts() -> Query:
+    return select(facts).where(visible(facts))
+
+
+def current_facts() -> Query:
+    """Less those superseded or retired. What a conversation retires is retired only there."""
+    later = facts.alias("later")
+    return visible_facts().where(~exists().where(later.c.supersedes == facts.c.id, visible(later)))
+
+
+def conversation_facts() -> Query:
+    """The current facts of the conversation alone, without the persona's own."""
+    return current_facts().where(facts.c.conversation_id == SCOPE)

@@ -1,0 +1,122 @@
+"""From a seed to a biography to facts. Each step is stored, so a crash repeats one call at most."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+
+import structlog
+
+from app.adapters.ports import ModelError
+from app.events.log import publish
+from app.jobs.catalog import Job
+from app.kit.text import whole_sentences
+from app.memory import facts
+from app.memory.models import Fact, Kind, Topic
+from app.personas import prompts
+from app.personas.schemas import PersonaView
+from app.registry.models import Persona
+from app.registry.spaces import Space, open_space, unless_erased
+from app.runtime import Runtime
+
+log = structlog.get_logger()
+
+_INVENTED_CONFIDENCE = 0.6
+
+
+class _OvertakenError(Exception):
+    """Another worker has taken this persona over."""
+
+
+@unless_erased
+async def initialize(runtime: Runtime, persona_id: str) -> None:
+    if (persona := await _claim(runtime, persona_id)) is None:
+        return
+    with suppress(_OvertakenError):
+        try:
+            if persona.biography is None:
+                persona = await _write_biography(runtime, persona)
+            await _write_facts(runtime, persona)
+        except ModelError as error:
+            await _retry_or_fail(runtime, persona, error)
+
+
+def announce(space: Space) -> None:
+    publish(space, f"persona.{space.persona.status}", PersonaView.of(space.persona))
+
+
+async def _claim(runtime: Runtime, persona_id: str) -> Persona | None:
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        if space.persona.status != "creating":
+            return None
+        # Counted before the work, so that a crash is an attempt too.
+        if space.persona.attempts > runtime.policy.model_attempts:
+            await _fail(space, "the server stopped during every attempt")
+            return None
+        await space.update_persona(attempts=space.persona.attempts + 1)
+        return space.persona
+
+
+@asynccontextmanager
+async def _still_ours(runtime: Runtime, claimed: Persona) -> AsyncIterator[Space]:
+    async with open_space(runtime, claimed.id, "exclusive") as space:
+        found = space.persona
+        ours = (claimed.space_name, claimed.attempts, "creating")
+        if (found.space_name, found.attempts, found.status) != ours:
+            raise _OvertakenError
+        yield space
+
+
+async def _write_biography(runtime: Runtime, persona: Persona) -> Persona:
+    model, small = runtime.models.chat, runtime.models.chat_is_small
+    shape, max_tokens = (prompts.ShortBiography, 300) if small else (prompts.Biography, 1200)
+    prompt = prompts.biography_prompt(
+        persona, model.prompt_budget(shape, max_tokens), with_example=small
+    )
+    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
+    biography = "\n\n".join(map(whole_sentences, answer.value.paragraphs()))
+    async with _still_ours(runtime, persona) as space:
+        await space.update_persona(biography=space.persona.biography or biography)
+        return space.persona
+
+
+async def _write_facts(runtime: Runtime, persona: Persona) -> None:
+    model, small = runtime.models.chat, runtime.models.chat_is_small
+    shape, max_tokens = (prompts.ShortFacts, 500) if small else (prompts.Facts, 1800)
+    prompt = prompts.facts_prompt(
+        persona, model.prompt_budget(shape, max_tokens), with_example=small
+    )
+    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
+    drafts = {draft.statement.strip(): draft.topics for draft in answer.value.facts}
+    async with _still_ours(runtime, persona) as space:
+        invented = [_invented(statement, space.now) for statement in drafts if statement]
+        topics = {
+            fact.id: [Topic(topic.name, topic.category) for topic in drafts[fact.statement]]
+            for fact in invented
+        }
+        await facts.append(space, invented, topics)
+        await space.update_persona(status="ready")
+        announce(space)
+
+
+def _invented(statement: str, now: datetime) -> Fact:
+    return Fact(
+        kind=Kind.BIOGRAPHY,
+        statement=statement,
+        source="generated",
+        confidence=_INVENTED_CONFIDENCE,
+        occurred_at=now,
+    )
+
+
+async def _retry_or_fail(runtime: Runtime, persona: Persona, error: ModelError) -> None:
+    log.warning("persona.model_failed", persona_id=persona.id, cause=str(error))
+    async with _still_ours(runtime, persona) as space:
+        if (delay := runtime.policy.retry_delay(error, persona.attempts)) is None:
+            await _fail(space, str(error))
+        else:
+            space.enqueue(Job.INITIALIZE_PERSONA, space.now + delay)
+
+
+async def _fail(space: Space, reason: str) -> None:
+    await space.update_persona(status="failed", reason=reason)
+    announce(space)

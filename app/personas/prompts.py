@@ -1,0 +1,107 @@
+"""What the model is asked when a seed grows into a persona, and the shapes of its answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from app.adapters.ports import ChatMessage
+from app.kit.text import shorten
+from app.personas.given_facts import describe_hints
+from app.registry.models import Persona
+
+Category = Literal["person", "pet", "place", "work", "interest", "trait", "other"]
+
+
+class Biography(BaseModel):
+    history: str = Field(min_length=1, max_length=1500)
+    personality: str = Field(min_length=1, max_length=800)
+    daily_life: str = Field(min_length=1, max_length=800)
+
+    def paragraphs(self) -> list[str]:
+        return [self.history.strip(), self.personality.strip(), self.daily_life.strip()]
+
+
+class ShortBiography(Biography):
+    history: str = Field(min_length=20, max_length=240)
+    personality: str = Field(min_length=20, max_length=160)
+    daily_life: str = Field(min_length=20, max_length=200)
+
+
+class DraftTopic(BaseModel):
+    name: str = Field(min_length=1, max_length=40)
+    category: Category
+
+
+class DraftFact(BaseModel):
+    statement: str = Field(min_length=1, max_length=300)
+    topics: Annotated[list[DraftTopic], Field(max_length=4)]
+
+
+class Facts(BaseModel):
+    facts: Annotated[list[DraftFact], Field(min_length=1, max_length=30)]
+
+
+class ShortDraftFact(DraftFact):
+    statement: str = Field(min_length=10, max_length=120)
+    topics: Annotated[list[DraftTopic], Field(min_length=1, max_length=1)]
+
+
+class ShortFacts(Facts):
+    facts: Annotated[list[ShortDraftFact], Field(min_length=3, max_length=5)]  # type: ignore[assignment]
+
+
+_BIOGRAPHY_TASK = (
+    "You write the biography of a fictional person as JSON: their history, personality and"
+    " daily_life, in the third person. Keep every detail of the notes exactly, and add"
+    " believable, specific details that agree with them."
+)
+_FACTS_TASK = (
+    "You list facts about a fictional person as JSON. Each fact is one short sentence that stands"
+    " by itself and uses their name: history, values, likes, dislikes, and the people and animals"
+    " in their life, by name. Give each its topics. Never contradict the notes."
+)
+
+_EXAMPLE_NOTES = "Name: Tom\nNotes: Tom is a baker in Leeds. His brother is called Sam."
+_EXAMPLE_BIOGRAPHY = Biography(
+    history="Tom grew up in Leeds with his brother Sam, and learned to bake at sixteen.",
+    personality="Tom is patient and has a dry sense of humour.",
+    daily_life="Tom bakes before dawn, naps at noon and walks by the canal in the evening.",
+)
+_EXAMPLE_FACTS = Facts(
+    facts=[
+        DraftFact(statement=statement, topics=[DraftTopic(name=name, category=category)])
+        for statement, name, category in (
+            ("Tom works as a baker.", "baking", "work"),
+            ("Tom has a brother called Sam.", "Sam", "person"),
+            ("Tom grew up in Leeds.", "Leeds", "place"),
+        )
+    ]
+)
+
+
+def biography_prompt(persona: Persona, tokens: int, *, with_example: bool) -> list[ChatMessage]:
+    example = _EXAMPLE_BIOGRAPHY if with_example else None
+    return _prompt(_BIOGRAPHY_TASK, persona, example, _notes(persona, tokens - 400))
+
+
+def facts_prompt(persona: Persona, tokens: int, *, with_example: bool) -> list[ChatMessage]:
+    share = (tokens - 400) // 2
+    request = f"{_notes(persona, share)}\nBiography: {shorten(persona.biography or '', share)}"
+    return _prompt(_FACTS_TASK, persona, _EXAMPLE_FACTS if with_example else None, request)
+
+
+def _notes(persona: Persona, tokens: int) -> str:
+    hints = [statement for _, statement in describe_hints(persona.display_name, persona.hints)]
+    notes = shorten("\n".join([persona.seed or "", *hints]), tokens)
+    return f"Name: {persona.display_name}\nNotes: {notes}"
+
+
+def _prompt(
+    task: str, persona: Persona, example: BaseModel | None, request: str
+) -> list[ChatMessage]:
+    language = persona.language or "the language of the notes"
+    messages: list[ChatMessage] = [{"role": "system", "content": f"{task} Write in {language}."}]
+    if example:
+        messages.append({"role": "user", "content": _EXAMPLE_NOTES})
+        messages.append({"role": "assistant", "content": example.model_dump_json()})
+    return [*messages, {"role": "user", "content": request}]

@@ -1,0 +1,97 @@
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+
+from app.kit.fields import Id, Input, Name, Text, Zone
+from app.registry.models import Persona, PersonaStatus, ToolScope
+from app.registry.settings import SettingsChange
+
+Country = Annotated[
+    str,
+    StringConstraints(pattern="^[A-Za-z]{2}$", to_upper=True),
+    Field(description="An ISO 3166 two-letter code."),
+]
+
+
+def _as_list(value: Any) -> Any:
+    return [] if value in (None, "") else [value] if isinstance(value, str) else value
+
+
+Hint = Annotated[
+    list[Text],
+    Field(max_length=100),
+    BeforeValidator(_as_list, json_schema_input_type=str | list[str] | None),
+]
+
+
+class Hints(Input):
+    personality: Hint = []
+    history: Hint = []
+    values: Hint = []
+    likes: Hint = []
+    dislikes: Hint = []
+    relationships: Hint = []
+
+
+class PersonaCreate(Input):
+    id: Id | None = None
+    display_name: Name
+    seed: Text | None = Field(None, description="Free text that a model grows into a persona.")
+    hints: Hints = Hints()
+    biography: Text | None = Field(None, description="In place of a seed. No model is called.")
+    facts: Annotated[list[Text], Field(max_length=2000)] = []
+    timezone: Zone = "UTC"
+    country: Country | None = None
+    language: Name | None = None
+    tool_scope: ToolScope = "conversation"
+    settings: SettingsChange = SettingsChange()
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.seed and self.biography:
+            raise ValueError("give a `seed` or a `biography`, not both")
+        if not self.seed and not self.biography:
+            raise ValueError("give a `seed`, or a `biography` written by hand")
+        return self
+
+
+class PersonaUpdate(Input):
+    """A field left out keeps its value."""
+
+    display_name: Name | None = None
+    biography: Text | None = None
+    timezone: Zone | None = None
+    country: Country | None = None
+    language: Name | None = None
+    tool_scope: ToolScope | None = None
+    settings: SettingsChange | None = None
+
+    @model_validator(mode="after")
+    def _keeps_what_is_required(self) -> Self:
+        for name in self.model_fields_set - {"country", "language", "settings"}:
+            if getattr(self, name) is None:
+                raise ValueError(f"`{name}` cannot be null")
+        return self
+
+
+class PersonaView(BaseModel):
+    id: str
+    space_name: str
+    display_name: str
+    biography: str | None
+    profile_image_url: str | None = None
+    timezone: str
+    status: PersonaStatus
+    reason: str | None = Field(description="Why the persona is `failed`.")
+    seed: str | None
+    hints: dict[str, list[str]]
+    country: str | None
+    language: str | None
+    tool_scope: ToolScope
+    settings: dict[str, Any]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, persona: Persona) -> Self:
+        return cls(**vars(persona))

@@ -1,0 +1,85 @@
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from app.db.engine import Transaction
+from app.db.migrations import drop_space
+from app.events import log as event_log
+from app.events.schemas import Audience
+from app.jobs.catalog import Job
+from app.kit.errors import ConflictError
+from app.kit.ids import new_id
+from app.memory import facts
+from app.personas.given_facts import given_facts
+from app.personas.initialization import announce
+from app.personas.schemas import PersonaCreate, PersonaUpdate
+from app.registry.models import Persona, personas
+from app.registry.spaces import Space, open_space
+from app.runtime import Runtime
+
+
+async def create(runtime: Runtime, transaction: Transaction, request: PersonaCreate) -> Space:
+    persona = Persona(
+        id=request.id or new_id("persona"),
+        space_name=new_id("space"),
+        space_revision=runtime.space_template.revision,
+        hints=request.hints.model_dump(exclude_defaults=True),
+        settings=request.settings.apply_to({}),
+        status="creating" if request.seed else "ready",
+        reason=None,
+        attempts=0,
+        created_at=runtime.clock.now(),
+        **request.model_dump(exclude={"id", "hints", "settings", "facts"}),
+    )
+    space = await register(runtime, transaction, persona)
+    given = given_facts(request, space.now)
+    await facts.append(space, [fact for fact, _ in given], {fact.id: tags for fact, tags in given})
+    if persona.status == "creating":
+        space.enqueue(Job.INITIALIZE_PERSONA)
+    else:
+        announce(space)
+    return space
+
+
+async def register(runtime: Runtime, transaction: Transaction, persona: Persona) -> Space:
+    """Claim the persona's id and make its empty space."""
+    if not await transaction.execute(insert(personas).on_conflict_do_nothing(), vars(persona)):
+        raise ConflictError("persona_exists", f"The persona id {persona.id!r} is taken.")
+    await runtime.space_template.create(transaction, persona.space_name)
+    return Space(runtime, transaction, persona, runtime.clock.now())
+
+
+async def get(runtime: Runtime, persona_id: str) -> Persona:
+    async with open_space(runtime, persona_id, "read") as space:
+        return space.persona
+
+
+async def list_after(transaction: Transaction, after_id: str | None, limit: int) -> list[Persona]:
+    query = select(personas).where(personas.c.id > (after_id or "")).order_by(personas.c.id)
+    return [Persona(*row) for row in await transaction.rows(query.limit(limit))]
+
+
+async def update(space: Space, request: PersonaUpdate) -> None:
+    changes = request.model_dump(exclude_unset=True)
+    if "settings" in changes:
+        stored = space.persona.settings
+        changes["settings"] = request.settings.apply_to(stored) if request.settings else {}
+    await space.update_persona(**changes)
+    space.enqueue(Job.WAKE_TURNS)
+
+
+async def retry(space: Space) -> None:
+    persona = space.persona
+    if persona.status != "failed":
+        raise ConflictError(
+            "persona_not_failed", f"Persona {persona.id!r} is {persona.status}, not failed."
+        )
+    await space.update_persona(status="creating", reason=None, attempts=0)
+    space.enqueue(Job.INITIALIZE_PERSONA)
+
+
+async def erase(space: Space) -> None:
+    transaction, persona = space.transaction, space.persona
+    await drop_space(transaction, persona.space_name)
+    await transaction.execute(personas.delete().where(personas.c.id == persona.id))
+    await event_log.erase(transaction, Audience(persona.id))
+    await space.runtime.jobs.discard(transaction, persona_id=persona.id)

@@ -1,0 +1,85 @@
+"""Conversation settings. A persona holds defaults, and a conversation only what differs."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Discriminator, Field, Tag
+
+from app.kit.fields import Input, Name, Prose, Zone
+from app.registry.models import Persona
+
+_DAY = 86_400
+
+Seconds = Annotated[float, Field(ge=0, le=_DAY)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+WhenUnavailable = Literal["defer", "drop"]
+PaceName = Literal["instant", "brisk", "realistic"]
+
+
+class Pace(Input):
+    """How fast the persona answers. A field left out has its value from `brisk`."""
+
+    first_reply_seconds: Seconds = 3
+    busy_reply_seconds: Seconds = 30
+    settle_seconds: Seconds = 1.5
+    chars_per_second: Annotated[float, Field(ge=0.01, le=1e6)] | None = 15
+    jitter: Annotated[float, Field(ge=0, le=2)] = 0.3
+
+
+PACES: dict[PaceName, Pace] = {
+    "instant": Pace(
+        first_reply_seconds=0,
+        busy_reply_seconds=0,
+        settle_seconds=0,
+        chars_per_second=None,
+        jitter=0,
+    ),
+    "brisk": Pace(),
+    "realistic": Pace(
+        first_reply_seconds=60,
+        busy_reply_seconds=480,
+        settle_seconds=5,
+        chars_per_second=4,
+        jitter=0.8,
+    ),
+}
+
+PaceSetting = Annotated[
+    Annotated[PaceName, Tag("preset")] | Annotated[Pace, Tag("custom")],
+    Discriminator(lambda value: "preset" if isinstance(value, str) else "custom"),
+]
+
+
+class Settings(BaseModel):
+    """The settings in force."""
+
+    user_name: str | None = None
+    timezone: str
+    instructions: str | None = None
+    pace: PaceSetting = "brisk"
+    when_unavailable: WhenUnavailable = "defer"
+    max_wait_seconds: float | None = None
+    busy_reply_probability: float = 0.35
+
+    @property
+    def speeds(self) -> Pace:
+        return PACES[self.pace] if isinstance(self.pace, str) else self.pace
+
+
+class SettingsChange(Input):
+    """A field left out keeps its value, and `null` goes back to the default."""
+
+    user_name: Name | None = None
+    timezone: Zone | None = None
+    instructions: Prose | None = None
+    pace: PaceSetting | None = None
+    when_unavailable: WhenUnavailable | None = None
+    max_wait_seconds: Annotated[float, Field(ge=0, le=365 * _DAY)] | None = None
+    busy_reply_probability: Probability | None = None
+
+    def apply_to(self, stored: dict[str, Any]) -> dict[str, Any]:
+        changed = stored | self.model_dump(mode="json", exclude_unset=True)
+        return {name: value for name, value in changed.items() if value is not None}
+
+
+def settings_in_force(persona: Persona, own: dict[str, Any]) -> Settings:
+    return Settings.model_validate({"timezone": persona.timezone} | persona.settings | own)

@@ -1,0 +1,102 @@
+"""The one way into a persona's schema."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import wraps
+from typing import Any, Literal, ParamSpec
+
+from sqlalchemy import bindparam, literal_column, select
+from sqlalchemy.exc import DBAPIError
+
+from app.db.engine import Transaction, sqlstate
+from app.jobs.catalog import Job
+from app.kit.errors import ConflictError, NotFoundError
+from app.registry.models import Persona, personas
+from app.runtime import Runtime
+
+# Writers share the persona's row, so it cannot be deleted under them. "exclusive" waits for them
+# all, and so sees what they wrote.
+Access = Literal["read", "write", "exclusive"]
+Arguments = ParamSpec("Arguments")
+
+_UNDEFINED_TABLE = "42P01"
+_ENTER = select(
+    personas,
+    literal_column(
+        "set_config('search_path', space_name || ',' || current_setting('search_path'), true)"
+    ),
+).where(personas.c.id == bindparam("persona_id"))
+_ENTER_WITH = {
+    "read": _ENTER,
+    "write": _ENTER.with_for_update(read=True, key_share=True),
+    "exclusive": _ENTER.with_for_update(),
+}
+
+
+@dataclass
+class Space:
+    """A transaction that sees the shared tables and one persona's own."""
+
+    runtime: Runtime
+    transaction: Transaction
+    persona: Persona
+    now: datetime
+
+    def enqueue(self, job: Job, at: datetime | None = None, /, **ids: str) -> None:
+        self.runtime.jobs.enqueue(
+            self.transaction, job, at or self.now, persona_id=self.persona.id, **ids
+        )
+
+    async def update_persona(self, **changes: Any) -> None:
+        if changes:
+            await self.transaction.execute(
+                personas.update().where(personas.c.id == self.persona.id).values(changes)
+            )
+            self.persona = replace(self.persona, **changes)
+
+    def require_ready(self) -> None:
+        persona = self.persona
+        if persona.status == "creating":
+            raise ConflictError("persona_not_ready", f"Persona {persona.id!r} is being created.")
+        if persona.status == "failed":
+            raise ConflictError(
+                "persona_not_ready",
+                f"Persona {persona.id!r} could not be created ({persona.reason})."
+                f" Try again with POST /v1/personas/{persona.id}/retry.",
+            )
+
+
+@asynccontextmanager
+async def open_space(runtime: Runtime, persona_id: str, access: Access) -> AsyncIterator[Space]:
+    async with runtime.database.transaction() as transaction:
+        row = await transaction.first(_ENTER_WITH[access], {"persona_id": persona_id})
+        if row is None:
+            raise _no_such_persona(persona_id)
+        persona = Persona(*row[:-1])
+        transaction.note_space(persona.space_name)
+        try:
+            yield Space(runtime, transaction, persona, runtime.clock.now())
+        except DBAPIError as error:
+            # A reader holds no lock, so the persona can be deleted in the middle of a read.
+            if access == "read" and sqlstate(error) == _UNDEFINED_TABLE:
+                raise _no_such_persona(persona_id) from error
+            raise
+
+
+def unless_erased(
+    handler: Callable[Arguments, Awaitable[None]],
+) -> Callable[Arguments, Awaitable[None]]:
+    """For job handlers: work on something that has been erased is simply over."""
+
+    @wraps(handler)
+    async def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        with suppress(NotFoundError):
+            await handler(*args, **kwargs)
+
+    return guarded
+
+
+def _no_such_persona(persona_id: str) -> NotFoundError:
+    return NotFoundError("persona_not_found", f"There is no persona {persona_id!r}.")

@@ -1,0 +1,47 @@
+"""Everything that the features work with. `wiring` decides what stands behind each part."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from random import Random
+
+from app.adapters.ports import Embedder, ModelError, StructuredModel
+from app.db.engine import Database
+from app.db.migrations import SpaceTemplate
+from app.jobs.queue import JobQueue
+from app.kit.clock import Clock
+
+
+@dataclass(frozen=True)
+class Models:
+    chat: StructuredModel
+    selector: StructuredModel | None
+    """Picks among candidate memories. Without one, they are taken in rank order."""
+    embedder: Embedder
+    chat_is_small: bool
+    """A small model gets short prompts and tight bounds on what it writes."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    prompt_tokens: int
+    model_attempts: int
+    retry_seconds: float
+    retention: timedelta
+
+    def retry_delay(self, error: ModelError, attempts_made: int) -> timedelta | None:
+        """How long to back off after a failed model call, or None to give up."""
+        if not error.retryable or attempts_made >= self.model_attempts:
+            return None
+        backoff = self.retry_seconds * 2 ** (attempts_made - 1)
+        return timedelta(seconds=min(max(backoff, error.retry_after), 120))
+
+
+@dataclass(frozen=True)
+class Runtime:
+    database: Database
+    space_template: SpaceTemplate
+    jobs: JobQueue
+    models: Models
+    policy: Policy
+    clock: Clock
+    random: Random

@@ -1,0 +1,101 @@
+"""A process's life: start everything, serve until a signal, stop in order."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+import uvicorn
+
+from app.config import Config
+from app.kit.clock import Clock
+from app.kit.errors import SetupError
+from app.kit.tasks import running
+from app.main import create_app
+from app.runtime import Runtime
+from app.web.auth import is_loopback
+from app.wiring.backends import start_backends
+from app.wiring.services import run_workers
+
+OnReady = Callable[[Runtime, str], Awaitable[None]]
+
+
+def serve(config: Config, host: str, port: int, clock: Clock, on_ready: OnReady) -> None:
+    if not config.api_keys and not is_loopback(host):
+        raise SetupError(
+            f"Refusing to listen on {host} with no key: anyone who can reach it could read every"
+            " conversation. Set OFFHOURS_API_KEYS, or use --host 127.0.0.1."
+        )
+
+    async def serve_http(runtime: Runtime, stopping: asyncio.Event) -> None:
+        server = uvicorn.Server(
+            uvicorn.Config(
+                create_app(config, runtime),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=3,
+            )
+        )
+        server.should_exit = stopping.is_set()
+        async with running(_once_started(server, lambda: on_ready(runtime, _url(listener)))):
+            await server.serve([listener])
+
+    # Bound first, so that a taken port is reported before any download.
+    with _bind(host, port) as listener:
+        _run_with_workers(config, clock, serve_http)
+
+
+def work(config: Config, clock: Clock) -> None:
+    _run_with_workers(config, clock, lambda _runtime, stopping: stopping.wait())
+
+
+def run_loop(main: Coroutine[Any, Any, None]) -> None:
+    with asyncio.Runner(loop_factory=uvicorn.Config("").get_loop_factory()) as runner:
+        runner.run(main)
+
+
+def _run_with_workers(
+    config: Config, clock: Clock, body: Callable[[Runtime, asyncio.Event], Awaitable[object]]
+) -> None:
+    async def main() -> None:
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        # uvicorn takes these over while it serves, and passes them back here when it is done.
+        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop_signal, lambda *_: loop.call_soon_threadsafe(stopping.set))
+        try:
+            async with run_workers(config, backends, clock) as runtime:
+                await body(runtime, stopping)
+        finally:
+            for stop_signal in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(stop_signal, signal.SIG_IGN)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with start_backends(config) as backends:
+        run_loop(main())
+
+
+async def _once_started(server: uvicorn.Server, then: Callable[[], Awaitable[None]]) -> None:
+    while not server.started:  # noqa: ASYNC110 (uvicorn offers no event)
+        await asyncio.sleep(0.01)
+    await then()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port or --host."
+        ) from None
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,73 @@
+"""Every failure becomes `{"error": {"code", "message", "details"?}}`, here and nowhere else."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from app.kit.errors import InvalidError, OffhoursError
+from app.kit.text import clean_json
+
+_MOST_PROBLEMS = 20
+_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+class Problem(BaseModel):
+    code: str
+    message: str
+    details: Any = None
+
+
+class ErrorBody(BaseModel):
+    error: Problem
+
+
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorBody, "description": "The request cannot be served as it is."},
+    "5XX": {"model": ErrorBody, "description": "A model or the database failed."},
+}
+
+
+def error_response(error: OffhoursError, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    body: dict[str, Any] = {"code": error.code, "message": error.message}
+    if error.details is not None:
+        body["details"] = error.details
+    return JSONResponse(
+        clean_json({"error": body}), error.status, headers or _HEADERS_BY_STATUS.get(error.status)
+    )
+
+
+def install_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(OffhoursError)
+    async def ours(_request: Request, error: OffhoursError) -> JSONResponse:
+        return error_response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
+        problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
+        message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
+        return error_response(InvalidError("invalid_request", message, problems))
+
+    @app.exception_handler(HTTPException)
+    async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
+        code = HTTPStatus(error.status_code).name.lower()
+        translated = OffhoursError(code, f"{error.detail}: {request.method} {request.url.path}")
+        translated.status = error.status_code
+        return error_response(translated, error.headers)
+
+
+def _describe(problem: Mapping[str, Any]) -> dict[str, str]:
+    """One validation problem, without the input, which may be large or private."""
+    if problem["type"] == "json_invalid":
+        place = problem["loc"][-1]
+        return {"field": "body", "message": f"not JSON: {problem['ctx']['error']} at {place}"}
+    if isinstance(problem.get("input"), bytes):
+        return {"field": "body", "message": "send JSON, with Content-Type: application/json"}
+    source, *path = problem["loc"]
+    field = ".".join(str(part)[:64] for part in path) or source
+    return {"field": field, "message": problem["msg"].removeprefix("Value error, ")}

@@ -1,0 +1,56 @@
+"""What `offhours serve` tells the person who started it."""
+
+from rich.console import Console
+from rich.markup import escape
+
+from app.config import Config
+from app.demo import SAMPLE, ensure_sample_persona
+from app.kit.errors import OffhoursError
+from app.runtime import Runtime
+from app.server import OnReady
+
+_SMALL_MODEL_NOTE = """\
+[yellow]The chat model is {model}, which is only good enough for trying Offhours.[/]
+For a good one set OPENAI_API_KEY, or OPENAI_BASE_URL and OFFHOURS_MODEL (see docs/models.md)."""
+
+_NEXT_STEPS = """
+[green]{name} is ready.[/] Watch her side of the chat:
+
+  curl -N {auth}{conversation}/stream
+
+and write to her from another terminal:
+
+  curl {auth}{conversation}/messages -H 'content-type: application/json' -d '{{"text": "What is your cat called?"}}'
+
+The API reference is at {url}/docs
+"""  # noqa: E501
+
+
+def greeter(config: Config, *, demo: bool) -> OnReady:
+    console = Console(soft_wrap=True, highlight=False, emoji=False)
+
+    async def greet(runtime: Runtime, url: str) -> None:
+        console.print(f"Offhours is listening on {escape(url)}")
+        if config.uses_local_model and config.model_is_small:
+            console.print(_SMALL_MODEL_NOTE.format(model=escape(config.local_model)))
+        if demo:
+            console.print(f"Preparing the sample persona, {SAMPLE.display_name}…")
+            console.print(await _prepare_sample(config, runtime, escape(url)))
+
+    return greet
+
+
+async def _prepare_sample(config: Config, runtime: Runtime, url: str) -> str:
+    try:
+        persona = await ensure_sample_persona(runtime)
+    except OffhoursError as error:
+        return f"[red]The sample persona could not be created:[/] {escape(error.message)}"
+    if persona.status == "failed":
+        reason = escape(persona.reason or "")
+        return f"[red]The sample persona could not be created:[/] {reason} Try `offhours doctor`."
+    return _NEXT_STEPS.format(
+        name=escape(persona.display_name),
+        auth='-H "Authorization: Bearer $KEY" ' if config.api_keys else "",
+        conversation=f"{url}/v1/personas/{persona.id}/conversations/me",
+        url=url,
+    )

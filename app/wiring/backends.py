@@ -1,0 +1,59 @@
+"""Starting the parts that run on this machine. It blocks, so it comes before the event loop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from app.adapters.endpoint import Endpoint
+from app.adapters.local_chat import LocalChatServer
+from app.adapters.local_embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.config import Config, reveal
+
+LOCAL_CONTEXT_TOKENS = 4096
+
+
+@dataclass(frozen=True)
+class Backends:
+    database_url: str
+    chat: Endpoint
+    embeddings: Endpoint | LocalEmbedder
+
+
+@contextmanager
+def start_backends(config: Config) -> Iterator[Backends]:
+    with start_database(config) as database_url, start_chat(config) as chat:
+        yield Backends(database_url, chat, load_embeddings(config))
+
+
+@contextmanager
+def start_database(config: Config) -> Iterator[str]:
+    if config.database_url:
+        yield config.database_url.get_secret_value()
+        return
+    from app.db.embedded import EmbeddedPostgres  # It needs a Unix.
+
+    with EmbeddedPostgres(config.data_dir.expanduser(), config.cache_dir.expanduser()) as url:
+        yield url
+
+
+@contextmanager
+def start_chat(config: Config) -> Iterator[Endpoint]:
+    if not config.uses_local_model:
+        yield Endpoint(config.openai_base_url, reveal(config.openai_api_key), config.model)
+        return
+    context_tokens = config.context_tokens or LOCAL_CONTEXT_TOKENS
+    server = LocalChatServer(config.local_model, config.cache_dir.expanduser(), context_tokens)
+    try:
+        yield server.start()
+    finally:
+        server.stop()
+
+
+def load_embeddings(config: Config) -> Endpoint | LocalEmbedder:
+    if config.embedding_base_url or config.embedding_api_key:
+        model = config.embedding_model or "text-embedding-3-small"
+        return Endpoint(config.embedding_base_url, reveal(config.embedding_api_key), model)
+    model = config.embedding_model or DEFAULT_EMBEDDING_MODEL
+    embedder = LocalEmbedder(model, config.cache_dir.expanduser())
+    embedder.load()
+    return embedder

@@ -1,0 +1,83 @@
+"""Putting an adapter behind each model port. What the operator left unset suits the endpoint."""
+
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from app.adapters.endpoint import Endpoint
+from app.adapters.gate import ModelGate
+from app.adapters.local_chat import LOCAL_SLOTS
+from app.adapters.local_embedder import LocalEmbedder
+from app.adapters.openai_chat import OpenAIChat
+from app.adapters.openai_embedder import OpenAIEmbedder
+from app.adapters.ports import Embedder, StructuredModel
+from app.adapters.structured import StructuredOutput
+from app.config import Config, reveal
+from app.runtime import Models
+from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
+
+_HOSTED_CONTEXT_TOKENS = 16_000
+_OPENAI_REASONING_TOKENS = 4000
+
+
+def connect_models(config: Config, backends: Backends, closing: AsyncExitStack) -> Models:
+    chat = connect_chat(config, backends.chat, closing, local=config.uses_local_model)
+    return Models(
+        chat=chat,
+        selector=_connect_selector(config, backends.chat, chat, closing),
+        embedder=connect_embedder(config, backends.embeddings, closing),
+        chat_is_small=config.model_is_small,
+    )
+
+
+def connect_chat(
+    config: Config, endpoint: Endpoint, closing: AsyncExitStack, *, local: bool
+) -> StructuredModel:
+    is_openai = "api.openai.com" in (endpoint.base_url or "api.openai.com")
+    reasoning_tokens = config.reasoning_tokens
+    if reasoning_tokens is None:
+        reasoning_tokens = _OPENAI_REASONING_TOKENS if is_openai else 0
+    chat = OpenAIChat(
+        endpoint,
+        gate=ModelGate(LOCAL_SLOTS if local else config.model_concurrency),
+        timeout_seconds=config.model_timeout_seconds or (180 if local else 60),
+        token_parameter=config.token_parameter
+        or ("max_completion_tokens" if is_openai else "max_tokens"),
+        reasoning_tokens=reasoning_tokens,
+        temperature=0.3 if local and config.temperature is None else config.temperature,
+        extra_body=config.extra_body,
+    )
+    closing.push_async_callback(chat.aclose)
+    return StructuredOutput(
+        chat,
+        mode=config.structured_mode,
+        context_tokens=config.context_tokens
+        or (LOCAL_CONTEXT_TOKENS if local else _HOSTED_CONTEXT_TOKENS),
+        schema_in_prompt=not config.model_is_small,
+    )
+
+
+def connect_embedder(
+    config: Config, backend: Endpoint | LocalEmbedder, closing: AsyncExitStack
+) -> Embedder:
+    if isinstance(backend, LocalEmbedder):
+        return backend
+    embedder = OpenAIEmbedder(backend, dimensions=config.embedding_dimensions)
+    closing.push_async_callback(embedder.aclose)
+    return embedder
+
+
+def _connect_selector(
+    config: Config, chat_endpoint: Endpoint, chat: StructuredModel, closing: AsyncExitStack
+) -> StructuredModel | None:
+    has_own_endpoint = bool(config.selection_base_url or config.selection_api_key)
+    default = "rank" if config.uses_local_model and not has_own_endpoint else "model"
+    if (config.memory_selection or default) == "rank":
+        return None
+    model = config.selection_model or config.model
+    if has_own_endpoint:
+        endpoint = Endpoint(config.selection_base_url, reveal(config.selection_api_key), model)
+    elif config.selection_model and not config.uses_local_model:
+        endpoint = replace(chat_endpoint, model=model)
+    else:
+        return chat
+    return connect_chat(config, endpoint, closing, local=False)

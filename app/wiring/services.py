@@ -1,0 +1,73 @@
+"""Assembling the runtime, and starting its workers."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+from functools import partial
+from random import Random
+
+from app.availability import jobs as availability_jobs
+from app.config import Config, reveal
+from app.conversations import jobs as conversation_jobs
+from app.db.engine import Database
+from app.db.migrations import SpaceTemplate, migrate
+from app.events import jobs as event_jobs
+from app.jobs.catalog import Chore
+from app.jobs.queue import JobQueue
+from app.jobs.worker import Worker
+from app.kit.clock import Clock
+from app.memory import jobs as memory_jobs
+from app.personas import jobs as persona_jobs
+from app.runtime import Policy, Runtime
+from app.wiring.backends import Backends
+from app.wiring.models import connect_models
+
+_HANDLERS = (
+    availability_jobs.HANDLERS
+    | conversation_jobs.HANDLERS
+    | memory_jobs.HANDLERS
+    | persona_jobs.HANDLERS
+)
+_CHORES = availability_jobs.CHORES + conversation_jobs.CHORES + event_jobs.CHORES
+
+
+@asynccontextmanager
+async def open_database(config: Config, url: str) -> AsyncIterator[Database]:
+    database = Database(
+        url, pool_size=config.database_pool_size, direct_url=reveal(config.direct_database_url)
+    )
+    try:
+        await database.check_connection()
+        yield database
+    finally:
+        await database.close()
+
+
+@asynccontextmanager
+async def run_workers(config: Config, backends: Backends, clock: Clock) -> AsyncIterator[Runtime]:
+    """Migrate, then work until the block ends."""
+    async with AsyncExitStack() as closing:
+        database = await closing.enter_async_context(open_database(config, backends.database_url))
+        await migrate(database)
+        runtime = Runtime(
+            database=database,
+            space_template=SpaceTemplate.render(),
+            jobs=JobQueue(database, clock),
+            models=connect_models(config, backends, closing),
+            policy=_policy(config),
+            clock=clock,
+            random=Random(),
+        )
+        handlers = {job: partial(handler, runtime) for job, handler in _HANDLERS.items()}
+        chores = [Chore(chore.every_seconds, partial(chore.run, runtime)) for chore in _CHORES]
+        async with Worker(database, runtime.jobs, handlers, chores).running():
+            yield runtime
+
+
+def _policy(config: Config) -> Policy:
+    return Policy(
+        prompt_tokens=config.prompt_tokens or (1100 if config.model_is_small else 6000),
+        model_attempts=config.model_attempts,
+        retry_seconds=config.retry_seconds,
+        retention=timedelta(days=config.retention_days),
+    )

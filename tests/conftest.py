@@ -1,0 +1,96 @@
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.support.api import Persona
+from tests.support.postgres import postgres_server, temporary_database
+from tests.support.script import Script
+from tests.support.scripted_model import ScriptedModel
+from tests.support.serve import MovableClock
+from tests.support.servers import Server, scripted
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as admin_url:
+        yield admin_url
+
+
+@pytest.fixture(scope="session")
+def model():
+    with ScriptedModel() as scripted_model:
+        yield scripted_model
+
+
+@pytest.fixture(scope="session")
+def session_clock(tmp_path_factory):
+    return MovableClock(tmp_path_factory.mktemp("clock") / "offset")
+
+
+@pytest.fixture(scope="session")
+def session_server(postgres, model, session_clock, tmp_path_factory):
+    with temporary_database(postgres) as url:
+        folder = tmp_path_factory.mktemp("server")
+        server = Server(folder, session_clock, database_url=url, **scripted(model))
+        try:
+            yield server.start()
+        finally:
+            server.stop()
+
+
+@pytest.fixture
+def script(model):
+    return Script(model)
+
+
+@pytest.fixture
+def clock(session_clock):
+    yield session_clock
+    session_clock.reset()
+
+
+@pytest.fixture
+def server(session_server, script, clock):
+    """The server that most tests share. Each leaves it empty, and may not have broken it."""
+    already = len(session_server.log)
+    yield session_server
+    for persona in session_server.http.get("/v1/personas?limit=1000").json()["items"]:
+        Persona(session_server, persona["id"]).delete()
+    errors = [
+        line for line in session_server.log[already:].splitlines() if '"level": "error"' in line
+    ]
+    assert not errors
+
+
+@pytest.fixture
+def persona(server):
+    return Persona.create(server)
+
+
+@pytest.fixture
+def chat(persona):
+    return persona.chat()
+
+
+@pytest.fixture
+def database_url(postgres):
+    with temporary_database(postgres) as url:
+        yield url
+
+
+@pytest.fixture
+def start_server(database_url, model, script, clock, tmp_path_factory):
+    """Starts servers of the test's own, which share one new database."""
+    with ExitStack() as stack:
+
+        def start(**settings):
+            defaults = {"clock": clock, "database_url": database_url, **scripted(model)}
+            server = Server(tmp_path_factory.mktemp("server"), **defaults | settings)
+            stack.callback(server.stop)
+            return server.start()
+
+        yield start

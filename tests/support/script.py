@@ -1,0 +1,72 @@
+"""Answers for the scripted model, by the shape that is asked for."""
+
+import threading
+from contextlib import contextmanager
+
+
+def reply(*messages):
+    return {"mode": "reply", "messages": list(messages), "tool_calls": []}
+
+
+def in_order(*answers):
+    """Each answer once, and the last from then on."""
+    left = list(answers)
+    return lambda _call: left.pop(0) if len(left) > 1 else left[0]
+
+
+DEFAULTS = {
+    "Plan": reply("hello!"),
+    "Selection": {"indexes": [0, 1, 2]},
+    "Biography": {
+        "history": "Mira grew up by the sea.",
+        "personality": "She is patient.",
+        "daily_life": "She mends books.",
+    },
+    "Facts": {
+        "facts": [
+            {
+                "statement": "Mira plays the cello.",
+                "topics": [{"name": "Music", "category": "interest"}],
+            }
+        ]
+    },
+}
+
+
+class Script(dict):
+    """`script["Plan"] = answer`, where an answer may be a function of the call."""
+
+    def __init__(self, model):
+        super().__init__(DEFAULTS)
+        self._model = model
+        model.calls.clear()
+        model.fail_embeddings = False
+        model.respond = self._respond
+
+    def _respond(self, call):
+        answer = self[call.shape]
+        return answer(call) if callable(answer) else answer
+
+    def calls(self, shape):
+        return [call for call in self._model.calls if call.shape == shape]
+
+    def last_prompt(self, shape="Plan"):
+        return self.calls(shape)[-1].text
+
+    @contextmanager
+    def holding(self, shape="Plan"):
+        """Calls made inside the block get no answer until it ends. Gives an event: one has come."""
+        asked, release, before = threading.Event(), threading.Event(), self[shape]
+
+        def hold(call):
+            asked.set()
+            release.wait(120)
+            return before(call) if callable(before) else before
+
+        self[shape] = hold
+        try:
+            yield asked
+        finally:
+            if self[shape] is hold:
+                self[shape] = before
+            release.set()

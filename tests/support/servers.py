@@ -1,0 +1,98 @@
+"""Real server processes."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from tests.support.postgres import cache_dir
+
+ROOT = Path(__file__).parents[2]
+
+
+def eventually(look, seconds=30):
+    """Poll until `look` gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
+        time.sleep(0.03)
+    return found
+
+
+def clean_environment(**settings):
+    """No key or endpoint of the developer's gets through, so no test reaches a hosted model."""
+    kept = {
+        k: v for k, v in os.environ.items() if not k.upper().startswith(("OPENAI_", "OFFHOURS_"))
+    }
+    given = {
+        (name if name.isupper() else f"OFFHOURS_{name.upper()}"): str(value)
+        for name, value in {"cache_dir": cache_dir(), **settings}.items()
+        if value is not None
+    }
+    return kept | given | {"PYTHONPATH": str(ROOT)}
+
+
+def scripted(model):
+    return {"OPENAI_BASE_URL": model.url, "embedding_base_url": model.url, "retry_seconds": 0.01}
+
+
+class Server:
+    """Runs in a folder of its own, where there is no `.env`. Settings are named as in `Config`."""
+
+    def __init__(self, folder, clock=None, arguments=(), **settings):
+        self.folder, self.clock, self.arguments, self.settings = folder, clock, arguments, settings
+        self.port = 0
+        self.process = None
+        self._log = folder / "server.log"
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def start(self, seconds=60):
+        if self.clock:
+            command = ["tests.support.serve", self.clock.path, str(self.port)]
+        else:
+            command = ["app", "serve", "--port", str(self.port), *self.arguments]
+        with self._log.open("a") as log:
+            already = log.tell()
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", *command],
+                cwd=self.folder,
+                env=clean_environment(**self.settings),
+                stdout=log,
+                stderr=log,
+            )
+
+        def listening():
+            assert self.process.poll() is None, self.log
+            return re.search(rb"listening on \S+:(\d+)\n", self._log.read_bytes()[already:])
+
+        self.port = int(eventually(listening, seconds)[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=320, trust_env=False)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.http.close()
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.process.wait(30)
+            finally:
+                self.process.kill()
+        if hasattr(self, "http"):
+            self.http.close()
+
+    def restart(self, **settings):
+        self.stop()
+        self.settings |= settings
+        return self.start()
