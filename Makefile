@@ -1,4 +1,5 @@
 # Each target does its own set-up. To choose the interpreter: make run PYTHON=python3.12
+# To choose the port: make run PORT=8081
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed
@@ -8,7 +9,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 
 run: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded run
-	$(BIN)/offhours serve --demo
+	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
 test: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded test
