@@ -53,7 +53,9 @@ def work(config: Config, clock: Clock) -> None:
 
 
 def run_loop(main: Coroutine[Any, Any, None]) -> None:
-    with asyncio.Runner(loop_factory=uvicorn.Config("").get_loop_factory()) as runner:
+    with asyncio.Runner(
+        loop_factory=uvicorn.Config("", log_config=None).get_loop_factory()
+    ) as runner:
         runner.run(main)
 
 

@@ -36,6 +36,8 @@ def _exit_with_parent() -> None:
 
 
 def _start_server(weights: str, api_key: str, port: int, slots: int, context_tokens: int) -> Any:
+    # OpenMP threads spin while they wait, which is ruinous when the cores have other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     import xllamacpp
 
     params = xllamacpp.CommonParams()
