@@ -1,0 +1,160 @@
+"""The `offhours` command, as real processes."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.api import Persona, ok, refused
+from tests.support.postgres import fetch_value
+from tests.support.scripted_model import Raw
+from tests.support.servers import clean_environment, eventually, scripted
+
+
+@pytest.fixture
+def command(tmp_path, model, script, database_url):
+    """The arguments for a subprocess that runs in a folder of its own, on a new database."""
+
+    def build(*arguments, **settings):
+        defaults = {"database_url": database_url, "data_dir": tmp_path, **scripted(model)}
+        return {
+            "args": [sys.executable, "-m", "app", *arguments],
+            "cwd": tmp_path,
+            "env": clean_environment(**defaults | settings),
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+            "text": True,
+        }
+
+    return build
+
+
+@pytest.fixture
+def offhours(command):
+    """Runs a command to its end, and gives its output."""
+
+    def run(*arguments, status=0, **settings):
+        finished = subprocess.run(**command(*arguments, **settings), timeout=90)
+        assert finished.returncode == status, finished.stdout
+        assert "Traceback" not in finished.stdout
+        return finished.stdout
+
+    return run
+
+
+@pytest.fixture
+def held_socket():
+    """A loopback port that is ours, and refuses connections until it listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held
+
+
+def test_serve_refuses_to_go_beyond_loopback_without_a_key(offhours, held_socket):
+    # The port is taken, so a broken guard could not open the service either.
+    held_socket.listen()
+    port = str(held_socket.getsockname()[1])
+    output = offhours("serve", "--host", "0.0.0.0", "--port", port, status=1)
+    assert "Refusing to listen on 0.0.0.0" in output
+    assert "OFFHOURS_API_KEYS" in output
+
+
+def test_a_taken_port_is_named(offhours, held_socket):
+    held_socket.listen()
+    port = str(held_socket.getsockname()[1])
+    assert f"Cannot listen on 127.0.0.1:{port}" in offhours("serve", "--port", port, status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OFFHOURS_STRUCTURED_MODE", "yaml"),
+        ("OFFHOURS_EXTRA_BODY", "{not json"),
+        ("OFFHOURS_DATABASE_URL", "sqlite:///offhours.db"),
+    ],
+)
+def test_a_bad_setting_is_named(offhours, name, value):
+    assert name in offhours("serve", "--port", "0", status=1, **{name: value})
+
+
+@pytest.mark.parametrize("arguments", ["serve --port 0", "migrate", "doctor"])
+def test_an_unreachable_database_is_reported_without_its_password(offhours, held_socket, arguments):
+    url = f"postgresql://mira:swordfish@127.0.0.1:{held_socket.getsockname()[1]}/offhours"
+    output = offhours(*arguments.split(), status=1, database_url=url)
+    assert "Cannot connect to the database" in output
+    assert "swordfish" not in output
+
+
+def test_migrate_makes_the_schema_and_can_be_repeated(offhours, database_url):
+    for _ in range(2):
+        assert "Up to date" in offhours("migrate")
+        assert fetch_value(database_url, "SELECT count(*) FROM offhours.personas") == 0
+
+
+def test_doctor_passes_a_healthy_set_up(offhours, script):
+    script["Greeting"] = {"greeting": "hello"}
+    output = offhours("doctor")
+    for part in ("database", "chat model", "embeddings"):
+        assert f"ok   {part}: " in output
+    assert len(script.calls("Greeting")) == 1
+
+
+def test_doctor_names_the_failing_part_and_checks_the_rest(offhours, script):
+    script["Greeting"] = Raw(401, {"error": {"message": "Wrong key: sk-swordfish"}})
+    output = offhours("doctor", status=1, OPENAI_API_KEY="sk-swordfish")
+    assert "ok   database: " in output
+    assert "FAIL chat model: " in output
+    assert "ok   embeddings: " in output
+    assert "swordfish" not in output
+
+
+def test_a_worker_does_what_a_stopped_server_left_queued(
+    command, start_server, script, database_url
+):
+    def status():
+        return fetch_value(database_url, "SELECT status FROM offhours.personas")
+
+    server = start_server(clock=None)
+    with script.holding("Biography") as asked:
+        body = {"display_name": "Mira", "seed": "Mira restores old books."}
+        ok(server.http.post("/v1/personas", json=body), 202)
+        assert asked.wait(30)
+        server.stop()
+    assert status() == "creating"
+
+    with subprocess.Popen(**command("worker")) as worker:
+        try:
+            eventually(lambda: status() == "ready", 60)
+            worker.terminate()
+            assert worker.wait(30) == 0
+        finally:
+            worker.kill()
+
+
+def test_dot_env_is_read_and_the_environment_outranks_it(start_server):
+    server = start_server(clock=None)
+    (server.folder / ".env").write_text("OFFHOURS_API_KEYS=first, second\n")
+
+    def list_personas(key):
+        return server.http.get("/v1/personas", headers={"Authorization": f"Bearer {key}"})
+
+    server.restart()
+    ok(list_personas("second"))
+    refused(list_personas("third"), 401)
+
+    server.restart(api_keys="third")
+    ok(list_personas("third"))
+    refused(list_personas("second"), 401)
+
+
+def test_the_demo_makes_one_persona_however_often_it_starts(start_server, script):
+    server = start_server(clock=None, arguments=["--demo"])
+    eventually(lambda: "Mira is ready" in server.log)
+    server.restart()
+    eventually(lambda: server.log.count("Mira is ready") == 2)
+
+    assert [persona["id"] for persona in ok(server.http.get("/v1/personas"))["items"]] == ["mira"]
+    assert len(script.calls("Biography")) == 1
+    assert f"{server.url}/v1/personas/mira/conversations/me/messages" in server.log
+    assert Persona(server, "mira").chat("me", pace="instant").ask("hi") == ["hello!"]
