@@ -26,6 +26,7 @@ CONNECTION_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
 # A backend keeps about 90 KB for each space that it has touched, until it closes.
 _SPACES_PER_CONNECTION = 400
 _LOST_CONNECTION_STATES = ("08", "57P", "25P03", "53300")
+_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
 _SESSION_SETTINGS = {
     "application_name": "offhours",
     # A frozen replica must not keep its row locks.
@@ -45,6 +46,8 @@ def to_dsn(url: str) -> str:
         # Hosted databases hand out these libpq options, which asyncpg would send to the server.
         if name not in ("channel_binding", "connect_timeout")
     ]
+    if dict(options).get("sslmode", "prefer") not in _SSL_MODES:
+        raise SetupError(f"The database URL's sslmode must be one of: {', '.join(_SSL_MODES)}.")
     return f"postgresql://{address}?{urlencode(options)}"
 
 

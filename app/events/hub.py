@@ -85,6 +85,7 @@ class Hub:
     async def _listen(self) -> None:
         connection = await self.database.connect_directly()
         try:
+            await connection.execute("SET application_name = 'offhours events'")
             lost = asyncio.Event()
             connection.add_termination_listener(lambda _: lost.set())
             await connection.add_listener(_CHANNEL, lambda *_: self._hint.set())

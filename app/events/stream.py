@@ -18,6 +18,13 @@ _STALLED_READER_SECONDS = 30
 _RECONNECT_MILLISECONDS = 1000
 
 
+class _Heartbeat(ServerSentEvent):
+    """A comment with no blank line after it, which httpx-sse would turn into an empty event."""
+
+    def encode(self) -> bytes:
+        return b": ping\r\n"
+
+
 async def stream_response(
     hub: Hub, clock: Clock, audience: Audience, after: int | None
 ) -> EventSourceResponse:
@@ -36,7 +43,10 @@ async def stream_response(
             return
 
     return EventSourceResponse(
-        frames(), ping=HEARTBEAT_SECONDS, send_timeout=_STALLED_READER_SECONDS
+        frames(),
+        ping=HEARTBEAT_SECONDS,
+        ping_message_factory=_Heartbeat,
+        send_timeout=_STALLED_READER_SECONDS,
     )
 
 

@@ -1,0 +1,72 @@
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from app.db.migrations import migrate
+from app.jobs.catalog import Job
+from app.jobs.queue import JobQueue
+from app.jobs.worker import Worker
+from app.kit.clock import SystemClock
+from tests.support.database import with_database
+from tests.support.postgres import fetch_value
+
+QUEUED = (
+    "SELECT array_agg(convert_from(payload, 'UTF8')::jsonb->>'persona_id') FROM offhours.pgqueuer"
+)
+
+
+class AbandonedError(Exception):
+    pass
+
+
+async def abandon(_transaction, _items):
+    raise AbandonedError
+
+
+def test_an_enqueue_that_is_the_first_statement_rolls_back_with_its_transaction(database_url):
+    async def enqueue_three(database):
+        await migrate(database)
+        queue = JobQueue(database, SystemClock())
+        with suppress(AbandonedError):
+            async with database.transaction() as transaction:
+                queue.enqueue(transaction, Job.WAKE_TURNS, persona_id="never written")
+                raise AbandonedError
+        with suppress(AbandonedError):
+            async with database.transaction() as transaction:
+                queue.enqueue(transaction, Job.WAKE_TURNS, persona_id="written, then undone")
+                transaction.batch(abandon)  # Fails after the job's INSERT, before the commit.
+        async with database.transaction() as transaction:
+            queue.enqueue(transaction, Job.WAKE_TURNS, persona_id="kept")
+
+    with_database(database_url, enqueue_three)
+
+    assert fetch_value(database_url, QUEUED) == ["kept"]
+
+
+@pytest.mark.parametrize("job", [Job.WAKE_TURNS, Job.DELIVER_TURN], ids=["queued", "punctual"])
+def test_a_failing_handler_is_retried_until_it_succeeds(database_url, job):
+    attempts, succeeded = [], asyncio.Event()
+
+    async def fail_twice(persona_id):
+        attempts.append(persona_id)
+        if len(attempts) <= 2:
+            raise RuntimeError("private words")
+        succeeded.set()
+
+    async def work(database):
+        await migrate(database)
+        queue = JobQueue(database, SystemClock())
+        handlers = dict.fromkeys(Job, fail_twice)
+        async with Worker(database, queue, handlers, []).running():
+            async with database.transaction() as transaction:
+                queue.enqueue(transaction, job, persona_id="mira")
+            await asyncio.wait_for(succeeded.wait(), 60)
+
+    with_database(database_url, work)
+
+    assert attempts == ["mira"] * 3
+    assert fetch_value(database_url, QUEUED) is None
+    history = fetch_value(database_url, "SELECT json_agg(log) FROM offhours.pgqueuer_log log")
+    assert "successful" in history
+    assert "private words" not in history
