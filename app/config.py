@@ -67,6 +67,10 @@ class Config(BaseSettings):
     embedding_model: str | None = None
     embedding_dimensions: Positive | None = None
 
+    image_base_url: str | None = None
+    image_api_key: SecretStr | None = None
+    image_model: str = "gpt-image-2.6-flare"
+
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
     log_level: Annotated[

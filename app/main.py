@@ -12,8 +12,10 @@ from app.config import Config
 from app.conversations.router import router as conversations
 from app.events.hub import Hub
 from app.events.router import router as events
+from app.personas.image_router import router as images
 from app.personas.router import router as personas
 from app.runtime import Runtime
+from app.schedules.router import router as schedules
 from app.web.auth import RequireKey, document_bearer_keys
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.health import router as health
@@ -35,7 +37,7 @@ def create_app(config: Config, runtime: Runtime) -> FastAPI:
         responses=ERROR_RESPONSES,
         redoc_url=None,
     )
-    for router in (conversations, personas, availability, events, health):
+    for router in (conversations, personas, images, schedules, availability, events, health):
         app.include_router(router)
     install_error_handlers(app)
     document_bearer_keys(app)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
-from app.adapters.ports import Embedder, ModelError, StructuredModel
+from app.adapters.ports import Embedder, ImageModel, ModelError, SpecialDates, StructuredModel
 from app.db.engine import Database
 from app.db.migrations import SpaceTemplate
 from app.jobs.queue import JobQueue
@@ -17,6 +17,7 @@ class Models:
     selector: StructuredModel | None
     """Picks among candidate memories. Without one, they are taken in rank order."""
     embedder: Embedder
+    images: ImageModel | None
     chat_is_small: bool
     """A small model gets short prompts and tight bounds on what it writes."""
 
@@ -42,6 +43,7 @@ class Runtime:
     space_template: SpaceTemplate
     jobs: JobQueue
     models: Models
+    special_dates: SpecialDates
     policy: Policy
     clock: Clock
     random: Random

@@ -11,7 +11,7 @@ from app.server import OnReady
 
 _SMALL_MODEL_NOTE = """\
 [yellow]The chat model is {model}, which is only good enough for trying Offhours.[/]
-For a good one set OPENAI_API_KEY, or OPENAI_BASE_URL and OFFHOURS_MODEL (see docs/models.md)."""
+For a good one set OPENAI_API_KEY, or OPENAI_BASE_URL and OFFHOURS_MODEL."""
 
 _NEXT_STEPS = """
 [green]{name} is ready.[/] Watch her side of the chat:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Generic, Literal, Protocol, TypedDict, TypeVar
 
 import numpy as np
@@ -82,3 +83,13 @@ class Embedder(Protocol):
 
     async def embed(self, texts: Sequence[str], *, background: bool = False) -> Vectors:
         """One finite row of unit length for each text."""
+
+
+class ImageModel(Protocol):
+    async def draw(self, prompt: str) -> bytes:
+        """An image file, not yet checked."""
+
+
+class SpecialDates(Protocol):
+    def on(self, days: Sequence[date], country: str | None) -> dict[date, str]:
+        """The occasion of each of these days that has one."""

@@ -4,25 +4,29 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import cast
 
-from sqlalchemy import bindparam, or_
+from sqlalchemy import and_, bindparam, or_
 
 from app.availability.resolve import Span
-from app.availability.schemas import Mode, Override, OverrideCreate, Source
+from app.availability.schemas import Override, OverrideCreate, Source
 from app.kit.errors import InvalidError, NotFoundError
 from app.kit.ids import new_id
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
+from app.schedules.schemas import Mode
 
 _MOST_TOOL_MINUTES = 12 * 60
 
 _OVERRIDES = current_facts().where(facts.c.kind == Kind.AVAILABILITY).order_by(facts.c.seq)
-_ENDING_AFTER = _OVERRIDES.where(or_(facts.c.ends_at.is_(None), facts.c.ends_at > bindparam("at")))
+NOT_OVER = or_(
+    and_(facts.c.kind == Kind.AVAILABILITY, facts.c.ends_at.is_(None)),
+    and_(facts.c.kind == Kind.AVAILABILITY, facts.c.ends_at > bindparam("start")),
+)
 
 
 async def ending_after(space: Space, conversation_id: str | None, at: datetime) -> list[Fact]:
-    return await fact_store.read(space, _ENDING_AFTER, conversation_id, at=at)
+    return await fact_store.read(space, _OVERRIDES.where(NOT_OVER), conversation_id, start=at)
 
 
 async def add_manual(space: Space, request: OverrideCreate) -> Fact:

@@ -1,10 +1,11 @@
-"""The one resolver behind the API, the prompt and deferral. Pure."""
+"""The one resolver behind the API, the prompt, deferral and proactive messages. Pure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from app.availability.schemas import Current, Mode, Next, Snapshot, Source
+from app.availability.schemas import Next, Source, State
+from app.schedules.schemas import Mode
 
 _PRECEDENCE: dict[Source, int] = {"default": 0, "schedule": 1, "tool": 2, "manual": 3}
 _RESTRICTION: dict[Mode, int] = {"online": 0, "do_not_disturb": 1, "offline": 2}
@@ -28,33 +29,28 @@ class Span:
 _DEFAULT = Span("online", "default", datetime.min.replace(tzinfo=UTC))
 
 
-def winner(spans: Sequence[Span], at: datetime) -> Span:
-    return max((span for span in spans if span.covers(at)), key=_strength, default=_DEFAULT)
+def state(spans: Sequence[Span], at: datetime) -> State:
+    span = _strongest(span for span in spans if span.covers(at))
+    return State(mode=span.mode, source=span.source, reason=span.reason)
 
 
 def changes(spans: Sequence[Span], after: datetime) -> Iterator[Next]:
     """Every later change of mode, in order."""
-    mode = winner(spans, after).mode
+    mode = state(spans, after).mode
     edges = {edge for span in spans for edge in (span.start, span.end) if edge and edge > after}
+    to_come = sorted(spans, key=lambda span: span.start, reverse=True)
+    active: list[Span] = []
     for edge in sorted(edges):
-        span = winner(spans, edge)
-        if span.mode != mode:
+        while to_come and to_come[-1].start <= edge:
+            active.append(to_come.pop())
+        active = [span for span in active if span.covers(edge)]
+        if (span := _strongest(active)).mode != mode:
             mode = span.mode
             yield Next(at=edge, mode=mode, source=span.source)
 
 
-def snapshot(spans: Sequence[Span], at: datetime) -> Snapshot:
-    span = winner(spans, at)
-    upcoming = next(changes(spans, at), None)
-    until = upcoming.at if upcoming else None
-    current = Current(mode=span.mode, source=span.source, reason=span.reason, until=until)
-    return Snapshot(current=current, next=upcoming)
-
-
-def next_online(spans: Sequence[Span], at: datetime) -> datetime | None:
-    if winner(spans, at).mode == "online":
-        return at
-    return next((change.at for change in changes(spans, at) if change.mode == "online"), None)
+def _strongest(spans: Iterable[Span]) -> Span:
+    return max(spans, key=_strength, default=_DEFAULT)
 
 
 def _strength(span: Span) -> tuple[int, int, int]:

@@ -4,15 +4,18 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from app.kit.fields import Input, Instant, Line
+from app.schedules.schemas import Mode
 
-Mode = Literal["online", "do_not_disturb", "offline"]
 Source = Literal["schedule", "manual", "tool", "default"]
 
 
-class Current(BaseModel):
+class State(BaseModel):
     mode: Mode
     source: Source
     reason: str | None
+
+
+class Current(State):
     until: datetime | None = Field(description="When the mode changes.")
 
 

@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from app.availability.outlook import load_outlook
-from app.availability.schemas import Current
+from app.availability.outlook import load_outlook, load_state
+from app.availability.schemas import State
 from app.conversations import lifecycle, timing
 from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn
@@ -14,23 +14,24 @@ _MODE_IN_WORDS = {"offline": "offline", "do_not_disturb": "busy"}
 
 async def admit(conversation: LockedConversation, turn: Turn) -> None:
     """Leave the turn waiting, deferred or blocked. No model is called."""
-    outlook = await load_outlook(conversation.space, conversation.id)
-    current = turn.progress.availability = outlook.snapshot.current
+    current = turn.progress.availability = await load_state(conversation.space, conversation.id)
     deadline = _deadline(conversation, turn)
 
     if _will_answer(conversation, turn, current):
         if turn.status != "waiting":
             _start_waiting(conversation, turn, _reply_wait(conversation, turn, current))
-    elif conversation.settings.when_unavailable == "drop":
+    elif conversation.settings.when_unavailable == "drop" or turn.is_unprompted:
         lifecycle.end(conversation, turn, "blocked", _explain(current))
     elif deadline is None or conversation.now < deadline:
-        until = min(filter(None, (outlook.online_at, deadline)), default=None)
+        online_at = (await load_outlook(conversation.space, conversation.id)).online_at
+        turn.progress.held_up_by = current.reason or turn.progress.held_up_by
+        until = min(filter(None, (online_at, deadline)), default=None)
         _defer(conversation, turn, until, _explain(current))
     elif turn.status != "waiting":
         _start_waiting(conversation, turn, 0)
 
 
-def _will_answer(conversation: LockedConversation, turn: Turn, current: Current) -> bool:
+def _will_answer(conversation: LockedConversation, turn: Turn, current: State) -> bool:
     if current.mode != "do_not_disturb" or turn.status == "deferred":
         return current.mode == "online"
     progress = turn.progress
@@ -40,7 +41,7 @@ def _will_answer(conversation: LockedConversation, turn: Turn, current: Current)
     return progress.busy_roll <= conversation.settings.busy_reply_probability
 
 
-def _reply_wait(conversation: LockedConversation, turn: Turn, current: Current) -> float:
+def _reply_wait(conversation: LockedConversation, turn: Turn, current: State) -> float:
     if turn.kind != "reply" and turn.status == "scheduled":
         return 0
     return timing.reply_wait(
@@ -74,6 +75,6 @@ def _defer(conversation: LockedConversation, turn: Turn, until: datetime | None,
         conversation.publish("turn.deferred", TurnView.of(turn))
 
 
-def _explain(current: Current) -> str:
+def _explain(current: State) -> str:
     state = f"The persona is {_MODE_IN_WORDS[current.mode]}"
     return f"{state}: {current.reason}" if current.reason else f"{state}."

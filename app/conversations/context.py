@@ -13,10 +13,12 @@ _RECALLED = 24
 
 
 async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
-    """What must be kept in mind whatever was said: stable facts and the recent past."""
+    """What must be kept in mind whatever was said: stable facts, the days, the recent chat."""
     situation = draft.situation
     with recorder.stage("mandatory"):
-        groups = (situation.stable_facts, draft.earlier_messages[::-1])
+        others = (event for event in situation.schedule if event not in situation.activities)
+        nearest_first = sorted(others, key=lambda event: abs(event.occurred_at - situation.now))
+        groups = (situation.stable_facts, nearest_first, draft.earlier_messages[::-1])
         in_turns = (fact for fact in chain.from_iterable(zip_longest(*groups)) if fact)
         candidates = [draft.remember(fact) for fact in in_turns]
         return await select(runtime, draft, "mandatory", candidates, recorder)

@@ -12,6 +12,7 @@ from app.jobs.catalog import Job
 from app.memory import facts
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
+from app.schedules.automatic import note_use
 
 _STALE_AFTER = timedelta(minutes=5)
 
@@ -26,6 +27,7 @@ def adopt_plan(conversation: LockedConversation, turn: Turn, plan: Plan) -> None
         Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
         for text in plan.messages
     ]
+    note_use(conversation.space)
     # Typing began when the reply delay ended, however long the model then took.
     _start_typing(conversation, turn, progress.ready_at or conversation.now)
 

@@ -36,7 +36,7 @@ async def receive(
     conversation.publish("message.received", messages.to_view(message))
     row = conversation.row
     turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
-    row.unanswered_ids, row.last_user_at = [], conversation.now
+    row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now
 
     if running := conversation.running:
         _interrupt(conversation, running, turn)

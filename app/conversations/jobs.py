@@ -4,23 +4,30 @@ from sqlalchemy import select
 
 from app.conversations.delivery import deliver_turn
 from app.conversations.locked import lock_conversation
-from app.conversations.models import traces, turns
+from app.conversations.models import conversations, traces, turns
+from app.conversations.proactive import check_in
 from app.conversations.service import reconsider_deferred
 from app.conversations.turn import plan_turn
 from app.jobs.catalog import Chore, Handler, Job
-from app.registry.spaces import unless_erased
+from app.registry.settings import settings_in_force
+from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
 
 _OVERDUE = timedelta(seconds=2)
 
 
+@unless_erased
 async def wake_turns(runtime: Runtime, persona_id: str) -> None:
-    """The persona's availability or settings have changed: look again at what is deferred."""
+    """The persona's availability or settings have changed: look again at what was put off."""
     deferred = select(turns.c.conversation_id).where(
         turns.c.persona_id == persona_id, turns.c.ended_at.is_(None), turns.c.status == "deferred"
     )
-    async with runtime.database.transaction() as transaction:
-        rows = await transaction.rows(deferred.distinct())
+    async with open_space(runtime, persona_id, "write") as space:
+        rows = await space.transaction.rows(deferred.distinct())
+        checking_in = conversations.update().where(conversations.c.persona_id == persona_id)
+        if not settings_in_force(space.persona, {}).proactive.enabled:
+            checking_in = checking_in.where(conversations.c.settings.has_key("proactive"))
+        await space.transaction.execute(checking_in.values(check_in_at=space.now))
     for (conversation_id,) in rows:
         await _wake_conversation(runtime, persona_id, conversation_id)
 
@@ -46,6 +53,19 @@ async def sweep_overdue(runtime: Runtime) -> None:
             runtime.jobs.enqueue(transaction, job, **ids, turn_id=row.id)
 
 
+async def sweep_check_ins(runtime: Runtime) -> None:
+    due = (
+        select(conversations.c.persona_id, conversations.c.id)
+        .where(conversations.c.check_in_at <= runtime.clock.now())
+        .order_by(conversations.c.check_in_at)
+        .limit(200)
+    )
+    async with runtime.database.transaction() as transaction:
+        rows = await transaction.rows(due)
+    for persona_id, conversation_id in rows:
+        await check_in(runtime, persona_id, conversation_id)
+
+
 async def prune_traces(runtime: Runtime) -> None:
     expired = traces.c.created_at < runtime.clock.now() - runtime.policy.retention
     async with runtime.database.transaction() as transaction:
@@ -57,4 +77,4 @@ HANDLERS: dict[Job, Handler] = {
     Job.DELIVER_TURN: deliver_turn,
     Job.WAKE_TURNS: wake_turns,
 }
-CHORES = [Chore(1, sweep_overdue), Chore(600, prune_traces)]
+CHORES = [Chore(1, sweep_overdue), Chore(0.5, sweep_check_ins), Chore(600, prune_traces)]

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from app.conversations.check_in_times import next_check_in
 from app.conversations.locked import LockedConversation
 from app.conversations.models import EndStatus, Turn
 from app.conversations.schemas import TurnView
@@ -27,6 +28,12 @@ def end(
     turn.expected_at = turn.wake_at = turn.lease = None
     conversation.publish(f"turn.{status}", TurnView.of(turn))
     _make_way(conversation)
+    plan_check_in(conversation)
+
+
+def plan_check_in(conversation: LockedConversation) -> None:
+    row = conversation.row
+    row.check_in_at = next_check_in(row, conversation.settings, conversation.now)
 
 
 def fail(conversation: LockedConversation, turn: Turn, reason: str) -> None:

@@ -111,7 +111,7 @@ async def lock_conversation(
             if not create:
                 message = f"There is no conversation {conversation_id!r}."
                 raise NotFoundError("conversation_not_found", message)
-            await transaction.execute(_CREATE, vars(blank_conversation(space, conversation_id)))
+            await transaction.execute(_CREATE, vars(_blank_conversation(space, conversation_id)))
         open_turns = [
             Turn.from_columns(row._mapping) for row in await transaction.rows(OPEN_TURNS, key)
         ]
@@ -122,5 +122,5 @@ async def lock_conversation(
         await conversation.save()
 
 
-def blank_conversation(space: Space, conversation_id: str) -> Conversation:
+def _blank_conversation(space: Space, conversation_id: str) -> Conversation:
     return Conversation(space.persona.id, conversation_id, {}, [], None, None, space.now)

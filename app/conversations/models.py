@@ -4,16 +4,16 @@ from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Index, Table, Text, text
+from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Index, Integer, Table, Text, text
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from app.availability.schemas import Current
+from app.availability.schemas import State
 from app.conversations.plan import ToolCall
 from app.db.tables import Timestamp, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import personas
 
-TurnKind = Literal["reply", "initiated"]
+TurnKind = Literal["reply", "initiated", "proactive"]
 OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
 EndStatus = Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
 
@@ -27,6 +27,12 @@ conversations = Table(
     Column("last_user_at", Timestamp),
     Column("last_persona_at", Timestamp),
     Column("created_at", Timestamp, nullable=False),
+    Column("check_in_at", Timestamp),
+    Column("unanswered_openers", Integer, nullable=False),
+    Column("opener_times", ARRAY(Timestamp), nullable=False),
+    Index(
+        "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
+    ),
 )
 
 _OF_CONVERSATION = ("persona_id", "conversation_id")
@@ -90,6 +96,11 @@ class Conversation:
     last_user_at: datetime | None
     last_persona_at: datetime | None
     created_at: datetime
+    check_in_at: datetime | None = None
+    """When to consider a proactive message next."""
+    unanswered_openers: int = 0
+    opener_times: list[datetime] = field(default_factory=list)
+    """When the proactive messages of the last day were started."""
 
 
 class Bubble(BaseModel):
@@ -105,7 +116,9 @@ class Bubble(BaseModel):
 class Progress(BaseModel):
     """What a turn has worked out so far."""
 
-    availability: Current | None = None
+    availability: State | None = None
+    held_up_by: str | None = None
+    """What the persona was doing while the turn was deferred."""
     busy_roll: float | None = None
     wait_seconds: float | None = None
     noticed_at: datetime | None = None
@@ -160,6 +173,10 @@ class Turn:
     @property
     def is_running(self) -> bool:
         return self.status in ("planning", "delivering")
+
+    @property
+    def is_unprompted(self) -> bool:
+        return self.kind == "proactive" and not self.message_ids
 
     @classmethod
     def from_columns(cls, columns: Any) -> "Turn":

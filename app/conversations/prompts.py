@@ -10,8 +10,10 @@ from app.conversations.situation import Situation
 from app.kit.text import estimate_tokens, shorten
 from app.kit.words import say_date, say_duration, say_moment
 from app.memory.models import Fact, Kind
+from app.schedules.timetable import end_of
 
 _WORTH_MENTIONING = timedelta(minutes=10)
+_RELATIVE_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 
 _RULES = """\
 You are {name}, texting with {user}. You have a life of your own outside this chat.
@@ -25,6 +27,12 @@ be away for some minutes. Otherwise leave tool_calls empty."""
 _SHORT_RULES = (
     "You are {name}, texting with {user}. Answer in one or two short sentences, as yourself,"
     " from what you know."
+)
+
+_OPENER = (
+    "(Write to {user} first. Share something from your day, or ask about something that they left"
+    " open. Do not mention their silence, say that you miss them, or make them feel that they owe"
+    " you a reply.)"
 )
 
 
@@ -72,6 +80,8 @@ def latest(situation: Situation) -> str:
         return "\n".join(message.statement for message in situation.new_messages)
     if situation.turn.progress.sent:
         return "(You were cut off in the middle of your reply. Finish it without repeating it.)"
+    if situation.turn.is_unprompted:
+        return _OPENER.format(user=situation.user_name)
     return f"({situation.user_name} has not written. You are the one who starts. Write to them.)"
 
 
@@ -79,6 +89,8 @@ def memory_line(situation: Situation, fact: Fact) -> str:
     statement = " ".join(fact.statement.split())
     if fact.kind == Kind.BIOGRAPHY:
         return statement
+    if fact.kind == Kind.SCHEDULE:
+        return _schedule_line(situation, fact)
     day = say_date(fact.occurred_at.astimezone(situation.user_zone))
     if fact.kind != Kind.MESSAGE:
         return f"{statement} ({day})"
@@ -119,12 +131,30 @@ def assemble(
 
 
 def _activity(situation: Situation) -> str:
-    current = situation.turn.progress.availability
-    if current is None or current.mode == "online":
-        doing = current and current.reason
-        return f"Right now: {shorten(doing, 40)}." if doing else "Right now you are free."
-    doing = f" ({shorten(current.reason, 40)})" if current.reason else ""
-    return f"Right now you are busy{doing}, so keep it brief."
+    state = situation.turn.progress.availability
+    doing = [_with_description(event) for event in situation.activities[:2]]
+    if state and state.source in ("manual", "tool"):
+        # An override has pulled the persona out of whatever kept it offline.
+        still_on = (e for e in situation.activities if e.metadata["availability_mode"] != "offline")
+        doing = [state.reason] if state.reason else [event.statement for event in still_on]
+    activity = f"What you are doing right now: {shorten('; '.join(doing), 80)}." if doing else ""
+    if state and state.mode != "online":
+        return f"{activity} You are busy, so keep it brief.".strip()
+    return activity or "Right now you are free."
+
+
+def _with_description(event: Fact) -> str:
+    description = event.metadata["description"]
+    return f"{event.statement} ({description})" if description else event.statement
+
+
+def _schedule_line(situation: Situation, event: Fact) -> str:
+    zone = situation.persona.zone
+    start, end = event.occurred_at.astimezone(zone), end_of(event).astimezone(zone)
+    days_ahead = (start.date() - situation.now.astimezone(zone).date()).days
+    day = _RELATIVE_DAYS.get(days_ahead) or say_date(start)
+    tense = "your plan" if start > situation.now else "you did"
+    return f"{day} {start:%H:%M}-{end:%H:%M}, {tense}: {_with_description(event)}"
 
 
 def _gaps(situation: Situation) -> list[str]:
@@ -132,9 +162,11 @@ def _gaps(situation: Situation) -> list[str]:
     written_at = new[0].occurred_at if new else situation.now
     earlier = [message for message in situation.history if message.occurred_at <= written_at]
     lines = []
-    if earlier:
+    if earlier and not situation.turn.is_unprompted:
         silence = say_duration(written_at - earlier[-1].occurred_at)
         lines.append(f"Before this, the chat was silent for {silence}.")
     if (delay := situation.now - written_at) > _WORTH_MENTIONING:
         lines.append(f"{user} wrote {say_duration(delay)} ago, and you are only answering now.")
+        if held_up_by := situation.turn.progress.held_up_by:
+            lines.append(f"What kept you: {shorten(held_up_by, 40)}.")
     return lines

@@ -3,7 +3,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from app.availability.schemas import Current, Snapshot
+from app.availability.schemas import Snapshot, State
 from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
 from app.conversations.plan import ToolCall
 from app.kit.fields import Id, Input, Instant, Text
@@ -107,7 +107,7 @@ class Trace(TurnView):
     """Why the persona said what it said. The model's part is kept only for the retention."""
 
     context: str | None
-    availability: Current | None
+    availability: State | None
     attempts: int
     plan: SentPlan | None
     delays: Delays

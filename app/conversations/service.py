@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import select, tuple_
 
 from app.availability.outlook import load_outlook
-from app.conversations import messages
+from app.conversations import lifecycle, messages
 from app.conversations.admission import admit
 from app.conversations.locked import FIND, OPEN_TURNS, LockedConversation
 from app.conversations.models import Conversation, Turn, conversations, turns
@@ -36,6 +36,7 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
 
 async def change_settings(conversation: LockedConversation, change: SettingsChange) -> None:
     conversation.row.settings = change.apply_to(conversation.row.settings)
+    lifecycle.plan_check_in(conversation)
     await reconsider_deferred(conversation)
 
 

@@ -4,32 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import bindparam
-
 from app.conversations import messages
 from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn
+from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
-from app.memory.models import KNOWLEDGE, Fact, facts
-from app.memory.scope import current_facts
+from app.memory.models import Fact
 from app.registry.models import Persona
 from app.registry.settings import Settings
+from app.schedules.timetable import end_of, events_between
 
 _RECENT_MESSAGES = 40
 _STABLE_FACTS = 40
-
-# What is known about the user comes first, newest first; then the persona's surest facts.
-_STABLE = (
-    current_facts()
-    .where(facts.c.kind.in_(KNOWLEDGE))
-    .order_by(
-        facts.c.conversation_id.is_(None),
-        facts.c.confidence.desc(),
-        facts.c.occurred_at.desc(),
-        facts.c.seq,
-    )
-    .limit(bindparam("limit"))
-)
 
 
 @dataclass(frozen=True)
@@ -42,6 +28,13 @@ class Situation:
     history: list[Fact]
     """The recent messages besides the new ones, oldest first."""
     stable_facts: list[Fact]
+    schedule: list[Fact]
+    """Yesterday, today and tomorrow."""
+
+    @property
+    def activities(self) -> list[Fact]:
+        """What the schedule has for this moment, the one that began last first."""
+        return [e for e in reversed(self.schedule) if e.occurred_at <= self.now < end_of(e)]
 
     @property
     def user_name(self) -> str:
@@ -59,7 +52,11 @@ class Situation:
 
 
 async def read_situation(conversation: LockedConversation, turn: Turn) -> Situation:
-    space = conversation.space
+    space, zone = conversation.space, conversation.space.persona.zone
+
+    def midnight(days_ahead: int) -> datetime:
+        return instant_at(space.now.astimezone(zone).date(), days_ahead * DAY_MINUTES, zone)
+
     recent = await messages.latest(space, conversation.id, _RECENT_MESSAGES)
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
     new = [message for message in recent if message.id in new_ids]
@@ -72,5 +69,6 @@ async def read_situation(conversation: LockedConversation, turn: Turn) -> Situat
         now=conversation.now,
         new_messages=new,
         history=[message for message in recent if message.id not in new_ids],
-        stable_facts=await fact_store.read(space, _STABLE, conversation.id, limit=_STABLE_FACTS),
+        stable_facts=await fact_store.stable(space, conversation.id, _STABLE_FACTS),
+        schedule=await events_between(space, midnight(-1), midnight(2)),
     )

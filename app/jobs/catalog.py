@@ -19,8 +19,11 @@ class Lane(Enum):
 class Job(StrEnum):
     ANNOUNCE_AVAILABILITY = "availability.announce"
     DELIVER_TURN = "turn.deliver"
+    DRAW_IMAGE = "persona.draw"
+    GENERATE_SCHEDULE = "schedule.generate"
     INDEX_FACTS = "memory.index"
     INITIALIZE_PERSONA = "persona.initialize"
+    NOTE_USE = "schedule.note_use"
     PLAN_TURN = "turn.plan"
     WAKE_TURNS = "turn.wake"
 
@@ -37,6 +40,8 @@ class Job(StrEnum):
 _LANES = {
     Job.PLAN_TURN: Lane.PLANNING,
     Job.INITIALIZE_PERSONA: Lane.BACKGROUND,
+    Job.DRAW_IMAGE: Lane.BACKGROUND,
+    Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
 }
 
 

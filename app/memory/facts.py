@@ -4,16 +4,28 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from app.db.engine import Query
 from app.jobs.catalog import Job
 from app.memory import topics
-from app.memory.models import SEARCHABLE, Fact, Kind, Topic, facts, search_index
+from app.memory.models import KNOWLEDGE, SEARCHABLE, Fact, Kind, Topic, facts, search_index
+from app.memory.scope import current_facts
 from app.registry.spaces import Space
 
 _INDEX_DELAY = timedelta(seconds=1)
 _INSERT = facts.insert().returning(facts.c.seq, sort_by_parameter_order=True)
+_STABLE = (
+    current_facts()
+    .where(facts.c.kind.in_(KNOWLEDGE))
+    .order_by(
+        facts.c.conversation_id.is_(None),
+        facts.c.confidence.desc(),
+        facts.c.occurred_at.desc(),
+        facts.c.seq,
+    )
+    .limit(bindparam("limit"))
+)
 
 
 async def append(
@@ -42,7 +54,8 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
             kind=marker,
             statement="",
             source="api",
-            occurred_at=space.now,
+            occurred_at=fact.occurred_at,
+            ends_at=fact.ends_at,
             conversation_id=fact.conversation_id,
             supersedes=fact.id,
         )
@@ -55,6 +68,11 @@ async def read(space: Space, query: Query, scope: str | None, **parameters: Any)
     """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
     rows = await space.transaction.rows(query, {"scope": scope, **parameters})
     return [Fact(**row._mapping) for row in rows]
+
+
+async def stable(space: Space, scope: str | None, limit: int) -> list[Fact]:
+    """What is known of the conversation's user, newest first; then the persona's surest facts."""
+    return await read(space, _STABLE, scope, limit=limit)
 
 
 async def owner_of(space: Space, fact_id: str) -> str | None:

@@ -24,6 +24,9 @@ from app.kit.ids import new_id
 
 class Kind(StrEnum):
     BIOGRAPHY = "persona.biography"
+    SCHEDULE = "persona.schedule"
+    SCHEDULE_DELETED = "persona.schedule.deleted"
+    ROUTINE = "persona.routine"
     AVAILABILITY = "persona.availability"
     MESSAGE = "persona.conversation"
     MEMORY = "persona.memory"

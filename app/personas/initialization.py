@@ -42,6 +42,8 @@ async def initialize(runtime: Runtime, persona_id: str) -> None:
 
 def announce(space: Space) -> None:
     publish(space, f"persona.{space.persona.status}", PersonaView.of(space.persona))
+    if space.persona.image_status == "generating":
+        space.enqueue(Job.DRAW_IMAGE)
 
 
 async def _claim(runtime: Runtime, persona_id: str) -> Persona | None:

@@ -1,4 +1,5 @@
 from app.jobs.catalog import Handler, Job
+from app.personas.images import draw
 from app.personas.initialization import initialize
 
-HANDLERS: dict[Job, Handler] = {Job.INITIALIZE_PERSONA: initialize}
+HANDLERS: dict[Job, Handler] = {Job.INITIALIZE_PERSONA: initialize, Job.DRAW_IMAGE: draw}

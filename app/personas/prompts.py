@@ -90,6 +90,14 @@ def facts_prompt(persona: Persona, tokens: int, *, with_example: bool) -> list[C
     return _prompt(_FACTS_TASK, persona, _EXAMPLE_FACTS if with_example else None, request)
 
 
+def portrait_prompt(persona: Persona) -> str:
+    about = shorten(persona.biography or "", 600)
+    return (
+        f"A casual profile picture of {persona.display_name}, a fictional character: head and"
+        f" shoulders, natural light, no text. About them: {about}"
+    )
+
+
 def _notes(persona: Persona, tokens: int) -> str:
     hints = [statement for _, statement in describe_hints(persona.display_name, persona.hints)]
     notes = shorten("\n".join([persona.seed or "", *hints]), tokens)

@@ -17,19 +17,19 @@ from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
 
 router = APIRouter(prefix="/v1/personas", tags=["personas"])
 
-_IN_PROGRESS: dict[int | str, dict[str, Any]] = {
-    202: {"model": PersonaView, "description": "The persona is being created."}
+IN_PROGRESS: dict[int | str, dict[str, Any]] = {
+    202: {"model": PersonaView, "description": "The work is under way."}
 }
 
 
-@router.post("", status_code=201, responses=_IN_PROGRESS)
+@router.post("", status_code=201, responses=IN_PROGRESS)
 async def create_persona(
     runtime: RuntimeDep, hub: HubDep, response: Response, body: PersonaCreate, wait: Wait = 0
 ) -> PersonaView:
     """Grow a persona from a seed, or store one written by hand."""
     async with runtime.database.transaction() as transaction:
         space = await service.create(runtime, transaction, body)
-    return await _once_created(runtime, hub, response, space.persona, wait)
+    return await once_settled(runtime, hub, response, space.persona, wait)
 
 
 @router.get("")
@@ -54,14 +54,14 @@ async def update_persona(runtime: RuntimeDep, persona_id: Id, body: PersonaUpdat
     return PersonaView.of(space.persona)
 
 
-@router.post("/{persona_id}/retry", responses=_IN_PROGRESS)
+@router.post("/{persona_id}/retry", responses=IN_PROGRESS)
 async def retry_persona(
     runtime: RuntimeDep, hub: HubDep, response: Response, persona_id: Id, wait: Wait = 0
 ) -> PersonaView:
     """Carry on creating a `failed` persona from the step that failed."""
     async with open_space(runtime, persona_id, "exclusive") as space:
         await service.retry(space)
-    return await _once_created(runtime, hub, response, space.persona, wait)
+    return await once_settled(runtime, hub, response, space.persona, wait)
 
 
 @router.delete("/{persona_id}", status_code=204)
@@ -71,17 +71,17 @@ async def delete_persona(runtime: RuntimeDep, persona_id: Id) -> None:
         await service.erase(space)
 
 
-async def _once_created(
+async def once_settled(
     runtime: Runtime, hub: Hub, response: Response, persona: Persona, wait: float
 ) -> PersonaView:
-    if wait and persona.status == "creating":
+    if wait and not _is_settled(persona):
         persona_id = persona.id
         persona = await wait_until(
             hub,
             Audience(persona_id),
             wait,
             lambda: service.get(runtime, persona_id),
-            lambda found: found.status != "creating",
+            _is_settled,
         )
     if persona.status == "failed":
         message = f"The persona could not be created: {persona.reason}"
@@ -89,3 +89,8 @@ async def _once_created(
     if persona.status == "creating":
         response.status_code = 202
     return PersonaView.of(persona)
+
+
+def _is_settled(persona: Persona) -> bool:
+    is_drawn = persona.image_status != "generating"
+    return persona.status == "failed" or (persona.status == "ready" and is_drawn)

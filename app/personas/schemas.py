@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
 from app.kit.fields import Id, Input, Name, Text, Zone
-from app.registry.models import Persona, PersonaStatus, ToolScope
+from app.registry.models import ImageStatus, Persona, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
 
 Country = Annotated[
@@ -44,6 +44,8 @@ class PersonaCreate(Input):
     timezone: Zone = "UTC"
     country: Country | None = None
     language: Name | None = None
+    generate_image: bool = False
+    auto_schedule: bool = True
     tool_scope: ToolScope = "conversation"
     settings: SettingsChange = SettingsChange()
 
@@ -64,6 +66,7 @@ class PersonaUpdate(Input):
     timezone: Zone | None = None
     country: Country | None = None
     language: Name | None = None
+    auto_schedule: bool | None = None
     tool_scope: ToolScope | None = None
     settings: SettingsChange | None = None
 
@@ -80,7 +83,7 @@ class PersonaView(BaseModel):
     space_name: str
     display_name: str
     biography: str | None
-    profile_image_url: str | None = None
+    profile_image_url: str | None = Field(description="A path on this server.")
     timezone: str
     status: PersonaStatus
     reason: str | None = Field(description="Why the persona is `failed`.")
@@ -88,10 +91,13 @@ class PersonaView(BaseModel):
     hints: dict[str, list[str]]
     country: str | None
     language: str | None
+    image_status: ImageStatus | None
+    image_reason: str | None
+    auto_schedule: bool
     tool_scope: ToolScope
     settings: dict[str, Any]
     created_at: datetime
 
     @classmethod
     def of(cls, persona: Persona) -> Self:
-        return cls(**vars(persona))
+        return cls.model_validate(persona, from_attributes=True)

@@ -25,10 +25,11 @@ async def create(runtime: Runtime, transaction: Transaction, request: PersonaCre
         hints=request.hints.model_dump(exclude_defaults=True),
         settings=request.settings.apply_to({}),
         status="creating" if request.seed else "ready",
+        image_status="generating" if request.generate_image else None,
         reason=None,
         attempts=0,
         created_at=runtime.clock.now(),
-        **request.model_dump(exclude={"id", "hints", "settings", "facts"}),
+        **request.model_dump(exclude={"id", "hints", "settings", "facts", "generate_image"}),
     )
     space = await register(runtime, transaction, persona)
     given = given_facts(request, space.now)
@@ -64,6 +65,7 @@ async def update(space: Space, request: PersonaUpdate) -> None:
         stored = space.persona.settings
         changes["settings"] = request.settings.apply_to(stored) if request.settings else {}
     await space.update_persona(**changes)
+    space.enqueue(Job.ANNOUNCE_AVAILABILITY)
     space.enqueue(Job.WAKE_TURNS)
 
 

@@ -1,14 +1,15 @@
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Column, Integer, Table, Text
+from sqlalchemy import Boolean, Column, Date, Index, Integer, Table, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.tables import Timestamp, shared_metadata
 
 PersonaStatus = Literal["creating", "ready", "failed"]
+ImageStatus = Literal["generating", "ready", "failed"]
 ToolScope = Literal["conversation", "persona"]
 
 personas = Table(
@@ -30,6 +31,13 @@ personas = Table(
     Column("reason", Text),
     Column("attempts", Integer, nullable=False),
     Column("created_at", Timestamp, nullable=False),
+    Column("auto_schedule", Boolean, nullable=False),
+    Column("used_on", Date),
+    Column("plan_due_at", Timestamp),
+    Column("image_token", Text),
+    Column("image_status", Text),
+    Column("image_reason", Text),
+    Index("personas_plan_due", "plan_due_at"),
 )
 
 
@@ -51,6 +59,17 @@ class Persona:
     reason: str | None
     attempts: int
     created_at: datetime
+    auto_schedule: bool = True
+    used_on: date | None = None
+    """The last day, in its own zone, on which it answered someone."""
+    plan_due_at: datetime | None = None
+    image_token: str | None = None
+    image_status: ImageStatus | None = None
+    image_reason: str | None = None
+
+    @property
+    def profile_image_url(self) -> str | None:
+        return self.image_token and f"/v1/images/{self.image_token}"
 
     @property
     def zone(self) -> ZoneInfo:

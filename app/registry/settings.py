@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Discriminator, Field, Tag
 
 from app.kit.fields import Input, Name, Prose, Zone
+from app.kit.wall_time import WallTime
 from app.registry.models import Persona
 
 _DAY = 86_400
@@ -49,6 +50,21 @@ PaceSetting = Annotated[
 ]
 
 
+class QuietHours(Input):
+    """In the user's zone. An end before the start is on the next day."""
+
+    start: WallTime
+    end: WallTime
+
+
+class Proactive(Input):
+    enabled: bool = False
+    after_silence_seconds: Annotated[float, Field(gt=0, le=365 * _DAY)] = 7200
+    max_per_day: Annotated[int, Field(ge=0, le=1000)] = 3
+    max_unanswered: Annotated[int, Field(ge=0, le=100)] = 3
+    quiet_hours: QuietHours | None = QuietHours(start="22:00", end="08:00")
+
+
 class Settings(BaseModel):
     """The settings in force."""
 
@@ -59,6 +75,7 @@ class Settings(BaseModel):
     when_unavailable: WhenUnavailable = "defer"
     max_wait_seconds: float | None = None
     busy_reply_probability: float = 0.35
+    proactive: Proactive = Proactive()
 
     @property
     def speeds(self) -> Pace:
@@ -75,11 +92,20 @@ class SettingsChange(Input):
     when_unavailable: WhenUnavailable | None = None
     max_wait_seconds: Annotated[float, Field(ge=0, le=365 * _DAY)] | None = None
     busy_reply_probability: Probability | None = None
+    proactive: Proactive | None = None
 
     def apply_to(self, stored: dict[str, Any]) -> dict[str, Any]:
-        changed = stored | self.model_dump(mode="json", exclude_unset=True)
+        changed = _overlay(stored, self.model_dump(mode="json", exclude_unset=True))
         return {name: value for name, value in changed.items() if value is not None}
 
 
 def settings_in_force(persona: Persona, own: dict[str, Any]) -> Settings:
-    return Settings.model_validate({"timezone": persona.timezone} | persona.settings | own)
+    return Settings.model_validate({"timezone": persona.timezone} | _overlay(persona.settings, own))
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """`proactive` is merged field by field. Any other setting is replaced whole."""
+    merged = under | over
+    if merged.get("proactive") is not None:
+        merged["proactive"] = under.get("proactive", {}) | merged["proactive"]
+    return merged

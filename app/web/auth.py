@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.kit.errors import UnauthorizedError
 from app.web.errors import error_response
 
-PUBLIC_PATHS = re.compile(r"/(healthz|readyz|docs|openapi\.json)")
+PUBLIC_PATHS = re.compile(r"/(healthz|readyz|docs|openapi\.json|v1/images/[^/]+)")
 
 
 class RequireKey:

@@ -9,7 +9,8 @@ from app.adapters.local_chat import LOCAL_SLOTS
 from app.adapters.local_embedder import LocalEmbedder
 from app.adapters.openai_chat import OpenAIChat
 from app.adapters.openai_embedder import OpenAIEmbedder
-from app.adapters.ports import Embedder, StructuredModel
+from app.adapters.openai_images import OpenAIImages
+from app.adapters.ports import Embedder, ImageModel, StructuredModel
 from app.adapters.structured import StructuredOutput
 from app.config import Config, reveal
 from app.runtime import Models
@@ -25,6 +26,7 @@ def connect_models(config: Config, backends: Backends, closing: AsyncExitStack) 
         chat=chat,
         selector=_connect_selector(config, backends.chat, chat, closing),
         embedder=connect_embedder(config, backends.embeddings, closing),
+        images=_connect_images(config, closing),
         chat_is_small=config.model_is_small,
     )
 
@@ -64,6 +66,18 @@ def connect_embedder(
     embedder = OpenAIEmbedder(backend, dimensions=config.embedding_dimensions)
     closing.push_async_callback(embedder.aclose)
     return embedder
+
+
+def _connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | None:
+    if config.image_base_url or config.image_api_key:
+        base_url, key = config.image_base_url, config.image_api_key
+    elif not config.uses_local_model:
+        base_url, key = config.openai_base_url, config.openai_api_key
+    else:
+        return None
+    images = OpenAIImages(Endpoint(base_url, reveal(key), config.image_model))
+    closing.push_async_callback(images.aclose)
+    return images
 
 
 def _connect_selector(

@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import partial
 from random import Random
 
+from app.adapters.holidays_calendar import HolidaysCalendar
 from app.availability import jobs as availability_jobs
 from app.config import Config, reveal
 from app.conversations import jobs as conversation_jobs
@@ -19,6 +20,7 @@ from app.kit.clock import Clock
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
 from app.runtime import Policy, Runtime
+from app.schedules import jobs as schedule_jobs
 from app.wiring.backends import Backends
 from app.wiring.models import connect_models
 
@@ -27,8 +29,11 @@ _HANDLERS = (
     | conversation_jobs.HANDLERS
     | memory_jobs.HANDLERS
     | persona_jobs.HANDLERS
+    | schedule_jobs.HANDLERS
 )
-_CHORES = availability_jobs.CHORES + conversation_jobs.CHORES + event_jobs.CHORES
+_CHORES = (
+    availability_jobs.CHORES + conversation_jobs.CHORES + event_jobs.CHORES + schedule_jobs.CHORES
+)
 
 
 @asynccontextmanager
@@ -54,6 +59,7 @@ async def run_workers(config: Config, backends: Backends, clock: Clock) -> Async
             space_template=SpaceTemplate.render(),
             jobs=JobQueue(database, clock),
             models=connect_models(config, backends, closing),
+            special_dates=HolidaysCalendar(),
             policy=_policy(config),
             clock=clock,
             random=Random(),

@@ -68,6 +68,7 @@ class Persona(Resource):
     def create(cls, server, **fields):
         """Written by hand and instant, unless the fields say otherwise."""
         body = {"id": secrets.token_hex(6), "display_name": "Mira", "settings": {"pace": "instant"}}
+        body["auto_schedule"] = False
         if "seed" not in fields:
             body["biography"] = "Mira restores old books in Lisbon."
         created = ok(server.http.post("/v1/personas?wait=240", json=body | fields), 201)

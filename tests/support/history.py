@@ -19,9 +19,10 @@ def seed_history(chat, texts):
                  created_at)
             SELECT md5(random()::text), 'persona.conversation', text,
                    CASE n % 2 WHEN 1 THEN 'user' ELSE 'persona' END, 1,
-                   now() - interval '1 day' - (cardinality($1) - n) * interval '1 minute', $2, '{{}}', now()
+                   now() - interval '1 day' - (cardinality($1::text[]) - n) * interval '1 minute',
+                   $2, '{{}}', now()
             FROM unnest($1::text[]) WITH ORDINALITY AS given (text, n)
             RETURNING seq
         ) INSERT INTO {space}.search_index (fact_seq) SELECT seq FROM new
-    """.replace("cardinality($1)", "cardinality($1::text[])")
+    """
     fetch_value(chat.server.settings["database_url"], statement, texts, chat.id)

@@ -16,6 +16,13 @@ def in_order(*answers):
 
 DEFAULTS = {
     "Plan": reply("hello!"),
+    "Outline": {"days": [f"outline {number}" for number in range(7)]},
+    "Day": {
+        "blocks": [
+            {"start": "09:00", "end": "17:00", "title": "Work", "availability_mode": "online"},
+            {"start": "23:00", "end": "07:00", "title": "Sleep", "availability_mode": "offline"},
+        ]
+    },
     "Selection": {"indexes": [0, 1, 2]},
     "Biography": {
         "history": "Mira grew up by the sea.",

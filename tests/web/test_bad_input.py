@@ -7,7 +7,8 @@ JSON = {"content-type": "application/json"}
 
 def test_unstorable_characters_are_cleaned_everywhere(server):
     dirty = r"a\u0000b\ud83d"
-    body = f'{{"id": "p", "display_name": "{dirty}", "seed": "{dirty}", "hints": {{"likes": ["{dirty}"]}}}}'
+    fields = f'"display_name": "{dirty}", "seed": "{dirty}", "hints": {{"likes": ["{dirty}"]}}'
+    body = f'{{"id": "p", "auto_schedule": false, {fields}}}'
     created = ok(server.http.post("/v1/personas?wait=30", content=body, headers=JSON))
     assert created["display_name"] == created["hints"]["likes"][0] == "ab\ufffd"
 

@@ -1,0 +1,13 @@
+from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text
+
+from app.db.tables import shared_metadata
+from app.registry.models import personas
+
+images = Table(
+    "images",
+    shared_metadata,
+    Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("token", Text, nullable=False, unique=True),
+    Column("media_type", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)

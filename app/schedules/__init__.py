@@ -1,0 +1,1 @@
+"""What a persona does all day: events, routines, and generating them."""

@@ -1,0 +1,177 @@
+"""Generating days as a durable job. Each run is one model call, so a crash repeats one at most."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import structlog
+from dateutil.relativedelta import relativedelta
+from sqlalchemy import select
+
+from app.adapters.ports import ModelError
+from app.events.log import publish
+from app.jobs.catalog import Job
+from app.kit.errors import NotFoundError
+from app.kit.wall_time import instant_at
+from app.memory import facts
+from app.registry.spaces import Space, open_space, unless_erased
+from app.runtime import Runtime
+from app.schedules import days, prompts, shapes
+from app.schedules.models import Generation, generations
+from app.schedules.schemas import GenerateRequest, GenerationView
+
+log = structlog.get_logger()
+
+_SCOPES = {
+    "day": relativedelta(days=1),
+    "week": relativedelta(weeks=1),
+    "month": relativedelta(months=1),
+}
+_WEEK = 7
+_TRY_AGAIN_AFTER = timedelta(hours=1)
+
+
+class _OvertakenError(Exception):
+    """Another worker has taken this step over."""
+
+
+def from_request(space: Space, request: GenerateRequest) -> Generation:
+    timezone = request.timezone or space.persona.timezone
+    first_day = request.anchor_date or space.now.astimezone(ZoneInfo(timezone)).date()
+    given: dict[str, list[str]] = {}
+    for special in request.special_dates:
+        given.setdefault(special.date.isoformat(), []).append(special.name)
+    return Generation(
+        persona_id=space.persona.id,
+        first_day=first_day,
+        days=(first_day + _SCOPES[request.scope] - first_day).days,
+        timezone=timezone,
+        special_dates={day: "; ".join(names) for day, names in given.items()},
+        created_at=space.now,
+    )
+
+
+async def start(space: Space, generation: Generation) -> None:
+    await space.transaction.execute(generations.insert(), vars(generation))
+    space.enqueue(Job.GENERATE_SCHEDULE, generation_id=generation.id)
+
+
+async def get(space: Space, generation_id: str) -> Generation:
+    ours = (generations.c.id == generation_id, generations.c.persona_id == space.persona.id)
+    if (row := await space.transaction.first(select(generations).where(*ours))) is None:
+        raise NotFoundError("generation_not_found", f"There is no generation {generation_id!r}.")
+    return Generation(**row._mapping)
+
+
+@unless_erased
+async def take_step(runtime: Runtime, persona_id: str, generation_id: str) -> None:
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        generation = await get(space, generation_id)
+        if generation.status != "generating":
+            return
+        # Counted before the work, so that a crash is an attempt too.
+        if generation.attempts > runtime.policy.model_attempts:
+            await _end(space, generation, "The server stopped during every attempt.")
+            return
+        generation = await _update(space, generation, attempts=generation.attempts + 1)
+        upcoming = generation.dates[generation.days_done :]
+        brief = await _read_brief(
+            space, generation, upcoming[: _WEEK if generation.needs_outline else 1]
+        )
+
+    with suppress(_OvertakenError):
+        try:
+            step = _outline_week if generation.needs_outline else _plan_day
+            await step(runtime, generation, brief, upcoming)
+        except ModelError as error:
+            log.warning("schedule.model_failed", persona_id=persona_id, cause=str(error))
+            async with _still_ours(runtime, generation) as space:
+                if (delay := runtime.policy.retry_delay(error, generation.attempts)) is None:
+                    await _end(space, generation, str(error))
+                else:
+                    space.enqueue(
+                        Job.GENERATE_SCHEDULE, space.now + delay, generation_id=generation_id
+                    )
+
+
+async def _outline_week(
+    runtime: Runtime, generation: Generation, brief: prompts.Brief, upcoming: Sequence[date]
+) -> None:
+    model, week = runtime.models.chat, upcoming[:_WEEK]
+    shape, max_tokens = (shapes.ShortOutline, 250) if brief.small else (shapes.Outline, 700)
+    tokens = min(runtime.policy.prompt_tokens, model.prompt_budget(shape, max_tokens))
+    prompt = prompts.outline_prompt(brief, week, generation.outline[-3:], tokens)
+    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
+    lines = [*answer.value.days, *[""] * _WEEK][: len(week)]
+    async with _still_ours(runtime, generation) as space:
+        await _move_on(space, generation, outline=generation.outline + lines)
+
+
+async def _plan_day(
+    runtime: Runtime, generation: Generation, brief: prompts.Brief, upcoming: Sequence[date]
+) -> None:
+    model = runtime.models.chat
+    shape: type[shapes.DayShape] = shapes.ShortDay if brief.small else shapes.Day
+    max_tokens = 400 if brief.small else 1600
+    tokens = min(runtime.policy.prompt_tokens, model.prompt_budget(shape, max_tokens))
+    outlined, next_outlined, *_ = [*generation.outline[generation.days_done :], None, None]
+    prompt = prompts.day_prompt(brief, upcoming[0], outlined, next_outlined, tokens)
+    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
+    async with _still_ours(runtime, generation) as space:
+        await days.store_day(space, upcoming[0], brief.zone, answer.value.to_blocks(), upcoming[1:])
+        await _move_on(space, generation, days_done=generation.days_done + 1)
+
+
+async def _read_brief(space: Space, generation: Generation, dates: Sequence[date]) -> prompts.Brief:
+    runtime, zone = space.runtime, ZoneInfo(generation.timezone)
+    start = instant_at(dates[0], 0, zone)
+    end = instant_at(dates[-1] + timedelta(days=1), 0, zone)
+    around = await days.events_around(space, dates[0], dates[-1], zone)
+    special_dates = runtime.special_dates.on(dates, space.persona.country)
+    for day in dates:
+        if given := generation.special_dates.get(day.isoformat()):
+            special_dates[day] = "; ".join(filter(None, [given, special_dates.get(day)]))
+    return prompts.Brief(
+        persona=space.persona,
+        zone=zone,
+        facts=await facts.stable(space, None, 60),
+        recent=[event for event in around if event.occurred_at < start],
+        fixed=[e for e in around if start <= e.occurred_at < end and e.source != "generated"],
+        special_dates=special_dates,
+        small=runtime.models.chat_is_small,
+    )
+
+
+@asynccontextmanager
+async def _still_ours(runtime: Runtime, claimed: Generation) -> AsyncIterator[Space]:
+    async with open_space(runtime, claimed.persona_id, "exclusive") as space:
+        if await get(space, claimed.id) != claimed:
+            raise _OvertakenError
+        yield space
+
+
+async def _move_on(space: Space, generation: Generation, **progress: Any) -> None:
+    generation = await _update(space, generation, attempts=0, **progress)
+    if generation.days_done == generation.days:
+        await _end(space, generation, None)
+    else:
+        space.enqueue(Job.GENERATE_SCHEDULE, generation_id=generation.id)
+
+
+async def _end(space: Space, generation: Generation, failure: str | None) -> None:
+    status = "failed" if failure else "completed"
+    generation = await _update(space, generation, status=status, reason=failure)
+    publish(
+        space, "schedule.failed" if failure else "schedule.generated", GenerationView.of(generation)
+    )
+    if failure and generation.automatic:
+        await space.update_persona(plan_due_at=space.now + _TRY_AGAIN_AFTER)
+
+
+async def _update(space: Space, generation: Generation, **changes: Any) -> Generation:
+    statement = generations.update().where(generations.c.id == generation.id).values(changes)
+    await space.transaction.execute(statement)
+    return replace(generation, **changes)

@@ -1,0 +1,51 @@
+"""Laying a repeating week over real dates. Pure."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import count
+from zoneinfo import ZoneInfo
+
+from app.kit.wall_time import DAY_NAMES, span_on, to_minutes
+from app.memory.models import Fact, Kind
+
+
+def occurrences(routine: Fact, zone: ZoneInfo, start: datetime, end: datetime) -> Iterator[Fact]:
+    """The routine's events that overlap the span, in order. They are never stored."""
+    if not routine.metadata["blocks"]:
+        return
+    # A block that starts at 24:00 can run to the end of the next day.
+    first_day = start.astimezone(zone).date() - timedelta(days=2)
+    last_day = end.astimezone(zone).date()
+    for day in (first_day + timedelta(days=offset) for offset in count()):
+        if day > last_day:
+            return
+        for event in sorted(
+            on_day(routine, zone, day), key=lambda event: (event.occurred_at, event.id)
+        ):
+            assert event.ends_at
+            if event.occurred_at < end and event.ends_at > start:
+                yield event
+
+
+def on_day(routine: Fact, zone: ZoneInfo, day: date) -> Iterator[Fact]:
+    for index, block in enumerate(routine.metadata["blocks"]):
+        if DAY_NAMES[day.weekday()] in block["days"]:
+            start, end = span_on(day, to_minutes(block["start"]), to_minutes(block["end"]), zone)
+            yield Fact(
+                id=f"{routine.id}:{day}:{index:03}",
+                kind=Kind.SCHEDULE,
+                statement=block["title"],
+                source="routine",
+                occurred_at=start,
+                ends_at=end,
+                metadata=block | {"kind": "routine"},
+            )
+
+
+def find(routine: Fact, zone: ZoneInfo, occurrence_id: str) -> Fact | None:
+    try:
+        _, day, _ = occurrence_id.split(":")
+        events = list(on_day(routine, zone, date.fromisoformat(day)))
+    except (ValueError, OverflowError):
+        return None
+    return next((event for event in events if event.id == occurrence_id), None)

@@ -1,0 +1,82 @@
+"""Changing the schedule. Hold the space exclusively, so that no deferral misses a change."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from app.jobs.catalog import Job
+from app.kit.errors import NotFoundError
+from app.memory import facts as fact_store
+from app.memory.models import Fact, Kind, Topic, facts
+from app.memory.scope import current_facts
+from app.registry.spaces import Space
+from app.schedules import routines
+from app.schedules.schemas import EventCreate, Routine, ScheduleEvent
+
+FAR_PAST = datetime(1900, 1, 1, tzinfo=UTC)
+
+_EVENTS = current_facts().where(facts.c.kind == Kind.SCHEDULE)
+_ROUTINE = current_facts().where(facts.c.kind == Kind.ROUTINE)
+
+
+def to_fact(event: EventCreate, source: str, **notes: object) -> Fact:
+    return Fact(
+        kind=Kind.SCHEDULE,
+        statement=event.title,
+        source=source,
+        occurred_at=event.start_at,
+        ends_at=event.end_at,
+        metadata=event.model_dump(exclude={"title", "start_at", "end_at"}) | notes,
+    )
+
+
+def to_view(event: Fact) -> ScheduleEvent:
+    span = {"start_at": event.occurred_at, "end_at": event.ends_at}
+    names = {"id": event.id, "title": event.statement, "source": event.source}
+    return ScheduleEvent.model_validate(event.metadata | span | names)
+
+
+async def replace_events(space: Space, old: Sequence[Fact], new: Sequence[Fact]) -> None:
+    await fact_store.retire(space, old, Kind.SCHEDULE_DELETED)
+    topics = {event.id: [Topic(name) for name in event.metadata["topics"]] for event in new}
+    await fact_store.append(space, new, topics)
+    _note_change(space)
+
+
+async def remove_event(space: Space, event_id: str) -> None:
+    """A routine's occurrence can be removed too, which leaves the rest of the routine."""
+    found = await fact_store.read(space, _EVENTS.where(facts.c.id == event_id), None)
+    if not found and (routine := await current_routine(space)):
+        occurrence = routines.find(routine, space.persona.zone, event_id)
+        found = [occurrence] if occurrence else []
+    if not found:
+        raise NotFoundError("event_not_found", f"The schedule has no event {event_id!r}.")
+    await replace_events(space, found, [])
+
+
+async def prune(space: Space, before: datetime) -> int:
+    ended = await fact_store.read(space, _EVENTS.where(facts.c.ends_at <= before), None)
+    await replace_events(space, ended, [])
+    return len(ended)
+
+
+async def current_routine(space: Space) -> Fact | None:
+    return next(iter(await fact_store.read(space, _ROUTINE, None)), None)
+
+
+async def set_routine(space: Space, routine: Routine) -> None:
+    before = await current_routine(space)
+    fact = Fact(
+        kind=Kind.ROUTINE,
+        statement=", ".join(dict.fromkeys(block.title for block in routine.blocks)),
+        source="api",
+        occurred_at=space.now,
+        supersedes=before.id if before else None,
+        metadata=routine.model_dump(),
+    )
+    await fact_store.append(space, [fact])
+    _note_change(space)
+
+
+def _note_change(space: Space) -> None:
+    space.enqueue(Job.ANNOUNCE_AVAILABILITY)
+    space.enqueue(Job.WAKE_TURNS)

@@ -1,0 +1,75 @@
+"""Reading a span of the schedule: stored events and the routine, as one sequence."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import and_, bindparam, or_
+
+from app.memory import facts as fact_store
+from app.memory.models import Fact, Kind, facts
+from app.memory.scope import current_facts
+from app.registry.spaces import Space
+from app.schedules import routines
+
+FAR_FUTURE = datetime(3000, 1, 1, tzinfo=UTC)
+
+# Both halves are ranges of the index on (kind, ends_at), so past events cost nothing.
+IN_SPAN = or_(
+    and_(
+        facts.c.kind.in_([Kind.SCHEDULE, Kind.SCHEDULE_DELETED]),
+        facts.c.ends_at > bindparam("start"),
+        facts.c.occurred_at < bindparam("end"),
+    ),
+    and_(facts.c.kind == Kind.ROUTINE, facts.c.ends_at.is_(None)),
+)
+_TIMETABLE = current_facts().where(IN_SPAN)
+
+
+@dataclass(frozen=True)
+class Timetable:
+    zone: ZoneInfo
+    stored: list[Fact]
+    routine: Fact | None
+    skipped_ids: set[str]
+    """Occurrences of the routine that were deleted one by one."""
+
+    @classmethod
+    def of(cls, zone: ZoneInfo, found: Sequence[Fact]) -> "Timetable":
+        return cls(
+            zone,
+            stored=sorted((fact for fact in found if fact.kind == Kind.SCHEDULE), key=position),
+            routine=next((fact for fact in found if fact.kind == Kind.ROUTINE), None),
+            skipped_ids={f.supersedes or "" for f in found if f.kind == Kind.SCHEDULE_DELETED},
+        )
+
+    @property
+    def has_routine(self) -> bool:
+        return bool(self.routine and self.routine.metadata["blocks"])
+
+    def repeating(self, start: datetime, end: datetime) -> Iterator[Fact]:
+        found = routines.occurrences(self.routine, self.zone, start, end) if self.routine else ()
+        return (event for event in found if event.id not in self.skipped_ids)
+
+    def events(self, start: datetime, end: datetime) -> Iterator[Fact]:
+        stored = (e for e in self.stored if e.occurred_at < end and end_of(e) > start)
+        return heapq.merge(stored, self.repeating(start, end), key=position)
+
+
+async def load_timetable(space: Space, start: datetime, end: datetime) -> Timetable:
+    found = await fact_store.read(space, _TIMETABLE, None, start=start, end=end)
+    return Timetable.of(space.persona.zone, found)
+
+
+async def events_between(space: Space, start: datetime, end: datetime) -> list[Fact]:
+    return list((await load_timetable(space, start, end)).events(start, end))
+
+
+def position(event: Fact) -> tuple[datetime, str]:
+    return event.occurred_at, event.id
+
+
+def end_of(event: Fact) -> datetime:
+    return event.ends_at or FAR_FUTURE
