@@ -18,7 +18,7 @@ from app.registry.spaces import Space
 from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable
 
 _NEAR = timedelta(days=1)
-_ONE_REPEAT = timedelta(days=8)
+_TWO_REPEATS = timedelta(days=15)
 _AN_INSTANT = timedelta(microseconds=1)
 _CLAIMS = current_facts().where(or_(IN_SPAN, overrides.NOT_OVER))
 
@@ -62,16 +62,17 @@ def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime
 
 
 def _changes(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) -> Iterator[Next]:
-    """A routine never ends, but what one whole week of it does not bring, no later week will.
+    """A routine never ends, but what two weeks of it do not bring, no later week will.
 
-    So it is laid out only for the week after each point at which something else starts or ends.
+    So it is laid out only for that long after each point at which something else starts or ends.
+    One week is too few, because a change of the clocks can skip a short gap.
     """
     dated = (fact for fact in claims if fact.kind != Kind.ROUTINE)
     edges = {edge for fact in dated for edge in (fact.occurred_at, fact.ends_at) if edge}
-    windows = [(at, at + _ONE_REPEAT)]
+    windows = [(at, at + _TWO_REPEATS)]
     for edge in sorted(edge for edge in edges if at < edge < limit):
         start = windows.pop()[0] if edge <= windows[-1][1] else edge - _AN_INSTANT
-        windows.append((start, edge + _ONE_REPEAT))
+        windows.append((start, edge + _TWO_REPEATS))
     for start, end in windows:
         stop = min(end, limit)
         for change in resolve.changes(_spans(zone, claims, start, stop), start):

@@ -15,7 +15,8 @@ def to_icalendar(name: str, events: Iterable[ScheduleEvent], now: datetime) -> b
     calendar = icalendar.Calendar()
     calendar.add("prodid", "-//Offhours//Schedule//EN")
     calendar.add("version", "2.0")
-    calendar.add("x-wr-calname", _text(name))
+    # The library escapes a property that it does not know only if told that it is text.
+    calendar.add("x-wr-calname", icalendar.vText(_text(name)))
     for event in events:
         entry = icalendar.Event()
         entry.add("uid", f"{event.id}@offhours")

@@ -69,6 +69,8 @@ def repair(
     placed: list[Placed] = []
     for block in [*sleeps, *sorted(waking_hours, key=lambda block: block.length)]:
         start, end = instant_at(day, block.start, zone), instant_at(day, block.end, zone)
+        if block is night:
+            start, end = _after_staying_up(start, end, taken)
         for piece in _free_pieces(start, end, busy):
             busy.append(piece)
             placed.append(
@@ -117,6 +119,16 @@ def _main_sleep(blocks: Sequence[Block]) -> Block:
     if night.length < _SHORTEST_NIGHT or end == DAY_MINUTES:
         end = max(waking + DAY_MINUTES, night.start + _SHORTEST_NIGHT)
     return replace(night, end=min(end, night.start + _LONGEST_NIGHT))
+
+
+def _after_staying_up(
+    start: datetime, end: datetime, taken: Sequence[Taken]
+) -> tuple[datetime, datetime]:
+    """Something that runs past bedtime puts the sleep off, but leaves the shortest night."""
+    for span in sorted(taken, key=lambda span: span.start):
+        if not span.is_sleep and span.start <= start < span.end:
+            start, end = span.end, max(end, span.end + timedelta(minutes=_SHORTEST_NIGHT))
+    return start, end
 
 
 def _free_pieces(

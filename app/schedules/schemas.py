@@ -9,7 +9,8 @@ from app.schedules.models import Generation, GenerationStatus
 
 Mode = Literal["online", "do_not_disturb", "offline"]
 EventKind = Literal["routine", "special"]
-Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2998, 12, 31))]
+# A year inside the range of an `Instant`, so that every day fits in every zone.
+Day = Annotated[date, Field(ge=date(1901, 1, 1), le=date(2998, 12, 31))]
 
 
 class Activity(Input):
