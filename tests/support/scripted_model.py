@@ -7,6 +7,8 @@ It is a real HTTP server, so the adapters, and services in other processes, run 
         ...  # point the code under test at model.url
 """
 
+import base64
+import io
 import json
 import re
 import socket
@@ -19,6 +21,8 @@ from dataclasses import dataclass, field
 from http.client import HTTPMessage
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+
+from PIL import Image
 
 PROMPT_TOKENS = 10
 COMPLETION_TOKENS = 5
@@ -103,6 +107,13 @@ def embeddings(call: Call) -> Raw:
     return Raw(body={"object": "list", "model": "scripted", "data": data, "usage": usage})
 
 
+def drawing(_call: Call) -> Raw:
+    """A small teal square."""
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8), "teal").save(file, "PNG")
+    return Raw(body={"data": [{"b64_json": base64.b64encode(file.getvalue()).decode()}]})
+
+
 def _failure(status: int, message: str) -> Raw:
     return Raw(status, {"error": {"message": message}})
 
@@ -113,9 +124,11 @@ class ScriptedModel:
     def __init__(self, respond: Responder | None = None) -> None:
         self.respond: Responder = respond or (lambda _: _failure(500, "No answer is scripted."))
         self.respond_to_embeddings: Callable[[Call], Raw] = embeddings
+        self.respond_to_images: Callable[[Call], Raw] = drawing
         self.fail_embeddings = False
         self.calls: list[Call] = []
         self.embedding_calls: list[Call] = []
+        self.image_calls: list[Call] = []
 
     def __enter__(self) -> Self:
         self._server = _Server(self)
@@ -141,6 +154,9 @@ class ScriptedModel:
                 if self.fail_embeddings:
                     return _failure(500, "Embeddings are scripted to fail.")
                 return self.respond_to_embeddings(call)
+            case "/v1/images/generations":
+                self.image_calls.append(call)
+                return self.respond_to_images(call)
             case "/v1/models":
                 return Raw(body={"object": "list", "data": [{"id": "scripted", "object": "model"}]})
         return _failure(404, "No such path.")
