@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from pydantic import BaseModel
+
 from app.adapters.ports import ChatMessage
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS, say_day
 from app.memory.models import Fact
 from app.registry.models import Persona
-from app.schedules.shapes import ShortBlock, ShortDay, ShortOutline
+from app.schedules.shapes import ShortDay, ShortOutline
 from app.schedules.timetable import end_of
 
 _OUTLINE_TASK = (
@@ -25,26 +27,23 @@ _DAY_TASK = (
     " they can text: online, do_not_disturb (a glance at most) or offline. Most waking hours that"
     " are not work are online."
 )
-_SHORT_DAY_TASK = "You plan one day in a person's life as JSON, from morning to sleep."
 
-_EXAMPLE_PERSON = "Tom is a baker in Leeds. He likes chess and running."
-_EXAMPLE_OUTLINE = ShortOutline(
-    days=[
-        *("Baking, then a run", "Baking, then chess club", "Baking, then an early night"),
-        *("Baking, then a run", "Baking, then dinner out", "A day off with friends", "Resting"),
-    ]
-)
-_EXAMPLE_DAY = ShortDay(
-    blocks=[
-        ShortBlock(start=start, end=end, title=title, busy=busy)
-        for start, end, title, busy in (
-            ("07:00", "08:00", "Having breakfast", False),
-            ("08:30", "16:00", "Baking bread", True),
-            ("17:00", "18:30", "Running in the park", False),
-            ("19:30", "22:00", "Playing chess", False),
-            ("23:00", "07:00", "Sleeping", True),
-        )
-    ]
+# A small model copies a single example word for word. Given two, it follows their pattern.
+_EXAMPLES = (
+    (
+        "Tom",
+        "Tom is a baker who likes chess and running.",
+        "Baking bread",
+        "Running",
+        "Playing chess",
+    ),
+    (
+        "Ada",
+        "Ada is a retired teacher who paints and has a dog.",
+        "Walking the dog",
+        "Painting",
+        "Reading",
+    ),
 )
 
 
@@ -64,25 +63,44 @@ class Brief:
 def outline_prompt(
     brief: Brief, days: Sequence[date], lines_before: Sequence[str], tokens: int
 ) -> list[ChatMessage]:
+    if brief.small:
+        weeks = [
+            ShortOutline(days=[*pastimes, "Shopping", "Seeing friends", pastimes[0], "Resting"])
+            for _, _, *pastimes in _EXAMPLES
+        ]
+        task = "You list seven things that a person does in a week"
+        return _short_prompt(brief, task, "this week", "this week", weeks)
     dates = "Dates:\n" + "\n".join(_describe_day(brief, day) for day in days)
-    before = "\n".join(["The days just before:", *lines_before])
-    request = _request(brief, tokens, before if lines_before and not brief.small else "", dates)
-    example = f"{_EXAMPLE_PERSON}\nDates: Monday to Sunday", _EXAMPLE_OUTLINE.model_dump_json()
-    return _prompt(brief, _OUTLINE_TASK, example, request)
+    before = "\n".join(["The days just before:", *lines_before]) if lines_before else ""
+    return _prompt(brief, _OUTLINE_TASK, tokens, before, dates)
 
 
 def day_prompt(
     brief: Brief, day: date, outlined: str | None, tomorrow: str | None, tokens: int
 ) -> list[ChatMessage]:
-    request = _request(
+    if brief.small:
+        days = [
+            ShortDay(
+                wakes_at=wakes_at,
+                morning=morning,
+                afternoon=afternoon,
+                evening=evening,
+                bedtime="23:00",
+            )
+            for wakes_at, (_, _, morning, afternoon, evening) in zip(
+                ("06:00", "07:00"), _EXAMPLES, strict=True
+            )
+        ]
+        when = f"on {_describe_day(brief, day)}" + (f", besides {outlined}" if outlined else "")
+        return _short_prompt(brief, "You plan a person's day", "on Monday", when, days)
+    return _prompt(
         brief,
+        _DAY_TASK,
         tokens,
         f"Plan {_describe_day(brief, day)}.",
         f"In outline: {outlined}" if outlined else "",
-        f"The day after: {tomorrow}" if tomorrow and not brief.small else "",
+        f"The day after: {tomorrow}" if tomorrow else "",
     )
-    example = f"{_EXAMPLE_PERSON}\nPlan Monday.", _EXAMPLE_DAY.model_dump_json()
-    return _prompt(brief, _SHORT_DAY_TASK if brief.small else _DAY_TASK, example, request)
 
 
 def describe_event(event: Fact, zone: ZoneInfo) -> str:
@@ -96,33 +114,41 @@ def _describe_day(brief: Brief, day: date) -> str:
     return f"{say_day(day)} ({shorten(occasion, 40)})" if occasion else say_day(day)
 
 
-def _request(brief: Brief, tokens: int, *task: str) -> str:
+def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMessage]:
     persona = brief.persona
     share = max(100, (tokens - 700) // 5)
-    if brief.small:
-        sections = [shorten(persona.seed or persona.biography or "", 200)]
-    else:
-        lists = {
-            "Facts": [fact.statement for fact in brief.facts],
-            "Recent days": [describe_event(event, brief.zone) for event in brief.recent],
-            "Already fixed": [describe_event(event, brief.zone) for event in brief.fixed],
-        }
-        sections = [
-            f"{persona.display_name}, in the time zone {brief.zone.key}.",
-            shorten(persona.biography or "", share),
-            *(
-                f"{name}:\n" + shorten("\n".join(lines), share)
-                for name, lines in lists.items()
-                if lines
-            ),
-        ]
-    return "\n".join(filter(None, [*sections, *task]))
+    lists = {
+        "Facts": [fact.statement for fact in brief.facts],
+        "Recent days": [describe_event(event, brief.zone) for event in brief.recent],
+        "Already fixed": [describe_event(event, brief.zone) for event in brief.fixed],
+    }
+    sections = [
+        f"{persona.display_name}, in the time zone {brief.zone.key}.",
+        shorten(persona.biography or "", share),
+        *(
+            f"{name}:\n" + shorten("\n".join(lines), share)
+            for name, lines in lists.items()
+            if lines
+        ),
+        *request,
+    ]
+    language = f" Write in {persona.language}." if persona.language else ""
+    return [
+        {"role": "system", "content": task + language},
+        {"role": "user", "content": "\n".join(filter(None, sections))},
+    ]
 
 
-def _prompt(brief: Brief, task: str, example: tuple[str, str], request: str) -> list[ChatMessage]:
-    language = f" Write in {brief.persona.language}." if brief.persona.language else ""
-    prompt: list[ChatMessage] = [{"role": "system", "content": task + language}]
-    if brief.small:
-        prompt.append({"role": "user", "content": example[0]})
-        prompt.append({"role": "assistant", "content": example[1]})
-    return [*prompt, {"role": "user", "content": request}]
+def _short_prompt(
+    brief: Brief, task: str, example_when: str, when: str, answers: Sequence[BaseModel]
+) -> list[ChatMessage]:
+    persona = brief.persona
+    prompt: list[ChatMessage] = [
+        {"role": "system", "content": f"{task} as JSON. Use only what is said about that person."}
+    ]
+    for (name, about, *_), answer in zip(_EXAMPLES, answers, strict=True):
+        prompt.append({"role": "user", "content": f"{about}\nWhat is {name} doing {example_when}?"})
+        prompt.append({"role": "assistant", "content": answer.model_dump_json()})
+    about = shorten(persona.seed or persona.biography or "", 200)
+    question = f"{about}\nWhat is {persona.display_name} doing {when}?"
+    return [*prompt, {"role": "user", "content": question}]

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from app.kit.wall_time import normalize_time, to_minutes
 from app.schedules.repair import Block
@@ -15,8 +15,9 @@ _TITLED_AS_SLEEP = re.compile(r"(?i)^(go(es|ing)? to |a)?(sleep|bed)(ing|s|time)
 Clock = Annotated[
     str, Field(pattern=r"^([01][0-9]|2[0-4]):[0-5][0-9]$"), BeforeValidator(normalize_time)
 ]
-# A grammar holds a small model to real times, on the hour or the half.
-GrammarClock = Annotated[str, Field(pattern=r"^([01][0-9]|2[0-3]):[03]0$")]
+Pastime = Annotated[
+    str, Field(min_length=6, max_length=60), AfterValidator(lambda text: text.strip() or "Resting")
+]
 
 
 class Outline(BaseModel):
@@ -24,7 +25,7 @@ class Outline(BaseModel):
 
 
 class ShortOutline(Outline):
-    days: Annotated[list[Annotated[str, Field(max_length=60)]], Field(min_length=7, max_length=7)]
+    days: Annotated[list[Pastime], Field(min_length=7, max_length=7)]
 
 
 class DraftBlock(BaseModel):
@@ -61,24 +62,20 @@ class Day(DayShape):
         ]
 
 
-class ShortBlock(BaseModel):
-    start: GrammarClock
-    end: GrammarClock
-    title: str = Field(min_length=3, max_length=40)
-    busy: bool
-
-
 class ShortDay(DayShape):
-    blocks: Annotated[list[ShortBlock], Field(min_length=4, max_length=6)]
+    """A small model cannot lay out a day, but it can say what fills each part of one."""
+
+    wakes_at: str = Field(pattern=r"^0[5-9]:[03]0$")
+    morning: Pastime
+    afternoon: Pastime
+    evening: Pastime
+    bedtime: str = Field(pattern=r"^2[1-3]:[03]0$")
 
     def to_blocks(self) -> list[Block]:
+        waking, bedtime = to_minutes(self.wakes_at), to_minutes(self.bedtime)
         return [
-            Block(
-                block.title.strip() or "Busy",
-                to_minutes(block.start),
-                to_minutes(block.end),
-                "do_not_disturb" if block.busy else "online",
-                is_sleep=bool(_TITLED_AS_SLEEP.match(block.title)),
-            )
-            for block in self.blocks
+            Block(self.morning, waking + 60, to_minutes("12:30"), "do_not_disturb"),
+            Block(self.afternoon, to_minutes("13:30"), to_minutes("18:00")),
+            Block(self.evening, to_minutes("19:00"), bedtime - 30),
+            Block("Sleeping", bedtime, waking, is_sleep=True),
         ]
