@@ -67,6 +67,9 @@ class Config(BaseSettings):
     embedding_model: str | None = None
     embedding_dimensions: Positive | None = None
 
+    learning: bool = True
+    learn_after_seconds: Annotated[float, Field(ge=0, le=86_400)] = 60
+
     image_base_url: str | None = None
     image_api_key: SecretStr | None = None
     image_model: str = "gpt-image-2.6-flare"

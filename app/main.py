@@ -7,11 +7,14 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from app.archives.router import router as archives
 from app.availability.router import router as availability
 from app.config import Config
+from app.conversations.memory_router import router as recall
 from app.conversations.router import router as conversations
 from app.events.hub import Hub
 from app.events.router import router as events
+from app.memory.router import router as memory
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
 from app.runtime import Runtime
@@ -37,7 +40,18 @@ def create_app(config: Config, runtime: Runtime) -> FastAPI:
         responses=ERROR_RESPONSES,
         redoc_url=None,
     )
-    for router in (conversations, personas, images, schedules, availability, events, health):
+    for router in (
+        conversations,
+        recall,
+        memory,
+        archives,
+        personas,
+        images,
+        schedules,
+        availability,
+        events,
+        health,
+    ):
         app.include_router(router)
     install_error_handlers(app)
     document_bearer_keys(app)

@@ -27,6 +27,8 @@ class Policy:
     prompt_tokens: int
     model_attempts: int
     retry_seconds: float
+    learning: bool
+    learn_after: timedelta
     retention: timedelta
 
     def retry_delay(self, error: ModelError, attempts_made: int) -> timedelta | None:

@@ -9,31 +9,32 @@ from app.memory import recall
 from app.registry.spaces import open_space
 from app.runtime import Runtime
 
-_RECALLED = 24
+_OFFERED = 24
 
 
 async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
     """What must be kept in mind whatever was said: stable facts, the days, the recent chat."""
     situation = draft.situation
     with recorder.stage("mandatory"):
-        others = (event for event in situation.schedule if event not in situation.activities)
+        activities = situation.activities
+        others = (event for event in situation.schedule if event not in activities)
         nearest_first = sorted(others, key=lambda event: abs(event.occurred_at - situation.now))
         groups = (situation.stable_facts, nearest_first, draft.earlier_messages[::-1])
         in_turns = (fact for fact in chain.from_iterable(zip_longest(*groups)) if fact)
-        candidates = [draft.remember(fact) for fact in in_turns]
-        return await select(runtime, draft, "mandatory", candidates, recorder)
+        candidates = (draft.remember(fact) for fact in in_turns)
+        return await select(runtime, draft, "mandatory", list(candidates), recorder)
 
 
 async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
     """What this message, or the reason for writing first, brings to mind."""
-    situation = draft.situation
+    situation, scope = draft.situation, draft.situation.turn.conversation_id
     if not situation.subject:
         return []
     with recorder.stage("contextual"):
-        vector = await recall.embed_query(runtime, situation.subject)
-        shown = draft.shown_ids
+        probe = await recall.make_probe(runtime, situation.subject)
         async with open_space(runtime, situation.persona.id, "read") as space:
-            scope = situation.turn.conversation_id
-            found = await recall.recall(space, scope, vector, _RECALLED + len(shown))
-        candidates = [draft.remember(fact) for fact in found if fact.id not in shown][:_RECALLED]
+            user_name = situation.settings.user_name
+            limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
+            found = await recall.recall(space, scope, user_name, probe, limit, draft.shown_seqs)
+        candidates = [draft.remember(item.fact, item.neighbours) for item in found]
         return await select(runtime, draft, "contextual", candidates, recorder)

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from app.availability import overrides
-from app.conversations import lifecycle, messages, timing
+from app.conversations import lifecycle, messages, timing, upkeep
 from app.conversations.lease import expire_if_too_late, is_due
 from app.conversations.locked import LockedConversation, lock_conversation
 from app.conversations.models import Bubble, Turn
@@ -77,6 +77,7 @@ async def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) ->
     conversation.publish("message.sent", messages.to_view(message))
     bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now
     conversation.row.last_persona_at = now
+    upkeep.note_message(conversation)
 
 
 async def _run_tools(conversation: LockedConversation, turn: Turn) -> None:

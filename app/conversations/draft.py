@@ -12,7 +12,6 @@ from app.memory.models import Fact
 
 Stage = Literal["mandatory", "contextual"]
 
-_LONGEST_MEMORY = 160
 _TOKENS_AROUND_A_MESSAGE = 32
 _HEADINGS = 40
 
@@ -70,12 +69,12 @@ class Draft:
         return history[: len(history) - len(self._dialogue)]
 
     @property
-    def shown_ids(self) -> set[str]:
+    def shown_seqs(self) -> set[int]:
         in_dialogue = (memory.fact for memory in self._dialogue)
-        return {fact.id for fact in (*in_dialogue, *self.situation.new_messages)}
+        return {fact.seq for fact in (*in_dialogue, *self.situation.new_messages)}
 
-    def remember(self, fact: Fact) -> Memory:
-        return Memory(fact, shorten(prompts.memory_line(self.situation, fact), _LONGEST_MEMORY))
+    def remember(self, fact: Fact, neighbours: Sequence[Fact] = ()) -> Memory:
+        return Memory(fact, prompts.memory_line(self.situation, fact, neighbours))
 
     def finish(
         self, mandatory: Sequence[Memory], contextual: Sequence[Memory]

@@ -1,6 +1,6 @@
 """What callers put into a conversation: a message, a request to speak first, a cancellation."""
 
-from app.conversations import lifecycle, messages, service, timing
+from app.conversations import lifecycle, messages, service, timing, upkeep
 from app.conversations.admission import admit
 from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn
@@ -34,6 +34,7 @@ async def receive(
     )
     await facts.append(conversation.space, [message])
     conversation.publish("message.received", messages.to_view(message))
+    upkeep.note_message(conversation)
     row = conversation.row
     turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
     row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import select, tuple_
 
 from app.conversations.delivery import deliver_turn
 from app.conversations.locked import lock_conversation
@@ -8,6 +8,7 @@ from app.conversations.models import conversations, traces, turns
 from app.conversations.proactive import check_in
 from app.conversations.service import reconsider_deferred
 from app.conversations.turn import plan_turn
+from app.conversations.upkeep import keep_up
 from app.jobs.catalog import Chore, Handler, Job
 from app.registry.settings import settings_in_force
 from app.registry.spaces import open_space, unless_erased
@@ -66,6 +67,21 @@ async def sweep_check_ins(runtime: Runtime) -> None:
         await check_in(runtime, persona_id, conversation_id)
 
 
+async def sweep_upkeep(runtime: Runtime) -> None:
+    key = (conversations.c.persona_id, conversations.c.id)
+    due = select(*key).where(conversations.c.upkeep_at <= runtime.clock.now()).limit(200)
+    taken = (
+        conversations.update()
+        .where(tuple_(*key).in_(due.with_for_update(skip_locked=True)))
+        .values(upkeep_at=None, unlearned=0)
+        .returning(*key)
+    )
+    async with runtime.database.transaction() as transaction:
+        for persona_id, conversation_id in await transaction.rows(taken):
+            ids = {"persona_id": persona_id, "conversation_id": conversation_id}
+            runtime.jobs.enqueue(transaction, Job.KEEP_UP, **ids)
+
+
 async def prune_traces(runtime: Runtime) -> None:
     expired = traces.c.created_at < runtime.clock.now() - runtime.policy.retention
     async with runtime.database.transaction() as transaction:
@@ -75,6 +91,12 @@ async def prune_traces(runtime: Runtime) -> None:
 HANDLERS: dict[Job, Handler] = {
     Job.PLAN_TURN: plan_turn,
     Job.DELIVER_TURN: deliver_turn,
+    Job.KEEP_UP: keep_up,
     Job.WAKE_TURNS: wake_turns,
 }
-CHORES = [Chore(1, sweep_overdue), Chore(0.5, sweep_check_ins), Chore(600, prune_traces)]
+CHORES = [
+    Chore(1, sweep_overdue),
+    Chore(0.5, sweep_check_ins),
+    Chore(0.5, sweep_upkeep),
+    Chore(600, prune_traces),
+]

@@ -4,7 +4,17 @@ from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Index, Integer, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    Table,
+    Text,
+    text,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from app.availability.schemas import State
@@ -30,6 +40,11 @@ conversations = Table(
     Column("check_in_at", Timestamp),
     Column("unanswered_openers", Integer, nullable=False),
     Column("opener_times", ARRAY(Timestamp), nullable=False),
+    Column("upkeep_at", Timestamp),
+    Column("unlearned", Integer, nullable=False),
+    Column("learned_seq", BigInteger, nullable=False),
+    Column("learning_failures", Integer, nullable=False),
+    Index("conversations_upkeep", "upkeep_at", postgresql_where=text("upkeep_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
     ),
@@ -101,6 +116,11 @@ class Conversation:
     unanswered_openers: int = 0
     opener_times: list[datetime] = field(default_factory=list)
     """When the proactive messages of the last day were started."""
+    upkeep_at: datetime | None = None
+    unlearned: int = 0
+    """Messages since upkeep last began."""
+    learned_seq: int = 0
+    learning_failures: int = 0
 
 
 class Bubble(BaseModel):

@@ -13,6 +13,8 @@ from app.memory.models import Fact, Kind
 from app.schedules.timetable import end_of
 
 _WORTH_MENTIONING = timedelta(minutes=10)
+_LONGEST_MEMORY = 160
+_LONGEST_NEIGHBOUR = 40
 _RELATIVE_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 
 _RULES = """\
@@ -85,17 +87,27 @@ def latest(situation: Situation) -> str:
     return f"({situation.user_name} has not written. You are the one who starts. Write to them.)"
 
 
-def memory_line(situation: Situation, fact: Fact) -> str:
-    statement = " ".join(fact.statement.split())
+def memory_line(situation: Situation, fact: Fact, neighbours: Sequence[Fact]) -> str:
+    """A message comes with its date, its speaker, and what was said around it."""
     if fact.kind == Kind.BIOGRAPHY:
-        return statement
+        return _one_line(fact.statement, _LONGEST_MEMORY)
     if fact.kind == Kind.SCHEDULE:
-        return _schedule_line(situation, fact)
+        return _one_line(_schedule_line(situation, fact), _LONGEST_MEMORY)
     day = say_date(fact.occurred_at.astimezone(situation.user_zone))
     if fact.kind != Kind.MESSAGE:
-        return f"{statement} ({day})"
-    speaker = "you" if fact.source == "persona" else situation.user_name
-    return f'On {day}, {speaker} said: "{statement}"'
+        return f"{_one_line(fact.statement, _LONGEST_MEMORY)} ({day})"
+
+    def quote(message: Fact) -> str:
+        speaker = "you" if message.source == "persona" else situation.user_name
+        tokens = _LONGEST_MEMORY if message is fact else _LONGEST_NEIGHBOUR
+        return f'{speaker} said: "{_one_line(message.statement, tokens)}"'
+
+    passage = sorted([fact, *neighbours], key=lambda message: (message.occurred_at, message.seq))
+    return f"On {day}, " + ", then ".join(map(quote, passage))
+
+
+def _one_line(text: str, tokens: int) -> str:
+    return shorten(" ".join(text.split()), tokens)
 
 
 def assemble(

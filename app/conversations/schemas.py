@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -27,6 +27,24 @@ class Message(BaseModel):
     turn_id: str | None
     due_at: datetime | None
     ai_generated: bool
+
+
+class PastMessage(Input):
+    role: Role
+    text: Text
+    sent_at: Instant
+    external_id: Id | None = None
+
+
+class HistoryImport(Input):
+    messages: Annotated[list[PastMessage], Field(max_length=1000)]
+    learn: bool = Field(False, description="Also draw facts from them, which costs model calls.")
+
+
+class HistoryResult(BaseModel):
+    imported: int
+    skipped: int = Field(description="Rows whose `external_id` was already there.")
+    searchable: bool = Field(description="Whether they all have their vectors.")
 
 
 class Notice(BaseModel):

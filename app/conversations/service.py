@@ -12,8 +12,9 @@ from app.conversations.models import Conversation, Turn, conversations, turns
 from app.conversations.schemas import ConversationView, Message, PersonaCard, TurnView
 from app.db.engine import Query
 from app.kit.errors import NotFoundError
-from app.registry.settings import SettingsChange, settings_in_force
-from app.registry.spaces import Space
+from app.registry.settings import Settings, SettingsChange, settings_in_force
+from app.registry.spaces import Space, open_space
+from app.runtime import Runtime
 
 
 async def describe(space: Space, conversation_id: str) -> ConversationView:
@@ -32,6 +33,12 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
         active_turn=TurnView.of(active) if active else None,
         settings=settings_in_force(space.persona, row.settings if row else {}),
     )
+
+
+async def read_settings(runtime: Runtime, persona_id: str, conversation_id: str | None) -> Settings:
+    async with open_space(runtime, persona_id, "read") as space:
+        row = await space.transaction.first(FIND, {"persona": persona_id, "key": conversation_id})
+    return settings_in_force(space.persona, row.settings if row else {})
 
 
 async def change_settings(conversation: LockedConversation, change: SettingsChange) -> None:

@@ -78,6 +78,10 @@ class Transaction:
             await self.connection.exec_driver_sql("SELECT 1")
         return driver
 
+    async def take_its_time(self) -> None:
+        """Lift the limit on pauses between statements, for bulk work."""
+        await self.connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
     def batch(self, flush: Flush[Item]) -> list[Item]:
         """A list whose items `flush` writes together, just before the commit."""
         return self._batches.setdefault(flush, [])

@@ -27,7 +27,6 @@ _ALEMBIC_GLOBALS = threading.RLock()
 _NOT_PERMITTED = "42501"
 
 _TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('offhours.migrate'))")
-_NO_IDLE_LIMIT = text("SET LOCAL idle_in_transaction_session_timeout = 0")
 _ENTER_SPACE = text(
     "SELECT set_config('search_path', :space || ',' || current_setting('search_path'), true)"
 )
@@ -86,7 +85,7 @@ async def migrate(database: Database) -> int:
     newest = head("persona")
     try:
         async with database.transaction() as transaction:
-            await transaction.execute(_NO_IDLE_LIMIT)
+            await transaction.take_its_time()
             await transaction.execute(_TAKE_TURNS)
             await check_server(transaction)
             await transaction.execute(text(f"CREATE SCHEMA IF NOT EXISTS {SHARED_SCHEMA}"))
@@ -123,7 +122,7 @@ async def shared_revision(transaction: Transaction) -> str | None:
 async def _migrate_space(database: Database, space_name: str, newest: str) -> None:
     names = {"space": space_name, "head": newest}
     async with database.transaction() as transaction:
-        await transaction.execute(_NO_IDLE_LIMIT)
+        await transaction.take_its_time()
         if await transaction.first(_LOCK_OUTDATED_SPACE, names):
             transaction.note_space(space_name)
             await transaction.execute(_ENTER_SPACE, {"space": space_name})

@@ -14,6 +14,7 @@ class Lane(Enum):
     QUICK = 40
     PLANNING = 200
     BACKGROUND = 8
+    UPKEEP = 16
 
 
 class Job(StrEnum):
@@ -23,6 +24,8 @@ class Job(StrEnum):
     GENERATE_SCHEDULE = "schedule.generate"
     INDEX_FACTS = "memory.index"
     INITIALIZE_PERSONA = "persona.initialize"
+    KEEP_UP = "conversation.keep_up"
+    REINDEX = "memory.reindex"
     NOTE_USE = "schedule.note_use"
     PLAN_TURN = "turn.plan"
     WAKE_TURNS = "turn.wake"
@@ -40,6 +43,8 @@ class Job(StrEnum):
 _LANES = {
     Job.PLAN_TURN: Lane.PLANNING,
     Job.INITIALIZE_PERSONA: Lane.BACKGROUND,
+    Job.KEEP_UP: Lane.UPKEEP,
+    Job.REINDEX: Lane.UPKEEP,
     Job.DRAW_IMAGE: Lane.BACKGROUND,
     Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
 }

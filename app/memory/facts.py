@@ -1,19 +1,18 @@
 """Appending and reading facts. Nothing is ever changed: a change is a new fact."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import bindparam, select
 
 from app.db.engine import Query
 from app.jobs.catalog import Job
-from app.memory import topics
-from app.memory.models import KNOWLEDGE, SEARCHABLE, Fact, Kind, Topic, facts, search_index
+from app.memory import index, naming, topics
+from app.memory.models import KNOWLEDGE, SEARCHABLE, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 
-_INDEX_DELAY = timedelta(seconds=1)
 _INSERT = facts.insert().returning(facts.c.seq, sort_by_parameter_order=True)
 _STABLE = (
     current_facts()
@@ -29,7 +28,11 @@ _STABLE = (
 
 
 async def append(
-    space: Space, new: Sequence[Fact], topics_by_id: Mapping[str, Sequence[Topic]] | None = None
+    space: Space,
+    new: Sequence[Fact],
+    topics_by_id: Mapping[str, Sequence[Topic]] | None = None,
+    *,
+    find_topics: bool = True,
 ) -> list[Fact]:
     if not new:
         return []
@@ -40,11 +43,20 @@ async def append(
         del row["seq"]
     numbered = await space.transaction.rows(_INSERT, rows)
     stored = [Fact(seq=seq, **row) for row, (seq,) in zip(rows, numbered, strict=True)]
-    if searchable := [{"fact_seq": fact.seq} for fact in stored if fact.kind in SEARCHABLE]:
-        await space.transaction.execute(search_index.insert(), searchable)
-        space.enqueue(Job.INDEX_FACTS, space.now + _INDEX_DELAY)
-    if topics_by_id:
-        await topics.link(space, [(fact, topics_by_id.get(fact.id, ())) for fact in stored])
+
+    tags = {fact.id: naming.tidy((topics_by_id or {}).get(fact.id, ())) for fact in stored}
+    for scope, group in groupby(stored, lambda fact: fact.conversation_id):
+        in_scope = list(group)
+        if find_topics:
+            tags |= await topics.tag(space, scope, in_scope, tags)
+        await topics.link(space, scope, in_scope, tags)
+
+    searchable = [fact for fact in stored if fact.kind in SEARCHABLE]
+    await index.add(space, [(fact, [t.name for t in tags[fact.id]]) for fact in searchable])
+    await index.drop_superseded(space, stored)
+    # Messages are embedded together, once their exchange goes quiet.
+    if any(fact.kind in KNOWLEDGE for fact in stored):
+        space.enqueue(Job.INDEX_FACTS)
     return stored
 
 

@@ -1,38 +1,26 @@
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
-from app.jobs.catalog import Handler, Job
-from app.memory.models import facts, search_index
+from app.jobs.catalog import Chore, Handler, Job
+from app.memory.index import embed_pending
+from app.registry.models import personas
 from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
 
-_BATCH = 256
-_PENDING = (
-    select(facts.c.seq, facts.c.statement)
-    .join(search_index)
-    .where(search_index.c.model.is_(None))
-    .order_by(facts.c.seq)
-    .limit(_BATCH)
-)
-_STORE = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
-
 
 @unless_erased
-async def index_facts(runtime: Runtime, persona_id: str) -> None:
-    embedder = runtime.models.embedder
-    while True:
-        async with open_space(runtime, persona_id, "read") as space:
-            pending = await space.transaction.rows(_PENDING)
-        if not pending:
-            return
-        vectors = await embedder.embed([row.statement for row in pending], background=True)
-        rows = [
-            {"seq": row.seq, "model": embedder.model_id, "embedding": vector}
-            for row, vector in zip(pending, vectors, strict=True)
-        ]
-        async with open_space(runtime, persona_id, "write") as space:
-            await space.transaction.execute(_STORE, rows)
-        if len(pending) < _BATCH:
-            return
+async def reindex(runtime: Runtime, persona_id: str) -> None:
+    await embed_pending(runtime, persona_id)
+    async with open_space(runtime, persona_id, "write") as space:
+        await space.update_persona(embedding_model=runtime.models.embedder.model_id)
 
 
-HANDLERS: dict[Job, Handler] = {Job.INDEX_FACTS: index_facts}
+async def notice_changed_model(runtime: Runtime) -> None:
+    """Runs at start-up. Until a fact is embedded again, it is found by its words."""
+    outdated = personas.c.embedding_model.is_distinct_from(runtime.models.embedder.model_id)
+    async with runtime.database.transaction() as transaction:
+        for (persona_id,) in await transaction.rows(select(personas.c.id).where(outdated)):
+            runtime.jobs.enqueue(transaction, Job.REINDEX, persona_id=persona_id)
+
+
+HANDLERS: dict[Job, Handler] = {Job.INDEX_FACTS: embed_pending, Job.REINDEX: reindex}
+CHORES = [Chore(86_400, notice_changed_model)]

@@ -12,6 +12,8 @@ from sqlalchemy import (
     ForeignKey,
     Identity,
     Index,
+    LargeBinary,
+    SmallInteger,
     Table,
     Text,
     text,
@@ -68,8 +70,13 @@ search_index = Table(
     "search_index",
     space_metadata,
     Column("fact_seq", ForeignKey(facts.c.seq, ondelete="CASCADE"), primary_key=True),
+    Column("conversation_id", Text),
+    Column("seconds", Double, nullable=False),
+    Column("traits", SmallInteger, nullable=False),
+    Column("terms", LargeBinary, nullable=False),
     Column("model", Text),
     Column("embedding", HALFVEC()),
+    Index("search_index_by_conversation", "conversation_id"),
     Index("search_index_by_model", "model"),
 )
 

@@ -1,50 +1,102 @@
-"""Topics and their links to facts."""
+"""Topics and their links to facts. A topic belongs to the conversation that named it."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 
-from sqlalchemy import func, literal_column
+from sqlalchemy import any_, bindparam, exists, func, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.memory.models import Fact, Topic, fact_topics, topics
+from app.memory import naming
+from app.memory.models import KNOWLEDGE, Fact, Topic, fact_topics, topics
+from app.memory.scope import visible
 from app.registry.spaces import Space
 
-_LONGEST_NAME = 80
+SYNONYMS = select(func.jsonb_agg(func.array_append(topics.c.aliases, topics.c.name))).where(
+    visible(topics), func.cardinality(topics.c.aliases) > 0
+)
+
+_NAMED_BEINGS = select(topics.c.name).where(
+    visible(topics), topics.c.category.in_(["person", "pet"])
+)
+_NAMES_BY_FACT = (
+    select(fact_topics.c.fact_seq, topics.c.name)
+    .join(topics)
+    .where(fact_topics.c.fact_seq == any_(bindparam("seqs")))
+    .order_by(fact_topics.c.fact_seq, topics.c.name)
+)
+_NEW = insert(topics)
+_KEY = [literal_column("coalesce(conversation_id, '')"), topics.c.name]
+_MERGE = _NEW.on_conflict_do_update(
+    index_elements=_KEY,
+    set_={
+        "category": func.coalesce(topics.c.category, _NEW.excluded.category),
+        "parent": func.coalesce(topics.c.parent, _NEW.excluded.parent),
+        "aliases": literal_column(
+            "ARRAY(SELECT DISTINCT unnest(topics.aliases || excluded.aliases) ORDER BY 1)"
+        ),
+    },
+).returning(topics.c.id)
+_REPLACE = _NEW.on_conflict_do_update(
+    index_elements=_KEY,
+    set_={name: _NEW.excluded[name] for name in ("category", "parent", "aliases")},
+)
 
 
-def normalize(name: str) -> str:
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_/]+", " ", folded).strip(" .,:;!?\"'#-")[:_LONGEST_NAME].strip()
+async def tag(
+    space: Space, scope: str | None, new: Sequence[Fact], given: Mapping[str, Sequence[Topic]]
+) -> dict[str, list[Topic]]:
+    """The topics given for each fact, and the people and pets that it introduces or mentions."""
+    knowledge = [fact for fact in new if fact.kind in KNOWLEDGE]
+    tags = {fact.id: list(given.get(fact.id, ())) for fact in new}
+    if knowledge:
+        for fact in knowledge:
+            tags[fact.id] += naming.introduced_in(fact.statement)
+        named = naming.tidy(topic for found in tags.values() for topic in found)
+        beings = {topic.name for topic in named if topic.category in ("person", "pet")}
+        beings.update(
+            name for (name,) in await space.transaction.rows(_NAMED_BEINGS, {"scope": scope})
+        )
+        for fact in knowledge:
+            tags[fact.id] += [Topic(n) for n in beings if naming.is_mentioned(n, fact.statement)]
+    return {fact_id: naming.tidy(found) for fact_id, found in tags.items()}
 
 
-async def link(space: Space, tagged: Sequence[tuple[Fact, Sequence[Topic]]]) -> None:
-    """A topic belongs to the conversation of the fact that named it."""
-    wanted = {
-        (fact.conversation_id or "", name): topic
-        for fact, fact_tags in tagged
-        for topic in fact_tags
-        if (name := normalize(topic.name))
-    }
+async def link(
+    space: Space, scope: str | None, stored: Sequence[Fact], tags: Mapping[str, Sequence[Topic]]
+) -> None:
+    wanted = naming.tidy(topic for fact in stored for topic in tags[fact.id])
     # A fixed order keeps two writers from deadlocking.
-    ids = {key: await _upsert(space, *key, wanted[key]) for key in sorted(wanted)}
-    links = {
-        (fact.seq, ids[fact.conversation_id or "", name])
-        for fact, fact_tags in tagged
-        for topic in fact_tags
-        if (name := normalize(topic.name))
+    ids = {
+        topic.name: await space.transaction.scalar(_MERGE, _row(scope, topic))
+        for topic in sorted(wanted, key=lambda topic: topic.name)
     }
+    links = [
+        {"fact_seq": fact.seq, "topic_id": ids[topic.name]}
+        for fact in stored
+        for topic in tags[fact.id]
+    ]
     if links:
-        rows = [{"fact_seq": seq, "topic_id": topic_id} for seq, topic_id in links]
-        await space.transaction.execute(fact_topics.insert(), rows)
+        await space.transaction.execute(fact_topics.insert(), links)
 
 
-async def _upsert(space: Space, conversation_id: str, name: str, topic: Topic) -> int:
-    new = insert(topics).values(
-        name=name, conversation_id=conversation_id or None, category=topic.category, aliases=[]
+async def put(space: Space, scope: str | None, topic: Topic) -> None:
+    await space.transaction.execute(_REPLACE, _row(scope, topic))
+
+
+async def names_by_fact(space: Space, found: Sequence[Fact]) -> dict[int, list[str]]:
+    rows = await space.transaction.rows(_NAMES_BY_FACT, {"seqs": [fact.seq for fact in found]})
+    return {seq: [row.name for row in group] for seq, group in groupby(rows, lambda row: row[0])}
+
+
+async def drop_used_only_by(space: Space, fact: Fact) -> None:
+    links = fact_topics.c.topic_id == topics.c.id
+    await space.transaction.execute(
+        topics.delete().where(
+            exists().where(links, fact_topics.c.fact_seq == fact.seq),
+            ~exists().where(links, fact_topics.c.fact_seq != fact.seq),
+        )
     )
-    statement = new.on_conflict_do_update(
-        index_elements=[literal_column("coalesce(conversation_id, '')"), topics.c.name],
-        set_={"category": func.coalesce(topics.c.category, new.excluded.category)},
-    )
-    return int(await space.transaction.scalar(statement.returning(topics.c.id)))
+
+
+def _row(scope: str | None, topic: Topic) -> dict[str, object]:
+    return vars(topic) | {"conversation_id": scope, "aliases": list(topic.aliases)}

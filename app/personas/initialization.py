@@ -12,6 +12,7 @@ from app.jobs.catalog import Job
 from app.kit.text import whole_sentences
 from app.memory import facts
 from app.memory.models import Fact, Kind, Topic
+from app.memory.terms import gist
 from app.personas import prompts
 from app.personas.schemas import PersonaView
 from app.registry.models import Persona
@@ -90,9 +91,15 @@ async def _write_facts(runtime: Runtime, persona: Persona) -> None:
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     drafts = {draft.statement.strip(): draft.topics for draft in answer.value.facts}
     async with _still_ours(runtime, persona) as space:
-        invented = [_invented(statement, space.now) for statement in drafts if statement]
+        given = {gist(fact.statement) for fact in await facts.stable(space, None, 1000)}
+        invented = [
+            _invented(text, space.now) for text in drafts if text and gist(text) not in given
+        ]
         topics = {
-            fact.id: [Topic(topic.name, topic.category) for topic in drafts[fact.statement]]
+            fact.id: [
+                Topic(topic.name, topic.category, tuple(topic.aliases), topic.parent)
+                for topic in drafts[fact.statement]
+            ]
             for fact in invented
         }
         await facts.append(space, invented, topics)

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from app.adapters.ports import ChatMessage
 from app.kit.text import shorten
@@ -30,6 +31,13 @@ class ShortBiography(Biography):
 class DraftTopic(BaseModel):
     name: str = Field(min_length=1, max_length=40)
     category: Category
+    aliases: Annotated[list[Annotated[str, Field(max_length=40)]], Field(max_length=3)] = []
+    parent: str | None = Field(None, max_length=40)
+
+
+class ShortDraftTopic(DraftTopic):
+    aliases: SkipJsonSchema[list[str]] = []
+    parent: SkipJsonSchema[str | None] = None
 
 
 class DraftFact(BaseModel):
@@ -43,7 +51,7 @@ class Facts(BaseModel):
 
 class ShortDraftFact(DraftFact):
     statement: str = Field(min_length=10, max_length=120)
-    topics: Annotated[list[DraftTopic], Field(min_length=1, max_length=1)]
+    topics: Annotated[list[ShortDraftTopic], Field(min_length=1, max_length=1)]  # type: ignore[assignment]
 
 
 class ShortFacts(Facts):
@@ -58,7 +66,8 @@ _BIOGRAPHY_TASK = (
 _FACTS_TASK = (
     "You list facts about a fictional person as JSON. Each fact is one short sentence that stands"
     " by itself and uses their name: history, values, likes, dislikes, and the people and animals"
-    " in their life, by name. Give each its topics. Never contradict the notes."
+    " in their life, by name. Give each its topics: a named person or pet is a topic under"
+    ' their name, with how they are spoken of ("sister") as an alias. Never contradict the notes.'
 )
 
 _EXAMPLE_NOTES = "Name: Tom\nNotes: Tom is a baker in Leeds. His brother is called Sam."
@@ -111,5 +120,7 @@ def _prompt(
     messages: list[ChatMessage] = [{"role": "system", "content": f"{task} Write in {language}."}]
     if example:
         messages.append({"role": "user", "content": _EXAMPLE_NOTES})
-        messages.append({"role": "assistant", "content": example.model_dump_json()})
+        messages.append(
+            {"role": "assistant", "content": example.model_dump_json(exclude_defaults=True)}
+        )
     return [*messages, {"role": "user", "content": request}]

@@ -7,6 +7,7 @@ from app.events.schemas import Audience
 from app.events.waiting import HubDep, wait_until
 from app.kit.errors import WorkFailedError
 from app.kit.fields import Id
+from app.memory.service import make_searchable
 from app.personas import service
 from app.personas.schemas import PersonaCreate, PersonaUpdate, PersonaView
 from app.registry.models import Persona
@@ -29,6 +30,8 @@ async def create_persona(
     """Grow a persona from a seed, or store one written by hand."""
     async with runtime.database.transaction() as transaction:
         space = await service.create(runtime, transaction, body)
+    if body.facts:
+        await make_searchable(runtime, space.persona.id)
     return await once_settled(runtime, hub, response, space.persona, wait)
 
 

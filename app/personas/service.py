@@ -1,3 +1,5 @@
+from typing import Any
+
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -17,17 +19,25 @@ from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
 
 
-async def create(runtime: Runtime, transaction: Transaction, request: PersonaCreate) -> Space:
-    persona = Persona(
-        id=request.id or new_id("persona"),
+def new_persona(runtime: Runtime, **fields: Any) -> Persona:
+    return Persona(
         space_name=new_id("space"),
         space_revision=runtime.space_template.revision,
+        embedding_model=runtime.models.embedder.model_id,
+        attempts=0,
+        **fields,
+    )
+
+
+async def create(runtime: Runtime, transaction: Transaction, request: PersonaCreate) -> Space:
+    persona = new_persona(
+        runtime,
+        id=request.id or new_id("persona"),
         hints=request.hints.model_dump(exclude_defaults=True),
         settings=request.settings.apply_to({}),
         status="creating" if request.seed else "ready",
         image_status="generating" if request.generate_image else None,
         reason=None,
-        attempts=0,
         created_at=runtime.clock.now(),
         **request.model_dump(exclude={"id", "hints", "settings", "facts", "generate_image"}),
     )

@@ -37,6 +37,7 @@ personas = Table(
     Column("image_token", Text),
     Column("image_status", Text),
     Column("image_reason", Text),
+    Column("embedding_model", Text),
     Index("personas_plan_due", "plan_due_at"),
 )
 
@@ -66,6 +67,8 @@ class Persona:
     image_token: str | None = None
     image_status: ImageStatus | None = None
     image_reason: str | None = None
+    embedding_model: str | None = None
+    """The model that all of its older facts have been embedded with."""
 
     @property
     def profile_image_url(self) -> str | None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import wraps
 from typing import Any, Literal, ParamSpec
 
-from sqlalchemy import bindparam, literal_column, select
+from sqlalchemy import bindparam, literal_column, select, text
 from sqlalchemy.exc import DBAPIError
 
 from app.db.engine import Transaction, sqlstate
@@ -17,11 +17,12 @@ from app.registry.models import Persona, personas
 from app.runtime import Runtime
 
 # Writers share the persona's row, so it cannot be deleted under them. "exclusive" waits for them
-# all, and so sees what they wrote.
-Access = Literal["read", "write", "exclusive"]
+# all, and so sees what they wrote. "snapshot" reads everything as of one instant.
+Access = Literal["read", "snapshot", "write", "exclusive"]
 Arguments = ParamSpec("Arguments")
 
 _UNDEFINED_TABLE = "42P01"
+_ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 _ENTER = select(
     personas,
     literal_column(
@@ -30,6 +31,7 @@ _ENTER = select(
 ).where(personas.c.id == bindparam("persona_id"))
 _ENTER_WITH = {
     "read": _ENTER,
+    "snapshot": _ENTER,
     "write": _ENTER.with_for_update(read=True, key_share=True),
     "exclusive": _ENTER.with_for_update(),
 }
@@ -71,6 +73,9 @@ class Space:
 @asynccontextmanager
 async def open_space(runtime: Runtime, persona_id: str, access: Access) -> AsyncIterator[Space]:
     async with runtime.database.transaction() as transaction:
+        if access == "snapshot":
+            await transaction.execute(_ONE_INSTANT)
+            await transaction.take_its_time()
         row = await transaction.first(_ENTER_WITH[access], {"persona_id": persona_id})
         if row is None:
             raise _no_such_persona(persona_id)
@@ -80,7 +85,7 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
             yield Space(runtime, transaction, persona, runtime.clock.now())
         except DBAPIError as error:
             # A reader holds no lock, so the persona can be deleted in the middle of a read.
-            if access == "read" and sqlstate(error) == _UNDEFINED_TABLE:
+            if access in ("read", "snapshot") and sqlstate(error) == _UNDEFINED_TABLE:
                 raise _no_such_persona(persona_id) from error
             raise
 

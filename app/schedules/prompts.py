@@ -28,22 +28,10 @@ _DAY_TASK = (
     " are not work are online."
 )
 
-# A small model copies a single example word for word. Given two, it follows their pattern.
+# A small model copies one example whole, and still borrows from two. So these could be anyone's.
 _EXAMPLES = (
-    (
-        "Tom",
-        "Tom is a baker who likes chess and running.",
-        "Baking bread",
-        "Running",
-        "Playing chess",
-    ),
-    (
-        "Ada",
-        "Ada is a retired teacher who paints and has a dog.",
-        "Walking the dog",
-        "Painting",
-        "Reading",
-    ),
+    ("Tom", "Tom likes cooking and walks.", "Shopping for food", "Going for a walk", "Cooking"),
+    ("Ada", "Ada likes books and films.", "Reading", "Tidying up", "Watching a film"),
 )
 
 
@@ -65,7 +53,7 @@ def outline_prompt(
 ) -> list[ChatMessage]:
     if brief.small:
         weeks = [
-            ShortOutline(days=[*pastimes, "Shopping", "Seeing friends", pastimes[0], "Resting"])
+            ShortOutline(days=[*pastimes, "Errands", "Seeing friends", pastimes[0], "Resting"])
             for _, _, *pastimes in _EXAMPLES
         ]
         task = "You list seven things that a person does in a week"

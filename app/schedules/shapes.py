@@ -74,8 +74,8 @@ class ShortDay(DayShape):
     def to_blocks(self) -> list[Block]:
         waking, bedtime = to_minutes(self.wakes_at), to_minutes(self.bedtime)
         return [
-            Block(self.morning, waking + 60, to_minutes("12:30"), "do_not_disturb"),
-            Block(self.afternoon, to_minutes("13:30"), to_minutes("18:00")),
-            Block(self.evening, to_minutes("19:00"), bedtime - 30),
+            Block(self.morning, waking + 60, to_minutes("13:00"), "do_not_disturb"),
+            Block(self.afternoon, to_minutes("13:00"), to_minutes("18:00")),
+            Block(self.evening, to_minutes("18:00"), bedtime),
             Block("Sleeping", bedtime, waking, is_sleep=True),
         ]

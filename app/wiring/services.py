@@ -32,7 +32,11 @@ _HANDLERS = (
     | schedule_jobs.HANDLERS
 )
 _CHORES = (
-    availability_jobs.CHORES + conversation_jobs.CHORES + event_jobs.CHORES + schedule_jobs.CHORES
+    availability_jobs.CHORES
+    + conversation_jobs.CHORES
+    + event_jobs.CHORES
+    + memory_jobs.CHORES
+    + schedule_jobs.CHORES
 )
 
 
@@ -75,5 +79,7 @@ def _policy(config: Config) -> Policy:
         prompt_tokens=config.prompt_tokens or (1100 if config.model_is_small else 6000),
         model_attempts=config.model_attempts,
         retry_seconds=config.retry_seconds,
+        learning=config.learning,
+        learn_after=timedelta(seconds=config.learn_after_seconds),
         retention=timedelta(days=config.retention_days),
     )

@@ -39,10 +39,15 @@ def upgrade() -> None:
     op.execute("""
         CREATE TABLE search_index (
             fact_seq bigint PRIMARY KEY REFERENCES facts ON DELETE CASCADE,
+            conversation_id text,
+            seconds double precision NOT NULL,
+            traits smallint NOT NULL,
+            terms bytea NOT NULL,
             model text,
             embedding halfvec
         )
     """)
+    op.execute("CREATE INDEX search_index_by_conversation ON search_index (conversation_id)")
     op.execute("CREATE INDEX search_index_by_model ON search_index (model)")
     op.execute("""
         CREATE TABLE topics (

@@ -1,7 +1,7 @@
 import threading
 
 from tests.support.api import Persona
-from tests.support.history import seed_history, wait_until_indexed
+from tests.support.history import seed_history
 from tests.support.scripted_model import Raw
 
 TRIVIA = [f"Mira owns {number} blue teacups." for number in range(60)]
@@ -36,7 +36,6 @@ def test_selection_is_skipped_when_everything_fits(chat, script):
 
 def test_both_selections_run_at_once_and_their_picks_reach_the_plan(server, script):
     chat = Persona.create(server, facts=TRIVIA).chat()
-    wait_until_indexed(chat.persona)
     both_asked = threading.Barrier(2, timeout=20)
 
     def pick(call):
@@ -52,7 +51,6 @@ def test_both_selections_run_at_once_and_their_picks_reach_the_plan(server, scri
 
 def test_a_failed_selection_falls_back_to_rank_order(server, script):
     chat = Persona.create(server, facts=[*TRIVIA, "Her cat is Biscuit."]).chat()
-    wait_until_indexed(chat.persona)
     script["Selection"] = Raw(500)
 
     memories = chat.trace(chat.send("what is her cat", wait=30)["turn"])["memories"]
@@ -70,7 +68,6 @@ def test_rank_makes_one_model_call(start_server, script, model):
 
 def test_what_one_user_said_never_reaches_another(persona, script, model):
     persona.chat("u1").ask("I live in Lyon")
-    wait_until_indexed(persona)
     model.calls.clear()
 
     persona.chat("u11").ask("where do I live?")

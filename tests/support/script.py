@@ -23,6 +23,7 @@ DEFAULTS = {
             {"start": "23:00", "end": "07:00", "title": "Sleep", "availability_mode": "offline"},
         ]
     },
+    "Lessons": {"facts": []},
     "Selection": {"indexes": [0, 1, 2]},
     "Biography": {
         "history": "Mira grew up by the sea.",

@@ -1,0 +1,46 @@
+"""Importing past messages: all or nothing, with no reply."""
+
+from dataclasses import replace
+
+from app.conversations import messages
+from app.conversations.locked import LockedConversation
+from app.conversations.schemas import HistoryImport, PastMessage
+from app.jobs.catalog import Job
+from app.kit.errors import ConflictError
+from app.memory import facts
+from app.memory.models import Fact
+
+
+async def import_history(conversation: LockedConversation, request: HistoryImport) -> int:
+    """Give the number of messages that were new."""
+    space = conversation.space
+    external_ids = [past.external_id for past in request.messages if past.external_id]
+    stored = await messages.by_external_ids(space, conversation.id, external_ids)
+    seen = {fact.external_id: fact for fact in stored}
+    new: list[Fact] = []
+    for row_number, past in enumerate(request.messages):
+        if past.external_id and (first := seen.get(past.external_id)):
+            _check_same(row_number, past, first)
+            continue
+        fact = messages.new_message(
+            conversation.id, past.role, past.text, past.sent_at, external_id=past.external_id
+        )
+        seen[past.external_id] = fact
+        new.append(fact if request.learn else replace(fact, metadata={"skip_learning": True}))
+
+    await facts.append(space, sorted(new, key=lambda fact: fact.occurred_at))
+    if new:
+        space.enqueue(Job.INDEX_FACTS)
+    if new and request.learn:
+        conversation.row.upkeep_at = conversation.now
+    return len(new)
+
+
+def _check_same(row_number: int, past: PastMessage, first: Fact) -> None:
+    if (first.source, first.statement) != (past.role, past.text):
+        raise ConflictError(
+            "external_id_reused",
+            f"messages.{row_number}: the external_id {past.external_id!r} belongs to a different"
+            " message. Nothing was imported.",
+            {"row": row_number},
+        )

@@ -1,0 +1,130 @@
+"""Once an exchange goes quiet: embed its messages, and learn from them."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+import structlog
+from sqlalchemy import bindparam
+
+from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError
+from app.conversations import messages
+from app.conversations.locked import LockedConversation, lock_conversation
+from app.conversations.models import Conversation
+from app.jobs.catalog import Job
+from app.memory import facts as fact_store
+from app.memory import index, lessons
+from app.memory.learning import Material, draw_lessons
+from app.memory.models import KNOWLEDGE, Fact, Kind, facts
+from app.memory.prompts import Lesson
+from app.memory.scope import conversation_facts, current_facts
+from app.registry.spaces import unless_erased
+from app.runtime import Runtime
+
+log = structlog.get_logger()
+
+_BATCH = 30
+_MOST_KNOWN = 500
+_FIRST_PAUSE = timedelta(seconds=15)
+_MOST_ATTEMPTS = 3
+
+_UNLEARNED = (
+    conversation_facts()
+    .where(facts.c.kind == Kind.MESSAGE, facts.c.seq > bindparam("after"))
+    .where(~facts.c.metadata.has_key("skip_learning"))
+    .order_by(facts.c.seq)
+    .limit(_BATCH)
+)
+_KNOWN = (
+    current_facts()
+    .where(facts.c.kind.in_(KNOWLEDGE))
+    .order_by(facts.c.seq.desc())
+    .limit(_MOST_KNOWN)
+)
+
+
+def note_message(conversation: LockedConversation) -> None:
+    """Each message puts upkeep off, until enough have piled up."""
+    row = conversation.row
+    row.unlearned += 1
+    quiet_for = conversation.space.runtime.policy.learn_after
+    row.upkeep_at = conversation.now + (quiet_for if row.unlearned < _BATCH else timedelta())
+
+
+@unless_erased
+async def keep_up(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+    try:
+        await index.embed_pending(runtime, persona_id)
+    except ModelError as error:
+        log.warning("index.model_failed", persona_id=persona_id, cause=str(error))
+        async with runtime.database.transaction() as transaction:
+            runtime.jobs.enqueue(transaction, Job.INDEX_FACTS, persona_id=persona_id)
+    if runtime.policy.learning:
+        await _learn(runtime, persona_id, conversation_id)
+
+
+async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        material = await _read_material(conversation)
+    if not material.messages:
+        return
+    before = conversation.row
+    found: list[Lesson] | None = None
+    covered = material.messages
+    try:
+        covered, found = await draw_lessons(runtime, material)
+    except ModelError as error:
+        log.warning("learning.model_failed", persona_id=persona_id, cause=str(error))
+        is_hopeless = isinstance(error, BadOutputError | ContextOverflowError)
+
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        row = conversation.row
+        if _place(row) != _place(before):
+            return  # It was erased and begun again, or another worker got here first.
+        if found is None:
+            # An outage is waited out, but a batch that the model cannot digest is passed over.
+            row.learning_failures += 1
+            if not is_hopeless or row.learning_failures < _MOST_ATTEMPTS:
+                pause = _FIRST_PAUSE * 2 ** min(row.learning_failures, 9)
+                row.upkeep_at = row.upkeep_at or conversation.now + pause
+                return
+        await _store(conversation, material, covered, found or [])
+        row.learned_seq, row.learning_failures = covered[-1].seq, 0
+        if len(material.messages) == _BATCH or len(covered) < len(material.messages):
+            conversation.space.enqueue(Job.KEEP_UP, conversation_id=conversation_id)
+
+
+def _place(row: Conversation) -> tuple[object, int]:
+    return row.created_at, row.learned_seq
+
+
+async def _read_material(conversation: LockedConversation) -> Material:
+    space, settings = conversation.space, conversation.settings
+    after = conversation.row.learned_seq
+    known = await fact_store.read(space, _KNOWN, conversation.id)
+    return Material(
+        persona_name=space.persona.display_name,
+        user_name=settings.user_name or "The user",
+        zone=ZoneInfo(settings.timezone),
+        messages=await fact_store.read(space, _UNLEARNED, conversation.id, after=after),
+        known=[fact for fact in known if fact.conversation_id],
+    )
+
+
+async def _store(
+    conversation: LockedConversation,
+    material: Material,
+    covered: Sequence[Fact],
+    found: Sequence[Lesson],
+) -> None:
+    if not found:
+        return
+    space = conversation.space
+    # Read again: while the model worked, a caller may have changed a fact or erased a message.
+    known = await fact_store.read(space, _KNOWN, conversation.id)
+    remaining = await messages.by_ids(space, conversation.id, [message.id for message in covered])
+    gone = {i for i, message in enumerate(covered) if message.id not in {m.id for m in remaining}}
+    sound = [lesson for lesson in found if gone.isdisjoint(lesson.messages)]
+    outcome = lessons.weigh(sound, covered, known, material.zone)
+    await fact_store.append(space, outcome.facts, outcome.topics)
+    await fact_store.retire(space, outcome.outdated)

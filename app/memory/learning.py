@@ -1,0 +1,99 @@
+"""Drawing lasting facts from messages. The model proposes; the checks here decide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from app.kit.text import estimate_tokens
+from app.memory import prompts
+from app.memory.models import Fact
+from app.memory.prompts import Lesson, Lessons, ShortLessons
+from app.memory.query import FILLER
+from app.memory.terms import terms_of
+from app.runtime import Runtime
+
+_MAX_TOKENS = 1500
+_RULES_TOKENS = 450
+_GROUNDED_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Material:
+    """Messages that have not been learned from, and what the conversation already knows."""
+
+    persona_name: str
+    user_name: str
+    zone: ZoneInfo
+    messages: Sequence[Fact]
+    known: Sequence[Fact]
+
+    def speaker(self, role: str) -> str:
+        return self.persona_name if role == "persona" else self.user_name
+
+
+async def draw_lessons(runtime: Runtime, material: Material) -> tuple[Sequence[Fact], list[Lesson]]:
+    """As many of the messages as fit one call, and what the model found in them."""
+    model = runtime.models.chat
+    budget = min(runtime.policy.prompt_tokens, model.prompt_budget(Lessons, _MAX_TOKENS))
+    budget -= _RULES_TOKENS
+    lines = [
+        prompts.message_line(message, material.speaker(message.source), material.zone)
+        for message in material.messages
+    ]
+    lines = _fitting(lines, budget * 2 // 3) or lines[:1]
+    messages = material.messages[: len(lines)]
+    if runtime.models.chat_is_small:
+        return messages, await _draw_simply(runtime, material, messages)
+
+    said = {term for message in messages for term in terms_of(message.statement)} - FILLER
+    related_first = sorted(
+        (fact.statement for fact in material.known),
+        key=lambda statement: -len(said.intersection(terms_of(statement))),
+    )
+    known = _fitting(related_first, budget // 3)
+    prompt = prompts.learning_prompt(material.persona_name, material.user_name, known, lines)
+    answer = await model.generate(prompt, Lessons, max_tokens=_MAX_TOKENS, background=True)
+    return messages, answer.value.facts
+
+
+async def _draw_simply(
+    runtime: Runtime, material: Material, messages: Sequence[Fact]
+) -> list[Lesson]:
+    """A small model invents freely, so a fact stands only if its words are in a message."""
+    lessons = []
+    for role in ("user", "persona"):
+        said = {i: m for i, m in enumerate(messages) if m.source == role and _may_tell(m)}
+        if not said:
+            continue
+        speaker = material.speaker(role)
+        prompt = prompts.short_learning_prompt(speaker, list(said.values()))
+        answer = await runtime.models.chat.generate(
+            prompt, ShortLessons, max_tokens=250, background=True
+        )
+        for statement in answer.value.facts:
+            claimed = set(terms_of(statement)) - FILLER - set(terms_of(speaker))
+            found = {i: len(claimed.intersection(terms_of(m.statement))) for i, m in said.items()}
+            source = max(found, key=found.__getitem__)
+            if claimed and found[source] >= _GROUNDED_SHARE * len(claimed):
+                lessons.append(Lesson(about=role, statement=statement, messages=[source]))
+    return lessons
+
+
+def _may_tell(message: Fact) -> bool:
+    """Neither a bare question nor a remark about the other side."""
+    words = set(terms_of(message.statement))
+    is_about_self = not words.isdisjoint(("i", "my", "we", "我", "私"))
+    is_bare_question = (
+        message.statement.rstrip().endswith(("?", "？")) and "." not in message.statement
+    )
+    return is_about_self and not is_bare_question
+
+
+def _fitting(lines: Sequence[str], tokens: int) -> list[str]:
+    taken = []
+    for line in lines:
+        tokens -= estimate_tokens(line) + 4
+        if tokens < 0:
+            break
+        taken.append(line)
+    return taken

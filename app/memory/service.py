@@ -1,0 +1,100 @@
+"""Facts as the API adds, lists and retires them."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from sqlalchemy import any_, bindparam, select
+
+from app.adapters.ports import ModelError
+from app.kit.errors import ConflictError, InvalidError, NotFoundError
+from app.memory import facts as fact_store
+from app.memory import index, topics
+from app.memory.graph import load_graph
+from app.memory.models import KNOWLEDGE, Fact, Kind, Topic, fact_topics, facts
+from app.memory.models import topics as topic_table
+from app.memory.schemas import FactCreate, FactView
+from app.memory.scope import current_facts, visible_facts
+from app.registry.spaces import Space
+from app.runtime import Runtime
+
+MARKERS = (Kind.RETRACTED, Kind.SCHEDULE_DELETED)
+
+_SUCCESSORS = visible_facts().where(facts.c.supersedes == any_(bindparam("ids")))
+
+
+async def get(space: Space, scope: str | None, fact_id: str) -> Fact:
+    found = await fact_store.read(space, visible_facts().where(facts.c.id == fact_id), scope)
+    if not found:
+        hint = "" if scope else " A conversation's facts need its `conversation_id`."
+        raise NotFoundError("fact_not_found", f"There is no fact {fact_id!r}.{hint}")
+    return found[0]
+
+
+async def successors(
+    space: Space, scope: str | None, found: Sequence[Fact]
+) -> dict[str | None, str]:
+    later = await fact_store.read(space, _SUCCESSORS, scope, ids=[fact.id for fact in found])
+    return {fact.supersedes: fact.id for fact in later}
+
+
+async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
+    if request.supersedes:
+        old = await get(space, scope, request.supersedes)
+        if old.kind not in KNOWLEDGE:
+            raise InvalidError("invalid_request", f"A {old.kind} fact cannot be superseded.")
+        if newer := (await successors(space, scope, [old])).get(old.id):
+            raise ConflictError("fact_superseded", f"That fact was already superseded by {newer}.")
+    fact = Fact(
+        kind=request.kind or (Kind.MEMORY if scope else Kind.BIOGRAPHY),
+        statement=request.statement,
+        source="api",
+        confidence=request.confidence,
+        occurred_at=request.occurred_at or space.now,
+        conversation_id=scope,
+        supersedes=request.supersedes,
+        metadata=request.metadata,
+    )
+    given = [Topic(t) if isinstance(t, str) else t.named(t.name) for t in request.topics]
+    return (await fact_store.append(space, [fact], {fact.id: given}))[0]
+
+
+async def make_searchable(runtime: Runtime, persona_id: str) -> None:
+    """Embed now, so that the caller's next search finds it. If that fails, its job will."""
+    with suppress(ModelError, TimeoutError):
+        async with asyncio.timeout(2):
+            await index.embed_pending(runtime, persona_id)
+
+
+async def page(
+    space: Space,
+    scope: str | None,
+    kinds: Sequence[Kind],
+    topic: str | None,
+    after: int | None,
+    limit: int,
+    *,
+    with_history: bool,
+    descending: bool,
+) -> list[Fact]:
+    query = visible_facts() if with_history else current_facts()
+    query = query.where(facts.c.kind.in_(kinds) if kinds else facts.c.kind.not_in(MARKERS))
+    if topic is not None:
+        graph = await load_graph(space, scope)
+        names = graph.with_descendants(graph.names_for(topic))
+        tagged = (
+            select(fact_topics.c.fact_seq).join(topic_table).where(topic_table.c.name.in_(names))
+        )
+        query = query.where(facts.c.seq.in_(tagged))
+    if after is not None:
+        query = query.where(facts.c.seq < after if descending else facts.c.seq > after)
+    query = query.order_by(facts.c.seq.desc() if descending else facts.c.seq)
+    return await fact_store.read(space, query.limit(limit), scope)
+
+
+async def to_views(space: Space, scope: str | None, found: Sequence[Fact]) -> list[FactView]:
+    names, later = await topics.names_by_fact(space, found), await successors(space, scope, found)
+    return [
+        FactView(**vars(fact), topics=names.get(fact.seq, []), superseded_by=later.get(fact.id))
+        for fact in found
+    ]
