@@ -1,8 +1,11 @@
 """The main path with nothing scripted: the real local chat model and embedder."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.support.api import Persona
+from tests.support.history import seed_history
 from tests.support.postgres import temporary_database
 from tests.support.servers import Server
 
@@ -26,3 +29,27 @@ def test_a_persona_from_a_seed_knows_her_cats_name(local_server):
 
     assert persona.get()["biography"]
     assert "Pickle" in " ".join(persona.chat().ask("What is your cat's name?", wait=200))
+
+
+def test_what_she_is_doing_comes_from_a_generated_day(local_server):
+    persona = Persona.create(local_server, biography="Mira restores old books in Lisbon.")
+    day = persona.post(
+        "/schedule/generate", {"scope": "day", "anchor_date": "2031-05-06"}, wait=240
+    )
+    assert "offline" in {event["availability_mode"] for event in day["items"]}
+    assert len(day["items"]) >= 4
+
+    now = datetime.now(UTC)
+    span = {"start_at": now.isoformat(), "end_at": (now + timedelta(hours=1)).isoformat()}
+    persona.post("/schedule/events", {"title": "Painting the kitchen", **span})
+    answer = " ".join(persona.chat().ask("what are you doing right now?", wait=200))
+    assert "paint" in answer.lower()
+
+
+def test_something_said_200_messages_ago_is_answered(local_server):
+    chat = Persona.create(local_server).chat(user_name="Sam")
+    subjects = ("the weather", "lunch", "a film", "the bus", "work", "a song", "the news")
+    chatter = [f"I was just thinking about {subjects[n % 7]} again." for n in range(200)]
+    seed_history(chat, ["My dog is called Waffles.", "What a sweet name!", *chatter])
+
+    assert "Waffles" in " ".join(chat.ask("What is my dog called?", wait=200))

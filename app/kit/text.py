@@ -13,6 +13,9 @@ CJK = (
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _COSTLY_ASCII = re.compile(r"[!-@\[-`{-~\n]")
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z]\.)(?<!\b[DMJS][rst]\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n+"
+)
 _ELLIPSIS = " […] "
 
 
@@ -62,6 +65,11 @@ def shorten(text: str, tokens: int) -> str:
         head = kept * 2 // 3
         shortened = text[:head] + _ELLIPSIS + text[len(text) - (kept - head) :]
     return shortened if kept else ""
+
+
+def sentences(text: str) -> list[str]:
+    parts = (part.strip(" \t\r-*•") for part in _SENTENCE_END.split(text))
+    return list(dict.fromkeys(part for part in parts if any(map(str.isalnum, part))))
 
 
 def whole_sentences(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from app.kit.text import estimate_tokens
+from app.kit.text import estimate_tokens, sentences
 from app.memory import prompts
 from app.memory.models import Fact
 from app.memory.prompts import Lesson, Lessons, ShortLessons
@@ -15,6 +15,7 @@ from app.runtime import Runtime
 _MAX_TOKENS = 1500
 _RULES_TOKENS = 450
 _GROUNDED_SHARE = 0.75
+_FIRST_PERSON = {"i", "my", "we", "我", "私"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ async def _draw_simply(
     """A small model invents freely, so a fact stands only if its words are in a message."""
     lessons = []
     for role in ("user", "persona"):
-        said = {i: m for i, m in enumerate(messages) if m.source == role and _may_tell(m)}
+        told = {i: _about_self(m.statement) for i, m in enumerate(messages) if m.source == role}
+        said = {i: text for i, text in told.items() if text}
         if not said:
             continue
         speaker = material.speaker(role)
@@ -72,21 +74,20 @@ async def _draw_simply(
         )
         for statement in answer.value.facts:
             claimed = set(terms_of(statement)) - FILLER - set(terms_of(speaker))
-            found = {i: len(claimed.intersection(terms_of(m.statement))) for i, m in said.items()}
+            found = {i: len(claimed.intersection(terms_of(text))) for i, text in said.items()}
             source = max(found, key=found.__getitem__)
             if claimed and found[source] >= _GROUNDED_SHARE * len(claimed):
                 lessons.append(Lesson(about=role, statement=statement, messages=[source]))
     return lessons
 
 
-def _may_tell(message: Fact) -> bool:
-    """Neither a bare question nor a remark about the other side."""
-    words = set(terms_of(message.statement))
-    is_about_self = not words.isdisjoint(("i", "my", "we", "我", "私"))
-    is_bare_question = (
-        message.statement.rstrip().endswith(("?", "？")) and "." not in message.statement
+def _about_self(text: str) -> str:
+    """The sentences in the first person that are not questions."""
+    return " ".join(
+        sentence
+        for sentence in sentences(text)
+        if not sentence.endswith(("?", "？")) and not _FIRST_PERSON.isdisjoint(terms_of(sentence))
     )
-    return is_about_self and not is_bare_question
 
 
 def _fitting(lines: Sequence[str], tokens: int) -> list[str]:

@@ -84,12 +84,12 @@ def learning_prompt(
     ]
 
 
-def short_learning_prompt(speaker: str, said: Sequence[Fact]) -> list[ChatMessage]:
+def short_learning_prompt(speaker: str, said: Sequence[str]) -> list[ChatMessage]:
     """A small model loses track of who said what, so it is shown one speaker at a time."""
     prompt: list[ChatMessage] = [{"role": "system", "content": _SHORT_TASK}]
     for text, found in _EXAMPLES:
         answer = json.dumps({"facts": [f"{speaker} {fact}." for fact in found]}, ensure_ascii=False)
         prompt.append({"role": "user", "content": f"{speaker} says:\n{text}"})
         prompt.append({"role": "assistant", "content": answer})
-    text = "\n".join(shorten(message.statement, _LONGEST_LINE) for message in said)
+    text = "\n".join(shorten(line, _LONGEST_LINE) for line in said)
     return [*prompt, {"role": "user", "content": f"{speaker} says:\n{text}"}]

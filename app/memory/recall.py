@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import structlog
 from pgvector.sqlalchemy import HALFVEC
-from sqlalchemy import ColumnElement, any_, bindparam, case, cast, func, literal_column, select
+from sqlalchemy import ColumnElement, any_, bindparam, case, func, literal_column, select
 
 from app.adapters.ports import ModelError, Vectors
 from app.memory import facts as fact_store
@@ -37,7 +37,7 @@ _IS_COMPARABLE = (_INDEX.model == bindparam("model")) & (
     func.vector_dims(_INDEX.embedding) == bindparam("dimensions")
 )
 _DISTANCE = case(
-    (_IS_COMPARABLE, _INDEX.embedding.max_inner_product(cast(bindparam("vector"), HALFVEC()))),
+    (_IS_COMPARABLE, _INDEX.embedding.max_inner_product(bindparam("vector", type_=HALFVEC()))),
     else_=literal_column("'NaN'::float8"),
 )
 _SCAN = select(

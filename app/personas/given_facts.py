@@ -1,17 +1,14 @@
 """The facts that the caller gave, taken word for word. They outrank what a model invents."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from app.kit.text import sentences
 from app.memory.models import Fact, Kind, Topic
 from app.personas.schemas import PersonaCreate
 
 Tagged = tuple[Fact, Sequence[Topic]]
 
-_SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z]\.)(?<!\b[DMJS][rst]\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n+"
-)
 _HINT_FORMS = {
     "personality": "{name}'s personality: {hint}",
     "history": "{name}'s past: {hint}",
@@ -20,11 +17,6 @@ _HINT_FORMS = {
     "dislikes": "{name} dislikes {hint}",
     "relationships": "In {name}'s life: {hint}",
 }
-
-
-def sentences(text: str) -> list[str]:
-    parts = (part.strip(" \t\r-*•") for part in _SENTENCE_END.split(text))
-    return list(dict.fromkeys(part for part in parts if any(map(str.isalnum, part))))
 
 
 def describe_hints(name: str, hints: dict[str, list[str]]) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
 import pytest
 
-from app.personas.given_facts import sentences
+from app.kit.text import sentences
 from tests.support.api import Persona, ok, refused
 from tests.support.postgres import fetch_value
 from tests.support.script import DEFAULTS
