@@ -38,8 +38,7 @@ async def erase_conversation(space: Space, conversation_id: str) -> None:
 
 async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
     """Retired from inside a conversation, one of the persona's own facts is gone only there."""
-    if fact.kind in memory_service.MARKERS:
-        raise ConflictError("fact_is_marker", "A marker cannot be retired.")
+    _refuse_marker(fact)
     if not await memory_service.successors(space, scope, [fact]):
         marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
         await fact_store.retire(space, [replace(fact, conversation_id=scope)], marker)
@@ -48,13 +47,14 @@ async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
 
 async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
     """Also erases the events that carry it and the traces that may quote it."""
+    _refuse_marker(fact)
     if fact.conversation_id != scope:
         message = "This fact is the persona's own. To erase it, leave out `conversation_id`."
         raise ConflictError("fact_is_shared", message)
     transaction, persona_id = space.transaction, space.persona.id
     await topic_store.drop_used_only_by(space, fact)
     await _delete_facts(space, facts.c.id == fact.id)
-    if fact.supersedes and fact.kind not in memory_service.MARKERS:
+    if fact.supersedes:
         # What it had replaced must not come back as current.
         await fact_store.retire(space, [replace(fact, id=fact.supersedes)])
 
@@ -70,6 +70,12 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
         events.delete().filter_by(persona_id=persona_id, conversation_id=scope).where(carrying)
     )
     _note_change(space, fact)
+
+
+def _refuse_marker(fact: Fact) -> None:
+    """Without its marker, a retired fact would be current again but missing from the index."""
+    if fact.kind in memory_service.MARKERS:
+        raise ConflictError("fact_is_marker", "A marker cannot be retired or erased.")
 
 
 async def _delete_facts(space: Space, condition: ColumnElement[bool]) -> None:

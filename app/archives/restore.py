@@ -11,7 +11,7 @@ from app.conversations.models import Conversation, Turn, conversations, turns
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
 from app.kit.ids import new_id
-from app.memory import facts, topics
+from app.memory import facts, naming, topics
 from app.memory.models import Fact, Kind, Topic
 from app.personas import images
 from app.personas import service as persona_service
@@ -42,7 +42,9 @@ async def restore(runtime: Runtime, archive: Archive, persona_id: str | None) ->
             await _restore_contents(space, archive)
             _resume(space)
     except IntegrityError:
-        message = "The archive repeats an id, or has two turns running in one conversation."
+        message = (
+            "The archive repeats an external_id, or has two turns running in one conversation."
+        )
         raise InvalidError("invalid_archive", message) from None
     return space.persona
 
@@ -54,7 +56,8 @@ async def _restore_contents(space: Space, archive: Archive) -> None:
     renamed = {turn_id: new_id("turn") for (turn_id,) in taken}
 
     for topic in archive.topics:
-        await topics.put(space, topic.conversation_id, topic.named(topic.name))
+        for tidied in naming.tidy([topic.named(topic.name)]):
+            await topics.put(space, topic.conversation_id, tidied)
     stored = await facts.append(
         space,
         [_rename_turn(archived.to_fact(), renamed) for archived in archive.facts],

@@ -1,5 +1,6 @@
 """The archive format. A released version is read for ever: change it by adding, or by a new one."""
 
+from collections import Counter
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -69,6 +70,11 @@ class ArchivedFact(Input):
         """Each kind keeps its details in `metadata`, and its readers count on them."""
         match self.kind:
             case Kind.MESSAGE:
+                # Without a conversation, every user would see it.
+                if not self.conversation_id:
+                    raise ValueError("a message needs its `conversation_id`")
+                if self.source not in ("user", "persona"):
+                    raise ValueError("a message's source is `user` or `persona`")
                 messages.to_view(self.to_fact())
             case Kind.SCHEDULE:
                 schedule_service.to_view(self.to_fact())
@@ -136,6 +142,15 @@ class Archive(BaseModel):
     facts: list[ArchivedFact] = Field(description="In the order of writing.")
     topics: list[ArchivedTopic]
     conversations: list[ArchivedConversation]
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> Self:
+        turns = [turn for conversation in self.conversations for turn in conversation.turns]
+        for items in (self.facts, self.conversations, turns):
+            for repeated, count in Counter(item.id for item in items).most_common(1):
+                if count > 1:
+                    raise ValueError(f"the id {repeated!r} is used {count} times")
+        return self
 
 
 class ConversationExport(BaseModel):

@@ -1,0 +1,86 @@
+import pytest
+
+from tests.support.api import Persona
+from tests.support.memory import add_fact, lesson, lessons, memories, past, recalled
+from tests.support.postgres import fetch_value
+from tests.support.script import reply
+from tests.support.servers import eventually
+
+WORD = "quokka"
+
+_DUMP = """
+    SELECT array_agg(ARRAY[table_name::text, query_to_xml(
+        format('SELECT t::text FROM %I.%I t', table_schema, table_name), false, false, ''
+    )::text])
+    FROM information_schema.tables
+    WHERE table_type = 'BASE TABLE' AND table_schema NOT IN ('pg_catalog', 'information_schema')
+"""
+
+
+def tables_with(server, word):
+    """Reads every row of every table, in which binary columns come as hex."""
+    dump = fetch_value(server.settings["database_url"], _DUMP)
+    return {name for name, rows in dump if word in rows.lower() or word.encode().hex() in rows}
+
+
+def plant(persona, script, clock):
+    chat = persona.chat(f"{WORD}-fan", user_name=WORD, instructions=f"Mention the {WORD}.")
+    topic = {"name": WORD, "category": "pet", "aliases": [f"wee {WORD}"], "parent": f"{WORD}s"}
+    script["Lessons"] = lessons(lesson(f"Keeps a {WORD}.", topics=[topic]))
+    script["Plan"] = reply(f"a {WORD}!")
+    chat.post("/history", {"messages": [past(f"an old {WORD}", external_id=WORD)]})
+    chat.ask(f"I keep a {WORD}")
+    clock.advance(seconds=61)
+    eventually(lambda: memories(persona, chat.id))
+    shared = {"name": "music", "aliases": [f"{WORD} songs"]}
+    add_fact(persona, "Sings.", chat.id, topics=[shared], metadata={"pet": WORD})
+    leave = {"name": "set_availability", "mode": "offline", "minutes": 30, "reason": WORD}
+    script["Plan"] = {"mode": "refuse", "messages": ["bye"], "tool_calls": [leave]}
+    chat.ask("go away")
+    chat.post("/turns", {"context": f"Ask about the {WORD}.", "at": "2100-01-01T00:00Z"})
+    return chat
+
+
+@pytest.mark.parametrize(
+    ("erased", "tool_scope"),
+    [("conversation", "conversation"), ("conversation", "persona"), ("persona", "persona")],
+)
+def test_an_erased_word_is_nowhere_in_the_database(server, script, clock, erased, tool_scope):
+    persona = Persona.create(server, tool_scope=tool_scope)
+    add_fact(persona, "Mira plays.", None, topics=["music"])
+    bystander = (persona if erased == "conversation" else Persona.create(server)).chat("other")
+    bystander.post("/history", {"messages": [past("I keep a wombat")]})
+    chat = plant(persona, script, clock)
+    everywhere = {"facts", "topics", "search_index", "conversations", "turns", "traces", "events"}
+    assert tables_with(server, WORD) >= everywhere | {"pgqueuer"}
+
+    (chat if erased == "conversation" else persona).delete()
+
+    assert tables_with(server, WORD) == set()
+    assert WORD not in server.log
+    assert recalled(bystander.persona, "wombat", "other", limit=1) == ["I keep a wombat"]
+
+
+def test_a_conversations_export_holds_all_of_it_and_no_other(persona, script, clock):
+    persona.chat("other").post("/history", {"messages": [past("I keep a wombat")]})
+    export = plant(persona, script, clock).get("/export")
+
+    for part in ("settings", "messages", "facts", "topics", "turns", "events"):
+        assert WORD in str(export[part]), part
+    assert "wombat" not in str(export)
+
+
+def test_traces_and_events_go_after_the_retention(start_server, clock):
+    server = start_server(retention_days=2, learning=False)
+    chat = Persona.create(server).chat()
+    old = chat.send("old", wait=30)["turn"]
+    clock.advance(days=1.5)
+    recent = chat.send("recent", wait=30)["turn"]
+
+    clock.advance(days=1)
+    server.restart()
+
+    eventually(lambda: chat.trace(old)["prompt"] is None)
+    eventually(lambda: [e["data"]["text"] for e in chat.events("message.received")] == ["recent"])
+    assert chat.trace(recent)["prompt"]
+    assert chat.texts("user") == ["old", "recent"]

@@ -1,0 +1,138 @@
+import json
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+import pytest
+
+from tests.support.api import Persona, ok, refused
+from tests.support.memory import add_fact, lesson, lessons, memories, recalled, statements
+from tests.support.postgres import fetch_value
+from tests.support.servers import eventually
+
+# Archives like this one are in users' hands. Never regenerate it.
+VERSION_1 = Path(__file__).with_name("version-1.json")
+_SPACES = "SELECT count(*) FROM pg_tables WHERE tablename = 'facts'"
+
+
+def restore(server, archive, **query):
+    response = server.http.post("/v1/personas/restore", json=archive, params=query)
+    return Persona(server, ok(response, 201)["id"])
+
+
+@pytest.fixture
+def lived_in(server, script, clock):
+    """A persona with some of everything, and a turn that waits for it to come back."""
+    persona = Persona.create(server, seed="Mira mends books.", generate_image=True)
+    run = {"title": "Run", "days": "daily", "start": "7:00", "end": "8:00"}
+    persona.put("/routine", {"blocks": [run | {"availability_mode": "online"}]})
+    dentist = {"title": "Dentist", "start_at": "2030-01-01T10:00Z", "end_at": "2030-01-01T11:00Z"}
+    persona.post("/schedule/events", dentist)
+    old = add_fact(persona, "Lives in Lyon.")
+    add_fact(persona, "Lives in Orléans.", supersedes=old["id"], topics=["home"])
+    script["Lessons"] = lessons(lesson("Has a sister, Yuna."))
+    chat = persona.chat(user_name="Sam")
+    chat.ask("My sister is Yuna 🙂")
+    clock.advance(seconds=61)
+    eventually(lambda: memories(persona, topic="sister"))
+    script["Lessons"] = lessons()
+    persona.override("offline", reason="at the cinema")
+    assert chat.send("are you there?")["turn"]["status"] == "deferred"
+    return persona
+
+
+def bring_back(persona):
+    (override,) = persona.all("/availability/overrides")
+    persona.delete(f"/availability/overrides/{override['id']}")
+    chat = persona.chat()
+    return chat.wait_for(chat.all("/turns")[0])["status"]
+
+
+def test_an_archive_restores_whole_on_another_server(lived_in, start_server, script, clock):
+    elsewhere = start_server(embedding_dimensions=32)
+    archive = lived_in.get("/export")
+
+    copy = restore(elsewhere, archive)
+
+    assert copy.get("/export") | {"exported_at": None} == archive | {"exported_at": None}
+    assert archive["image"]
+    for path in ("/routine", "/facts", "/topics"):
+        assert copy.get(path) == lived_in.get(path)
+    assert memories(copy, history=True) == memories(lived_in, history=True)
+    assert "Lives in Lyon." not in recalled(copy, "Lyon")
+    assert copy.chat().post("/history", {"messages": []}, wait=30)["searchable"]
+    lived_in.delete()
+    assert bring_back(copy) == "completed"
+    assert "Lives in Orléans." in script.last_prompt()
+    clock.advance(seconds=61)
+    eventually(lambda: "are you there?" in script.last_prompt("Lessons"))
+    assert "🙂" not in script.last_prompt("Lessons")
+
+
+def test_a_copy_lives_beside_its_original(lived_in, server):
+    archive = lived_in.get("/export")
+    assert lived_in.id in refused(server.http.post("/v1/personas/restore", json=archive), 409)
+
+    copy = restore(server, archive, id="twin")
+
+    assert bring_back(copy) == "completed"
+    turn_ids = {turn["id"] for turn in copy.chat().all("/turns")}
+    assert {message["turn_id"] for message in copy.chat().messages()} == turn_ids
+    copy.delete()
+    assert [turn["status"] for turn in lived_in.chat().all("/turns")] == ["deferred", "completed"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_version_1_always_restores(server, clock, encoding):
+    clock.set(json.loads(VERSION_1.read_bytes())["exported_at"])
+    content = VERSION_1.read_text("utf-8").encode(encoding)
+    persona = Persona(server, ok(server.http.post("/v1/personas/restore", content=content))["id"])
+
+    assert statements(memories(persona)) == ["Lives in Orléans.", "Has a sister, Yuna."]
+    assert bring_back(persona) == "completed"
+    assert persona.chat().texts() == ["My sister is Yuna 🙂", "hello!", "are you there?", "hello!"]
+
+
+def test_topics_edited_by_hand_are_normalized(server):
+    archive = json.loads(VERSION_1.read_bytes())
+    archive["topics"].append({"name": "Tea", "aliases": ["My Brew"], "conversation_id": None})
+    assert restore(server, archive).get("/topics/brew")["aliases"] == ["brew"]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        (["format"], "other", "not an archive"),
+        (["version"], 2, "newer"),
+        (["image"], "bm90IGFuIGltYWdl", "image"),
+        (["persona", "timezone"], "Mars/Olympus", "timezone"),
+        (["facts", 0, "kind"], "persona.dream", "facts.0.kind"),
+        (["conversations", 0, "turns", 0, "ended_at"], None, "ended_at"),
+        (["conversations", 0, "turns", 0, "id"], "turn_2", "turn_2"),
+        (["persona.biography", "id"], "fact_2", "fact_2"),
+        (["persona.schedule", "metadata"], {}, "facts."),
+        (["persona.schedule", "ends_at"], None, "end_at"),
+        (["persona.routine", "metadata"], {"blocks": 1}, "blocks"),
+        (["persona.availability", "metadata"], {}, "mode"),
+        (["persona.conversation", "conversation_id"], None, "conversation_id"),
+        (["persona.conversation", "source"], "bot", "source"),
+        (["persona.conversation", "metadata"], {"turn_id": []}, "turn_id"),
+    ],
+)
+def test_a_broken_archive_names_its_fault_and_leaves_nothing(server, path, value, cause):
+    archive = json.loads(VERSION_1.read_bytes())
+    if path[0].startswith("persona."):
+        kinds = [fact["kind"] for fact in archive["facts"]]
+        path = ["facts", kinds.index(path[0]), *path[1:]]
+    reduce(getitem, path[:-1], archive)[path[-1]] = value
+    spaces = fetch_value(server.settings["database_url"], _SPACES)
+
+    assert cause in refused(server.http.post("/v1/personas/restore", json=archive), 422)
+
+    assert ok(server.http.get("/v1/personas"))["items"] == []
+    assert fetch_value(server.settings["database_url"], _SPACES) == spaces
+
+
+def test_an_archive_that_was_cut_short_says_where(server):
+    response = server.http.post("/v1/personas/restore", content=VERSION_1.read_bytes()[:200])
+    assert "line" in refused(response, 422)

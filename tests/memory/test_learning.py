@@ -1,0 +1,162 @@
+from tests.support.history import seed_history
+from tests.support.memory import add_fact, lesson, lessons, memories, past, recalled, statements
+from tests.support.script import reply
+from tests.support.scripted_model import Raw
+
+
+def test_one_call_covers_a_quiet_exchange_and_names_its_sources(persona, chat, script, go_quiet):
+    script["Lessons"] = lessons(
+        lesson("The user lives in Lyon.", 2), lesson("Mira says hello.", 1, about="persona")
+    )
+    for text in ("hi", "I live in Lyon", "bye"):
+        chat.ask(text)
+        go_quiet(seconds=25)
+    assert not script.calls("Lessons")
+
+    go_quiet()
+    go_quiet()
+
+    assert len(script.calls("Lessons")) == 1
+    said = [message["id"] for message in chat.messages()]
+    notes = [(f["metadata"]["about"], f["metadata"]["message_ids"]) for f in memories(persona)]
+    assert notes == [("user", [said[2]]), ("persona", [said[1]])]
+
+
+def test_one_users_words_never_reach_another(persona, chat, script, go_quiet):
+    place = {"name": "Lyon", "category": "place"}
+    script["Lessons"] = lessons(lesson("The user lives in Lyon.", topics=[place]))
+    chat.ask("I live in Lyon")
+    go_quiet()
+    assert {"I live in Lyon", "The user lives in Lyon."} <= set(recalled(persona, "Lyon"))
+    script["Lessons"] = lessons()
+
+    persona.chat("u11").ask("Where do I live?")
+    go_quiet()
+
+    seen = [script.last_prompt(), script.last_prompt("Lessons")]
+    for scope in ({"conversation_id": "u11"}, {}):
+        seen += [persona.get(path, **scope) for path in ("/facts", "/topics")]
+        seen += persona.post("/recall", {"query": "I live in Lyon", **scope})["items"]
+    assert "lyon" not in str(seen).lower()
+
+
+def test_only_the_last_of_contradicting_facts_is_current(persona, chat, script, go_quiet):
+    jobs = ["Works at Acme.", "Works at Bolt.", "Works at Cask."]
+    script["Lessons"] = lessons(lesson(jobs[0]), lesson("Loves sushi."))
+    chat.ask("I work at Acme. I love sushi")
+    go_quiet()
+    script["Lessons"] = lessons(
+        lesson(jobs[1], replaces=jobs[0]),
+        lesson(jobs[2], replaces=jobs[1]),
+        lesson("Hates sushi.", replaces="Loves sushi."),
+    )
+    chat.ask("I moved to Bolt, then Cask. I hate sushi")
+    go_quiet()
+
+    assert statements(memories(persona)) == [jobs[2], "Hates sushi."]
+    history = {fact["statement"]: fact for fact in memories(persona, history=True)}
+    assert [history[job]["superseded_by"] for job in jobs] == [
+        *(history[job]["id"] for job in jobs[1:]),
+        None,
+    ]
+    assert set(recalled(persona, "works at")) & set(jobs) == {jobs[2]}
+
+
+def test_an_old_import_does_not_supersede_what_was_said_since(persona, chat, script, go_quiet):
+    script["Lessons"] = lessons(lesson("Lives in Oslo."))
+    chat.ask("I live in Oslo")
+    go_quiet()
+    script["Lessons"] = lessons(lesson("Lives in Lyon.", replaces="Lives in Oslo."))
+
+    chat.post("/history", {"messages": [past("I live in Lyon")], "learn": True})
+    go_quiet()
+
+    assert statements(memories(persona)) == ["Lives in Oslo."]
+    assert "Lives in Lyon." in statements(memories(persona, history=True))
+
+
+def test_a_guess_or_a_fact_with_no_source_is_not_learned(persona, chat, script, go_quiet):
+    script["Plan"] = reply("you must be a nurse")
+    script["Lessons"] = lessons(
+        lesson("Is a nurse.", 1), lesson("Is a pilot.", 7), lesson("Works nights.", 0)
+    )
+    chat.ask("I work nights")
+    go_quiet()
+    assert statements(memories(persona)) == ["Works nights."]
+
+
+def test_a_fact_repeated_fifty_times_has_one_copy(persona, chat, script, go_quiet):
+    script["Lessons"] = lessons(lesson("Has a cat."), lesson("has a cat"))
+    seed_history(chat, ["I have a cat", "you have a cat!"] * 50, learn=True)
+    go_quiet()
+
+    assert len(script.calls("Lessons")) == 4
+    assert statements(memories(persona, history=True)) == ["Has a cat."]
+
+
+def test_learning_never_supersedes_a_fact_from_the_api(persona, chat, script, go_quiet):
+    add_fact(persona, "Is vegan.")
+    script["Lessons"] = lessons(lesson("Eats fish.", replaces="Is vegan."))
+    chat.ask("I eat fish")
+    go_quiet()
+    assert statements(memories(persona)) == ["Is vegan.", "Eats fish."]
+
+
+def test_yesterday_counts_from_the_messages_own_date(persona, chat, script, go_quiet):
+    script["Lessons"] = lessons(lesson("Went to the fair."))
+    chat.post("/history", {"messages": [past("I went there yesterday")], "learn": True})
+    go_quiet()
+    assert [fact["occurred_at"][:10] for fact in memories(persona)] == ["2023-05-06"]
+
+
+def test_an_import_is_not_learned_from_unless_asked(chat, script, go_quiet):
+    chat.post("/history", {"messages": [past("I live in Lyon")]})
+    chat.ask("good morning")
+    go_quiet()
+    (call,) = script.calls("Lessons")
+    assert "good morning" in call.text
+    assert "Lyon" not in call.text
+
+
+def test_an_outage_is_waited_out(persona, chat, script, go_quiet):
+    script["Lessons"] = Raw(503)
+    chat.ask("I live in Lyon")
+    for _ in range(4):
+        go_quiet(seconds=600)
+    assert len(script.calls("Lessons")) >= 4
+
+    script["Lessons"] = lessons(lesson("Lives in Lyon."))
+    go_quiet(seconds=600)
+
+    assert statements(memories(persona)) == ["Lives in Lyon."]
+
+
+def test_messages_that_the_model_cannot_digest_are_passed_over(chat, script, go_quiet):
+    script["Lessons"] = "not JSON"
+    chat.ask("indigestible")
+    for _ in range(3):
+        go_quiet(seconds=600)
+
+    script["Lessons"] = lessons()
+    chat.ask("good morning")
+    go_quiet()
+
+    assert "good morning" in script.last_prompt("Lessons")
+    assert "indigestible" not in script.last_prompt("Lessons")
+
+
+def test_erasure_during_learning_lets_nothing_back(persona, script, clock, go_quiet):
+    script["Lessons"] = lessons(lesson("In Lyon.", topics=[{"name": "Lyon", "category": "place"}]))
+    gone, reborn = persona.chat("gone"), persona.chat("reborn")
+    for chat in (gone, reborn):
+        with script.holding("Lessons") as asked:
+            chat.post("/history", {"messages": [past("I live in Lyon")], "learn": True})
+            assert asked.wait(30)
+            chat.delete()
+            if chat is reborn:
+                chat.post("/history", {"messages": [past("a fresh start")]})
+        go_quiet()
+
+    archive = persona.get("/export")
+    assert "lyon" not in str(archive).lower()
+    assert [conversation["id"] for conversation in archive["conversations"]] == ["reborn"]
