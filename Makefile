@@ -27,7 +27,7 @@ pin:
 	$(COMPILE) $(if $(UPGRADE),--upgrade) --extra dev pyproject.toml -o requirements-dev.txt
 	$(COMPILE) --constraint requirements-dev.txt pyproject.toml -o requirements.txt
 
-$(INSTALLED): pyproject.toml requirements-dev.txt
+$(INSTALLED): pyproject.toml client/pyproject.toml requirements-dev.txt
 	@sh scripts/make-venv.sh
-	$(BIN)/uv pip install --python $(BIN)/python --requirement requirements-dev.txt --editable .
+	$(BIN)/uv pip install --python $(BIN)/python --requirement requirements-dev.txt --editable . --editable client
 	@touch $@

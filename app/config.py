@@ -75,6 +75,7 @@ class Config(BaseSettings):
     image_model: str = "gpt-image-2.6-flare"
 
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
+    archive_limit_mb: Positive = 256
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)

@@ -15,14 +15,24 @@ from app.conversations.router import router as conversations
 from app.events.hub import Hub
 from app.events.router import router as events
 from app.memory.router import router as memory
+from app.npcs.router import router as npcs
+from app.npcs.rules_router import router as rules
+from app.npcs.trust_router import router as trust
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
 from app.runtime import Runtime
 from app.schedules.router import router as schedules
 from app.web.auth import RequireKey, document_bearer_keys
+from app.web.body_limit import MEGABYTE, LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.health import router as health
 from app.web.request_log import LogRequests
+
+# Routes are tried in order, so the busiest come first.
+_ROUTERS = (
+    *(npcs, conversations, recall, events, personas, archives, images),
+    *(memory, schedules, availability, rules, trust, health),
+)
 
 
 def create_app(config: Config, runtime: Runtime) -> FastAPI:
@@ -40,21 +50,11 @@ def create_app(config: Config, runtime: Runtime) -> FastAPI:
         responses=ERROR_RESPONSES,
         redoc_url=None,
     )
-    for router in (
-        conversations,
-        recall,
-        memory,
-        archives,
-        personas,
-        images,
-        schedules,
-        availability,
-        events,
-        health,
-    ):
+    for router in _ROUTERS:
         app.include_router(router)
     install_error_handlers(app)
     document_bearer_keys(app)
+    app.add_middleware(LimitBodies, archive_limit=config.archive_limit_mb * MEGABYTE)
     app.add_middleware(RequireKey, keys=[key.get_secret_value() for key in config.api_keys])
     app.add_middleware(LogRequests)
     return app

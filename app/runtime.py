@@ -9,6 +9,7 @@ from app.db.engine import Database
 from app.db.migrations import SpaceTemplate
 from app.jobs.queue import JobQueue
 from app.kit.clock import Clock
+from app.kit.signing import Signer
 
 
 @dataclass(frozen=True)
@@ -47,5 +48,6 @@ class Runtime:
     models: Models
     special_dates: SpecialDates
     policy: Policy
+    signer: Signer
     clock: Clock
     random: Random

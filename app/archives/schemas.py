@@ -36,6 +36,7 @@ class ArchivedPersona(Input):
     language: Name | None
     tool_scope: ToolScope
     auto_schedule: bool
+    ruleset_id: Id | None = None
     settings: SettingsChange
     status: PersonaStatus
     reason: str | None

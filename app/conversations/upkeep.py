@@ -25,7 +25,8 @@ log = structlog.get_logger()
 
 _BATCH = 30
 _MOST_KNOWN = 500
-_FIRST_PAUSE = timedelta(seconds=15)
+_PAUSE = timedelta(seconds=30)
+_LONGEST_PAUSE = timedelta(hours=1)
 _MOST_ATTEMPTS = 3
 
 _UNLEARNED = (
@@ -83,9 +84,11 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
             return  # It was erased and begun again, or another worker got here first.
         if found is None:
             # An outage is waited out, but a batch that the model cannot digest is passed over.
-            row.learning_failures += 1
+            row.learning_failures += is_hopeless
             if not is_hopeless or row.learning_failures < _MOST_ATTEMPTS:
-                pause = _FIRST_PAUSE * 2 ** min(row.learning_failures, 9)
+                # The longer an outage has lasted, the longer the pause.
+                outage = conversation.now - (covered[-1].created_at or conversation.now)
+                pause = min(max(_PAUSE, outage / 4), _LONGEST_PAUSE)
                 row.upkeep_at = row.upkeep_at or conversation.now + pause
                 return
         await _store(conversation, material, covered, found or [])

@@ -130,6 +130,16 @@ class Database:
                 raise _unavailable("the connection to the database was lost") from error
             raise
 
+    async def fetch_row(self, sql: str, *arguments: Any) -> Any:
+        """One statement with no transaction around it, for paths where a round trip counts."""
+        async with self._checkout() as connection:
+            driver: asyncpg.Connection = (await connection.get_raw_connection()).driver_connection
+            try:
+                return await driver.fetchrow(sql, *arguments)
+            except CONNECTION_ERRORS as error:
+                await connection.invalidate()
+                raise _unavailable("the connection to the database was lost") from error
+
     async def connect_directly(self) -> asyncpg.Connection:
         """A connection of the caller's own, past any pooler, for LISTEN."""
         return await _connect(self._direct_dsn)

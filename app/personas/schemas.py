@@ -47,6 +47,7 @@ class PersonaCreate(Input):
     generate_image: bool = False
     auto_schedule: bool = True
     tool_scope: ToolScope = "conversation"
+    ruleset_id: Id | None = Field(None, description="The rules that bind it as an NPC.")
     settings: SettingsChange = SettingsChange()
 
     @model_validator(mode="after")
@@ -68,11 +69,12 @@ class PersonaUpdate(Input):
     language: Name | None = None
     auto_schedule: bool | None = None
     tool_scope: ToolScope | None = None
+    ruleset_id: Id | None = None
     settings: SettingsChange | None = None
 
     @model_validator(mode="after")
     def _keeps_what_is_required(self) -> Self:
-        for name in self.model_fields_set - {"country", "language", "settings"}:
+        for name in self.model_fields_set - {"country", "language", "ruleset_id", "settings"}:
             if getattr(self, name) is None:
                 raise ValueError(f"`{name}` cannot be null")
         return self
@@ -95,6 +97,7 @@ class PersonaView(BaseModel):
     image_reason: str | None
     auto_schedule: bool
     tool_scope: ToolScope
+    ruleset_id: str | None
     settings: dict[str, Any]
     created_at: datetime
 

@@ -38,6 +38,7 @@ personas = Table(
     Column("image_status", Text),
     Column("image_reason", Text),
     Column("embedding_model", Text),
+    Column("ruleset_id", Text),
     Index("personas_plan_due", "plan_due_at"),
 )
 
@@ -69,6 +70,7 @@ class Persona:
     image_reason: str | None = None
     embedding_model: str | None = None
     """The model that all of its older facts have been embedded with."""
+    ruleset_id: str | None = None
 
     @property
     def profile_image_url(self) -> str | None:

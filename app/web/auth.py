@@ -13,7 +13,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.kit.errors import UnauthorizedError
 from app.web.errors import error_response
 
-PUBLIC_PATHS = re.compile(r"/(healthz|readyz|docs|openapi\.json|v1/images/[^/]+)")
+PUBLIC_PATHS = re.compile(
+    r"/(healthz|readyz|docs|openapi\.json|status|\.well-known/jwks\.json|v1/images/[^/]+)"
+)
 
 
 class RequireKey:

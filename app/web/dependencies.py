@@ -5,9 +5,13 @@ from fastapi import Depends, Query, Request
 from app.runtime import Runtime
 
 
-async def _runtime(request: Request) -> Runtime:
+def runtime_of(request: Request) -> Runtime:
     runtime: Runtime = request.state.runtime
     return runtime
+
+
+async def _runtime(request: Request) -> Runtime:
+    return runtime_of(request)
 
 
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]

@@ -14,6 +14,7 @@ from app.kit.errors import InvalidError, OffhoursError
 from app.kit.text import clean_json
 
 _MOST_PROBLEMS = 20
+_CODES = {413: "body_too_large"}  # Its name in `http` depends on the version of Python.
 _HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -55,7 +56,7 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
-        code = HTTPStatus(error.status_code).name.lower()
+        code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
         translated = OffhoursError(code, f"{error.detail}: {request.method} {request.url.path}")
         translated.status = error.status_code
         return error_response(translated, error.headers)

@@ -12,6 +12,7 @@ from app.config import Config, reveal
 from app.conversations import jobs as conversation_jobs
 from app.db.engine import Database
 from app.db.migrations import SpaceTemplate, migrate
+from app.db.signing_key import load_signer
 from app.events import jobs as event_jobs
 from app.jobs.catalog import Chore
 from app.jobs.queue import JobQueue
@@ -65,6 +66,7 @@ async def run_workers(config: Config, backends: Backends, clock: Clock) -> Async
             models=connect_models(config, backends, closing),
             special_dates=HolidaysCalendar(),
             policy=_policy(config),
+            signer=await load_signer(database),
             clock=clock,
             random=Random(),
         )

@@ -1,0 +1,75 @@
+"""The JSON Schemas in a ruleset. None of them can make the server fetch anything."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+Schema = dict[str, Any]
+
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_LONGEST_PROBLEM = 200
+
+
+def compile_schema(schema: Schema) -> Validator:
+    # Given a registry, jsonschema no longer falls back to fetching a URL.
+    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
+
+def check_schema(schema: Schema) -> Schema:
+    try:
+        Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
+        validator_for(schema, Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"not a JSON Schema: {error.message[:_LONGEST_PROBLEM]}") from None
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    for reference in _references(schema):
+        if not reference.startswith("#"):
+            raise ValueError(f"remote references are not allowed: {reference[:100]!r}")
+        try:
+            resolver.lookup(reference)
+        except (Unresolvable, LookupError, TypeError, ValueError):
+            raise ValueError(f"the reference {reference[:100]!r} leads nowhere") from None
+    return schema
+
+
+def problem_with(value: Any, validator: Validator) -> str | None:
+    try:
+        error = best_match(validator.iter_errors(value))
+    except Exception:
+        # Such as a schema that refers to itself without end. What cannot be checked is refused.
+        return "its schema cannot be applied"
+    if error is None:
+        return None
+    place = ".".join(map(str, error.absolute_path))
+    return f"{place}: {error.message}".removeprefix(": ")[:_LONGEST_PROBLEM]
+
+
+def has_references(schema: Schema) -> bool:
+    return any(True for _ in _references(schema))
+
+
+def move_under(schema: Any, pointer: str) -> Any:
+    """The schema as it must read once it sits at `pointer` inside another."""
+    if isinstance(schema, list):
+        return [move_under(item, pointer) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    moved = {key: move_under(value, pointer) for key, value in schema.items()}
+    if isinstance(target := moved.get("$ref"), str) and target[:2] in ("#", "#/"):
+        moved["$ref"] = pointer + target[1:]
+    return moved
+
+
+def _references(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        yield from (node[key] for key in _REFERENCES if isinstance(node.get(key), str))
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _references(child)

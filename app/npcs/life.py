@@ -1,0 +1,40 @@
+"""A stored persona as an NPC. Only its own facts are read, never a conversation's."""
+
+from datetime import timedelta
+
+from app.availability.outlook import load_state
+from app.kit.text import shorten
+from app.kit.words import say_moment
+from app.memory import facts, recall
+from app.registry.spaces import open_space
+from app.runtime import Runtime
+from app.schedules.timetable import events_between
+
+_LORE = 5
+_AVAILABILITY = {
+    "online": "You have time to talk.",
+    "do_not_disturb": "You are busy",
+    "offline": "You are not available to talk",
+}
+
+
+async def describe_life(runtime: Runtime, persona_id: str, observation: str) -> str:
+    async with open_space(runtime, persona_id, "read") as space:
+        # By words alone: the mind calls no model, not even to embed.
+        found = await recall.recall(space, None, None, recall.Probe(observation, None), _LORE)
+        lore = [item.fact for item in found] + await facts.stable(space, None, _LORE)
+        doing = await events_between(space, space.now, space.now + timedelta(microseconds=1))
+        state = await load_state(space, None)
+    persona = space.persona
+    statements = list(dict.fromkeys(shorten(fact.statement, 120) for fact in lore))[:_LORE]
+    availability = _AVAILABILITY[state.mode]
+    if state.mode != "online":
+        availability += f" ({shorten(state.reason, 40)})." if state.reason else "."
+    lines = [
+        f"{persona.display_name}. {shorten(persona.biography or persona.seed or '', 500)}",
+        *statements,
+        f"It is {say_moment(space.now.astimezone(persona.zone))}.",
+        *(f"What you are doing right now: {event.statement}." for event in doing[-2:]),
+        availability,
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,71 @@
+"""The protocol's routes. Like the wire that they follow, they have no `/v1`."""
+
+from fastapi import APIRouter, Request
+
+from app.kit.fields import Id
+from app.npcs import casting, process, steps
+from app.npcs.casting import Role
+from app.npcs.schemas import (
+    BridgeRequest,
+    ContextRequest,
+    DirectiveRequest,
+    DirectiveResponse,
+    Inference,
+    ProcessRequest,
+    ProcessResponse,
+    Validity,
+    VerdictRequest,
+    VerdictResponse,
+)
+from app.web.dependencies import runtime_of
+
+router = APIRouter(tags=["npcs"])
+
+
+@router.post("/npcs/{npc_id}/process", response_model_exclude_none=True)
+async def take_step(request: Request, npc_id: Id, body: ProcessRequest) -> ProcessResponse:
+    """Send the tape and the result of the last instruction, until the instruction is Finalize."""
+    return await process.take_step(runtime_of(request), npc_id, _token_ruleset(request), body)
+
+
+@router.post("/npcs/{npc_id}/directive")
+async def plan_recall(npc_id: Id, body: DirectiveRequest) -> DirectiveResponse:
+    return DirectiveResponse(memory_recall=steps.plan_recall(body))
+
+
+@router.post("/npcs/{npc_id}/context")
+async def plan_inference(request: Request, npc_id: Id, body: ContextRequest) -> Inference:
+    role = await _role(request, npc_id, body.ruleset_id)
+    return await steps.plan_inference(runtime_of(request), role, body, body.persona, body.memories)
+
+
+@router.post("/npcs/{npc_id}/verdict", response_model_exclude_none=True)
+async def judge(request: Request, npc_id: Id, body: VerdictRequest) -> VerdictResponse:
+    role = await _role(request, npc_id, body.ruleset_id)
+    verdict, change = steps.judge(runtime_of(request), role, body, body.generated_output)
+    return VerdictResponse(**dict(verdict), state_delta=change)
+
+
+@router.post("/bridge/validate/{npc_id}", response_model_exclude_none=True)
+async def validate_for_npc(request: Request, npc_id: Id, body: BridgeRequest) -> Validity:
+    """Check an action against the rules that bind this NPC. Nothing is signed."""
+    ruleset = (await _role(request, npc_id, body.ruleset_id)).ruleset
+    if ruleset is None:
+        return Validity(valid=False, reason="With no ruleset, no action is allowed.")
+    objection = ruleset.objection_to(body.action, body.context.npc_state)
+    return Validity(valid=objection is None, reason=objection)
+
+
+@router.post("/bridge/validate", response_model_exclude_none=True)
+async def validate(request: Request, body: BridgeRequest) -> Validity:
+    return await validate_for_npc(request, "", body)
+
+
+async def _role(request: Request, npc_id: str, ruleset_id: str | None) -> Role:
+    return await casting.look_up(
+        runtime_of(request), npc_id, from_token=_token_ruleset(request), from_request=ruleset_id
+    )
+
+
+def _token_ruleset(request: Request) -> str | None:
+    return None

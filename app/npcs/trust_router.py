@@ -1,0 +1,49 @@
+"""What lets others trust the mind: its status, its public key, and signed souls."""
+
+import asyncio
+from typing import Any
+
+from fastapi import APIRouter, Request
+
+from app.kit.errors import InvalidError
+from app.kit.fields import check_depth
+from app.kit.signing import digest
+from app.kit.text import clean
+from app.npcs.schemas import Signature, SignedSoul, SoulToSign, Status, Validity
+from app.web.dependencies import RuntimeDep
+
+router = APIRouter(tags=["npcs"])
+
+
+@router.get("/status")
+async def get_status(request: Request) -> Status:
+    return Status(status="ok", version=request.app.version)
+
+
+@router.get("/.well-known/jwks.json")
+async def get_public_keys(runtime: RuntimeDep) -> dict[str, list[dict[str, Any]]]:
+    """The key that verdicts and souls are signed with. Every replica has the same one."""
+    return {"keys": [runtime.signer.public_jwk]}
+
+
+@router.post("/v1/souls/sign")
+async def sign_soul(runtime: RuntimeDep, body: SoulToSign) -> Signature:
+    return Signature(signature=runtime.signer.sign("soul", {"soul_hash": await _hash(body)}))
+
+
+@router.post("/v1/souls/verify", response_model_exclude_none=True)
+async def verify_soul(runtime: RuntimeDep, body: SignedSoul) -> Validity:
+    claims = runtime.signer.verify("soul", clean(body.signature))
+    if claims is None:
+        return Validity(valid=False, reason="This server did not sign a soul with that signature.")
+    if claims["soul_hash"] != await _hash(body):
+        return Validity(valid=False, reason="The soul has changed since it was signed.")
+    return Validity(valid=True)
+
+
+async def _hash(body: SoulToSign) -> str:
+    try:
+        check_depth(body.soul)
+    except ValueError as error:
+        raise InvalidError("invalid_request", f"soul: {error}") from None
+    return await asyncio.to_thread(digest, body.soul, "soul")

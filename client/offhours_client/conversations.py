@@ -1,0 +1,77 @@
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from typing import Literal, Unpack, cast
+
+from offhours_client import types
+from offhours_client.events import follow
+from offhours_client.resource import Resource, given, segment
+
+
+class ConversationClient(Resource):
+    """One user's conversation with a persona. It is made on first use."""
+
+    async def get(self) -> types.Conversation:
+        return cast(types.Conversation, await self._call("GET"))
+
+    async def configure(self, **settings: Unpack[types.Settings]) -> types.Conversation:
+        return cast(types.Conversation, await self._call("PUT", "", settings))
+
+    async def send(
+        self, text: str, *, external_id: str | None = None, wait: float | None = None
+    ) -> types.MessageResult:
+        """Every message gets an `external_id`, so that a lost answer can be asked for again."""
+        body = {"text": text, "external_id": external_id or uuid.uuid4().hex}
+        result = await self._call("POST", "/messages", body, repeatable=True, wait=wait)
+        return cast(types.MessageResult, result)
+
+    def events(
+        self, after: int | None = None, *, on_disconnect: Callable[[], None] | None = None
+    ) -> AsyncGenerator[types.Event, None]:
+        """From now, or from after an event's id. It reconnects and resumes by itself."""
+        return follow(self._transport, f"{self._path}/stream", after, on_disconnect)
+
+    def messages(self, order: Literal["asc", "desc"] = "asc") -> AsyncIterator[types.Message]:
+        return self._each("/messages", order=order)
+
+    async def latest(self, limit: int = 50) -> types.MessagePage:
+        """The newest messages first, and the event id to follow on from."""
+        page = await self._call("GET", "/messages", order="desc", limit=limit)
+        return cast(types.MessagePage, page)
+
+    async def import_history(
+        self,
+        messages: Sequence[types.PastMessage],
+        *,
+        learn: bool = False,
+        wait: float | None = None,
+    ) -> int:
+        """Up to 1,000 at a time. Gives the number that were new."""
+        body = {"messages": list(messages), "learn": learn}
+        return int((await self._call("POST", "/history", body, wait=wait))["imported"])
+
+    async def speak_first(
+        self,
+        context: str | None = None,
+        *,
+        at: types.When | None = None,
+        external_id: str | None = None,
+        wait: float | None = None,
+    ) -> types.TurnResult:
+        body = given(context=context, at=at, external_id=external_id or uuid.uuid4().hex)
+        result = await self._call("POST", "/turns", body, repeatable=True, wait=wait)
+        return cast(types.TurnResult, result)
+
+    def turns(self) -> AsyncIterator[types.Turn]:
+        return self._each("/turns")
+
+    async def trace(self, turn_id: str) -> types.Json:
+        return cast(types.Json, await self._call("GET", f"/turns/{segment(turn_id)}"))
+
+    async def cancel(self, turn_id: str) -> types.Turn:
+        return cast(types.Turn, await self._call("DELETE", f"/turns/{segment(turn_id)}"))
+
+    async def export(self) -> types.Json:
+        return cast(types.Json, await self._call("GET", "/export"))
+
+    async def erase(self) -> None:
+        await self._call("DELETE", repeatable=True)

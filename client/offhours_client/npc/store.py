@@ -1,0 +1,38 @@
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from offhours_client.npc.actions import Action
+from offhours_client.npc.state import State
+
+if TYPE_CHECKING:
+    from offhours_client.client import Offhours
+
+Listener = Callable[[State], None]
+
+
+class Store:
+    """The body's state, and the server whose mind it asks."""
+
+    def __init__(self, server: "Offhours") -> None:
+        self.server = server
+        self._state = State()
+        self._listeners: dict[object, Listener] = {}
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    def dispatch(self, action: Action) -> None:
+        self._state = action.reduce(self._state)
+        for listener in list(self._listeners.values()):
+            listener(self._state)
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        """Call `listener` after every action, until the function that this returns is called."""
+        key = object()
+        self._listeners[key] = listener
+
+        def unsubscribe() -> None:
+            self._listeners.pop(key, None)
+
+        return unsubscribe

@@ -1,0 +1,63 @@
+from collections.abc import AsyncIterator
+from typing import Unpack, cast
+
+from offhours_client import types
+from offhours_client.conversations import ConversationClient
+from offhours_client.facts import FactsClient
+from offhours_client.resource import Resource, given, segment
+from offhours_client.schedules import ScheduleClient
+
+
+class PersonaClient(Resource):
+    def conversation(self, conversation_id: str) -> ConversationClient:
+        path = f"{self._path}/conversations/{segment(conversation_id)}"
+        return ConversationClient(self._transport, path)
+
+    def memory(self, conversation_id: str | None = None) -> FactsClient:
+        return FactsClient(self._transport, self._path, conversation_id)
+
+    @property
+    def schedule(self) -> ScheduleClient:
+        return ScheduleClient(self._transport, self._path)
+
+    def conversations(self) -> AsyncIterator[types.Json]:
+        return self._each("/conversations")
+
+    async def get(self) -> types.Persona:
+        return cast(types.Persona, await self._call("GET"))
+
+    async def update(self, **changes: Unpack[types.PersonaChange]) -> types.Persona:
+        return cast(types.Persona, await self._call("PATCH", "", changes, repeatable=True))
+
+    async def retry(self, *, wait: float | None = None) -> types.Persona:
+        return cast(types.Persona, await self._call("POST", "/retry", wait=wait))
+
+    async def set_image(self, image: bytes) -> types.Persona:
+        return cast(types.Persona, await self._call("PUT", "/image", image))
+
+    async def availability(
+        self, at: types.When | None = None, conversation_id: str | None = None
+    ) -> types.Availability:
+        snapshot = await self._call("GET", "/availability", at=at, conversation_id=conversation_id)
+        return cast(types.Availability, snapshot)
+
+    async def override(
+        self,
+        mode: types.Mode,
+        reason: str | None = None,
+        *,
+        start_at: types.When | None = None,
+        end_at: types.When | None = None,
+    ) -> types.Override:
+        body = given(mode=mode, reason=reason, start_at=start_at, end_at=end_at)
+        return cast(types.Override, await self._call("POST", "/availability/overrides", body))
+
+    async def remove_override(self, override_id: str) -> None:
+        await self._call("DELETE", f"/availability/overrides/{segment(override_id)}")
+
+    async def export(self) -> bytes:
+        """An archive for `Offhours.restore`."""
+        return (await self._transport.send("GET", f"{self._path}/export")).content
+
+    async def erase(self) -> None:
+        await self._call("DELETE")

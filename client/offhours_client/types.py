@@ -1,0 +1,215 @@
+"""What the REST API takes and gives. Times come back as RFC 3339 text, in UTC."""
+
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+Json = dict[str, Any]
+Mode = Literal["online", "do_not_disturb", "offline"]
+Role = Literal["user", "persona"]
+When = datetime | str
+
+
+class Settings(TypedDict, total=False):
+    user_name: str | None
+    timezone: str | None
+    instructions: str | None
+    pace: Literal["instant", "brisk", "realistic"] | Json | None
+    when_unavailable: Literal["defer", "drop"] | None
+    max_wait_seconds: float | None
+    busy_reply_probability: float | None
+    proactive: Json | None
+
+
+class PersonaFields(TypedDict, total=False):
+    biography: str
+    timezone: str
+    country: str | None
+    language: str | None
+    auto_schedule: bool
+    tool_scope: Literal["conversation", "persona"]
+    ruleset_id: str | None
+    settings: Settings
+
+
+class NewPersona(PersonaFields, total=False):
+    id: str
+    seed: str
+    hints: dict[str, list[str]]
+    facts: list[str]
+    generate_image: bool
+
+
+class PersonaChange(PersonaFields, total=False):
+    display_name: str
+
+
+class Persona(TypedDict):
+    id: str
+    space_name: str
+    display_name: str
+    biography: str | None
+    profile_image_url: str | None
+    timezone: str
+    status: Literal["creating", "ready", "failed"]
+    reason: str | None
+    settings: Settings
+
+
+class Current(TypedDict):
+    mode: Mode
+    source: str
+    reason: str | None
+    until: str | None
+
+
+class Next(TypedDict):
+    at: str
+    mode: Mode
+    source: str
+
+
+class Availability(TypedDict):
+    current: Current
+    next: Next | None
+
+
+class Override(TypedDict):
+    id: str
+    mode: Mode
+    source: str
+    reason: str | None
+    start_at: str
+    end_at: str | None
+
+
+class ScheduleEvent(TypedDict):
+    id: str
+    title: str
+    description: str | None
+    start_at: str
+    end_at: str
+    availability_mode: Mode
+    availability_reason: str | None
+    kind: Literal["routine", "special"]
+    topics: list[str]
+    metadata: Json
+
+
+class Block(TypedDict):
+    title: str
+    days: list[str]
+    start: str
+    end: str
+    availability_mode: NotRequired[Mode]
+
+
+class Generation(TypedDict):
+    id: str
+    status: Literal["generating", "completed", "failed"]
+    reason: str | None
+    days: int
+    days_done: int
+    items: list[ScheduleEvent]
+
+
+class Fact(TypedDict):
+    id: str
+    kind: str
+    statement: str
+    topics: list[str]
+    source: str
+    confidence: float
+    occurred_at: str
+    conversation_id: str | None
+    supersedes: str | None
+    superseded_by: str | None
+    metadata: Json
+
+
+class Recalled(TypedDict):
+    id: str
+    kind: str
+    statement: str
+    external_id: str | None
+    score: float
+
+
+class Topic(TypedDict):
+    name: str
+    category: str | None
+    aliases: list[str]
+    parent: str | None
+    fact_count: int
+    children: NotRequired[list[str]]
+    related: NotRequired[list[Json]]
+
+
+class Message(TypedDict):
+    id: str
+    role: Role
+    text: str
+    sent_at: str
+    due_at: str | None
+    external_id: str | None
+    turn_id: str | None
+    ai_generated: bool
+
+
+class PastMessage(TypedDict):
+    role: Role
+    text: str
+    sent_at: When
+    external_id: NotRequired[str]
+
+
+class Notice(TypedDict):
+    kind: Literal["ai_disclosure", "crisis"]
+    text: str
+
+
+class Turn(TypedDict):
+    id: str
+    status: str
+    reason: str | None
+    expected_at: str | None
+    message_ids: list[str]
+    superseded_by: str | None
+
+
+class TurnResult(TypedDict):
+    turn: Turn
+    replies: list[Message]
+    notices: list[Notice]
+
+
+class MessageResult(TurnResult):
+    message: Message
+
+
+class MessagePage(TypedDict):
+    items: list[Message]
+    next_cursor: str | None
+    notices: list[Notice]
+    last_event_id: int
+
+
+class PersonaCard(TypedDict):
+    id: str
+    display_name: str
+    profile_image_url: str | None
+
+
+class Conversation(TypedDict):
+    persona: PersonaCard
+    availability: Availability
+    active_turn: Turn | None
+    settings: NotRequired[Settings]
+
+
+class Event(TypedDict):
+    id: int
+    type: str
+    persona_id: str | None
+    conversation_id: str | None
+    at: str
+    data: Json
