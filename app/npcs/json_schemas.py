@@ -11,10 +11,14 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from app.kit.fields import check_depth
+
 Schema = dict[str, Any]
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _LONGEST_PROBLEM = 200
+# A payload's schema comes back deep inside the tape, which has a limit of its own.
+_DEEPEST = 20
 
 
 def compile_schema(schema: Schema) -> Validator:
@@ -23,6 +27,10 @@ def compile_schema(schema: Schema) -> Validator:
 
 
 def check_schema(schema: Schema) -> Schema:
+    try:
+        check_depth(schema, _DEEPEST)
+    except ValueError:
+        raise ValueError(f"a schema may be nested {_DEEPEST} levels deep at most") from None
     try:
         Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
         validator_for(schema, Draft202012Validator).check_schema(schema)
@@ -34,7 +42,7 @@ def check_schema(schema: Schema) -> Schema:
             raise ValueError(f"remote references are not allowed: {reference[:100]!r}")
         try:
             resolver.lookup(reference)
-        except (Unresolvable, LookupError, TypeError, ValueError):
+        except (Unresolvable, AttributeError, LookupError, TypeError, ValueError):
             raise ValueError(f"the reference {reference[:100]!r} leads nowhere") from None
     return schema
 

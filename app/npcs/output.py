@@ -1,11 +1,11 @@
 """Reading what a body's model wrote. Pure, and nothing in it is trusted."""
 
+import json
 import re
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from app.adapters.json_extraction import NoJsonError, extract_objects
 from app.adapters.reasoning import strip_reasoning
@@ -14,7 +14,8 @@ from app.kit.text import clean
 from app.npcs.schemas import Action
 
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(```|[{\[]\s*($|["'{\]}]))|\{\s*["']""")
-_OPEN_DIALOGUE = re.compile(r'"dialogue"\s*:\s*(".*)', re.DOTALL)
+# Up to the closing quote, the end of the text, or an escape that was cut in half.
+_OPEN_DIALOGUE = re.compile(r'"dialogue"\s*:\s*"((?:[^"\\]|\\[^u]|\\u\w{4})*)')
 
 
 class UnusableOutputError(Exception):
@@ -55,12 +56,7 @@ def _read_object(answer: dict[str, Any]) -> tuple[str, Action | None]:
 def _salvage_dialogue(text: str) -> str:
     """Of JSON that was cut off, the words are kept. Half an action is never guessed at."""
     if match := _OPEN_DIALOGUE.search(text):
-        with suppress(ValueError, IndexError):
-            quoted = re.match(r'(?s)"(?:[^"\\]|\\.)*"?', match[1])
-            assert quoted
-            literal = quoted[0].replace("\n", "\\n")
-            if words := clean(
-                from_json(f"[{literal}", allow_partial="trailing-strings")[0]
-            ).strip():
+        with suppress(ValueError):
+            if words := clean(json.loads(f'"{match[1]}"', strict=False)).strip():
                 return words
     raise UnusableOutputError("The model's output is JSON with no readable `dialogue`.")

@@ -65,6 +65,6 @@ def _check_order(tape: Tape, result: Result) -> None:
         state = f"its last instruction was {str(last)[:40]}" if last else "it has not been started"
         raise InvalidError(
             "out_of_order",
-            f"This tape does not expect an {result.type}: {state}. Send back the tape of the last"
+            f"This tape expects no {result.type}: {state}. Send back the tape of the last"
             " response with the result of its instruction, or leave out `lastResult` to start.",
         )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
@@ -21,6 +21,8 @@ Object = Annotated[dict[str, Any], AfterValidator(_check_size)]
 Character = Prose | Object
 Observation = Annotated[str, Field(min_length=1, max_length=8000)]
 RulesetId = Id | Literal[""] | None
+# Were an empty string signed, a client that drops it would hold an action that differs.
+Filled = Annotated[str | None, AfterValidator(lambda text: text or None)]
 
 
 class Wire(BaseModel):
@@ -36,8 +38,8 @@ class WireRequest(Wire, Input):
 class Memory(Wire):
     text: Prose = ""
     type: Annotated[str, Field(max_length=100)] = "observation"
-    importance: float = 0.5
-    similarity: float | None = None
+    importance: FiniteFloat = 0.5
+    similarity: FiniteFloat | None = None
 
 
 Memories = Annotated[list[Memory], Field(max_length=100)]
@@ -104,9 +106,9 @@ class ProcessRequest(WireRequest):
 
 class Action(Wire):
     type: str
-    target: str | None = None
-    reason: str | None = None
-    confidence: float | None = None
+    target: Filled = None
+    reason: Filled = None
+    confidence: FiniteFloat | None = None
     payload: Any = None
 
 
