@@ -1,0 +1,61 @@
+"""Unattended play-tests, on a copy of an NPC."""
+
+from collections.abc import AsyncIterator
+
+from offhours_client.errors import NpcError
+from offhours_client.npc.actions import SetNpc, SliceChanged, UpdateNpcState
+from offhours_client.npc.in_memory import InMemory
+from offhours_client.npc.ports import Cortex, MemoryEngine
+from offhours_client.npc.process import load_cortex, process_npc
+from offhours_client.npc.state import GhostResult, GhostSlice, Npc, thaw
+from offhours_client.npc.store import Store
+from offhours_client.npc.suite import Suite
+
+
+async def run_ghost(
+    store: Store,
+    suite: Suite,
+    cortex: Cortex,
+    memory: MemoryEngine | None = None,
+    *,
+    scratch: MemoryEngine | None = None,
+) -> GhostSlice:
+    """`memory` is only read. The copy remembers in `scratch`, a new `InMemory()` by default."""
+    if not (npc_id := suite.npc_id or store.state.npc.active_id):
+        raise NpcError("Give the suite an 'npcId', or make an NPC active.")
+    results: list[GhostResult] = []
+
+    def report(**changes: object) -> None:
+        store.dispatch(SliceChanged("ghost", {"results": results, **changes}))
+
+    report(status="running", total=len(suite.steps))
+    try:
+        await load_cortex(store, cortex)
+        scratch = scratch or InMemory()
+        await scratch.store(npc_id, await memory.all(npc_id) if memory else [])
+        async for result in _play(_copy(store, npc_id, suite), npc_id, suite, cortex, scratch):
+            results.append(result)
+            report()
+    finally:
+        passed = sum(result.passed for result in results)
+        report(status="passed" if passed == len(suite.steps) else "failed")
+    return store.state.ghost
+
+
+def _copy(store: Store, npc_id: str, suite: Suite) -> Store:
+    npc, copy = store.state.npc.by_id.get(npc_id, Npc()), Store(store.server)
+    state = {**npc.state, **(suite.state or {})}
+    copy.dispatch(
+        SetNpc(npc_id, suite.persona or npc.persona, state, suite.ruleset_id or npc.ruleset_id)
+    )
+    return copy
+
+
+async def _play(
+    copy: Store, npc_id: str, suite: Suite, cortex: Cortex, memory: MemoryEngine
+) -> AsyncIterator[GhostResult]:
+    for step in suite.steps:
+        copy.dispatch(UpdateNpcState(npc_id, step.state))
+        verdict = await process_npc(copy, npc_id, step.observation, cortex, memory)
+        state = thaw(copy.state.npc.by_id[npc_id].state)
+        yield GhostResult(step.observation, verdict, tuple(step.failures(verdict, state)))

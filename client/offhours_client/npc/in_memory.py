@@ -1,0 +1,52 @@
+"""Memories that last as long as the process."""
+
+import asyncio
+import importlib.util
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from offhours_client.npc.embedder import Embedder, LocalEmbedder
+from offhours_client.npc.ports import Memory
+
+_Vector = Mapping[Any, float]
+
+
+class InMemory:
+    """With `"words"`, or where fastembed is not installed, similar means sharing words."""
+
+    def __init__(self, embedder: Embedder | Literal["words"] | None = None) -> None:
+        if embedder is None and importlib.util.find_spec("fastembed"):
+            embedder = LocalEmbedder()
+        self._embed = embedder if callable(embedder) else None
+        self._by_npc: dict[str, dict[str, tuple[Memory, _Vector]]] = {}
+
+    async def recall(self, npc_id: str, query: str, limit: int, threshold: float) -> list[Memory]:
+        wanted = await self._unit_vector(query)
+        scored = [
+            (sum(weight * vector.get(key, 0) for key, weight in wanted.items()), memory)
+            for memory, vector in self._by_npc.get(npc_id, {}).values()
+        ]
+        best = sorted(scored, key=lambda pair: -pair[0])[:limit]
+        return [replace(memory, similarity=score) for score, memory in best if score >= threshold]
+
+    async def store(self, npc_id: str, memories: Sequence[Memory]) -> None:
+        known = self._by_npc.setdefault(npc_id, {})
+        for memory in memories:
+            if memory.text not in known:
+                known[memory.text] = memory, await self._unit_vector(memory.text)
+
+    async def all(self, npc_id: str) -> list[Memory]:
+        return [memory for memory, _ in self._by_npc.get(npc_id, {}).values()]
+
+    async def _unit_vector(self, text: str) -> _Vector:
+        vector: _Vector
+        if self._embed:
+            vector = dict(enumerate(await asyncio.to_thread(self._embed, text)))
+        else:
+            vector = Counter(re.findall(r"\w+", text.casefold()))
+        length = math.hypot(*vector.values()) or 1
+        return {key: weight / length for key, weight in vector.items()}

@@ -1,0 +1,98 @@
+"""A GGUF model on this machine.
+
+llama.cpp runs in a child process, which keeps its logs, signal handlers and crashes from the game.
+"""
+
+import asyncio
+import json
+import secrets
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import httpx
+
+from offhours_client.errors import NpcError
+from offhours_client.npc import llama_process
+from offhours_client.npc.extras import require
+from offhours_client.npc.openai_cortex import OpenAICortex
+from offhours_client.npc.weights import find_weights
+from offhours_client.types import Json
+
+
+class LocalCortex:
+    """`model` is a GGUF file or a hub's `owner/repo/file.gguf`. The default is SmolLM2 360M."""
+
+    def __init__(self, model: str | Path | None = None, *, context_tokens: int = 4096) -> None:
+        self._model = str(model) if model else None
+        self._context_tokens = context_tokens
+        self._loading = asyncio.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._endpoint: OpenAICortex | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        process, endpoint = self._process, self._endpoint
+        self._process = self._endpoint = None
+        if process:
+            process.kill()
+            await asyncio.to_thread(process.communicate)
+        if endpoint:
+            await endpoint.aclose()
+
+    async def load(self, on_progress: Callable[[float], None]) -> None:
+        await self._running(on_progress)
+
+    async def complete(self, prompt: str, constraints: Json) -> str:
+        return await (await self._running(lambda _: None)).complete(prompt, constraints)
+
+    async def _running(self, on_progress: Callable[[float], None]) -> OpenAICortex:
+        """A model that has crashed is started again."""
+        async with self._loading:
+            if self._endpoint and self._process and self._process.poll() is None:
+                return self._endpoint
+            await self.aclose()
+            require("xllamacpp", "local")
+            loop = asyncio.get_running_loop()
+
+            def report(progress: float) -> None:
+                loop.call_soon_threadsafe(on_progress, progress)
+
+            weights = await asyncio.to_thread(find_weights, self._model, report)
+            key = secrets.token_urlsafe(32)
+            address = await asyncio.to_thread(self._launch, weights, key)
+            no_proxy = httpx.AsyncClient(trust_env=False)
+            self._endpoint = OpenAICortex(f"{address}/v1", weights.name, key, http=no_proxy)
+            return self._endpoint
+
+    def _launch(self, weights: Path, key: str) -> str:
+        options = {"weights": str(weights), "key": key, "context_tokens": self._context_tokens}
+        with tempfile.TemporaryFile() as errors:
+            self._process = process = subprocess.Popen(
+                [sys.executable, "-P", llama_process.__file__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                bufsize=0,
+                start_new_session=True,  # Ctrl-C is the game's to handle.
+            )
+            assert process.stdin and process.stdout
+            with suppress(BrokenPipeError):
+                process.stdin.write(f"{json.dumps(options)}\n".encode())
+            if address := process.stdout.readline().decode().strip():
+                return address
+            errors.seek(0)
+            said = " ".join(errors.read().decode(errors="replace").split())[-300:]
+        raise NpcError(
+            f"llama.cpp could not run {weights}. Check that it is a whole GGUF chat model."
+            f" It said: {said or 'nothing'}"
+        )
