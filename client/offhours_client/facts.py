@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, cast
+from urllib.parse import quote
 
 from offhours_client import types
 from offhours_client.resource import Resource, given, segment
@@ -40,4 +41,5 @@ class FactsClient(Resource):
         return self._each("/topics", **self._scope)
 
     async def topic(self, name: str) -> types.Topic:
-        return cast(types.Topic, await self._call("GET", f"/topics/{segment(name)}", **self._scope))
+        path = f"/topics/{quote(name, safe='')}"  # A name, unlike an id, may hold a slash.
+        return cast(types.Topic, await self._call("GET", path, **self._scope))

@@ -2,10 +2,14 @@ from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import quote
 
+from offhours_client.errors import OffhoursError
 from offhours_client.transport import Transport
 
 
 def segment(value: str) -> str:
+    # These would name another route: erasing the conversation ".." would erase its persona.
+    if value in ("", ".", "..") or "/" in value:
+        raise OffhoursError(f"{value!r} cannot be an id.")
     return quote(value, safe="")
 
 

@@ -4,10 +4,11 @@ import asyncio
 import json
 from datetime import date
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
-from offhours_client.errors import ApiError, UnreachableError
+from offhours_client.errors import ApiError, OffhoursError, UnreachableError
 
 PASSING_STATUSES = (502, 503, 504)
 
@@ -17,6 +18,8 @@ _PATIENCE_SECONDS = 30
 
 class Transport:
     def __init__(self, url: str, key: str | None, http: httpx.AsyncClient | None = None) -> None:
+        if not _is_http(url):
+            raise OffhoursError(f"{url!r} is not an http:// or https:// URL.")
         self.url = url.rstrip("/")
         self.headers = {"Authorization": f"Bearer {key}"} if key else {}
         self.http = http or httpx.AsyncClient()
@@ -75,6 +78,14 @@ def check(response: httpx.Response) -> None:
     if status == 503 or (status in PASSING_STATUSES and failure.code == "http_error"):
         raise UnreachableError(str(failure)) from failure
     raise failure
+
+
+def _is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _spell(value: Any) -> str:

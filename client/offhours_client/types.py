@@ -165,6 +165,7 @@ class PastMessage(TypedDict):
 class Notice(TypedDict):
     kind: Literal["ai_disclosure", "crisis"]
     text: str
+    at: str
 
 
 class Turn(TypedDict):

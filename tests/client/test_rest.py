@@ -1,0 +1,153 @@
+import asyncio
+import io
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from offhours_client import ApiError, Offhours, OffhoursError, UnreachableError
+from PIL import Image
+
+from tests.support.memory import past
+
+pytestmark = pytest.mark.anyio
+
+NOON = datetime(2040, 1, 9, 12, tzinfo=UTC)
+HOUR = timedelta(hours=1)
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+async def client(server):
+    async with Offhours(server.url) as client:
+        yield client
+
+
+@pytest.fixture
+def mira(client, persona):
+    return client.persona(persona.id)
+
+
+async def each(field, items):
+    return [item[field] async for item in items]
+
+
+async def refusal(call):
+    with pytest.raises(ApiError) as raised:
+        await call
+    return raised.value
+
+
+async def test_a_persona_from_creation_to_erasure_and_back(client):
+    made = await client.create_persona(
+        "Ada", id="ada", seed="a diver", auto_schedule=False, wait=30
+    )
+    ada, image = client.persona("ada"), io.BytesIO()
+    Image.new("RGB", (8, 8)).save(image, "PNG")
+
+    assert made["status"] == "ready"
+    assert (await ada.update(display_name="Ada L"))["display_name"] == "Ada L"
+    assert (await ada.set_image(image.getvalue()))["profile_image_url"]
+    assert (await refusal(ada.retry())).code == "persona_not_failed"
+    archive = await ada.export()
+    await ada.erase()
+    assert (await refusal(ada.get())).code == "persona_not_found"
+    await client.restore(archive, "ada2")
+    assert await each("id", client.personas()) == ["ada2"]
+    assert (await client.persona("ada2").get())["display_name"] == "Ada L"
+
+
+async def test_availability(client, mira):
+    override = await mira.override("offline", "diving", start_at=NOON, end_at=NOON + HOUR)
+    assert (await mira.availability(NOON, "u1"))["current"]["reason"] == "diving"
+    assert [now["mode"] for now in await each("current", client.availability())] == ["online"]
+    await mira.remove_override(override["id"])
+    assert (await mira.availability(NOON))["current"]["mode"] == "online"
+
+
+async def test_a_conversation(mira):
+    chat = mira.conversation("tel:+351@x")
+    assert (await chat.configure(user_name="Sam"))["settings"]["user_name"] == "Sam"
+    result = await chat.send("olá", external_id="m1", wait=30)
+
+    assert [reply["text"] for reply in result["replies"]] == ["hello!"]
+    assert (await chat.send("olá", external_id="m1"))["message"] == result["message"]
+    assert (await chat.trace(result["turn"]["id"]))["plan"]["messages"] == ["hello!"]
+    assert (await chat.get())["persona"]["display_name"] == "Mira"
+    assert [message["text"] for message in (await chat.latest(1))["items"]] == ["hello!"]
+    later = await chat.speak_first("Ask about the dive.", at=NOON)
+    assert (await chat.cancel(later["turn"]["id"]))["status"] == "cancelled"
+    assert await each("status", chat.turns()) == ["cancelled", "completed"]
+    assert "olá" in str(await chat.export())
+    assert await each("id", mira.conversations()) == ["tel:+351@x"]
+    await chat.erase()
+    assert await each("id", mira.conversations()) == []
+
+
+async def test_lists_follow_their_pages(mira):
+    chat, texts = mira.conversation("u1"), [f"line {number}" for number in range(120)]
+    rows = [past(text, NOON.replace(year=2020) + HOUR * n) for n, text in enumerate(texts)]
+    assert await chat.import_history(rows, wait=30) == 120
+    assert await each("text", chat.messages()) == texts
+    assert await each("text", chat.messages("desc")) == texts[::-1]
+
+
+async def test_memory(mira):
+    memory = mira.memory("tel:+351")
+    old = await memory.add("Sam has a cat.", ["pets"])
+    new = await memory.add("Sam has two cats.", ["pets"], supersedes=old["id"])
+
+    assert (await memory.recall("two cats"))[0]["id"] == new["id"]
+    assert await each("id", memory.facts(topic="pets")) == [new["id"]]
+    assert old["id"] in await each("id", memory.facts(history=True))
+    assert new["id"] not in await each("id", mira.memory().facts())
+    assert "pets" in await each("name", memory.topics())
+    assert (await memory.topic("pets"))["fact_count"] >= 1
+    await memory.remove(new["id"], erase=True)
+    assert new["id"] not in await each("id", memory.facts(history=True))
+
+
+async def test_schedule(mira):
+    schedule = mira.schedule
+    dentist = await schedule.add("Dentist", NOON, NOON + HOUR, "offline", description="a filling")
+    assert await each("title", schedule.events(NOON, NOON + HOUR)) == ["Dentist"]
+    assert b"SUMMARY:Dentist" in await schedule.icalendar()
+    await schedule.remove(dentist["id"])
+    assert await each("title", schedule.events(NOON, NOON + HOUR)) == []
+
+    await schedule.add("Long ago", "2020-01-01T10:00:00Z", "2020-01-01T11:00:00Z")
+    assert await schedule.prune() == 1
+    day = date(2040, 2, 1)
+    made = await schedule.generate("day", anchor_date=day, special_dates={day: "Fair"}, wait=30)
+    assert "Work" in [event["title"] for event in made["items"]]
+    await schedule.set_routine([{"title": "Lunch", "days": ["daily"], "start": "12", "end": "13"}])
+    assert await each("title", schedule.events(NOON, NOON + HOUR)) == ["Lunch"]
+
+
+async def test_a_refusal_carries_its_details(mira):
+    error = await refusal(mira.conversation("u1").configure(timezone="Mars/Olympus"))
+    assert (error.status, error.code) == (422, "invalid_request")
+    assert "timezone" in error.details[0]["field"]
+
+
+@pytest.mark.parametrize("name", ["", ".", "..", "a/b"])
+async def test_an_id_cannot_change_the_path(mira, name):
+    with pytest.raises(OffhoursError, match="cannot be an id"):
+        await mira.conversation(name).erase()
+    assert (await mira.get())["status"] == "ready"
+
+
+@pytest.mark.parametrize("url", ["localhost:8080", "http://[", "http://127.0.0.1:port"])
+async def test_a_bad_url_is_named(url):
+    with pytest.raises(OffhoursError, match="is not an http"):
+        Offhours(url)
+
+
+async def test_no_answer_is_unreachable():
+    hangs_up = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0)
+    url = f"http://127.0.0.1:{hangs_up.sockets[0].getsockname()[1]}"
+    async with hangs_up, Offhours(url) as client:
+        with pytest.raises(UnreachableError, match=url):
+            await client.create_persona("Ada")

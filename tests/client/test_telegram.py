@@ -1,0 +1,73 @@
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.api import pace
+from tests.support.bot_api import BotApi
+from tests.support.script import reply
+from tests.support.servers import ROOT, clean_environment, eventually
+
+
+@pytest.fixture
+def telegram():
+    with BotApi() as api:
+        yield api
+
+
+@pytest.fixture
+def bot(telegram, persona, tmp_path):
+    @contextmanager
+    def running():
+        environment = clean_environment(url=persona.server.url, TELEGRAM_TOKEN="1:test")
+        process = subprocess.Popen(
+            [sys.executable, ROOT / "examples/telegram_bot.py", persona.id, "--api", telegram.url],
+            cwd=tmp_path,
+            env=environment | {"PYTHONPATH": str(ROOT / "client")},
+        )
+        try:
+            yield
+            assert process.poll() is None
+        finally:
+            process.kill()
+            process.wait()
+
+    return running
+
+
+def test_it_relays_plain_text_past_a_blocked_user_and_across_a_restart(
+    bot, telegram, persona, script, tmp_path
+):
+    script["Plan"] = reply("<b>hi</b> *there*")
+    chat = persona.chat("telegram:7")
+    telegram.blocked.add(6)
+    with bot():
+        telegram.user_writes(6, 100, "bye")
+        eventually(lambda: telegram.texts(6))
+        persona.chat("7").ask("not on Telegram")
+        telegram.user_writes(7, 100, "hello")
+        (ended,) = eventually(lambda: chat.events("turn.completed"))
+        eventually(lambda: int((tmp_path / "telegram.cursor").read_text()) >= ended["id"])
+
+    script["Plan"] = reply("while you were down")
+    chat.post("/turns", {}, wait=30)
+    script["Plan"] = reply("welcome back")
+    with bot():
+        telegram.user_writes(7, 101, "again")
+        eventually(lambda: "welcome back" in telegram.texts(7))
+
+    spoken = [text for text in telegram.texts(7) if not text.startswith("[Notice]")]
+    assert spoken == ["<b>hi</b> *there*", "while you were down", "welcome back"]
+    assert not any("parse_mode" in form for form in telegram.sent("sendMessage", 7))
+    assert [message["external_id"] for message in chat.messages("user")] == ["100", "101"]
+
+
+def test_the_indicator_is_refreshed_through_one_long_spell_of_typing(bot, telegram, persona, clock):
+    chat = persona.chat("telegram:7", pace=pace(chars_per_second=0.1))
+    with bot():
+        telegram.user_writes(7, 1, "hello")
+        eventually(lambda: len(telegram.sent("sendChatAction", 7)) > len(chat.events("typing")))
+        assert "hello!" not in telegram.texts(7)
+        clock.advance(minutes=2)
+        eventually(lambda: "hello!" in telegram.texts(7))
