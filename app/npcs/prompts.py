@@ -1,6 +1,7 @@
 """The prompt that the body runs, and the schema that holds its model to what is allowed now."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from app.npcs.schemas import Character, Memory, Scene
 OWN_CONTEXT_KEYS = ("memory", "offhours")
 
 _MEMORIES_SHOWN = 8
+_MY = re.compile(r"\b[Mm]y\b")
+_HOW_TO_REPLY = "Reply to the player in character, in one or two sentences."
 
 
 def write_prompt(
@@ -24,17 +27,17 @@ def write_prompt(
     context = {k: v for k, v in (scene.context or {}).items() if k not in OWN_CONTEXT_KEYS}
     # The closest memory goes last, nearest to the question.
     remembered = [
-        f"- {_one_line(m.text, 120)}" for m in reversed(memories[:_MEMORIES_SHOWN]) if m.text
+        f"- {_recollection(m.text)}" for m in reversed(memories[:_MEMORIES_SHOWN]) if m.text
     ]
     sections = [
-        "You play a character in a game. Answer the player in one or two sentences, in character.",
-        about and f"You are: {shorten(about, 1200)}",
+        # A small model copies the prompt into its JSON if the format is the last thing it reads.
+        _answer_format(allowed),
+        f"You are {shorten(about, 1200) or 'a character in a game.'} {_HOW_TO_REPLY}",
         scene.npc_state and f"Your state: {shorten(_as_json(scene.npc_state), 400)}",
         context and f"Around you: {shorten(_as_json(context), 300)}",
         _offer(allowed),
         remembered and "You remember:\n" + "\n".join(remembered),
-        f"The player says: {_as_json(shorten(scene.observation, 600))}",
-        _answer_format(allowed),
+        _cue(_one_line(scene.observation, 600), has_memories=bool(remembered)),
     ]
     return "\n\n".join(str(section) for section in sections if section)
 
@@ -79,11 +82,24 @@ def _offer(allowed: Mapping[str, Rule]) -> str:
     return "\n".join(["You may take one of these actions, and no other:", *lines]) if lines else ""
 
 
+def _recollection(text: str) -> str:
+    """A small model takes the player's "my name is" for its own, and says it back."""
+    line = _one_line(text, 120)
+    return _MY.sub("the player's", line) if line.startswith("The player said:") else line
+
+
+def _cue(words: str, *, has_memories: bool) -> str:
+    """A script's cue makes a small model use its memories. With none, it recites its role."""
+    if has_memories:
+        return f"Player: {words}\nYour reply:"
+    return f"Now the player says to you: {_as_json(words)}\n\nWhat do you reply to the player?"
+
+
 def _answer_format(allowed: Mapping[str, Rule]) -> str:
     if not allowed:
-        return 'Give your answer as JSON, with what you say under "dialogue".'
+        return 'Answer as JSON, with your reply under "dialogue".'
     return (
-        'Give your answer as JSON, with what you say under "dialogue", and under "action" null or'
+        'Answer as JSON, with your reply under "dialogue", and under "action" null or'
         ' an object with its "type", "target" and "payload".'
     )
 
