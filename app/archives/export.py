@@ -24,7 +24,7 @@ from app.registry.spaces import Space
 async def export_persona(space: Space) -> dict[str, Any]:
     """Vectors are left out, since the other server may use another model."""
     transaction, persona_id = space.transaction, space.persona.id
-    stored = [Fact(**row._mapping) for row in await transaction.rows(select(facts).order_by("seq"))]
+    stored = [Fact(**row) for row in await transaction.rows(select(facts).order_by("seq"))]
     topic_names = await topic_store.names_by_fact(space, stored)
     picture = await images.find(transaction, models.images.c.persona_id == persona_id)
     topic_rows = await transaction.rows(select(topics).order_by(topics.c.conversation_id, "name"))
@@ -38,7 +38,7 @@ async def export_persona(space: Space) -> dict[str, Any]:
             _pick(schemas.ArchivedFact, vars(fact) | {"topics": topic_names.get(fact.seq, [])})
             for fact in stored
         ],
-        "topics": [_pick(schemas.ArchivedTopic, row._asdict()) for row in topic_rows],
+        "topics": [_pick(schemas.ArchivedTopic, dict(row)) for row in topic_rows],
         "conversations": await _conversations(space, stored),
     }
 
@@ -46,13 +46,13 @@ async def export_persona(space: Space) -> dict[str, Any]:
 async def _conversations(space: Space, stored: list[Fact]) -> list[dict[str, Any]]:
     ours = {"persona_id": space.persona.id}
     found: dict[str | None, dict[str, Any]] = {
-        row.id: row._asdict() | {"turns": [], "learned_through": None}
+        row.id: dict(row) | {"turns": [], "learned_through": None}
         for row in await space.transaction.rows(
             select(conversations).filter_by(**ours).order_by("id")
         )
     }
     for row in await space.transaction.rows(select(turns).filter_by(**ours).order_by("created_at")):
-        found[row.conversation_id]["turns"].append(_pick(schemas.ArchivedTurn, row._asdict()))
+        found[row.conversation_id]["turns"].append(_pick(schemas.ArchivedTurn, dict(row)))
     for fact in stored:
         conversation = found.get(fact.conversation_id)
         if conversation and fact.kind == Kind.MESSAGE and fact.seq <= conversation["learned_seq"]:
@@ -79,9 +79,9 @@ async def export_conversation(space: Space, conversation_id: str) -> schemas.Con
         settings=settings or {},
         messages=[messages.to_view(fact) for fact in said],
         facts=await memory_service.to_views(space, conversation_id, others),
-        topics=[_pick(schemas.ArchivedTopic, row._asdict()) for row in topic_rows],
-        turns=[await tracing.load(space, Turn.from_columns(row._mapping)) for row in turn_rows],
-        events=[Event(**row._mapping) for row in event_rows],
+        topics=[_pick(schemas.ArchivedTopic, dict(row)) for row in topic_rows],
+        turns=[await tracing.load(space, Turn.from_columns(row)) for row in turn_rows],
+        events=[Event(**row) for row in event_rows],
     )
 
 

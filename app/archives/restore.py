@@ -3,8 +3,8 @@
 import asyncio
 from dataclasses import replace
 
+from asyncpg import IntegrityConstraintViolationError
 from sqlalchemy import any_, bindparam, select
-from sqlalchemy.exc import IntegrityError
 
 from app.archives.schemas import Archive, ArchivedConversation
 from app.conversations.models import Conversation, Turn, conversations, turns
@@ -41,7 +41,7 @@ async def restore(runtime: Runtime, archive: Archive, persona_id: str | None) ->
             await images.store(space, picture)
             await _restore_contents(space, archive)
             _resume(space)
-    except IntegrityError:
+    except IntegrityConstraintViolationError:
         message = (
             "The archive repeats an external_id, or has two turns running in one conversation."
         )
@@ -95,8 +95,7 @@ async def _restore_conversation(
         turn.superseded_by = renamed.get(turn.superseded_by or "", turn.superseded_by)
         # An open turn needs no job: the sweep finds it when it is overdue.
         turn.wake_at = None if turn.ended_at else turn.wake_at
-    if restored:
-        await space.transaction.execute(turns.insert(), [turn.to_columns() for turn in restored])
+    await space.transaction.for_each(turns.insert(), [turn.to_columns() for turn in restored])
 
 
 def _resume(space: Space) -> None:

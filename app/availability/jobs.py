@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from app.availability.models import presence
 from app.availability.presence import announce
@@ -9,6 +9,9 @@ from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
 
 _OVERDUE = timedelta(seconds=3)
+_DUE = (
+    select(presence.c.persona_id).where(presence.c.check_at < bindparam("by")).distinct().limit(200)
+)
 
 
 @unless_erased
@@ -20,11 +23,7 @@ async def announce_availability(
 
 
 async def sweep_overdue(runtime: Runtime) -> None:
-    overdue = presence.c.check_at < runtime.clock.now() - _OVERDUE
-    async with runtime.database.transaction() as transaction:
-        rows = await transaction.rows(
-            select(presence.c.persona_id).where(overdue).distinct().limit(200)
-        )
+    rows = await runtime.database.rows(_DUE, {"by": runtime.clock.now() - _OVERDUE})
     for (persona_id,) in rows:
         await announce_availability(runtime, persona_id)
 

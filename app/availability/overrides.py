@@ -58,7 +58,7 @@ async def remove(space: Space, override_id: str) -> None:
         raise NotFoundError("override_not_found", f"There is no override {override_id!r}.")
     pair = facts.c.metadata["pair"].astext == found[0].metadata["pair"]
     copies = await space.transaction.rows(facts.select().where(facts.c.kind == found[0].kind, pair))
-    await fact_store.retire(space, [Fact(**row._mapping) for row in copies])
+    await fact_store.retire(space, [Fact(**row) for row in copies])
 
 
 def to_span(fact: Fact) -> Span:

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import bindparam, select, tuple_
 
 from app.conversations.delivery import deliver_turn
 from app.conversations.locked import lock_conversation
@@ -9,12 +9,32 @@ from app.conversations.proactive import check_in
 from app.conversations.service import reconsider_deferred
 from app.conversations.turn import plan_turn
 from app.conversations.upkeep import keep_up
+from app.db.tables import Timestamp
 from app.jobs.catalog import Chore, Handler, Job
 from app.registry.settings import settings_in_force
 from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
 
 _OVERDUE = timedelta(seconds=2)
+
+_BY = bindparam("by", type_=Timestamp)
+_KEY = (conversations.c.persona_id, conversations.c.id)
+_OVERDUE_TURNS = (
+    select(turns.c.persona_id, turns.c.conversation_id, turns.c.id, turns.c.status)
+    .where(turns.c.wake_at < _BY)
+    .order_by(turns.c.wake_at)
+    .limit(100)
+)
+_DUE_CHECK_INS = (
+    select(*_KEY).where(conversations.c.check_in_at <= _BY).order_by("check_in_at").limit(200)
+)
+_DUE_UPKEEP = select(*_KEY).where(conversations.c.upkeep_at <= _BY).limit(200)
+_TAKE_DUE_UPKEEP = (
+    conversations.update()
+    .where(tuple_(*_KEY).in_(_DUE_UPKEEP.with_for_update(skip_locked=True)))
+    .values(upkeep_at=None, unlearned=0)
+    .returning(*_KEY)
+)
 
 
 @unless_erased
@@ -41,44 +61,22 @@ async def _wake_conversation(runtime: Runtime, persona_id: str, conversation_id:
 
 async def sweep_overdue(runtime: Runtime) -> None:
     """Catch a turn whose job was lost, or is held by a worker that has died."""
-    overdue = (
-        select(turns.c.persona_id, turns.c.conversation_id, turns.c.id, turns.c.status)
-        .where(turns.c.wake_at < runtime.clock.now() - _OVERDUE)
-        .order_by(turns.c.wake_at)
-        .limit(100)
-    )
     async with runtime.database.transaction() as transaction:
-        for row in await transaction.rows(overdue):
+        for row in await transaction.rows(_OVERDUE_TURNS, {"by": runtime.clock.now() - _OVERDUE}):
             job = Job.DELIVER_TURN if row.status == "delivering" else Job.PLAN_TURN
             ids = {"persona_id": row.persona_id, "conversation_id": row.conversation_id}
             runtime.jobs.enqueue(transaction, job, **ids, turn_id=row.id)
 
 
 async def sweep_check_ins(runtime: Runtime) -> None:
-    due = (
-        select(conversations.c.persona_id, conversations.c.id)
-        .where(conversations.c.check_in_at <= runtime.clock.now())
-        .order_by(conversations.c.check_in_at)
-        .limit(200)
-    )
-    async with runtime.database.transaction() as transaction:
-        rows = await transaction.rows(due)
-    for persona_id, conversation_id in rows:
-        await check_in(runtime, persona_id, conversation_id)
+    for key in await runtime.database.rows(_DUE_CHECK_INS, {"by": runtime.clock.now()}):
+        await check_in(runtime, *key)
 
 
 async def sweep_upkeep(runtime: Runtime) -> None:
-    key = (conversations.c.persona_id, conversations.c.id)
-    due = select(*key).where(conversations.c.upkeep_at <= runtime.clock.now()).limit(200)
-    taken = (
-        conversations.update()
-        .where(tuple_(*key).in_(due.with_for_update(skip_locked=True)))
-        .values(upkeep_at=None, unlearned=0)
-        .returning(*key)
-    )
     async with runtime.database.transaction() as transaction:
-        for persona_id, conversation_id in await transaction.rows(taken):
-            ids = {"persona_id": persona_id, "conversation_id": conversation_id}
+        for row in await transaction.rows(_TAKE_DUE_UPKEEP, {"by": runtime.clock.now()}):
+            ids = {"persona_id": row.persona_id, "conversation_id": row.id}
             runtime.jobs.enqueue(transaction, Job.KEEP_UP, **ids)
 
 

@@ -28,6 +28,7 @@ OPEN_TURNS = (
 _LOCK = FIND.with_for_update()
 _CREATE = insert(conversations).on_conflict_do_nothing()
 _UPDATE = conversations.update().where(*_THIS)
+_INSERT_TURN = turns.insert()
 _UPDATE_TURN = turns.update().where(turns.c.id == bindparam("key"))
 
 
@@ -93,7 +94,7 @@ class LockedConversation:
         for turn in sorted(self._turns, key=lambda turn: turn.is_running):
             saved, columns = self._saved_turns.get(turn.id), turn.to_columns()
             if saved is None:
-                await transaction.execute(turns.insert(), columns)
+                await transaction.execute(_INSERT_TURN, columns)
             elif saved != columns:
                 await transaction.execute(_UPDATE_TURN, columns | {"key": turn.id})
             if turn.wake_at and (saved is None or saved["wake_at"] != turn.wake_at):
@@ -112,9 +113,7 @@ async def lock_conversation(
                 message = f"There is no conversation {conversation_id!r}."
                 raise NotFoundError("conversation_not_found", message)
             await transaction.execute(_CREATE, vars(_blank_conversation(space, conversation_id)))
-        open_turns = [
-            Turn.from_columns(row._mapping) for row in await transaction.rows(OPEN_TURNS, key)
-        ]
+        open_turns = [Turn.from_columns(row) for row in await transaction.rows(OPEN_TURNS, key)]
         # Read after the wait for the lock, so that times in a conversation only go forward.
         space.now = runtime.clock.now()
         conversation = LockedConversation(space, Conversation(*row), open_turns)

@@ -21,9 +21,7 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
     """A conversation that nobody has used yet looks like an empty one."""
     key = {"persona": space.persona.id, "key": conversation_id}
     row = await space.transaction.first(FIND, key)
-    open_turns = [
-        Turn.from_columns(row._mapping) for row in await space.transaction.rows(OPEN_TURNS, key)
-    ]
+    open_turns = [Turn.from_columns(row) for row in await space.transaction.rows(OPEN_TURNS, key)]
     due = (turn for turn in open_turns if turn.status != "scheduled")
     active = max(due, key=lambda turn: turn.is_running, default=None)
     return ConversationView(
@@ -69,13 +67,13 @@ async def get_turn(space: Space, conversation_id: str, turn_id: str) -> Turn:
     row = await space.transaction.first(_turns(space, conversation_id).where(turns.c.id == turn_id))
     if row is None:
         raise NotFoundError("turn_not_found", f"This conversation has no turn {turn_id!r}.")
-    return Turn.from_columns(row._mapping)
+    return Turn.from_columns(row)
 
 
 async def find_turn(space: Space, conversation_id: str, external_id: str) -> Turn | None:
     query = _turns(space, conversation_id).where(turns.c.external_id == external_id)
     row = await space.transaction.first(query)
-    return None if row is None else Turn.from_columns(row._mapping)
+    return None if row is None else Turn.from_columns(row)
 
 
 async def list_turns(
@@ -84,9 +82,7 @@ async def list_turns(
     query = _turns(space, conversation_id).order_by(turns.c.created_at.desc(), turns.c.id.desc())
     if before:
         query = query.where(tuple_(turns.c.created_at, turns.c.id) < before)
-    return [
-        Turn.from_columns(row._mapping) for row in await space.transaction.rows(query.limit(limit))
-    ]
+    return [Turn.from_columns(row) for row in await space.transaction.rows(query.limit(limit))]
 
 
 async def replies_of(space: Space, turn: Turn) -> list[Message]:

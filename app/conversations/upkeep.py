@@ -26,7 +26,7 @@ log = structlog.get_logger()
 _BATCH = 30
 _MOST_KNOWN = 500
 _PAUSE = timedelta(seconds=30)
-_LONGEST_PAUSE = timedelta(hours=1)
+_LONGEST_PAUSE = timedelta(minutes=5)
 _MOST_ATTEMPTS = 3
 
 _UNLEARNED = (

@@ -1,86 +1,61 @@
 """The connection pool and its transactions."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
-from pydantic_core import from_json, to_json
-from sqlalchemy import Executable, Row, Select
-from sqlalchemy.exc import DBAPIError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy import Executable, Select
 
+from app.db.connections import CONNECTION_ERRORS, OPTIONS, PooledConnection, Row, set_up, to_dsn
+from app.db.statements import compile_statement
 from app.kit.errors import SetupError, UnavailableError
 
 Item = TypeVar("Item")
-AnyRow = Row[*tuple[Any, ...]]
 Query = Select[*tuple[Any, ...]]
-Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+Parameters = Mapping[str, Any] | None
 Flush = Callable[["Transaction", list[Item]], Awaitable[None]]
 
-CONNECTION_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
-
+# A frozen replica must not keep its row locks.
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 # A backend keeps about 90 KB for each space that it has touched, until it closes.
 _SPACES_PER_CONNECTION = 400
 _LOST_CONNECTION_STATES = ("08", "57P", "25P03", "53300")
-_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
-_SESSION_SETTINGS = {
-    "application_name": "offhours",
-    # A frozen replica must not keep its row locks.
-    "idle_in_transaction_session_timeout": "10s",
-}
-
-
-def to_dsn(url: str) -> str:
-    """Any accepted spelling of a database URL, as asyncpg reads it."""
-    scheme, _, rest = url.strip().partition("://")
-    if scheme not in ("postgres", "postgresql", "postgresql+asyncpg"):
-        raise SetupError("OFFHOURS_DATABASE_URL must start with postgres:// or postgresql://")
-    address, _, query = rest.partition("?")
-    options = [
-        ("sslmode" if name == "ssl" else name, value)
-        for name, value in parse_qsl(query)
-        # Hosted databases hand out these libpq options, which asyncpg would send to the server.
-        if name not in ("channel_binding", "connect_timeout")
-    ]
-    if dict(options).get("sslmode", "prefer") not in _SSL_MODES:
-        raise SetupError(f"The database URL's sslmode must be one of: {', '.join(_SSL_MODES)}.")
-    return f"postgresql://{address}?{urlencode(options)}"
+_POOL_WAIT_SECONDS = 30
 
 
 class Transaction:
-    def __init__(self, connection: AsyncConnection) -> None:
-        self.connection = connection
+    def __init__(self, driver: PooledConnection) -> None:
+        self.driver = driver
         self._batches: dict[Flush[Any], list[Any]] = {}
         self._after_commit: list[Callable[[], None]] = []
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> int:
         """Run a statement, and give the number of rows that it changed."""
-        return (await self.connection.execute(statement, parameters)).rowcount
+        status = await self.driver.execute(*_call(statement, parameters))
+        count = status.rpartition(" ")[2]
+        return int(count) if count.isdigit() else 0
 
-    async def rows(self, query: Executable, parameters: Parameters = None) -> Sequence[AnyRow]:
-        return (await self.connection.execute(query, parameters)).all()
+    async def for_each(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> list[Row]:
+        """Run a statement once a row, in one round trip, and give what it returns, in order."""
+        if not rows:
+            return []
+        compiled = compile_statement(statement, rows[0])
+        return list(await self.driver.fetchmany(compiled.sql, [*map(compiled.arguments, rows)]))
 
-    async def first(self, query: Executable, parameters: Parameters = None) -> AnyRow | None:
-        return (await self.connection.execute(query, parameters)).first()
+    async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
+        return list(await self.driver.fetch(*_call(query, parameters)))
+
+    async def first(self, query: Executable, parameters: Parameters = None) -> Row | None:
+        row: Row | None = await self.driver.fetchrow(*_call(query, parameters))
+        return row
 
     async def scalar(self, query: Executable, parameters: Parameters = None) -> Any:
-        return (await self.connection.execute(query, parameters)).scalar()
-
-    async def driver(self) -> asyncpg.Connection:
-        """The asyncpg connection, inside this transaction."""
-        driver: asyncpg.Connection = (await self.connection.get_raw_connection()).driver_connection
-        if not driver.is_in_transaction():
-            # SQLAlchemy sends BEGIN only with its first statement.
-            await self.connection.exec_driver_sql("SELECT 1")
-        return driver
+        return await self.driver.fetchval(*_call(query, parameters))
 
     async def take_its_time(self) -> None:
         """Lift the limit on pauses between statements, for bulk work."""
-        await self.connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        await self.driver.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
     def batch(self, flush: Flush[Item]) -> list[Item]:
         """A list whose items `flush` writes together, just before the commit."""
@@ -90,12 +65,12 @@ class Transaction:
         self._after_commit.append(callback)
 
     def note_space(self, space_name: str) -> None:
-        self.connection.info.setdefault("spaces", set()).add(space_name)
+        self.driver.spaces_touched.add(space_name)
 
     async def commit(self) -> None:
         for flush, items in self._batches.items():
             await flush(self, items)
-        await self.connection.commit()
+        await self.driver.execute("COMMIT")
         for callback in self._after_commit:
             callback()
 
@@ -104,50 +79,48 @@ class Database:
     def __init__(self, url: str, *, pool_size: int = 10, direct_url: str | None = None) -> None:
         self._dsn = to_dsn(url)
         self._direct_dsn = to_dsn(direct_url or url)
-        self._engine = create_async_engine(
-            "postgresql+asyncpg://",
-            async_creator=lambda: _connect(self._dsn),
-            pool_size=pool_size,
-            max_overflow=0,
-            pool_use_lifo=True,
-            hide_parameters=True,
-            json_serializer=lambda value: to_json(value).decode(),
-            json_deserializer=from_json,
+        self._pool = asyncpg.create_pool(
+            self._dsn,
+            min_size=0,
+            max_size=pool_size,
+            init=set_up,
+            reset=_leave_as_it_is,
+            connection_class=PooledConnection,
+            record_class=Row,
+            **OPTIONS,
         )
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
-        try:
-            async with self._checkout() as connection:
-                transaction = Transaction(connection)
+        async with self._checkout() as connection:
+            transaction = Transaction(connection)
+            try:
+                await connection.execute(_BEGIN)
                 yield transaction
                 await transaction.commit()
-                if len(connection.info.get("spaces", ())) > _SPACES_PER_CONNECTION:
-                    await connection.invalidate()
-        except (DBAPIError, *CONNECTION_ERRORS) as error:
-            if _is_lost_connection(error):
-                raise _unavailable("the connection to the database was lost") from error
-            raise
+            except BaseException:
+                with suppress(*CONNECTION_ERRORS):
+                    await connection.execute("ROLLBACK")
+                raise
+
+    async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
+        """One statement on the shared tables, without the round trips of a transaction."""
+        async with self._checkout() as connection:
+            return list(await connection.fetch(*_call(query, parameters)))
 
     async def fetch_row(self, sql: str, *arguments: Any) -> Any:
-        """One statement with no transaction around it, for paths where a round trip counts."""
         async with self._checkout() as connection:
-            driver: asyncpg.Connection = (await connection.get_raw_connection()).driver_connection
-            try:
-                return await driver.fetchrow(sql, *arguments)
-            except CONNECTION_ERRORS as error:
-                await connection.invalidate()
-                raise _unavailable("the connection to the database was lost") from error
+            return await connection.fetchrow(sql, *arguments)
 
     async def connect_directly(self) -> asyncpg.Connection:
-        """A connection of the caller's own, past any pooler, for LISTEN."""
-        return await _connect(self._direct_dsn)
+        """A connection of the caller's own, past any pooler, for LISTEN and migrations."""
+        return await asyncpg.connect(self._direct_dsn, **OPTIONS)
 
     async def check_connection(self) -> None:
         for dsn in {self._dsn, self._direct_dsn}:
             try:
-                await (await _connect(dsn)).close()
+                await (await asyncpg.connect(dsn, **OPTIONS)).close()
             except ValueError:
                 # Its text can quote the password.
                 raise SetupError(
@@ -157,38 +130,55 @@ class Database:
                 cause = str(error) or type(error).__name__
                 raise SetupError(f"Cannot connect to the database: {cause}") from None
 
+    async def renew_connections(self) -> None:
+        await (await self._pool).expire_connections()
+
     async def close(self) -> None:
-        await self._engine.dispose()
+        (await self._pool).terminate()
 
     @asynccontextmanager
-    async def _checkout(self) -> AsyncIterator[AsyncConnection]:
+    async def _checkout(self) -> AsyncIterator[PooledConnection]:
+        pool = await self._pool
         try:
-            connection = await self._engine.connect()
-        except PoolTimeoutError as error:
-            raise _unavailable("every database connection is busy") from error
-        except (DBAPIError, *CONNECTION_ERRORS) as error:
+            connection = await pool.acquire(timeout=_POOL_WAIT_SECONDS)
+        except TimeoutError as error:
+            raise _unavailable("the database is too busy to answer") from error
+        except CONNECTION_ERRORS as error:
             raise _unavailable("the database cannot be reached") from error
         try:
             yield connection
+        except (*CONNECTION_ERRORS, asyncpg.InternalClientError) as error:
+            if _is_closed(connection) or sqlstate(error).startswith(_LOST_CONNECTION_STATES):
+                raise _unavailable("the connection to the database was lost") from error
+            raise
         finally:
-            # A cancelled request must still give its connection back.
-            await asyncio.shield(connection.close())
-
-
-async def _connect(dsn: str) -> asyncpg.Connection:
-    return await asyncpg.connect(dsn, timeout=10, server_settings=_SESSION_SETTINGS)
+            if not _is_closed(connection) and _is_spent(connection):
+                connection.terminate()
+            await pool.release(connection)
 
 
 def sqlstate(error: Exception) -> str:
     return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
 
 
-def _is_lost_connection(error: Exception) -> bool:
-    return (
-        isinstance(error, ConnectionError | asyncpg.InterfaceError)
-        or getattr(error, "connection_invalidated", False)
-        or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
-    )
+def _call(statement: Executable, parameters: Parameters) -> tuple[Any, ...]:
+    compiled = compile_statement(statement, parameters or {})
+    return compiled.sql, *compiled.arguments(parameters or {})
+
+
+async def _leave_as_it_is(_connection: asyncpg.Connection) -> None:
+    """Every setting that we make ends with its transaction, so there is nothing to reset."""
+
+
+def _is_spent(connection: PooledConnection) -> bool:
+    return len(connection.spaces_touched) > _SPACES_PER_CONNECTION or connection.is_in_transaction()
+
+
+def _is_closed(connection: PooledConnection) -> bool:
+    try:
+        return bool(connection.is_closed())
+    except asyncpg.InterfaceError:  # The pool has already taken a dead connection back.
+        return True
 
 
 def _unavailable(cause: str) -> UnavailableError:

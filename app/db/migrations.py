@@ -2,6 +2,8 @@
 
 import io
 import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,8 +11,9 @@ from typing import Literal
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from app.db.engine import Database, Transaction, sqlstate
 from app.db.tables import SHARED_SCHEMA
@@ -24,6 +27,7 @@ _FOLDER = next(
     path for root in (_PACKAGE, _PACKAGE.parent) if (path := root / "migrations").is_dir()
 )
 _ALEMBIC_GLOBALS = threading.RLock()
+_SPACES_PER_CONNECTION = 200
 _NOT_PERMITTED = "42501"
 
 _TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('offhours.migrate'))")
@@ -64,8 +68,7 @@ class SpaceTemplate:
         """Make the space, and leave the transaction inside it."""
         transaction.note_space(space_name)
         await transaction.execute(_ENTER_SPACE, {"space": space_name})
-        driver = await transaction.driver()
-        await driver.execute(f'CREATE SCHEMA "{space_name}"; {self.script}')
+        await transaction.driver.execute(f'CREATE SCHEMA "{space_name}"; {self.script}')
 
 
 async def drop_space(transaction: Transaction, space_name: str) -> None:
@@ -83,14 +86,14 @@ async def migrate(database: Database) -> int:
     Each space commits by itself, so an interrupted run carries on where it stopped.
     """
     newest = head("persona")
+    async with database.transaction() as transaction:
+        await check_server(transaction)
     try:
-        async with database.transaction() as transaction:
-            await transaction.take_its_time()
-            await transaction.execute(_TAKE_TURNS)
-            await check_server(transaction)
-            await transaction.execute(text(f"CREATE SCHEMA IF NOT EXISTS {SHARED_SCHEMA}"))
-            await transaction.connection.run_sync(_upgrade, "shared", SHARED_SCHEMA)
-            outdated = await transaction.rows(_OUTDATED_SPACES, {"head": newest})
+        async with alembic_connection(database) as connection, connection.begin():
+            await connection.execute(_TAKE_TURNS)
+            await connection.execute(text(f"CREATE SCHEMA IF NOT EXISTS {SHARED_SCHEMA}"))
+            await connection.run_sync(_upgrade, "shared", SHARED_SCHEMA)
+            outdated = (await connection.scalars(_OUTDATED_SPACES, {"head": newest})).all()
     except DBAPIError as error:
         if sqlstate(error) != _NOT_PERMITTED:
             raise
@@ -98,9 +101,23 @@ async def migrate(database: Database) -> int:
             "The database role may not migrate. It needs CREATE on the database, and a superuser"
             " must run `CREATE EXTENSION vector` there once."
         ) from None
-    for (space_name,) in outdated:
-        await _migrate_space(database, space_name, newest)
+    for first in range(0, len(outdated), _SPACES_PER_CONNECTION):
+        async with alembic_connection(database) as connection:
+            for space_name in outdated[first : first + _SPACES_PER_CONNECTION]:
+                await _migrate_space(connection, space_name, newest)
+    # Connections from before the first migration do not know the vector type.
+    await database.renew_connections()
     return len(outdated)
+
+
+@asynccontextmanager
+async def alembic_connection(database: Database) -> AsyncIterator[AsyncConnection]:
+    """Alembic needs SQLAlchemy's own kind of connection."""
+    engine = create_async_engine(
+        "postgresql+asyncpg://", async_creator=database.connect_directly, poolclass=NullPool
+    )
+    async with engine.connect() as connection:
+        yield connection
 
 
 async def check_server(transaction: Transaction) -> str:
@@ -119,15 +136,13 @@ async def shared_revision(transaction: Transaction) -> str | None:
     return str(await transaction.scalar(text("SELECT version_num FROM offhours.alembic_version")))
 
 
-async def _migrate_space(database: Database, space_name: str, newest: str) -> None:
+async def _migrate_space(connection: AsyncConnection, space_name: str, newest: str) -> None:
     names = {"space": space_name, "head": newest}
-    async with database.transaction() as transaction:
-        await transaction.take_its_time()
-        if await transaction.first(_LOCK_OUTDATED_SPACE, names):
-            transaction.note_space(space_name)
-            await transaction.execute(_ENTER_SPACE, {"space": space_name})
-            await transaction.connection.run_sync(_upgrade, "persona", space_name)
-            await transaction.execute(_MARK_SPACE, names)
+    async with connection.begin():
+        if await connection.scalar(_LOCK_OUTDATED_SPACE, names):
+            await connection.execute(_ENTER_SPACE, {"space": space_name})
+            await connection.run_sync(_upgrade, "persona", space_name)
+            await connection.execute(_MARK_SPACE, names)
 
 
 def _upgrade(connection: Connection, history: History, schema: str) -> None:

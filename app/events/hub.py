@@ -54,8 +54,7 @@ class Hub:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with self.database.transaction() as transaction:
-            self._last_id = (await event_log.read_bounds(transaction)).last_id
+        self._last_id = (await event_log.read_bounds(self.database)).last_id
         async with running(self._keep_listening()), running(self._keep_reading()):
             yield
 
@@ -100,8 +99,7 @@ class Hub:
             await wait_for_event(self._hint, _POLL_SECONDS)
             self._hint.clear()
             try:
-                async with self.database.transaction() as transaction:
-                    found = await event_log.read(transaction, Audience(), self._last_id, _BATCH)
+                found = await event_log.read(self.database, Audience(), self._last_id, _BATCH)
             except Exception as error:
                 log.warning("events.unreadable", error=describe(error))
                 continue

@@ -7,13 +7,15 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import bindparam, func, select, union_all
 
-from app.db.engine import Transaction
+from app.db.engine import Database, Transaction
 from app.events.models import event_counter, event_outbox, events
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Event
 from app.registry.spaces import Space
 
 _PRUNE_BATCH = 10_000
 
+_PUBLISH = event_outbox.insert().inline()
+_BOUNDS = select(event_counter)
 _AFTER = select(events).where(events.c.id > bindparam("after"))
 _EVERYONES = _AFTER.order_by(events.c.id).limit(bindparam("limit"))
 _PERSONAS = _EVERYONES.where(events.c.persona_id == bindparam("persona_id"))
@@ -54,14 +56,16 @@ def publish(
 
 
 async def _write(transaction: Transaction, batch: list[dict[str, Any]]) -> None:
-    await transaction.execute(event_outbox.insert(), {"batch": batch})
+    await transaction.execute(_PUBLISH, {"batch": batch})
 
 
-async def read_bounds(transaction: Transaction) -> Bounds:
-    return Bounds(*(await transaction.rows(select(event_counter)))[0])
+async def read_bounds(source: Transaction | Database) -> Bounds:
+    return Bounds(*(await source.rows(_BOUNDS))[0])
 
 
-async def read(transaction: Transaction, audience: Audience, after: int, limit: int) -> list[Event]:
+async def read(
+    source: Transaction | Database, audience: Audience, after: int, limit: int
+) -> list[Event]:
     query = (
         _CONVERSATIONS
         if audience.conversation_id
@@ -69,8 +73,8 @@ async def read(transaction: Transaction, audience: Audience, after: int, limit: 
         if audience.persona_id
         else _EVERYONES
     )
-    rows = await transaction.rows(query, {"after": after, "limit": limit, **vars(audience)})
-    return [Event(**row._mapping) for row in rows]
+    rows = await source.rows(query, {"after": after, "limit": limit, **vars(audience)})
+    return [Event(**row) for row in rows]
 
 
 async def erase(transaction: Transaction, audience: Audience) -> None:

@@ -29,7 +29,7 @@ async def stream_response(
     hub: Hub, clock: Clock, audience: Audience, after: int | None
 ) -> EventSourceResponse:
     # "Now" is fixed before the headers go out: a client may act as soon as it has them.
-    cursor = (await _read_bounds(hub)).last_id if after is None else after
+    cursor = (await log.read_bounds(hub.database)).last_id if after is None else after
 
     async def frames() -> AsyncIterator[ServerSentEvent]:
         try:
@@ -54,9 +54,10 @@ async def _follow(hub: Hub, clock: Clock, audience: Audience, cursor: int) -> As
     def marker(type_: str, cursor: int) -> Event:
         return Event(id=cursor, type=type_, at=clock.now(), data={}, **vars(audience))
 
-    # Subscribe before reading, so that nothing falls between the two.
+    # Subscribe before reading, so that nothing falls between the two. A disconnect cancels the
+    # stream at any await; shielded, a read still ends and frees its connection.
     with hub.subscribe(audience) as subscription:
-        bounds = await asyncio.shield(_read_bounds(hub))
+        bounds = await asyncio.shield(log.read_bounds(hub.database))
         yield marker("stream.ready", cursor)
         if not bounds.can_resume(cursor):
             cursor = min(max(cursor, bounds.pruned_id), bounds.last_id)
@@ -66,22 +67,9 @@ async def _follow(hub: Hub, clock: Clock, audience: Audience, cursor: int) -> As
         while True:
             batch = None if is_behind else await subscription.take()
             if batch is None:
-                batch = await asyncio.shield(_read_page(hub, audience, cursor))
+                batch = await asyncio.shield(log.read(hub.database, audience, cursor, _PAGE))
                 is_behind = len(batch) == _PAGE
             for event in batch:
                 if event.id > cursor:
                     cursor = event.id
                     yield event
-
-
-# A disconnect cancels the stream at any await. Shielded, a read ends and frees its connection.
-
-
-async def _read_bounds(hub: Hub) -> log.Bounds:
-    async with hub.database.transaction() as transaction:
-        return await log.read_bounds(transaction)
-
-
-async def _read_page(hub: Hub, audience: Audience, after: int) -> list[Event]:
-    async with hub.database.transaction() as transaction:
-        return await log.read(transaction, audience, after, _PAGE)

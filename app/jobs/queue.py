@@ -70,7 +70,7 @@ class JobQueue:
             request.job.is_punctual and self.timers.is_running and delay < _TIMER_HORIZON
             for request, delay in zip(requests, delays, strict=True)
         ]
-        job_ids = await queries(await transaction.driver()).enqueue(
+        job_ids = await queries(transaction.driver).enqueue(
             [request.job.value for request in requests],
             [json.dumps(request.ids).encode() for request in requests],
             [0] * len(requests),

@@ -13,7 +13,7 @@ from app.memory.models import KNOWLEDGE, SEARCHABLE, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 
-_INSERT = facts.insert().returning(facts.c.seq, sort_by_parameter_order=True)
+_INSERT = facts.insert().returning(facts.c.seq)
 _STABLE = (
     current_facts()
     .where(facts.c.kind.in_(KNOWLEDGE))
@@ -41,7 +41,7 @@ async def append(
     ]
     for row in rows:
         del row["seq"]
-    numbered = await space.transaction.rows(_INSERT, rows)
+    numbered = await space.transaction.for_each(_INSERT, rows)
     stored = [Fact(seq=seq, **row) for row, (seq,) in zip(rows, numbered, strict=True)]
 
     tags = {fact.id: naming.tidy((topics_by_id or {}).get(fact.id, ())) for fact in stored}
@@ -79,7 +79,7 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
 async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:
     """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
     rows = await space.transaction.rows(query, {"scope": scope, **parameters})
-    return [Fact(**row._mapping) for row in rows]
+    return [Fact(**row) for row in rows]
 
 
 async def stable(space: Space, scope: str | None, limit: int) -> list[Fact]:

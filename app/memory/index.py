@@ -25,6 +25,7 @@ _LACKING = or_(
 _PENDING = select(facts.c.seq, facts.c.statement).where(
     facts.c.seq.in_(select(search_index.c.fact_seq).where(_LACKING).limit(_BATCH))
 )
+_INSERT = search_index.insert().inline()
 _STORE = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
 # What a conversation supersedes of the persona's own stays, since others still see it.
 _DROP_SUPERSEDED = search_index.delete().where(
@@ -35,8 +36,8 @@ _DROP_SUPERSEDED = search_index.delete().where(
 
 async def add(space: Space, tagged: Sequence[tuple[Fact, Sequence[str]]]) -> None:
     """Index facts, each with the names of its topics."""
-    if rows := [_entry(fact, names, space.persona.zone) for fact, names in tagged]:
-        await space.transaction.execute(search_index.insert(), rows)
+    rows = [_entry(fact, names, space.persona.zone) for fact, names in tagged]
+    await space.transaction.for_each(_INSERT, rows)
 
 
 async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:
@@ -66,7 +67,7 @@ async def embed_pending(runtime: Runtime, persona_id: str) -> None:
         ]
         async with open_space(runtime, persona_id, "write") as again:
             if again.persona.space_name == space.persona.space_name:
-                await again.transaction.execute(_STORE, rows)
+                await again.transaction.for_each(_STORE, rows)
         if len(pending) < _BATCH:
             return
 

@@ -24,6 +24,7 @@ _NAMES_BY_FACT = (
     .where(fact_topics.c.fact_seq == any_(bindparam("seqs")))
     .order_by(fact_topics.c.fact_seq, topics.c.name)
 )
+_LINK = fact_topics.insert()
 _NEW = insert(topics)
 _KEY = [literal_column("coalesce(conversation_id, '')"), topics.c.name]
 _MERGE = _NEW.on_conflict_do_update(
@@ -75,8 +76,7 @@ async def link(
         for fact in stored
         for topic in tags[fact.id]
     ]
-    if links:
-        await space.transaction.execute(fact_topics.insert(), links)
+    await space.transaction.for_each(_LINK, links)
 
 
 async def put(space: Space, scope: str | None, topic: Topic) -> None:

@@ -7,10 +7,10 @@ from datetime import datetime
 from functools import wraps
 from typing import Any, Literal, ParamSpec
 
+from asyncpg import UndefinedTableError
 from sqlalchemy import bindparam, literal_column, select, text
-from sqlalchemy.exc import DBAPIError
 
-from app.db.engine import Transaction, sqlstate
+from app.db.engine import Transaction
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, NotFoundError
 from app.registry.models import Persona, personas
@@ -21,7 +21,6 @@ from app.runtime import Runtime
 Access = Literal["read", "snapshot", "write", "exclusive"]
 Arguments = ParamSpec("Arguments")
 
-_UNDEFINED_TABLE = "42P01"
 _ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 _ENTER = select(
     personas,
@@ -83,9 +82,9 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
         transaction.note_space(persona.space_name)
         try:
             yield Space(runtime, transaction, persona, runtime.clock.now())
-        except DBAPIError as error:
+        except UndefinedTableError as error:
             # A reader holds no lock, so the persona can be deleted in the middle of a read.
-            if access in ("read", "snapshot") and sqlstate(error) == _UNDEFINED_TABLE:
+            if access in ("read", "snapshot"):
                 raise _no_such_persona(persona_id) from error
             raise
 

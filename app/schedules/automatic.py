@@ -64,7 +64,7 @@ async def _unplanned(space: Space, days: list[date]) -> list[date]:
     )
     planned = {generated_for(event) for event in timetable.stored}
     for row in await space.transaction.rows(under_way):
-        planned.update(Generation(**row._mapping).dates)
+        planned.update(Generation(**row).dates)
     return [day for day in days if day not in planned]
 
 

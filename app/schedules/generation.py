@@ -63,7 +63,7 @@ async def get(space: Space, generation_id: str) -> Generation:
     ours = (generations.c.id == generation_id, generations.c.persona_id == space.persona.id)
     if (row := await space.transaction.first(select(generations).where(*ours))) is None:
         raise NotFoundError("generation_not_found", f"There is no generation {generation_id!r}.")
-    return Generation(**row._mapping)
+    return Generation(**row)
 
 
 @unless_erased

@@ -1,4 +1,4 @@
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from app.jobs.catalog import Chore, Handler, Job
 from app.registry.models import personas
@@ -7,12 +7,11 @@ from app.schedules.automatic import plan_if_due, record_use
 from app.schedules.generation import take_step
 from app.schedules.models import generations
 
+_DUE = select(personas.c.id).where(personas.c.plan_due_at <= bindparam("now")).limit(100)
+
 
 async def sweep_due_plans(runtime: Runtime) -> None:
-    due = select(personas.c.id).where(personas.c.plan_due_at <= runtime.clock.now()).limit(100)
-    async with runtime.database.transaction() as transaction:
-        rows = await transaction.rows(due)
-    for (persona_id,) in rows:
+    for (persona_id,) in await runtime.database.rows(_DUE, {"now": runtime.clock.now()}):
         await plan_if_due(runtime, persona_id)
 
 

@@ -11,9 +11,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-import app.main  # noqa: F401 (loads every model)
-from app.db.engine import Database, to_dsn
-from app.db.migrations import SpaceTemplate, head, migrate
+import app.server  # noqa: F401 (loads every model)
+from app.db.connections import to_dsn
+from app.db.engine import Database
+from app.db.migrations import SpaceTemplate, alembic_connection, head, migrate
 from app.db.tables import SHARED_SCHEMA, shared_metadata, space_metadata
 from app.kit.errors import SetupError
 from app.registry.models import personas
@@ -98,7 +99,11 @@ def differences(url, metadata, schema):
         options = {"include_name": is_ours, "include_schemas": metadata.schema is not None}
         return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
 
-    return in_transaction(url, lambda transaction: transaction.connection.run_sync(compare))
+    async def run(database):
+        async with alembic_connection(database) as connection:
+            return await connection.run_sync(compare)
+
+    return with_database(url, run)
 
 
 @pytest.mark.parametrize(
