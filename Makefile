@@ -29,5 +29,5 @@ pin:
 
 $(INSTALLED): pyproject.toml client/pyproject.toml requirements-dev.txt
 	@sh scripts/make-venv.sh
-	$(BIN)/uv pip install --python $(BIN)/python --requirement requirements-dev.txt --editable . --editable client
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirement requirements-dev.txt --editable . --editable client
 	@touch $@
