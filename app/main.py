@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from app.archives.router import router as archives
 from app.availability.router import router as availability
 from app.config import Config
+from app.console.router import router as console
 from app.conversations.memory_router import router as recall
 from app.conversations.router import router as conversations
 from app.events.hub import Hub
@@ -18,6 +19,7 @@ from app.memory.router import router as memory
 from app.npcs.router import router as npcs
 from app.npcs.rules_router import router as rules
 from app.npcs.trust_router import router as trust
+from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
 from app.runtime import Runtime
@@ -30,8 +32,8 @@ from app.web.request_log import LogRequests
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
-    *(npcs, conversations, recall, events, personas, archives, images),
-    *(memory, schedules, availability, rules, trust, health),
+    *(npcs, conversations, recall, events, personas, archives, images, cards),
+    *(memory, schedules, availability, rules, trust, health, console),
 )
 
 

@@ -14,16 +14,9 @@ _SMALL_MODEL_NOTE = """\
 For a good one set OPENAI_API_KEY, or OPENAI_BASE_URL and OFFHOURS_MODEL."""
 
 _NEXT_STEPS = """
-[green]{name} is ready.[/] Watch her side of the chat:
-
-  curl -N {auth}{conversation}/stream
-
-and write to her from another terminal:
-
-  curl {auth}{conversation}/messages -H 'content-type: application/json' -d '{{"text": "What is your cat called?"}}'
-
+[green]{name} is ready.[/] Chat with her at [bold]{url}/[/]
 The API reference is at {url}/docs
-"""  # noqa: E501
+"""
 
 
 def greeter(config: Config, *, demo: bool) -> OnReady:
@@ -35,12 +28,12 @@ def greeter(config: Config, *, demo: bool) -> OnReady:
             console.print(_SMALL_MODEL_NOTE.format(model=escape(config.local_model)))
         if demo:
             console.print(f"Preparing the sample persona, {SAMPLE.display_name}…")
-            console.print(await _prepare_sample(config, runtime, escape(url)))
+            console.print(await _prepare_sample(runtime, escape(url)))
 
     return greet
 
 
-async def _prepare_sample(config: Config, runtime: Runtime, url: str) -> str:
+async def _prepare_sample(runtime: Runtime, url: str) -> str:
     try:
         persona = await ensure_sample_persona(runtime)
     except OffhoursError as error:
@@ -48,9 +41,4 @@ async def _prepare_sample(config: Config, runtime: Runtime, url: str) -> str:
     if persona.status == "failed":
         reason = escape(persona.reason or "")
         return f"[red]The sample persona could not be created:[/] {reason} Try `offhours doctor`."
-    return _NEXT_STEPS.format(
-        name=escape(persona.display_name),
-        auth='-H "Authorization: Bearer $KEY" ' if config.api_keys else "",
-        conversation=f"{url}/v1/personas/{persona.id}/conversations/me",
-        url=url,
-    )
+    return _NEXT_STEPS.format(name=escape(persona.display_name), url=url)

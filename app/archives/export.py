@@ -18,6 +18,7 @@ from app.memory import topics as topic_store
 from app.memory.models import Fact, Kind, facts, topics
 from app.memory.scope import SCOPE, visible_facts
 from app.personas import images, models
+from app.personas.cards import service as cards
 from app.registry.spaces import Space
 
 
@@ -34,6 +35,7 @@ async def export_persona(space: Space) -> dict[str, Any]:
         "exported_at": space.now,
         "persona": _pick(schemas.ArchivedPersona, vars(space.persona)),
         "image": picture and base64.b64encode(picture.content).decode(),
+        "card": await cards.imported_card(space),
         "facts": [
             _pick(schemas.ArchivedFact, vars(fact) | {"topics": topic_names.get(fact.seq, [])})
             for fact in stored

@@ -15,6 +15,8 @@ from app.memory import facts, naming, topics
 from app.memory.models import Fact, Kind, Topic
 from app.personas import images
 from app.personas import service as persona_service
+from app.personas.cards import service as cards
+from app.personas.cards.card import normalize
 from app.personas.initialization import announce
 from app.personas.pictures import read_picture
 from app.registry.models import Persona
@@ -39,6 +41,8 @@ async def restore(runtime: Runtime, archive: Archive, persona_id: str | None) ->
             await transaction.take_its_time()
             space = await persona_service.register(runtime, transaction, persona)
             await images.store(space, picture)
+            if archive.card:
+                await cards.keep_card(space, normalize(archive.card))
             await _restore_contents(space, archive)
             _resume(space)
     except IntegrityConstraintViolationError:

@@ -11,6 +11,7 @@ from app.conversations.models import EndStatus, OpenStatus, Progress, TurnKind
 from app.conversations.schemas import Message, Trace
 from app.events.schemas import Event
 from app.kit.fields import Id, Input, Instant, Name, Zone
+from app.memory.lore import Book
 from app.memory.models import Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
 from app.personas.schemas import Country, Hints
@@ -37,6 +38,7 @@ class ArchivedPersona(Input):
     tool_scope: ToolScope
     auto_schedule: bool
     ruleset_id: Id | None = None
+    lorebook: Book | None = None
     settings: SettingsChange
     status: PersonaStatus
     reason: str | None
@@ -140,6 +142,7 @@ class Archive(BaseModel):
     exported_at: Instant
     persona: ArchivedPersona
     image: Base64Bytes | None
+    card: dict[str, Any] | None = Field(None, description="The card that it was imported from.")
     facts: list[ArchivedFact] = Field(description="In the order of writing.")
     topics: list[ArchivedTopic]
     conversations: list[ArchivedConversation]

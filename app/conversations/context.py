@@ -16,6 +16,8 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
     """What must be kept in mind whatever was said: stable facts, the days, the recent chat."""
     situation = draft.situation
     with recorder.stage("mandatory"):
+        if situation.lore:
+            recorder.chose("lore", "keys", len(situation.lore), draft.lore)
         activities = situation.activities
         others = (event for event in situation.schedule if event not in activities)
         nearest_first = sorted(others, key=lambda event: abs(event.occurred_at - situation.now))
@@ -35,6 +37,6 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         async with open_space(runtime, situation.persona.id, "read") as space:
             user_name = situation.settings.user_name
             limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
-            found = await recall.recall(space, scope, user_name, probe, limit, draft.shown_seqs)
+            found = await recall.recall(space, scope, user_name, probe, limit, draft.not_to_recall)
         candidates = [draft.remember(item.fact, item.neighbours) for item in found]
         return await select(runtime, draft, "contextual", candidates, recorder)

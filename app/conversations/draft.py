@@ -8,6 +8,7 @@ from app.adapters.ports import ChatMessage
 from app.conversations import prompts
 from app.conversations.situation import Situation
 from app.kit.text import estimate_tokens, shorten
+from app.memory.lore import insertion_order
 from app.memory.models import Fact
 
 Stage = Literal["mandatory", "contextual"]
@@ -55,6 +56,11 @@ class Draft:
         self._latest = shorten(prompts.latest(situation), room * 55 // 100)
         room -= estimate_tokens(self._latest)
 
+        self.lore = Allowance(room * 40 // 100, 40).take(
+            map(self.remember, situation.triggered_lore)
+        )
+        room -= sum(estimate_tokens(memory.text) + Allowance.overhead for memory in self.lore)
+
         self._dialogue, used = self._fit_dialogue(room * 45 // 100, 4 if small else 12)
         room -= used
         self.allowances: dict[Stage, Allowance] = {
@@ -69,9 +75,12 @@ class Draft:
         return history[: len(history) - len(self._dialogue)]
 
     @property
-    def shown_seqs(self) -> set[int]:
+    def not_to_recall(self) -> set[int]:
+        """What is shown already, and lore, which waits for its keys."""
         in_dialogue = (memory.fact for memory in self._dialogue)
-        return {fact.seq for fact in (*in_dialogue, *self.situation.new_messages)}
+        return {
+            fact.seq for fact in (*in_dialogue, *self.situation.new_messages, *self.situation.lore)
+        }
 
     def remember(self, fact: Fact, neighbours: Sequence[Fact] = ()) -> Memory:
         return Memory(fact, prompts.memory_line(self.situation, fact, neighbours))
@@ -85,7 +94,8 @@ class Draft:
             key=lambda memory: (memory.fact.occurred_at, memory.fact.seq),
         )
         # The best match goes last, nearest to the question.
-        memories = [memory.text for memory in (*kept_in_mind, *reversed(contextual))]
+        lore = sorted(self.lore, key=lambda memory: insertion_order(memory.fact))
+        memories = [memory.text for memory in (*lore, *kept_in_mind, *reversed(contextual))]
         dialogue = [(memory.fact.source, memory.text) for memory in self._dialogue]
         return prompts.assemble(
             self._identity, self._moment, memories, dialogue, self._latest, small=self._small

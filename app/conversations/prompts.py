@@ -7,13 +7,15 @@ from itertools import groupby
 
 from app.adapters.ports import ChatMessage
 from app.conversations.situation import Situation
+from app.kit.macros import name_user
 from app.kit.text import estimate_tokens, shorten
 from app.kit.words import say_date, say_duration, say_moment
-from app.memory.models import Fact, Kind
+from app.memory.models import LORE, Fact, Kind
 from app.schedules.timetable import end_of
 
 _WORTH_MENTIONING = timedelta(minutes=10)
 _LONGEST_MEMORY = 160
+_LONGEST_LORE = 400
 _LONGEST_NEIGHBOUR = 40
 _RELATIVE_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 
@@ -39,19 +41,19 @@ _OPENER = (
 
 
 def identity(situation: Situation, tokens: int, *, small: bool) -> str:
-    persona = situation.persona
+    persona, user = situation.persona, situation.user_name
     rules = (_SHORT_RULES if small else _RULES).format(
         name=persona.display_name,
-        user=situation.user_name,
+        user=user,
         language=persona.language or "the language that they write in",
     )
     room = tokens - estimate_tokens(rules)
-    instructions = shorten(situation.settings.instructions or "", room // 2)
+    instructions = shorten(name_user(situation.settings.instructions or "", user), room // 2)
     room -= estimate_tokens(instructions)
     seed = shorten(persona.seed or "", room if small else room // 2)
     # A small model's own biography can contradict the seed, and it cannot weigh the two.
     biography = "" if small and seed else persona.biography or ""
-    biography = shorten(biography, room - estimate_tokens(seed))
+    biography = shorten(name_user(biography, user), room - estimate_tokens(seed))
     sections = (
         ("About you", biography),
         ("True above all else" if biography else "About you", seed),
@@ -90,7 +92,8 @@ def latest(situation: Situation) -> str:
 def memory_line(situation: Situation, fact: Fact, neighbours: Sequence[Fact]) -> str:
     """A message comes with its date, its speaker, and what was said around it."""
     if fact.kind == Kind.BIOGRAPHY:
-        return _one_line(fact.statement, _LONGEST_MEMORY)
+        tokens = _LONGEST_LORE if fact.source == LORE else _LONGEST_MEMORY
+        return _one_line(name_user(fact.statement, situation.user_name), tokens)
     if fact.kind == Kind.SCHEDULE:
         return _one_line(_schedule_line(situation, fact), _LONGEST_MEMORY)
     day = say_date(fact.occurred_at.astimezone(situation.user_zone))

@@ -9,6 +9,7 @@ from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
+from app.memory import lore
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.registry.settings import Settings
@@ -28,6 +29,7 @@ class Situation:
     history: list[Fact]
     """The recent messages besides the new ones, oldest first."""
     stable_facts: list[Fact]
+    lore: list[Fact]
     schedule: list[Fact]
     """Yesterday, today and tomorrow."""
 
@@ -35,6 +37,14 @@ class Situation:
     def activities(self) -> list[Fact]:
         """What the schedule has for this moment, the one that began last first."""
         return [e for e in reversed(self.schedule) if e.occurred_at <= self.now < end_of(e)]
+
+    @property
+    def triggered_lore(self) -> list[Fact]:
+        if not self.lore:
+            return []
+        said = [message.statement for message in (*self.history, *self.new_messages)]
+        said += filter(None, [self.turn.context])
+        return lore.triggered(lore.Book.model_validate(self.persona.lorebook), self.lore, said)
 
     @property
     def user_name(self) -> str:
@@ -70,5 +80,6 @@ async def read_situation(conversation: LockedConversation, turn: Turn) -> Situat
         new_messages=new,
         history=[message for message in recent if message.id not in new_ids],
         stable_facts=await fact_store.stable(space, conversation.id, _STABLE_FACTS),
+        lore=await lore.read_entries(space),
         schedule=await events_between(space, midnight(-1), midnight(2)),
     )

@@ -29,6 +29,10 @@ class GoneError(OffhoursError):
     status = 410
 
 
+class TooLargeError(OffhoursError):
+    status = 413
+
+
 class InvalidError(OffhoursError):
     status = 422
 

@@ -9,14 +9,14 @@ from sqlalchemy import bindparam, select
 from app.db.engine import Query
 from app.jobs.catalog import Job
 from app.memory import index, naming, topics
-from app.memory.models import KNOWLEDGE, SEARCHABLE, Fact, Kind, Topic, facts
+from app.memory.models import KNOWLEDGE, LORE, SEARCHABLE, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 
 _INSERT = facts.insert().returning(facts.c.seq)
 _STABLE = (
     current_facts()
-    .where(facts.c.kind.in_(KNOWLEDGE))
+    .where(facts.c.kind.in_(KNOWLEDGE), facts.c.source != LORE)
     .order_by(
         facts.c.conversation_id.is_(None),
         facts.c.confidence.desc(),

@@ -35,6 +35,9 @@ class Kind(StrEnum):
     RETRACTED = "persona.retracted"
 
 
+LORE = "lorebook"
+"""The source of facts that only their keys bring into a prompt."""
+
 KNOWLEDGE = (Kind.BIOGRAPHY, Kind.MEMORY)
 SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE)
 

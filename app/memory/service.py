@@ -11,7 +11,7 @@ from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts as fact_store
 from app.memory import index, topics
 from app.memory.graph import load_graph
-from app.memory.models import KNOWLEDGE, Fact, Kind, Topic, fact_topics, facts
+from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, facts
 from app.memory.models import topics as topic_table
 from app.memory.schemas import FactCreate, FactView
 from app.memory.scope import current_facts, visible_facts
@@ -39,16 +39,19 @@ async def successors(
 
 
 async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
+    source = "api"
     if request.supersedes:
         old = await get(space, scope, request.supersedes)
         if old.kind not in KNOWLEDGE:
             raise InvalidError("invalid_request", f"A {old.kind} fact cannot be superseded.")
         if newer := (await successors(space, scope, [old])).get(old.id):
             raise ConflictError("fact_superseded", f"That fact was already superseded by {newer}.")
+        if old.source == LORE and scope is None and request.metadata.get("keys"):
+            source = LORE
     fact = Fact(
         kind=request.kind or (Kind.MEMORY if scope else Kind.BIOGRAPHY),
         statement=request.statement,
-        source="api",
+        source=source,
         confidence=request.confidence,
         occurred_at=request.occurred_at or space.now,
         conversation_id=scope,

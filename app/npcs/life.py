@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from app.availability.outlook import load_state
+from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import say_moment
 from app.memory import facts, recall
@@ -37,4 +38,4 @@ async def describe_life(runtime: Runtime, persona_id: str, observation: str) -> 
         *(f"What you are doing right now: {event.statement}." for event in doing[-2:]),
         availability,
     ]
-    return "\n".join(lines)
+    return name_user("\n".join(lines), "the player")

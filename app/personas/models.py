@@ -11,3 +11,11 @@ images = Table(
     Column("media_type", Text, nullable=False),
     Column("content", LargeBinary, nullable=False),
 )
+
+cards = Table(
+    "cards",
+    shared_metadata,
+    Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
+    # JSON as text, which keeps the order of its keys for export.
+    Column("document", Text, nullable=False),
+)

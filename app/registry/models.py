@@ -39,6 +39,7 @@ personas = Table(
     Column("image_reason", Text),
     Column("embedding_model", Text),
     Column("ruleset_id", Text),
+    Column("lorebook", JSONB),
     Index("personas_plan_due", "plan_due_at"),
 )
 
@@ -71,6 +72,8 @@ class Persona:
     embedding_model: str | None = None
     """The model that all of its older facts have been embedded with."""
     ruleset_id: str | None = None
+    lorebook: dict[str, Any] | None = None
+    """How its lore is scanned for, if it came from a card that has some."""
 
     @property
     def profile_image_url(self) -> str | None:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from app.adapters.ports import ChatMessage
+from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS, say_day
 from app.memory.models import Fact
@@ -123,7 +124,7 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
     language = f" Write in {persona.language}." if persona.language else ""
     return [
         {"role": "system", "content": task + language},
-        {"role": "user", "content": "\n".join(filter(None, sections))},
+        {"role": "user", "content": name_user("\n".join(filter(None, sections)), "a friend")},
     ]
 
 
@@ -137,6 +138,6 @@ def _short_prompt(
     for (name, about, *_), answer in zip(_EXAMPLES, answers, strict=True):
         prompt.append({"role": "user", "content": f"{about}\nWhat is {name} doing {example_when}?"})
         prompt.append({"role": "assistant", "content": answer.model_dump_json()})
-    about = shorten(persona.seed or persona.biography or "", 200)
+    about = shorten(name_user(persona.seed or persona.biography or "", "a friend"), 200)
     question = f"{about}\nWhat is {persona.display_name} doing {when}?"
     return [*prompt, {"role": "user", "content": question}]

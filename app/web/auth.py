@@ -14,7 +14,8 @@ from app.kit.errors import UnauthorizedError
 from app.web.errors import error_response
 
 PUBLIC_PATHS = re.compile(
-    r"/(healthz|readyz|docs|openapi\.json|status|\.well-known/jwks\.json|v1/images/[^/]+)"
+    r"/(|console/.+|docs|openapi\.json|healthz|readyz|status|\.well-known/jwks\.json"
+    r"|v1/images/[^/]+)"
 )
 
 

@@ -54,6 +54,13 @@ class Offhours(Resource):
             types.Persona, await self._call("POST", "/personas/restore", archive, id=persona_id)
         )
 
+    async def import_card(
+        self, card: bytes, *, display_name: str | None = None, persona_id: str | None = None
+    ) -> types.Persona:
+        """A character card's file: JSON, PNG or CHARX."""
+        query = {"display_name": display_name, "id": persona_id}
+        return cast(types.Persona, await self._call("POST", "/personas/import", card, **query))
+
     def availability(self) -> AsyncIterator[types.Json]:
         """Every persona's snapshot."""
         return self._each("/availability")

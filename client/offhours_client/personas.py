@@ -1,5 +1,5 @@
 from collections.abc import AsyncIterator
-from typing import Unpack, cast
+from typing import Literal, Unpack, cast
 
 from offhours_client import types
 from offhours_client.conversations import ConversationClient
@@ -58,6 +58,9 @@ class PersonaClient(Resource):
     async def export(self) -> bytes:
         """An archive for `Offhours.restore`."""
         return (await self._transport.send("GET", f"{self._path}/export")).content
+
+    async def card(self, file_format: Literal["json", "png"] = "json") -> bytes:
+        return (await self._transport.send("GET", f"{self._path}/card", format=file_format)).content
 
     async def erase(self) -> None:
         await self._call("DELETE")

@@ -1,0 +1,73 @@
+// Building elements. Strings become text nodes, so nothing that anyone wrote is ever markup.
+
+export function h(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === false || value == null) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+const ICONS = {
+  back: "M15 5l-7 7 7 7",
+  forward: "M9 5l7 7-7 7",
+  close: "M6 6l12 12M18 6L6 18",
+  plus: "M12 5v14M5 12h14",
+  send: "M12 19V5M6 11l6-6 6 6",
+  sent: "M5 13l4 4L19 7",
+  read: "M2 13l4 4L16 7M12 16l1 1L23 7",
+  moon: "M20 14.5A8.5 8.5 0 1 1 9.5 4a7 7 0 0 0 10.5 10.5Z",
+  upload: "M12 15V4M7 9l5-5 5 5M5 15v4h14v-4",
+  edit: "M4 20l1-5L16 4l4 4L9 19ZM14 6l4 4",
+  trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
+};
+
+export function icon(name) {
+  const namespace = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(namespace, "svg");
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(document.createElementNS(namespace, "path")).setAttribute("d", ICONS[name]);
+  return svg;
+}
+
+export function button(label, action, style = "") {
+  return h(`button.button${style}`, { type: "button", onclick: reporting(action) }, label);
+}
+
+export function iconButton(name, label, action, style = ".quiet") {
+  const element = button(icon(name), action, `.round${style}`);
+  element.title = element.ariaLabel = label;
+  return element;
+}
+
+export function avatar(persona, mode, style = "") {
+  const hue = [...persona.id].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
+  const picture = persona.profile_image_url && h("img", { src: `.${persona.profile_image_url}`, alt: "" });
+  const initial = [...persona.display_name][0].toUpperCase();
+  return h(`span.avatar${style}`, { "--hue": hue, "data-mode": mode, "aria-hidden": "true" }, picture || initial);
+}
+
+// An action whose failure is shown to the person, instead of being lost.
+export function reporting(action) {
+  return async (...args) => {
+    try {
+      return await action(...args);
+    } catch (error) {
+      const toast = h("p.problem", {}, error.message);
+      document.getElementById("toasts").replaceChildren(toast);
+      setTimeout(() => toast.remove(), 7000);
+    }
+  };
+}

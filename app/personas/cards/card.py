@@ -1,0 +1,87 @@
+"""Every dialect of card as one V3 card. Fields that we do not know stay where they were. Pure."""
+
+from typing import Any
+
+from app.kit.errors import InvalidError
+from app.kit.fields import check_depth
+from app.kit.text import clean_json
+
+Card = dict[str, Any]
+
+_TEXTS = (
+    *("name", "description", "personality", "scenario", "first_mes", "mes_example"),
+    *(
+        "creator_notes",
+        "system_prompt",
+        "post_history_instructions",
+        "creator",
+        "character_version",
+    ),
+)
+_LISTS = ("alternate_greetings", "group_only_greetings", "tags")
+_OLDER_NAMES = {
+    "name": "char_name",
+    "description": "char_persona",
+    "first_mes": "char_greeting",
+    "scenario": "world_scenario",
+    "mes_example": "example_dialogue",
+}
+_OF_DATA = {
+    *_TEXTS,
+    *_LISTS,
+    *_OLDER_NAMES.values(),
+    "character_book",
+    "extensions",
+    "nickname",
+    "assets",
+}
+_SPEC = "chara_card_v3"
+
+
+def normalize(document: Any) -> Card:
+    """Doing this twice changes nothing, so a card survives import and export whole."""
+    _check_is_card(document)
+    document = clean_json(document)
+    outer: Card
+    if isinstance(document.get("data"), dict):
+        outer, data = document, dict(document["data"])
+    else:
+        outer = {key: value for key, value in document.items() if key not in _OF_DATA}
+        data = {key: value for key, value in document.items() if key in _OF_DATA}
+
+    for name in _TEXTS:
+        spellings = (data.get(name), data.get(_OLDER_NAMES.get(name, "")), outer.get(name))
+        data[name] = as_text(next((text for text in spellings if text is not None), ""))
+    for name in _LISTS:
+        data[name] = as_list(data.get(name))
+    if not isinstance(data.get("extensions"), dict):
+        data["extensions"] = {}
+    if not (isinstance(data.get("character_book"), dict) and data["character_book"]):
+        data.pop("character_book", None)
+    version = outer.get("spec_version") if outer.get("spec") == _SPEC else None
+    return outer | {"spec": _SPEC, "spec_version": as_text(version) or "3.0", "data": data}
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(as_text, value)))
+    text = str(value) if isinstance(value, str | int | float) else ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _check_is_card(document: Any) -> None:
+    if not isinstance(document, dict):
+        raise InvalidError("invalid_card", "A character card is a JSON object.")
+    if document.get("spec") == "lorebook_v3" or ("entries" in document and "data" not in document):
+        raise InvalidError("invalid_card", "This is a lorebook by itself, with no character.")
+    data = document["data"] if isinstance(document.get("data"), dict) else {}
+    if {"name", "char_name", "description", "char_persona"}.isdisjoint({*document, *data}):
+        raise InvalidError("invalid_card", "This JSON has no name or description: it is no card.")
+    try:
+        check_depth(document)
+    except ValueError as error:
+        raise InvalidError("invalid_card", f"The card is too deep: {error}.") from None

@@ -1,0 +1,49 @@
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from app.kit.fields import Id, Name, Zone
+from app.personas import images, models
+from app.personas.cards import service
+from app.personas.cards.files import read_card_file
+from app.personas.schemas import PersonaView
+from app.registry.spaces import open_space
+from app.web.bodies import raw_body
+from app.web.dependencies import RuntimeDep
+
+router = APIRouter(prefix="/v1/personas", tags=["cards"])
+
+
+@router.post(
+    "/import",
+    status_code=201,
+    openapi_extra=raw_body("application/json", "image/png", "application/zip"),
+)
+async def import_card(
+    runtime: RuntimeDep,
+    request: Request,
+    display_name: Annotated[Name | None, Query(description="In place of the card's.")] = None,
+    persona_id: Annotated[Id | None, Query(alias="id")] = None,
+    timezone: Zone = "UTC",
+) -> PersonaView:
+    """The body is a character card: JSON, PNG or CHARX. No chat model is called."""
+    card, picture = await asyncio.to_thread(read_card_file, await request.body())
+    card = service.named(card, display_name)
+    return PersonaView.of(await service.import_card(runtime, card, picture, persona_id, timezone))
+
+
+@router.get("/{persona_id}/card", responses={200: {"content": {"image/png": {}}}})
+async def export_card(
+    runtime: RuntimeDep,
+    persona_id: Id,
+    file_format: Annotated[Literal["json", "png"], Query(alias="format")] = "json",
+) -> Response:
+    """A V3 card. It holds nothing from any conversation."""
+    async with open_space(runtime, persona_id, "read") as space:
+        card = await service.export_card(space)
+        picture = await images.find(space.transaction, models.images.c.persona_id == persona_id)
+    if file_format == "json":
+        return JSONResponse(card)
+    return Response(await asyncio.to_thread(service.as_png, card, picture), media_type="image/png")

@@ -1,0 +1,95 @@
+import base64
+import io
+import json
+
+from PIL import Image
+from sqlalchemy import select
+
+from app.kit.errors import InvalidError
+from app.kit.ids import new_id
+from app.memory import facts
+from app.personas import images, models
+from app.personas import service as persona_service
+from app.personas.cards import conversion, png
+from app.personas.cards.card import Card
+from app.personas.initialization import announce
+from app.personas.pictures import Picture
+from app.registry.models import Persona
+from app.registry.spaces import Space
+from app.runtime import Runtime
+
+_BLANK_PORTRAIT = ((400, 600), "#5b4fe0")
+_MOST_FACTS_IN_A_CARD = 200
+
+
+def named(card: Card, display_name: str | None) -> Card:
+    name = display_name or card["data"]["name"].strip()[:200]
+    if not name:
+        raise InvalidError("card_needs_name", "The card has no name. Give one as `?display_name=`.")
+    return card | {"data": card["data"] | {"name": name}}
+
+
+async def import_card(
+    runtime: Runtime, card: Card, picture: Picture | None, persona_id: str | None, timezone: str
+) -> Persona:
+    book, instructions = conversion.book_of(card), conversion.instructions_of(card)
+    persona = persona_service.new_persona(
+        runtime,
+        id=persona_id or new_id("persona"),
+        display_name=card["data"]["name"],
+        seed=None,
+        hints={},
+        biography=conversion.biography_of(card),
+        timezone=timezone,
+        country=None,
+        language=None,
+        tool_scope="conversation",
+        settings={"instructions": instructions} if instructions else {},
+        status="ready",
+        reason=None,
+        created_at=runtime.clock.now(),
+        lorebook=book.model_dump() if book else None,
+    )
+    lore = conversion.lore_of(card, persona.created_at)
+    async with runtime.database.transaction() as transaction:
+        space = await persona_service.register(runtime, transaction, persona)
+        await keep_card(space, card)
+        await images.store(space, picture)
+        await facts.append(space, lore)
+        announce(space)
+    return space.persona
+
+
+async def keep_card(space: Space, card: Card) -> None:
+    row = {"persona_id": space.persona.id, "document": json.dumps(card, ensure_ascii=False)}
+    await space.transaction.execute(models.cards.insert(), row)
+
+
+async def imported_card(space: Space) -> Card | None:
+    query = select(models.cards.c.document).filter_by(persona_id=space.persona.id)
+    document = await space.transaction.scalar(query)
+    return json.loads(document) if document else None
+
+
+async def export_card(space: Space) -> Card:
+    own_facts = await facts.stable(space, None, _MOST_FACTS_IN_A_CARD)
+    return conversion.to_card(space.persona, await imported_card(space), own_facts)
+
+
+def as_png(card: Card, picture: Picture | None) -> bytes:
+    """Blocks. Older apps read only the `chara` chunk, so the card goes in as V2 as well."""
+    if picture and picture.media_type == "image/png":
+        portrait = picture.content
+    else:
+        image = (
+            Image.open(io.BytesIO(picture.content))
+            if picture
+            else Image.new("RGB", *_BLANK_PORTRAIT)
+        )
+        image.convert("RGBA").save(encoded := io.BytesIO(), "PNG")
+        portrait = encoded.getvalue()
+    versions = {"chara": card | {"spec": "chara_card_v2", "spec_version": "2.0"}, "ccv3": card}
+    texts = {
+        keyword: base64.b64encode(json.dumps(one).encode()) for keyword, one in versions.items()
+    }
+    return png.with_texts(portrait, texts)
