@@ -6,7 +6,7 @@ from random import Random
 _USER = re.compile(r"(?i)\{\{\s*user\s*\}\}|<user>")
 _CHARACTER = re.compile(r"(?i)\{\{\s*char\s*\}\}|<bot>|<char>")
 _MACRO = re.compile(
-    r"(?is)\{\{\s*(//|(?:random|pick|roll|comment|hidden_key|reverse|original)\b)[\s:]*"
+    r"(?is)\{\{\s*(//|(?:random|pick|roll|comment|hidden_key|reverse|original)\b)[\s:]*+"
     r"((?:[^{}]|\{\{user\}\})*+)\}\}"
 )
 _UNESCAPED_COMMA = re.compile(r"::|(?<!\\),")
@@ -30,4 +30,6 @@ def _evaluate(name: str, argument: str, random: Random) -> str:
         dice := re.fullmatch(r"(?i)(?:(\d{0,2})d)?([1-9]\d{0,5})", argument.strip())
     ):
         return str(sum(random.randint(1, int(dice[2])) for _ in range(int(dice[1] or 1))))
-    return argument[::-1] if name == "reverse" else ""
+    if name == "reverse":
+        return "{{user}}".join(part[::-1] for part in reversed(argument.split("{{user}}")))
+    return ""

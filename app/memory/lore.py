@@ -2,6 +2,7 @@
 
 import re
 import time
+import unicodedata
 from collections.abc import Sequence
 
 import regex
@@ -53,7 +54,7 @@ def triggered(book: Book, entries: Sequence[Fact], latest_messages: Sequence[str
     found: list[tuple[Fact, Trigger]] = []
     deadline = time.monotonic() + _SECONDS_FOR_PATTERNS
     for _ in range(_MOST_ROUNDS if book.recursive_scanning else 1):
-        scanned = text[-_LONGEST_SCAN:]
+        scanned = _comparable(text[-_LONGEST_SCAN:])
         hits = [pair for pair in waiting.values() if _applies(pair[1], scanned, deadline)]
         found += [waiting.pop(entry.id) for entry, _ in hits]
         text = "\n".join([text, *(entry.statement for entry, _ in hits)])
@@ -80,9 +81,14 @@ def _trigger_of(entry: Fact) -> Trigger:
         return Trigger()
 
 
+def _comparable(text: str) -> str:
+    """Pasted text may have no-break spaces, and accents apart from their letters."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def _applies(trigger: Trigger, text: str, deadline: float) -> bool:
     def mentions_any(keys: list[str]) -> bool:
-        return any(_mentions(key, trigger, text, deadline) for key in keys)
+        return any(_mentions(_comparable(key), trigger, text, deadline) for key in keys)
 
     return trigger.constant or (
         mentions_any(trigger.keys)

@@ -8,6 +8,8 @@ from app.kit.text import clean_json
 
 Card = dict[str, Any]
 
+LONGEST_NAME = 200
+
 _TEXTS = (
     *("name", "description", "personality", "scenario", "first_mes", "mes_example"),
     *(

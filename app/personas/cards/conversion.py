@@ -10,7 +10,7 @@ from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.text import shorten
 from app.memory.lore import Book, Trigger
 from app.memory.models import LORE, Fact, Kind
-from app.personas.cards.card import Card, as_list, as_text, normalize
+from app.personas.cards.card import LONGEST_NAME, Card, as_list, as_text, normalize
 from app.registry.models import Persona
 
 _DECORATOR = re.compile(r"(?m)^[ \t]*@@.*\n?")
@@ -86,7 +86,8 @@ def to_card(persona: Persona, imported: Card | None, own_facts: Sequence[Fact]) 
 
 
 def _settled(card: Card, text: str) -> str:
-    return macros.settle(text, as_text(card["data"].get("nickname")) or card["data"]["name"])
+    name = as_text(card["data"].get("nickname")).strip() or card["data"]["name"]
+    return macros.settle(text, name[:LONGEST_NAME])
 
 
 def _trigger_of(card: Card, entry: dict[str, Any]) -> Trigger:

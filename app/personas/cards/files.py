@@ -6,7 +6,6 @@ import re
 import zipfile
 import zlib
 from contextlib import suppress
-from typing import Any
 
 from app.kit.errors import InvalidError, TooLargeError
 from app.kit.json_files import read_json_file
@@ -25,11 +24,15 @@ def read_card_file(content: bytes) -> tuple[Card, Picture | None]:
     """Blocks. A damaged picture does not stop the card."""
     if not content.strip():
         raise InvalidError("invalid_card", "The body is empty. Send the card's file as the body.")
-    if content.startswith(png.SIGNATURE):
-        return normalize(_card_in_png(content)), _picture(content)
+    if content.startswith(png.SIGNATURE) and (text := _card_text(content)):
+        document = text if text.lstrip().startswith(b"{") else _from_base64(text)
+        return normalize(read_json_file(document, "The card inside the picture")), _picture(content)
     # A CHARX may have a picture in front of it.
     if content.startswith(b"PK") or zipfile.is_zipfile(io.BytesIO(content)):
         return _read_charx(content)
+    if content.startswith(png.SIGNATURE):
+        message = "This picture holds no character card. Editors strip it: use the original file."
+        raise InvalidError("no_card", message)
     if content.startswith(_OTHER_PICTURES):
         raise InvalidError("no_card", "This picture holds no character card. Only a PNG can.")
     if content.startswith(b"--"):
@@ -38,15 +41,9 @@ def read_card_file(content: bytes) -> tuple[Card, Picture | None]:
     return card, _picture(_inline_data(_icon_uri(card)))
 
 
-def _card_in_png(content: bytes) -> Any:
+def _card_text(content: bytes) -> bytes | None:
     texts = png.read_texts(content, ("ccv3", "chara"))
-    if not (text := texts.get("ccv3") or texts.get("chara")):
-        raise InvalidError(
-            "no_card",
-            "This picture holds no character card. Editors strip it: use the original file.",
-        )
-    document = text if text.lstrip().startswith(b"{") else _from_base64(text)
-    return read_json_file(document, "The card inside the picture")
+    return texts.get("ccv3") or texts.get("chara")
 
 
 def _read_charx(content: bytes) -> tuple[Card, Picture | None]:
@@ -65,7 +62,8 @@ def _read_charx(content: bytes) -> tuple[Card, Picture | None]:
             icon = embedded and members.get(
                 card_name[: -len("card.json")] + embedded[1].lstrip("/")
             )
-            image = _unpack(archive, icon) if icon else _inline_data(uri) or content
+            in_front = content[: min(info.header_offset for info in archive.infolist())]
+            image = _unpack(archive, icon) if icon else _inline_data(uri) or in_front
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError):
         raise InvalidError("invalid_card", "The zip is damaged or encrypted.") from None
     return card, _picture(image)
@@ -110,6 +108,9 @@ def _from_base64(text: bytes) -> bytes:
 
 
 def _picture(content: bytes) -> Picture | None:
+    if content.startswith(png.SIGNATURE):
+        # Pillow refuses a picture whose text is very long, and misses text after the end.
+        content = png.with_texts(content, {})
     with suppress(InvalidError):
         return read_picture(content)
     return None

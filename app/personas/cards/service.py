@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -11,7 +12,7 @@ from app.memory import facts
 from app.personas import images, models
 from app.personas import service as persona_service
 from app.personas.cards import conversion, png
-from app.personas.cards.card import Card
+from app.personas.cards.card import LONGEST_NAME, Card
 from app.personas.initialization import announce
 from app.personas.pictures import Picture
 from app.registry.models import Persona
@@ -23,7 +24,7 @@ _MOST_FACTS_IN_A_CARD = 200
 
 
 def named(card: Card, display_name: str | None) -> Card:
-    name = display_name or card["data"]["name"].strip()[:200]
+    name = display_name or card["data"]["name"].strip()[:LONGEST_NAME]
     if not name:
         raise InvalidError("card_needs_name", "The card has no name. Give one as `?display_name=`.")
     return card | {"data": card["data"] | {"name": name}}
@@ -50,7 +51,7 @@ async def import_card(
         created_at=runtime.clock.now(),
         lorebook=book.model_dump() if book else None,
     )
-    lore = conversion.lore_of(card, persona.created_at)
+    lore = await asyncio.to_thread(conversion.lore_of, card, persona.created_at)
     async with runtime.database.transaction() as transaction:
         space = await persona_service.register(runtime, transaction, persona)
         await keep_card(space, card)
