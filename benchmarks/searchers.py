@@ -66,14 +66,15 @@ def recall(chat: Chat, query: str) -> list[str]:
 
 
 def vectors_alone(embed: Embed, conversation: Conversation) -> tuple[Import, Search]:
-    """Exact cosine similarity to the message's text, in memory."""
+    """Exact cosine similarity in memory. Questions name people, so each text has its speaker."""
+    texts = [f"{said.speaker}: {said.text}" for said in conversation.messages]
     vectors: list[Vectors] = []
 
     def search(query: str) -> list[str]:
         best = np.argsort(-(np.array(vectors) @ embed(query)))[:TOP]
         return [conversation.messages[place].id for place in best]
 
-    return lambda: vectors.extend(embed(said.text) for said in conversation.messages), search
+    return lambda: vectors.extend(map(embed, texts)), search
 
 
 def missing_for_mem0() -> list[str]:

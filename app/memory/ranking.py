@@ -1,4 +1,4 @@
-"""Scoring every fact in reach against a question. Pure. docs/memory.md explains each signal."""
+"""Scoring every fact in reach against a question. Pure. docs/recall.md explains each signal."""
 
 from dataclasses import dataclass
 from enum import IntFlag
