@@ -16,6 +16,7 @@ from app.conversations.router import router as conversations
 from app.events.hub import Hub
 from app.events.router import router as events
 from app.memory.router import router as memory
+from app.npcs.casting import Casting
 from app.npcs.router import router as npcs
 from app.npcs.rules_router import router as rules
 from app.npcs.trust_router import router as trust
@@ -42,7 +43,7 @@ def create_app(config: Config, runtime: Runtime) -> FastAPI:
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         hub = Hub(runtime.database)
         async with hub.running():
-            yield {"runtime": runtime, "hub": hub}
+            yield {"runtime": runtime, "hub": hub, "casting": Casting(runtime.database, hub)}
 
     app = FastAPI(
         title="Offhours",

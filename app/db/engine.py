@@ -109,10 +109,6 @@ class Database:
         async with self._checkout() as connection:
             return list(await connection.fetch(*_call(query, parameters)))
 
-    async def fetch_row(self, sql: str, *arguments: Any) -> Any:
-        async with self._checkout() as connection:
-            return await connection.fetchrow(sql, *arguments)
-
     async def connect_directly(self) -> asyncpg.Connection:
         """A connection of the caller's own, past any pooler, for LISTEN and migrations."""
         return await asyncpg.connect(self._direct_dsn, **OPTIONS)

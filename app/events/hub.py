@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import Literal
 
 import structlog
 
@@ -51,6 +52,12 @@ class Hub:
         self._subscriptions: dict[str | None, dict[str | None, set[Subscription]]] = {}
         self._hint = asyncio.Event()
         self._last_id = 0
+        self._is_listening = False
+        self._editions: dict[str, object] = {}
+
+    def edition(self, subject: Literal["roles", "erasures"]) -> object:
+        """The same object for as long as the database reports no change to the subject."""
+        return self._editions.setdefault(subject, object()) if self._is_listening else object()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -87,12 +94,21 @@ class Hub:
             await connection.execute("SET application_name = 'offhours events'")
             lost = asyncio.Event()
             connection.add_termination_listener(lambda _: lost.set())
-            await connection.add_listener(_CHANNEL, lambda *_: self._hint.set())
+            await connection.add_listener(_CHANNEL, self._on_notify)
+            self._editions.clear()
+            self._is_listening = True
             self._hint.set()
             while not await wait_for_event(lost, 10):
                 await connection.execute("SELECT 1", timeout=5)
         finally:
+            self._is_listening = False
             connection.terminate()
+
+    def _on_notify(self, _connection: object, _pid: int, _channel: str, subject: str) -> None:
+        if subject:
+            self._editions.pop(subject, None)
+        else:
+            self._hint.set()
 
     async def _keep_reading(self) -> None:
         while True:

@@ -3,19 +3,24 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from cachetools import TTLCache
+from sqlalchemy import text
+
+from app.db.engine import Database
+from app.events.hub import Hub
 from app.kit.errors import NotFoundError
 from app.npcs.presets import PRESETS
 from app.npcs.rules import Ruleset
-from app.runtime import Runtime
 
-# Asked afresh for every step, so that a changed ruleset holds at once on every replica.
-_LOOK_UP = """
+# A notification is only a hint, so nothing is kept for longer than this.
+_TRUSTED_SECONDS = 30
+_LOOK_UP = text("""
     SELECT persona.id IS NOT NULL, chosen.id,
            (SELECT document FROM offhours.rulesets WHERE id = chosen.id)
     FROM (SELECT) AS one
-    LEFT JOIN offhours.personas AS persona ON persona.id = $1,
-    LATERAL (SELECT coalesce($2, persona.ruleset_id, $3) AS id) AS chosen
-"""
+    LEFT JOIN offhours.personas AS persona ON persona.id = :npc,
+    LATERAL (SELECT coalesce(:from_token, persona.ruleset_id, :from_request) AS id) AS chosen
+""")
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,23 @@ class Role:
     ruleset: Ruleset | None
 
 
-async def look_up(
-    runtime: Runtime, npc_id: str, *, from_token: str | None, from_request: str | None
-) -> Role:
-    """The token's ruleset outranks the persona's, which outranks the request's."""
-    is_stored, ruleset_id, document = await runtime.database.fetch_row(
-        _LOOK_UP, npc_id, from_token, from_request or None
-    )
-    return Role(npc_id, is_stored, ruleset_id and to_ruleset(ruleset_id, document))
+class Casting:
+    """Looks roles up, and keeps each until any replica changes a ruleset or a persona."""
+
+    def __init__(self, database: Database, hub: Hub) -> None:
+        self._database = database
+        self._hub = hub
+        self._known: TTLCache[object, Role] = TTLCache(10_000, _TRUSTED_SECONDS)
+
+    async def look_up(self, npc_id: str, from_token: str | None, from_request: str | None) -> Role:
+        """The token's ruleset outranks the persona's, which outranks the request's."""
+        key = (self._hub.edition("roles"), npc_id, from_token, from_request)
+        if (role := self._known.get(key)) is None:
+            given = {"npc": npc_id, "from_token": from_token, "from_request": from_request or None}
+            ((is_stored, ruleset_id, document),) = await self._database.rows(_LOOK_UP, given)
+            ruleset = ruleset_id and to_ruleset(ruleset_id, document)
+            role = self._known[key] = Role(npc_id, is_stored, ruleset)
+        return role
 
 
 def to_ruleset(ruleset_id: str, document: str | None) -> Ruleset:

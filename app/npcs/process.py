@@ -1,7 +1,10 @@
 """`/process`: each step is a function of its request, so any replica can serve it, or repeat it."""
 
+from collections.abc import Awaitable, Callable
+
 from app.kit.errors import InvalidError
-from app.npcs import casting, steps
+from app.npcs import steps
+from app.npcs.casting import Role
 from app.npcs.schemas import (
     ExecuteInference,
     ExecuteInferenceResult,
@@ -17,24 +20,26 @@ from app.npcs.schemas import (
 )
 from app.runtime import Runtime
 
+FindRole = Callable[[str | None], Awaitable[Role]]
+
 # Clients drop keys of the tape that they do not know, but keep `context`.
 _LAST_INSTRUCTION = "offhours"
 
 
 async def take_step(
-    runtime: Runtime, npc_id: str, token_ruleset: str | None, request: ProcessRequest
+    runtime: Runtime, npc_id: str, find_role: FindRole, request: ProcessRequest
 ) -> ProcessResponse:
     tape, result = request.tape, request.last_result
     instruction: Instruction = IdentifyActor()
     if result is not None:
         _check_order(tape, result)
-        instruction = await _follow(runtime, npc_id, token_ruleset, tape, result)
+        instruction = await _follow(runtime, npc_id, find_role, tape, result)
     tape.context = (tape.context or {}) | {_LAST_INSTRUCTION: instruction.type}
     return ProcessResponse(instruction=instruction, tape=tape)
 
 
 async def _follow(
-    runtime: Runtime, npc_id: str, token_ruleset: str | None, tape: Tape, result: Result
+    runtime: Runtime, npc_id: str, find_role: FindRole, tape: Tape, result: Result
 ) -> Instruction:
     if isinstance(result, IdentifyActorResult):
         if result.actor.npc_id not in (None, "", npc_id):
@@ -47,9 +52,7 @@ async def _follow(
     elif not isinstance(result, ExecuteInferenceResult):
         tape.memories, tape.vector_queried = result.memories, True
 
-    role = await casting.look_up(
-        runtime, npc_id, from_token=token_ruleset, from_request=tape.ruleset_id
-    )
+    role = await find_role(tape.ruleset_id)
     if isinstance(result, ExecuteInferenceResult):
         tape.generated_output = result.generated_output
         verdict, change = steps.judge(runtime, role, tape, result.generated_output)

@@ -1,10 +1,12 @@
 """The protocol's routes. Like the wire that they follow, they have no `/v1`."""
 
-from fastapi import APIRouter, Request
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
 
 from app.kit.fields import Id
-from app.npcs import casting, process, steps
-from app.npcs.casting import Role
+from app.npcs import process, steps
+from app.npcs.casting import Casting, Role
 from app.npcs.schemas import (
     BridgeRequest,
     ContextRequest,
@@ -22,10 +24,13 @@ from app.web.dependencies import runtime_of
 router = APIRouter(tags=["npcs"])
 
 
-@router.post("/npcs/{npc_id}/process", response_model_exclude_none=True)
-async def take_step(request: Request, npc_id: Id, body: ProcessRequest) -> ProcessResponse:
+@router.post("/npcs/{npc_id}/process", response_model=ProcessResponse)
+async def take_step(request: Request, npc_id: Id, body: ProcessRequest) -> Response:
     """Send the tape and the result of the last instruction, until the instruction is Finalize."""
-    return await process.take_step(runtime_of(request), npc_id, _token_ruleset(request), body)
+    step = await process.take_step(
+        runtime_of(request), npc_id, partial(_role, request, npc_id), body
+    )
+    return Response(step.model_dump_json(exclude_none=True), media_type="application/json")
 
 
 @router.post("/npcs/{npc_id}/directive")
@@ -62,10 +67,5 @@ async def validate(request: Request, body: BridgeRequest) -> Validity:
 
 
 async def _role(request: Request, npc_id: str, ruleset_id: str | None) -> Role:
-    return await casting.look_up(
-        runtime_of(request), npc_id, from_token=_token_ruleset(request), from_request=ruleset_id
-    )
-
-
-def _token_ruleset(request: Request) -> str | None:
-    return None
+    casting: Casting = request.state.casting
+    return await casting.look_up(npc_id, None, ruleset_id)
