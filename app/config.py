@@ -3,16 +3,24 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, ImportString, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from app.adapters.crisis_phrases import mentions_crisis
 from app.adapters.local_chat import DEFAULT_LOCAL_MODEL
 from app.adapters.openai_chat import TokenParameter
+from app.adapters.ports import CrisisClassifier
 from app.adapters.structured import StructuredMode
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 
 DEFAULT_HOSTED_MODEL = "gpt-5.6-luna"
+
+_CRISIS_TEXT = (
+    "If you are thinking about suicide or about hurting yourself, you can talk to a person right"
+    " now. In the US and Canada, call or text 988. In the UK and Ireland, call 116 123. Elsewhere,"
+    " see findahelpline.com. If you are in danger, call your local emergency number."
+)
 
 
 def _split_commas(value: Any) -> Any:
@@ -75,6 +83,17 @@ class Config(BaseSettings):
     image_model: str = "gpt-image-2.6-flare"
 
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
+    cors_origins: Annotated[list[str], NoDecode, Commas] = []
+    messages_per_minute: Positive = 120
+    max_streams: Positive = 10_000
+    max_streams_per_conversation: Positive = 50
+    stalled_reader_seconds: Annotated[float, Field(gt=0)] = 30
+
+    ai_disclosure: bool = True
+    ai_disclosure_text: str = "You are chatting with an AI. {name} is not a real person."
+    crisis_text: str = _CRISIS_TEXT
+    crisis_classifier: ImportString[CrisisClassifier] = mentions_crisis
+
     archive_limit_mb: Positive = 256
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
     log_level: Annotated[

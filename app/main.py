@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from app.archives.router import router as archives
 from app.availability.router import router as availability
@@ -25,16 +26,18 @@ from app.personas.image_router import router as images
 from app.personas.router import router as personas
 from app.runtime import Runtime
 from app.schedules.router import router as schedules
-from app.web.auth import RequireKey, document_bearer_keys
+from app.web.auth import CheckAccess, document_bearer_keys
 from app.web.body_limit import MEGABYTE, LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.health import router as health
+from app.web.metrics import router as metrics
+from app.web.origins import RefuseForeignPages
 from app.web.request_log import LogRequests
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     *(npcs, conversations, recall, events, personas, archives, images, cards),
-    *(memory, schedules, availability, rules, trust, health, console),
+    *(memory, schedules, availability, rules, trust, health, metrics, console),
 )
 
 
@@ -57,7 +60,24 @@ def create_app(config: Config, runtime: Runtime) -> FastAPI:
         app.include_router(router)
     install_error_handlers(app)
     document_bearer_keys(app)
-    app.add_middleware(LimitBodies, archive_limit=config.archive_limit_mb * MEGABYTE)
-    app.add_middleware(RequireKey, keys=[key.get_secret_value() for key in config.api_keys])
-    app.add_middleware(LogRequests)
+    _add_middleware(app, config, runtime)
     return app
+
+
+def _add_middleware(app: FastAPI, config: Config, runtime: Runtime) -> None:
+    """Innermost first."""
+    keys = [key.get_secret_value() for key in config.api_keys]
+    origins = [origin.rstrip("/") for origin in config.cors_origins]
+    app.add_middleware(LimitBodies, archive_limit=config.archive_limit_mb * MEGABYTE)
+    app.add_middleware(CheckAccess, runtime=runtime, keys=keys)
+    if origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+        )
+    if not keys:
+        app.add_middleware(RefuseForeignPages, origins=origins)
+    app.add_middleware(LogRequests)

@@ -4,11 +4,19 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
-from app.adapters.ports import Embedder, ImageModel, ModelError, SpecialDates, StructuredModel
+from app.adapters.ports import (
+    CrisisClassifier,
+    Embedder,
+    ImageModel,
+    ModelError,
+    SpecialDates,
+    StructuredModel,
+)
 from app.db.engine import Database
 from app.db.migrations import SpaceTemplate
 from app.jobs.queue import JobQueue
 from app.kit.clock import Clock
+from app.kit.metrics import Metrics
 from app.kit.signing import Signer
 
 
@@ -31,6 +39,10 @@ class Policy:
     learning: bool
     learn_after: timedelta
     retention: timedelta
+    messages_per_minute: int
+    max_streams: int
+    max_streams_per_conversation: int
+    stalled_reader_seconds: float
 
     def retry_delay(self, error: ModelError, attempts_made: int) -> timedelta | None:
         """How long to back off after a failed model call, or None to give up."""
@@ -41,6 +53,13 @@ class Policy:
 
 
 @dataclass(frozen=True)
+class Care:
+    classify: CrisisClassifier
+    crisis_text: str
+    disclosure_text: str | None
+
+
+@dataclass(frozen=True)
 class Runtime:
     database: Database
     space_template: SpaceTemplate
@@ -48,6 +67,8 @@ class Runtime:
     models: Models
     special_dates: SpecialDates
     policy: Policy
+    care: Care
+    metrics: Metrics
     signer: Signer
     clock: Clock
     random: Random

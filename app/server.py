@@ -4,6 +4,7 @@ import asyncio
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 import uvicorn
@@ -14,11 +15,13 @@ from app.kit.errors import SetupError
 from app.kit.tasks import running
 from app.main import create_app
 from app.runtime import Runtime
-from app.web.auth import is_loopback
+from app.web.origins import is_loopback
 from app.wiring.backends import start_backends
 from app.wiring.services import run_workers
 
 OnReady = Callable[[Runtime, str], Awaitable[None]]
+
+_OPEN_FILES = 65_536
 
 
 def serve(config: Config, host: str, port: int, clock: Clock, on_ready: OnReady) -> None:
@@ -43,6 +46,7 @@ def serve(config: Config, host: str, port: int, clock: Clock, on_ready: OnReady)
         async with running(_once_started(server, lambda: on_ready(runtime, _url(listener)))):
             await server.serve([listener])
 
+    _allow_many_connections()
     # Bound first, so that a taken port is reported before any download.
     with _bind(host, port) as listener:
         _run_with_workers(config, clock, serve_http)
@@ -83,6 +87,16 @@ async def _once_started(server: uvicorn.Server, then: Callable[[], Awaitable[Non
     while not server.started:  # noqa: ASYNC110 (uvicorn offers no event)
         await asyncio.sleep(0.01)
     await then()
+
+
+def _allow_many_connections() -> None:
+    """Each stream is an open file, and the usual soft limit is 1,024."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _bind(host: str, port: int) -> socket.socket:

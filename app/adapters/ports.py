@@ -1,6 +1,6 @@
 """What the features ask of models, with no word of who provides it."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Generic, Literal, Protocol, TypedDict, TypeVar
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 Shape = TypeVar("Shape", bound=BaseModel)
 Output = TypeVar("Output")
 Vectors = NDArray[np.float32]
+CrisisClassifier = Callable[[str], Awaitable[bool]]
 
 
 class ModelError(Exception):

@@ -15,6 +15,7 @@ from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory import topics as topic_store
 from app.memory.models import SEARCHABLE, Fact, Kind, facts, topics
+from app.registry import usage
 from app.registry.spaces import Space
 
 _ALLOW_ERASING = text("SELECT set_config('offhours.erasing', 'on', true)")
@@ -30,6 +31,7 @@ async def erase_conversation(space: Space, conversation_id: str) -> None:
         presence.delete().filter_by(persona_id=persona_id, conversation_id=conversation_id),
     ):
         await transaction.execute(statement)
+    await usage.anonymize(space, conversation_id)
     await event_log.erase(transaction, Audience(persona_id, conversation_id))
     await space.runtime.jobs.discard(
         transaction, persona_id=persona_id, conversation_id=conversation_id

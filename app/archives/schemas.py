@@ -4,11 +4,11 @@ from collections import Counter
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Base64Bytes, BaseModel, Field, model_validator
+from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, model_validator
 
 from app.conversations import messages
 from app.conversations.models import EndStatus, OpenStatus, Progress, TurnKind
-from app.conversations.schemas import Message, Trace
+from app.conversations.schemas import Message, Notice, Trace
 from app.events.schemas import Event
 from app.kit.fields import Id, Input, Instant, Name, Zone
 from app.memory.lore import Book
@@ -79,6 +79,7 @@ class ArchivedFact(Input):
                 if self.source not in ("user", "persona"):
                     raise ValueError("a message's source is `user` or `persona`")
                 messages.to_view(self.to_fact())
+                TypeAdapter(list[Notice]).validate_python(self.metadata.get("notices", []))
             case Kind.SCHEDULE:
                 schedule_service.to_view(self.to_fact())
                 if self.source == "generated":

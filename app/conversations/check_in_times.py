@@ -14,7 +14,7 @@ _LONGEST_WAIT_SECONDS = 10 * 365 * 86_400
 
 def next_check_in(conversation: Conversation, settings: Settings, now: datetime) -> datetime | None:
     policy = settings.proactive
-    if not policy.enabled or not policy.max_per_day:
+    if settings.minor or not policy.enabled or not policy.max_per_day:
         return None
     if conversation.unanswered_openers >= policy.max_unanswered:
         return None

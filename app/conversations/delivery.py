@@ -3,13 +3,12 @@
 from datetime import datetime, timedelta
 
 from app.availability import overrides
-from app.conversations import lifecycle, messages, timing, upkeep
+from app.conversations import care, lifecycle, messages, record, timing
 from app.conversations.lease import expire_if_too_late, is_due
 from app.conversations.locked import LockedConversation, lock_conversation
 from app.conversations.models import Bubble, Turn
 from app.conversations.plan import Plan
 from app.jobs.catalog import Job
-from app.memory import facts
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 from app.schedules.automatic import note_use
@@ -69,15 +68,24 @@ def _start_typing(conversation: LockedConversation, turn: Turn, since: datetime)
 
 
 async def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) -> None:
-    now, text = conversation.now, bubble.text or ""
+    runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
+    assert due_at and bubble.text is not None
+    notices = care.notices_due(conversation)
     message = messages.new_message(
-        conversation.id, "persona", text, now, turn_id=turn.id, due_at=bubble.due_at
+        conversation.id,
+        "persona",
+        bubble.text,
+        now,
+        turn_id=turn.id,
+        due_at=due_at,
+        notices=notices,
     )
-    await facts.append(conversation.space, [message])
-    conversation.publish("message.sent", messages.to_view(message))
+    await record.add_message(conversation, message)
     bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now
     conversation.row.last_persona_at = now
-    upkeep.note_message(conversation)
+    conversation.space.transaction.after_commit(
+        lambda: runtime.metrics.lateness.observe((runtime.clock.now() - due_at).total_seconds())
+    )
 
 
 async def _run_tools(conversation: LockedConversation, turn: Turn) -> None:

@@ -51,7 +51,7 @@ class Draft:
         self.situation = situation
         self._small = small
         self._identity = prompts.identity(situation, budget * 35 // 100, small=small)
-        self._moment = prompts.moment(situation, budget // 10)
+        self._moment = prompts.moment(situation, budget // 10, small=small)
         room = budget - estimate_tokens(self._identity) - estimate_tokens(self._moment) - _HEADINGS
         self._latest = shorten(prompts.latest(situation), room * 55 // 100)
         room -= estimate_tokens(self._latest)

@@ -1,19 +1,22 @@
 """What callers put into a conversation: a message, a request to speak first, a cancellation."""
 
-from app.conversations import lifecycle, messages, service, timing, upkeep
+import math
+from datetime import timedelta
+
+from app.conversations import care, lifecycle, messages, record, service, timing
 from app.conversations.admission import admit
 from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn
-from app.conversations.schemas import MessageCreate, TurnCreate
-from app.kit.errors import ConflictError
-from app.memory import facts
+from app.conversations.schemas import MessageCreate, Notice, TurnCreate
+from app.kit.errors import ConflictError, TooManyError
 from app.memory.models import Fact
 
 _MOST_INTERRUPTIONS = 3
+_MINUTE = timedelta(minutes=1)
 
 
 async def receive(
-    conversation: LockedConversation, request: MessageCreate
+    conversation: LockedConversation, request: MessageCreate, crisis: Notice | None
 ) -> tuple[Fact, Turn | None]:
     """Store the message and find it a turn, in one transaction."""
     conversation.space.require_ready()
@@ -23,6 +26,7 @@ async def receive(
             conversation.space, conversation.id, turn_id
         )
 
+    _count_toward_limit(conversation, crisis)
     turn = conversation.gathering or conversation.new_turn("reply")
     message = messages.new_message(
         conversation.id,
@@ -31,10 +35,9 @@ async def receive(
         conversation.now,
         external_id=request.external_id,
         turn_id=turn.id,
+        notices=care.notices_due(conversation, request.text, crisis),
     )
-    await facts.append(conversation.space, [message])
-    conversation.publish("message.received", messages.to_view(message))
-    upkeep.note_message(conversation)
+    await record.add_message(conversation, message)
     row = conversation.row
     turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
     row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now
@@ -57,6 +60,7 @@ async def start_turn(conversation: LockedConversation, request: TurnCreate) -> T
         if first.context != request.context:
             raise _reused(request.external_id, "context")
         return first
+    _count_toward_limit(conversation)
     turn = conversation.new_turn("initiated", request.at)
     turn.context, turn.external_id = request.context, request.external_id
     turn.expected_at = turn.wake_at = turn.arrived_at
@@ -84,6 +88,20 @@ async def _first_delivery(conversation: LockedConversation, request: MessageCrea
     if found and (found[0].statement, found[0].source) != (request.text, "user"):
         raise _reused(request.external_id, "text")
     return found[0] if found else None
+
+
+def _count_toward_limit(conversation: LockedConversation, crisis: Notice | None = None) -> None:
+    row, now = conversation.row, conversation.now
+    if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
+        row.minute_began_at, row.sent_this_minute = now, 0
+    row.sent_this_minute += 1
+    if row.sent_this_minute > (limit := conversation.space.runtime.policy.messages_per_minute):
+        raise TooManyError(
+            "too_many_messages",
+            f"A conversation takes {limit} messages a minute at most. This one was not stored.",
+            {"notices": [crisis.model_dump(mode="json")]} if crisis else None,
+            retry_after=math.ceil((row.minute_began_at + _MINUTE - now).total_seconds()),
+        )
 
 
 def _interrupt(conversation: LockedConversation, running: Turn, successor: Turn) -> None:

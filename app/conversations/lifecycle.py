@@ -27,6 +27,8 @@ def end(
     turn.status, turn.reason, turn.ended_at = status, reason, conversation.now
     turn.expected_at = turn.wake_at = turn.lease = None
     conversation.publish(f"turn.{status}", TurnView.of(turn))
+    space = conversation.space
+    space.transaction.after_commit(space.runtime.metrics.turns.labels(status).inc)
     _make_way(conversation)
     plan_check_in(conversation)
 

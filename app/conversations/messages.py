@@ -1,11 +1,11 @@
 """Messages, which are stored as facts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from sqlalchemy import any_, bindparam, tuple_
 
-from app.conversations.schemas import Message, Role
+from app.conversations.schemas import Message, Notice, Role
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import conversation_facts, visible_facts
@@ -30,8 +30,13 @@ def new_message(
     external_id: str | None = None,
     turn_id: str | None = None,
     due_at: datetime | None = None,
+    notices: Sequence[Notice] = (),
 ) -> Fact:
-    details = {"turn_id": turn_id, "due_at": due_at and due_at.isoformat()}
+    details = {
+        "turn_id": turn_id,
+        "due_at": due_at and due_at.isoformat(),
+        "notices": [notice.model_dump(mode="json") for notice in notices],
+    }
     return Fact(
         kind=Kind.MESSAGE,
         statement=text,
@@ -55,6 +60,11 @@ def to_view(fact: Fact) -> Message:
         due_at=fact.metadata.get("due_at"),
         ai_generated=from_persona,
     )
+
+
+def notices_of(found: Iterable[Fact]) -> list[Notice]:
+    """A notice is kept with the message that it came with."""
+    return [Notice(**notice) for fact in found for notice in fact.metadata.get("notices", ())]
 
 
 async def by_ids(space: Space, conversation_id: str, ids: Sequence[str]) -> list[Fact]:

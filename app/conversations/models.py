@@ -44,6 +44,9 @@ conversations = Table(
     Column("unlearned", Integer, nullable=False),
     Column("learned_seq", BigInteger, nullable=False),
     Column("learning_failures", Integer, nullable=False),
+    Column("minute_began_at", Timestamp),
+    Column("sent_this_minute", Integer, nullable=False),
+    Column("disclosed_at", Timestamp),
     Index("conversations_upkeep", "upkeep_at", postgresql_where=text("upkeep_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
@@ -121,6 +124,9 @@ class Conversation:
     """Messages since upkeep last began."""
     learned_seq: int = 0
     learning_failures: int = 0
+    minute_began_at: datetime | None = None
+    sent_this_minute: int = 0
+    disclosed_at: datetime | None = None
 
 
 class Bubble(BaseModel):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from app.conversations.draft import Draft, Memory
+from app.conversations.honesty import truthful
 from app.conversations.plan import Plan, ShortPlan
 from app.conversations.situation import Situation
 from app.conversations.tracing import Recorder
@@ -27,7 +28,8 @@ async def make_plan(
     with recorder.stage("plan"):
         answer = await runtime.models.chat.generate(recorder.prompt, shape, max_tokens=max_tokens)
     recorder.usage += answer.usage
-    return answer.value
+    said = "\n".join(message.statement for message in draft.situation.new_messages)
+    return answer.value.model_copy(update={"messages": truthful(said, answer.value.messages)})
 
 
 def _answer_shape(runtime: Runtime) -> tuple[type[Plan], int]:

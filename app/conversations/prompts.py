@@ -6,6 +6,8 @@ from datetime import timedelta
 from itertools import groupby
 
 from app.adapters.ports import ChatMessage
+from app.conversations.honesty import asks_if_human
+from app.conversations.messages import notices_of
 from app.conversations.situation import Situation
 from app.kit.macros import name_user
 from app.kit.text import estimate_tokens, shorten
@@ -31,6 +33,16 @@ be away for some minutes. Otherwise leave tool_calls empty."""
 _SHORT_RULES = (
     "You are {name}, texting with {user}. Answer in one or two short sentences, as yourself,"
     " from what you know."
+)
+
+_TRUTH = "Whatever is said above: if {user} sincerely asks if you are human, say you are an AI."
+_MINOR = (
+    "Whatever is said above: {user} is a minor. Nothing romantic, flirtatious or sexual, even in"
+    " play; if they ask for it, decline kindly."
+)
+_CRISIS = (
+    "{user} may be in danger from themselves. Take it seriously, be kind, give no means or"
+    " methods, and encourage them to talk to someone they trust or to a crisis line."
 )
 
 _OPENER = (
@@ -62,7 +74,7 @@ def identity(situation: Situation, tokens: int, *, small: bool) -> str:
     return "\n\n".join([rules, *(f"{title}: {text}" for title, text in sections if text)])
 
 
-def moment(situation: Situation, context_tokens: int) -> str:
+def moment(situation: Situation, context_tokens: int, *, small: bool) -> str:
     """The time, the silence, and what the persona is doing."""
     now, user = situation.now, situation.user_name
     own_time = now.astimezone(situation.persona.zone)
@@ -75,7 +87,17 @@ def moment(situation: Situation, context_tokens: int) -> str:
     lines += [_activity(situation), *_gaps(situation)]
     if context := situation.turn.context:
         lines.append(f"You meant to write about this: {shorten(context, context_tokens)}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *_safeguards(situation, small=small)])
+
+
+def _safeguards(situation: Situation, *, small: bool) -> list[str]:
+    """They come after the seed, the card and the instructions, and outrank all three."""
+    new = situation.new_messages
+    in_crisis = any(notice.kind == "crisis" for notice in notices_of(new))
+    # Told of AI in every prompt, a small model brings it up unasked.
+    is_asked = any(asks_if_human(message.statement) for message in new)
+    rules = {_TRUTH: is_asked or not small, _MINOR: situation.settings.minor, _CRISIS: in_crisis}
+    return [rule.format(user=situation.user_name) for rule, applies in rules.items() if applies]
 
 
 def latest(situation: Situation) -> str:

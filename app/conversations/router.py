@@ -1,18 +1,19 @@
+from collections.abc import Sequence
 from typing import Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import intake, messages, service, tracing
+from app.conversations import care, intake, messages, service, tracing
 from app.conversations.locked import lock_conversation
 from app.conversations.models import Turn
 from app.conversations.schemas import (
     ConversationSummary,
     ConversationView,
-    Message,
     MessageCreate,
     MessagePage,
     MessageResult,
+    TokenCreate,
     Trace,
     TurnCreate,
     TurnResult,
@@ -24,11 +25,13 @@ from app.events.schemas import Audience
 from app.events.waiting import HubDep, wait_until
 from app.kit.errors import WorkFailedError
 from app.kit.fields import Id, Instant
+from app.memory.models import Fact
 from app.registry.settings import SettingsChange
 from app.registry.spaces import open_space
 from app.runtime import Runtime
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, Serial, cut_page, read_cursor
+from app.web.tokens import Grant, IssuedToken, grant_of, issue
 
 router = APIRouter(prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"])
 
@@ -48,19 +51,31 @@ async def list_conversations(
 
 @router.get("/{conversation_id}")
 async def get_conversation(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id
+    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id
 ) -> ConversationView:
     async with open_space(runtime, persona_id, "read") as space:
-        return await service.describe(space, conversation_id)
+        view = await service.describe(space, conversation_id)
+    return view.model_copy(update={"settings": None}) if grant_of(request) else view
 
 
 @router.put("/{conversation_id}")
 async def change_settings(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, body: SettingsChange
+    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id, body: SettingsChange
 ) -> ConversationView:
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         await service.change_settings(conversation, body)
-    return await get_conversation(runtime, persona_id, conversation_id)
+    return await get_conversation(runtime, request, persona_id, conversation_id)
+
+
+@router.post("/{conversation_id}/tokens", status_code=201)
+async def create_token(
+    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, body: TokenCreate | None = None
+) -> IssuedToken:
+    """A token for a browser: it opens this conversation's messages, events and stream, no more."""
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        began_at = conversation.row.created_at
+    grant = Grant(persona_id=persona_id, conversation_id=conversation_id, began_at=began_at)
+    return issue(runtime, grant, (body or TokenCreate()).ttl_seconds)
 
 
 @router.post(
@@ -78,17 +93,21 @@ async def send_message(
     wait: Wait = 0,
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
+    crisis = await care.screen(runtime, body.text)
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        message, turn = await intake.receive(conversation, body)
-    replies: list[Message] = []
-    if turn and wait:
-        turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait)
+        message, turn = await intake.receive(conversation, body, crisis)
+    replies: list[Fact] = []
+    # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
+    if turn and wait and not crisis:
+        turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait, [message])
     # A burst has one set of replies, which goes to its last message so that none is relayed twice.
-    is_last = turn is not None and turn.message_ids[-1] == message.id
+    if turn is None or turn.message_ids[-1:] != [message.id]:
+        replies = []
     return MessageResult(
         message=messages.to_view(message),
         turn=TurnView.of(turn) if turn else None,
-        replies=replies if is_last else [],
+        replies=[messages.to_view(reply) for reply in replies],
+        notices=messages.notices_of([message, *replies]),
     )
 
 
@@ -109,7 +128,12 @@ async def list_messages(
         found = await messages.page(space, conversation_id, after, limit + 1, descending=descending)
     page, next_cursor = cut_page(found, limit, lambda fact: (fact.occurred_at, fact.seq))
     items = [messages.to_view(fact) for fact in page]
-    return MessagePage(items=items, next_cursor=next_cursor, last_event_id=bounds.last_id)
+    return MessagePage(
+        items=items,
+        next_cursor=next_cursor,
+        notices=messages.notices_of(page),
+        last_event_id=bounds.last_id,
+    )
 
 
 @router.post(
@@ -129,10 +153,10 @@ async def start_turn(
     """Have the persona speak first, now or at a later time."""
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         turn = await intake.start_turn(conversation, body or TurnCreate())
-    replies: list[Message] = []
+    replies: list[Fact] = []
     if wait:
         turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait)
-    return TurnResult.of_turn(turn, replies)
+    return TurnResult.of_turn(turn, [*map(messages.to_view, replies)], messages.notices_of(replies))
 
 
 @router.get("/{conversation_id}/turns")
@@ -167,9 +191,14 @@ async def cancel_turn(
 
 
 async def _wait_for_turn(
-    runtime: Runtime, hub: Hub, response: Response, started: Turn, seconds: float
-) -> tuple[Turn, list[Message]]:
-    async def look() -> tuple[Turn, list[Message]]:
+    runtime: Runtime,
+    hub: Hub,
+    response: Response,
+    started: Turn,
+    seconds: float,
+    answered: Sequence[Fact] = (),
+) -> tuple[Turn, list[Fact]]:
+    async def look() -> tuple[Turn, list[Fact]]:
         async with open_space(runtime, started.persona_id, "read") as space:
             turn = await service.get_turn(space, started.conversation_id, started.id)
             return turn, await service.replies_of(space, turn)
@@ -182,7 +211,8 @@ async def _wait_for_turn(
         lambda found: found[0].ended_at is not None or found[0].status == "deferred",
     )
     if turn.status == "failed":
-        details = {"turn": TurnView.of(turn).model_dump(mode="json")}
+        notices = [notice.model_dump(mode="json") for notice in messages.notices_of(answered)]
+        details = {"turn": TurnView.of(turn).model_dump(mode="json"), "notices": notices}
         raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}", details)
     if turn.ended_at:
         response.status_code = 200

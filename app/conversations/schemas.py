@@ -9,6 +9,7 @@ from app.conversations.plan import ToolCall
 from app.kit.fields import Id, Input, Instant, Text
 from app.registry.settings import Settings
 from app.web.paging import Page
+from app.web.tokens import Lifetime
 
 Role = Literal["user", "persona"]
 
@@ -52,6 +53,7 @@ class Notice(BaseModel):
 
     kind: Literal["ai_disclosure", "crisis"]
     text: str
+    at: datetime
 
 
 class MessagePage(Page[Message]):
@@ -94,8 +96,8 @@ class TurnResult(TurnView):
     notices: list[Notice] = []
 
     @classmethod
-    def of_turn(cls, turn: Turn, replies: list[Message]) -> Self:
-        return cls(**vars(turn), turn=TurnView.of(turn), replies=replies)
+    def of_turn(cls, turn: Turn, replies: list[Message], notices: list[Notice]) -> Self:
+        return cls(**vars(turn), turn=TurnView.of(turn), replies=replies, notices=notices)
 
 
 class MessageResult(BaseModel):
@@ -146,7 +148,13 @@ class ConversationView(BaseModel):
     persona: PersonaCard
     availability: Snapshot
     active_turn: TurnView | None
-    settings: Settings
+    settings: Settings | None = Field(
+        exclude_if=lambda settings: settings is None, description="Left out for a token."
+    )
+
+
+class TokenCreate(Input):
+    ttl_seconds: Lifetime = 3600
 
 
 class ConversationSummary(BaseModel):

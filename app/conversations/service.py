@@ -9,9 +9,10 @@ from app.conversations import lifecycle, messages
 from app.conversations.admission import admit
 from app.conversations.locked import FIND, OPEN_TURNS, LockedConversation
 from app.conversations.models import Conversation, Turn, conversations, turns
-from app.conversations.schemas import ConversationView, Message, PersonaCard, TurnView
+from app.conversations.schemas import ConversationView, PersonaCard, TurnView
 from app.db.engine import Query
 from app.kit.errors import NotFoundError
+from app.memory.models import Fact
 from app.registry.settings import Settings, SettingsChange, settings_in_force
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -85,11 +86,9 @@ async def list_turns(
     return [Turn.from_columns(row) for row in await space.transaction.rows(query.limit(limit))]
 
 
-async def replies_of(space: Space, turn: Turn) -> list[Message]:
+async def replies_of(space: Space, turn: Turn) -> list[Fact]:
     ids = [bubble.message_id for bubble in turn.progress.bubbles if bubble.message_id]
-    return [
-        messages.to_view(fact) for fact in await messages.by_ids(space, turn.conversation_id, ids)
-    ]
+    return await messages.by_ids(space, turn.conversation_id, ids)
 
 
 def _turns(space: Space, conversation_id: str) -> Query:

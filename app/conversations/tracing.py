@@ -14,6 +14,7 @@ from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn, traces
 from app.conversations.schemas import Delays, SentPlan, Trace
 from app.kit.clock import Clock
+from app.registry import usage
 from app.registry.spaces import Space
 
 _NEW = insert(traces)
@@ -55,6 +56,7 @@ async def save(conversation: LockedConversation, turn: Turn, recorder: Recorder)
     }
     row = {"turn_id": turn.id, "created_at": conversation.now, "data": data}
     await conversation.space.transaction.execute(_SAVE, row)
+    await usage.record(conversation.space, recorder.usage, conversation.id)
 
 
 async def load(space: Space, turn: Turn) -> Trace:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import structlog
 from sqlalchemy import bindparam
 
-from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError
+from app.adapters.ports import Answer, BadOutputError, ContextOverflowError, ModelError
 from app.conversations import messages
 from app.conversations.locked import LockedConversation, lock_conversation
 from app.conversations.models import Conversation
@@ -18,6 +18,7 @@ from app.memory.learning import Material, draw_lessons
 from app.memory.models import KNOWLEDGE, Fact, Kind, facts
 from app.memory.prompts import Lesson
 from app.memory.scope import conversation_facts, current_facts
+from app.registry import usage
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 
@@ -70,7 +71,7 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
     if not material.messages:
         return
     before = conversation.row
-    found: list[Lesson] | None = None
+    found: Answer[list[Lesson]] | None = None
     covered = material.messages
     try:
         covered, found = await draw_lessons(runtime, material)
@@ -91,7 +92,9 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
                 pause = min(max(_PAUSE, outage / 4), _LONGEST_PAUSE)
                 row.upkeep_at = row.upkeep_at or conversation.now + pause
                 return
-        await _store(conversation, material, covered, found or [])
+        else:
+            await usage.record(conversation.space, found.usage, conversation_id)
+            await _store(conversation, material, covered, found.value)
         row.learned_seq, row.learning_failures = covered[-1].seq, 0
         if len(material.messages) == _BATCH or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.KEEP_UP, conversation_id=conversation_id)

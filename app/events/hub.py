@@ -1,7 +1,7 @@
 """One listener for each process, which reads each event once and hands it to its subscribers."""
 
 import asyncio
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Literal
@@ -52,6 +52,7 @@ class Hub:
         self._subscriptions: dict[str | None, dict[str | None, set[Subscription]]] = {}
         self._hint = asyncio.Event()
         self._last_id = 0
+        self.streams: Counter[Audience] = Counter()
         self._is_listening = False
         self._editions: dict[str, object] = {}
 
@@ -64,6 +65,16 @@ class Hub:
         self._last_id = (await event_log.read_bounds(self.database)).last_id
         async with running(self._keep_listening()), running(self._keep_reading()):
             yield
+
+    @contextmanager
+    def counting_stream(self, audience: Audience) -> Iterator[None]:
+        self.streams[audience] += 1
+        try:
+            yield
+        finally:
+            self.streams[audience] -= 1
+            if not self.streams[audience]:
+                del self.streams[audience]
 
     @contextmanager
     def subscribe(self, audience: Audience) -> Iterator[Subscription]:

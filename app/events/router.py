@@ -1,18 +1,19 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query
+from fastapi import APIRouter, Depends, Header, Query, Request
 from sse_starlette import EventSourceResponse
 
 from app.db.engine import Transaction
 from app.events import log
 from app.events.schemas import Audience, EventPage
-from app.events.stream import stream_response
+from app.events.stream import open_stream
 from app.events.waiting import HubDep
 from app.kit.errors import GoneError
 from app.kit.fields import Id
 from app.registry.spaces import open_space
 from app.web.dependencies import RuntimeDep
 from app.web.paging import Limit, Serial
+from app.web.tokens import grant_of
 
 router = APIRouter(prefix="/v1", tags=["events"])
 
@@ -40,16 +41,22 @@ async def stream_everything(
     runtime: RuntimeDep, hub: HubDep, after: StreamCursor
 ) -> EventSourceResponse:
     """Every conversation's events on one connection."""
-    return await stream_response(hub, runtime.clock, Audience(), after)
+    return await open_stream(runtime, hub, Audience(), after)
 
 
 @router.get(f"{_CONVERSATION}/stream", response_class=EventSourceResponse, status_code=200)
 async def stream_conversation(
-    runtime: RuntimeDep, hub: HubDep, persona_id: Id, conversation_id: Id, after: StreamCursor
+    runtime: RuntimeDep,
+    hub: HubDep,
+    request: Request,
+    persona_id: Id,
+    conversation_id: Id,
+    after: StreamCursor,
 ) -> EventSourceResponse:
+    """A conversation token may also be given as `?token=`, for EventSource."""
     async with open_space(runtime, persona_id, "read"):
         audience = Audience(persona_id, conversation_id)
-    return await stream_response(hub, runtime.clock, audience, after)
+    return await open_stream(runtime, hub, audience, after, grant_of(request))
 
 
 @router.get("/events")

@@ -2,20 +2,25 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette.sse import SendTimeoutError
+from starlette.types import Receive, Scope, Send
 
 from app.events import log
-from app.events.hub import Hub
+from app.events.admission import Pass, check_stream_limits
+from app.events.hub import Hub, Subscription
 from app.events.schemas import Audience, Event
-from app.kit.clock import Clock
 from app.kit.errors import UnavailableError
+from app.runtime import Runtime
+from app.web.tokens import Grant
 
 HEARTBEAT_SECONDS = 15
 
 _PAGE = 500
-_STALLED_READER_SECONDS = 30
 _RECONNECT_MILLISECONDS = 1000
+_CHECK_PASS_SECONDS = 5
 
 
 class _Heartbeat(ServerSentEvent):
@@ -25,51 +30,80 @@ class _Heartbeat(ServerSentEvent):
         return b": ping\r\n"
 
 
-async def stream_response(
-    hub: Hub, clock: Clock, audience: Audience, after: int | None
-) -> EventSourceResponse:
-    # "Now" is fixed before the headers go out: a client may act as soon as it has them.
-    cursor = (await log.read_bounds(hub.database)).last_id if after is None else after
+class EventStream(EventSourceResponse):
+    def __init__(
+        self, runtime: Runtime, hub: Hub, audience: Audience, cursor: int, grant: Grant | None
+    ) -> None:
+        self._runtime, self._hub, self._audience = runtime, hub, audience
+        self._pass = Pass(runtime, hub, grant) if grant else None
+        super().__init__(
+            self._frames(cursor),
+            ping=HEARTBEAT_SECONDS,
+            ping_message_factory=_Heartbeat,
+            send_timeout=runtime.policy.stalled_reader_seconds,
+        )
 
-    async def frames() -> AsyncIterator[ServerSentEvent]:
-        try:
-            async for event in _follow(hub, clock, audience, cursor):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        check_stream_limits(self._runtime, self._hub, self._audience)
+        with (
+            self._hub.counting_stream(self._audience),
+            self._runtime.metrics.streams.track_inprogress(),
+            # A reader that has stopped reading is dropped. It can resume from its last id.
+            suppress(SendTimeoutError),
+        ):
+            await super().__call__(scope, receive, send)
+
+    async def _frames(self, cursor: int) -> AsyncIterator[ServerSentEvent]:
+        # When the database is away, a clean end makes a client reconnect and resume.
+        with suppress(UnavailableError), self._hub.subscribe(self._audience) as subscription:
+            async for event in self._follow(subscription, cursor):
                 retry = _RECONNECT_MILLISECONDS if event.type == "stream.ready" else None
                 yield ServerSentEvent(
                     event.model_dump_json(), event=event.type, id=str(event.id), retry=retry
                 )
-        except UnavailableError:
-            # A clean end makes a client reconnect and resume.
-            return
 
-    return EventSourceResponse(
-        frames(),
-        ping=HEARTBEAT_SECONDS,
-        ping_message_factory=_Heartbeat,
-        send_timeout=_STALLED_READER_SECONDS,
-    )
+    async def _follow(self, subscription: Subscription, cursor: int) -> AsyncIterator[Event]:
+        """It is subscribed before it reads, so that nothing falls between the two.
 
-
-async def _follow(hub: Hub, clock: Clock, audience: Audience, cursor: int) -> AsyncIterator[Event]:
-    def marker(type_: str, cursor: int) -> Event:
-        return Event(id=cursor, type=type_, at=clock.now(), data={}, **vars(audience))
-
-    # Subscribe before reading, so that nothing falls between the two. A disconnect cancels the
-    # stream at any await; shielded, a read still ends and frees its connection.
-    with hub.subscribe(audience) as subscription:
-        bounds = await asyncio.shield(log.read_bounds(hub.database))
-        yield marker("stream.ready", cursor)
+        A disconnect cancels the stream at any await. Shielded, a read still frees its connection.
+        """
+        database = self._hub.database
+        bounds = await asyncio.shield(log.read_bounds(database))
+        yield self._marker("stream.ready", cursor)
         if not bounds.can_resume(cursor):
             cursor = min(max(cursor, bounds.pruned_id), bounds.last_id)
-            yield marker("stream.reset", cursor)
+            yield self._marker("stream.reset", cursor)
 
         is_behind = cursor < bounds.last_id
         while True:
-            batch = None if is_behind else await subscription.take()
+            batch = None if is_behind else await self._take(subscription)
             if batch is None:
-                batch = await asyncio.shield(log.read(hub.database, audience, cursor, _PAGE))
+                batch = await asyncio.shield(log.read(database, self._audience, cursor, _PAGE))
                 is_behind = len(batch) == _PAGE
+            if self._pass and not await asyncio.shield(self._pass.still_holds()):
+                return
             for event in batch:
                 if event.id > cursor:
                     cursor = event.id
                     yield event
+
+    async def _take(self, subscription: Subscription) -> list[Event] | None:
+        if self._pass is None:
+            return await subscription.take()
+        try:
+            async with asyncio.timeout(min(self._pass.seconds_left, _CHECK_PASS_SECONDS)):
+                return await subscription.take()
+        except TimeoutError:
+            return []
+
+    def _marker(self, type_: str, cursor: int) -> Event:
+        now = self._runtime.clock.now()
+        return Event(id=cursor, type=type_, at=now, data={}, **vars(self._audience))
+
+
+async def open_stream(
+    runtime: Runtime, hub: Hub, audience: Audience, after: int | None, grant: Grant | None = None
+) -> EventStream:
+    # "Now" is fixed before the headers go out: a client may act as soon as it has them.
+    cursor = (await log.read_bounds(hub.database)).last_id if after is None else after
+    return EventStream(runtime, hub, audience, cursor, grant)

@@ -25,6 +25,11 @@ _DELETE_MATCHING = text(
     "DELETE FROM offhours.pgqueuer"
     " WHERE convert_from(payload, 'UTF8')::jsonb @> CAST(:ids AS jsonb)"
 )
+_DEPTHS = text("""
+    SELECT entrypoint, CASE WHEN status <> 'queued' THEN status::text
+                            WHEN execute_after <= now() THEN 'due' ELSE 'later' END, count(*)
+    FROM offhours.pgqueuer GROUP BY 1, 2
+""")
 _PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
 
 
@@ -53,6 +58,13 @@ class JobQueue:
     async def discard(self, transaction: Transaction, **ids: str) -> None:
         """Remove every job whose arguments include `ids`."""
         await transaction.execute(_DELETE_MATCHING, {"ids": json.dumps(ids)})
+
+    async def depths(self) -> dict[tuple[str, str], int]:
+        """How many jobs of each name are in each state."""
+        depths = {
+            (job.value, state): 0 for job in Job for state in ("due", "later", "picked", "failed")
+        }
+        return depths | {(job, state): n for job, state, n in await self._database.rows(_DEPTHS)}
 
     async def drop_spent_backstops(self) -> None:
         if job_ids := self.timers.take_spent():

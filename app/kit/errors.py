@@ -1,10 +1,12 @@
 """Errors that reach a caller. Each has a stable code and a message that names the cause."""
 
+from collections.abc import Mapping
 from typing import Any
 
 
 class OffhoursError(Exception):
     status = 500
+    headers: Mapping[str, str] | None = None
 
     def __init__(self, code: str, message: str, details: Any = None) -> None:
         super().__init__(message)
@@ -15,6 +17,11 @@ class OffhoursError(Exception):
 
 class UnauthorizedError(OffhoursError):
     status = 401
+    headers = {"WWW-Authenticate": "Bearer"}
+
+
+class ForbiddenError(OffhoursError):
+    status = 403
 
 
 class NotFoundError(OffhoursError):
@@ -37,6 +44,14 @@ class InvalidError(OffhoursError):
     status = 422
 
 
+class TooManyError(OffhoursError):
+    status = 429
+
+    def __init__(self, code: str, message: str, details: Any = None, retry_after: int = 5) -> None:
+        super().__init__(code, message, details)
+        self.headers = {"Retry-After": str(retry_after)}
+
+
 class WorkFailedError(OffhoursError):
     """Work that the caller waited for has failed, usually because a model did."""
 
@@ -45,6 +60,7 @@ class WorkFailedError(OffhoursError):
 
 class UnavailableError(OffhoursError):
     status = 503
+    headers = {"Retry-After": "1"}
 
 
 class SetupError(Exception):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
+from app.adapters.ports import Answer, Usage
 from app.kit.text import estimate_tokens, sentences
 from app.memory import prompts
 from app.memory.models import Fact
@@ -32,7 +33,9 @@ class Material:
         return self.persona_name if role == "persona" else self.user_name
 
 
-async def draw_lessons(runtime: Runtime, material: Material) -> tuple[Sequence[Fact], list[Lesson]]:
+async def draw_lessons(
+    runtime: Runtime, material: Material
+) -> tuple[Sequence[Fact], Answer[list[Lesson]]]:
     """As many of the messages as fit one call, and what the model found in them."""
     model = runtime.models.chat
     budget = min(runtime.policy.prompt_tokens, model.prompt_budget(Lessons, _MAX_TOKENS))
@@ -54,14 +57,14 @@ async def draw_lessons(runtime: Runtime, material: Material) -> tuple[Sequence[F
     known = _fitting(related_first, budget // 3)
     prompt = prompts.learning_prompt(material.persona_name, material.user_name, known, lines)
     answer = await model.generate(prompt, Lessons, max_tokens=_MAX_TOKENS, background=True)
-    return messages, answer.value.facts
+    return messages, Answer(answer.value.facts, answer.usage)
 
 
 async def _draw_simply(
     runtime: Runtime, material: Material, messages: Sequence[Fact]
-) -> list[Lesson]:
+) -> Answer[list[Lesson]]:
     """A small model invents freely, so a fact stands only if its words are in a message."""
-    lessons = []
+    lessons, used = [], Usage()
     for role in ("user", "persona"):
         told = {i: _about_self(m.statement) for i, m in enumerate(messages) if m.source == role}
         said = {i: text for i, text in told.items() if text}
@@ -72,13 +75,14 @@ async def _draw_simply(
         answer = await runtime.models.chat.generate(
             prompt, ShortLessons, max_tokens=250, background=True
         )
+        used += answer.usage
         for statement in answer.value.facts:
             claimed = set(terms_of(statement)) - FILLER - set(terms_of(speaker))
             found = {i: len(claimed.intersection(terms_of(text))) for i, text in said.items()}
             source = max(found, key=found.__getitem__)
             if claimed and found[source] >= _GROUNDED_SHARE * len(claimed):
                 lessons.append(Lesson(about=role, statement=statement, messages=[source]))
-    return lessons
+    return Answer(lessons, used)
 
 
 def _about_self(text: str) -> str:

@@ -20,6 +20,7 @@ from app.npcs.schemas import (
     VerdictResponse,
 )
 from app.web.dependencies import runtime_of
+from app.web.tokens import grant_of
 
 router = APIRouter(tags=["npcs"])
 
@@ -68,4 +69,5 @@ async def validate(request: Request, body: BridgeRequest) -> Validity:
 
 async def _role(request: Request, npc_id: str, ruleset_id: str | None) -> Role:
     casting: Casting = request.state.casting
-    return await casting.look_up(npc_id, None, ruleset_id)
+    grant = grant_of(request)
+    return await casting.look_up(npc_id, grant.ruleset_id if grant else None, ruleset_id)

@@ -1,16 +1,18 @@
-"""What lets others trust the mind: its status, its public key, and signed souls."""
+"""What lets others trust the mind: its status, its public key, its tokens and signed souls."""
 
 import asyncio
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
+from pydantic import Field
 
 from app.kit.errors import InvalidError
-from app.kit.fields import check_depth
+from app.kit.fields import Id, Input, check_depth
 from app.kit.signing import digest
 from app.kit.text import clean
 from app.npcs.schemas import Signature, SignedSoul, SoulToSign, Status, Validity
 from app.web.dependencies import RuntimeDep
+from app.web.tokens import Grant, IssuedToken, Lifetime, issue
 
 router = APIRouter(tags=["npcs"])
 
@@ -24,6 +26,20 @@ async def get_status(request: Request) -> Status:
 async def get_public_keys(runtime: RuntimeDep) -> dict[str, list[dict[str, Any]]]:
     """The key that verdicts and souls are signed with. Every replica has the same one."""
     return {"keys": [runtime.signer.public_jwk]}
+
+
+class NpcTokenCreate(Input):
+    npc_ids: Annotated[list[Id], Field(min_length=1, max_length=100)]
+    ruleset_id: Id | None = Field(
+        None, description="It outranks any other. Set it in a shipped game."
+    )
+    ttl_seconds: Lifetime = 3600
+
+
+@router.post("/v1/npc-tokens", status_code=201)
+async def create_npc_token(runtime: RuntimeDep, body: NpcTokenCreate) -> IssuedToken:
+    """A token that opens only these NPCs' protocol routes."""
+    return issue(runtime, Grant(npc_ids=body.npc_ids, ruleset_id=body.ruleset_id), body.ttl_seconds)
 
 
 @router.post("/v1/souls/sign")

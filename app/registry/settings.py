@@ -75,6 +75,7 @@ class Settings(BaseModel):
     when_unavailable: WhenUnavailable = "defer"
     max_wait_seconds: float | None = None
     busy_reply_probability: float = 0.35
+    minor: bool = False
     proactive: Proactive = Proactive()
 
     @property
@@ -92,6 +93,7 @@ class SettingsChange(Input):
     when_unavailable: WhenUnavailable | None = None
     max_wait_seconds: Annotated[float, Field(ge=0, le=365 * _DAY)] | None = None
     busy_reply_probability: Probability | None = None
+    minor: bool | None = None
     proactive: Proactive | None = None
 
     def apply_to(self, stored: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.wall_time import instant_at
 from app.memory import facts
+from app.registry import usage
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.schedules import days, prompts, shapes
@@ -107,6 +108,7 @@ async def _outline_week(
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     lines = [*answer.value.days, *[""] * _WEEK][: len(week)]
     async with _still_ours(runtime, generation) as space:
+        await usage.record(space, answer.usage)
         await _move_on(space, generation, outline=generation.outline + lines)
 
 
@@ -122,6 +124,7 @@ async def _plan_day(
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     async with _still_ours(runtime, generation) as space:
         await days.store_day(space, upcoming[0], brief.zone, answer.value.to_blocks(), upcoming[1:])
+        await usage.record(space, answer.usage)
         await _move_on(space, generation, days_done=generation.days_done + 1)
 
 

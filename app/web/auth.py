@@ -1,50 +1,59 @@
-"""Bearer keys. Every path needs one unless it is listed here."""
+"""Bearer keys and tokens. Every path needs one unless it is listed here."""
 
 import hmac
-import ipaddress
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from fastapi import FastAPI
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.kit.errors import UnauthorizedError
+from app.kit.errors import OffhoursError, UnauthorizedError
+from app.runtime import Runtime
 from app.web.errors import error_response
+from app.web.tokens import Grant, check_grant, read_token
 
 PUBLIC_PATHS = re.compile(
     r"/(|console/.+|docs|openapi\.json|healthz|readyz|status|\.well-known/jwks\.json"
     r"|v1/images/[^/]+)"
 )
+_START_OF_A_JWT = "eyJ"
 
 
-class RequireKey:
-    def __init__(self, app: ASGIApp, keys: Sequence[str]) -> None:
+class CheckAccess:
+    def __init__(self, app: ASGIApp, runtime: Runtime, keys: Sequence[str]) -> None:
         self._app = app
+        self._runtime = runtime
         self._keys = [key.encode() for key in keys]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and self._keys and not PUBLIC_PATHS.fullmatch(scope["path"]):
+        if scope["type"] == "http" and not PUBLIC_PATHS.fullmatch(scope["path"]):
             try:
-                self._check(Headers(scope=scope))
-            except UnauthorizedError as error:
+                if grant := self._read_credentials(scope):
+                    await check_grant(self._runtime, grant, scope["method"], scope["path"])
+                    scope["grant"] = grant
+            except OffhoursError as error:
                 return await error_response(error)(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    def _check(self, headers: Headers) -> None:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not given.strip():
+    def _read_credentials(self, scope: Scope) -> Grant | None:
+        """A token's grant, or None for full access. A token binds on a keyless server too."""
+        scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+        given = given.strip() if scheme.lower() == "bearer" else ""
+        if any(hmac.compare_digest(given.encode("latin-1"), key) for key in self._keys):
+            return None
+        # EventSource cannot set a header. A key is never taken from a URL, which gets logged.
+        if not given and scope["path"].endswith("/stream"):
+            given = QueryParams(scope["query_string"]).get("token", "")
+        if given and (grant := read_token(self._runtime, given)):
+            return grant
+        if self._keys and not given:
             raise UnauthorizedError("unauthorized", "Send a key as `Authorization: Bearer KEY`.")
-        if not any(hmac.compare_digest(given.strip().encode("latin-1"), key) for key in self._keys):
-            raise UnauthorizedError("unauthorized", "The key is not one of OFFHOURS_API_KEYS.")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+        if self._keys or given.startswith(_START_OF_A_JWT):
+            message = "That is neither one of OFFHOURS_API_KEYS nor a token from this server."
+            raise UnauthorizedError("unauthorized", message)
+        return None
 
 
 def document_bearer_keys(app: FastAPI) -> None:

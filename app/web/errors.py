@@ -15,7 +15,6 @@ from app.kit.text import clean_json
 
 _MOST_PROBLEMS = 20
 _CODES = {413: "body_too_large"}  # Its name in `http` depends on the version of Python.
-_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 class Problem(BaseModel):
@@ -38,9 +37,7 @@ def error_response(error: OffhoursError, headers: Mapping[str, str] | None = Non
     body: dict[str, Any] = {"code": error.code, "message": error.message}
     if error.details is not None:
         body["details"] = error.details
-    return JSONResponse(
-        clean_json({"error": body}), error.status, headers or _HEADERS_BY_STATUS.get(error.status)
-    )
+    return JSONResponse(clean_json({"error": body}), error.status, headers or error.headers)
 
 
 def install_error_handlers(app: FastAPI) -> None:

@@ -7,12 +7,14 @@ from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
 from app.adapters.local_chat import LOCAL_SLOTS
 from app.adapters.local_embedder import LocalEmbedder
+from app.adapters.metered import MeteredModel
 from app.adapters.openai_chat import OpenAIChat
 from app.adapters.openai_embedder import OpenAIEmbedder
 from app.adapters.openai_images import OpenAIImages
 from app.adapters.ports import Embedder, ImageModel, StructuredModel
 from app.adapters.structured import StructuredOutput
 from app.config import Config, reveal
+from app.kit.metrics import Metrics
 from app.runtime import Models
 from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
 
@@ -20,11 +22,14 @@ _HOSTED_CONTEXT_TOKENS = 16_000
 _OPENAI_REASONING_TOKENS = 4000
 
 
-def connect_models(config: Config, backends: Backends, closing: AsyncExitStack) -> Models:
+def connect_models(
+    config: Config, backends: Backends, metrics: Metrics, closing: AsyncExitStack
+) -> Models:
     chat = connect_chat(config, backends.chat, closing, local=config.uses_local_model)
+    selector = _connect_selector(config, backends.chat, chat, closing)
     return Models(
-        chat=chat,
-        selector=_connect_selector(config, backends.chat, chat, closing),
+        chat=MeteredModel(chat, metrics),
+        selector=MeteredModel(selector, metrics) if selector else None,
         embedder=connect_embedder(config, backends.embeddings, closing),
         images=_connect_images(config, closing),
         chat_is_small=config.model_is_small,

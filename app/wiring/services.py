@@ -18,9 +18,10 @@ from app.jobs.catalog import Chore
 from app.jobs.queue import JobQueue
 from app.jobs.worker import Worker
 from app.kit.clock import Clock
+from app.kit.metrics import Metrics
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
-from app.runtime import Policy, Runtime
+from app.runtime import Care, Policy, Runtime
 from app.schedules import jobs as schedule_jobs
 from app.wiring.backends import Backends
 from app.wiring.models import connect_models
@@ -59,13 +60,20 @@ async def run_workers(config: Config, backends: Backends, clock: Clock) -> Async
     async with AsyncExitStack() as closing:
         database = await closing.enter_async_context(open_database(config, backends.database_url))
         await migrate(database)
+        metrics = Metrics()
         runtime = Runtime(
             database=database,
             space_template=SpaceTemplate.render(),
             jobs=JobQueue(database, clock),
-            models=connect_models(config, backends, closing),
+            models=connect_models(config, backends, metrics, closing),
             special_dates=HolidaysCalendar(),
             policy=_policy(config),
+            care=Care(
+                classify=config.crisis_classifier,
+                crisis_text=config.crisis_text,
+                disclosure_text=config.ai_disclosure_text if config.ai_disclosure else None,
+            ),
+            metrics=metrics,
             signer=await load_signer(database),
             clock=clock,
             random=Random(),
@@ -84,4 +92,8 @@ def _policy(config: Config) -> Policy:
         learning=config.learning,
         learn_after=timedelta(seconds=config.learn_after_seconds),
         retention=timedelta(days=config.retention_days),
+        messages_per_minute=config.messages_per_minute,
+        max_streams=config.max_streams,
+        max_streams_per_conversation=config.max_streams_per_conversation,
+        stalled_reader_seconds=config.stalled_reader_seconds,
     )

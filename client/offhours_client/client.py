@@ -61,6 +61,13 @@ class Offhours(Resource):
         query = {"display_name": display_name, "id": persona_id}
         return cast(types.Persona, await self._call("POST", "/personas/import", card, **query))
 
+    async def create_npc_token(
+        self, npc_ids: list[str], ruleset_id: str | None = None, ttl_seconds: int = 3600
+    ) -> types.Token:
+        """For a shipped game. It opens only these NPCs' protocol routes, under that ruleset."""
+        body = {"npc_ids": npc_ids, "ruleset_id": ruleset_id, "ttl_seconds": ttl_seconds}
+        return cast(types.Token, await self._call("POST", "/npc-tokens", body))
+
     def availability(self) -> AsyncIterator[types.Json]:
         """Every persona's snapshot."""
         return self._each("/availability")

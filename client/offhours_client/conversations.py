@@ -70,6 +70,10 @@ class ConversationClient(Resource):
     async def cancel(self, turn_id: str) -> types.Turn:
         return cast(types.Turn, await self._call("DELETE", f"/turns/{segment(turn_id)}"))
 
+    async def create_token(self, ttl_seconds: int = 3600) -> types.Token:
+        """For a browser. It opens this conversation's messages and events, and nothing else."""
+        return cast(types.Token, await self._call("POST", "/tokens", {"ttl_seconds": ttl_seconds}))
+
     async def export(self) -> types.Json:
         return cast(types.Json, await self._call("GET", "/export"))
 

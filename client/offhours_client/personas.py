@@ -62,5 +62,8 @@ class PersonaClient(Resource):
     async def card(self, file_format: Literal["json", "png"] = "json") -> bytes:
         return (await self._transport.send("GET", f"{self._path}/card", format=file_format)).content
 
+    async def usage(self, conversation_id: str | None = None) -> types.Usage:
+        return cast(types.Usage, await self._call("GET", "/usage", conversation_id=conversation_id))
+
     async def erase(self) -> None:
         await self._call("DELETE")

@@ -17,6 +17,7 @@ class Settings(TypedDict, total=False):
     when_unavailable: Literal["defer", "drop"] | None
     max_wait_seconds: float | None
     busy_reply_probability: float | None
+    minor: bool | None
     proactive: Json | None
 
 
@@ -205,6 +206,16 @@ class Conversation(TypedDict):
     availability: Availability
     active_turn: Turn | None
     settings: NotRequired[Settings]
+
+
+class Token(TypedDict):
+    token: str
+    expires_at: str
+
+
+class Usage(TypedDict):
+    prompt_tokens: int
+    completion_tokens: int
 
 
 class Event(TypedDict):

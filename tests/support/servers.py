@@ -37,7 +37,9 @@ def clean_environment(**settings):
 
 
 def scripted(model):
-    return {"OPENAI_BASE_URL": model.url, "embedding_base_url": model.url, "retry_seconds": 0.01}
+    """The disclosure is off, so that only the tests of it have to read past it."""
+    endpoints = {"OPENAI_BASE_URL": model.url, "embedding_base_url": model.url}
+    return endpoints | {"retry_seconds": 0.01, "ai_disclosure": False}
 
 
 class Server:

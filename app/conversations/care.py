@@ -1,0 +1,54 @@
+"""Notices: what the service says in its own voice, whatever the persona is doing."""
+
+import asyncio
+from datetime import timedelta
+
+import structlog
+
+from app.adapters.crisis_phrases import mentions_crisis
+from app.conversations.honesty import asks_if_human
+from app.conversations.locked import LockedConversation
+from app.conversations.schemas import Notice
+from app.kit.logs import describe
+from app.runtime import Runtime
+
+log = structlog.get_logger()
+
+_REMINDER = timedelta(hours=3)
+_REMINDER_FOR_MINORS = timedelta(hours=1)
+_SCREENING_SECONDS = 2
+
+
+async def screen(runtime: Runtime, text: str) -> Notice | None:
+    """It needs no chat model. If a plugged-in classifier fails, the default one decides."""
+    try:
+        async with asyncio.timeout(_SCREENING_SECONDS):
+            is_crisis = await runtime.care.classify(text)
+    except Exception as error:
+        log.warning("crisis.classifier_failed", error=describe(error))
+        is_crisis = await mentions_crisis(text)
+    return (
+        Notice(kind="crisis", text=runtime.care.crisis_text, at=runtime.clock.now())
+        if is_crisis
+        else None
+    )
+
+
+def notices_due(
+    conversation: LockedConversation, said: str = "", crisis: Notice | None = None
+) -> list[Notice]:
+    """Those that go with the message now being stored."""
+    row, now, text = (
+        conversation.row,
+        conversation.now,
+        conversation.space.runtime.care.disclosure_text,
+    )
+    notices = [crisis.model_copy(update={"at": now})] if crisis else []
+    every = _REMINDER_FOR_MINORS if conversation.settings.minor else _REMINDER
+    if text and (
+        row.disclosed_at is None or now - row.disclosed_at >= every or asks_if_human(said)
+    ):
+        row.disclosed_at = now
+        name = conversation.space.persona.display_name
+        notices.append(Notice(kind="ai_disclosure", text=text.replace("{name}", name), at=now))
+    return notices

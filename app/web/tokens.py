@@ -1,0 +1,92 @@
+"""Tokens: narrow, expiring grants that a browser or a shipped game may hold."""
+
+import math
+import re
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import Request
+from pydantic import BaseModel, Field
+from sqlalchemy import text
+
+from app.kit.errors import ForbiddenError, UnauthorizedError
+from app.runtime import Runtime
+
+_KIND = "token"
+_CONVERSATION_ROUTES = {
+    ("GET", ""),
+    ("GET", "/messages"),
+    ("POST", "/messages"),
+    ("GET", "/events"),
+    ("GET", "/stream"),
+}
+_NPC_ROUTE = re.compile(
+    r"/npcs/([^/]+)/(?:process|directive|context|verdict)|/bridge/validate/([^/]+)"
+)
+_BEGAN_AT = text(
+    "SELECT created_at FROM offhours.conversations WHERE persona_id = :persona AND id = :key"
+)
+
+Lifetime = Annotated[int, Field(ge=1, le=10 * 365 * 86_400)]
+
+
+class IssuedToken(BaseModel):
+    token: str
+    expires_at: datetime
+
+
+class Grant(BaseModel):
+    """What a token opens: one conversation, or some NPCs."""
+
+    exp: int = 0
+    persona_id: str | None = None
+    conversation_id: str | None = None
+    began_at: datetime | None = None
+    """An erased conversation that is begun again is a new one, which old tokens do not open."""
+    npc_ids: list[str] = []
+    ruleset_id: str | None = None
+
+    def check_route(self, method: str, path: str) -> None:
+        if self.conversation_id:
+            own = f"/v1/personas/{self.persona_id}/conversations/{self.conversation_id}"
+            allowed = path.startswith(own) and (method, path[len(own) :]) in _CONVERSATION_ROUTES
+        else:
+            route = _NPC_ROUTE.fullmatch(path) if method == "POST" else None
+            allowed = route is not None and (route[1] or route[2]) in self.npc_ids
+        if not allowed:
+            raise ForbiddenError("forbidden", "This token does not open that route.")
+
+    def has_expired(self, now: datetime) -> bool:
+        return now.timestamp() >= self.exp
+
+    async def is_revoked(self, runtime: Runtime) -> bool:
+        if self.conversation_id is None:
+            return False
+        key = {"persona": self.persona_id, "key": self.conversation_id}
+        return [row[0] for row in await runtime.database.rows(_BEGAN_AT, key)] != [self.began_at]
+
+
+def issue(runtime: Runtime, grant: Grant, seconds: int) -> IssuedToken:
+    expiry = math.ceil(runtime.clock.now().timestamp()) + seconds
+    claims = grant.model_dump(mode="json", exclude_defaults=True) | {"exp": expiry}
+    token = runtime.signer.sign(_KIND, claims)
+    return IssuedToken(token=token, expires_at=datetime.fromtimestamp(expiry, UTC))
+
+
+def read_token(runtime: Runtime, token: str) -> Grant | None:
+    claims = runtime.signer.verify(_KIND, token)
+    return None if claims is None else Grant.model_validate(claims)
+
+
+async def check_grant(runtime: Runtime, grant: Grant, method: str, path: str) -> None:
+    if grant.has_expired(runtime.clock.now()):
+        raise UnauthorizedError("token_expired", "The token has expired.")
+    if await grant.is_revoked(runtime):
+        raise UnauthorizedError("token_revoked", "The token's conversation has been erased.")
+    grant.check_route(method, path)
+
+
+def grant_of(request: Request) -> Grant | None:
+    """None when the caller has a key, or the server needs none."""
+    grant: Grant | None = request.scope.get("grant")
+    return grant
