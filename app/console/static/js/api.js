@@ -12,13 +12,19 @@ export const personaPath = (id) => `v1/personas/${encodeURIComponent(id)}`;
 export const chatPath = (id) => `${personaPath(id)}/conversations/${CONVERSATION}`;
 
 export async function send(method, path, { body, query = {}, headers = {} } = {}) {
-  const pairs = Object.entries(query).flatMap(([name, values]) => [values ?? []].flat().map((value) => [name, value]));
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value) => [name, value]),
+  );
   const isJson = body !== undefined && !(body instanceof Blob);
   const key = sessionStorage.getItem(KEY);
   const response = await fetch(`${path}?${new URLSearchParams(pairs)}`, {
     method,
     body: isJson ? JSON.stringify(body) : body,
-    headers: { ...headers, ...(isJson && { "Content-Type": "application/json" }), ...authorization(key) },
+    headers: {
+      ...headers,
+      ...(isJson && { "Content-Type": "application/json" }),
+      ...authorization(key),
+    },
   }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
@@ -28,7 +34,9 @@ export async function send(method, path, { body, query = {}, headers = {} } = {}
   }
   if (!response.ok) {
     const { error } = await response.json().catch(() => ({}));
-    throw Object.assign(new Error(error?.message ?? `The server answered ${response.status}.`), { code: error?.code });
+    throw Object.assign(new Error(error?.message ?? `The server answered ${response.status}.`), {
+      code: error?.code,
+    });
   }
   return response;
 }
@@ -45,7 +53,9 @@ export const remove = (path, query) => call("DELETE", path, { query });
 
 export async function all(path, query = {}) {
   const page = await get(path, { limit: 500, ...query });
-  return page.next_cursor ? [...page.items, ...(await all(path, { ...query, cursor: page.next_cursor }))] : page.items;
+  return page.next_cursor
+    ? [...page.items, ...(await all(path, { ...query, cursor: page.next_cursor }))]
+    : page.items;
 }
 
 function authorization(key) {
@@ -57,7 +67,10 @@ async function askForKey() {
     title: "This server needs a key",
     verb: "Unlock",
     fields: [
-      field("API key", h("input", { name: "key", type: "password", required: true, pattern: "[ -~]+" })),
+      field(
+        "API key",
+        h("input", { name: "key", type: "password", required: true, pattern: "[ -~]+" }),
+      ),
       h("p.muted", {}, "One of the server's OFFHOURS_API_KEYS. It is kept until this tab closes."),
     ],
     async submit({ key }) {

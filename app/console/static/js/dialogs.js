@@ -28,7 +28,9 @@ export function openForm({ title, fields, verb, submit, danger = false }) {
       problem.hidden = confirm.disabled = false;
     }
   }
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")));
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")),
+  );
 }
 
 export function field(label, control) {
@@ -36,6 +38,8 @@ export function field(label, control) {
 }
 
 export function choice(name, options, chosen) {
-  const items = Object.entries(options).map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+  const items = Object.entries(options).map(([value, label]) =>
+    h("option", { value, selected: value === chosen }, label),
+  );
   return h("select", { name }, items);
 }

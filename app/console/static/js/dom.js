@@ -3,7 +3,7 @@
 export function h(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
-  element.classList.add(...classes);
+  if (classes.length) element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
     if (value === false || value == null) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -54,9 +54,14 @@ export function iconButton(name, label, action, style = ".quiet") {
 
 export function avatar(persona, mode, style = "") {
   const hue = [...persona.id].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
-  const picture = persona.profile_image_url && h("img", { src: `.${persona.profile_image_url}`, alt: "" });
+  const picture =
+    persona.profile_image_url && h("img", { src: `.${persona.profile_image_url}`, alt: "" });
   const initial = [...persona.display_name][0].toUpperCase();
-  return h(`span.avatar${style}`, { "--hue": hue, "data-mode": mode, "aria-hidden": "true" }, picture || initial);
+  return h(
+    `span.avatar${style}`,
+    { "--hue": hue, "data-mode": mode, "aria-hidden": "true" },
+    picture || initial,
+  );
 }
 
 // An action whose failure is shown to the person, instead of being lost.

@@ -1,7 +1,16 @@
 // The shell: which persona and which view the address names.
 
 import { avatar, button, fill, h, icon, reporting } from "./dom.js";
-import { changes, linkTo, loadChat, loadPersonas, modeOf, noteEvent, personas, statusOf } from "./personas.js";
+import {
+  changes,
+  linkTo,
+  loadChat,
+  loadPersonas,
+  modeOf,
+  noteEvent,
+  personas,
+  statusOf,
+} from "./personas.js";
 import { follow, listen } from "./stream.js";
 import { chatView } from "./views/chat.js";
 import { acceptDroppedCards, creationView, openCreate } from "./views/create.js";
@@ -10,8 +19,14 @@ import { memoryView } from "./views/memory.js";
 import { openProfile } from "./views/profile.js";
 import { sidebar } from "./views/sidebar.js";
 
-const VIEWS = { chat: ["Chat", chatView], life: ["Life", lifeView], memory: ["Memory", memoryView] };
-const [shell, main, connection] = ["shell", "main", "connection"].map((id) => document.getElementById(id));
+const VIEWS = {
+  chat: ["Chat", chatView],
+  life: ["Life", lifeView],
+  memory: ["Memory", memoryView],
+};
+const [shell, main, connection] = ["shell", "main", "connection"].map((id) =>
+  document.getElementById(id),
+);
 const drawSidebar = sidebar(document.getElementById("sidebar"));
 
 let shown = { key: null, lifetime: new AbortController() };
@@ -29,24 +44,38 @@ function draw() {
   shell.classList.toggle("has-persona", Boolean(persona));
   document.title = persona ? `${persona.display_name} · Offhours` : "Offhours";
 
-  const key = persona ? `${persona.space_name} ${persona.status} ${view}` : `none ${personas.size > 0}`;
+  const key = persona
+    ? `${persona.space_name} ${persona.status} ${view}`
+    : `none ${personas.size > 0}`;
   if (key !== shown.key) {
     shown.lifetime.abort();
     shown = { key, lifetime: new AbortController() };
+    const wasOnTabs = main.querySelector(".tabs:focus-within");
     fill(main, persona ? personaPage(persona, view, shown.lifetime.signal) : welcome());
+    if (wasOnTabs) main.querySelector(".tabs [aria-current]")?.focus();
   }
   if (persona) {
-    const lines = [h("span.name.clipped", {}, persona.display_name), h("span.muted.clipped", {}, statusOf(persona))];
+    const lines = [
+      h("span.name.clipped", {}, persona.display_name),
+      h("span.muted.clipped", {}, statusOf(persona)),
+    ];
     fill(who, avatar(persona, modeOf(persona)), h("span.grow", {}, lines));
   }
 }
 
 function personaPage(persona, view, signal) {
-  who = h("button.who.grow", { title: "Profile", onclick: () => openProfile(personas.get(persona.id)) });
+  who = h("button.who.grow", {
+    title: "Profile",
+    onclick: () => openProfile(personas.get(persona.id)),
+  });
   const tabs = Object.entries(VIEWS).map(([name, [label]]) =>
     h("a", { href: linkTo(persona.id, name), "aria-current": name === view && "page" }, label),
   );
-  const back = h("a.button.round.quiet.back", { href: "#/", "aria-label": "All personas" }, icon("back"));
+  const back = h(
+    "a.button.round.quiet.back",
+    { href: "#/", "aria-label": "All personas" },
+    icon("back"),
+  );
   const isReady = persona.status === "ready";
   return [
     h("header.top", {}, back, who, isReady && h("nav.tabs", { "aria-label": "Views" }, tabs)),
@@ -60,7 +89,11 @@ function welcome() {
     {},
     h("img", { src: "console/logo.svg", alt: "", width: 64 }),
     h("h2", {}, personas.size ? "Choose someone to write to" : "Nobody lives here yet"),
-    h("p.muted", {}, "Grow a persona from a few sentences, or drop a character card anywhere on this page."),
+    h(
+      "p.muted",
+      {},
+      "Grow a persona from a few sentences, or drop a character card anywhere on this page.",
+    ),
     button("Create a persona", openCreate, ".primary"),
   );
 }

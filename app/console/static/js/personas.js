@@ -54,6 +54,7 @@ export function modeOf(persona) {
 }
 
 export function statusOf(persona) {
-  if (persona.status !== "ready") return persona.status === "failed" ? "could not be created" : "being created…";
+  if (persona.status !== "ready")
+    return persona.status === "failed" ? "could not be created" : "being created…";
   return presence.has(persona.id) ? describePresence(presence.get(persona.id)) : "online";
 }

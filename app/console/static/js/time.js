@@ -19,12 +19,18 @@ export function calendarDate(at, options) {
 
 export function dayName(at) {
   const isOn = (other) => other.toDateString() === new Date(at).toDateString();
-  return isOn(now()) ? "Today" : isOn(later(-DAY)) ? "Yesterday" : calendarDate(at, { weekday: "long", year: "numeric" });
+  return isOn(now())
+    ? "Today"
+    : isOn(later(-DAY))
+      ? "Yesterday"
+      : calendarDate(at, { weekday: "long", year: "numeric" });
 }
 
 export function soon(at, timeZone) {
   const isNear = new Date(at) - now() < DAY;
-  return isNear ? clock(at, timeZone) : `${calendarDate(at, { weekday: "short", timeZone })}, ${clock(at, timeZone)}`;
+  return isNear
+    ? clock(at, timeZone)
+    : `${calendarDate(at, { weekday: "short", timeZone })}, ${clock(at, timeZone)}`;
 }
 
 export function duration(ms) {

@@ -5,7 +5,14 @@ const PACES = { instant: "Instant", brisk: "Brisk", realistic: "Realistic" };
 
 export function composer(persona, { send, setPace }) {
   const draftKey = `offhours.draft.${persona.id}`;
-  const input = h("textarea", { rows: 1, "aria-label": "Message", placeholder: "Message", dir: "auto", onkeydown, oninput });
+  const input = h("textarea", {
+    rows: 1,
+    "aria-label": "Message",
+    placeholder: "Message",
+    dir: "auto",
+    onkeydown,
+    oninput,
+  });
   const pace = choice("pace", PACES, "brisk");
   pace.title = pace.ariaLabel = "Pace";
   pace.onchange = reporting(() => setPace(pace.value));
@@ -31,7 +38,10 @@ export function composer(persona, { send, setPace }) {
     const text = input.value.trim();
     if (!text) return;
     // Sent again under the same id, a message whose answer was lost is not doubled.
-    const message = unconfirmed?.text === text ? unconfirmed : { text, external_id: crypto.getRandomValues(new Uint32Array(3)).join("-") };
+    const message =
+      unconfirmed?.text === text
+        ? unconfirmed
+        : { text, external_id: crypto.getRandomValues(new Uint32Array(3)).join("-") };
     input.value = "";
     try {
       await send(message);
@@ -46,7 +56,8 @@ export function composer(persona, { send, setPace }) {
   }
 
   function showPace(setting) {
-    if (typeof setting !== "string" && pace.length === 3) pace.append(h("option", { value: "custom", disabled: true }, "Custom"));
+    if (typeof setting !== "string" && pace.length === 3)
+      pace.append(h("option", { value: "custom", disabled: true }, "Custom"));
     pace.value = typeof setting === "string" ? setting : "custom";
   }
   return { element: form, showPace };

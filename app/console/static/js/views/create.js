@@ -5,17 +5,26 @@ import { choice, field, openForm } from "../dialogs.js";
 import { avatar, button, fill, h, reporting } from "../dom.js";
 import { changes, keep, linkTo, loadPersona, personas } from "../personas.js";
 
-const EXAMPLE = "A night nurse in Leeds who is learning the cello. She has a ginger cat named Pickle.";
+const EXAMPLE =
+  "A night nurse in Leeds who is learning the cello. She has a ginger cat named Pickle.";
 
 export function openCreate() {
   const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const zones = Object.fromEntries([here, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]));
+  const zones = Object.fromEntries(
+    [here, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]),
+  );
   return openForm({
     title: "New persona",
     verb: "Create",
     fields: [
-      field("Name", h("input", { name: "display_name", required: true, maxlength: 200, autocomplete: "off" })),
-      field("Who are they?", h("textarea", { name: "seed", required: true, rows: 4, placeholder: EXAMPLE })),
+      field(
+        "Name",
+        h("input", { name: "display_name", required: true, maxlength: 200, autocomplete: "off" }),
+      ),
+      field(
+        "Who are they?",
+        h("textarea", { name: "seed", required: true, rows: 4, placeholder: EXAMPLE }),
+      ),
       field("Time zone", choice("timezone", zones, here)),
     ],
     submit: async (values) => show(await post("v1/personas", values)),
@@ -26,13 +35,20 @@ export function creationView(persona, signal) {
   const panel = h(".empty", { role: "status" });
   if (persona.status === "failed") {
     const retry = async () => keep(await post(`${personaPath(persona.id)}/retry`));
-    return fill(panel, h("h2", {}, "That did not work"), h("p.problem", {}, persona.reason), button("Try again", retry, ".primary"));
+    return fill(
+      panel,
+      h("h2", {}, "That did not work"),
+      h("p.problem", {}, persona.reason),
+      button("Try again", retry, ".primary"),
+    );
   }
   const step = h("p");
   const biography = h("p.muted.prose");
   const draw = () => {
     const written = personas.get(persona.id)?.biography;
-    step.textContent = written ? "Step 2 of 2: drawing out the facts…" : "Step 1 of 2: writing the biography…";
+    step.textContent = written
+      ? "Step 2 of 2: drawing out the facts…"
+      : "Step 1 of 2: writing the biography…";
     biography.textContent = written ?? "";
   };
   // The steps before the last announce nothing.
@@ -40,11 +56,21 @@ export function creationView(persona, signal) {
   signal.addEventListener("abort", () => clearInterval(poll));
   changes.addEventListener("change", draw, { signal });
   draw();
-  return fill(panel, avatar(persona, null, ".large"), step, h("progress", { "aria-label": "Creating" }), biography);
+  return fill(
+    panel,
+    avatar(persona, null, ".large"),
+    step,
+    h("progress", { "aria-label": "Creating" }),
+    biography,
+  );
 }
 
 export function chooseFile(accept, use) {
-  const input = h("input", { type: "file", accept, onchange: reporting(() => use(input.files[0])) });
+  const input = h("input", {
+    type: "file",
+    accept,
+    onchange: reporting(() => use(input.files[0])),
+  });
   input.click();
 }
 
@@ -67,7 +93,8 @@ export function acceptDroppedCards(area) {
 
 async function importCard(file) {
   const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const upload = async (query) => show(await post("v1/personas/import", file, { timezone, ...query }));
+  const upload = async (query) =>
+    show(await post("v1/personas/import", file, { timezone, ...query }));
   try {
     await upload();
   } catch (error) {

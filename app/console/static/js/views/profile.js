@@ -10,7 +10,8 @@ export function openProfile(persona) {
   const name = persona.display_name;
   const closing = (action) => () => (dialog.close(), action());
 
-  const changePicture = () => chooseFile("image/*", async (file) => keep(await put(`${path}/image`, file)));
+  const changePicture = () =>
+    chooseFile("image/*", async (file) => keep(await put(`${path}/image`, file)));
   const saveCard = async () => {
     const card = await (await send("GET", `${path}/card`, { query: { format: "png" } })).blob();
     const link = h("a", { href: URL.createObjectURL(card), download: `${name}.png` });
@@ -18,10 +19,15 @@ export function openProfile(persona) {
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
   };
   const eraseChat = () =>
-    confirm("Erase this chat?", `Its messages go, with all that ${name} learned from them.`, "Erase", async () => {
-      await remove(chatPath(persona.id));
-      location.reload();
-    });
+    confirm(
+      "Erase this chat?",
+      `Its messages go, with all that ${name} learned from them.`,
+      "Erase",
+      async () => {
+        await remove(chatPath(persona.id));
+        location.reload();
+      },
+    );
   const erasePersona = () =>
     confirm(`Delete ${name}?`, "Every conversation and memory goes too.", "Delete", async () => {
       await remove(path);
@@ -34,14 +40,41 @@ export function openProfile(persona) {
     h(
       ".stack",
       {},
-      h(".row", {}, avatar(persona, null, ".large"), h("p.muted.grow", {}, `${clock(now(), persona.timezone)} in ${persona.timezone}`, h("br"), `id: ${persona.id}`)),
+      h(
+        ".row",
+        {},
+        avatar(persona, null, ".large"),
+        h(
+          "p.muted.grow",
+          {},
+          `${clock(now(), persona.timezone)} in ${persona.timezone}`,
+          h("br"),
+          `id: ${persona.id}`,
+        ),
+      ),
       h("p.prose", {}, persona.biography ?? persona.seed),
-      h(".row", {}, button("Change picture", closing(changePicture)), button("Save as a card", closing(saveCard))),
-      h(".row", {}, button("Erase this chat", closing(eraseChat), ".danger"), button("Delete persona", closing(erasePersona), ".danger")),
+      h(
+        ".row",
+        {},
+        button("Change picture", closing(changePicture)),
+        button("Save as a card", closing(saveCard)),
+      ),
+      h(
+        ".row",
+        {},
+        button("Erase this chat", closing(eraseChat), ".danger"),
+        button("Delete persona", closing(erasePersona), ".danger"),
+      ),
     ),
   );
 }
 
 function confirm(title, warning, verb, submit) {
-  return openForm({ title, verb, submit, danger: true, fields: h("p", {}, `${warning} This cannot be undone.`) });
+  return openForm({
+    title,
+    verb,
+    submit,
+    danger: true,
+    fields: h("p", {}, `${warning} This cannot be undone.`),
+  });
 }

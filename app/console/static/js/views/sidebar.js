@@ -15,13 +15,23 @@ export function sidebar(element) {
       iconButton("plus", "New persona", openCreate, ".primary"),
     ),
     h("nav", { "aria-label": "Personas" }, list),
-    h("footer", {}, button([icon("upload"), "Import a card"], chooseCard, ".quiet"), h("a.muted", { href: "docs" }, "API")),
+    h(
+      "footer",
+      {},
+      button([icon("upload"), "Import a card"], chooseCard, ".quiet"),
+      h("a.muted", { href: "docs" }, "API"),
+    ),
   );
 
   return (selected) => {
     const focused = list.contains(document.activeElement) && document.activeElement.hash;
-    const byName = [...personas.values()].sort((a, b) => a.display_name.localeCompare(b.display_name));
-    fill(list, byName.map((persona) => h("li", {}, contact(persona, persona === selected))));
+    const byName = [...personas.values()].sort((a, b) =>
+      a.display_name.localeCompare(b.display_name),
+    );
+    fill(
+      list,
+      byName.map((persona) => h("li", {}, contact(persona, persona === selected))),
+    );
     [...list.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
   };
 }
@@ -31,6 +41,11 @@ function contact(persona, isSelected) {
     "a.contact",
     { href: linkTo(persona.id), "aria-current": isSelected && "true" },
     avatar(persona, modeOf(persona)),
-    h("span.grow", {}, h("strong.clipped", {}, persona.display_name), h("span.muted.clipped", {}, statusOf(persona))),
+    h(
+      "span.grow",
+      {},
+      h("strong.clipped", {}, persona.display_name),
+      h("span.muted.clipped", {}, statusOf(persona)),
+    ),
   );
 }

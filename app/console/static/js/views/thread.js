@@ -7,6 +7,7 @@ export class Thread {
   element = h(".thread", { role: "log", "aria-label": "Messages" });
   #lines = new Map();
   #marks = new Map();
+  #days = new Map();
 
   constructor(name, explain) {
     this.name = name;
@@ -30,14 +31,22 @@ export class Thread {
     const style = `.bubble${isUsers ? ".user" : ""}${isFresh ? ".fresh" : ""}`;
     const line =
       !isUsers && message.turn_id
-        ? h(`button${style}`, { title: "Why this reply?", onclick: () => this.explain(message.turn_id) }, parts)
+        ? h(
+            `button${style}`,
+            { title: "Why this reply?", onclick: () => this.explain(message.turn_id) },
+            parts,
+          )
         : h(style, {}, parts);
     this.#place(message.id, message.sent_at, line);
   }
 
   addNotice(notice) {
     const attributes = { role: notice.kind === "crisis" ? "alert" : "note" };
-    const line = h(`p.notice.prose${notice.kind === "crisis" ? ".crisis" : ""}`, attributes, notice.text);
+    const line = h(
+      `p.notice.prose${notice.kind === "crisis" ? ".crisis" : ""}`,
+      attributes,
+      notice.text,
+    );
     this.#place(`${notice.kind} ${notice.at}`, notice.at, line);
   }
 
@@ -52,23 +61,31 @@ export class Thread {
   markAnsweredRead() {
     const inOrder = [...this.element.querySelectorAll(".bubble")];
     const lastReply = inOrder.findLastIndex((line) => !line.matches(".user"));
-    this.markRead([...this.#marks.keys()].filter((id) => inOrder.indexOf(this.#lines.get(id)) < lastReply));
+    this.markRead(
+      [...this.#marks.keys()].filter((id) => inOrder.indexOf(this.#lines.get(id)) < lastReply),
+    );
   }
 
   #place(id, at, line) {
     if (this.#lines.has(id)) return;
     this.#lines.set(id, line);
-    const day = dayName(at);
     line.time = new Date(at).getTime();
-    const siblings = [...this.element.children];
-    if (!siblings.some((other) => other.day === day)) {
-      const midnight = new Date(at).setHours(0, 0, 0, 0);
-      this.#insert(Object.assign(h("p.day", {}, day), { day, time: midnight }));
-    }
+    this.#headDay(new Date(at).setHours(0, 0, 0, 0));
     this.#insert(line);
   }
 
+  #headDay(midnight) {
+    if (this.#days.has(midnight)) return;
+    this.#days.set(midnight, Object.assign(h("p.day"), { time: midnight }));
+    // All are named again, since a new day turns "Today" into "Yesterday".
+    for (const [day, heading] of this.#days) heading.textContent = dayName(day);
+    this.#insert(this.#days.get(midnight));
+  }
+
   #insert(line) {
-    this.element.insertBefore(line, [...this.element.children].find((other) => other.time > line.time) ?? null);
+    this.element.insertBefore(
+      line,
+      [...this.element.children].find((other) => other.time > line.time) ?? null,
+    );
   }
 }

@@ -6,22 +6,51 @@ import { h } from "../dom.js";
 import { MODES } from "../presence.js";
 import { duration } from "../time.js";
 
-const STAGES = { mandatory: "Kept in mind", contextual: "Recalled", lore: "Lore", plan: "Planning" };
-const METHODS = { all: "all of them fit", model: "picked by the model", rank: "picked by rank", keys: "brought in by their keys" };
+const STAGES = {
+  mandatory: "Kept in mind",
+  contextual: "Recalled",
+  lore: "Lore",
+  plan: "Planning",
+};
+const METHODS = {
+  all: "all of them fit",
+  model: "picked by the model",
+  rank: "picked by rank",
+  keys: "brought in by their keys",
+};
 
 export async function openTrace(persona, turnId) {
   const trace = await get(`${chatPath(persona.id)}/turns/${turnId}`);
   const { availability, memories, prompt, tokens } = trace;
-  const state = availability && `${MODES[availability.mode]}, by ${availability.source}${availability.reason ? `: ${availability.reason}` : ""}`;
+  const state =
+    availability &&
+    `${MODES[availability.mode]}, by ${availability.source}${availability.reason ? `: ${availability.reason}` : ""}`;
   const content = h(
     ".trace",
     {},
     section("Time line", timeline(trace)),
     state && section("Availability", h("p", {}, state)),
-    tokens && section("Tokens", figures({ Prompt: tokens.prompt_tokens, Answer: tokens.completion_tokens, Attempts: trace.attempts })),
-    ["contextual", "lore", "mandatory"].map((stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage])),
+    tokens &&
+      section(
+        "Tokens",
+        figures({
+          Prompt: tokens.prompt_tokens,
+          Answer: tokens.completion_tokens,
+          Attempts: trace.attempts,
+        }),
+      ),
+    ["contextual", "lore", "mandatory"].map(
+      (stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage]),
+    ),
     prompt
-      ? section("Prompt", h("ul", {}, prompt.map(({ role, content }) => h("li.quote.prose", {}, h("b", {}, role), content))))
+      ? section(
+          "Prompt",
+          h(
+            "ul",
+            {},
+            prompt.map(({ role, content }) => h("li.quote.prose", {}, h("b", {}, role), content)),
+          ),
+        )
       : h("p.muted", {}, "The memories and the prompt of this turn are no longer kept."),
   );
   openDialog("Why this reply", content, ".drawer");
@@ -32,12 +61,28 @@ function section(title, ...content) {
 }
 
 function figures(values) {
-  return h("dl.figures", {}, Object.entries(values).map(([name, value]) => h("div", {}, h("dt.muted", {}, name), h("dd", {}, String(value)))));
+  return h(
+    "dl.figures",
+    {},
+    Object.entries(values).map(([name, value]) =>
+      h("div", {}, h("dt.muted", {}, name), h("dd", {}, String(value))),
+    ),
+  );
 }
 
 function chosen(title, { method, candidates, chosen }) {
-  const how = candidates ? `${chosen.length} of ${candidates} candidates, ${METHODS[method]}.` : "There were no candidates.";
-  return section(title, h("p.muted", {}, how), h("ul", {}, chosen.map(({ text }) => h("li.quote.prose", {}, text))));
+  const how = candidates
+    ? `${chosen.length} of ${candidates} candidates, ${METHODS[method]}.`
+    : "There were no candidates.";
+  return section(
+    title,
+    h("p.muted", {}, how),
+    h(
+      "ul",
+      {},
+      chosen.map(({ text }) => h("li.quote.prose", {}, text)),
+    ),
+  );
 }
 
 function timeline({ delays, stages }) {
@@ -45,14 +90,28 @@ function timeline({ delays, stages }) {
   const spans = [
     ["Waiting", delays.arrived_at, delays.planning_at, ".waiting"],
     ...stages.map((stage) => [STAGES[stage.name], stage.start_at, stage.end_at, ""]),
-    ...sent.map((bubble, index) => [`Typing bubble ${index + 1}`, sent[index - 1]?.sent_at ?? delays.ready_at, bubble.sent_at, ".typed"]),
+    ...sent.map((bubble, index) => [
+      `Typing bubble ${index + 1}`,
+      sent[index - 1]?.sent_at ?? delays.ready_at,
+      bubble.sent_at,
+      ".typed",
+    ]),
   ].map(([label, from, to, style]) => ({ label, from: new Date(from), to: new Date(to), style }));
   const start = Math.min(...spans.map((span) => span.from));
   const length = Math.max(1, Math.max(...spans.map((span) => span.to)) - start);
 
   const rows = spans.map(({ label, from, to, style }) => {
-    const bar = h(`i${style}`, { "--from": (from - start) / length, "--to": (to - start) / length });
-    return h("li", {}, label, h("span.track", {}, bar), h("span.muted", {}, duration(Math.max(0, to - from))));
+    const bar = h(`i${style}`, {
+      "--from": (from - start) / length,
+      "--to": (to - start) / length,
+    });
+    return h(
+      "li",
+      {},
+      label,
+      h("span.track", {}, bar),
+      h("span.muted", {}, duration(Math.max(0, to - from))),
+    );
   });
   return h("ol.timeline", {}, rows);
 }

@@ -1,0 +1,89 @@
+// One fact with its history, and the forms that change facts.
+
+import { CONVERSATION, personaPath, post, remove } from "../api.js";
+import { choice, field, openForm } from "../dialogs.js";
+import { h, iconButton } from "../dom.js";
+import { calendarDate } from "../time.js";
+
+export const KINDS = ["persona.biography", "persona.memory"];
+
+const SOURCES = {
+  seed: "From the seed",
+  generated: "Imagined",
+  api: "Written by hand",
+  learned: "Learned in this chat",
+  lorebook: "From the lorebook",
+  user: "You said",
+};
+
+const factsPath = (persona) => `${personaPath(persona.id)}/facts`;
+const dateOf = (fact) => calendarDate(fact.occurred_at, { year: "numeric" });
+
+export function factCard(persona, fact, byId, onChange) {
+  const source = fact.source === "persona" ? `${persona.display_name} said` : SOURCES[fact.source];
+  const notes = [
+    source ?? fact.source,
+    fact.conversation_id && dateOf(fact),
+    fact.topics?.join(", "),
+  ];
+  const changing = (open) => async () => (await open(persona, fact)) && onChange();
+  return h(
+    "li.fact",
+    {},
+    h(
+      ".grow",
+      {},
+      h("p.prose", { dir: "auto" }, fact.statement),
+      h("p.muted.prose", {}, notes.filter(Boolean).join(" · ")),
+      history(fact, byId),
+    ),
+    KINDS.includes(fact.kind) && iconButton("edit", "Correct", changing(openCorrect)),
+    iconButton("trash", "Delete", changing(openErase)),
+  );
+}
+
+function history(fact, byId) {
+  const earlier = [];
+  let old = fact;
+  while ((old = byId.get(old.supersedes)) && !earlier.includes(old)) earlier.push(old);
+  if (!earlier.length) return null;
+  const lines = earlier.map((one) =>
+    h("li.prose", {}, h("s", {}, one.statement), ` ${dateOf(one)}`),
+  );
+  return h("details", {}, h("summary", {}, `History (${earlier.length})`), h("ul", {}, lines));
+}
+
+function statementField(text) {
+  return field("Fact", h("textarea", { name: "statement", required: true, rows: 3 }, text));
+}
+
+export function openAddFact(persona) {
+  const owners = { "": `${persona.display_name}, in every chat`, [CONVERSATION]: "This chat only" };
+  return openForm({
+    title: "Add a fact",
+    verb: "Add",
+    fields: [statementField(), field("Known to", choice("scope", owners, ""))],
+    submit: ({ statement, scope }) =>
+      post(factsPath(persona), { statement, conversation_id: scope || null }),
+  });
+}
+
+function openCorrect(persona, { id, kind, statement, topics, conversation_id, metadata }) {
+  const kept = { kind, topics, conversation_id, metadata };
+  return openForm({
+    title: "Correct this fact",
+    verb: "Save",
+    fields: [statementField(statement), h("p.muted", {}, "The old one is kept as history.")],
+    submit: (values) => post(factsPath(persona), { ...values, ...kept, supersedes: id }),
+  });
+}
+
+function openErase(persona, { id, statement, conversation_id }) {
+  return openForm({
+    title: "Delete this for good?",
+    verb: "Delete",
+    danger: true,
+    fields: h("p.prose", {}, statement),
+    submit: () => remove(`${factsPath(persona)}/${id}`, { conversation_id, erase: true }),
+  });
+}

@@ -1,0 +1,72 @@
+// The forms that change a schedule. Each resolves to whether it did.
+
+import { personaPath, post, remove } from "../api.js";
+import { choice, field, openForm } from "../dialogs.js";
+import { h } from "../dom.js";
+import { MODES } from "../presence.js";
+import { HOUR, calendarDate, clock, fromWall, later } from "../time.js";
+
+const LENGTHS = { 1: "1 hour", 3: "3 hours", 8: "8 hours", 24: "A day", 0: "Until removed" };
+
+export function openAddEvent({ id, timezone: zone }, start) {
+  const time = (name, at) =>
+    h("input", {
+      name,
+      type: "datetime-local",
+      required: true,
+      value: new Date(at).toISOString().slice(0, 16),
+    });
+  const instant = (text) => fromWall(new Date(`${text}Z`), zone);
+  return openForm({
+    title: "Add an event",
+    verb: "Add",
+    fields: [
+      field("Title", h("input", { name: "title", required: true, maxlength: 200 })),
+      field("Starts", time("start_at", start)),
+      field("Ends", time("end_at", start + HOUR)),
+      field("Availability", choice("availability_mode", MODES, "do_not_disturb")),
+    ],
+    submit: (event) =>
+      post(`${personaPath(id)}/schedule/events`, {
+        ...event,
+        start_at: instant(event.start_at),
+        end_at: instant(event.end_at),
+      }),
+  });
+}
+
+export function openOverride({ id }) {
+  return openForm({
+    title: "Override the schedule",
+    verb: "Override",
+    fields: [
+      h(
+        ".row",
+        {},
+        field("Availability", choice("mode", MODES, "offline")),
+        field("For", choice("hours", LENGTHS, "1")),
+      ),
+      field("Reason", h("input", { name: "reason", placeholder: "Optional" })),
+    ],
+    submit: ({ mode, reason, hours }) =>
+      post(`${personaPath(id)}/availability/overrides`, {
+        mode,
+        reason: reason || null,
+        end_at: Number(hours) ? later(hours * HOUR) : null,
+      }),
+  });
+}
+
+export function openEvent({ id, timezone: zone }, event) {
+  const when = `${calendarDate(event.start_at, { weekday: "long", timeZone: zone })}, ${clock(event.start_at, zone)}–${clock(event.end_at, zone)}`;
+  return openForm({
+    title: event.title,
+    verb: event.source === "routine" ? "Remove this once" : "Remove",
+    danger: true,
+    fields: [
+      h("p", {}, `${when} · ${MODES[event.availability_mode]}`),
+      event.description && h("p.muted.prose", {}, event.description),
+    ],
+    submit: () => remove(`${personaPath(id)}/schedule/events/${encodeURIComponent(event.id)}`),
+  });
+}
