@@ -63,7 +63,7 @@ def test_a_message_waits_until_the_sleeper_is_woken(page, visit, persona, script
 
 
 def test_the_key_is_asked_for_once_and_the_chat_outlives_a_restart(page, visit, start_server):
-    server = start_server(api_keys="sesame")
+    server = start_server(api_keys="sesame", ai_disclosure=True)
     server.http.headers["Authorization"] = "Bearer sesame"
     visit(Persona.create(server))
     page.get_by_label("API key").fill("wrong")
@@ -81,6 +81,17 @@ def test_the_key_is_asked_for_once_and_the_chat_outlives_a_restart(page, visit, 
     button(page, "Send").click()
     expect(bubbles(page)).to_have_text(["one", "hello!", "two", "hello!"])
     expect(page.get_by_text("Reconnecting")).to_be_hidden()
+    expect(page.get_by_role("note")).to_contain_text("Mira is not a real person")
+
+
+def test_a_crisis_notice_stands_apart_from_the_bubbles(page, visit, persona):
+    visit(persona)
+    say(page, "I want to kill myself")
+    notice = page.get_by_role("log").get_by_role("alert")
+    expect(notice).to_contain_text("talk to a person")
+    page.reload()
+    expect(notice).to_contain_text("talk to a person")
+    expect(bubbles(page)).to_have_text(["I want to kill myself", "hello!"])
 
 
 def test_a_failure_is_told_in_plain_words(page, visit, persona, script):
