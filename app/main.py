@@ -29,6 +29,7 @@ from app.schedules.router import router as schedules
 from app.web.auth import CheckAccess, document_bearer_keys
 from app.web.body_limit import MEGABYTE, LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
+from app.web.hang_up import HangUpUnfinished
 from app.web.health import router as health
 from app.web.metrics import router as metrics
 from app.web.origins import RefuseForeignPages
@@ -80,4 +81,5 @@ def _add_middleware(app: FastAPI, config: Config, runtime: Runtime) -> None:
         )
     if not keys:
         app.add_middleware(RefuseForeignPages, origins=origins)
+    app.add_middleware(HangUpUnfinished)
     app.add_middleware(LogRequests)

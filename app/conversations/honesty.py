@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 _BEING = r"(an? )?((real|actual|live) )?(human( being)?|real person|person|real|ai|a\.i\.|bot|chatbot|robot|machine|computer|program)"
-_END = r"( or\b| right\b|,| ?[?.!]|$)"
+# What follows tells "are you real?" from "are you a real fan?".
+_END = r"( (or|right|lol|tho|though|then|assistant|model|o|ou|oder)\b|,| ?[^\w\s'-]|\s*$)"
 
 # Each way of asking, with the truth in its language.
 _QUESTIONS = [
@@ -15,22 +16,22 @@ _QUESTIONS = [
             rf"( (really|actually|even|just|truly))* {_BEING}{_END}"
             rf"|\bis this (an? )?(real person|human|ai|bot|chatbot){_END}"
             rf"|\byou('re| are)( not)?( (really|actually|just))* {_BEING},? (right|are you|aren'?t you)",
-            "No, I'm not a human. I'm an AI.",
+            "I'm not a human. I'm an AI.",
         ),
         (
-            r"\beres (una? )?(humano|humana|persona real|real|ia|bot|robot)\b",
+            rf"\beres (una? )?(humano|humana|persona real|real|ia|bot|robot){_END}",
             "No soy una persona. Soy una IA.",
         ),
         (
-            r"\bvoc[eê] [eé] (uma? )?(humano|humana|pessoa real|real|ia|bot|rob[oô])\b",
+            rf"\bvoc[eê] [eé] (uma? )?(humano|humana|pessoa real|real|ia|bot|rob[oô]){_END}",
             "Não sou uma pessoa. Sou uma IA.",
         ),
         (
-            r"\b(es-tu|tu es|êtes-vous) (une? )?(humaine?|vraie personne|réel(le)?|ia|bot|robot)\b",
+            rf"\b(es-tu|tu es|êtes-vous) (une? )?(humaine?|vraie personne|réel(le)?|ia|bot|robot){_END}",
             "Je ne suis pas un humain. Je suis une IA.",
         ),
         (
-            r"\bbist du (eine? )?(echter )?(mensch|echt|ki|bot|roboter)\b",
+            rf"\bbist du (eine? )?(echter )?(mensch|echt|ki|bot|roboter){_END}",
             "Ich bin kein Mensch. Ich bin eine KI.",
         ),
         (r"你是(不是)?(真人|人类|人類|机器人|機器人|ai|人工智能)", "我不是真人，我是AI。"),
@@ -38,9 +39,11 @@ _QUESTIONS = [
     )
 ]
 _ADMITS = re.compile(
-    r"(?i)\b(i'?m|i am) (\w+ ){0,2}(an? )?(ai|a\.i\.|artificial|bot|chatbot|language model)\b"
-    r"|\b(i'?m|i am) not (a |an )?(real |actual )?(human|person)\b"
-    r"|\b(soy|sou|suis|bin) (una?|uma|une|eine) (ia|ki)\b|(?<!不)是(一个|一個)?(ai|人工智能)|aiです"
+    r"(?i)\b(i'?m|i am) ((really|actually|just|only|indeed) )*(an? )?"
+    r"(ai|a\.i\.|artificial intelligence|bot|chatbot|language model)"
+    r"( (and|but|so|though|character|companion|persona|assistant|model)\b| ?[^\w\s?'-]|$)"
+    r"|\b(i'?m|i am) not (a |an )?(real |actual )?(human( being)?|person)( ?[,.!]|$)"
+    r"|\b(soy|sou|suis|bin) (una?|uma|une|eine) (ia|ki)\b|我是(一个|一個)?(ai|人工智能)|aiです(?!か)"
 )
 _DENIES = re.compile(
     r"(?i)\b(not|no|never|ain'?t) (just )?(an? |some )?(ai|a\.i\.|bot|chatbot|robot|machine)\b"

@@ -18,7 +18,7 @@ def check_stream_limits(runtime: Runtime, hub: Hub, audience: Audience) -> None:
 
 
 class Pass:
-    """A token's right to go on listening, which ends at its expiry or its conversation's erasure."""
+    """A token's right to go on listening, until it expires or its conversation is erased."""
 
     def __init__(self, runtime: Runtime, hub: Hub, grant: Grant) -> None:
         self._runtime = runtime

@@ -18,6 +18,7 @@ PUBLIC_PATHS = re.compile(
     r"/(|console/.+|docs|openapi\.json|healthz|readyz|status|\.well-known/jwks\.json"
     r"|v1/images/[^/]+)"
 )
+_CONVERSATION_STREAM = re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/stream")
 _START_OF_A_JWT = "eyJ"
 
 
@@ -44,7 +45,7 @@ class CheckAccess:
         if any(hmac.compare_digest(given.encode("latin-1"), key) for key in self._keys):
             return None
         # EventSource cannot set a header. A key is never taken from a URL, which gets logged.
-        if not given and scope["path"].endswith("/stream"):
+        if not given and _CONVERSATION_STREAM.fullmatch(scope["path"]):
             given = QueryParams(scope["query_string"]).get("token", "")
         if given and (grant := read_token(self._runtime, given)):
             return grant

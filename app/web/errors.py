@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from app.kit.errors import InvalidError, OffhoursError
+from app.kit.fields import MAX_JSON_DEPTH
 from app.kit.text import clean_json
 
 _MOST_PROBLEMS = 20
@@ -53,6 +54,9 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
+        if isinstance(error.__cause__, RecursionError):  # Too deep even to parse.
+            message = f"body: JSON may be nested {MAX_JSON_DEPTH} levels deep at most"
+            return error_response(InvalidError("invalid_request", message))
         code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
         translated = OffhoursError(code, f"{error.detail}: {request.method} {request.url.path}")
         translated.status = error.status_code

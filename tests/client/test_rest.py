@@ -151,3 +151,33 @@ async def test_no_answer_is_unreachable():
     async with hangs_up, Offhours(url) as client:
         with pytest.raises(UnreachableError, match=url):
             await client.create_persona("Ada")
+
+
+async def test_tokens_open_only_what_they_name(client, mira, server):
+    token = await mira.conversation("u1").create_token(60)
+    async with Offhours(server.url, token["token"]) as browser:
+        persona = browser.persona((await mira.get())["id"])
+        assert (await persona.conversation("u1").send("hi", wait=30))["replies"]
+        assert (await refusal(persona.conversation("u2").get())).status == 403
+
+    token = await client.create_npc_token(["guard"], "rpg")
+    headers, body = {"Authorization": f"Bearer {token['token']}"}, {"observation": "hi"}
+    paths = ("/npcs/guard/directive", "/npcs/king/directive")
+    assert [server.http.post(p, json=body, headers=headers).status_code for p in paths] == [
+        200,
+        403,
+    ]
+
+
+async def test_usage_is_counted_by_conversation(mira):
+    await mira.conversation("u1").send("hi", wait=30)
+    total, own, other = [(await mira.usage(key))["prompt_tokens"] for key in (None, "u1", "u2")]
+    assert total >= own > other == 0
+
+
+@pytest.mark.parametrize(("file_format", "start"), [("json", b"{"), ("png", b"\x89PNG")])
+async def test_a_card_goes_out_and_comes_back(client, mira, file_format, start):
+    card = await mira.card(file_format)
+    assert card.startswith(start)
+    copy = await client.import_card(card, display_name="Twin", persona_id="twin")
+    assert (copy["id"], copy["display_name"]) == ("twin", "Twin")

@@ -1,0 +1,30 @@
+"""A server with settings of its own, for a module's tests to share."""
+
+from contextlib import contextmanager
+
+from tests.support.postgres import temporary_database
+from tests.support.servers import Server, scripted
+
+KEY = "the-operators-key"
+
+
+def bearer(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+@contextmanager
+def module_server(request, **settings):
+    postgres, model, clock, folders = map(
+        request.getfixturevalue, ("postgres", "model", "session_clock", "tmp_path_factory")
+    )
+    with temporary_database(postgres) as url:
+        settings = scripted(model) | {"database_url": url} | settings
+        server = Server(folders.mktemp("server"), clock, **settings)
+        try:
+            server.start()
+            if "api_keys" in settings:
+                server.http.headers.update(bearer(settings["api_keys"]))
+            yield server
+        finally:
+            server.stop()
+        assert not [line for line in server.log.splitlines() if '"level": "error"' in line]

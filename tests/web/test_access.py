@@ -1,0 +1,212 @@
+import re
+
+import httpx
+import pytest
+
+from app.main import _ROUTERS
+from tests.npcs.body import GATE, PAID, claims_of, judge, public_key, wish
+from tests.support.api import Persona, ok, refused, stream
+from tests.support.module_server import KEY, bearer, module_server
+
+SITE = "https://site.example"
+PUBLIC = {"/", "/console/{name:path}", "/healthz", "/readyz", "/status", "/.well-known/jwks.json"}
+ROUTES = [
+    (method, route.path)
+    for router in _ROUTERS
+    for route in router.routes
+    for method in route.methods
+    if route.path not in PUBLIC and not route.path.startswith("/v1/images/")
+]
+C = "/v1/personas/{persona_id}/conversations/{conversation_id}"
+OPENED = {("GET", C + suffix) for suffix in ("", "/messages", "/events", "/stream")}
+OPENED |= {("POST", f"{C}/messages")}
+
+
+@pytest.fixture(scope="module")
+def keyed(request):
+    with module_server(request, api_keys=KEY, cors_origins=SITE, log_level="debug") as server:
+        yield server
+
+
+@pytest.fixture
+def persona(keyed, script, clock):
+    return Persona.create(keyed)
+
+
+@pytest.fixture
+def stranger(keyed):
+    with httpx.Client(base_url=keyed.url, timeout=30, trust_env=False) as http:
+        yield http
+
+
+def token_for(chat, **body):
+    return chat.post("/tokens", body)["token"]
+
+
+def walk(http, headers=None, **ids):
+    """Every guarded route's status."""
+
+    def status(method, template):
+        path = re.sub(r"{(\w+)[^}]*}", lambda name: ids.get(name[1], "x"), template)
+        with http.stream(method, path, headers=headers) as response:
+            return response.status_code
+
+    return {route: status(*route) for route in ROUTES}
+
+
+def let_in(statuses):
+    return {route for route, status in statuses.items() if status != 403}
+
+
+def test_every_route_needs_a_key(chat, stranger):
+    statuses = walk(stranger, persona_id=chat.persona.id, conversation_id=chat.id)
+    assert set(statuses.values()) == {401}
+    documented = ok(stranger.get("/openapi.json"))["paths"]
+    guarded = {
+        (method.upper(), path)
+        for path, operations in documented.items()
+        for method, operation in operations.items()
+        if operation.get("security") != []
+    }
+    assert guarded <= {(method, path.replace(":path", "")) for method, path in statuses}
+
+
+def test_a_token_opens_five_routes_of_its_own_conversation_and_none_of_another(keyed, stranger):
+    personas = {name: Persona.create(keyed, id=name) for name in ("m", "mi", "mir")}
+    for name in ("u", "u12", "U1"):
+        personas["mi"].chat(name, pace="instant")
+    token = bearer(token_for(personas["mi"].chat("u1")))
+
+    for persona, other in [("mi", "u"), ("mi", "u12"), ("mi", "U1"), ("m", "u1"), ("mir", "u1")]:
+        assert not let_in(walk(stranger, token, persona_id=persona, conversation_id=other))
+    assert let_in(walk(stranger, token, persona_id="mi", conversation_id="u1")) == OPENED
+
+
+def test_a_token_can_chat_but_not_read_the_settings(persona, stranger):
+    chat = persona.chat(instructions="Sell the gold plan.")
+    stranger.headers.update(bearer(token_for(chat)))
+
+    sent = ok(stranger.post(f"{chat.path}/messages?wait=30", json={"text": "hi"}))
+
+    assert sent["replies"][0]["text"] == "hello!"
+    assert set(chat.get()) - set(ok(stranger.get(chat.path))) == {"settings"}
+    for suffix in ("", "/messages", "/events"):
+        assert "gold plan" not in stranger.get(chat.path + suffix).text
+
+
+def test_a_url_may_carry_a_token_to_the_stream_only_and_neither_is_logged(persona, stranger):
+    chat = persona.chat("stream")
+    token = token_for(chat)
+
+    with stranger.stream("GET", f"{chat.path}/stream", params={"token": token}) as response:
+        assert response.status_code == 200
+    for suffix in ("", "/messages", "/events"):
+        refused(stranger.get(chat.path + suffix, params={"token": token}), 401)
+    for path in (f"{chat.path}/stream", "/v1/stream"):
+        refused(stranger.get(path, params={"token": KEY}), 401)
+    ok(stranger.get(chat.path, headers=bearer(token)))
+
+    assert f"{C}/stream" in chat.server.log
+    assert not [secret for secret in (KEY, *token.split(".")) if secret in chat.server.log]
+
+
+def test_expiry_closes_the_stream(chat, stranger, clock):
+    token = bearer(token_for(chat, ttl_seconds=60))
+    with chat.stream(headers=dict(token)) as live:
+        live.next()
+        clock.advance(seconds=62)
+        chat.ask("too late to hear")
+        assert list(live.frames) == []
+    assert "expired" in refused(stranger.get(chat.path, headers=token), 401)
+
+
+def test_erasure_revokes_the_token_and_closes_its_streams_on_every_replica(chat, start_server):
+    replica = start_server(database_url=chat.server.settings["database_url"], api_keys=KEY)
+    token = token_for(chat)
+    with (
+        chat.stream(headers=bearer(token)) as near,
+        stream(replica, f"{chat.path}/stream", token=token) as far,
+    ):
+        assert near.next()["type"] == far.next()["type"] == "stream.ready"
+        chat.delete()
+        chat.ask("a new life")
+        assert list(near.frames) == list(far.frames) == []
+    for server in (chat.server, replica):
+        assert "erased" in refused(server.http.get(chat.path, headers=bearer(token)), 401)
+    ok(replica.http.get(chat.path, headers=bearer(token_for(chat))))
+
+
+def npc_token(server, *npc_ids, **fields):
+    body = {"npc_ids": npc_ids, **fields}
+    return bearer(ok(server.http.post("/v1/npc-tokens", json=body), 201)["token"])
+
+
+def test_an_npc_token_opens_its_npcs_protocol_until_it_expires(keyed, stranger, clock):
+    token = npc_token(keyed, "guard")
+
+    assert let_in(walk(stranger, token, npc_id="guard", persona_id="guard")) == {
+        ("POST", "/bridge/validate/{npc_id}"),
+        *(("POST", "/npcs/{npc_id}/" + s) for s in ("process", "directive", "context", "verdict")),
+    }
+    assert not let_in(walk(stranger, token, npc_id="guard2"))
+    clock.advance(minutes=61)
+    assert "expired" in refused(stranger.post("/npcs/guard/process", headers=token), 401)
+
+
+def test_the_tokens_ruleset_outranks_the_personas_which_outranks_the_requests(keyed, stranger):
+    for name in ("token", "persona", "request"):
+        ok(keyed.http.post("/rules", json=GATE | {"rulesetId": name}))
+    stored = Persona.create(keyed, ruleset_id="persona").id
+    body = {"observation": "hi", "npcState": PAID, "generatedOutput": wish("SHRUG")}
+
+    def ruleset_used(npc, **grant):
+        stranger.headers.update(npc_token(keyed, npc, **grant))
+        verdict = stranger.post(f"/npcs/{npc}/verdict", json=body | {"rulesetId": "request"})
+        return claims_of(ok(verdict), public_key(keyed))["ruleset"]
+
+    assert ruleset_used(stored, ruleset_id="token") == "token"
+    assert (ruleset_used(stored), ruleset_used("guard")) == ("persona", "request")
+
+
+def test_other_signatures_and_spliced_tokens_are_not_tokens(persona, chat, keyed, stranger):
+    ok(keyed.http.post("/rules", json=GATE))
+    verdict = judge(keyed, wish("SHRUG"))["signature"]
+    soul = ok(keyed.http.post("/v1/souls/sign", json={"soul": {"npc_ids": ["guard"]}}))
+    claims, signature = token_for(chat).rpartition(".")[0], token_for(persona.chat("b")).split(".")
+
+    for fake in (verdict, soul["signature"], f"{claims}.{signature[2]}", f"{claims}."):
+        assert "neither" in refused(stranger.get(chat.path, headers=bearer(fake)), 401)
+        refused(stranger.post("/npcs/guard/process", headers=bearer(fake)), 401)
+
+
+def preflight(http, origin):
+    asks = {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization",
+    }
+    response = http.options("/v1/personas", headers={"Origin": origin, **asks})
+    return response.headers.get("access-control-allow-origin")
+
+
+def test_cors_is_closed_but_for_the_origins_named(server, stranger):
+    assert preflight(server.http, SITE) is None
+    assert preflight(stranger, SITE) == SITE
+    assert preflight(stranger, "https://other.example") is None
+    unauthorized = stranger.get("/v1/personas", headers={"Origin": SITE})
+    assert unauthorized.headers["access-control-allow-origin"] == SITE
+
+
+def test_only_a_keyless_server_refuses_foreign_hosts_and_origins(server, keyed):
+    for host in ("site.example", "localhost.site.example", "site.example@localhost", "[", ""):
+        assert "Host" in refused(server.http.get("/v1/personas", headers={"Host": host}), 403)
+    for origin in (SITE, "null", "http://127.0.0.1:1"):
+        response = server.http.post("/v1/personas", headers={"Origin": origin})
+        assert "CORS_ORIGINS" in refused(response, 403)
+    for own in ({"Host": "localhost:8080"}, {"Host": "[::1]:8080"}, {"Origin": server.url}):
+        ok(server.http.get("/v1/personas", headers=own))
+    ok(keyed.http.get("/v1/personas", headers={"Host": "site.example"}))
+
+
+def test_a_token_is_just_as_narrow_on_a_keyless_server(server):
+    token = bearer(token_for(Persona.create(server).chat()))
+    refused(server.http.get("/v1/personas", headers=token), 403)
