@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint pin
+.PHONY: run test lint bench chaos pin
 
 run: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded run
@@ -20,6 +20,14 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	@$(BIN)/python -m app.db.embedded test
+	$(BIN)/python -m benchmarks.load $(ARGS)
+
+chaos: $(INSTALLED)
+	@$(BIN)/python -m app.db.embedded test
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 # Versions that still fit pyproject.toml stay. To move them all: make pin UPGRADE=1
 pin:

@@ -8,23 +8,22 @@ import random
 import re
 import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI
 
+from benchmarks.processes import serve_factory
 from benchmarks.timing import meets
 from tests.npcs.body import GATE, PAID, Body, wish
 from tests.support.postgres import postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
-from tests.support.servers import ROOT, Server, scripted
+from tests.support.servers import Server, scripted
 
 _RUNS, _WARM_UP = 1000, 100
 _LENGTH = re.compile(rb"content-length: (\d+)")
@@ -38,19 +37,6 @@ def create_echo() -> FastAPI:
         return body
 
     return app
-
-
-@contextmanager
-def _echo_server() -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        command = [sys.executable, "-m", "uvicorn", "benchmarks.npc_round:create_echo", "--factory"]
-        command += ["--fd", str(listener.fileno()), "--log-level=error", "--no-server-header"]
-        with subprocess.Popen(command, cwd=ROOT, pass_fds=[listener.fileno()]) as process:
-            try:
-                yield listener.getsockname()[1]
-            finally:
-                process.terminate()
 
 
 def _record_run(server: Server) -> dict[str, bytes]:
@@ -98,7 +84,7 @@ def _measure(connections: dict[str, socket.socket], requests: dict[str, bytes]) 
 
 def main() -> bool:
     with ExitStack() as stack:
-        echo_port = stack.enter_context(_echo_server())
+        echo_port = stack.enter_context(serve_factory("benchmarks.npc_round:create_echo"))
         url = stack.enter_context(temporary_database(stack.enter_context(postgres_server())))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = stack.enter_context(ScriptedModel())

@@ -1,0 +1,71 @@
+import argparse
+import asyncio
+import os
+import resource
+import sys
+from pathlib import Path
+
+import uvloop
+
+from benchmarks.load import lateness, turn_time
+from benchmarks.load.plot import plot_lateness
+from benchmarks.load.traffic import Traffic
+from benchmarks.load.world import World, open_world
+from benchmarks.timing import meets
+
+_PARTS = ("lateness", "first-bubble", "personas")
+
+
+async def _lateness(world: World, options: argparse.Namespace) -> list[bool]:
+    paths = await world.populate("p", personas=200, conversations_each=10)
+    await world.settle()
+    bare = await lateness.measure_bare(paths, options.seconds / 2)
+    traffic = Traffic(world.client, paths)
+    await traffic.open_streams()
+    steps = await lateness.climb(world, traffic, options.rates, options.warm_up, options.seconds)
+    if options.plot:
+        await asyncio.to_thread(plot_lateness, steps, bare, options.plot)
+    highest = lateness.highest_rate(steps)
+    results = [meets("Highest rate with p99 under 250 ms", highest, least=40)]
+    for step in (step for step in steps if step.rate == lateness.USUAL_RATE):
+        results.append(meets("Median lateness at 20 turns/s, ms", step.percentile(50), most=15))
+        results.append(meets("p99 lateness at 20 turns/s, ms", step.percentile(99), most=100))
+    if options.soak:
+        rate = min(max(highest, lateness.USUAL_RATE), 40)
+        results += await lateness.soak(world, traffic, rate, options.soak)
+    traffic.close()
+    print("Model calls:", dict(world.model.calls))
+    return results
+
+
+async def _run(options: argparse.Namespace) -> bool:
+    results = []
+    for part in options.only:
+        async with open_world() as world:
+            if part == "lateness":
+                results += await _lateness(world, options)
+            elif part == "first-bubble":
+                results += await turn_time.against_serial_calls(world)
+            else:
+                results += await turn_time.many_against_few(world, options.personas)
+    print(f"Load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
+    return all(results)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--rates", nargs="+", type=int, default=[20, 30, 40, 50, 60])
+    parser.add_argument("--seconds", type=int, default=40, help="at each rate")
+    parser.add_argument(
+        "--warm-up", type=int, default=100, help="seconds, until learning has begun"
+    )
+    parser.add_argument("--soak", type=int, default=600, help="seconds of watching memory")
+    parser.add_argument("--personas", type=int, default=5000)
+    parser.add_argument("--plot", type=Path, help="write lateness against load to this PNG")
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16_384), hard))
+    sys.exit(not uvloop.run(_run(parser.parse_args())))
+
+
+main()

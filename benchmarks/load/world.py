@@ -1,0 +1,144 @@
+"""A real server on its own database, filled with personas that have a past."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+
+from benchmarks.load.chatter import Chatter
+from benchmarks.load.model import SlowModel
+from benchmarks.load.wire import Client
+from tests.support.postgres import postgres_server, temporary_database
+from tests.support.servers import Server
+
+EARLIER_MESSAGES = 200
+
+# Embedding 400,000 messages would take half an hour, so one imported history is copied.
+_COPY_HISTORY = """
+    WITH copied AS (
+        INSERT INTO {space}.facts (id, kind, statement, source, confidence, occurred_at,
+                                   conversation_id, metadata, created_at)
+        SELECT 'fact_' || md5(conversation || id), kind, statement, source, confidence,
+               occurred_at, conversation, metadata, created_at
+        FROM unnest($1::text[]) AS conversation, {template}.facts
+        WHERE conversation_id = 'template' ORDER BY conversation, seq
+        RETURNING seq, conversation_id, occurred_at
+    )
+    INSERT INTO {space}.search_index (fact_seq, conversation_id, seconds, traits, terms, model, embedding)
+    SELECT copied.seq, copied.conversation_id, seconds, traits, terms, model, embedding
+    FROM copied JOIN {template}.search_index AS original
+        ON original.seconds = extract(epoch FROM copied.occurred_at) AND original.conversation_id = 'template'
+    ORDER BY copied.seq
+"""
+
+
+@dataclass
+class World:
+    server: Server
+    client: Client
+    model: SlowModel
+    database_url: str
+
+    async def populate(
+        self, prefix: str, personas: int, conversations_each: int, **settings: Any
+    ) -> list[str]:
+        """Give each conversation's path, ordered so that neighbours belong to different personas."""
+        template = await self._import_template(f"{prefix}-template")
+        conversations = [f"c{number}" for number in range(conversations_each)]
+        ids = [f"{prefix}{number}" for number in range(personas)]
+        await asyncio.gather(
+            *(self._add(ids[half::2], conversations, template, settings) for half in (0, 1))
+        )
+        return [f"/v1/personas/{p}/conversations/{c}" for c in conversations for p in ids]
+
+    async def settle(self) -> None:
+        """Do now what autovacuum and the checkpointer would do in the middle of a measurement."""
+        connection = await asyncpg.connect(self.database_url)
+        await connection.execute("VACUUM ANALYZE")
+        await connection.execute("CHECKPOINT")
+        await connection.close()
+
+    async def restart(self, **settings: Any) -> None:
+        await asyncio.to_thread(self.server.restart, **settings)
+        self.client = Client(self.server.port)
+
+    async def _add(
+        self, ids: Sequence[str], conversations: list[str], template: str, settings: dict[str, Any]
+    ) -> None:
+        for first in range(0, len(ids), 200):
+            connection = await asyncpg.connect(self.database_url, statement_cache_size=0)
+            for persona_id in ids[first : first + 200]:
+                space = await self._create(persona_id, settings)
+                await self.client.call("PUT", f"/v1/personas/{persona_id}/routine", _routine())
+                await connection.execute(
+                    _COPY_HISTORY.format(space=space, template=template), conversations
+                )
+            await connection.close()
+
+    async def _create(self, persona_id: str, settings: dict[str, Any]) -> str:
+        body = {
+            "id": persona_id,
+            "display_name": "Mira",
+            "biography": "Mira restores old books in Lisbon, swims at night and has a grey cat.",
+            "facts": ["Her younger sister Yuna studies medicine.", "She hates coriander."],
+            "settings": settings,
+        }
+        return str((await self.client.call("POST", "/v1/personas", body))["space_name"])
+
+    async def _import_template(self, persona_id: str) -> str:
+        space, chatter = await self._create(persona_id, {}), Chatter(seed=2)
+        start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=11)
+        messages = [
+            {
+                "role": ("user", "persona")[number % 2],
+                "text": chatter.line(),
+                "sent_at": (start + timedelta(days=number // 20, minutes=number)).isoformat(),
+            }
+            for number in range(EARLIER_MESSAGES)
+        ]
+        path = f"/v1/personas/{persona_id}/conversations/template/history?wait=120"
+        await self.client.call("POST", path, {"messages": messages})
+        return space
+
+
+def _routine() -> dict[str, Any]:
+    """A full day, laid so that the personas are online for the next four hours."""
+    hour = datetime.now(UTC).hour
+    parts = (
+        ("Mending books", -1, 5, "online"),
+        ("Swimming", 5, 7, "do_not_disturb"),
+        ("Sleeping", 9, 17, "offline"),
+    )
+    return {
+        "blocks": [
+            {
+                "title": title,
+                "days": ["daily"],
+                "start": f"{(hour + start) % 24}:00",
+                "end": f"{(hour + end) % 24}:00",
+                "availability_mode": mode,
+            }
+            for title, start, end, mode in parts
+        ]
+    }
+
+
+@asynccontextmanager
+async def open_world() -> AsyncIterator[World]:
+    model = SlowModel()
+    model_url = f"http://127.0.0.1:{await model.start()}/v1"
+    with ExitStack() as stack:
+        url = stack.enter_context(temporary_database(stack.enter_context(postgres_server())))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        server = Server(
+            folder, database_url=url, OPENAI_BASE_URL=model_url, memory_selection="rank"
+        )
+        stack.callback(server.stop)
+        await asyncio.to_thread(server.start, 600)
+        yield World(server, Client(server.port), model, url)

@@ -1,0 +1,36 @@
+"""A bare application to compare with, and what a process uses. Linux only."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.servers import ROOT
+
+
+@contextmanager
+def serve_factory(factory: str) -> Iterator[int]:
+    """Run `module:function` on uvicorn, and give its port."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        command = [sys.executable, "-m", "uvicorn", factory, "--factory"]
+        command += ["--fd", str(listener.fileno()), "--log-level=error", "--no-server-header"]
+        with subprocess.Popen(command, cwd=ROOT, pass_fds=[listener.fileno()]) as process:
+            try:
+                yield listener.getsockname()[1]
+            finally:
+                process.kill()
+
+
+def megabytes(pid: int, measure: str = "VmRSS") -> float:
+    found = re.search(rf"{measure}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
