@@ -1,6 +1,7 @@
 """A process's life: start everything, serve until a signal, stop in order."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
@@ -73,6 +74,7 @@ def _run_with_workers(
             signal.signal(stop_signal, lambda *_: loop.call_soon_threadsafe(stopping.set))
         try:
             async with run_workers(config, backends, clock) as runtime:
+                _calm_the_collector()
                 await body(runtime, stopping)
         finally:
             for stop_signal in (signal.SIGINT, signal.SIGTERM):
@@ -87,6 +89,13 @@ async def _once_started(server: uvicorn.Server, then: Callable[[], Awaitable[Non
     while not server.started:  # noqa: ASYNC110 (uvicorn offers no event)
         await asyncio.sleep(0.01)
     await then()
+
+
+def _calm_the_collector() -> None:
+    """A full collection walks every module and open stream, and stops all timers meanwhile."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 100)
 
 
 def _allow_many_connections() -> None:

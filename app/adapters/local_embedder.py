@@ -1,13 +1,16 @@
 """The embedding port, on this machine's CPU."""
 
 import asyncio
+import hashlib
 import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from cachetools import LRUCache
 
 from app.adapters.ports import ModelError, Vectors
 from app.adapters.vectors import no_rows, unit_rows
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 _CHUNK_SIZE = 8
+_RECENT_QUERIES = 8000
 _MOST_THREADS = 4
 # The default model reads 512 tokens, but the tokenizer would first work through a whole paste.
 _MOST_CHARACTERS = 4000
@@ -34,7 +38,9 @@ class LocalEmbedder:
         self._model: TextEmbedding | None = None
         self._threads = min(_MOST_THREADS, os.cpu_count() or 1)
         self._foreground = ThreadPoolExecutor(self._threads, "embed")
-        self._background = ThreadPoolExecutor(self._threads, "embed-background")
+        self._background = ThreadPoolExecutor(self._threads, "embed-background", _yield_the_cpu)
+        # A message is embedded as a query first, and for the index a minute later.
+        self._recent: LRUCache[bytes, Vectors] = LRUCache(_RECENT_QUERIES)
 
     @property
     def model_id(self) -> str:
@@ -60,7 +66,18 @@ class LocalEmbedder:
             ) from error
 
     async def embed(self, texts: Sequence[str], *, background: bool = False) -> Vectors:
+        keys = [hashlib.sha256(clean(text).encode()).digest() for text in texts]
+        known = {
+            key: self._recent.pop(key) for key in set(keys) if background and key in self._recent
+        }
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
         pool = self._background if background else self._foreground
+        known.update(zip(new, await self._embed_in(pool, list(new.values())), strict=True))
+        if not background:
+            self._recent.update(known)
+        return np.stack([known[key] for key in keys]) if keys else no_rows()
+
+    async def _embed_in(self, pool: ThreadPoolExecutor, texts: Sequence[str]) -> Vectors:
         loop = asyncio.get_running_loop()
         chunks = [texts[start : start + _CHUNK_SIZE] for start in range(0, len(texts), _CHUNK_SIZE)]
         done: list[Vectors] = []
@@ -80,6 +97,12 @@ class LocalEmbedder:
         return unit_rows(
             [row for text in texts for row in self._model.embed([clean(text[:_MOST_CHARACTERS])])]
         )
+
+
+def _yield_the_cpu() -> None:
+    """Only on Linux does this apply to the one thread."""
+    if sys.platform == "linux":
+        os.nice(5)
 
 
 def _known_models() -> set[str]:

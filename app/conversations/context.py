@@ -37,6 +37,8 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         async with open_space(runtime, situation.persona.id, "read") as space:
             user_name = situation.settings.user_name
             limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
-            found = await recall.recall(space, scope, user_name, probe, limit, draft.not_to_recall)
+            found = await recall.recall(
+                space, scope, user_name, probe, limit, draft.not_to_recall, with_neighbours=True
+            )
         candidates = [draft.remember(item.fact, item.neighbours) for item in found]
         return await select(runtime, draft, "contextual", candidates, recorder)

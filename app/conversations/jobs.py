@@ -60,7 +60,7 @@ async def _wake_conversation(runtime: Runtime, persona_id: str, conversation_id:
 
 
 async def sweep_overdue(runtime: Runtime) -> None:
-    """Catch a turn whose job was lost, or is held by a worker that has died."""
+    """Catch a turn whose timer or lease died with its process."""
     async with runtime.database.transaction() as transaction:
         for row in await transaction.rows(_OVERDUE_TURNS, {"by": runtime.clock.now() - _OVERDUE}):
             job = Job.DELIVER_TURN if row.status == "delivering" else Job.PLAN_TURN

@@ -6,15 +6,16 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
+from app.registry.models import Persona, personas
 from app.registry.settings import Settings, settings_in_force
-from app.registry.spaces import Space, open_space
+from app.registry.spaces import ENTER_SPACE, Space, require_persona
 from app.runtime import Runtime
 
 _THIS = (conversations.c.persona_id == bindparam("persona"), conversations.c.id == bindparam("key"))
@@ -25,7 +26,22 @@ OPEN_TURNS = (
     .where(turns.c.ended_at.is_(None))
     .order_by(turns.c.arrived_at)
 )
-_LOCK = FIND.with_for_update()
+# Both run before the search path changes, so Postgres can keep their plans. The turns are read
+# apart from the lock, since a statement does not see what was written while it waited.
+_LOCK = text(f"""
+    SELECT {", ".join(f"p.{column.name}" for column in personas.c)},
+           {", ".join(f"c.{column.name}" for column in conversations.c)}
+    FROM (SELECT * FROM offhours.personas WHERE id = :persona FOR KEY SHARE) AS p
+    JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
+    FOR UPDATE OF c
+""")
+_READ_TURNS_AND_ENTER = text(f"""
+    SELECT {", ".join(column.name for column in turns.c)}, entered.path
+    FROM (SELECT {ENTER_SPACE.format(":space")} AS path) AS entered
+    LEFT JOIN offhours.turns
+        ON persona_id = :persona AND conversation_id = :key AND ended_at IS NULL
+    ORDER BY arrived_at
+""")
 _CREATE = insert(conversations).on_conflict_do_nothing()
 _UPDATE = conversations.update().where(*_THIS)
 _INSERT_TURN = turns.insert()
@@ -39,6 +55,7 @@ class LockedConversation:
         self.space = space
         self.row = row
         self._turns = open_turns
+        self._settings: tuple[object, Settings] | None = None
         self._saved_row = dict(vars(row))
         self._saved_turns = {turn.id: turn.to_columns() for turn in open_turns}
 
@@ -52,7 +69,10 @@ class LockedConversation:
 
     @property
     def settings(self) -> Settings:
-        return settings_in_force(self.space.persona, self.row.settings)
+        if self._settings is None or self._settings[0] is not self.row.settings:
+            own = self.row.settings
+            self._settings = own, settings_in_force(self.space.persona, own)
+        return self._settings[1]
 
     @property
     def open_turns(self) -> list[Turn]:
@@ -85,18 +105,17 @@ class LockedConversation:
     def publish(self, type_: str, data: BaseModel | dict[str, Any]) -> None:
         publish(self.space, type_, data, self.id)
 
-    async def save(self) -> None:
+    def save(self) -> None:
         transaction = self.space.transaction
         if vars(self.row) != self._saved_row:
             key = {"persona": self.row.persona_id, "key": self.id}
-            await transaction.execute(_UPDATE, vars(self.row) | key)
-        # The index that allows one running turn must see the old one stop first.
-        for turn in sorted(self._turns, key=lambda turn: turn.is_running):
+            transaction.write_at_commit(_UPDATE, vars(self.row) | key)
+        for turn in self._turns:
             saved, columns = self._saved_turns.get(turn.id), turn.to_columns()
             if saved is None:
-                await transaction.execute(_INSERT_TURN, columns)
+                transaction.write_at_commit(_INSERT_TURN, columns)
             elif saved != columns:
-                await transaction.execute(_UPDATE_TURN, columns | {"key": turn.id})
+                transaction.write_at_commit(_UPDATE_TURN, columns | {"key": turn.id})
             if turn.wake_at and (saved is None or saved["wake_at"] != turn.wake_at):
                 job = Job.DELIVER_TURN if turn.status == "delivering" else Job.PLAN_TURN
                 self.space.enqueue(job, turn.wake_at, conversation_id=self.id, turn_id=turn.id)
@@ -106,20 +125,23 @@ class LockedConversation:
 async def lock_conversation(
     runtime: Runtime, persona_id: str, conversation_id: str, *, create: bool = False
 ) -> AsyncIterator[LockedConversation]:
-    async with open_space(runtime, persona_id, "write") as space:
-        transaction, key = space.transaction, {"persona": persona_id, "key": conversation_id}
-        while (row := await transaction.first(_LOCK, key)) is None:
+    key = {"persona": persona_id, "key": conversation_id}
+    async with runtime.database.transaction() as transaction:
+        while (locked := await transaction.first(_LOCK, key)) is None:
+            await require_persona(transaction, persona_id)
             if not create:
                 message = f"There is no conversation {conversation_id!r}."
                 raise NotFoundError("conversation_not_found", message)
-            await transaction.execute(_CREATE, vars(_blank_conversation(space, conversation_id)))
-        open_turns = [Turn.from_columns(row) for row in await transaction.rows(OPEN_TURNS, key)]
+            blank = Conversation(
+                persona_id, conversation_id, {}, [], None, None, runtime.clock.now()
+            )
+            await transaction.execute(_CREATE, vars(blank))
+        persona, row = Persona(*locked[: len(personas.c)]), Conversation(*locked[len(personas.c) :])
+        transaction.note_space(persona.space_name)
+        found = await transaction.rows(_READ_TURNS_AND_ENTER, key | {"space": persona.space_name})
+        open_turns = [Turn.from_columns(turn) for turn in found if turn["id"]]
         # Read after the wait for the lock, so that times in a conversation only go forward.
-        space.now = runtime.clock.now()
-        conversation = LockedConversation(space, Conversation(*row), open_turns)
+        space = Space(runtime, transaction, persona, runtime.clock.now())
+        conversation = LockedConversation(space, row, open_turns)
         yield conversation
-        await conversation.save()
-
-
-def _blank_conversation(space: Space, conversation_id: str) -> Conversation:
-    return Conversation(space.persona.id, conversation_id, {}, [], None, None, space.now)
+        conversation.save()

@@ -23,11 +23,11 @@ async def recall_facts(runtime: RuntimeDep, persona_id: Id, body: RecallRequest)
     """The ranking that turns use. It calls no chat model."""
     scope = body.conversation_id
     # The embedder works in a thread, so it can run while the conversation is looked up.
-    probe, settings = await asyncio.gather(
-        recall.make_probe(runtime, body.query), service.read_settings(runtime, persona_id, scope)
+    probe, user_name = await asyncio.gather(
+        recall.make_probe(runtime, body.query), service.read_user_name(runtime, persona_id, scope)
     )
     async with open_space(runtime, persona_id, "read") as space:
-        found = await recall.recall(space, scope, settings.user_name, probe, body.limit)
+        found = await recall.recall(space, scope, user_name, probe, body.limit)
     return RecallResult(items=[RecallItem(**vars(item.fact), score=item.score) for item in found])
 
 

@@ -206,7 +206,9 @@ class Turn:
 
     @classmethod
     def from_columns(cls, columns: Any) -> "Turn":
-        return cls(**{**columns, "progress": Progress.model_validate(columns["progress"])})
+        own = {name: columns[name] for name in cls.__dataclass_fields__}
+        own["progress"] = Progress.model_validate(own["progress"])
+        return cls(**own)
 
     def to_columns(self) -> dict[str, Any]:
         progress = self.progress.model_dump(mode="json", exclude_defaults=True)

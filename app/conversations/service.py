@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import select, text, tuple_
 
 from app.availability.outlook import load_outlook
 from app.conversations import lifecycle, messages
@@ -13,9 +13,15 @@ from app.conversations.schemas import ConversationView, PersonaCard, TurnView
 from app.db.engine import Query
 from app.kit.errors import NotFoundError
 from app.memory.models import Fact
-from app.registry.settings import Settings, SettingsChange, settings_in_force
-from app.registry.spaces import Space, open_space
+from app.registry.settings import SettingsChange, settings_in_force
+from app.registry.spaces import Space
 from app.runtime import Runtime
+
+_USER_NAME = text("""
+    SELECT coalesce(c.settings->>'user_name', p.settings->>'user_name') FROM offhours.personas AS p
+    LEFT JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
+    WHERE p.id = :persona
+""")
 
 
 async def describe(space: Space, conversation_id: str) -> ConversationView:
@@ -34,10 +40,11 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
     )
 
 
-async def read_settings(runtime: Runtime, persona_id: str, conversation_id: str | None) -> Settings:
-    async with open_space(runtime, persona_id, "read") as space:
-        row = await space.transaction.first(FIND, {"persona": persona_id, "key": conversation_id})
-    return settings_in_force(space.persona, row.settings if row else {})
+async def read_user_name(
+    runtime: Runtime, persona_id: str, conversation_id: str | None
+) -> str | None:
+    rows = await runtime.database.rows(_USER_NAME, {"persona": persona_id, "key": conversation_id})
+    return rows[0][0] if rows else None
 
 
 async def change_settings(conversation: LockedConversation, change: SettingsChange) -> None:

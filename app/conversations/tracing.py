@@ -47,7 +47,7 @@ class Recorder:
         }
 
 
-async def save(conversation: LockedConversation, turn: Turn, recorder: Recorder) -> None:
+def save(conversation: LockedConversation, turn: Turn, recorder: Recorder) -> None:
     data = {
         "stages": recorder.stages,
         "memories": recorder.memories,
@@ -55,8 +55,8 @@ async def save(conversation: LockedConversation, turn: Turn, recorder: Recorder)
         "tokens": vars(recorder.usage),
     }
     row = {"turn_id": turn.id, "created_at": conversation.now, "data": data}
-    await conversation.space.transaction.execute(_SAVE, row)
-    await usage.record(conversation.space, recorder.usage, conversation.id)
+    conversation.space.transaction.write_at_commit(_SAVE, row)
+    usage.record(conversation.space, recorder.usage, conversation.id)
 
 
 async def load(space: Space, turn: Turn) -> Trace:

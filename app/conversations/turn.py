@@ -34,7 +34,7 @@ async def plan_turn(runtime: Runtime, persona_id: str, conversation_id: str, tur
             await _retry_or_fail(lease, error, recorder)
             return
         async with lease.checked() as (conversation, turn):
-            await tracing.save(conversation, turn, recorder)
+            tracing.save(conversation, turn, recorder)
             delivery.adopt_plan(conversation, turn, plan)  # E: timing
             await delivery.send_due_bubbles(conversation, turn)  # F: persistence
 
@@ -52,7 +52,7 @@ async def _think(runtime: Runtime, situation: Situation, recorder: Recorder) -> 
 async def _retry_or_fail(lease: Lease, error: ModelError, recorder: Recorder) -> None:
     log.warning("turn.model_failed", turn_id=lease.turn.id, cause=str(error))
     async with lease.checked() as (conversation, turn):
-        await tracing.save(conversation, turn, recorder)
+        tracing.save(conversation, turn, recorder)
         delay = lease.runtime.policy.retry_delay(error, turn.progress.attempts)
         if delay is None:
             lifecycle.fail(conversation, turn, str(error))

@@ -93,7 +93,7 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
                 row.upkeep_at = row.upkeep_at or conversation.now + pause
                 return
         else:
-            await usage.record(conversation.space, found.usage, conversation_id)
+            usage.record(conversation.space, found.usage, conversation_id)
             await _store(conversation, material, covered, found.value)
         row.learned_seq, row.learning_failures = covered[-1].seq, 0
         if len(material.messages) == _BATCH or len(covered) < len(material.messages):

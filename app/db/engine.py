@@ -8,7 +8,7 @@ import asyncpg
 from sqlalchemy import Executable, Select
 
 from app.db.connections import CONNECTION_ERRORS, OPTIONS, PooledConnection, Row, set_up, to_dsn
-from app.db.statements import compile_statement
+from app.db.statements import combine, compile_statement
 from app.kit.errors import SetupError, UnavailableError
 
 Item = TypeVar("Item")
@@ -28,6 +28,7 @@ class Transaction:
     def __init__(self, driver: PooledConnection) -> None:
         self.driver = driver
         self._batches: dict[Flush[Any], list[Any]] = {}
+        self._last_writes: list[tuple[Any, ...]] = []
         self._after_commit: list[Callable[[], None]] = []
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> int:
@@ -57,6 +58,10 @@ class Transaction:
         """Lift the limit on pauses between statements, for bulk work."""
         await self.driver.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
+    def write_at_commit(self, statement: Executable, parameters: Parameters) -> None:
+        """These share one round trip and run in no order, so no two may touch the same row."""
+        self._last_writes.append(_call(statement, parameters))
+
     def batch(self, flush: Flush[Item]) -> list[Item]:
         """A list whose items `flush` writes together, just before the commit."""
         return self._batches.setdefault(flush, [])
@@ -70,6 +75,9 @@ class Transaction:
     async def commit(self) -> None:
         for flush, items in self._batches.items():
             await flush(self, items)
+        if writes := self._last_writes:
+            arguments = (argument for write in writes for argument in write[1:])
+            await self.driver.execute(combine(tuple(write[0] for write in writes)), *arguments)
         await self.driver.execute("COMMIT")
         for callback in self._after_commit:
             callback()

@@ -4,8 +4,10 @@ Going through SQLAlchemy's own engine costs more CPU than most of our queries do
 compiled once for as long as the object lives, so those on a busy path are kept at module level.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -13,6 +15,7 @@ from sqlalchemy import ClauseElement, Executable
 from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.sql.compiler import SQLCompiler
 
+_PLACEHOLDER = re.compile(r"\$(\d+)")
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
 
 
@@ -39,3 +42,20 @@ def compile_statement(statement: Executable, given: Mapping[str, Any]) -> Compil
         constants = {k: v for k, v in expanded.parameters.items() if k not in given}
         by_names[names] = Compiled(expanded.statement, tuple(expanded.positiontup or ()), constants)
     return by_names[names]
+
+
+@lru_cache(256)
+def combine(writes: tuple[str, ...]) -> str:
+    """Independent writes as one statement, which takes their arguments one after another."""
+    parts, taken = [], 0
+    for sql in writes:
+        numbers = [int(number) for number in _PLACEHOLDER.findall(sql)]
+        parts.append(_PLACEHOLDER.sub(partial(_renumber, taken), sql))
+        taken += max(numbers, default=0)
+    *earlier, last = parts
+    steps = ", ".join(f"write_{place} AS ({sql})" for place, sql in enumerate(earlier))
+    return f"WITH {steps} {last}" if earlier else last
+
+
+def _renumber(offset: int, placeholder: re.Match[str]) -> str:
+    return f"${int(placeholder[1]) + offset}"

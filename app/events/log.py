@@ -56,7 +56,7 @@ def publish(
 
 
 async def _write(transaction: Transaction, batch: list[dict[str, Any]]) -> None:
-    await transaction.execute(_PUBLISH, {"batch": batch})
+    transaction.write_at_commit(_PUBLISH, {"batch": batch})
 
 
 async def read_bounds(source: Transaction | Database) -> Bounds:

@@ -36,7 +36,10 @@ class Job(StrEnum):
 
     @property
     def is_punctual(self) -> bool:
-        """Whether a timer in the process runs it on the dot, with the queue as a backstop."""
+        """Whether a timer in the process runs it when it is due soon.
+
+        Such a job is not queued: its row says when it is due, and a sweep finds it if that passes.
+        """
         return self in (Job.PLAN_TURN, Job.DELIVER_TURN)
 
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import cache
 
 import asyncpg
 from pgqueuer import AsyncpgDriver, Queries
@@ -18,9 +18,7 @@ from app.jobs.timers import Timers
 from app.kit.clock import Clock
 
 _TIMER_HORIZON = timedelta(minutes=2)
-_BACKSTOP_DELAY = timedelta(seconds=3)
 
-_DELETE_DONE = text("DELETE FROM offhours.pgqueuer WHERE id = ANY(:ids) AND status = 'queued'")
 _DELETE_MATCHING = text(
     "DELETE FROM offhours.pgqueuer"
     " WHERE convert_from(payload, 'UTF8')::jsonb @> CAST(:ids AS jsonb)"
@@ -66,33 +64,29 @@ class JobQueue:
         }
         return depths | {(job, state): n for job, state, n in await self._database.rows(_DEPTHS)}
 
-    async def drop_spent_backstops(self) -> None:
-        if job_ids := self.timers.take_spent():
-            async with self._database.transaction() as transaction:
-                await transaction.execute(_DELETE_DONE, {"ids": job_ids})
-
     async def prune_log(self) -> None:
         async with self._database.transaction() as transaction:
             await transaction.execute(_PRUNE_LOG)
 
     async def _write(self, transaction: Transaction, requests: list[_Request]) -> None:
         now = self._clock.now()
-        delays = [max(request.at - now, timedelta()) for request in requests]
-        timed = [
-            request.job.is_punctual and self.timers.is_running and delay < _TIMER_HORIZON
-            for request, delay in zip(requests, delays, strict=True)
-        ]
-        job_ids = await queries(transaction.driver).enqueue(
-            [request.job.value for request in requests],
-            [json.dumps(request.ids).encode() for request in requests],
-            [0] * len(requests),
-            [delay + _BACKSTOP_DELAY * here for delay, here in zip(delays, timed, strict=True)],
-        )
-        for request, job_id, here in zip(requests, job_ids, timed, strict=True):
-            if here:
-                transaction.after_commit(
-                    partial(self.timers.set, request.job, request.ids, request.at, job_id)
-                )
+        queued = []
+        for request in requests:
+            if (
+                request.job.is_punctual
+                and self.timers.is_running
+                and request.at - now < _TIMER_HORIZON
+            ):
+                transaction.after_commit(self.timers.prepare(request.job, request.ids, request.at))
+            else:
+                queued.append(request)
+        if queued:
+            await queries(transaction.driver).enqueue(
+                [request.job.value for request in queued],
+                [json.dumps(request.ids).encode() for request in queued],
+                [0] * len(queued),
+                [max(request.at - now, timedelta()) for request in queued],
+            )
 
 
 def queries(connection: asyncpg.Connection) -> Queries:

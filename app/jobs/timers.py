@@ -1,9 +1,11 @@
-"""Timers that run punctual jobs on the dot. If the process dies, the queue runs them instead."""
+"""Timers that run punctual jobs on the dot. If the process dies, a sweep finds their rows."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from itertools import count
 
 import structlog
 
@@ -20,7 +22,7 @@ class _Timer:
     job: Job
     ids: dict[str, str]
     at: datetime
-    backstop_id: int
+    order: int
 
 
 class Timers:
@@ -31,7 +33,7 @@ class Timers:
         self._handlers: Mapping[Job, Handler] = {}
         self._waiting: dict[Subject, tuple[_Timer, asyncio.TimerHandle]] = {}
         self._running: set[asyncio.Task[None]] = set()
-        self._spent: list[int] = []
+        self._order = count()
 
     @property
     def is_running(self) -> bool:
@@ -51,22 +53,20 @@ class Timers:
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
 
-    def set(self, job: Job, ids: dict[str, str], at: datetime, backstop_id: int) -> None:
+    def prepare(self, job: Job, ids: dict[str, str], at: datetime) -> Callable[[], None]:
+        """Call this under the row's lock, and what it returns after the commit."""
+        return partial(self._set, _Timer(job, ids, at, next(self._order)))
+
+    def _set(self, timer: _Timer) -> None:
         if not self.is_running:
             return
-        subject = tuple(ids.values())
+        subject = tuple(timer.ids.values())
         if subject in self._waiting:
             earlier, handle = self._waiting[subject]
-            if earlier.backstop_id > backstop_id:
+            if earlier.order > timer.order:
                 return
             handle.cancel()
-            self._spent.append(earlier.backstop_id)
-        self._fire_when_due(subject, _Timer(job, ids, at, backstop_id))
-
-    def take_spent(self) -> list[int]:
-        """The queued jobs that no longer have anything to back up."""
-        spent, self._spent = self._spent, []
-        return spent
+        self._fire_when_due(subject, timer)
 
     def _fire_when_due(self, subject: Subject, timer: _Timer) -> None:
         # The loop's clock is coarser than ours and can ring early, so look again on each ring.
@@ -87,5 +87,3 @@ class Timers:
             await handler(**timer.ids)
         except Exception:
             log.exception("job.failed", job=timer.job, **timer.ids)
-        else:
-            self._spent.append(timer.backstop_id)

@@ -38,7 +38,7 @@ class Worker:
         self._database = database
         self._queue = queue
         self._handlers = handlers
-        self._chores = [*chores, Chore(1, queue.drop_spent_backstops), Chore(60, queue.prune_log)]
+        self._chores = [*chores, Chore(60, queue.prune_log)]
         self._stopping = asyncio.Event()
 
     @asynccontextmanager

@@ -1,10 +1,11 @@
 """Appending and reading facts. Nothing is ever changed: a change is a new fact."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, select, text
 
 from app.db.engine import Query
 from app.jobs.catalog import Job
@@ -13,7 +14,16 @@ from app.memory.models import KNOWLEDGE, LORE, SEARCHABLE, Fact, Kind, Topic, fa
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 
+_COLUMNS = [column.name for column in facts.c if column.name != "seq"]
 _INSERT = facts.insert().returning(facts.c.seq)
+_INSERT_AND_INDEX = text(f"""
+    WITH fact AS (
+        INSERT INTO facts ({", ".join(_COLUMNS)}) VALUES (:{", :".join(_COLUMNS)})
+        RETURNING seq, conversation_id
+    )
+    INSERT INTO search_index (fact_seq, conversation_id, seconds, traits, terms)
+    SELECT seq, conversation_id, :seconds, :traits, :terms FROM fact RETURNING fact_seq
+""")
 _STABLE = (
     current_facts()
     .where(facts.c.kind.in_(KNOWLEDGE), facts.c.source != LORE)
@@ -36,28 +46,37 @@ async def append(
 ) -> list[Fact]:
     if not new:
         return []
-    rows: list[dict[str, Any]] = [
-        vars(fact) | {"created_at": fact.created_at or space.now} for fact in new
-    ]
-    for row in rows:
-        del row["seq"]
-    numbered = await space.transaction.for_each(_INSERT, rows)
-    stored = [Fact(seq=seq, **row) for row, (seq,) in zip(rows, numbered, strict=True)]
+    tags = {fact.id: naming.tidy((topics_by_id or {}).get(fact.id, ())) for fact in new}
+    for scope, in_scope in _by_scope(new) if find_topics else ():
+        tags |= await topics.tag(space, scope, in_scope, tags)
 
-    tags = {fact.id: naming.tidy((topics_by_id or {}).get(fact.id, ())) for fact in stored}
-    for scope, group in groupby(stored, lambda fact: fact.conversation_id):
-        in_scope = list(group)
-        if find_topics:
-            tags |= await topics.tag(space, scope, in_scope, tags)
+    stored: list[Fact] = []
+    for is_searchable, run in groupby(new, lambda fact: fact.kind in SEARCHABLE):
+        stored += await _insert(space, list(run), tags if is_searchable else None)
+    for scope, in_scope in _by_scope(stored):
         await topics.link(space, scope, in_scope, tags)
-
-    searchable = [fact for fact in stored if fact.kind in SEARCHABLE]
-    await index.add(space, [(fact, [t.name for t in tags[fact.id]]) for fact in searchable])
     await index.drop_superseded(space, stored)
     # Messages are embedded together, once their exchange goes quiet.
     if any(fact.kind in KNOWLEDGE for fact in stored):
         space.enqueue(Job.INDEX_FACTS)
     return stored
+
+
+def _by_scope(found: Sequence[Fact]) -> list[tuple[str | None, list[Fact]]]:
+    return [(scope, list(run)) for scope, run in groupby(found, lambda fact: fact.conversation_id)]
+
+
+async def _insert(
+    space: Space, new: list[Fact], tags_to_index: Mapping[str, Sequence[Topic]] | None
+) -> list[Fact]:
+    dated = [replace(fact, created_at=fact.created_at or space.now) for fact in new]
+    rows = [{name: getattr(fact, name) for name in _COLUMNS} for fact in dated]
+    if tags_to_index is not None:
+        for fact, row in zip(dated, rows, strict=True):
+            row |= index.entry(fact, tags_to_index[fact.id], space.persona.zone)
+    statement = _INSERT if tags_to_index is None else _INSERT_AND_INDEX
+    numbered = await space.transaction.for_each(statement, rows)
+    return [replace(fact, seq=seq) for fact, (seq,) in zip(dated, numbered, strict=True)]
 
 
 async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTED) -> None:
@@ -79,7 +98,7 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
 async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:
     """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
     rows = await space.transaction.rows(query, {"scope": scope, **parameters})
-    return [Fact(**row) for row in rows]
+    return [Fact(**dict(row.items())) for row in rows]
 
 
 async def stable(space: Space, scope: str | None, limit: int) -> list[Fact]:

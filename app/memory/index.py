@@ -8,7 +8,7 @@ from sqlalchemy import Text, any_, bindparam, or_, select
 
 from app.kit.words import say_date
 from app.memory.dates import mentions_time
-from app.memory.models import Fact, Kind, facts, search_index
+from app.memory.models import Fact, Kind, Topic, facts, search_index
 from app.memory.ranking import Trait
 from app.memory.terms import hash_terms, terms_of
 from app.registry.spaces import Space, open_space, unless_erased
@@ -25,19 +25,12 @@ _LACKING = or_(
 _PENDING = select(facts.c.seq, facts.c.statement).where(
     facts.c.seq.in_(select(search_index.c.fact_seq).where(_LACKING).limit(_BATCH))
 )
-_INSERT = search_index.insert().inline()
 _STORE = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
 # What a conversation supersedes of the persona's own stays, since others still see it.
 _DROP_SUPERSEDED = search_index.delete().where(
     search_index.c.fact_seq.in_(select(facts.c.seq).where(facts.c.id == any_(bindparam("ids")))),
     search_index.c.conversation_id.is_not_distinct_from(bindparam("scope")),
 )
-
-
-async def add(space: Space, tagged: Sequence[tuple[Fact, Sequence[str]]]) -> None:
-    """Index facts, each with the names of its topics."""
-    rows = [_entry(fact, names, space.persona.zone) for fact, names in tagged]
-    await space.transaction.for_each(_INSERT, rows)
 
 
 async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:
@@ -78,11 +71,15 @@ async def lacks_vectors(space: Space, conversation_id: str) -> bool:
     return await space.transaction.first(query, {"model": model}) is not None
 
 
-def _entry(fact: Fact, topic_names: Sequence[str], zone: ZoneInfo) -> dict[str, Any]:
+def entry(fact: Fact, topics: Sequence[Topic], zone: ZoneInfo) -> dict[str, Any]:
     is_dated = fact.kind != Kind.BIOGRAPHY
     day = say_date(fact.occurred_at.astimezone(zone)) if is_dated else ""
     terms = terms_of(fact.statement)[:_MOST_TERMS]
-    terms += [term for term in terms_of(" ".join([day, *topic_names])) if term not in terms]
+    terms += [
+        term
+        for term in terms_of(" ".join([day, *(topic.name for topic in topics)]))
+        if term not in terms
+    ]
     traits = {
         Trait.MESSAGE: fact.kind == Kind.MESSAGE,
         Trait.OF_USER: _is_of_user(fact),
@@ -91,8 +88,6 @@ def _entry(fact: Fact, topic_names: Sequence[str], zone: ZoneInfo) -> dict[str, 
         Trait.INVENTED: fact.source == "generated",
     }
     return {
-        "fact_seq": fact.seq,
-        "conversation_id": fact.conversation_id,
         "seconds": fact.occurred_at.timestamp(),
         "traits": sum(trait for trait, holds in traits.items() if holds),
         "terms": hash_terms(terms).tobytes(),

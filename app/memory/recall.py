@@ -81,6 +81,8 @@ async def recall(
     probe: Probe,
     limit: int,
     without_seqs: Collection[int] = (),
+    *,
+    with_neighbours: bool = False,
 ) -> list[Recalled]:
     corpus, synonyms = await _scan(space, scope, probe)
     if corpus is None:
@@ -88,7 +90,9 @@ async def recall(
     question = read_question(probe.text, user_name, space.persona.display_name, synonyms)
     ranked = rank(corpus, question, limit + _SPARE + len(without_seqs))
     hits = [hit for hit in ranked if hit.seq not in without_seqs][: limit + _SPARE]
-    seqs = list({seq for hit in hits for seq in (hit.seq, *hit.neighbour_seqs)})
+    seqs = [hit.seq for hit in hits]
+    if with_neighbours:
+        seqs += [seq for hit in hits[:limit] for seq in hit.neighbour_seqs]
     found = {fact.seq: fact for fact in await fact_store.read(space, _BY_SEQS, scope, seqs=seqs)}
     return [
         Recalled(found[hit.seq], hit.score, [found[n] for n in hit.neighbour_seqs if n in found])

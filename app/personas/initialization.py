@@ -79,7 +79,7 @@ async def _write_biography(runtime: Runtime, persona: Persona) -> Persona:
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     biography = "\n\n".join(map(whole_sentences, answer.value.paragraphs()))
     async with _still_ours(runtime, persona) as space:
-        await usage.record(space, answer.usage)
+        usage.record(space, answer.usage)
         await space.update_persona(biography=space.persona.biography or biography)
         return space.persona
 
@@ -104,7 +104,7 @@ async def _write_facts(runtime: Runtime, persona: Persona) -> None:
             ]
             for fact in invented
         }
-        await usage.record(space, answer.usage)
+        usage.record(space, answer.usage)
         await facts.append(space, invented, topics)
         await space.update_persona(status="ready")
         announce(space)

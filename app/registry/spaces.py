@@ -21,13 +21,17 @@ from app.runtime import Runtime
 Access = Literal["read", "snapshot", "write", "exclusive"]
 Arguments = ParamSpec("Arguments")
 
+ENTER_SPACE = "set_config('search_path', {} || ',' || current_setting('search_path'), true)"
+
 _ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-_ENTER = select(
-    personas,
-    literal_column(
-        "set_config('search_path', space_name || ',' || current_setting('search_path'), true)"
-    ),
-).where(personas.c.id == bindparam("persona_id"))
+_ENTER = select(personas, literal_column(ENTER_SPACE.format("space_name"))).where(
+    personas.c.id == bindparam("persona_id")
+)
+_HOLD = (
+    select(personas.c.id)
+    .where(personas.c.id == bindparam("persona_id"))
+    .with_for_update(read=True, key_share=True)
+)
 _ENTER_WITH = {
     "read": _ENTER,
     "snapshot": _ENTER,
@@ -87,6 +91,12 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
             if access in ("read", "snapshot"):
                 raise _no_such_persona(persona_id) from error
             raise
+
+
+async def require_persona(transaction: Transaction, persona_id: str) -> None:
+    """It then cannot be deleted until the transaction ends."""
+    if await transaction.first(_HOLD, {"persona_id": persona_id}) is None:
+        raise _no_such_persona(persona_id)
 
 
 def unless_erased(

@@ -27,9 +27,9 @@ _ADD = _NEW.on_conflict_do_update(
 _LARGEST_COUNT = 10**9
 
 
-async def record(space: Space, used: Usage, conversation_id: str = "") -> None:
+def record(space: Space, used: Usage, conversation_id: str = "") -> None:
     counts = {name: min(count, _LARGEST_COUNT) for name, count in vars(used).items()}
-    await _add(space, conversation_id, counts)
+    _add(space, conversation_id, counts)
 
 
 async def total(space: Space, conversation_id: str | None) -> Usage:
@@ -46,9 +46,9 @@ async def anonymize(space: Space, conversation_id: str) -> None:
         persona_id=space.persona.id, conversation_id=conversation_id
     )
     for counts in await space.transaction.rows(statement.returning(*_COUNTS)):
-        await _add(space, "", dict(counts))
+        _add(space, "", dict(counts))
 
 
-async def _add(space: Space, conversation_id: str, counts: dict[str, int]) -> None:
+def _add(space: Space, conversation_id: str, counts: dict[str, int]) -> None:
     key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
-    await space.transaction.execute(_ADD, key | counts)
+    space.transaction.write_at_commit(_ADD, key | counts)

@@ -108,7 +108,7 @@ async def _outline_week(
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     lines = [*answer.value.days, *[""] * _WEEK][: len(week)]
     async with _still_ours(runtime, generation) as space:
-        await usage.record(space, answer.usage)
+        usage.record(space, answer.usage)
         await _move_on(space, generation, outline=generation.outline + lines)
 
 
@@ -124,7 +124,7 @@ async def _plan_day(
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     async with _still_ours(runtime, generation) as space:
         await days.store_day(space, upcoming[0], brief.zone, answer.value.to_blocks(), upcoming[1:])
-        await usage.record(space, answer.usage)
+        usage.record(space, answer.usage)
         await _move_on(space, generation, days_done=generation.days_done + 1)
 
 
