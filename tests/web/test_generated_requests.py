@@ -1,0 +1,85 @@
+"""Schemathesis over the OpenAPI document. FUZZ_EXAMPLES=50 makes a longer run."""
+
+import os
+from collections import Counter
+from unittest import SkipTest
+
+import pytest
+import requests
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
+from schemathesis import GenerationMode
+
+from tests.npcs.body import GATE
+from tests.support.api import Persona, ok
+from tests.support.memory import add_fact
+
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
+
+
+def real_ids(server):
+    persona = Persona.create(server)
+    ok(server.http.post("/rules", json=GATE))
+    return {
+        "persona_id": persona.id,
+        "npc_id": persona.id,
+        "conversation_id": "u1",
+        "turn_id": persona.chat().send("hi", wait=30)["turn"]["id"],
+        "fact_id": add_fact(persona, "The user keeps bees.")["id"],
+        "override_id": persona.override("online")["id"],
+        "ruleset_id": "gate",
+    }
+
+
+def send(server, case, ids):
+    for name in ids.keys() & (case.path_parameters or {}).keys():
+        case.path_parameters[name] = ids[name]
+    wait = (case.query or {}).get("wait")
+    if isinstance(wait, int | float) and 0 < wait <= 300:
+        case.query["wait"] = 0.05
+    if case.path.endswith("/stream"):
+        # A stream never ends, so only its status is read.
+        with requests.request(**case.as_transport_kwargs(server.url), stream=True) as response:
+            return response.status_code
+    return case.call(server.url, allow_redirects=False, timeout=30).status_code
+
+
+def fuzz(server, operation, mode, ids):
+    results = []
+
+    @settings(
+        max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    )
+    @given(operation.as_strategy(mode), st.sampled_from([ids, ids, ids, {}]))
+    def attempt(case, known):
+        results.append((send(server, case, known), f"{operation.label} {case.query} {case.body!r}"))
+
+    attempt()
+    return results
+
+
+@pytest.mark.timeout(45 * EXAMPLES)
+def test_no_request_gets_a_500(start_server):
+    server = start_server(messages_per_minute=100_000)
+    document = ok(server.http.get("/openapi.json"))
+    del document["security"]  # Or most invalid requests would differ only in their key.
+    schema = schemathesis.openapi.from_dict(document)
+    ids, results = real_ids(server), []
+
+    for operation in (found.ok() for found in schema.get_all_operations()):
+        for mode in GenerationMode:
+            try:
+                results += fuzz(server, operation, mode, ids)
+            except (Unsatisfiable, SkipTest):
+                # A route that takes nothing has no invalid request.
+                assert mode is GenerationMode.NEGATIVE
+        if operation.method.upper() == "DELETE":
+            ids = real_ids(server)
+
+    statuses = Counter(status for status, _ in results)
+    print(len(results), "requests:", statuses)
+    assert not [request[:400] for status, request in results if status == 500]
+    assert not [line for line in server.log.splitlines() if '"level": "error"' in line]
+    assert all(statuses[status] for status in (200, 201, 202, 204, 404, 422))
