@@ -1,0 +1,70 @@
+"""Run two replicas behind nginx under load and faults, then check what the clients saw."""
+
+import argparse
+import shutil
+import signal
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from benchmarks.chaos.checker import check
+from benchmarks.chaos.guards import GUARDS
+from benchmarks.chaos.record import Record
+from benchmarks.chaos.run import run
+from benchmarks.chaos.stack import NGINX
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.chaos", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--turns", type=int, default=5000, help="at least this many")
+    parser.add_argument("--without", choices=GUARDS, help="run a copy with this guard removed")
+    options = parser.parse_args()
+    if options.faults < 0 or options.turns < 1:
+        parser.error("--faults must be 0 or more, and --turns 1 or more")
+    if not NGINX:
+        sys.exit("This needs nginx, which is not installed.")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = Path(tempfile.mkdtemp(prefix="offhours-chaos-"))
+    print(f"Seed {options.seed}. Logs are in {folder}, which a clean run removes.", flush=True)
+    record = run(folder, options.seed, options.faults, options.turns, options.without)
+    _print_counts(record)
+    violations = check(record)
+    print("\nViolations")
+    for name, found in violations.items():
+        print(f"  {name:<20}{len(found):>6}", *(f" such as: {first}" for first in found[:1]))
+    if any(violations.values()):
+        sys.exit(1)
+    shutil.rmtree(folder)
+
+
+def _print_counts(record: Record) -> None:
+    streams, turns = record.streams, Counter(turn["status"] for turn in record.endings())
+    rows = {
+        "Load": f"{record.seconds_of_load:.0f} s",
+        "Faults": _tally(record.faults),
+        "Turns": _tally(turns),
+        "Messages accepted": len({message["external_id"] for message in record.accepted}),
+        "Requests retried": record.retries,
+        "Bubbles": len(record.stored("persona")),
+        "Events in the log": len(record.log),
+        "Streams": len(streams),
+        "Resumptions": sum(max(stream.connections - 1, 0) for stream in streams),
+        "HTTP statuses": _tally(record.statuses),
+    }
+    for name, value in rows.items():
+        print(f"{name:<20}{value}")
+
+
+def _tally(counts: Mapping[Any, int]) -> str:
+    parts = ", ".join(f"{name}: {count}" for name, count in sorted(counts.items()))
+    return f"{sum(counts.values())} ({parts})"
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,167 @@
+"""The promises, as pure functions of a record. Each yields its violations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from datetime import datetime
+from itertools import pairwise
+
+from benchmarks.chaos.record import CHARS_PER_SECOND, Json, Label, Record
+
+_ROUNDING_SECONDS = 0.001
+_PASSING_STATUSES = (502, 503, 504)
+
+
+def check(record: Record) -> dict[str, list[str]]:
+    return {name: list(find(record)) for name, find in CHECKS.items()}
+
+
+def _lost_messages(record: Record) -> Iterator[str]:
+    stored = {message["id"]: message for message in record.stored("user")}
+    announced = {message["id"] for message in _announced(record, "message.received")}
+    for message in record.accepted:
+        if stored.get(message["id"]) != message or message["id"] not in announced:
+            yield f"{message['external_id']} was accepted, but is not both stored and in the log"
+
+
+def _doubled_messages(record: Record) -> Iterator[str]:
+    for messages in (record.stored("user"), _announced(record, "message.received")):
+        for external_id in _repeated(message["external_id"] for message in messages):
+            yield f"{external_id} was taken twice"
+
+
+def _unanswered_messages(record: Record) -> Iterator[str]:
+    """An interruption alone settles nothing: the next turn must take the messages over."""
+    spoke = _bubbles_by_turn(record)
+    settled = {
+        message_id
+        for turn in record.endings()
+        if turn["id"] in spoke or turn["status"] == "failed"
+        for message_id in turn["message_ids"]
+    }
+    for message in record.stored("user"):
+        if message["id"] not in settled:
+            yield f"{message['external_id']} has neither a reply nor a turn.failed"
+
+
+def _badly_ended_turns(record: Record) -> Iterator[str]:
+    endings = Counter(turn["id"] for turn in record.endings())
+    for turn_id in {message["turn_id"] for message in record.stored("user")}:
+        if endings[turn_id] != 1:
+            yield f"{turn_id} ended {endings[turn_id]} times"
+
+
+def _lost_bubbles(record: Record) -> Iterator[str]:
+    stored = {bubble["id"] for bubble in record.stored("persona")}
+    for bubble_id in stored ^ {bubble["id"] for bubble in _announced(record, "message.sent")}:
+        yield f"{bubble_id} is not both stored and in the log"
+    by_turn = _bubbles_by_turn(record)
+    for turn in record.endings():
+        labels = [Label.read(bubble["text"]) for bubble in by_turn.get(turn["id"], [])]
+        if turn["status"] == "completed" and (not labels or len(labels) < labels[0].of):
+            yield f"{turn['id']} completed after only {len(labels)} bubbles"
+
+
+def _doubled_bubbles(record: Record) -> Iterator[str]:
+    for bubbles in (record.stored("persona"), _announced(record, "message.sent")):
+        for text in _repeated(bubble["text"] for bubble in bubbles):
+            yield f"{text} was sent twice"
+    by_turn = _bubbles_by_turn(record)
+    for turn_id, bubbles in by_turn.items():
+        if len({Label.read(bubble["text"]).plan for bubble in bubbles}) > 1:
+            yield f"{turn_id} sent bubbles of two plans"
+    spoke = [turn for turn in record.endings() if turn["id"] in by_turn]
+    for message_id in _repeated(id_ for turn in spoke for id_ in turn["message_ids"]):
+        yield f"{message_id} was answered by two turns"
+
+
+def _reordered_bubbles(record: Record) -> Iterator[str]:
+    """A bubble opens its plan, or comes straight after the one before it in that plan."""
+    logged = defaultdict(list)
+    for event in record.log:
+        if event["type"] == "message.sent":
+            logged[event["conversation_id"]].append(event["data"])
+    for messages in (*record.messages.values(), *logged.values()):
+        labels = [Label.read(m["text"]) for m in messages if m["role"] == "persona"]
+        for before, label in zip([None, *labels], labels, strict=False):
+            if label.place > 1 and before != label._replace(place=label.place - 1):
+                yield f"{label} came after {before}"
+
+
+def _early_bubbles(record: Record) -> Iterator[str]:
+    """By the clients' clock, and by the pace, which does not rely on the server's `due_at`."""
+    for stream in record.streams:
+        for event in stream.events:
+            if event["type"] == "message.sent":
+                early = _seconds(event["data"]["due_at"]) - stream.arrivals[event["id"]]
+                if early > _ROUNDING_SECONDS:
+                    yield f"{event['data']['text']} arrived {early:.3f} s before it was due"
+    for bubbles in _bubbles_by_turn(record).values():
+        for before, bubble in pairwise(bubbles):
+            gap = _seconds(bubble["sent_at"]) - _seconds(before["sent_at"])
+            if gap < len(bubble["text"]) / CHARS_PER_SECOND - _ROUNDING_SECONDS:
+                yield f"{bubble['text']} was typed in {gap:.3f} s"
+
+
+def _stream_gaps(record: Record) -> Iterator[str]:
+    for stream in record.streams:
+        heard = {event["id"] for event in stream.events}
+        for event in filter(stream.should_hear, record.log):
+            if event["id"] not in heard:
+                yield f"stream {stream.conversation_id or 'of everything'} missed {event['id']}"
+
+
+def _stream_repeats(record: Record) -> Iterator[str]:
+    for stream in record.streams:
+        for before, event in pairwise(stream.events):
+            if event["id"] <= before["id"]:
+                yield f"event {event['id']} came after {before['id']}"
+
+
+def _stray_events(record: Record) -> Iterator[str]:
+    logged = {event["id"]: event for event in record.log}
+    for stream in record.streams:
+        for event in stream.events:
+            if logged.get(event["id"]) != event or not stream.should_hear(event):
+                yield f"{event['type']} {event['id']} is not in the log as this stream heard it"
+
+
+def _bad_statuses(record: Record) -> Iterator[str]:
+    for status in record.statuses.elements():
+        if status >= 300 and status not in _PASSING_STATUSES:
+            yield f"HTTP {status}"
+
+
+def _announced(record: Record, type_: str) -> list[Json]:
+    return [event["data"] for event in record.log if event["type"] == type_]
+
+
+def _bubbles_by_turn(record: Record) -> dict[str, list[Json]]:
+    by_turn: dict[str, list[Json]] = {}
+    for bubble in record.stored("persona"):
+        by_turn.setdefault(bubble["turn_id"], []).append(bubble)
+    return by_turn
+
+
+def _repeated(values: Iterable[Hashable]) -> list[Hashable]:
+    return [value for value, count in Counter(values).items() if count > 1]
+
+
+def _seconds(instant: str) -> float:
+    return datetime.fromisoformat(instant).timestamp()
+
+
+CHECKS: dict[str, Callable[[Record], Iterable[str]]] = {
+    "message lost": _lost_messages,
+    "message doubled": _doubled_messages,
+    "message unanswered": _unanswered_messages,
+    "turn not ended once": _badly_ended_turns,
+    "bubble lost": _lost_bubbles,
+    "bubble doubled": _doubled_bubbles,
+    "bubble reordered": _reordered_bubbles,
+    "bubble early": _early_bubbles,
+    "stream gap": _stream_gaps,
+    "stream repeat": _stream_repeats,
+    "stray event": _stray_events,
+    "bad status": _bad_statuses,
+    "replica crashed": lambda record: record.crashes,
+}

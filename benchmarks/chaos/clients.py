@@ -1,0 +1,86 @@
+"""Users, who reach the service only through nginx and note down all that they see."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import httpx
+from offhours_client.events import follow
+from offhours_client.transport import Transport
+
+from benchmarks.chaos.record import Json, Record, Stream
+
+_PATIENCE_SECONDS = 90
+_REPEATED_SHARE = 0.03
+
+
+class Client:
+    """One conversation's user, or with the global stream, an operator."""
+
+    def __init__(self, url: str, record: Record, stream: Stream) -> None:
+        self.stream, self._url, self._record = stream, url, record
+        self.path = "/v1"
+        if stream.conversation_id:
+            self.path += f"/personas/{stream.persona_id}/conversations/{stream.conversation_id}"
+        # There is no TLS here, and loading certificates for each client takes seconds.
+        self.http = httpx.AsyncClient(
+            verify=False, trust_env=False, timeout=15, event_hooks={"response": [self._count]}
+        )
+
+    async def call(self, method: str, suffix: str, body: Json | None = None, **query: Any) -> Json:
+        """The same request again and again, until the service takes it."""
+        url = self._url + self.path + suffix
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            while True:
+                with suppress(httpx.TransportError):
+                    response = await self.http.request(method, url, json=body, params=query)
+                    if response.status_code < 500:
+                        return dict(response.raise_for_status().json())
+                self._record.retries += 1
+                await asyncio.sleep(1)
+
+    async def read_all(self, suffix: str, **query: Any) -> list[Json]:
+        items: list[Json] = []
+        while True:
+            page = await self.call("GET", suffix, limit=1000, **query)
+            items += page["items"]
+            if not page["next_cursor"]:
+                return items
+            query["cursor"] = page["next_cursor"]
+
+    async def listen(self, after: int) -> None:
+        transport = Transport(self._url, None, self.http)
+        async for event in follow(transport, f"{self.path}/stream", after, None):
+            if event["type"] == "stream.ready":
+                self.stream.connections += 1
+            else:
+                self.stream.events.append(dict(event))
+                self.stream.arrivals.setdefault(event["id"], time.time())
+
+    async def talk(self, random: Random, turns: set[str], is_enough: Callable[[], bool]) -> None:
+        await asyncio.sleep(random.uniform(0, 4))
+        for number in itertools.count():
+            if is_enough():
+                return
+            next_at = time.monotonic() + _pause(random)
+            name = f"{self.stream.conversation_id}-{number}"
+            # Some are sent again although they were taken, as if the answer had been lost.
+            for _ in range(2 if random.random() < _REPEATED_SHARE else 1):
+                body = {"text": f"This is note {name}.", "external_id": name}
+                with suppress(httpx.HTTPStatusError, TimeoutError):  # The checker sees the status.
+                    message = (await self.call("POST", "/messages", body))["message"]
+                    self._record.accepted.append(message)
+                    turns.add(message["turn_id"])
+            await asyncio.sleep(next_at - time.monotonic())
+
+    async def _count(self, response: httpx.Response) -> None:
+        self._record.statuses[response.status_code] += 1
+
+
+def _pause(random: Random) -> float:
+    burst, interruption, ordinary = 0.05, random.uniform(0.4, 1.2), random.uniform(2, 6)
+    return random.choices([burst, interruption, ordinary], weights=[10, 15, 75])[0]

@@ -1,0 +1,72 @@
+"""What a run leaves for the checker."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+Json = dict[str, Any]
+
+CHARS_PER_SECOND = 60
+
+
+class Label(NamedTuple):
+    """A bubble's whole text, which says where the model meant it to go."""
+
+    plan: int
+    place: int
+    of: int
+
+    def __str__(self) -> str:
+        return f"plan {self.plan}, bubble {self.place} of {self.of}"
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        return cls(*map(int, re.findall(r"\d+", text)))
+
+
+@dataclass
+class Stream:
+    """With no conversation, the global stream."""
+
+    persona_id: str | None = None
+    conversation_id: str | None = None
+    events: list[Json] = field(default_factory=list)
+    arrivals: dict[int, float] = field(default_factory=dict)
+    """When each event first came, by its id, in seconds since the epoch."""
+    connections: int = 0
+
+    def should_hear(self, event: Json) -> bool:
+        if self.conversation_id is None:
+            return True
+        if event["type"] == "availability.changed" and event["conversation_id"] is None:
+            return bool(event["persona_id"] == self.persona_id)
+        return bool(event["conversation_id"] == self.conversation_id)
+
+
+@dataclass
+class Record:
+    # What the clients saw as it happened.
+    accepted: list[Json] = field(default_factory=list)
+    """The message in each 2xx answer, so one that was repeated is here twice."""
+    streams: list[Stream] = field(default_factory=list)
+    statuses: Counter[int] = field(default_factory=Counter)
+    retries: int = 0
+
+    # What a poll found at the end.
+    log: list[Json] = field(default_factory=list)
+    messages: dict[str, list[Json]] = field(default_factory=dict)
+    """By conversation, oldest first."""
+
+    faults: Counter[str] = field(default_factory=Counter)
+    crashes: list[str] = field(default_factory=list)
+    """Replicas that were found dead when no fault had killed them."""
+    seconds_of_load: float = 0
+
+    def stored(self, role: str) -> list[Json]:
+        return [m for messages in self.messages.values() for m in messages if m["role"] == role]
+
+    def endings(self) -> list[Json]:
+        """Each turn as its last event shows it."""
+        turns = (event["data"] for event in self.log if event["type"].startswith("turn."))
+        return [turn for turn in turns if turn.get("ended_at")]

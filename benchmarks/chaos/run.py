@@ -1,0 +1,81 @@
+"""One run: set up, load with faults, drain, and a last poll."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from random import Random
+
+from app.kit.tasks import running
+from benchmarks.chaos.clients import Client
+from benchmarks.chaos.faults import inflict, revive_if_crashed, schedule
+from benchmarks.chaos.record import CHARS_PER_SECOND, Record, Stream
+from benchmarks.chaos.stack import Stack, start_stack
+from tests.support.api import Persona, pace
+
+_PACE = pace(first_reply_seconds=0.2, settle_seconds=0.2, chars_per_second=CHARS_PER_SECOND)
+_PERSONAS = 10
+_MOST_USERS = 100
+_SECONDS_A_TURN = 6.5  # Roughly, for one user, outages included.
+_DRAIN_SECONDS = 60
+_CATCH_UP_SECONDS = 15
+
+
+def run(folder: Path, seed: int, faults: int, turns: int, without: str | None = None) -> Record:
+    with start_stack(folder, without) as stack:
+        return asyncio.run(_drive(stack, Random(seed), faults, turns))
+
+
+async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Record:
+    user_count = min(max(turns // 5, 1), _MOST_USERS)
+    personas = [
+        Persona.create(stack.replicas[0], settings={"pace": _PACE}).id for _ in range(_PERSONAS)
+    ]
+    streams = [Stream(personas[n % _PERSONAS], f"user{n}") for n in range(user_count)]
+    record = Record(streams=[Stream(), *streams])
+    operator, *users = clients = [Client(stack.url, record, stream) for stream in record.streams]
+    plan = schedule(random, faults, turns / user_count * _SECONDS_A_TURN)
+
+    async with AsyncExitStack() as open_:
+        start = (await operator.call("GET", "/events", limit=1000))["last_event_id"]
+        for client in clients:
+            open_.push_async_callback(client.http.aclose)
+            await open_.enter_async_context(running(client.listen(start)))
+
+        began, begun_turns = time.monotonic(), set[str]()
+        async with asyncio.TaskGroup() as load:
+            trouble = load.create_task(inflict(plan, stack, record))
+
+            def is_enough() -> bool:
+                return trouble.done() and len(begun_turns) >= turns
+
+            for user in users:
+                load.create_task(user.talk(Random(random.random()), begun_turns, is_enough))
+        record.seconds_of_load = time.monotonic() - began
+
+        for replica in stack.replicas:
+            await revive_if_crashed(replica, record)
+        await _drain(users)
+        record.log = await operator.read_all("/events", after=start)
+        for user in users:
+            record.messages[str(user.stream.conversation_id)] = await user.read_all("/messages")
+        await _let_streams_catch_up(record)
+    return record
+
+
+async def _drain(users: list[Client]) -> None:
+    """Whatever is still open at the deadline is for the checker to report."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            for user in users:
+                while (await user.call("GET", ""))["active_turn"]:  # noqa: ASYNC110
+                    await asyncio.sleep(0.5)
+
+
+async def _let_streams_catch_up(record: Record) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_CATCH_UP_SECONDS):
+            for stream in record.streams:
+                last = next(filter(stream.should_hear, reversed(record.log)), None)
+                while last and last["id"] not in stream.arrivals:  # noqa: ASYNC110
+                    await asyncio.sleep(0.2)
