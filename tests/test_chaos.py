@@ -1,0 +1,152 @@
+from collections import Counter
+from datetime import UTC, datetime
+from random import Random
+
+import pytest
+
+from benchmarks.chaos.checker import CHECKS, check
+from benchmarks.chaos.faults import KINDS, schedule
+from benchmarks.chaos.guards import GUARDS, copy_without
+from benchmarks.chaos.record import Label, Record, Stream
+from benchmarks.chaos.run import run
+from benchmarks.chaos.stack import NGINX
+from tests.support.servers import ROOT
+
+
+def violations(record):
+    return {name: found for name, found in check(record).items() if found}
+
+
+@pytest.mark.skipif(not NGINX, reason="nginx is not installed")
+def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
+    record = run(tmp_path, seed=1, faults=len(KINDS), turns=100)
+
+    assert not violations(record)
+    assert record.faults == Counter(list(KINDS))
+    assert len(record.endings()) >= 100
+    assert record.stored("persona")
+    assert record.retries
+    assert any(stream.connections > 1 for stream in record.streams)
+
+
+def test_a_seed_fixes_the_schedule():
+    assert schedule(Random(1), 20, 60) == schedule(Random(1), 20, 60) != schedule(Random(2), 20, 60)
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_each_guard_can_still_be_cut_out_of_a_copy(guard, tmp_path):
+    copy_without(guard, tmp_path)
+
+    file = GUARDS[guard].file
+    assert (tmp_path / file).read_text() != (ROOT / file).read_text()
+    compile((tmp_path / file).read_text(), file, "exec")
+
+
+def bubble(place):
+    at = datetime.fromtimestamp(place, UTC).isoformat()
+    fields = {"id": f"b{place}", "role": "persona", "text": str(Label(1, place, 3)), "turn_id": "t"}
+    return fields | {"due_at": at, "sent_at": at}
+
+
+def sound_record():
+    """A message, three bubbles a second apart, and the end of the turn."""
+    message = {"id": "m", "role": "user", "text": "hi", "external_id": "x", "turn_id": "t"}
+    bubbles = [bubble(place) for place in (1, 2, 3)]
+    turn = {"id": "t", "status": "completed", "message_ids": ["m"], "ended_at": "then"}
+    happenings = [
+        ("message.received", message),
+        *(("message.sent", sent) for sent in bubbles),
+        ("turn.completed", turn),
+    ]
+    log = [
+        {"id": id_, "type": type_, "persona_id": "p", "conversation_id": "c", "data": data}
+        for id_, (type_, data) in enumerate(happenings)
+    ]
+    arrivals = {event["id"]: event["id"] + 0.01 for event in log}
+    return Record(
+        accepted=[message, message],
+        streams=[Stream("p", "c", list(log), arrivals), Stream("p", "another")],
+        statuses=Counter([202, 502, 503, 504]),
+        log=log,
+        messages={"c": [message, *bubbles]},
+    )
+
+
+def stored(record):
+    return record.messages["c"]
+
+
+def heard(record):
+    return record.streams[0].events
+
+
+def ending(record):
+    return record.log[-1]["data"]
+
+
+def interrupt_before_any_bubble(record):
+    del stored(record)[1:], record.log[1:4], heard(record)[1:4]
+    ending(record)["status"] = "interrupted"
+
+
+def drop_last_bubble_everywhere(record):
+    del stored(record)[3], record.log[3], heard(record)[3]
+
+
+def answer_in_a_second_turn(record):
+    stored(record).append(bubble(1) | {"id": "b9", "turn_id": "t2", "text": str(Label(2, 1, 1))})
+    record.log.append(record.log[-1] | {"id": 9, "data": ending(record) | {"id": "t2"}})
+
+
+DOCTORINGS = [
+    ("message lost", lambda r: stored(r).pop(0)),
+    ("message lost", lambda r: r.log.pop(0)),
+    ("message doubled", lambda r: stored(r).append(stored(r)[0] | {"id": "m2"})),
+    ("message unanswered", lambda r: ending(r).update(message_ids=[])),
+    ("message unanswered", interrupt_before_any_bubble),
+    ("turn not ended once", lambda r: r.log.pop()),
+    ("turn not ended once", lambda r: r.log.append(r.log[-1] | {"id": 9})),
+    ("bubble lost", lambda r: r.log.pop(2)),
+    ("bubble lost", drop_last_bubble_everywhere),
+    ("bubble doubled", lambda r: stored(r).append(bubble(3) | {"id": "b4"})),
+    ("bubble doubled", lambda r: stored(r)[3].update(text=str(Label(2, 1, 1)))),
+    ("bubble doubled", answer_in_a_second_turn),
+    ("bubble reordered", lambda r: stored(r).insert(2, stored(r).pop())),
+    ("bubble reordered", lambda r: r.log.insert(1, r.log.pop(2))),
+    ("bubble early", lambda r: r.streams[0].arrivals.update({2: 1.9})),
+    ("bubble early", lambda r: stored(r)[2].update(sent_at=stored(r)[1]["sent_at"])),
+    ("stream gap", lambda r: heard(r).pop(2)),
+    ("stream gap", lambda r: heard(r).pop()),
+    ("stream gap", lambda r: r.streams.append(Stream())),
+    ("stream repeat", lambda r: heard(r).append(heard(r)[-1])),
+    ("stream repeat", lambda r: heard(r).reverse()),
+    ("stray event", lambda r: heard(r).append(heard(r)[-1] | {"id": 9})),
+    ("stray event", lambda r: r.streams[1].events.append(r.log[0])),
+    ("bad status", lambda r: r.statuses.update([500])),
+    ("bad status", lambda r: r.statuses.update([409])),
+    ("replica crashed", lambda r: r.crashes.append("replica-a exited with 1")),
+]
+
+
+def test_a_sound_record_passes():
+    assert not violations(sound_record())
+
+
+def test_a_failed_turn_accounts_for_its_messages():
+    record = sound_record()
+    interrupt_before_any_bubble(record)
+    ending(record)["status"] = "failed"
+
+    assert not violations(record)
+
+
+@pytest.mark.parametrize(("violation", "doctor"), DOCTORINGS)
+def test_the_checker_catches_a_doctored_record(violation, doctor):
+    record = sound_record()
+    doctor(record)
+
+    assert violation in violations(record)
+
+
+def test_every_check_is_shown_to_fail():
+    assert {violation for violation, _ in DOCTORINGS} == set(CHECKS)
