@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 from offhours_client.events import follow
-from offhours_client.transport import Transport
+from offhours_client.transport import PASSING_STATUSES, Transport
 
 from benchmarks.chaos.record import Json, Record, Stream
 
@@ -38,7 +38,7 @@ class Client:
             while True:
                 with suppress(httpx.TransportError):
                     response = await self.http.request(method, url, json=body, params=query)
-                    if response.status_code < 500:
+                    if response.status_code not in PASSING_STATUSES:
                         return dict(response.raise_for_status().json())
                 self._record.retries += 1
                 await asyncio.sleep(1)
