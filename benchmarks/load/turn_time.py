@@ -78,17 +78,22 @@ async def many_against_few(world: World, personas: int) -> list[bool]:
     few = await world.populate("few", 50, 1, pace="instant")
     many = await world.populate("many", personas, 1, pace="instant")
     await world.settle()
-    # Learning would run during the other side's turns.
+    # Each side has a server of its own, so that neither cools the other's connections, and they
+    # take turns, so that a busy machine slows both alike. Learning would blur the two.
     await world.restart(learn_after_seconds=86_400)
     world.model.seconds = 0
     times: dict[str, list[float]] = {"few": [], "many": []}
     largest = {"RssAnon": 0.0, "VmRSS": 0.0}
-    async with Stopwatch(world.client) as stopwatch:
-        for first in range(0, personas, 500):
-            for side, paths in (("few", few * 2), ("many", many[first : first + 500])):
-                times[side] += [await stopwatch.time_turn(path) for path in paths[:250]]
-                await _watch_backends(world, largest)
-                times[side] += [await stopwatch.time_turn(path) for path in paths[250:]]
+    async with (
+        world.replica() as other,
+        Stopwatch(world.client) as first,
+        Stopwatch(other) as second,
+    ):
+        for number, path in enumerate(many):
+            times["many"].append(await first.time_turn(path))
+            if number % 4 == 0:
+                times["few"].append(await second.time_turn(few[number // 4 % len(few)]))
+            if number % 100 == 99:
                 await _watch_backends(world, largest)
     medians = {side: statistics.median(taken) * 1000 for side, taken in times.items()}
     print(

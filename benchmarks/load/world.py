@@ -68,6 +68,15 @@ class World:
         await asyncio.to_thread(self.server.restart, **settings)
         self.client = Client(self.server.port)
 
+    @asynccontextmanager
+    async def replica(self) -> AsyncIterator[Client]:
+        with tempfile.TemporaryDirectory() as folder:
+            server = Server(Path(folder), **self.server.settings)
+            try:
+                yield Client((await asyncio.to_thread(server.start)).port)
+            finally:
+                await asyncio.to_thread(server.stop)
+
     async def _add(
         self, ids: Sequence[str], conversations: list[str], template: str, settings: dict[str, Any]
     ) -> None:
