@@ -42,6 +42,11 @@ class Relay:
             except UnreachableError:
                 await asyncio.sleep(RETRY_SECONDS)
             except ApiError as error:
+                # A message past the rate limit still gets its crisis notice.
+                for notice in (
+                    error.details["notices"] if error.status == 429 and error.details else ()
+                ):
+                    await self.say(message.chat_id, f"[Notice] {notice['text']}")
                 return await self.say(message.chat_id, f"[Notice] Not delivered: {error}")
 
     async def to_telegram(self, chat_id: int, event: Event) -> None:

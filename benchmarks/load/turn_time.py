@@ -74,9 +74,9 @@ async def against_serial_calls(world: World) -> list[bool]:
 
 
 async def many_against_few(world: World, personas: int) -> list[bool]:
-    """The model answers at once here, so that its half second does not hide the difference."""
-    few = await world.populate("few", 50, 1, pace="instant")
-    many = await world.populate("many", personas, 1, pace="instant")
+    """The model answers at once and histories are short, so that neither hides the difference."""
+    few = await world.populate("few", 50, 1, history=20, pace="instant")
+    many = await world.populate("many", personas, 1, history=20, pace="instant")
     await world.settle()
     # Each side has a server of its own, so that neither cools the other's connections, and they
     # take turns, so that a busy machine slows both alike. Learning would blur the two.

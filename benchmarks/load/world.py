@@ -17,8 +17,6 @@ from benchmarks.load.wire import Client
 from tests.support.postgres import postgres_server, temporary_database
 from tests.support.servers import Server
 
-EARLIER_MESSAGES = 200
-
 # Embedding 400,000 messages would take half an hour, so one imported history is copied.
 _COPY_HISTORY = """
     WITH copied AS (
@@ -46,10 +44,15 @@ class World:
     database_url: str
 
     async def populate(
-        self, prefix: str, personas: int, conversations_each: int, **settings: Any
+        self,
+        prefix: str,
+        personas: int,
+        conversations_each: int,
+        history: int = 200,
+        **settings: Any,
     ) -> list[str]:
         """Give each conversation's path, ordered so that neighbours belong to different personas."""
-        template = await self._import_template(f"{prefix}-template")
+        template = await self._import_template(f"{prefix}-template", history)
         conversations = [f"c{number}" for number in range(conversations_each)]
         ids = [f"{prefix}{number}" for number in range(personas)]
         await asyncio.gather(
@@ -100,7 +103,7 @@ class World:
         }
         return str((await self.client.call("POST", "/v1/personas", body))["space_name"])
 
-    async def _import_template(self, persona_id: str) -> str:
+    async def _import_template(self, persona_id: str, history: int) -> str:
         space, chatter = await self._create(persona_id, {}), Chatter(seed=2)
         start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=11)
         messages = [
@@ -109,7 +112,7 @@ class World:
                 "text": chatter.line(),
                 "sent_at": (start + timedelta(days=number // 20, minutes=number)).isoformat(),
             }
-            for number in range(EARLIER_MESSAGES)
+            for number in range(history)
         ]
         path = f"/v1/personas/{persona_id}/conversations/template/history?wait=120"
         await self.client.call("POST", path, {"messages": messages})
