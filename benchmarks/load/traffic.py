@@ -39,10 +39,11 @@ class Step:
         return float(np.percentile(values, share, method="higher"))
 
     def __str__(self) -> str:
+        median, p99 = self.percentile(50), self.percentile(99)
         return (
-            f"{self.rate:4.0f} turns/s: median {self.percentile(50):7.1f} ms,"
-            f" p99 {self.percentile(99):7.1f} ms, earliest {min(self.lateness_ms, default=0):.1f} ms,"
-            f" {len(self.lateness_ms)} bubbles, {self.missing} missing, {self.refused} refused"
+            f"{self.rate:4.0f} turns/s: median {median:7.1f} ms, p99 {p99:7.1f} ms,"
+            f" earliest {min(self.lateness_ms, default=0):.1f} ms, {len(self.lateness_ms)} bubbles,"
+            f" {self.missing} missing, {self.refused} refused"
         )
 
 

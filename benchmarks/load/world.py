@@ -28,10 +28,12 @@ _COPY_HISTORY = """
         WHERE conversation_id = 'template' ORDER BY conversation, seq
         RETURNING seq, conversation_id, occurred_at
     )
-    INSERT INTO {space}.search_index (fact_seq, conversation_id, seconds, traits, terms, model, embedding)
+    INSERT INTO {space}.search_index
+        (fact_seq, conversation_id, seconds, traits, terms, model, embedding)
     SELECT copied.seq, copied.conversation_id, seconds, traits, terms, model, embedding
     FROM copied JOIN {template}.search_index AS original
-        ON original.seconds = extract(epoch FROM copied.occurred_at) AND original.conversation_id = 'template'
+        ON original.seconds = extract(epoch FROM copied.occurred_at)
+        AND original.conversation_id = 'template'
     ORDER BY copied.seq
 """
 
@@ -51,7 +53,7 @@ class World:
         history: int = 200,
         **settings: Any,
     ) -> list[str]:
-        """Give each conversation's path, ordered so that neighbours belong to different personas."""
+        """Give each conversation's path. Neighbours in the list have different personas."""
         template = await self._import_template(f"{prefix}-template", history)
         conversations = [f"c{number}" for number in range(conversations_each)]
         ids = [f"{prefix}{number}" for number in range(personas)]

@@ -9,7 +9,7 @@ pytestmark = [pytest.mark.local_model, pytest.mark.timeout(900)]
 
 def test_an_npc_recalls_a_name_after_its_body_restarts(server, tmp_path):
     def say_in_a_new_process(text, *options):
-        done = command(server, tmp_path, "npc", "brom", "--say", text, *options)
+        done = command(server, tmp_path, "npc", "brom", "--seed", "1", "--say", text, *options)
         assert (done.returncode, done.stderr) == (0, "")
         print(f"> {text}\n{done.stdout}", end="")
         return done.stdout

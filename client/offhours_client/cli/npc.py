@@ -48,11 +48,12 @@ def add_folder_option(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a GGUF file, owner/repo/file.gguf, or an endpoint's model")
     parser.add_argument("--endpoint", help="an OpenAI-compatible URL; the key is OPENAI_API_KEY")
+    parser.add_argument("--seed", type=int, help="makes a local model's answers repeatable")
 
 
 def cortex_from(args: argparse.Namespace) -> LocalCortex | OpenAICortex:
     if not args.endpoint:
-        return LocalCortex(args.model)
+        return LocalCortex(args.model, seed=args.seed)
     if not args.model:
         raise NpcError("--endpoint needs --model, the name of a model there.")
     return OpenAICortex(args.endpoint, args.model, os.environ.get("OPENAI_API_KEY"))

@@ -25,11 +25,21 @@ from offhours_client.types import Json
 
 
 class LocalCortex:
-    """`model` is a GGUF file or a hub's `owner/repo/file.gguf`. The default is SmolLM2 360M."""
+    """`model` is a GGUF file or a hub's `owner/repo/file.gguf`. The default is SmolLM2 360M.
 
-    def __init__(self, model: str | Path | None = None, *, context_tokens: int = 4096) -> None:
+    With a `seed`, the same prompt gets the same answer, which suits play-tests.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        *,
+        context_tokens: int = 4096,
+        seed: int | None = None,
+    ) -> None:
         self._model = str(model) if model else None
         self._context_tokens = context_tokens
+        self._seed = seed
         self._loading = asyncio.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._endpoint: OpenAICortex | None = None
@@ -53,7 +63,8 @@ class LocalCortex:
         await self._running(on_progress)
 
     async def complete(self, prompt: str, constraints: Json) -> str:
-        return await (await self._running(lambda _: None)).complete(prompt, constraints)
+        endpoint = await self._running(lambda _: None)
+        return await endpoint.complete(prompt, constraints | {"seed": self._seed})
 
     async def _running(self, on_progress: Callable[[float], None]) -> OpenAICortex:
         """A model that has crashed is started again."""

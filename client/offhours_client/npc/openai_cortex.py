@@ -67,6 +67,7 @@ class OpenAICortex:
             messages=[{"role": "user", "content": prompt}],
             max_tokens=constraints.get("maxTokens"),
             temperature=constraints.get("temperature"),
+            seed=constraints.get("seed"),
             stop=constraints.get("stop") or None,
         )
         if self._sends_schema and (schema := constraints.get("jsonSchema")):
