@@ -20,10 +20,10 @@ _OVERDUE = timedelta(seconds=2)
 _BY = bindparam("by", type_=Timestamp)
 _KEY = (conversations.c.persona_id, conversations.c.id)
 _OVERDUE_TURNS = (
-    select(turns.c.persona_id, turns.c.conversation_id, turns.c.id, turns.c.status)
+    select(turns.c.persona_id, turns.c.conversation_id, turns.c.id, turns.c.status, turns.c.wake_at)
     .where(turns.c.wake_at < _BY)
     .order_by(turns.c.wake_at)
-    .limit(100)
+    .limit(500)
 )
 _DUE_CHECK_INS = (
     select(*_KEY).where(conversations.c.check_in_at <= _BY).order_by("check_in_at").limit(200)
@@ -61,11 +61,15 @@ async def _wake_conversation(runtime: Runtime, persona_id: str, conversation_id:
 
 async def sweep_overdue(runtime: Runtime) -> None:
     """Catch a turn whose timer or lease died with its process."""
-    async with runtime.database.transaction() as transaction:
-        for row in await transaction.rows(_OVERDUE_TURNS, {"by": runtime.clock.now() - _OVERDUE}):
-            job = Job.DELIVER_TURN if row.status == "delivering" else Job.PLAN_TURN
-            ids = {"persona_id": row.persona_id, "conversation_id": row.conversation_id}
-            runtime.jobs.enqueue(transaction, job, **ids, turn_id=row.id)
+    jobs = {}
+    for row in await runtime.database.rows(_OVERDUE_TURNS, {"by": runtime.clock.now() - _OVERDUE}):
+        job = Job.DELIVER_TURN if row.status == "delivering" else Job.PLAN_TURN
+        ids = {"persona_id": row.persona_id, "conversation_id": row.conversation_id}
+        # Once for each time that it falls due, or an overloaded server would bury itself in jobs.
+        jobs[f"{row.id} {row.wake_at}"] = (job, ids | {"turn_id": row.id})
+    if jobs:
+        async with runtime.database.transaction() as transaction:
+            await runtime.jobs.enqueue_once(transaction, jobs)
 
 
 async def sweep_check_ins(runtime: Runtime) -> None:

@@ -1,6 +1,7 @@
 """Adding jobs inside the caller's transaction."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
@@ -52,6 +53,19 @@ class JobQueue:
         request = _Request(job, at or self._clock.now(), ids)
         if request not in batch:
             batch.append(request)
+
+    async def enqueue_once(
+        self, transaction: Transaction, jobs: Mapping[str, tuple[Job, dict[str, str]]]
+    ) -> None:
+        """Queue each job now, unless one with the same key is already waiting or running."""
+        if keys := sorted(jobs):
+            await queries(transaction.driver).enqueue(
+                [jobs[key][0].value for key in keys],
+                [json.dumps(jobs[key][1]).encode() for key in keys],
+                [0] * len(keys),
+                dedupe_key=[*keys],
+                on_conflict="skip",
+            )
 
     async def discard(self, transaction: Transaction, **ids: str) -> None:
         """Remove every job whose arguments include `ids`."""
