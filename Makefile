@@ -2,12 +2,13 @@
 # To choose the port: make run PORT=8081
 
 BIN := .venv/bin
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: run test lint bench chaos pin
 
-run: $(INSTALLED)
+run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
@@ -34,6 +35,11 @@ pin:
 	@sh scripts/make-venv.sh
 	$(COMPILE) $(if $(UPGRADE),--upgrade) --extra dev pyproject.toml -o requirements-dev.txt
 	$(COMPILE) --constraint requirements-dev.txt pyproject.toml -o requirements.txt
+
+$(RUNNABLE): pyproject.toml requirements.txt
+	@sh scripts/make-venv.sh
+	$(BIN)/uv pip install --python $(BIN)/python --requirement requirements.txt --editable .
+	@touch $@
 
 $(INSTALLED): pyproject.toml client/pyproject.toml requirements-dev.txt
 	@sh scripts/make-venv.sh
