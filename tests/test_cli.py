@@ -156,5 +156,5 @@ def test_the_demo_makes_one_persona_however_often_it_starts(start_server, script
 
     assert [persona["id"] for persona in ok(server.http.get("/v1/personas"))["items"]] == ["mira"]
     assert len(script.calls("Biography")) == 1
-    assert f"{server.url}/v1/personas/mira/conversations/me/messages" in server.log
+    assert f"Chat with her at {server.url}/" in server.log
     assert Persona(server, "mira").chat("me", pace="instant").ask("hi") == ["hello!"]

@@ -49,7 +49,12 @@ def test_what_she_is_doing_comes_from_a_generated_day(local_server):
 def test_something_said_200_messages_ago_is_answered(local_server):
     chat = Persona.create(local_server).chat(user_name="Sam")
     subjects = ("the weather", "lunch", "a film", "the bus", "work", "a song", "the news")
-    chatter = [f"I was just thinking about {subjects[n % 7]} again." for n in range(200)]
+    answers = ("Oh really? Tell me more.", "Ha, same here.", "That sounds tiring.", "Good for you!")
+    chatter = [
+        line
+        for n in range(100)
+        for line in (f"I was just thinking about {subjects[n % 7]} again.", answers[n % 4])
+    ]
     seed_history(chat, ["My dog is called Waffles.", "What a sweet name!", *chatter])
 
     assert "Waffles" in " ".join(chat.ask("What is my dog called?", wait=200))

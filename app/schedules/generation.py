@@ -57,7 +57,7 @@ def from_request(space: Space, request: GenerateRequest) -> Generation:
 
 async def start(space: Space, generation: Generation) -> None:
     await space.transaction.execute(generations.insert(), vars(generation))
-    space.enqueue(Job.GENERATE_SCHEDULE, generation_id=generation.id)
+    _enqueue_step(space, generation)
 
 
 async def get(space: Space, generation_id: str) -> Generation:
@@ -68,10 +68,11 @@ async def get(space: Space, generation_id: str) -> Generation:
 
 
 @unless_erased
-async def take_step(runtime: Runtime, persona_id: str, generation_id: str) -> None:
+async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step: str) -> None:
     async with open_space(runtime, persona_id, "exclusive") as space:
         generation = await get(space, generation_id)
-        if generation.status != "generating":
+        # After a crash, the job of a step that had just ended can run again beside the next one's.
+        if generation.status != "generating" or generation.step != step:
             return
         # Counted before the work, so that a crash is an attempt too.
         if generation.attempts > runtime.policy.model_attempts:
@@ -93,9 +94,7 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str) -> No
                 if (delay := runtime.policy.retry_delay(error, generation.attempts)) is None:
                     await _end(space, generation, str(error))
                 else:
-                    space.enqueue(
-                        Job.GENERATE_SCHEDULE, space.now + delay, generation_id=generation_id
-                    )
+                    _enqueue_step(space, generation, delay)
 
 
 async def _outline_week(
@@ -156,12 +155,17 @@ async def _still_ours(runtime: Runtime, claimed: Generation) -> AsyncIterator[Sp
         yield space
 
 
+def _enqueue_step(space: Space, generation: Generation, delay: timedelta = timedelta()) -> None:
+    at = space.now + delay
+    space.enqueue(Job.GENERATE_SCHEDULE, at, generation_id=generation.id, step=generation.step)
+
+
 async def _move_on(space: Space, generation: Generation, **progress: Any) -> None:
     generation = await _update(space, generation, attempts=0, **progress)
     if generation.days_done == generation.days:
         await _end(space, generation, None)
     else:
-        space.enqueue(Job.GENERATE_SCHEDULE, generation_id=generation.id)
+        _enqueue_step(space, generation)
 
 
 async def _end(space: Space, generation: Generation, failure: str | None) -> None:

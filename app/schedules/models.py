@@ -56,5 +56,9 @@ class Generation:
         return [self.first_day + timedelta(days=offset) for offset in range(self.days)]
 
     @property
+    def step(self) -> str:
+        return f"{len(self.outline)} outlined, {self.days_done} done"
+
+    @property
     def needs_outline(self) -> bool:
         return self.days > 2 and len(self.outline) <= self.days_done

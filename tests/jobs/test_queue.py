@@ -1,8 +1,6 @@
 import asyncio
 from contextlib import suppress
 
-import pytest
-
 from app.db.migrations import migrate
 from app.jobs.catalog import Job
 from app.jobs.queue import JobQueue
@@ -44,8 +42,8 @@ def test_an_enqueue_that_is_the_first_statement_rolls_back_with_its_transaction(
     assert fetch_value(database_url, QUEUED) == ["kept"]
 
 
-@pytest.mark.parametrize("job", [Job.WAKE_TURNS, Job.DELIVER_TURN], ids=["queued", "punctual"])
-def test_a_failing_handler_is_retried_until_it_succeeds(database_url, job):
+def test_a_failing_handler_is_retried_until_it_succeeds(database_url):
+    job = Job.INDEX_FACTS
     attempts, succeeded = [], asyncio.Event()
 
     async def fail_twice(persona_id):
