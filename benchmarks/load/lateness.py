@@ -14,6 +14,7 @@ from benchmarks.timing import meets
 USUAL_RATE = 20
 
 _LATE_MS = 250
+_TAIL_SECONDS = 10
 
 
 async def measure_bare(paths: Sequence[str], seconds: float) -> Step:
@@ -38,6 +39,8 @@ async def climb(
         steps.append(step := await traffic.run(rate, seconds))
         used = cpu_seconds(world.server.process.pid) - before
         print(f"At {rate} turns/s the service used {1000 * used / step.sent:.1f} ms of CPU a turn")
+        # The step's last bubbles must fall due under its own load, not the next step's.
+        await traffic.run(rate, _TAIL_SECONDS)
         if statistics.median(step.lateness_ms or [_LATE_MS]) >= _LATE_MS:
             break
     await traffic.drain(*steps)

@@ -5,6 +5,7 @@ from benchmarks.load.traffic import Step
 
 
 def plot_lateness(steps: Sequence[Step], bare: Step, path: Path) -> None:
+    """A rate at which over 1% of the bubbles never came has no p99 to draw."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 3.8), layout="constrained")
