@@ -86,8 +86,8 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
 
     with suppress(_OvertakenError):
         try:
-            step = _outline_week if generation.needs_outline else _plan_day
-            await step(runtime, generation, brief, upcoming)
+            work = _outline_week if generation.needs_outline else _plan_day
+            await work(runtime, generation, brief, upcoming)
         except ModelError as error:
             log.warning("schedule.model_failed", persona_id=persona_id, cause=str(error))
             async with _still_ours(runtime, generation) as space:
