@@ -1,8 +1,12 @@
 """Everything that the features work with. `wiring` decides what stands behind each part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from random import Random
+from typing import Any
+
+from cachetools import TTLCache
 
 from app.adapters.ports import (
     CrisisClassifier,
@@ -72,3 +76,7 @@ class Runtime:
     signer: Signer
     clock: Clock
     random: Random
+    snapshots: TTLCache[tuple[str, str], Any] = field(default_factory=partial(TTLCache, 2000, 120))
+    """Conversations as this process last left them. Each use is checked against the database."""
+    own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
+    """Batches that this process is publishing, by name, so that it need not read them back."""

@@ -87,5 +87,6 @@ async def _delete_facts(space: Space, condition: ColumnElement[bool]) -> None:
 
 def _note_change(space: Space, fact: Fact) -> None:
     if fact.kind not in SEARCHABLE:
+        space.outdate_snapshots()
         space.enqueue(Job.ANNOUNCE_AVAILABILITY)
         space.enqueue(Job.WAKE_TURNS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import chain
 from zoneinfo import ZoneInfo
 
@@ -11,11 +11,12 @@ from sqlalchemy import or_
 from app.availability import overrides, resolve
 from app.availability.resolve import Span
 from app.availability.schemas import Current, Next, Snapshot, State
+from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
-from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable
+from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable, end_of
 
 _NEAR = timedelta(days=1)
 _TWO_REPEATS = timedelta(days=15)
@@ -30,11 +31,33 @@ class Outlook:
     """The first instant online from then on, if there is one."""
 
 
-async def load_state(space: Space, conversation_id: str | None) -> State:
-    """The present alone, which is all that most turns need."""
-    end = space.now + _AN_INSTANT
-    claims = await fact_store.read(space, _CLAIMS, conversation_id, start=space.now, end=end)
-    return resolve.state(_spans(space.persona.zone, claims, space.now, end), space.now)
+@dataclass(frozen=True)
+class Days:
+    """Yesterday, today and tomorrow, which is all that most turns need."""
+
+    zone: ZoneInfo
+    today: date
+    events: list[Fact]
+    spans: list[Span]
+
+    def are_around(self, now: datetime) -> bool:
+        return now.astimezone(self.zone).date() == self.today
+
+    def state(self, at: datetime) -> State:
+        return resolve.state(self.spans, at)
+
+    def activities(self, at: datetime) -> list[Fact]:
+        """What the schedule has for that moment, the one that began last first."""
+        return [e for e in reversed(self.events) if e.occurred_at <= at < end_of(e)]
+
+
+async def load_days(space: Space, conversation_id: str | None) -> Days:
+    zone = space.persona.zone
+    today = space.now.astimezone(zone).date()
+    start, end = (instant_at(today, days * DAY_MINUTES, zone) for days in (-1, 2))
+    claims = await fact_store.read(space, _CLAIMS, conversation_id, start=start, end=end)
+    events = list(Timetable.of(zone, claims).events(start, end))
+    return Days(zone, today, events, [*_override_spans(claims), *map(_event_span, events)])
 
 
 async def load_outlook(
@@ -81,10 +104,12 @@ def _changes(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) 
 
 
 def _spans(zone: ZoneInfo, claims: list[Fact], start: datetime, end: datetime) -> list[Span]:
-    return [
-        *(overrides.to_span(fact) for fact in claims if fact.kind == Kind.AVAILABILITY),
-        *(_event_span(event) for event in Timetable.of(zone, claims).events(start, end)),
-    ]
+    events = Timetable.of(zone, claims).events(start, end)
+    return [*_override_spans(claims), *map(_event_span, events)]
+
+
+def _override_spans(claims: list[Fact]) -> list[Span]:
+    return [overrides.to_span(fact) for fact in claims if fact.kind == Kind.AVAILABILITY]
 
 
 def _event_span(event: Fact) -> Span:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from app.availability.outlook import load_outlook, load_state
+from app.availability.outlook import load_outlook
 from app.availability.schemas import State
 from app.conversations import lifecycle, timing
 from app.conversations.locked import LockedConversation
@@ -14,7 +14,7 @@ _MODE_IN_WORDS = {"offline": "offline", "do_not_disturb": "busy"}
 
 async def admit(conversation: LockedConversation, turn: Turn) -> None:
     """Leave the turn waiting, deferred or blocked. No model is called."""
-    current = turn.progress.availability = await load_state(conversation.space, conversation.id)
+    current = turn.progress.availability = (await conversation.days()).state(conversation.now)
     deadline = _deadline(conversation, turn)
 
     if _will_answer(conversation, turn, current):

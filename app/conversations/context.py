@@ -6,7 +6,7 @@ from app.conversations.draft import Draft, Memory
 from app.conversations.selection import select
 from app.conversations.tracing import Recorder
 from app.memory import recall
-from app.registry.spaces import open_space
+from app.registry.spaces import read_space
 from app.runtime import Runtime
 
 _OFFERED = 24
@@ -19,7 +19,7 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
         if situation.lore:
             recorder.chose("lore", "keys", len(situation.lore), draft.lore)
         activities = situation.activities
-        others = (event for event in situation.schedule if event not in activities)
+        others = (event for event in situation.days.events if event not in activities)
         nearest_first = sorted(others, key=lambda event: abs(event.occurred_at - situation.now))
         groups = (situation.stable_facts, nearest_first, draft.earlier_messages[::-1])
         in_turns = (fact for fact in chain.from_iterable(zip_longest(*groups)) if fact)
@@ -34,7 +34,7 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         return []
     with recorder.stage("contextual"):
         probe = await recall.make_probe(runtime, situation.subject)
-        async with open_space(runtime, situation.persona.id, "read") as space:
+        async with read_space(runtime, situation.persona) as space:
             user_name = situation.settings.user_name
             limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
             found = await recall.recall(

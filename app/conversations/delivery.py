@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from app.availability import overrides
 from app.conversations import care, lifecycle, messages, record, timing
 from app.conversations.lease import expire_if_too_late, is_due
-from app.conversations.locked import LockedConversation, lock_conversation
+from app.conversations.locked import LockedConversation
+from app.conversations.locking import change_conversation
 from app.conversations.models import Bubble, Turn
 from app.conversations.plan import Plan
 from app.jobs.catalog import Job
@@ -35,7 +36,7 @@ def adopt_plan(conversation: LockedConversation, turn: Turn, plan: Plan) -> None
 async def deliver_turn(
     runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str
 ) -> None:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+    async def deliver(conversation: LockedConversation) -> None:
         turn = conversation.open_turn(turn_id)
         if turn is None or turn.status != "delivering" or not is_due(conversation, turn):
             return
@@ -47,12 +48,14 @@ async def deliver_turn(
             turn.progress.ready_at, turn.progress.attempts = conversation.now, 0
             lifecycle.start_over(conversation, turn, conversation.now)
 
+    await change_conversation(runtime, persona_id, conversation_id, deliver)
+
 
 async def send_due_bubbles(conversation: LockedConversation, turn: Turn) -> None:
     while bubble := turn.progress.next_bubble:
         if not is_due(conversation, turn):
             return
-        await _send(conversation, turn, bubble)
+        _send(conversation, turn, bubble)
         _start_typing(conversation, turn, conversation.now)
     await _run_tools(conversation, turn)
     refused = turn.progress.mode == "refuse"
@@ -67,7 +70,7 @@ def _start_typing(conversation: LockedConversation, turn: Turn, since: datetime)
             conversation.publish("typing", {"until": bubble.due_at, "turn_id": turn.id})
 
 
-async def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) -> None:
+def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) -> None:
     runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
     assert due_at and bubble.text is not None
     notices = care.notices_due(conversation)
@@ -80,7 +83,7 @@ async def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) ->
         due_at=due_at,
         notices=notices,
     )
-    await record.add_message(conversation, message)
+    record.add_message(conversation, message)
     bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now
     conversation.row.last_persona_at = now
     conversation.space.transaction.after_commit(

@@ -37,7 +37,7 @@ async def receive(
         turn_id=turn.id,
         notices=care.notices_due(conversation, request.text, crisis),
     )
-    await record.add_message(conversation, message)
+    record.add_message(conversation, message)
     row = conversation.row
     turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
     row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now

@@ -3,7 +3,7 @@ from datetime import timedelta
 from sqlalchemy import bindparam, select, tuple_
 
 from app.conversations.delivery import deliver_turn
-from app.conversations.locked import lock_conversation
+from app.conversations.locking import lock_conversation
 from app.conversations.models import conversations, traces, turns
 from app.conversations.proactive import check_in
 from app.conversations.service import reconsider_deferred

@@ -1,19 +1,23 @@
 """The right to plan a turn. It is renewed while the model works, and checked again at commit."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
+from app.availability.outlook import Days
 from app.conversations import lifecycle
 from app.conversations.admission import admit
-from app.conversations.locked import LockedConversation, lock_conversation
+from app.conversations.locked import LockedConversation
+from app.conversations.locking import change_conversation
 from app.conversations.models import Turn
 from app.kit.errors import UnavailableError
 from app.kit.ids import new_id
 from app.kit.tasks import running
+from app.registry.models import Persona
+from app.registry.settings import Settings
 from app.runtime import Runtime
 
 Result = TypeVar("Result")
@@ -30,26 +34,34 @@ class LeaseLostError(Exception):
 
 @dataclass(frozen=True)
 class Lease:
+    """With the turn and its surroundings as they were when it was taken."""
+
     runtime: Runtime
     turn: Turn
-    """As it was when the lease was taken."""
+    taken_at: datetime
+    persona: Persona
+    settings: Settings
+    days: Days
 
-    @asynccontextmanager
-    async def checked(self) -> AsyncIterator[tuple[LockedConversation, Turn]]:
+    async def change(self, step: Callable[[LockedConversation, Turn], Awaitable[None]]) -> None:
         ours = self.turn
-        async with lock_conversation(self.runtime, ours.persona_id, ours.conversation_id) as locked:
-            turn = locked.open_turn(ours.id)
+
+        async def if_still_ours(conversation: LockedConversation) -> None:
+            turn = conversation.open_turn(ours.id)
             if turn is None or turn.lease != ours.lease:
                 raise LeaseLostError
-            yield locked, turn
+            await step(conversation, turn)
+
+        await change_conversation(
+            self.runtime, ours.persona_id, ours.conversation_id, if_still_ours
+        )
 
     async def keep_during(self, work: Coroutine[Any, Any, Result]) -> Result:
         """Renew until the work ends. A lost lease cancels it, which frees the model."""
         async with running(work) as task:
             while not (await asyncio.wait([task], timeout=_RENEW_SECONDS))[0]:
                 with suppress(UnavailableError):
-                    async with self.checked() as (conversation, turn):
-                        _extend(conversation, turn)
+                    await self.change(_extend)
             return task.result()
 
 
@@ -74,8 +86,9 @@ async def claim(conversation: LockedConversation, turn_id: str) -> Lease | None:
     if conversation.running:
         turn.wake_at = None
         return None
-    _begin_planning(conversation, turn)
-    return Lease(runtime, turn)
+    await _begin_planning(conversation, turn)
+    persona, days = conversation.space.persona, await conversation.days()
+    return Lease(runtime, turn, conversation.now, persona, conversation.settings, days)
 
 
 def is_due(conversation: LockedConversation, turn: Turn) -> bool:
@@ -92,7 +105,7 @@ def expire_if_too_late(conversation: LockedConversation, turn: Turn) -> bool:
     return True
 
 
-def _begin_planning(conversation: LockedConversation, turn: Turn) -> None:
+async def _begin_planning(conversation: LockedConversation, turn: Turn) -> None:
     row, progress = conversation.row, turn.progress
     turn.message_ids, row.unanswered_ids = row.unanswered_ids + turn.message_ids, []
     if turn.message_ids and progress.planning_at is None:
@@ -100,10 +113,10 @@ def _begin_planning(conversation: LockedConversation, turn: Turn) -> None:
     turn.status, turn.reason, turn.lease = "planning", None, new_id("lease")
     progress.attempts += 1
     progress.planning_at = conversation.now
-    _extend(conversation, turn)
+    await _extend(conversation, turn)
 
 
-def _extend(conversation: LockedConversation, turn: Turn) -> None:
+async def _extend(conversation: LockedConversation, turn: Turn) -> None:
     turn.wake_at = conversation.now + _TERM
     # The model's own time counts toward the typing.
     conversation.publish("typing", {"until": turn.wake_at, "turn_id": turn.id})

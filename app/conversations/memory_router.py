@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter, Response
 
 from app.conversations import history, service
-from app.conversations.locked import lock_conversation
+from app.conversations.locking import lock_conversation
 from app.conversations.schemas import HistoryImport, HistoryResult
 from app.kit.fields import Id
 from app.memory import index, recall

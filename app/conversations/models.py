@@ -208,6 +208,7 @@ class Turn:
     def from_columns(cls, columns: Any) -> "Turn":
         own = {name: columns[name] for name in cls.__dataclass_fields__}
         own["progress"] = Progress.model_validate(own["progress"])
+        own["message_ids"] = list(own["message_ids"])
         return cls(**own)
 
     def to_columns(self) -> dict[str, Any]:

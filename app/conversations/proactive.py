@@ -5,7 +5,7 @@ from datetime import timedelta
 from app.availability.outlook import load_outlook
 from app.conversations.admission import admit
 from app.conversations.check_in_times import DAY, next_check_in
-from app.conversations.locked import lock_conversation
+from app.conversations.locking import lock_conversation
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 

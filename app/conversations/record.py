@@ -6,9 +6,9 @@ from app.memory import facts
 from app.memory.models import Fact
 
 
-async def add_message(conversation: LockedConversation, message: Fact) -> None:
+def add_message(conversation: LockedConversation, message: Fact) -> None:
     """It becomes a fact and an event in the same transaction."""
-    await facts.append(conversation.space, [message])
+    facts.append_at_commit(conversation.space, message)
     type_ = "message.received" if message.source == "user" else "message.sent"
     conversation.publish(type_, messages.to_view(message))
     for notice in messages.notices_of([message]):

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import care, intake, messages, service, tracing
-from app.conversations.locked import lock_conversation
+from app.conversations.locking import lock_conversation
 from app.conversations.models import Turn
 from app.conversations.schemas import (
     ConversationSummary,

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from app.availability.outlook import Days
 from app.conversations import messages
-from app.conversations.locked import LockedConversation
+from app.conversations.lease import Lease
 from app.conversations.models import Turn
-from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
 from app.memory import lore
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.registry.settings import Settings
-from app.schedules.timetable import end_of, events_between
+from app.registry.spaces import read_space
+from app.runtime import Runtime
 
 _RECENT_MESSAGES = 40
 _STABLE_FACTS = 40
@@ -30,13 +31,11 @@ class Situation:
     """The recent messages besides the new ones, oldest first."""
     stable_facts: list[Fact]
     lore: list[Fact]
-    schedule: list[Fact]
-    """Yesterday, today and tomorrow."""
+    days: Days
 
     @property
     def activities(self) -> list[Fact]:
-        """What the schedule has for this moment, the one that began last first."""
-        return [e for e in reversed(self.schedule) if e.occurred_at <= self.now < end_of(e)]
+        return self.days.activities(self.now)
 
     @property
     def triggered_lore(self) -> list[Fact]:
@@ -61,25 +60,22 @@ class Situation:
         return "\n".join([*said, self.turn.context or ""]).strip()
 
 
-async def read_situation(conversation: LockedConversation, turn: Turn) -> Situation:
-    space, zone = conversation.space, conversation.space.persona.zone
-
-    def midnight(days_ahead: int) -> datetime:
-        return instant_at(space.now.astimezone(zone).date(), days_ahead * DAY_MINUTES, zone)
-
-    recent = await messages.latest(space, conversation.id, _RECENT_MESSAGES)
+async def read_situation(runtime: Runtime, lease: Lease) -> Situation:
+    turn, scope = lease.turn, lease.turn.conversation_id
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    new = [message for message in recent if message.id in new_ids]
-    if len(new) < len(new_ids):
-        new = await messages.by_ids(space, conversation.id, turn.message_ids)
-    return Situation(
-        persona=space.persona,
-        settings=conversation.settings,
-        turn=turn,
-        now=conversation.now,
-        new_messages=new,
-        history=[message for message in recent if message.id not in new_ids],
-        stable_facts=await fact_store.stable(space, conversation.id, _STABLE_FACTS),
-        lore=await lore.read_entries(space),
-        schedule=await events_between(space, midnight(-1), midnight(2)),
-    )
+    async with read_space(runtime, lease.persona) as space:
+        recent = await messages.latest(space, scope, _RECENT_MESSAGES)
+        new = [message for message in recent if message.id in new_ids]
+        if len(new) < len(new_ids):
+            new = await messages.by_ids(space, scope, turn.message_ids)
+        return Situation(
+            persona=lease.persona,
+            settings=lease.settings,
+            turn=turn,
+            now=lease.taken_at,
+            new_messages=new,
+            history=[message for message in recent if message.id not in new_ids],
+            stable_facts=await fact_store.stable(space, scope, _STABLE_FACTS),
+            lore=await lore.read_entries(space),
+            days=lease.days,
+        )

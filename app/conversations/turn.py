@@ -2,15 +2,18 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 import structlog
 
 from app.adapters.ports import ModelError
 from app.conversations import context, delivery, lifecycle, planning, tracing
 from app.conversations.lease import Lease, LeaseLostError, claim
-from app.conversations.locked import lock_conversation
+from app.conversations.locked import LockedConversation
+from app.conversations.locking import change_conversation
+from app.conversations.models import Turn
 from app.conversations.plan import Plan
-from app.conversations.situation import Situation, read_situation
+from app.conversations.situation import read_situation
 from app.conversations.tracing import Recorder
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
@@ -20,28 +23,23 @@ log = structlog.get_logger()
 
 @unless_erased
 async def plan_turn(runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str) -> None:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        lease = await claim(conversation, turn_id)  # A: availability
-        if lease is None:
-            return
-        situation = await read_situation(conversation, lease.turn)
-
+    take = partial(claim, turn_id=turn_id)  # A: availability
+    if not (lease := await change_conversation(runtime, persona_id, conversation_id, take)):
+        return
     recorder = Recorder(runtime.clock)
     with suppress(LeaseLostError):
         try:
-            plan = await lease.keep_during(_think(runtime, situation, recorder))
+            plan = await lease.keep_during(_think(runtime, lease, recorder))
         except ModelError as error:
-            await _retry_or_fail(lease, error, recorder)
-            return
-        async with lease.checked() as (conversation, turn):
-            tracing.save(conversation, turn, recorder)
-            delivery.adopt_plan(conversation, turn, plan)  # E: timing
-            await delivery.send_due_bubbles(conversation, turn)  # F: persistence
+            log.warning("turn.model_failed", turn_id=turn_id, cause=str(error))
+            await lease.change(partial(_retry_or_fail, error, recorder))
+        else:
+            await lease.change(partial(_adopt, plan, recorder))
 
 
-async def _think(runtime: Runtime, situation: Situation, recorder: Recorder) -> Plan:
+async def _think(runtime: Runtime, lease: Lease, recorder: Recorder) -> Plan:
     """No database connection is held while a model works."""
-    draft = planning.draft_for(runtime, situation)
+    draft = planning.draft_for(runtime, await read_situation(runtime, lease))
     mandatory, contextual = await asyncio.gather(
         context.choose_mandatory(runtime, draft, recorder),  # B: mandatory memory
         context.choose_contextual(runtime, draft, recorder),  # C: contextual memory
@@ -49,13 +47,21 @@ async def _think(runtime: Runtime, situation: Situation, recorder: Recorder) -> 
     return await planning.make_plan(runtime, draft, mandatory, contextual, recorder)  # D: plan
 
 
-async def _retry_or_fail(lease: Lease, error: ModelError, recorder: Recorder) -> None:
-    log.warning("turn.model_failed", turn_id=lease.turn.id, cause=str(error))
-    async with lease.checked() as (conversation, turn):
-        tracing.save(conversation, turn, recorder)
-        delay = lease.runtime.policy.retry_delay(error, turn.progress.attempts)
-        if delay is None:
-            lifecycle.fail(conversation, turn, str(error))
-        else:
-            turn.reason = f"Trying again: {error}"
-            lifecycle.start_over(conversation, turn, conversation.now + delay)
+async def _adopt(
+    plan: Plan, recorder: Recorder, conversation: LockedConversation, turn: Turn
+) -> None:
+    tracing.save(conversation, turn, recorder)
+    delivery.adopt_plan(conversation, turn, plan)  # E: timing
+    await delivery.send_due_bubbles(conversation, turn)  # F: persistence
+
+
+async def _retry_or_fail(
+    error: ModelError, recorder: Recorder, conversation: LockedConversation, turn: Turn
+) -> None:
+    tracing.save(conversation, turn, recorder)
+    delay = conversation.space.runtime.policy.retry_delay(error, turn.progress.attempts)
+    if delay is None:
+        lifecycle.fail(conversation, turn, str(error))
+    else:
+        turn.reason = f"Trying again: {error}"
+        lifecycle.start_over(conversation, turn, conversation.now + delay)

@@ -9,7 +9,8 @@ from sqlalchemy import bindparam
 
 from app.adapters.ports import Answer, BadOutputError, ContextOverflowError, ModelError
 from app.conversations import messages
-from app.conversations.locked import LockedConversation, lock_conversation
+from app.conversations.locked import LockedConversation
+from app.conversations.locking import lock_conversation
 from app.conversations.models import Conversation
 from app.jobs.catalog import Job
 from app.memory import facts as fact_store

@@ -15,8 +15,10 @@ from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
-from app.db.engine import Database, Transaction, sqlstate
+from app.db.checkout import sqlstate
+from app.db.engine import Database
 from app.db.tables import SHARED_SCHEMA
+from app.db.transaction import ENTER_SPACE, Transaction
 from app.kit.errors import SetupError
 
 History = Literal["shared", "persona"]
@@ -31,9 +33,7 @@ _SPACES_PER_CONNECTION = 200
 _NOT_PERMITTED = "42501"
 
 _TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('offhours.migrate'))")
-_ENTER_SPACE = text(
-    "SELECT set_config('search_path', :space || ',' || current_setting('search_path'), true)"
-)
+_ENTER_SPACE = text(f"SELECT {ENTER_SPACE.format(':space')}")
 _PGVECTOR = text(
     "SELECT coalesce(installed_version, default_version) AS version"
     " FROM pg_available_extensions WHERE name = 'vector'"
@@ -66,9 +66,9 @@ class SpaceTemplate:
 
     async def create(self, transaction: Transaction, space_name: str) -> None:
         """Make the space, and leave the transaction inside it."""
-        transaction.note_space(space_name)
-        await transaction.execute(_ENTER_SPACE, {"space": space_name})
-        await transaction.driver.execute(f'CREATE SCHEMA "{space_name}"; {self.script}')
+        transaction.enter_space(space_name)
+        connection = await transaction.connection()
+        await connection.execute(f'CREATE SCHEMA "{space_name}"; {self.script}')
 
 
 async def drop_space(transaction: Transaction, space_name: str) -> None:

@@ -15,6 +15,10 @@ from sqlalchemy import ClauseElement, Executable
 from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.sql.compiler import SQLCompiler
 
+Parameters = Mapping[str, Any] | None
+Call = tuple[str, *tuple[Any, ...]]
+"""SQL, and then its arguments."""
+
 _PLACEHOLDER = re.compile(r"\$(\d+)")
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
 
@@ -44,17 +48,27 @@ def compile_statement(statement: Executable, given: Mapping[str, Any]) -> Compil
     return by_names[names]
 
 
+def bind(statement: Executable, parameters: Parameters) -> Call:
+    compiled = compile_statement(statement, parameters or {})
+    return compiled.sql, *compiled.arguments(parameters or {})
+
+
 @lru_cache(256)
-def combine(writes: tuple[str, ...]) -> str:
-    """Independent writes as one statement, which takes their arguments one after another."""
-    parts, taken = [], 0
-    for sql in writes:
-        numbers = [int(number) for number in _PLACEHOLDER.findall(sql)]
-        parts.append(_PLACEHOLDER.sub(partial(_renumber, taken), sql))
-        taken += max(numbers, default=0)
-    *earlier, last = parts
-    steps = ", ".join(f"write_{place} AS ({sql})" for place, sql in enumerate(earlier))
-    return f"WITH {steps} {last}" if earlier else last
+def combine(statements: tuple[str, ...]) -> str:
+    """Independent statements as one, which takes their arguments one after another.
+
+    The SELECTs run first, in order, and then the writes. It returns its transaction's id.
+    """
+    selects, writes, taken = ["pg_current_xact_id()::xid"], [], 0
+    for place, sql in enumerate(statements):
+        renumbered = _PLACEHOLDER.sub(partial(_renumber, taken), sql)
+        taken += max(map(int, _PLACEHOLDER.findall(sql)), default=0)
+        if sql.startswith("SELECT"):
+            selects.append(f"({renumbered})")
+        else:
+            writes.append(f"write_{place} AS ({renumbered})")
+    query = f"SELECT {', '.join(selects)}"
+    return f"WITH {', '.join(writes)} {query}" if writes else query
 
 
 def _renumber(offset: int, placeholder: re.Match[str]) -> str:

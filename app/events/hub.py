@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, MutableMapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Literal
 
 import structlog
+from pydantic_core import from_json
 
 from app.db.engine import Database
 from app.events import log as event_log
@@ -47,8 +48,9 @@ class Subscription:
 
 
 class Hub:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, own_events: MutableMapping[str, str]) -> None:
         self.database = database
+        self._own_events = own_events
         self._subscriptions: dict[str | None, dict[str | None, set[Subscription]]] = {}
         self._hint = asyncio.Event()
         self._last_id = 0
@@ -115,10 +117,15 @@ class Hub:
             self._is_listening = False
             connection.terminate()
 
-    def _on_notify(self, _connection: object, _pid: int, _channel: str, subject: str) -> None:
-        if subject:
-            self._editions.pop(subject, None)
-        else:
+    def _on_notify(self, _connection: object, _pid: int, _channel: str, hint: str) -> None:
+        """A hint names a subject that changed, or gives a batch's first id and its name."""
+        first, _, name = hint.partition(" ")
+        if not first.isdecimal():
+            self._editions.pop(hint, None)
+        elif (batch := self._own_events.pop(name, None)) and int(first) == self._last_id + 1:
+            for fields in from_json(batch):
+                self._hand_out(Event(id=self._last_id + 1, **fields))
+        elif int(first) > self._last_id:
             self._hint.set()
 
     async def _keep_reading(self) -> None:
@@ -131,12 +138,13 @@ class Hub:
                 log.warning("events.unreadable", error=describe(error))
                 continue
             for event in found:
-                self._last_id = event.id
-                self._hand_out(event)
+                if event.id > self._last_id:
+                    self._hand_out(event)
             if len(found) == _BATCH:
                 self._hint.set()
 
     def _hand_out(self, event: Event) -> None:
+        self._last_id = event.id
         by_conversation = self._subscriptions.get(event.persona_id, {})
         groups = [*self._subscriptions.get(None, {}).values()]
         if event.conversation_id is None and event.type in HEARD_BY_CONVERSATIONS:

@@ -5,12 +5,16 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 from sqlalchemy import bindparam, func, select, union_all
 
-from app.db.engine import Database, Transaction
+from app.db.engine import Database
+from app.db.transaction import Transaction
 from app.events.models import event_counter, event_outbox, events
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Event
+from app.kit.ids import new_id
 from app.registry.spaces import Space
+from app.runtime import Runtime
 
 _PRUNE_BATCH = 10_000
 
@@ -44,19 +48,20 @@ def publish(
     space: Space, type_: str, data: BaseModel | dict[str, Any], conversation_id: str | None = None
 ) -> None:
     """Add an event, if the space's transaction commits."""
-    space.transaction.batch(_write).append(
-        {
-            "type": type_,
-            "persona_id": space.persona.id,
-            "conversation_id": conversation_id,
-            "at": space.now,
-            "data": data,
-        }
-    )
+    event = {
+        "type": type_,
+        "persona_id": space.persona.id,
+        "conversation_id": conversation_id,
+        "at": space.now,
+        "data": data,
+    }
+    space.transaction.batch(_write).append((space.runtime, event))
 
 
-async def _write(transaction: Transaction, batch: list[dict[str, Any]]) -> None:
-    transaction.write_at_commit(_PUBLISH, {"batch": batch})
+async def _write(transaction: Transaction, entries: list[tuple[Runtime, dict[str, Any]]]) -> None:
+    runtime, name = entries[0][0], new_id("batch")
+    batch = runtime.own_events[name] = to_json([event for _, event in entries]).decode()
+    transaction.write_at_commit(_PUBLISH, {"batch": batch, "name": name})
 
 
 async def read_bounds(source: Transaction | Database) -> Bounds:

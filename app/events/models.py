@@ -28,5 +28,6 @@ event_outbox = Table(
     shared_metadata,
     Column("id", BigInteger, primary_key=True),
     Column("batch", JSONB, nullable=False),
+    Column("name", Text, nullable=False),
     implicit_returning=False,
 )

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Query, Request
 from sse_starlette import EventSourceResponse
 
-from app.db.engine import Transaction
+from app.db.transaction import Transaction
 from app.events import log
 from app.events.schemas import Audience, EventPage
 from app.events.stream import open_stream

@@ -12,8 +12,9 @@ from pgqueuer.adapters.persistence import qb
 from pgqueuer.domain.settings import DBSettings
 from sqlalchemy import text
 
-from app.db.engine import Database, Transaction
+from app.db.engine import Database
 from app.db.tables import SHARED_SCHEMA
+from app.db.transaction import Transaction
 from app.jobs.catalog import Job
 from app.jobs.timers import Timers
 from app.kit.clock import Clock
@@ -59,7 +60,7 @@ class JobQueue:
     ) -> None:
         """Queue each job now, unless one with the same key is already waiting or running."""
         if keys := sorted(jobs):
-            await queries(transaction.driver).enqueue(
+            await queries(await transaction.connection()).enqueue(
                 [jobs[key][0].value for key in keys],
                 [json.dumps(jobs[key][1]).encode() for key in keys],
                 [0] * len(keys),
@@ -95,7 +96,7 @@ class JobQueue:
             else:
                 queued.append(request)
         if queued:
-            await queries(transaction.driver).enqueue(
+            await queries(await transaction.connection()).enqueue(
                 [request.job.value for request in queued],
                 [json.dumps(request.ids).encode() for request in queued],
                 [0] * len(queued),

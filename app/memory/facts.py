@@ -8,9 +8,10 @@ from typing import Any
 from sqlalchemy import bindparam, select, text
 
 from app.db.engine import Query
+from app.db.transaction import Transaction
 from app.jobs.catalog import Job
 from app.memory import index, naming, topics
-from app.memory.models import KNOWLEDGE, LORE, SEARCHABLE, Fact, Kind, Topic, facts
+from app.memory.models import KNOWLEDGE, LORE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 
@@ -24,6 +25,7 @@ _INSERT_AND_INDEX = text(f"""
     INSERT INTO search_index (fact_seq, conversation_id, seconds, traits, terms)
     SELECT seq, conversation_id, :seconds, :traits, :terms FROM fact RETURNING fact_seq
 """)
+_APPEND_FROM_OUTSIDE = text("SELECT offhours.append_facts(:space, :batch)")
 _STABLE = (
     current_facts()
     .where(facts.c.kind.in_(KNOWLEDGE), facts.c.source != LORE)
@@ -59,7 +61,24 @@ async def append(
     # Messages are embedded together, once their exchange goes quiet.
     if any(fact.kind in KNOWLEDGE for fact in stored):
         space.enqueue(Job.INDEX_FACTS)
+    if any(fact.kind in TIMED for fact in stored):
+        space.outdate_snapshots()
     return stored
+
+
+def append_at_commit(space: Space, message: Fact) -> None:
+    """A message has no topics and supersedes nothing, so it needs no round trip of its own."""
+    entry = index.entry(message, (), space.persona.zone)
+    row = vars(message) | entry | {"created_at": space.now, "terms": entry["terms"].hex()}
+    space.transaction.batch(_write_from_outside).append((space.persona.space_name, row))
+
+
+async def _write_from_outside(
+    transaction: Transaction, batch: list[tuple[str, dict[str, Any]]]
+) -> None:
+    (space_name,) = {space_name for space_name, _ in batch}
+    rows = [row for _, row in batch]
+    transaction.write_at_commit(_APPEND_FROM_OUTSIDE, {"space": space_name, "batch": rows})
 
 
 def _by_scope(found: Sequence[Fact]) -> list[tuple[str | None, list[Fact]]]:
@@ -93,12 +112,14 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
         for fact in old
     ]
     await append(space, markers)
+    if any(fact.kind in TIMED for fact in old):
+        space.outdate_snapshots()
 
 
 async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:
     """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
     rows = await space.transaction.rows(query, {"scope": scope, **parameters})
-    return [Fact(**dict(row.items())) for row in rows]
+    return [Fact.from_columns(row.items()) for row in rows]
 
 
 async def stable(space: Space, scope: str | None, limit: int) -> list[Fact]:

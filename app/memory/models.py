@@ -1,8 +1,9 @@
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
@@ -40,6 +41,8 @@ LORE = "lorebook"
 
 KNOWLEDGE = (Kind.BIOGRAPHY, Kind.MEMORY)
 SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE)
+TIMED = (Kind.SCHEDULE, Kind.SCHEDULE_DELETED, Kind.ROUTINE, Kind.AVAILABILITY)
+"""What availability rests on."""
 
 facts = Table(
     "facts",
@@ -121,6 +124,13 @@ class Fact:
     supersedes: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     created_at: datetime | None = None
+
+    @classmethod
+    def from_columns(cls, columns: Iterable[tuple[str, Any]]) -> Self:
+        """A turn reads about a hundred, and a frozen class's own constructor is slow."""
+        fact = object.__new__(cls)
+        vars(fact).update(columns)
+        return fact
 
 
 @dataclass(frozen=True)

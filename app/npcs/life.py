@@ -1,15 +1,12 @@
 """A stored persona as an NPC. Only its own facts are read, never a conversation's."""
 
-from datetime import timedelta
-
-from app.availability.outlook import load_state
+from app.availability.outlook import load_days
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import say_moment
 from app.memory import facts, recall
 from app.registry.spaces import open_space
 from app.runtime import Runtime
-from app.schedules.timetable import events_between
 
 _LORE = 5
 _AVAILABILITY = {
@@ -24,8 +21,8 @@ async def describe_life(runtime: Runtime, persona_id: str, observation: str) -> 
         # By words alone: the mind calls no model, not even to embed.
         found = await recall.recall(space, None, None, recall.Probe(observation, None), _LORE)
         lore = [item.fact for item in found] + await facts.stable(space, None, _LORE)
-        doing = await events_between(space, space.now, space.now + timedelta(microseconds=1))
-        state = await load_state(space, None)
+        days = await load_days(space, None)
+    doing, state = days.activities(space.now), days.state(space.now)
     persona = space.persona
     statements = list(dict.fromkeys(shorten(fact.statement, 120) for fact in lore))[:_LORE]
     availability = _AVAILABILITY[state.mode]
@@ -35,7 +32,7 @@ async def describe_life(runtime: Runtime, persona_id: str, observation: str) -> 
         f"{persona.display_name}. {shorten(persona.biography or persona.seed or '', 500)}",
         *statements,
         f"It is {say_moment(space.now.astimezone(persona.zone))}.",
-        *(f"What you are doing right now: {event.statement}." for event in doing[-2:]),
+        *(f"What you are doing right now: {event.statement}." for event in doing[:2]),
         availability,
     ]
     return name_user("\n".join(lines), "the player")

@@ -6,7 +6,7 @@ import secrets
 from sqlalchemy import ColumnElement, select
 
 from app.adapters.ports import ModelError
-from app.db.engine import Transaction
+from app.db.transaction import Transaction
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError

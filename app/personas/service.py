@@ -3,8 +3,8 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import Transaction
 from app.db.migrations import drop_space
+from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.schemas import Audience
 from app.jobs.catalog import Job

@@ -10,7 +10,7 @@ from typing import Any, Literal, ParamSpec
 from asyncpg import UndefinedTableError
 from sqlalchemy import bindparam, literal_column, select, text
 
-from app.db.engine import Transaction
+from app.db.transaction import ENTER_SPACE, Transaction
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, NotFoundError
 from app.registry.models import Persona, personas
@@ -21,8 +21,6 @@ from app.runtime import Runtime
 Access = Literal["read", "snapshot", "write", "exclusive"]
 Arguments = ParamSpec("Arguments")
 
-ENTER_SPACE = "set_config('search_path', {} || ',' || current_setting('search_path'), true)"
-
 _ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 _ENTER = select(personas, literal_column(ENTER_SPACE.format("space_name"))).where(
     personas.c.id == bindparam("persona_id")
@@ -31,6 +29,11 @@ _HOLD = (
     select(personas.c.id)
     .where(personas.c.id == bindparam("persona_id"))
     .with_for_update(read=True, key_share=True)
+)
+_TOUCH = (
+    personas.update()
+    .where(personas.c.id == bindparam("persona_id"))
+    .values(status=personas.c.status)
 )
 _ENTER_WITH = {
     "read": _ENTER,
@@ -61,6 +64,10 @@ class Space:
             )
             self.persona = replace(self.persona, **changes)
 
+    def outdate_snapshots(self) -> None:
+        """A new version of the persona's row makes every process forget what it had read of it."""
+        self.transaction.batch(_touch)[:] = [self.persona.id]
+
     def require_ready(self) -> None:
         persona = self.persona
         if persona.status == "creating":
@@ -83,7 +90,7 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
         if row is None:
             raise _no_such_persona(persona_id)
         persona = Persona(*row[:-1])
-        transaction.note_space(persona.space_name)
+        (await transaction.connection()).spaces_touched.add(persona.space_name)
         try:
             yield Space(runtime, transaction, persona, runtime.clock.now())
         except UndefinedTableError as error:
@@ -91,6 +98,17 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
             if access in ("read", "snapshot"):
                 raise _no_such_persona(persona_id) from error
             raise
+
+
+@asynccontextmanager
+async def read_space(runtime: Runtime, persona: Persona) -> AsyncIterator[Space]:
+    """`open_space` to read, without looking the persona up again."""
+    async with runtime.database.transaction() as transaction:
+        transaction.enter_space(persona.space_name)
+        try:
+            yield Space(runtime, transaction, persona, runtime.clock.now())
+        except UndefinedTableError as error:
+            raise _no_such_persona(persona.id) from error
 
 
 async def require_persona(transaction: Transaction, persona_id: str) -> None:
@@ -110,6 +128,10 @@ def unless_erased(
             await handler(*args, **kwargs)
 
     return guarded
+
+
+async def _touch(transaction: Transaction, persona_ids: list[str]) -> None:
+    await transaction.for_each(_TOUCH, [{"persona_id": id_} for id_ in persona_ids])
 
 
 def _no_such_persona(persona_id: str) -> NotFoundError:

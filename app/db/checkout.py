@@ -1,0 +1,68 @@
+"""Borrowing a connection from the pool, and naming the failures that a retry can mend."""
+
+from types import TracebackType
+from typing import Self
+
+import asyncpg
+
+from app.db.connections import CONNECTION_ERRORS, PooledConnection
+from app.kit.errors import UnavailableError
+
+# A backend keeps about 90 KB for each space that it has touched, until it closes.
+_SPACES_PER_CONNECTION = 400
+_LOST_CONNECTION_STATES = ("08", "57P", "25P03", "53300")
+_POOL_WAIT_SECONDS = 30
+
+
+class Checkout:
+    """Takes a connection when one is first needed, and gives it back when the block ends."""
+
+    def __init__(self, pool: asyncpg.Pool) -> None:
+        self._pool = pool
+        self._connection: PooledConnection | None = None
+
+    async def connection(self) -> PooledConnection:
+        if self._connection is None:
+            try:
+                self._connection = await (await self._pool).acquire(timeout=_POOL_WAIT_SECONDS)
+            except TimeoutError as error:
+                raise _unavailable("the database is too busy to answer") from error
+            except CONNECTION_ERRORS as error:
+                raise _unavailable("the database cannot be reached") from error
+        return self._connection
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, _type: object, error: BaseException | None, _traceback: TracebackType | None
+    ) -> None:
+        if (connection := self._connection) is None:
+            return
+        was_closed = _is_closed(connection)
+        if not was_closed and _is_spent(connection):
+            connection.terminate()
+        await self._pool.release(connection)
+        if isinstance(error, (*CONNECTION_ERRORS, asyncpg.InternalClientError)) and (
+            was_closed or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
+        ):
+            raise _unavailable("the connection to the database was lost") from error
+
+
+def sqlstate(error: Exception) -> str:
+    return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+
+
+def _is_spent(connection: PooledConnection) -> bool:
+    return len(connection.spaces_touched) > _SPACES_PER_CONNECTION or connection.is_in_transaction()
+
+
+def _is_closed(connection: PooledConnection) -> bool:
+    try:
+        return bool(connection.is_closed())
+    except asyncpg.InterfaceError:  # The pool has already taken a dead connection back.
+        return True
+
+
+def _unavailable(cause: str) -> UnavailableError:
+    return UnavailableError("database_unavailable", f"Try again shortly: {cause}.")
