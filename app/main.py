@@ -45,7 +45,7 @@ _ROUTERS = (
 def create_app(config: Config, runtime: Runtime) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        hub = Hub(runtime.database, runtime.own_events)
+        hub = Hub(runtime)
         async with hub.running():
             yield {"runtime": runtime, "hub": hub, "casting": Casting(runtime.database, hub)}
 

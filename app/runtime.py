@@ -76,7 +76,7 @@ class Runtime:
     signer: Signer
     clock: Clock
     random: Random
-    snapshots: TTLCache[tuple[str, str], Any] = field(default_factory=partial(TTLCache, 2000, 120))
+    snapshots: TTLCache[object, Any] = field(default_factory=partial(TTLCache, 2000, 120))
     """Conversations as this process last left them. Each use is checked against the database."""
     own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
     """Batches that this process is publishing, by name, so that it need not read them back."""

@@ -66,6 +66,8 @@ async def change_conversation(
     persona_id: str,
     conversation_id: str,
     step: Callable[[LockedConversation], Awaitable[Result]],
+    *,
+    create: bool = False,
 ) -> Result:
     """Like `lock_conversation`, but in one round trip if this process made the last change.
 
@@ -76,8 +78,8 @@ async def change_conversation(
     if snapshot := runtime.snapshots.pop((persona_id, conversation_id), None):
         with suppress(SerializationError):
             return await _change_unless_outdated(runtime, snapshot, step)
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        return await step(conversation)
+    async with lock_conversation(runtime, persona_id, conversation_id, create=create) as locked:
+        return await step(locked)
 
 
 async def _change_unless_outdated(

@@ -1,11 +1,12 @@
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import care, intake, messages, service, tracing
-from app.conversations.locking import lock_conversation
+from app.conversations.locking import change_conversation, lock_conversation
 from app.conversations.models import Turn
 from app.conversations.schemas import (
     ConversationSummary,
@@ -94,8 +95,10 @@ async def send_message(
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
     crisis = await care.screen(runtime, body.text)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        message, turn = await intake.receive(conversation, body, crisis)
+    receive = partial(intake.receive, request=body, crisis=crisis)
+    message, turn = await change_conversation(
+        runtime, persona_id, conversation_id, receive, create=True
+    )
     replies: list[Fact] = []
     # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
     if turn and wait and not crisis:

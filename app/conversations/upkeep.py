@@ -56,14 +56,19 @@ def note_message(conversation: LockedConversation) -> None:
 
 @unless_erased
 async def keep_up(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+    """If it is cut short it runs again, so what it has learned is embedded either way."""
+    await _embed(runtime, persona_id)
+    if runtime.policy.learning:
+        await _learn(runtime, persona_id, conversation_id)
+
+
+async def _embed(runtime: Runtime, persona_id: str) -> None:
     try:
         await index.embed_pending(runtime, persona_id)
     except ModelError as error:
         log.warning("index.model_failed", persona_id=persona_id, cause=str(error))
         async with runtime.database.transaction() as transaction:
             runtime.jobs.enqueue(transaction, Job.INDEX_FACTS, persona_id=persona_id)
-    if runtime.policy.learning:
-        await _learn(runtime, persona_id, conversation_id)
 
 
 async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
@@ -99,6 +104,8 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
         row.learned_seq, row.learning_failures = covered[-1].seq, 0
         if len(material.messages) == _BATCH or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.KEEP_UP, conversation_id=conversation_id)
+    if found and found.value:
+        await _embed(runtime, persona_id)
 
 
 def _place(row: Conversation) -> tuple[object, int]:
@@ -133,5 +140,5 @@ async def _store(
     gone = {i for i, message in enumerate(covered) if message.id not in {m.id for m in remaining}}
     sound = [lesson for lesson in found if gone.isdisjoint(lesson.messages)]
     outcome = lessons.weigh(sound, covered, known, material.zone)
-    await fact_store.append(space, outcome.facts, outcome.topics)
+    await fact_store.append(space, outcome.facts, outcome.topics, caller_embeds=True)
     await fact_store.retire(space, outcome.outdated)

@@ -1,5 +1,6 @@
 """Borrowing a connection from the pool, and naming the failures that a retry can mend."""
 
+import asyncio
 from types import TracebackType
 from typing import Self
 
@@ -24,7 +25,9 @@ class Checkout:
     async def connection(self) -> PooledConnection:
         if self._connection is None:
             try:
-                self._connection = await (await self._pool).acquire(timeout=_POOL_WAIT_SECONDS)
+                # The pool's own timeout would cost a task for each call.
+                async with asyncio.timeout(_POOL_WAIT_SECONDS):
+                    self._connection = await (await self._pool).acquire()
             except TimeoutError as error:
                 raise _unavailable("the database is too busy to answer") from error
             except CONNECTION_ERRORS as error:

@@ -2,18 +2,18 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Iterator, MutableMapping
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Literal
 
 import structlog
 from pydantic_core import from_json
 
-from app.db.engine import Database
 from app.events import log as event_log
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Event
 from app.kit.logs import describe
 from app.kit.tasks import running, wait_for_event
+from app.runtime import Runtime
 
 log = structlog.get_logger()
 
@@ -37,9 +37,14 @@ class Subscription:
         self._events.append(event)
         self._arrived.set()
 
-    async def take(self) -> list[Event] | None:
-        """Wait for events. None means that some were dropped: read the log to catch up."""
-        await self._arrived.wait()
+    async def take(self, seconds: float) -> list[Event] | None:
+        """Wait that long at most. None means that some were dropped: read the log to catch up."""
+        if not self._arrived.is_set():
+            timer = asyncio.get_running_loop().call_later(seconds, self._arrived.set)
+            try:
+                await self._arrived.wait()
+            finally:
+                timer.cancel()
         self._arrived.clear()
         taken = None if self._overflowed else list(self._events)
         self._events.clear()
@@ -48,9 +53,10 @@ class Subscription:
 
 
 class Hub:
-    def __init__(self, database: Database, own_events: MutableMapping[str, str]) -> None:
-        self.database = database
-        self._own_events = own_events
+    def __init__(self, runtime: Runtime) -> None:
+        self.database = runtime.database
+        self._own_events = runtime.own_events
+        self._snapshots = runtime.snapshots
         self._subscriptions: dict[str | None, dict[str | None, set[Subscription]]] = {}
         self._hint = asyncio.Event()
         self._last_id = 0
@@ -139,6 +145,8 @@ class Hub:
                 continue
             for event in found:
                 if event.id > self._last_id:
+                    # Another process has most likely changed it, so the check would fail.
+                    self._snapshots.pop((event.persona_id, event.conversation_id), None)
                     self._hand_out(event)
             if len(found) == _BATCH:
                 self._hint.set()

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
@@ -36,6 +35,5 @@ async def wait_until(
     deadline = loop.time() + seconds
     with hub.subscribe(audience) as subscription:
         while not is_settled(state := await look()) and (left := deadline - loop.time()) > 0:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(subscription.take(), min(left, _LOOK_AGAIN_SECONDS))
+            await subscription.take(min(left, _LOOK_AGAIN_SECONDS))
     return state

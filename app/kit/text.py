@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 from typing import Any
 
 CJK = (
@@ -12,7 +13,7 @@ CJK = (
 
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_COSTLY_ASCII = re.compile(r"[!-@\[-`{-~\n]")
+_COSTLY_ASCII = f"{string.digits}{string.punctuation}\n".encode()
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b[DMJS][rst]\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n+"
 )
@@ -50,10 +51,10 @@ def estimate_tokens(text: str) -> int:
     Digits and punctuation often take a token each, and small vocabularies spell other scripts
     out byte by byte.
     """
-    plain = len(text.encode("ascii", "ignore"))
-    costly = len(_COSTLY_ASCII.findall(text))
-    other_bytes = len(text.encode()) - plain
-    return math.ceil((plain - costly) / 3.5 + costly + other_bytes * 0.75)
+    plain = text.encode("ascii", "ignore")
+    cheap = len(plain.translate(None, _COSTLY_ASCII))
+    other_bytes = len(text.encode()) - len(plain)
+    return math.ceil(cheap / 3.5 + (len(plain) - cheap) + other_bytes * 0.75)
 
 
 def shorten(text: str, tokens: int) -> str:

@@ -45,6 +45,7 @@ async def append(
     topics_by_id: Mapping[str, Sequence[Topic]] | None = None,
     *,
     find_topics: bool = True,
+    caller_embeds: bool = False,
 ) -> list[Fact]:
     if not new:
         return []
@@ -59,7 +60,7 @@ async def append(
         await topics.link(space, scope, in_scope, tags)
     await index.drop_superseded(space, stored)
     # Messages are embedded together, once their exchange goes quiet.
-    if any(fact.kind in KNOWLEDGE for fact in stored):
+    if not caller_embeds and any(fact.kind in KNOWLEDGE for fact in stored):
         space.enqueue(Job.INDEX_FACTS)
     if any(fact.kind in TIMED for fact in stored):
         space.outdate_snapshots()

@@ -73,37 +73,37 @@ def rank(corpus: Corpus, question: Question, limit: int) -> list[Hit]:
     if len(candidates) > limit:
         candidates = candidates[np.argpartition(-scores[candidates], limit)[:limit]]
     best = candidates[np.lexsort((-corpus.seqs[candidates], -scores[candidates]))]
-    places = np.full(len(scores), -1)
-    places[in_order] = np.arange(len(in_order))
+    before, after = _neighbours(corpus, in_order)
+    columns = (column[best].tolist() for column in (corpus.seqs, scores, before, after))
     return [
-        Hit(int(corpus.seqs[i]), float(scores[i]), _neighbours(corpus, in_order, int(places[i])))
-        for i in best
+        Hit(seq, score, [other for other in beside if other])
+        for seq, score, *beside in zip(*columns, strict=True)
     ]
 
 
-def _neighbours(corpus: Corpus, in_order: NDArray[np.intp], place: int) -> list[int]:
-    if place < 0:
-        return []
-    sent = corpus.seconds[in_order[place]]
-    beside = (in_order[other] for other in (place - 1, place + 1) if 0 <= other < len(in_order))
-    return [
-        int(corpus.seqs[i]) for i in beside if abs(corpus.seconds[i] - sent) < _SITTING_GAP_SECONDS
-    ]
+def _neighbours(corpus: Corpus, in_order: NDArray[np.intp]) -> NDArray[np.int64]:
+    """For each fact, the seq of the message before it and of the one after it, or 0."""
+    beside = np.zeros((2, len(corpus.seqs)), np.int64)
+    together = np.diff(corpus.seconds[in_order]) < _SITTING_GAP_SECONDS
+    earlier, later = in_order[:-1][together], in_order[1:][together]
+    beside[0, later], beside[1, earlier] = corpus.seqs[earlier], corpus.seqs[later]
+    return beside
 
 
 def _bm25(corpus: Corpus, terms: list[str]) -> Scores:
-    count = len(corpus.seqs)
-    scores = np.zeros(count)
-    if not len(corpus.terms):
-        return scores
-    ends = np.cumsum(corpus.term_counts)
-    damping = _K1 * (1 - _B + _B * corpus.term_counts / corpus.term_counts.mean())
-    for term in hash_terms(terms):
-        owners = np.searchsorted(ends, np.flatnonzero(corpus.terms == term), side="right")
-        found, frequency = np.unique(owners, return_counts=True)
-        rarity = np.log(1 + (count - len(found) + 0.5) / (len(found) + 0.5))
-        scores[found] += rarity * frequency * (_K1 + 1) / (frequency + damping[found])
-    return scores
+    count, asked = len(corpus.seqs), np.sort(hash_terms(terms))
+    if not len(corpus.terms) or not len(asked):
+        return np.zeros(count)
+    places = np.flatnonzero((corpus.terms == asked[:, None]).any(axis=0))
+    owners = np.searchsorted(np.cumsum(corpus.term_counts), places, side="right")
+    pairs = np.searchsorted(asked, corpus.terms[places]) * count + owners
+    pairs, frequency = np.unique(pairs, return_counts=True)
+    term, owner = np.divmod(pairs, count)
+    having = np.bincount(term)[term]
+    rarity = np.log(1 + (count - having + 0.5) / (having + 0.5))
+    damping = _K1 * (1 - _B + _B * corpus.term_counts[owner] / corpus.term_counts.mean())
+    gains = rarity * frequency * (_K1 + 1) / (frequency + damping)
+    return np.bincount(owner, gains, minlength=count).astype(np.float64)
 
 
 def _in_context(own: Scores, seconds: Scores, is_question: Flags) -> Scores:

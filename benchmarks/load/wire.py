@@ -58,7 +58,7 @@ class Client:
 
 
 class _Stream(asyncio.Protocol):
-    """Each event is a chunk of its own, so chunk sizes never fall inside a `data` line."""
+    """A chunk holds whole events, so chunk sizes never fall inside a `data` line."""
 
     def __init__(self, on_event: Callable[[dict[str, Any]], None]) -> None:
         self.ready = asyncio.Event()
