@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 
-_CHUNK_SIZE = 8
+_CHUNK_SIZE = 16
+_LONGEST_IN_A_BATCH = 200
 _RECENT_QUERIES = 8000
 _MOST_THREADS = 4
 # The default model reads 512 tokens, but the tokenizer would first work through a whole paste.
@@ -70,7 +71,8 @@ class LocalEmbedder:
         known = {
             key: self._recent.pop(key) for key in set(keys) if background and key in self._recent
         }
-        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+        shortest_first = sorted(zip(keys, texts, strict=True), key=lambda pair: len(pair[1]))
+        new = {key: text for key, text in shortest_first if key not in known}
         pool = self._background if background else self._foreground
         known.update(zip(new, await self._embed_in(pool, list(new.values())), strict=True))
         if not background:
@@ -92,11 +94,10 @@ class LocalEmbedder:
     def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
         if self._model is None:
             raise ModelError("The embedding model is not loaded yet.")
-        # One text a run. A quantized model scales its activations over the whole batch, so a
-        # text's vector would depend on its neighbours, and batches are no faster on a CPU.
-        return unit_rows(
-            [row for text in texts for row in self._model.embed([clean(text[:_MOST_CHARACTERS])])]
-        )
+        # Short texts cost half as much in a batch. Long ones gain nothing, and need more memory.
+        batch_size = len(texts) if max(map(len, texts)) <= _LONGEST_IN_A_BATCH else 1
+        readable = [clean(text[:_MOST_CHARACTERS]) for text in texts]
+        return unit_rows(list(self._model.embed(readable, batch_size=batch_size)))
 
 
 def _yield_the_cpu() -> None:

@@ -4,8 +4,10 @@ import asyncio
 import json
 from typing import Any
 
+import aiohttp
 import httpx2
 import openai
+from pydantic_core import to_json
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.openai_errors import translate_refusal
@@ -42,7 +44,7 @@ class OpenAIApi:
             max_retries=0,  # Callers retry from durable jobs.
             timeout=None,  # The SDK's applies to each read, so a trickling answer outlasts it.
             # A proxy named in the environment cannot reach this machine's loopback.
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=url.host not in _LOOPBACK_HOSTS),
+            http_client=openai.DefaultAioHttpClient(trust_env=url.host not in _LOOPBACK_HOSTS),
         )
 
     async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
@@ -64,8 +66,8 @@ class OpenAIApi:
         # The SDK's errors quote the provider, so they are kept out of tracebacks too.
         try:
             async with asyncio.timeout(self._timeout_seconds):
-                # The typed methods spend more CPU walking the parameters than sending them.
-                return await self._client.post(path, body=body, cast_to=httpx2.Response)
+                # The SDK spends more CPU walking a body's parameters than sending them.
+                return await self._client.post(path, content=to_json(body), cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             failed = error.response
             raise translate_refusal(
@@ -75,9 +77,16 @@ class OpenAIApi:
             raise ModelError(
                 f"The {self._subject} did not answer within {self._timeout_seconds:g} seconds."
             ) from None
-        except (openai.APIError, httpx2.HTTPError, OSError) as error:
-            kind = type(error.__cause__ or error).__name__
+        except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            kind = type(_below_the_sdk(error)).__name__
             raise ModelError(f"The connection to the {self._subject} failed ({kind}).") from None
+
+
+def _below_the_sdk(error: BaseException) -> BaseException:
+    """The SDK's own errors call every lost connection a timeout."""
+    while isinstance(error, openai.APIError | httpx2.HTTPError) and error.__cause__:
+        error = error.__cause__
+    return error
 
 
 def _checked_url(endpoint: Endpoint, subject: str) -> httpx2.URL:

@@ -29,10 +29,12 @@ async def test_awkward_texts_get_unit_vectors(embedder):
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
 
 
-async def test_a_vector_does_not_depend_on_its_batch(embedder):
-    texts = [f"note {'very ' * number}long" for number in range(40)]
+async def test_a_batch_keeps_its_order_and_hardly_changes_a_vector(embedder):
+    things = ["tax", "a grey cat", "the night train to Porto", "rain", "her sister's exams"] * 4
+    texts = [f"{thing}, {'really ' * (number % 7 * 6)}" for number, thing in enumerate(things)]
     batch = await embedder.embed(texts, background=True)
-    assert np.array_equal(batch[37], (await embedder.embed([texts[37]]))[0])
+    alone = np.concatenate([await embedder.embed([text]) for text in texts])
+    assert (batch * alone).sum(axis=1).min() > 0.97
 
 
 async def test_a_query_overtakes_a_background_batch(embedder):
