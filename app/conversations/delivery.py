@@ -48,7 +48,7 @@ async def deliver_turn(
             turn.progress.ready_at, turn.progress.attempts = conversation.now, 0
             lifecycle.start_over(conversation, turn, conversation.now)
 
-    await change_conversation(runtime, persona_id, conversation_id, deliver)
+    await change_conversation(runtime, persona_id, conversation_id, deliver, urgent=True)
 
 
 async def send_due_bubbles(conversation: LockedConversation, turn: Turn) -> None:

@@ -31,10 +31,15 @@ _CREATE = insert(conversations).on_conflict_do_nothing()
 
 @asynccontextmanager
 async def lock_conversation(
-    runtime: Runtime, persona_id: str, conversation_id: str, *, create: bool = False
+    runtime: Runtime,
+    persona_id: str,
+    conversation_id: str,
+    *,
+    create: bool = False,
+    urgent: bool = False,
 ) -> AsyncIterator[LockedConversation]:
     key = {"persona": persona_id, "key": conversation_id}
-    async with runtime.database.transaction() as transaction:
+    async with runtime.database.transaction(urgent=urgent) as transaction:
         while (locked := await transaction.first(_LOCK, key)) is None:
             await require_persona(transaction, persona_id)
             if not create:
@@ -68,6 +73,7 @@ async def change_conversation(
     step: Callable[[LockedConversation], Awaitable[Result]],
     *,
     create: bool = False,
+    urgent: bool = False,
 ) -> Result:
     """Like `lock_conversation`, but in one round trip if this process made the last change.
 
@@ -77,17 +83,23 @@ async def change_conversation(
     """
     if snapshot := runtime.snapshots.pop((persona_id, conversation_id), None):
         with suppress(SerializationError):
-            return await _change_unless_outdated(runtime, snapshot, step)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=create) as locked:
+            return await _change_unless_outdated(runtime, snapshot, step, urgent=urgent)
+    async with lock_conversation(
+        runtime, persona_id, conversation_id, create=create, urgent=urgent
+    ) as locked:
         return await step(locked)
 
 
 async def _change_unless_outdated(
-    runtime: Runtime, snapshot: Snapshot, step: Callable[[LockedConversation], Awaitable[Result]]
+    runtime: Runtime,
+    snapshot: Snapshot,
+    step: Callable[[LockedConversation], Awaitable[Result]],
+    *,
+    urgent: bool,
 ) -> Result:
     persona_version, version = snapshot.versions
     key = {"persona": snapshot.persona.id, "key": snapshot.row.id}
-    async with runtime.database.transaction() as transaction:
+    async with runtime.database.transaction(urgent=urgent) as transaction:
         transaction.only_if(
             _HOLD_UNCHANGED, key | {"persona_version": persona_version, "version": version}
         )

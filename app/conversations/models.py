@@ -3,7 +3,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import (
     BigInteger,
     Column,
@@ -157,8 +157,8 @@ class Progress(BaseModel):
     planning_at: datetime | None = None
     planned_at: datetime | None = None
     mode: Literal["reply", "refuse"] | None = None
-    bubbles: list[Bubble] = []
-    tool_calls: list[ToolCall] = []
+    bubbles: list[Bubble] = Field(default_factory=list)
+    tool_calls: list[ToolCall] = Field(default_factory=list)
     withdrawn_bubbles: int = 0
 
     @property

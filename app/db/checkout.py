@@ -7,6 +7,7 @@ from typing import Self
 import asyncpg
 
 from app.db.connections import CONNECTION_ERRORS, PooledConnection
+from app.db.turnstile import Turnstile
 from app.kit.errors import UnavailableError
 
 # A backend keeps about 90 KB for each space that it has touched, until it closes.
@@ -18,8 +19,9 @@ _POOL_WAIT_SECONDS = 30
 class Checkout:
     """Takes a connection when one is first needed, and gives it back when the block ends."""
 
-    def __init__(self, pool: asyncpg.Pool) -> None:
+    def __init__(self, pool: asyncpg.Pool, turnstile: Turnstile | None) -> None:
         self._pool = pool
+        self._turnstile = turnstile
         self._connection: PooledConnection | None = None
 
     async def connection(self) -> PooledConnection:
@@ -27,7 +29,7 @@ class Checkout:
             try:
                 # The pool's own timeout would cost a task for each call.
                 async with asyncio.timeout(_POOL_WAIT_SECONDS):
-                    self._connection = await (await self._pool).acquire()
+                    self._connection = await self._acquire()
             except TimeoutError as error:
                 raise _unavailable("the database is too busy to answer") from error
             except CONNECTION_ERRORS as error:
@@ -45,11 +47,28 @@ class Checkout:
         was_closed = _is_closed(connection)
         if not was_closed and _is_spent(connection):
             connection.terminate()
-        await self._pool.release(connection)
+        try:
+            await self._pool.release(connection)
+        finally:
+            self._leave()
         if isinstance(error, (*CONNECTION_ERRORS, asyncpg.InternalClientError)) and (
             was_closed or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
         ):
             raise _unavailable("the connection to the database was lost") from error
+
+    async def _acquire(self) -> PooledConnection:
+        if self._turnstile:
+            await self._turnstile.enter()
+        try:
+            connection: PooledConnection = await (await self._pool).acquire()
+        except BaseException:
+            self._leave()
+            raise
+        return connection
+
+    def _leave(self) -> None:
+        if self._turnstile:
+            self._turnstile.leave()
 
 
 def sqlstate(error: Exception) -> str:

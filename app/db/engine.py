@@ -11,6 +11,7 @@ from app.db.checkout import Checkout
 from app.db.connections import CONNECTION_ERRORS, OPTIONS, PooledConnection, Row, set_up, to_dsn
 from app.db.statements import Parameters, bind
 from app.db.transaction import Transaction
+from app.db.turnstile import Turnstile
 from app.kit.errors import SetupError
 
 Query = Select[*tuple[Any, ...]]
@@ -23,6 +24,7 @@ class Database:
     def __init__(self, url: str, *, pool_size: int = 10, direct_url: str | None = None) -> None:
         self._dsn = to_dsn(url)
         self._direct_dsn = to_dsn(direct_url or url)
+        self.turnstile = Turnstile(pool_size)
         self._pool = asyncpg.create_pool(
             self._dsn,
             min_size=0,
@@ -36,9 +38,9 @@ class Database:
         )
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Transaction]:
+    async def transaction(self, *, urgent: bool = False) -> AsyncIterator[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
-        async with Checkout(self._pool) as checkout:
+        async with Checkout(self._pool, None if urgent else self.turnstile) as checkout:
             transaction = Transaction(checkout)
             try:
                 yield transaction
@@ -47,9 +49,11 @@ class Database:
                 await transaction.roll_back()
                 raise
 
-    async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
+    async def rows(
+        self, query: Executable, parameters: Parameters = None, *, urgent: bool = False
+    ) -> list[Row]:
         """One statement on the shared tables, without the round trips of a transaction."""
-        async with Checkout(self._pool) as checkout:
+        async with Checkout(self._pool, None if urgent else self.turnstile) as checkout:
             return list(await (await checkout.connection()).fetch(*bind(query, parameters)))
 
     async def connect_directly(self) -> asyncpg.Connection:

@@ -139,7 +139,7 @@ class Hub:
             await wait_for_event(self._hint, _POLL_SECONDS)
             self._hint.clear()
             try:
-                found = await event_log.read(self.database, Audience(), self._last_id, _BATCH)
+                found = await event_log.read_newest(self.database, self._last_id, _BATCH)
             except Exception as error:
                 log.warning("events.unreadable", error=describe(error))
                 continue

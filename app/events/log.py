@@ -82,6 +82,12 @@ async def read(
     return [Event(**row) for row in rows]
 
 
+async def read_newest(database: Database, after: int, limit: int) -> list[Event]:
+    """Everyone's, ahead of other work, since live streams wait for them."""
+    rows = await database.rows(_EVERYONES, {"after": after, "limit": limit}, urgent=True)
+    return [Event(**row) for row in rows]
+
+
 async def erase(transaction: Transaction, audience: Audience) -> None:
     """Delete all of a persona's events, or one conversation's."""
     statement = events.delete().where(events.c.persona_id == audience.persona_id)

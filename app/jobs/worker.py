@@ -12,7 +12,8 @@ import structlog
 
 from app.db.engine import Database
 from app.jobs.catalog import Chore, Handler, Job, Lane
-from app.jobs.queue import JobQueue, queries
+from app.jobs.queue import JobQueue
+from app.jobs.shared_connection import SharedConnection
 from app.kit.logs import describe
 from app.kit.tasks import running, wait_for_event
 
@@ -35,7 +36,8 @@ class Worker:
         handlers: Mapping[Job, Handler],
         chores: Sequence[Chore],
     ) -> None:
-        self._database = database
+        self._connection = SharedConnection(database)
+        self._turnstile = database.turnstile
         self._queue = queue
         self._handlers = handlers
         self._chores = [*chores, Chore(60, queue.prune_log)]
@@ -55,6 +57,7 @@ class Worker:
             await asyncio.gather(
                 self._queue.timers.stop(_GRACE_SECONDS), *lanes, *chores, return_exceptions=True
             )
+            self._connection.close()
 
     async def _repeat(self, chore: Chore) -> None:
         while True:
@@ -74,9 +77,8 @@ class Worker:
                 await wait_for_event(self._stopping, 1)
 
     async def _serve(self, lane: Lane) -> None:
-        connection = await self._database.connect_directly()
-        try:
-            manager = pgqueuer.QueueManager(queries(connection))
+        async with self._connection.use() as queries:
+            manager = pgqueuer.QueueManager(queries)
             for job in self._handlers:
                 if job.lane is lane:
                     self._register(manager, job)
@@ -89,8 +91,6 @@ class Worker:
                     heartbeat_timeout=_PRESUMED_DEAD_AFTER,
                     log_aggregation_interval=timedelta(),
                 )
-        finally:
-            connection.terminate()
 
     async def _pass_on_stop(self, manager: pgqueuer.QueueManager) -> None:
         await self._stopping.wait()
@@ -116,6 +116,8 @@ class Worker:
         await asyncio.sleep(_GRACE_SECONDS)
 
     async def _handle(self, job: Job, ids: dict[str, str]) -> None:
+        if job.lane is Lane.UPKEEP:
+            await self._turnstile.wait_for_calm()
         try:
             return await self._handlers[job](**ids)
         except Exception as error:

@@ -19,6 +19,7 @@ max_locks_per_transaction = 1024  # pg_dump locks every table of every persona.
 random_page_cost = 1.1
 log_checkpoints = off
 """
+TUNING_SINCE_18 = "io_method = sync  # Handing a small read to a worker costs more than the read.\n"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Cluster:
             # The socket's permissions are the authentication.
             access = [f"--username={ROLE}", "--auth-local=trust", "--auth-host=reject"]
             run(initdb, "-D", path, "--encoding=UTF8", "--locale=C", *access)
-            run("tee", "-a", path / "postgresql.conf", stdin=TUNING)
+            tuning = TUNING + (TUNING_SINCE_18 if installation.major >= 18 else "")
+            run("tee", "-a", path / "postgresql.conf", stdin=tuning)
             single_user = ["--single", "-D", str(path), "--exit_on_error=on", "postgres"]
             run(postgres, *single_user, stdin=f"CREATE DATABASE {DATABASE}\n")
 
