@@ -27,7 +27,8 @@ def serve_factory(factory: str) -> Iterator[int]:
 
 
 def megabytes(pid: int, measure: str = "VmRSS") -> float:
-    found = re.search(rf"{measure}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    report = Path(f"/proc/{pid}", "smaps_rollup" if measure == "Pss" else "status").read_text()
+    found = re.search(rf"{measure}:\s+(\d+)", report)
     return int(found[1]) / 1024 if found else 0
 
 

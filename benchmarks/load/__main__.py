@@ -55,7 +55,7 @@ async def _run(options: argparse.Namespace) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--rates", nargs="+", type=int, default=[10, 15, 20, 25, 30, 40])
+    parser.add_argument("--rates", nargs="+", type=int, default=[10, 20, 30, 40, 50, 60])
     parser.add_argument("--seconds", type=int, default=40, help="at each rate")
     parser.add_argument(
         "--warm-up", type=int, default=100, help="seconds, until learning has begun"

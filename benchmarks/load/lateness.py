@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from app.kit.tasks import running
-from benchmarks.load.traffic import Step, Traffic
+from benchmarks.load.traffic import TURNS_AN_EXCHANGE, Step, Traffic
 from benchmarks.load.wire import Client
 from benchmarks.load.world import World
 from benchmarks.processes import cpu_seconds, megabytes, serve_factory
@@ -35,10 +35,9 @@ async def climb(
     await traffic.run(rates[0], warm_up)
     steps = []
     for rate in rates:
-        before = cpu_seconds(world.server.process.pid)
+        before = _cpu_seconds(world)
         steps.append(step := await traffic.run(rate, seconds))
-        used = cpu_seconds(world.server.process.pid) - before
-        print(f"At {rate} turns/s the service used {1000 * used / step.sent:.1f} ms of CPU a turn")
+        _print_cost(step, _cpu_seconds(world) - before)
         # The step's last bubbles must fall due under its own load, not the next step's.
         await traffic.run(rate, _TAIL_SECONDS)
         if statistics.median(step.lateness_ms or [_LATE_MS]) >= _LATE_MS:
@@ -66,8 +65,11 @@ async def soak(world: World, traffic: Traffic, rate: float, seconds: float) -> l
             samples.append(megabytes(world.server.process.pid))
             await asyncio.sleep(seconds / 120)
 
+    learned_before, used_before = world.model.calls["Lessons"], _cpu_seconds(world)
     async with running(sample()):
         step = await traffic.run(rate, seconds)
+    learned = world.model.calls["Lessons"] - learned_before
+    _print_cost(step, _cpu_seconds(world) - used_before)
     await traffic.drain(step)
     tenths = [
         statistics.mean(samples[n * len(samples) // 10 : (n + 1) * len(samples) // 10])
@@ -79,4 +81,15 @@ async def soak(world: World, traffic: Traffic, rate: float, seconds: float) -> l
         meets("Service memory, MB", max(samples), most=500),
         meets("Memory in the last tenth over the second", tenths[-1] / tenths[1], most=1.05),
         meets("p99 lateness over the whole time, ms", step.percentile(99), most=_LATE_MS),
+        # Learning gives way to replies, and a rate counts only if it still keeps up.
+        meets("Learning calls an exchange", learned * TURNS_AN_EXCHANGE / step.sent, least=0.9),
     ]
+
+
+def _cpu_seconds(world: World) -> float:
+    return cpu_seconds(world.server.process.pid)
+
+
+def _print_cost(step: Step, seconds: float) -> None:
+    milliseconds = 1000 * seconds / step.sent
+    print(f"At {step.rate} turns/s the service used {milliseconds:.1f} ms of CPU a turn")

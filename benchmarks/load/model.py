@@ -24,6 +24,9 @@ class SlowModel:
         self.port: int = self._server.sockets[0].getsockname()[1]
         return self.port
 
+    def close(self) -> None:
+        self._server.close()
+
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, asyncio.CancelledError, ConnectionError):
             while True:

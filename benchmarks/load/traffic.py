@@ -14,8 +14,8 @@ from benchmarks.load.chatter import Chatter
 from benchmarks.load.wire import Client
 
 BUBBLES_A_TURN = 2
+TURNS_AN_EXCHANGE = 5
 
-_TURNS_AN_EXCHANGE = 5
 _SECONDS_BETWEEN_TURNS = 15
 _DRAIN_SECONDS = 30
 
@@ -95,7 +95,7 @@ class Traffic:
         else:
             # Exchanges of 3 to 7 turns, so that they do not all end together.
             self._newcomers += 1
-            path, left = self._resting.popleft(), _TURNS_AN_EXCHANGE - 2 + self._newcomers % 5
+            path, left = self._resting.popleft(), TURNS_AN_EXCHANGE - 2 + self._newcomers % 5
         if left > 1:
             self._talking.append((now + _SECONDS_BETWEEN_TURNS, path, left - 1))
         else:

@@ -83,7 +83,7 @@ async def many_against_few(world: World, personas: int) -> list[bool]:
     await world.restart(learn_after_seconds=86_400)
     world.model.seconds = 0
     times: dict[str, list[float]] = {"few": [], "many": []}
-    largest = {"RssAnon": 0.0, "VmRSS": 0.0}
+    largest = {"RssAnon": 0.0, "Pss": 0.0, "VmRSS": 0.0}
     async with (
         world.replica() as other,
         Stopwatch(world.client) as first,
@@ -99,16 +99,14 @@ async def many_against_few(world: World, personas: int) -> list[bool]:
     print(
         f"A turn: {medians['few']:.1f} ms over 50 personas, {medians['many']:.1f} over {personas}"
     )
-    print(
-        f"Largest backend, with the shared buffers that it has touched: {largest['VmRSS']:.0f} MB"
-    )
+    print("Largest backend, MB:", *(f"{measure} {size:.0f}" for measure, size in largest.items()))
     return [
         meets(
             f"A turn over {personas} personas against 50",
             medians["many"] / medians["few"],
             most=1.5,
         ),
-        meets("Largest backend's own memory, MB", largest["RssAnon"], most=150),
+        meets("Largest backend with its share of shared memory, MB", largest["Pss"], most=150),
     ]
 
 
@@ -118,5 +116,5 @@ async def _watch_backends(world: World, largest: dict[str, float]) -> None:
     await connection.close()
     for (pid,) in pids:
         for measure in largest:
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, ProcessLookupError):
                 largest[measure] = max(largest[measure], megabytes(pid, measure))

@@ -148,6 +148,7 @@ async def open_world() -> AsyncIterator[World]:
     model = SlowModel()
     model_url = f"http://127.0.0.1:{await model.start()}/v1"
     with ExitStack() as stack:
+        stack.callback(model.close)
         url = stack.enter_context(temporary_database(stack.enter_context(postgres_server())))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = Server(
