@@ -128,6 +128,30 @@ async def test_an_endpoint_that_has_gone_is_retryable(make_chat):
     assert "connection" in str(error)
 
 
+@pytest.mark.parametrize(
+    "answer", [b"", b"my private words\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{"]
+)
+async def test_an_answer_that_is_not_whole_http_is_retryable(make_chat, answer):
+    async def serve(reader, writer):
+        await reader.readuntil(b"private words")
+        writer.write(answer)
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        error = await failure_of(make_chat(Endpoint(url, None, "tiny")))
+    assert error.retryable
+    assert "connection" in str(error)
+    assert "private" not in "".join(traceback.format_exception(error))
+
+
+async def test_a_proxy_in_the_environment_is_used(provider, make_chat, monkeypatch):
+    monkeypatch.setenv("http_proxy", provider.url.removesuffix("/v1"))
+    chat = make_chat(Endpoint("http://model.invalid/v1", None, "tiny"))
+    assert (await chat.complete(QUESTION, max_tokens=10)).value == "hello"
+    assert provider.calls[0].headers["host"] == "model.invalid"
+
+
 async def test_calls_run_side_by_side(provider, make_chat):
     together = threading.Barrier(3, timeout=30)
     provider.respond = lambda _: f"caller {together.wait()}"

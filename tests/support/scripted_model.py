@@ -21,6 +21,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPMessage
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from PIL import Image
 
@@ -189,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionResetError
         try:
             call = Call(json.loads(request or "{}"), self.headers)
-            response = self.server.model.serve(self.path, call)
+            response = self.server.model.serve(urlsplit(self.path).path, call)
         except Exception:
             traceback.print_exc()
             response = _failure(500, "The script raised an exception.")

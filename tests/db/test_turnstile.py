@@ -1,0 +1,63 @@
+import asyncio
+from contextlib import AsyncExitStack
+
+from sqlalchemy import text
+
+from tests.support.database import with_database
+
+ONE = text("SELECT 1")
+PLACES = 7
+
+
+async def crowd(database, stack):
+    for _ in range(PLACES):
+        await (await stack.enter_async_context(database.transaction())).scalar(ONE)
+
+
+def test_urgent_work_passes_a_crowd_that_other_work_waits_behind(database_url):
+    async def work(database):
+        async with AsyncExitStack() as stack:
+            await crowd(database, stack)
+            ordinary = asyncio.create_task(database.rows(ONE))
+            for _ in range(20):
+                assert await database.rows(ONE, urgent=True)
+            assert not ordinary.done()
+        assert await ordinary
+
+    with_database(database_url, work)
+
+
+def test_work_that_fails_or_is_cancelled_gives_its_place_back(database_url):
+    async def work(database):
+        failing = (database.rows(text("SELECT 1 / 0")) for _ in range(PLACES * 2))
+        assert all(await asyncio.gather(*failing, return_exceptions=True))
+        slow = [asyncio.create_task(database.rows(text("SELECT pg_sleep(60)"))) for _ in range(20)]
+        await asyncio.sleep(0.2)
+        for task in slow:
+            task.cancel()
+        await asyncio.wait(slow)
+
+        async with AsyncExitStack() as stack:
+            await crowd(database, stack)
+
+    with_database(database_url, work)
+
+
+def test_upkeep_gives_way_only_after_others_have_had_to_queue(database_url):
+    async def is_held_back(database):
+        waiting = asyncio.create_task(database.turnstile.wait_for_calm())
+        await asyncio.sleep(0)
+        held_back = not waiting.done()
+        await waiting
+        return held_back
+
+    async def work(database):
+        assert not await is_held_back(database)
+        async with AsyncExitStack() as stack:
+            await crowd(database, stack)
+            queued = asyncio.create_task(database.rows(ONE))
+            await asyncio.sleep(0.1)
+        await queued
+        assert await is_held_back(database)
+
+    with_database(database_url, work)
