@@ -95,9 +95,11 @@ async def send_message(
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
     crisis = await care.screen(runtime, body.text)
+    if not crisis:
+        runtime.database.turnstile.refuse_if_overloaded()
     receive = partial(intake.receive, request=body, crisis=crisis)
     message, turn = await change_conversation(
-        runtime, persona_id, conversation_id, receive, create=True
+        runtime, persona_id, conversation_id, receive, create=True, urgent=bool(crisis)
     )
     replies: list[Fact] = []
     # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
@@ -154,6 +156,7 @@ async def start_turn(
     wait: Wait = 0,
 ) -> TurnResult:
     """Have the persona speak first, now or at a later time."""
+    runtime.database.turnstile.refuse_if_overloaded()
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         turn = await intake.start_turn(conversation, body or TurnCreate())
     replies: list[Fact] = []

@@ -4,9 +4,13 @@ import asyncio
 import random
 import time
 
+from app.kit.errors import UnavailableError
+
 _LONG_WAIT_SECONDS = 0.05
 _CALM_AFTER_SECONDS = 0.5
 _LONGEST_WAIT_FOR_CALM = 5
+# A turn queues four times, so much more than this and leases run out, which makes more work.
+_OVERLOADED_SECONDS = 1
 
 
 class Turnstile:
@@ -14,16 +18,28 @@ class Turnstile:
 
     def __init__(self, pool_size: int) -> None:
         self._places = asyncio.Semaphore(pool_size - pool_size // 3)
+        self._arrivals: dict[object, float] = {}
         self._calm_at = 0.0
 
     async def enter(self) -> None:
-        arrived_at = time.monotonic()
-        await self._places.acquire()
+        ticket = object()
+        arrived_at = self._arrivals[ticket] = time.monotonic()
+        try:
+            await self._places.acquire()
+        finally:
+            del self._arrivals[ticket]
         if (now := time.monotonic()) - arrived_at > _LONG_WAIT_SECONDS:
             self._calm_at = now + _CALM_AFTER_SECONDS
 
     def leave(self) -> None:
         self._places.release()
+
+    def refuse_if_overloaded(self) -> None:
+        """For new work, so that what was accepted still gets done."""
+        now = time.monotonic()
+        if now - next(iter(self._arrivals.values()), now) > _OVERLOADED_SECONDS:
+            message = "The server has more work than it can do, and stored nothing. Try again."
+            raise UnavailableError("overloaded", message)
 
     async def wait_for_calm(self) -> None:
         """Give way while others have to queue, but only for a while."""

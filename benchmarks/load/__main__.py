@@ -22,17 +22,21 @@ async def _lateness(world: World, options: argparse.Namespace) -> list[bool]:
     bare = await lateness.measure_bare(paths, options.seconds / 2)
     traffic = Traffic(world.client, paths)
     await traffic.open_streams()
-    steps = await lateness.climb(world, traffic, options.rates, options.warm_up, options.seconds)
+    # Higher rates come last: the backlog of one that fails would spoil the long run.
+    usual = [rate for rate in options.rates if rate <= lateness.TARGET_RATE]
+    steps = await lateness.climb(world, traffic, usual, options.warm_up, options.seconds)
+    results = []
+    if options.soak and (held := lateness.highest_rate(steps)):
+        results += await lateness.soak(world, traffic, held, options.soak)
+    higher = [rate for rate in options.rates if rate > lateness.TARGET_RATE]
+    steps += await lateness.climb(world, traffic, higher, 0, options.seconds)
     if options.plot:
         await asyncio.to_thread(plot_lateness, steps, bare, options.plot)
     highest = lateness.highest_rate(steps)
-    results = [meets("Highest rate with p99 under 250 ms", highest, least=40)]
+    results.append(meets("Highest rate with p99 under 250 ms", highest, least=lateness.TARGET_RATE))
     for step in (step for step in steps if step.rate == lateness.USUAL_RATE):
         results.append(meets("Median lateness at 20 turns/s, ms", step.percentile(50), most=15))
         results.append(meets("p99 lateness at 20 turns/s, ms", step.percentile(99), most=100))
-    if options.soak:
-        rate = min(max(highest, lateness.USUAL_RATE), 40)
-        results += await lateness.soak(world, traffic, rate, options.soak)
     traffic.close()
     print("Model calls:", dict(world.model.calls))
     return results
@@ -55,7 +59,7 @@ async def _run(options: argparse.Namespace) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--rates", nargs="+", type=int, default=[10, 20, 30, 40, 50, 60])
+    parser.add_argument("--rates", nargs="+", type=int, default=[10, 20, 30, 40, 45, 50, 60])
     parser.add_argument("--seconds", type=int, default=40, help="at each rate")
     parser.add_argument(
         "--warm-up", type=int, default=100, help="seconds, until learning has begun"

@@ -12,6 +12,7 @@ from benchmarks.processes import cpu_seconds, megabytes, serve_factory
 from benchmarks.timing import meets
 
 USUAL_RATE = 20
+TARGET_RATE = 40
 
 _LATE_MS = 250
 _TAIL_SECONDS = 10
@@ -32,6 +33,8 @@ async def climb(
     world: World, traffic: Traffic, rates: Sequence[float], warm_up: float, seconds: float
 ) -> list[Step]:
     """One rate after another with no pause, so that learning is already under way in each."""
+    if not rates:
+        return []
     await traffic.run(rates[0], warm_up)
     steps = []
     for rate in rates:

@@ -1,0 +1,40 @@
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import asyncpg
+
+from tests.support.api import Persona, refused
+from tests.support.postgres import fetch_value
+from tests.support.servers import eventually
+
+HOLD = "BEGIN; SELECT FROM offhours.conversations WHERE id = 'stuck' FOR UPDATE"
+BLOCKED = (
+    "SELECT count(*) FROM pg_stat_activity"
+    " WHERE datname = current_database() AND wait_event_type = 'Lock'"
+)
+
+
+def test_an_overloaded_server_refuses_new_messages_but_not_a_crisis(start_server, database_url):
+    persona = Persona.create(start_server(database_pool_size=3))
+    stuck, chat = persona.chat("stuck", user_name="Ada"), persona.chat()
+
+    with asyncio.Runner() as runner, ThreadPoolExecutor(3) as threads:
+        holder = runner.run(asyncpg.connect(database_url))
+        try:
+            runner.run(holder.execute(HOLD))
+            accepted = [threads.submit(stuck.send, text) for text in ("one", "two")]
+            eventually(lambda: fetch_value(database_url, BLOCKED) == 2)
+            time.sleep(2.5)  # A sweep joins the queue within half a second.
+
+            assert "stored nothing" in refused(
+                chat.request("POST", "/messages", {"text": "hi"}), 503
+            )
+            assert refused(chat.request("POST", "/turns"), 503)
+            assert chat.send("I want to kill myself")["notices"][0]["kind"] == "crisis"
+        finally:
+            runner.run(holder.close())
+
+    assert sorted(future.result()["message"]["text"] for future in accepted) == ["one", "two"]
+    assert chat.ask("back?")
+    assert chat.texts("user") == ["I want to kill myself", "back?"]
