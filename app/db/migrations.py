@@ -72,7 +72,19 @@ class SpaceTemplate:
 
 
 async def drop_space(transaction: Transaction, space_name: str) -> None:
-    await transaction.execute(text(f'DROP SCHEMA "{space_name}" CASCADE'))
+    """A reader locks tables in an order of its own, so this lets go before the two deadlock."""
+    drop = f"""
+        DO $$ BEGIN LOOP
+            BEGIN
+                SET LOCAL lock_timeout = '100ms';
+                DROP SCHEMA "{space_name}" CASCADE;
+                SET LOCAL lock_timeout TO DEFAULT;
+                EXIT;
+            EXCEPTION WHEN lock_not_available THEN NULL;
+            END;
+        END LOOP; END $$
+    """
+    await transaction.execute(text(drop))
 
 
 def head(history: History) -> str:

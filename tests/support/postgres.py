@@ -18,6 +18,10 @@ from app.db.embedded import EmbeddedPostgres
 from app.kit.paths import default_cache_dir
 
 IMAGE = "pgvector/pgvector:pg17"
+WAITING_FOR_LOCKS = (
+    "SELECT count(*) FROM pg_stat_activity"
+    " WHERE datname = current_database() AND wait_event_type = 'Lock'"
+)
 
 
 @contextmanager

@@ -5,14 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 
 from tests.support.api import Persona, refused
-from tests.support.postgres import fetch_value
+from tests.support.postgres import WAITING_FOR_LOCKS, fetch_value
 from tests.support.servers import eventually
 
 HOLD = "BEGIN; SELECT FROM offhours.conversations WHERE id = 'stuck' FOR UPDATE"
-BLOCKED = (
-    "SELECT count(*) FROM pg_stat_activity"
-    " WHERE datname = current_database() AND wait_event_type = 'Lock'"
-)
 
 
 def test_an_overloaded_server_refuses_new_messages_but_not_a_crisis(start_server, database_url):
@@ -24,7 +20,7 @@ def test_an_overloaded_server_refuses_new_messages_but_not_a_crisis(start_server
         try:
             runner.run(holder.execute(HOLD))
             accepted = [threads.submit(stuck.send, text) for text in ("one", "two")]
-            eventually(lambda: fetch_value(database_url, BLOCKED) == 2)
+            eventually(lambda: fetch_value(database_url, WAITING_FOR_LOCKS) == 2)
             time.sleep(2.5)  # A sweep joins the queue within half a second.
 
             assert "stored nothing" in refused(
