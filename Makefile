@@ -6,7 +6,7 @@ RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint bench chaos pin
+.PHONY: run test lint bench chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
@@ -29,6 +29,10 @@ bench: $(INSTALLED)
 chaos: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded test
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+voice: $(INSTALLED)
+	@$(BIN)/python -m app.db.embedded test
+	$(BIN)/python -m benchmarks.voice $(ARGS)
 
 # Versions that still fit pyproject.toml stay. To move them all: make pin UPGRADE=1
 pin:

@@ -11,6 +11,7 @@ from app.adapters.local_chat import DEFAULT_LOCAL_MODEL
 from app.adapters.openai_chat import TokenParameter
 from app.adapters.ports import CrisisClassifier
 from app.adapters.structured import StructuredMode
+from app.adapters.window import SMALLEST_WINDOW
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 
@@ -53,9 +54,9 @@ class Config(BaseSettings):
     model: str = DEFAULT_HOSTED_MODEL
     local_model: str = DEFAULT_LOCAL_MODEL
     small_model: bool | None = None
-    structured_mode: StructuredMode = "json_schema"
+    structured_mode: StructuredMode | None = None
     token_parameter: TokenParameter | None = None
-    context_tokens: Annotated[int, Field(ge=2048)] | None = None
+    context_tokens: Annotated[int, Field(ge=SMALLEST_WINDOW)] | None = None
     prompt_tokens: Annotated[int, Field(ge=600)] | None = None
     reasoning_tokens: Annotated[int, Field(ge=0)] | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
@@ -103,6 +104,10 @@ class Config(BaseSettings):
     @property
     def uses_local_model(self) -> bool:
         return not (self.openai_api_key or self.openai_base_url)
+
+    @property
+    def turn_tokens(self) -> int:
+        return self.prompt_tokens or (2200 if self.model_is_small else 6000)
 
     @property
     def model_is_small(self) -> bool:

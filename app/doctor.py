@@ -5,16 +5,42 @@ from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from sqlalchemy import text
 
-from app.adapters.ports import ChatMessage, ModelError
+from app.adapters.openai_errors import RefusedRequestError
+from app.adapters.ports import BadOutputError, ChatMessage, ModelError
+from app.adapters.structured import StructuredOutput
 from app.config import Config
+from app.conversations.plan import Plan
+from app.conversations.planning.memories import Selection
+from app.conversations.planning.planner import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import OffhoursError, SetupError
+from app.kit.text import estimate_tokens
+from app.memory.prompts import Lessons, ShortLessons
+from app.personas.prompts import Biography, Facts, ShortBiography, ShortFacts
+from app.schedules.shapes import Day, Outline, ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database
 from app.wiring.models import connect_chat, connect_embedder
 from app.wiring.services import open_database
+
+_ABOUT = "Tom is a baker in Leeds. He has a dog called Rye. Keep your answer very short."
+_FILLER = "He was up at four to bake, and then he had a nap and took the dog out for a walk.\n"
+_MAX_TOKENS = 1200
+_OTHER_MODES = (
+    " Set OFFHOURS_STRUCTURED_MODE to json_object or prompt, or name a stronger OFFHOURS_MODEL."
+)
+
+# Each shape that the service asks for, with its small form, and a question that it answers.
+_TRIALS: tuple[tuple[type[BaseModel], type[BaseModel] | None, str], ...] = (
+    (Selection, None, "0. He bakes. 1. It rains. Give the indexes of those that are about Tom."),
+    (Lessons, ShortLessons, "0. Tom: I moved to York. List the facts in that message."),
+    (Biography, ShortBiography, "Write Tom's biography."),
+    (Facts, ShortFacts, "List three facts about Tom."),
+    (Outline, ShortOutline, "Outline Tom's next seven days."),
+    (Day, ShortDay, "Plan Tom's Monday, in 24-hour time."),
+)
 
 
 @dataclass(frozen=True)
@@ -22,10 +48,6 @@ class Finding:
     part: str
     is_healthy: bool
     detail: str
-
-
-class Greeting(BaseModel):
-    greeting: str = Field(max_length=60)
 
 
 def examine(config: Config) -> Iterator[Finding]:
@@ -55,15 +77,49 @@ def _check_database(config: Config) -> str:
 
 
 def _check_chat(config: Config) -> str:
-    async def ask() -> None:
-        prompt: list[ChatMessage] = [{"role": "user", "content": "Say hello, as JSON."}]
+    async def ask() -> StructuredOutput:
         async with AsyncExitStack() as closing:
             model = connect_chat(config, endpoint, closing, local=config.uses_local_model)
-            await model.generate(prompt, Greeting, max_tokens=100)
+            try:
+                await _try_a_reply(config, model)
+                # The local model's grammar is known to work, and it is slow over each answer.
+                await _try_shapes(config, model, 2 if config.uses_local_model else len(_TRIALS))
+            except (BadOutputError, RefusedRequestError) as error:
+                raise SetupError(
+                    f"{error}{'' if 'OFFHOURS_' in str(error) else _OTHER_MODES}"
+                ) from None
+        return model
 
     with start_chat(config) as endpoint:
-        asyncio.run(ask())
-    return f"{endpoint.model} gives structured output in {config.structured_mode} mode"
+        model = asyncio.run(ask())
+    advice = model.chat.advice
+    # Until it has been found out again after each start, a wrong window spoils a reply.
+    if "OFFHOURS_CONTEXT_TOKENS" in advice:
+        raise SetupError(" ".join(advice.values()))
+    works = f"{endpoint.model} answers the service's own requests in {model.modes[0]} mode."
+    return " ".join([works, *advice.values()])
+
+
+async def _try_a_reply(config: Config, model: StructuredOutput) -> None:
+    """With a prompt as long as a turn's can be, which shows up a window that is too small."""
+    shape, max_tokens = None if config.model_is_small else Plan, ANSWER_TOKENS["chat"]
+    tokens = min(config.turn_tokens, model.prompt_budget(shape, max_tokens)) - 100
+    filler = _FILLER * (0 if config.uses_local_model else tokens // estimate_tokens(_FILLER))
+    prompt: list[ChatMessage] = [
+        {"role": "system", "content": f"{_ABOUT}\n{filler}You are Tom. Reply to your friend."},
+        {"role": "user", "content": "hi, how are you?"},
+    ]
+    if shape:
+        await model.generate(prompt, shape, max_tokens=max_tokens)
+    elif not (await model.write(prompt, max_tokens=70)).value:
+        raise ModelError("The model's answer was empty.")
+
+
+async def _try_shapes(config: Config, model: StructuredOutput, count: int) -> None:
+    for full, short, question in _TRIALS[:count]:
+        if shape := short if config.model_is_small else full:
+            prompt: list[ChatMessage] = [{"role": "user", "content": f"{_ABOUT}\n{question}"}]
+            await model.generate(prompt, shape, max_tokens=_MAX_TOKENS, background=True)
 
 
 def _check_embeddings(config: Config) -> str:

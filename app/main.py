@@ -14,6 +14,7 @@ from app.config import Config
 from app.console.router import router as console
 from app.conversations.memory_router import router as recall
 from app.conversations.router import router as conversations
+from app.definitions.router import router as definitions
 from app.events.hub import Hub
 from app.events.router import router as events
 from app.memory.router import router as memory
@@ -38,7 +39,7 @@ from app.web.request_log import LogRequests
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     *(npcs, conversations, recall, events, personas, archives, images, cards),
-    *(memory, schedules, availability, rules, trust, health, metrics, console),
+    *(definitions, memory, schedules, availability, rules, trust, health, metrics, console),
 )
 
 

@@ -6,15 +6,15 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from app.adapters.ports import (
+    ChatModel,
     CrisisClassifier,
     Embedder,
     ImageModel,
     ModelError,
     SpecialDates,
-    StructuredModel,
 )
 from app.db.engine import Database
 from app.db.migrations import SpaceTemplate
@@ -26,13 +26,15 @@ from app.kit.signing import Signer
 
 @dataclass(frozen=True)
 class Models:
-    chat: StructuredModel
-    selector: StructuredModel | None
+    chat: ChatModel
+    selector: ChatModel | None
     """Picks among candidate memories. Without one, they are taken in rank order."""
     embedder: Embedder
     images: ImageModel | None
     chat_is_small: bool
     """A small model gets short prompts and tight bounds on what it writes."""
+    chat_continues_text: bool
+    """It carries on from an answer that the prompt begins, as llama.cpp does."""
 
 
 @dataclass(frozen=True)
@@ -78,5 +80,7 @@ class Runtime:
     random: Random
     snapshots: TTLCache[object, Any] = field(default_factory=partial(TTLCache, 2000, 120))
     """Conversations as this process last left them. Each use is checked against the database."""
+    selections: LRUCache[bytes, list[int]] = field(default_factory=partial(LRUCache, 20_000))
+    """What a model picked among mandatory memories, by a digest of what it was asked."""
     own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
     """Batches that this process is publishing, by name, so that it need not read them back."""

@@ -10,7 +10,7 @@ from app.runtime import Runtime
 from app.server import OnReady
 
 _SMALL_MODEL_NOTE = """\
-[yellow]The chat model is {model}, which is only good enough for trying Offhours.[/]
+[yellow]The chat model is {model}, which is small, and meant for trying Offhours.[/]
 For a good one set OPENAI_API_KEY, or OPENAI_BASE_URL and OFFHOURS_MODEL."""
 
 _NEXT_STEPS = """

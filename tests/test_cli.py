@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.api import Persona, ok, refused
 from tests.support.postgres import fetch_value
+from tests.support.script import DEFAULTS
 from tests.support.scripted_model import Raw
 from tests.support.servers import clean_environment, eventually, scripted
 
@@ -93,15 +94,14 @@ def test_migrate_makes_the_schema_and_can_be_repeated(offhours, database_url):
 
 
 def test_doctor_passes_a_healthy_set_up(offhours, script):
-    script["Greeting"] = {"greeting": "hello"}
     output = offhours("doctor")
     for part in ("database", "chat model", "embeddings"):
         assert f"ok   {part}: " in output
-    assert len(script.calls("Greeting")) == 1
+    assert all(len(script.calls(shape)) == 1 for shape in DEFAULTS)
 
 
 def test_doctor_names_the_failing_part_and_checks_the_rest(offhours, script):
-    script["Greeting"] = Raw(401, {"error": {"message": "Wrong key: sk-swordfish"}})
+    script["Plan"] = Raw(401, {"error": {"message": "Wrong key: sk-swordfish"}})
     output = offhours("doctor", status=1, OPENAI_API_KEY="sk-swordfish")
     assert "ok   database: " in output
     assert "FAIL chat model: " in output
@@ -155,6 +155,6 @@ def test_the_demo_makes_one_persona_however_often_it_starts(start_server, script
     eventually(lambda: server.log.count("Mira is ready") == 2)
 
     assert [persona["id"] for persona in ok(server.http.get("/v1/personas"))["items"]] == ["mira"]
-    assert len(script.calls("Biography")) == 1
+    assert not any(map(script.calls, DEFAULTS))
     assert f"Chat with her at {server.url}/" in server.log
     assert Persona(server, "mira").chat("me", pace="instant").ask("hi") == ["hello!"]

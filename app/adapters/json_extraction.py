@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from pydantic_core import from_json
+
 from app.kit.text import clean_json
 
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -29,6 +31,13 @@ def extract_objects(text: str) -> list[dict[str, Any]]:
     if objects := [found for found in parsed if found is not None]:
         return objects
     raise NoJsonError("the JSON is malformed" if spans else "there is no JSON object")
+
+
+def extract_beginning(text: str) -> dict[str, Any]:
+    """As much as was written of an object that was cut off. Raises ValueError if there is none."""
+    if not (opening := _OBJECT_START.search(text)):
+        raise NoJsonError("there is no JSON object")
+    return dict(clean_json(from_json(text[opening.start() :], allow_partial="trailing-strings")))
 
 
 def _object_spans(text: str) -> list[slice]:

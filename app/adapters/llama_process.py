@@ -11,8 +11,10 @@ import threading
 from typing import Any
 
 _ERRORS_ONLY = 1
-# Prompts pushed out of a slot wait here. llama.cpp's own limit is 8 GB.
-_PROMPT_CACHE_MIB = 256
+# Conversations pushed out of a slot wait here. The default model needs 0.2 MiB a token.
+_PROMPT_CACHE_MIB = 1024
+# A reply gets one token for each batch of a background prompt that is read beside it.
+_BATCH_TOKENS = 64
 
 
 def main() -> None:
@@ -49,6 +51,11 @@ def _start_server(weights: str, api_key: str, port: int, slots: int, context_tok
     params.n_ctx = context_tokens * slots
     params.cache_prompt = True
     params.cache_ram_mib = _PROMPT_CACHE_MIB
+    params.cache_idle_slots = False
+    params.n_batch = params.n_ubatch = _BATCH_TOKENS
+    # On a CPU, flash attention nearly halves the speed of writing once a chat is a page long.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    params.default_template_kwargs = {"enable_thinking": "false"}
     params.verbosity = _ERRORS_ONLY
     params.ui = False
     params.endpoint_slots = False

@@ -1,21 +1,28 @@
-"""A structured model whose calls are timed and counted."""
+"""A chat model whose calls are timed and counted."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from pydantic import BaseModel
 
-from app.adapters.ports import Answer, ChatMessage, ModelError, Shape, StructuredModel
+from app.adapters.ports import Answer, ChatMessage, ChatModel, ModelError, Output, Shape
 from app.kit.metrics import Metrics
 
 
 class MeteredModel:
-    def __init__(self, model: StructuredModel, metrics: Metrics) -> None:
+    def __init__(self, model: ChatModel, metrics: Metrics) -> None:
         self._model = model
         self._metrics = metrics
 
-    def prompt_budget(self, shape: type[BaseModel], max_tokens: int) -> int:
+    def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
         return self._model.prompt_budget(shape, max_tokens)
+
+    async def write(
+        self, messages: Sequence[ChatMessage], *, max_tokens: int, stop: Sequence[str] = ()
+    ) -> Answer[str]:
+        return await self._meter(
+            "text", self._model.write(messages, max_tokens=max_tokens, stop=stop)
+        )
 
     async def generate(
         self,
@@ -25,11 +32,13 @@ class MeteredModel:
         max_tokens: int,
         background: bool = False,
     ) -> Answer[Shape]:
-        name, started, outcome = shape.__name__, time.perf_counter(), "cancelled"
+        call = self._model.generate(messages, shape, max_tokens=max_tokens, background=background)
+        return await self._meter(shape.__name__, call)
+
+    async def _meter(self, name: str, call: Awaitable[Answer[Output]]) -> Answer[Output]:
+        started, outcome = time.perf_counter(), "cancelled"
         try:
-            answer = await self._model.generate(
-                messages, shape, max_tokens=max_tokens, background=background
-            )
+            answer = await call
             outcome = "answered"
         except ModelError:
             outcome = "failed"
@@ -38,4 +47,5 @@ class MeteredModel:
             self._metrics.model_seconds.labels(name, outcome).observe(time.perf_counter() - started)
         self._metrics.tokens.labels(name, "prompt").inc(answer.usage.prompt_tokens)
         self._metrics.tokens.labels(name, "completion").inc(answer.usage.completion_tokens)
+        self._metrics.tokens.labels(name, "cached").inc(answer.usage.cached_tokens)
         return answer

@@ -47,8 +47,9 @@ class OpenAIApi:
             http_client=openai.DefaultAioHttpClient(trust_env=url.host not in _LOOPBACK_HOSTS),
         )
 
-    async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        response = await self._send(path, body)
+    async def post(self, path: str, body: dict[str, Any], patience: int = 1) -> dict[str, Any]:
+        """`patience` multiplies the time limit."""
+        response = await self._send(path, body, self._timeout_seconds * patience)
         try:
             payload = json.loads(response.content.decode(errors="replace"))
         except (ValueError, RecursionError):
@@ -62,10 +63,10 @@ class OpenAIApi:
     async def aclose(self) -> None:
         await self._client.close()
 
-    async def _send(self, path: str, body: dict[str, Any]) -> httpx2.Response:
+    async def _send(self, path: str, body: dict[str, Any], seconds: float) -> httpx2.Response:
         # The SDK's errors quote the provider, so they are kept out of tracebacks too.
         try:
-            async with asyncio.timeout(self._timeout_seconds):
+            async with asyncio.timeout(seconds):
                 # The SDK spends more CPU walking a body's parameters than sending them.
                 return await self._client.post(path, content=to_json(body), cast_to=httpx2.Response)
         except openai.APIStatusError as error:
@@ -75,7 +76,7 @@ class OpenAIApi:
             ) from None
         except TimeoutError:
             raise ModelError(
-                f"The {self._subject} did not answer within {self._timeout_seconds:g} seconds."
+                f"The {self._subject} did not answer within {seconds:g} seconds."
             ) from None
         except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
             kind = type(_below_the_sdk(error)).__name__

@@ -1,15 +1,33 @@
-"""The text port, over any OpenAI-compatible chat endpoint."""
+"""Calls to any OpenAI-compatible chat endpoint, adjusted to what it turns out to need."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import structlog
+
+from app.adapters.completions import Completion, read_completion
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
-from app.adapters.ports import Answer, BadOutputError, ChatMessage, ModelError, Usage
-from app.adapters.reasoning import strip_reasoning
+from app.adapters.openai_errors import RefusedRequestError
+from app.adapters.ports import (
+    Answer,
+    BadOutputError,
+    ChatMessage,
+    ContextOverflowError,
+    Usage,
+)
+from app.adapters.window import Window
 from app.kit.text import clean
 
 TokenParameter = Literal["max_completion_tokens", "max_tokens"]
+
+_ABOUT_THINKING = (
+    "Raise OFFHOURS_REASONING_TOKENS, or turn its thinking off in OFFHOURS_EXTRA_BODY, as with"
+    ' {"reasoning_effort": "none"}.'
+)
+
+log = structlog.get_logger()
 
 
 class NoTextError(BadOutputError):
@@ -20,6 +38,19 @@ class NoTextError(BadOutputError):
         self.usage = usage
 
 
+class OutOfTokensError(BadOutputError):
+    """The model thought until its limit. Showing it its mistake would not help."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """Fields to add to a request, the later ones outranking the earlier."""
+
+    foreground: dict[str, Any] = field(default_factory=dict)
+    background: dict[str, Any] = field(default_factory=dict)
+    always: dict[str, Any] = field(default_factory=dict)
+
+
 class OpenAIChat:
     """The deadline starts once the gate lets a call through: a queue is not a failure."""
 
@@ -28,25 +59,29 @@ class OpenAIChat:
         endpoint: Endpoint,
         *,
         gate: ModelGate,
+        window: Window,
+        token_parameters: Sequence[TokenParameter],
+        options: Options,
         timeout_seconds: float = 60,
-        token_parameter: TokenParameter,
-        reasoning_tokens: int = 0,
-        temperature: float | None = None,
-        extra_body: dict[str, Any] | None = None,
+        background_patience: int = 1,
     ) -> None:
+        """Of several `token_parameters`, the first that the endpoint takes is kept.
+
+        A background call may take `background_patience` times as long: its answers are longer, and
+        nobody is watching it type.
+        """
         from app.adapters.openai_api import OpenAIApi
 
+        self.window = window
+        self.advice: dict[str, str] = {}
+        """What had to be worked around, by the setting that would spare the trouble."""
         self._api = OpenAIApi(endpoint, subject="model endpoint", timeout_seconds=timeout_seconds)
+        self._model = endpoint.model
         self._gate = gate
-        self._token_parameter = token_parameter
-        self._reasoning_tokens = reasoning_tokens
-        self._options: dict[str, Any] = {"model": endpoint.model, **(extra_body or {})}
-        if temperature is not None:  # Reasoning models refuse any temperature.
-            self._options["temperature"] = temperature
-
-    @property
-    def reasoning_tokens(self) -> int:
-        return self._reasoning_tokens
+        self._background_patience = background_patience
+        self._token_parameters = list(token_parameters)
+        self._options = options
+        self._has_answered = False
 
     async def complete(
         self,
@@ -54,55 +89,79 @@ class OpenAIChat:
         *,
         max_tokens: int,
         background: bool = False,
-        response_format: dict[str, Any] | None = None,
+        **fields: Any,
     ) -> Answer[str]:
-        body = {
-            **self._options,
-            "messages": [{**message, "content": clean(message["content"])} for message in messages],
-            self._token_parameter: max_tokens + self._reasoning_tokens,
-        }
-        if response_format:
-            body["response_format"] = response_format
-        async with self._gate.slot(background=background):
-            completion = await self._api.post("/chat/completions", body)
-        return _read_answer(completion)
+        had_room = self.window.thinks_unasked
+        completion = await self._ask(messages, max_tokens, background, fields)
+        if completion.ran_out_thinking and not had_room:
+            self.window.thinks_unasked = True
+            self.advise("OFFHOURS_REASONING_TOKENS", f"The model thinks first. {_ABOUT_THINKING}")
+            again = await self._ask(messages, max_tokens, background, fields)
+            completion = replace(again, usage=completion.usage + again.usage)
+
+        if completion.is_refusal:
+            raise NoTextError("The model refused to answer.", completion.usage)
+        if completion.text:
+            self._has_answered = True
+            return Answer(completion.text, completion.usage, completion.is_cut_off)
+        if completion.is_cut_off:
+            message = f"The model ran out of tokens before it answered. {_ABOUT_THINKING}"
+            raise OutOfTokensError(message, retryable=self._has_answered)
+        raise NoTextError("The model's answer was empty.", completion.usage)
+
+    def advise(self, setting: str, advice: str) -> None:
+        if self.advice.get(setting) != advice:
+            self.advice[setting] = advice
+            log.warning("model.adjusted", setting=setting, advice=advice)
 
     async def aclose(self) -> None:
         await self._api.aclose()
 
+    async def _ask(
+        self,
+        messages: Sequence[ChatMessage],
+        max_tokens: int,
+        background: bool,
+        fields: dict[str, Any],
+    ) -> Completion:
+        body = {
+            "model": self._model,
+            **(self._options.background if background else self._options.foreground),
+            **self._options.always,
+            **fields,
+            "messages": [{**message, "content": clean(message["content"])} for message in messages],
+        }
+        try:
+            async with self._gate.slot(background=background):
+                limit = self.window.limit_for(messages, max_tokens)
+                payload = await self._post(
+                    body, limit, self._background_patience if background else 1
+                )
+        except ContextOverflowError as error:
+            advice = "Set OFFHOURS_CONTEXT_TOKENS to the model's window."
+            self.advise("OFFHOURS_CONTEXT_TOKENS", f"The endpoint refused a long prompt. {advice}")
+            will_fit = self.window.shrink_below(messages)
+            raise ContextOverflowError(f"{error} {advice}", retryable=will_fit) from None
 
-def _read_answer(completion: dict[str, Any]) -> Answer[str]:
-    match completion.get("choices"):
-        case [{"message": dict(message)} as choice, *_]:
-            finish_reason = choice.get("finish_reason")
-        case _:
-            raise ModelError("The model endpoint's answer holds no message.")
-    if finish_reason == "error" or choice.get("error"):
-        raise ModelError("The model endpoint failed part-way through its answer.")
-    usage = _read_usage(completion)
-    if message.get("refusal") or finish_reason == "content_filter":
-        raise NoTextError("The model refused to answer.", usage)
-    if text := strip_reasoning(clean(_read_text(message))):
-        return Answer(text, usage)
-    if finish_reason == "length":
-        raise NoTextError(
-            "The model ran out of tokens before it answered; raise OFFHOURS_REASONING_TOKENS.",
-            usage,
-        )
-    raise NoTextError("The model's answer was empty.", usage)
+        last = messages[-1]
+        completion = read_completion(payload, last["content"] * (last["role"] == "assistant"))
+        if self.window.shrink_if_cut(messages, read := completion.usage.prompt_tokens):
+            self.advise(
+                "OFFHOURS_CONTEXT_TOKENS",
+                f"The endpoint truncated a prompt to {read} tokens. Widen its context window, or"
+                " set OFFHOURS_CONTEXT_TOKENS to it.",
+            )
+        return completion
 
-
-def _read_text(message: dict[str, Any]) -> str:
-    match message.get("content"):
-        case str(text) | {"type": "text", "text": str(text)}:
-            return text
-        case list(parts):  # Parts of any other type are reasoning.
-            return "".join(_read_text({"content": part}) for part in parts)
-    return ""
-
-
-def _read_usage(completion: dict[str, Any]) -> Usage:
-    match completion.get("usage"):
-        case {"prompt_tokens": int(prompt_tokens), "completion_tokens": int(completion_tokens)}:
-            return Usage(max(0, prompt_tokens), max(0, completion_tokens))
-    return Usage()
+    async def _post(self, body: dict[str, Any], limit: int, patience: int) -> dict[str, Any]:
+        usual, *others = self._token_parameters
+        try:
+            return await self._api.post("/chat/completions", body | {usual: limit}, patience)
+        except RefusedRequestError as error:
+            if error.setting != "OFFHOURS_TOKEN_PARAMETER" or not others:
+                raise
+        payload = await self._api.post("/chat/completions", body | {others[0]: limit}, patience)
+        self._token_parameters = others
+        advice = f"The endpoint refuses `{usual}`. Set OFFHOURS_TOKEN_PARAMETER={others[0]}."
+        self.advise("OFFHOURS_TOKEN_PARAMETER", advice)
+        return payload

@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from app.adapters.ports import ContextOverflowError, ModelError
+from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError
 
 _LONGEST_RETRY_AFTER_SECONDS = 3600.0
 
@@ -19,7 +19,8 @@ _CONTEXT_OVERFLOW = re.compile(
     r"|exceeds the maximum number of tokens|reduce the length",
     re.IGNORECASE,
 )
-_SCHEMA_BOUND = re.compile(r"\b(min|max)(Length|Items)\b|\b(minimum|maximum)'")
+_BAD_GENERATION = re.compile(r"json_validate_failed|failed to (generate|validate) json", re.I)
+_BAD_GRAMMAR = re.compile(r"(parse|initialize|compile) (the )?(grammar|samplers)", re.I)
 
 _CAUSE_BY_STATUS = {
     200: "reported an error in place of an answer",
@@ -33,6 +34,7 @@ _CAUSE_BY_STATUS = {
 _SETTING_BY_PARAMETER = {
     "response_format": "OFFHOURS_STRUCTURED_MODE",
     "json_schema": "OFFHOURS_STRUCTURED_MODE",
+    "json_object": "OFFHOURS_STRUCTURED_MODE",
     "max_completion_tokens": "OFFHOURS_TOKEN_PARAMETER",
     "max_tokens": "OFFHOURS_TOKEN_PARAMETER",
     "temperature": "OFFHOURS_TEMPERATURE",
@@ -40,8 +42,13 @@ _SETTING_BY_PARAMETER = {
 }
 
 
-class SchemaBoundsError(ModelError):
-    """The endpoint takes a JSON schema, but not one that limits lengths or ranges."""
+class RefusedRequestError(ModelError):
+    """The endpoint does not take the request in this form. It may take another."""
+
+    def __init__(self, message: str, setting: str | None) -> None:
+        super().__init__(message, retryable=False)
+        self.setting = setting
+        """The setting behind the parameter that it objected to, if it named one."""
 
 
 def translate_refusal(
@@ -51,22 +58,20 @@ def translate_refusal(
     if status == 413 or (status in (200, 400, 422, 500) and _CONTEXT_OVERFLOW.search(text)):
         message = f"The {subject} refused the input as too long (HTTP {status})."
         return ContextOverflowError(message, retryable=False)
-    message = f"The {subject} {_cause(status, text)} (HTTP {status})."
-    if status in (400, 422) and _SCHEMA_BOUND.search(text):
-        return SchemaBoundsError(message, retryable=False)
-    retryable = status in (200, 408, 409, 429) or status >= 500
-    return ModelError(message, retryable=retryable, retry_after=_retry_after(headers))
-
-
-def _cause(status: int, text: str) -> str:
-    if status in _CAUSE_BY_STATUS:
-        return _CAUSE_BY_STATUS[status]
-    if status >= 500:
-        return "failed"
-    for parameter, setting in _SETTING_BY_PARAMETER.items():
-        if parameter in text:
-            return f"refused the request over `{parameter}`; see {setting}"
-    return "refused the request"
+    if status == 400 and _BAD_GENERATION.search(text):
+        return BadOutputError(f"The {subject} found its model's JSON invalid (HTTP {status}).")
+    if status in (400, 422) or (status == 500 and _BAD_GRAMMAR.search(text)):
+        parameter = next((name for name in _SETTING_BY_PARAMETER if name in text), "")
+        setting = _SETTING_BY_PARAMETER.get(parameter)
+        over = f" over `{parameter}`; see {setting}" if setting else ""
+        message = f"The {subject} refused the request{over} (HTTP {status})."
+        return RefusedRequestError(message, setting)
+    cause = _CAUSE_BY_STATUS.get(status, "failed" if status >= 500 else "refused the request")
+    return ModelError(
+        f"The {subject} {cause} (HTTP {status}).",
+        retryable=status in (200, 408, 409, 429) or status >= 500,
+        retry_after=_retry_after(headers),
+    )
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Generic, Literal, Protocol, TypedDict, TypeVar
+from typing import Any, Generic, Literal, Protocol, Self, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,11 +41,14 @@ class ChatMessage(TypedDict):
 class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `prompt_tokens` that the provider says it had read before."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.prompt_tokens + other.prompt_tokens,
             self.completion_tokens + other.completion_tokens,
+            self.cached_tokens + other.cached_tokens,
         )
 
 
@@ -53,18 +56,27 @@ class Usage:
 class Answer(Generic[Output]):
     value: Output
     usage: Usage
+    is_cut_off: bool = False
+    """The model was still writing when it reached its limit."""
 
 
-class TextModel(Protocol):
-    async def complete(
-        self, messages: Sequence[ChatMessage], *, max_tokens: int, background: bool = False
-    ) -> Answer[str]:
-        """Cleaned text with no reasoning in it. Background calls give way to the others."""
+class Salvageable(BaseModel):
+    """A shape whose beginning is of use, when a model reaches its limit before the end."""
+
+    @classmethod
+    def from_beginning(cls, partial: dict[str, Any]) -> Self:
+        """Raises ValueError if too little was written."""
+        raise NotImplementedError
 
 
-class StructuredModel(Protocol):
-    def prompt_budget(self, shape: type[BaseModel], max_tokens: int) -> int:
+class ChatModel(Protocol):
+    def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
         """How many tokens the caller's messages may take, by `estimate_tokens`."""
+
+    async def write(
+        self, messages: Sequence[ChatMessage], *, max_tokens: int, stop: Sequence[str] = ()
+    ) -> Answer[str]:
+        """Plain text with no reasoning in it. It may be empty."""
 
     async def generate(
         self,
@@ -74,7 +86,10 @@ class StructuredModel(Protocol):
         max_tokens: int,
         background: bool = False,
     ) -> Answer[Shape]:
-        """A cleaned and validated object. Bad output is sent back for repair once."""
+        """A cleaned and validated object. Bad output is sent back for repair once.
+
+        Background calls give way to the others.
+        """
 
 
 class Embedder(Protocol):

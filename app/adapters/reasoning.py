@@ -3,9 +3,9 @@
 import json
 import re
 
-_TAG = "(?:think|thinking|reasoning)"
+_TAG = "(?:think|thinking|thought|thoughts|reasoning|scratchpad)"
 _ANY_TAG = re.compile(rf"</?{_TAG}>", re.IGNORECASE)
-_CLOSED = re.compile(rf"<({_TAG})>.*?</\1>", re.IGNORECASE | re.DOTALL)
+_CLOSED = re.compile(rf"<({_TAG})>(?:(?!<\1>).)*?</\1>", re.IGNORECASE | re.DOTALL)
 # Some chat templates put the opening tag in the prompt, and a token limit can cut the closing one.
 _UNOPENED = re.compile(rf"\A.*</{_TAG}>", re.IGNORECASE | re.DOTALL)
 _UNCLOSED = re.compile(rf"<{_TAG}>.*", re.IGNORECASE | re.DOTALL)

@@ -8,6 +8,8 @@ Schema = dict[str, Any]
 
 _UNIVERSAL = frozenset({"type", "description", "enum", "pattern", "format"})
 _BOUNDS = frozenset({"minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum"})
+# Builds of llama.cpp before September 2026 cannot make a grammar with this many repeats.
+_TOO_MANY_REPEATS = 2000
 
 
 def strict_schema(shape: type[BaseModel], *, bounds: bool = True) -> Schema:
@@ -43,8 +45,11 @@ def strict_schema(shape: type[BaseModel], *, bounds: bool = True) -> Schema:
 
 
 def _normalized(node: Schema) -> Schema:
-    """Respell the keywords that have a better supported equal."""
+    """Respell the keywords that have a better supported equal, and drop those that break."""
     node = dict(node)
+    for keyword in ("maxLength", "maxItems"):
+        if node.get(keyword, 0) >= _TOO_MANY_REPEATS:
+            del node[keyword]
     if "const" in node:
         node["enum"] = [node["const"]]
     if node.get("type") == "integer":

@@ -1,18 +1,19 @@
-"""The structured port: ask for an object, check it, and send a bad one back once."""
+"""The chat port: ask for an object, check it, and send a bad one back once."""
 
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from app.adapters.json_extraction import NoJsonError, extract_objects
-from app.adapters.openai_chat import NoTextError, OpenAIChat
-from app.adapters.openai_errors import SchemaBoundsError
-from app.adapters.ports import Answer, BadOutputError, ChatMessage, Shape, TextModel, Usage
+from app.adapters.json_extraction import NoJsonError, extract_beginning, extract_objects
+from app.adapters.openai_chat import NoTextError, OpenAIChat, OutOfTokensError
+from app.adapters.openai_errors import RefusedRequestError
+from app.adapters.ports import Answer, BadOutputError, ChatMessage, Salvageable, Shape, Usage
 from app.adapters.repair import MESSAGE_OVERHEAD_TOKENS, REPAIR_TOKENS, repair_prompt
 from app.adapters.strict_schema import strict_schema
 from app.kit.text import estimate_tokens
@@ -20,19 +21,19 @@ from app.kit.text import estimate_tokens
 StructuredMode = Literal["json_schema", "json_object", "prompt"]
 
 # The template's markers for this many messages are kept out of the caller's budget.
-_EXPECTED_MESSAGES = 24
+_EXPECTED_MESSAGES = 10
 # Callers may build a class for one call, so the cache of schemas needs a limit.
 _CACHED_SHAPES = 256
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Contract:
     """The ways to tell an endpoint about one shape."""
 
     instruction: str
     instruction_tokens: int
-    bounded_format: dict[str, Any]
-    unbounded_format: dict[str, Any]
+    formats: list[dict[str, Any]]
+    """With bounds and then without, less any that the endpoint has refused."""
 
 
 class _UnusableError(Exception):
@@ -45,32 +46,29 @@ class _UnusableError(Exception):
 
 
 class StructuredOutput:
-    """`prompt` mode works on any text model. The other two need an OpenAIChat."""
-
     def __init__(
-        self,
-        chat: TextModel,
-        *,
-        mode: StructuredMode,
-        context_tokens: int,
-        schema_in_prompt: bool = True,
+        self, chat: OpenAIChat, *, modes: Sequence[StructuredMode], schema_in_prompt: bool = True
     ) -> None:
-        openai_chat = chat if isinstance(chat, OpenAIChat) else None
-        if mode != "prompt" and not openai_chat:
-            raise TypeError(f"The {mode} mode needs an OpenAIChat.")
-        self._chat = chat
-        self._formatting_chat = None if mode == "prompt" else openai_chat
-        self._mode = mode
-        self._window = context_tokens - (openai_chat.reasoning_tokens if openai_chat else 0)
-        # In the other modes the prompt is the model's only way to learn the shape.
-        self._schema_in_prompt = schema_in_prompt or mode != "json_schema"
-        self._endpoint_takes_bounds = True
+        """Of several `modes`, the first that the endpoint takes is kept."""
+        self.chat = chat
+        self.modes = list(modes)
+        self._schema_in_prompt = schema_in_prompt
         self._contract = lru_cache(_CACHED_SHAPES)(_draw_up_contract)
 
-    def prompt_budget(self, shape: type[BaseModel], max_tokens: int) -> int:
-        schema = self._contract(shape).instruction_tokens if self._schema_in_prompt else 0
-        margin = _EXPECTED_MESSAGES * MESSAGE_OVERHEAD_TOKENS + REPAIR_TOKENS
-        return max(0, self._window - max_tokens - schema - margin)
+    def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
+        room = self.chat.window.prompt_room(max_tokens)
+        if shape and self._shows_schema(self.modes[0]):
+            room -= self._contract(shape).instruction_tokens
+        return max(0, room - _EXPECTED_MESSAGES * MESSAGE_OVERHEAD_TOKENS - REPAIR_TOKENS)
+
+    async def write(
+        self, messages: Sequence[ChatMessage], *, max_tokens: int, stop: Sequence[str] = ()
+    ) -> Answer[str]:
+        fields: dict[str, Any] = {"stop": list(stop)} if stop else {}
+        try:
+            return await self.chat.complete(messages, max_tokens=max_tokens, **fields)
+        except NoTextError as error:
+            return Answer("", error.usage)
 
     async def generate(
         self,
@@ -80,28 +78,41 @@ class StructuredOutput:
         max_tokens: int,
         background: bool = False,
     ) -> Answer[Shape]:
-        if self._schema_in_prompt:
-            messages = _instructed(messages, self._contract(shape).instruction)
         try:
             return await self._attempt(messages, shape, max_tokens, background)
         except _UnusableError as failure:
             rejected, problem = failure.reply, failure.problem
 
-        retry = repair_prompt(messages, rejected.value, problem, window=self._window - max_tokens)
+        room = self.chat.window.prompt_room(max_tokens) - self._contract(shape).instruction_tokens
+        retry = repair_prompt(
+            messages, rejected.value, problem, window=room - MESSAGE_OVERHEAD_TOKENS
+        )
         try:
             repaired = await self._attempt(retry, shape, max_tokens, background)
         except _UnusableError as failure:
             raise BadOutputError(f"{failure} A second try did not help.") from None
         return Answer(repaired.value, rejected.usage + repaired.usage)
 
+    def _shows_schema(self, mode: StructuredMode) -> bool:
+        # In the other modes the prompt is the model's only way to learn the shape.
+        return self._schema_in_prompt or mode != "json_schema"
+
     async def _attempt(
         self, messages: Sequence[ChatMessage], shape: type[Shape], max_tokens: int, background: bool
     ) -> Answer[Shape]:
         try:
             reply = await self._ask(messages, self._contract(shape), max_tokens, background)
-        except BadOutputError as error:
-            silence = Answer("", error.usage if isinstance(error, NoTextError) else Usage())
+        except OutOfTokensError:
+            raise
+        except NoTextError as error:
+            silence = Answer("", error.usage)
             raise _UnusableError(str(error), problem="it was empty", reply=silence) from None
+        except BadOutputError as error:
+            unseen = Answer("", Usage())
+            raise _UnusableError(str(error), problem="it broke the schema", reply=unseen) from None
+        if reply.is_cut_off and issubclass(shape, Salvageable):
+            with suppress(ValueError):
+                return Answer(shape.from_beginning(extract_beginning(reply.value)), reply.usage)
         return Answer(_read_object(reply, shape), reply.usage)
 
     async def _ask(
@@ -111,27 +122,37 @@ class StructuredOutput:
         max_tokens: int,
         background: bool,
     ) -> Answer[str]:
-        chat = self._formatting_chat
-        if chat is None:
-            return await self._chat.complete(messages, max_tokens=max_tokens, background=background)
+        """Endpoints differ in the forms that they take, and asking is the only way to find out.
 
-        async def ask_in(response_format: dict[str, Any]) -> Answer[str]:
-            return await chat.complete(
-                messages,
-                max_tokens=max_tokens,
-                background=background,
-                response_format=response_format,
-            )
-
-        if self._mode == "json_object":
-            return await ask_in({"type": "json_object"})
-        if self._endpoint_takes_bounds:
+        A plainer form is kept only once it has worked, since a refusal may have another cause.
+        """
+        modes, formats = self.modes, contract.formats
+        while True:
+            fields: dict[str, Any] = {
+                "json_schema": {"response_format": formats[0]},
+                "json_object": {"response_format": {"type": "json_object"}},
+                "prompt": {},
+            }[modes[0]]
+            shown = self._shows_schema(modes[0])
+            prompt = _instructed(messages, contract.instruction) if shown else messages
             try:
-                return await ask_in(contract.bounded_format)
-            except SchemaBoundsError:
-                # Strict modes differ on these keywords, and asking is the only way to find out.
-                self._endpoint_takes_bounds = False
-        return await ask_in(contract.unbounded_format)
+                answer = await self.chat.complete(
+                    prompt, max_tokens=max_tokens, background=background, **fields
+                )
+            except RefusedRequestError as error:
+                if modes[0] == "json_schema" and formats[1:]:
+                    formats = formats[1:]
+                elif error.setting == "OFFHOURS_STRUCTURED_MODE" and modes[1:]:
+                    modes = modes[1:]
+                else:
+                    raise
+                continue
+            if len(modes) < len(self.modes):
+                advice = f"The endpoint needs OFFHOURS_STRUCTURED_MODE={modes[0]}."
+                self.chat.advise("OFFHOURS_STRUCTURED_MODE", advice)
+                self.modes = modes
+            contract.formats = formats
+            return answer
 
 
 def _draw_up_contract(shape: type[BaseModel]) -> _Contract:
@@ -141,14 +162,13 @@ def _draw_up_contract(shape: type[BaseModel]) -> _Contract:
         named = {"name": name, "strict": True, "schema": schema}
         return {"type": "json_schema", "json_schema": named}
 
-    schema = strict_schema(shape)
+    schema, plain = strict_schema(shape), strict_schema(shape, bounds=False)
     compact = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
-    instruction = f"Answer with one JSON object and nothing else. Its JSON schema:\n{compact}"
+    instruction = f"Answer with one line of JSON and nothing else. Its JSON schema:\n{compact}"
     return _Contract(
         instruction=instruction,
         instruction_tokens=estimate_tokens(f"{instruction}\n\n"),
-        bounded_format=response_format(schema),
-        unbounded_format=response_format(strict_schema(shape, bounds=False)),
+        formats=[*map(response_format, [schema] if schema == plain else [schema, plain])],
     )
 
 

@@ -1,8 +1,10 @@
 """Really deleting. Hold the space exclusively: then no work in flight can write anything back."""
 
+import math
 from dataclasses import replace
+from itertools import pairwise
 
-from sqlalchemy import ColumnElement, Text, cast, select, text
+from sqlalchemy import ColumnElement, Text, bindparam, cast, select, text
 
 from app.availability.models import presence
 from app.conversations.models import conversations, traces, turns
@@ -14,11 +16,21 @@ from app.kit.errors import ConflictError
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory import topics as topic_store
-from app.memory.models import SEARCHABLE, Fact, Kind, facts, topics
+from app.memory.models import GENERATED, KNOWLEDGE, SEARCHABLE, Fact, Kind, facts, topics
+from app.memory.scope import current_facts, visible_facts
+from app.memory.truth import revising
+from app.memory.truth.twins import Withdrawal, without
 from app.registry import usage
 from app.registry.spaces import Space
 
 _ALLOW_ERASING = text("SELECT set_config('offhours.erasing', 'on', true)")
+_BY_ID = visible_facts().where(facts.c.id == bindparam("id"))
+_SUCCESSOR = visible_facts().where(facts.c.supersedes == bindparam("id"))
+_REPLACED_INVENTIONS = visible_facts().where(
+    facts.c.kind.in_(KNOWLEDGE),
+    facts.c.source == GENERATED,
+    facts.c.id.not_in(current_facts().with_only_columns(facts.c.id).correlate(None)),
+)
 
 
 async def erase_conversation(space: Space, conversation_id: str) -> None:
@@ -41,24 +53,71 @@ async def erase_conversation(space: Space, conversation_id: str) -> None:
 async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
     """Retired from inside a conversation, one of the persona's own facts is gone only there."""
     _refuse_marker(fact)
-    if not await memory_service.successors(space, scope, [fact]):
-        marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
-        await fact_store.retire(space, [replace(fact, conversation_id=scope)], marker)
-        _note_change(space, fact)
+    is_for_everyone = scope is None and revising.is_about_the_persona(fact)
+    if await memory_service.successors(space, scope, [fact]):
+        return
+    if is_for_everyone:
+        await revising.reconcile(space)
+    marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
+    await fact_store.retire(space, [replace(fact, conversation_id=scope)], marker)
+    if is_for_everyone:
+        withdrawal = Withdrawal.of(fact.statement, "", space.persona.display_name)
+        await revising.withdraw(space, [withdrawal])
+    _note_change(space, fact)
 
 
 async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
-    """Also erases the events that carry it and the traces that may quote it."""
+    """Its earlier wordings go with it, and so does whatever else repeats one of them."""
     _refuse_marker(fact)
     if fact.conversation_id != scope:
         message = "This fact is the persona's own. To erase it, leave out `conversation_id`."
         raise ConflictError("fact_is_shared", message)
-    transaction, persona_id = space.transaction, space.persona.id
+    wordings = await _wordings_up_to(space, fact)
+    twins = await _withdraw(space, wordings) if revising.is_about_the_persona(fact) else []
+    erased = {one.id: one for one in (*wordings, *twins)}
+    for one in erased.values():
+        await _erase_one(space, one)
+        if one.supersedes and one.supersedes not in erased:
+            # What it had replaced must not come back as current.
+            await fact_store.retire(space, [replace(one, id=one.supersedes)])
+    _note_change(space, fact)
+
+
+async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
+    """Oldest first. A conversation's chain ends where the persona's own fact begins."""
+    chain = {fact.id: fact}
+    while fact.kind in KNOWLEDGE and fact.supersedes and fact.supersedes not in chain:
+        found = await fact_store.read(space, _BY_ID, fact.conversation_id, id=fact.supersedes)
+        if not found or found[0].conversation_id != fact.conversation_id:
+            break
+        fact = chain[found[0].id] = found[0]
+    return list(chain.values())[::-1]
+
+
+async def _withdraw(space: Space, wordings: list[Fact]) -> list[Fact]:
+    """Take the words out of the persona's texts, and give the model's copies of them."""
+    await revising.reconcile(space)
+    later = await fact_store.read(space, _SUCCESSOR, None, id=wordings[-1].id)
+    statements = [fact.statement for fact in wordings] + [later[0].statement if later else ""]
+    name = space.persona.display_name
+    withdrawals = [Withdrawal.of(old, new, name) for old, new in pairwise(statements)]
+    # A later wording may say an earlier one again, and then it stands.
+    await revising.withdraw(space, withdrawals, before_seq=later[0].seq if later else math.inf)
+    hints = {
+        aspect: [kept for hint in given if (kept := without(hint, withdrawals))]
+        for aspect, given in space.persona.hints.items()
+    }
+    seed = without(space.persona.seed or "", withdrawals) or None
+    await space.update_persona(seed=seed, hints=hints)
+    copies = await fact_store.read(space, _REPLACED_INVENTIONS, None)
+    return [fact for fact in copies if without(fact.statement, withdrawals) != fact.statement]
+
+
+async def _erase_one(space: Space, fact: Fact) -> None:
+    """With the events that carry it and the traces that may quote it."""
+    transaction, persona_id, scope = space.transaction, space.persona.id, fact.conversation_id
     await topic_store.drop_used_only_by(space, fact)
     await _delete_facts(space, facts.c.id == fact.id)
-    if fact.supersedes:
-        # What it had replaced must not come back as current.
-        await fact_store.retire(space, [replace(fact, id=fact.supersedes)])
 
     of_persona = select(turns.c.id).where(turns.c.persona_id == persona_id)
     quoting: ColumnElement[bool]
@@ -71,7 +130,6 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
     await transaction.execute(
         events.delete().filter_by(persona_id=persona_id, conversation_id=scope).where(carrying)
     )
-    _note_change(space, fact)
 
 
 def _refuse_marker(fact: Fact) -> None:

@@ -29,6 +29,11 @@ _TAKEN_TURN_IDS = select(turns.c.id).where(turns.c.id == any_(bindparam("ids")))
 async def restore(runtime: Runtime, archive: Archive, persona_id: str | None) -> Persona:
     picture = await asyncio.to_thread(read_picture, archive.image) if archive.image else None
     archived = archive.persona
+    # The first archives have no word of these, which then follow from how the persona was made.
+    if archived.invented is None:
+        archived.invented = ["biography"] if archived.seed else []
+    if archived.instructions_hold is None:
+        archived.instructions_hold = archive.card is not None
     persona = persona_service.new_persona(
         runtime,
         **archived.model_dump(exclude={"id", "hints", "settings"}),
@@ -105,7 +110,7 @@ async def _restore_conversation(
 def _resume(space: Space) -> None:
     for job in (Job.INDEX_FACTS, Job.ANNOUNCE_AVAILABILITY, Job.WAKE_TURNS):
         space.enqueue(job)
-    if space.persona.status == "creating":
+    if space.persona.is_growing:
         space.enqueue(Job.INITIALIZE_PERSONA)
-    else:
+    if space.persona.status != "creating":
         announce(space)

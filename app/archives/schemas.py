@@ -11,12 +11,13 @@ from app.conversations.models import EndStatus, OpenStatus, Progress, TurnKind
 from app.conversations.schemas import Message, Notice, Trace
 from app.events.schemas import Event
 from app.kit.fields import Id, Input, Instant, Name, Zone
-from app.memory.lore import Book
+from app.memory.lore.entries import Book
 from app.memory.models import Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
 from app.personas.schemas import Country, Hints
-from app.registry.models import PersonaStatus, ToolScope
+from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
+from app.registry.voice import Voice
 from app.schedules import service as schedule_service
 from app.schedules.schemas import Mode, Routine
 
@@ -39,6 +40,13 @@ class ArchivedPersona(Input):
     auto_schedule: bool
     ruleset_id: Id | None = None
     lorebook: Book | None = None
+    voice: Voice | None = None
+    rules: str | None = None
+    greeting: str | None = None
+    invented: list[Part] | None = None
+    is_regrowing: bool = False
+    instructions_hold: bool | None = None
+    is_reconciled: bool = False
     settings: SettingsChange
     status: PersonaStatus
     reason: str | None

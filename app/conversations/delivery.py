@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 
 from app.availability import overrides
-from app.conversations import care, lifecycle, messages, record, timing
+from app.conversations import lifecycle, messages, record, timing
+from app.conversations.care.notices import crisis_notice, notices_due
 from app.conversations.lease import expire_if_too_late, is_due
 from app.conversations.locked import LockedConversation
 from app.conversations.locking import change_conversation
@@ -27,9 +28,20 @@ def adopt_plan(conversation: LockedConversation, turn: Turn, plan: Plan) -> None
         Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
         for text in plan.messages
     ]
+    if plan.crisis:
+        _raise_alarm(conversation, turn)
     note_use(conversation.space)
     # Typing began when the reply delay ended, however long the model then took.
     _start_typing(conversation, turn, progress.ready_at or conversation.now)
+
+
+def _raise_alarm(conversation: LockedConversation, turn: Turn) -> None:
+    """The notice goes with the first bubble, which therefore does not wait to be typed."""
+    turn.progress.flagged_at = conversation.now
+    if bubble := turn.progress.next_bubble:
+        bubble.typing_seconds = 0
+    else:
+        conversation.publish("notice", crisis_notice(conversation.space.runtime, conversation.now))
 
 
 @unless_erased
@@ -58,8 +70,9 @@ async def send_due_bubbles(conversation: LockedConversation, turn: Turn) -> None
         _send(conversation, turn, bubble)
         _start_typing(conversation, turn, conversation.now)
     await _run_tools(conversation, turn)
+    reason = None if turn.progress.bubbles else "The persona had nothing new to say."
     refused = turn.progress.mode == "refuse"
-    lifecycle.end(conversation, turn, "completed", "The persona refused." if refused else None)
+    lifecycle.end(conversation, turn, "completed", "The persona refused." if refused else reason)
 
 
 def _start_typing(conversation: LockedConversation, turn: Turn, since: datetime) -> None:
@@ -73,7 +86,8 @@ def _start_typing(conversation: LockedConversation, turn: Turn, since: datetime)
 def _send(conversation: LockedConversation, turn: Turn, bubble: Bubble) -> None:
     runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
     assert due_at and bubble.text is not None
-    notices = care.notices_due(conversation)
+    is_flagged = turn.progress.flagged_at and not turn.progress.sent
+    notices = notices_due(conversation, crisis=crisis_notice(runtime, now) if is_flagged else None)
     message = messages.new_message(
         conversation.id,
         "persona",

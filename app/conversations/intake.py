@@ -3,8 +3,9 @@
 import math
 from datetime import timedelta
 
-from app.conversations import care, lifecycle, messages, record, service, timing
+from app.conversations import lifecycle, messages, record, service, timing
 from app.conversations.admission import admit
+from app.conversations.care.notices import notices_due
 from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn
 from app.conversations.schemas import MessageCreate, Notice, TurnCreate
@@ -35,7 +36,7 @@ async def receive(
         conversation.now,
         external_id=request.external_id,
         turn_id=turn.id,
-        notices=care.notices_due(conversation, request.text, crisis),
+        notices=notices_due(conversation, request.text, crisis),
     )
     record.add_message(conversation, message)
     row = conversation.row
@@ -54,15 +55,18 @@ async def start_turn(conversation: LockedConversation, request: TurnCreate) -> T
     """Have the persona speak first, now or later."""
     space = conversation.space
     space.require_ready()
-    if request.external_id and (
-        first := await service.find_turn(space, conversation.id, request.external_id)
-    ):
-        if first.context != request.context:
-            raise _reused(request.external_id, "context")
+    # An app may ask for the greeting whenever its chat opens, and it is still sent once.
+    external_id = request.external_id or ("offhours:greeting" if request.greeting else None)
+    if external_id and (first := await service.find_turn(space, conversation.id, external_id)):
+        if (first.context, first.progress.is_greeting) != (request.context, request.greeting):
+            raise _reused(external_id, "context")
         return first
+    if request.greeting and not space.persona.greeting:
+        raise ConflictError("no_greeting", "The persona has no `greeting`. Set one with PATCH.")
     _count_toward_limit(conversation)
     turn = conversation.new_turn("initiated", request.at)
-    turn.context, turn.external_id = request.context, request.external_id
+    turn.context, turn.external_id = request.context, external_id
+    turn.progress.is_greeting = request.greeting
     turn.expected_at = turn.wake_at = turn.arrived_at
     if request.at is None:
         await admit(conversation, turn)

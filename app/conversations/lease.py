@@ -4,20 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, TypeVar
 
-from app.availability.outlook import Days
 from app.conversations import lifecycle
 from app.conversations.admission import admit
 from app.conversations.locked import LockedConversation
 from app.conversations.locking import change_conversation
-from app.conversations.models import Turn
+from app.conversations.models import Occasion, Turn
 from app.kit.errors import UnavailableError
 from app.kit.ids import new_id
 from app.kit.tasks import running
-from app.registry.models import Persona
-from app.registry.settings import Settings
 from app.runtime import Runtime
 
 Result = TypeVar("Result")
@@ -34,17 +31,11 @@ class LeaseLostError(Exception):
 
 @dataclass(frozen=True)
 class Lease:
-    """With the turn and its surroundings as they were when it was taken."""
-
     runtime: Runtime
-    turn: Turn
-    taken_at: datetime
-    persona: Persona
-    settings: Settings
-    days: Days
+    occasion: Occasion
 
     async def change(self, step: Callable[[LockedConversation, Turn], Awaitable[None]]) -> None:
-        ours = self.turn
+        ours = self.occasion.turn
 
         async def if_still_ours(conversation: LockedConversation) -> None:
             turn = conversation.open_turn(ours.id)
@@ -87,8 +78,16 @@ async def claim(conversation: LockedConversation, turn_id: str) -> Lease | None:
         turn.wake_at = None
         return None
     await _begin_planning(conversation, turn)
-    persona, days = conversation.space.persona, await conversation.days()
-    return Lease(runtime, turn, conversation.now, persona, conversation.settings, days)
+    row = conversation.row
+    occasion = Occasion(
+        turn=turn,
+        now=conversation.now,
+        persona=conversation.space.persona,
+        settings=conversation.settings,
+        days=await conversation.days(),
+        dialogue_start=(row.dialogue_at, row.dialogue_seq or 0) if row.dialogue_at else None,
+    )
+    return Lease(runtime, occasion)
 
 
 def is_due(conversation: LockedConversation, turn: Turn) -> bool:

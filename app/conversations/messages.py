@@ -1,22 +1,28 @@
 """Messages, which are stored as facts."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from sqlalchemy import any_, bindparam, tuple_
+from sqlalchemy import BigInteger, any_, bindparam, tuple_
 
+from app.conversations.models import Position
 from app.conversations.schemas import Message, Notice, Role
+from app.db.tables import Timestamp
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import conversation_facts, visible_facts
 from app.registry.spaces import Space
-
-Position = tuple[datetime, int]
+from app.schedules.service import FAR_PAST
 
 _MESSAGES = conversation_facts().where(facts.c.kind == Kind.MESSAGE)
 _OLDEST_FIRST = _MESSAGES.order_by(facts.c.occurred_at, facts.c.seq)
 _NEWEST_FIRST = _MESSAGES.order_by(facts.c.occurred_at.desc(), facts.c.seq.desc())
-_LATEST = _NEWEST_FIRST.limit(bindparam("limit"))
+_CLOCKS_MAY_DIFFER = timedelta(minutes=5)
+_SINCE = _NEWEST_FIRST.where(
+    tuple_(facts.c.occurred_at, facts.c.seq)
+    >= tuple_(bindparam("at", type_=Timestamp), bindparam("seq", type_=BigInteger)),
+    facts.c.occurred_at <= bindparam("until"),
+).limit(bindparam("limit"))
 _BY_IDS = _OLDEST_FIRST.where(facts.c.id == any_(bindparam("ids")))
 _BY_EXTERNAL_IDS = visible_facts().where(facts.c.external_id == any_(bindparam("ids")))
 
@@ -75,9 +81,13 @@ async def by_external_ids(space: Space, conversation_id: str, ids: Sequence[str]
     return await fact_store.read(space, _BY_EXTERNAL_IDS, conversation_id, ids=ids) if ids else []
 
 
-async def latest(space: Space, conversation_id: str, limit: int) -> list[Fact]:
-    """The newest messages, oldest first."""
-    return (await fact_store.read(space, _LATEST, conversation_id, limit=limit))[::-1]
+async def since(
+    space: Space, conversation_id: str, start: Position | None, limit: int
+) -> list[Fact]:
+    """The newest messages from a position until now, oldest first."""
+    at, seq = start or (FAR_PAST, 0)
+    span = {"at": at, "seq": seq, "until": space.now + _CLOCKS_MAY_DIFFER}
+    return (await fact_store.read(space, _SINCE, conversation_id, limit=limit, **span))[::-1]
 
 
 async def page(

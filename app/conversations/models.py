@@ -17,11 +17,16 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
+from app.availability.outlook import Days
 from app.availability.schemas import State
 from app.conversations.plan import ToolCall
 from app.db.tables import Timestamp, shared_metadata
 from app.kit.ids import new_id
-from app.registry.models import personas
+from app.registry.models import Persona, personas
+from app.registry.settings import Settings
+
+Position = tuple[datetime, int]
+"""A message's place in its conversation: its time, and then its `seq`."""
 
 TurnKind = Literal["reply", "initiated", "proactive"]
 OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
@@ -47,6 +52,8 @@ conversations = Table(
     Column("minute_began_at", Timestamp),
     Column("sent_this_minute", Integer, nullable=False),
     Column("disclosed_at", Timestamp),
+    Column("dialogue_at", Timestamp),
+    Column("dialogue_seq", BigInteger),
     Index("conversations_upkeep", "upkeep_at", postgresql_where=text("upkeep_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
@@ -127,6 +134,9 @@ class Conversation:
     minute_began_at: datetime | None = None
     sent_this_minute: int = 0
     disclosed_at: datetime | None = None
+    dialogue_at: datetime | None = None
+    dialogue_seq: int | None = None
+    """With `dialogue_at`, the first message that a prompt shows, once they no longer all fit."""
 
 
 class Bubble(BaseModel):
@@ -160,6 +170,9 @@ class Progress(BaseModel):
     bubbles: list[Bubble] = Field(default_factory=list)
     tool_calls: list[ToolCall] = Field(default_factory=list)
     withdrawn_bubbles: int = 0
+    is_greeting: bool = False
+    flagged_at: datetime | None = None
+    """When the planning model saw a crisis that screening had missed."""
 
     @property
     def sent(self) -> list[Bubble]:
@@ -214,3 +227,15 @@ class Turn:
     def to_columns(self) -> dict[str, Any]:
         progress = self.progress.model_dump(mode="json", exclude_defaults=True)
         return vars(self) | {"message_ids": list(self.message_ids), "progress": progress}
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """A turn and its surroundings, as they were when its planning began."""
+
+    turn: Turn
+    now: datetime
+    persona: Persona
+    settings: Settings
+    days: Days
+    dialogue_start: Position | None

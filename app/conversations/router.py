@@ -5,7 +5,8 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import care, intake, messages, service, tracing
+from app.conversations import intake, messages, service, tracing
+from app.conversations.care.notices import notices_for, screen
 from app.conversations.locking import change_conversation, lock_conversation
 from app.conversations.models import Turn
 from app.conversations.schemas import (
@@ -94,7 +95,7 @@ async def send_message(
     wait: Wait = 0,
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
-    crisis = await care.screen(runtime, body.text)
+    crisis = await screen(runtime, body.text)
     if not crisis:
         runtime.database.turnstile.refuse_if_overloaded()
     receive = partial(intake.receive, request=body, crisis=crisis)
@@ -112,7 +113,7 @@ async def send_message(
         message=messages.to_view(message),
         turn=TurnView.of(turn) if turn else None,
         replies=[messages.to_view(reply) for reply in replies],
-        notices=messages.notices_of([message, *replies]),
+        notices=notices_for(runtime, turn, [message, *replies]),
     )
 
 

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from app.availability.schemas import Snapshot, State
 from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
@@ -67,6 +67,13 @@ class TurnCreate(Input):
     )
     at: Instant | None = None
     external_id: Id | None = None
+    greeting: bool = Field(False, description="Send the persona's greeting, with no model call.")
+
+    @model_validator(mode="after")
+    def _greeting_is_as_written(self) -> Self:
+        if self.greeting and self.context:
+            raise ValueError("a `greeting` is sent as it is written, so it takes no `context`")
+        return self
 
 
 class TurnView(BaseModel):
@@ -133,6 +140,7 @@ class Trace(TurnView):
     delays: Delays
     memories: dict[str, Any] | None = None
     prompt: list[dict[str, str]] | None = None
+    tries: int | None = Field(None, description="How many replies the model wrote to get this one.")
     tokens: dict[str, int] | None = None
     stages: list[dict[str, Any]] = []
 

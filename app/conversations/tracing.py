@@ -1,19 +1,13 @@
 """The record of why a turn went as it did."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
-
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.adapters.ports import ChatMessage, Usage
 from app.conversations import messages
-from app.conversations.draft import Memory
 from app.conversations.locked import LockedConversation
 from app.conversations.models import Turn, traces
+from app.conversations.planning.recorder import Recorder
 from app.conversations.schemas import Delays, SentPlan, Trace
-from app.kit.clock import Clock
 from app.registry import usage
 from app.registry.spaces import Space
 
@@ -21,37 +15,12 @@ _NEW = insert(traces)
 _SAVE = _NEW.on_conflict_do_update(index_elements=["turn_id"], set_={"data": _NEW.excluded.data})
 
 
-class Recorder:
-    """Collects the part of a trace that happens outside any transaction."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self.stages: list[dict[str, Any]] = []
-        self.memories: dict[str, Any] = {}
-        self.prompt: list[ChatMessage] = []
-        self.usage = Usage()
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        start = self._clock.now()
-        try:
-            yield
-        finally:
-            self.stages.append({"name": name, "start_at": start, "end_at": self._clock.now()})
-
-    def chose(self, stage: str, method: str, candidates: int, chosen: Sequence[Memory]) -> None:
-        self.memories[stage] = {
-            "method": method,
-            "candidates": candidates,
-            "chosen": [{"id": m.fact.id, "kind": m.fact.kind, "text": m.text} for m in chosen],
-        }
-
-
 def save(conversation: LockedConversation, turn: Turn, recorder: Recorder) -> None:
     data = {
         "stages": recorder.stages,
         "memories": recorder.memories,
         "prompt": recorder.prompt,
+        "tries": recorder.tries,
         "tokens": vars(recorder.usage),
     }
     row = {"turn_id": turn.id, "created_at": conversation.now, "data": data}

@@ -3,6 +3,9 @@
 import math
 import re
 import string
+import unicodedata
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 CJK = (
@@ -17,6 +20,11 @@ _COSTLY_ASCII = f"{string.digits}{string.punctuation}\n".encode()
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b[DMJS][rst]\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n+"
 )
+_FINISHED = re.compile(
+    r"(?:(?<!\b[DMJS][rst])(?<!\bMrs)(?<!\n\d)\.|[!?…؟।])[\"'”’)*]*(?=\s|$)|[。！？][」』”）]*|\n"
+)
+_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_SPACES = re.compile(r"[^\S\n]+")
 _ELLIPSIS = " […] "
 
 
@@ -39,6 +47,12 @@ def clean_json(value: Any) -> Any:
         case float() if not math.isfinite(value):
             return None
     return value
+
+
+def plain_letters(text: str) -> str:
+    """Lower case and single spaces, with the accents off Latin letters, for matching phrases."""
+    apart = unicodedata.normalize("NFKD", text.casefold().replace("’", "'").replace("ё", "е"))
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", apart)))
 
 
 def count_cjk(text: str) -> int:
@@ -68,12 +82,27 @@ def shorten(text: str, tokens: int) -> str:
     return shortened if kept else ""
 
 
+def split_sentences(text: str) -> list[str]:
+    """Each with the space after it, so that they join back into the text."""
+    edges = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(edges) if start < end]
+
+
+def join_sentences(parts: Iterable[str]) -> str:
+    def gap_after(part: str) -> str:
+        return (
+            "" if part.endswith(tuple("。！？")) else " " if part.endswith(tuple(".!?")) else "\n"
+        )
+
+    return "".join(part + gap_after(part) for part in parts).rstrip()
+
+
 def sentences(text: str) -> list[str]:
     parts = (part.strip(" \t\r-*•") for part in _SENTENCE_END.split(text))
     return list(dict.fromkeys(part for part in parts if any(map(str.isalnum, part))))
 
 
 def whole_sentences(text: str) -> str:
-    """Drop a last sentence that a length limit cut short, unless it is the only one."""
-    finished = re.match(r"(?s).*[.!?。！？][\"'”’)]*(?=\s|$)", text)
-    return finished[0] if finished else text
+    """The text up to the end of its last sentence or line, which is nothing if it has none."""
+    ends = [match.end() for match in _FINISHED.finditer(text)]
+    return text[: ends[-1]].rstrip() if ends else ""

@@ -11,8 +11,8 @@ from app.db.engine import Query
 from app.db.transaction import Transaction
 from app.jobs.catalog import Job
 from app.memory import index, naming, topics
-from app.memory.models import KNOWLEDGE, LORE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts
-from app.memory.scope import current_facts
+from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts
+from app.memory.scope import conversation_facts
 from app.registry.spaces import Space
 
 _COLUMNS = [column.name for column in facts.c if column.name != "seq"]
@@ -26,15 +26,10 @@ _INSERT_AND_INDEX = text(f"""
     SELECT seq, conversation_id, :seconds, :traits, :terms FROM fact RETURNING fact_seq
 """)
 _APPEND_FROM_OUTSIDE = text("SELECT offhours.append_facts(:space, :batch)")
-_STABLE = (
-    current_facts()
-    .where(facts.c.kind.in_(KNOWLEDGE), facts.c.source != LORE)
-    .order_by(
-        facts.c.conversation_id.is_(None),
-        facts.c.confidence.desc(),
-        facts.c.occurred_at.desc(),
-        facts.c.seq,
-    )
+_LEARNED = (
+    conversation_facts()
+    .where(facts.c.kind.in_(KNOWLEDGE))
+    .order_by(facts.c.confidence.desc(), facts.c.seq.desc())
     .limit(bindparam("limit"))
 )
 
@@ -123,9 +118,9 @@ async def read(space: Space, query: Query, scope: str | None, **parameters: Any)
     return [Fact.from_columns(row.items()) for row in rows]
 
 
-async def stable(space: Space, scope: str | None, limit: int) -> list[Fact]:
-    """What is known of the conversation's user, newest first; then the persona's surest facts."""
-    return await read(space, _STABLE, scope, limit=limit)
+async def of_conversation(space: Space, scope: str, limit: int) -> list[Fact]:
+    """What the conversation alone knows: what callers gave it first, and the newest first."""
+    return await read(space, _LEARNED, scope, limit=limit)
 
 
 async def owner_of(space: Space, fact_id: str) -> str | None:

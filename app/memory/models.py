@@ -38,6 +38,8 @@ class Kind(StrEnum):
 
 LORE = "lorebook"
 """The source of facts that only their keys bring into a prompt."""
+SEED = "seed"
+GENERATED = "generated"
 
 KNOWLEDGE = (Kind.BIOGRAPHY, Kind.MEMORY)
 SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE)

@@ -15,6 +15,8 @@ from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, f
 from app.memory.models import topics as topic_table
 from app.memory.schemas import FactCreate, FactView
 from app.memory.scope import current_facts, visible_facts
+from app.memory.truth import revising
+from app.memory.truth.twins import Withdrawal
 from app.registry.spaces import Space
 from app.runtime import Runtime
 
@@ -39,7 +41,10 @@ async def successors(
 
 
 async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
-    source = "api"
+    source, old = "api", None
+    given = [Topic(t) if isinstance(t, str) else t.named(t.name) for t in request.topics]
+    if request.supersedes and scope is None:
+        await revising.reconcile(space)
     if request.supersedes:
         old = await get(space, scope, request.supersedes)
         if old.kind not in KNOWLEDGE:
@@ -48,18 +53,22 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
             raise ConflictError("fact_superseded", f"That fact was already superseded by {newer}.")
         if old.source == LORE and scope is None and request.metadata.get("keys"):
             source = LORE
+        given = await revising.topics_after_correction(space, old, request.statement, given)
     fact = Fact(
         kind=request.kind or (Kind.MEMORY if scope else Kind.BIOGRAPHY),
         statement=request.statement,
         source=source,
         confidence=request.confidence,
-        occurred_at=request.occurred_at or space.now,
+        occurred_at=request.occurred_at or (old.occurred_at if old else space.now),
         conversation_id=scope,
         supersedes=request.supersedes,
         metadata=request.metadata,
     )
-    given = [Topic(t) if isinstance(t, str) else t.named(t.name) for t in request.topics]
-    return (await fact_store.append(space, [fact], {fact.id: given}))[0]
+    (fact,) = await fact_store.append(space, [fact], {fact.id: given})
+    if old and scope is None and revising.is_about_the_persona(old):
+        correction = Withdrawal.of(old.statement, fact.statement, space.persona.display_name)
+        await revising.withdraw(space, [correction], before_seq=fact.seq)
+    return fact
 
 
 async def make_searchable(runtime: Runtime, persona_id: str) -> None:

@@ -14,9 +14,9 @@ from app.kit.text import CJK
 
 TERM = np.dtype("<u4")
 
-_UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # And Thai, Lao, Burmese and Khmer.
+UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # And Thai, Lao, Burmese and Khmer.
 _VOWEL_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # Indic scripts, whose vowels \w leaves out.
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}_])[\w{_VOWEL_SIGNS}])+)")
+_TOKEN = re.compile(rf"([{UNSPACED}]+)|((?:(?![{UNSPACED}_])[\w{_VOWEL_SIGNS}])+)")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _CLITICS = re.compile(r"['’](?:s|m|d|re|ve|ll)\b")
 _STEMMER_BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "TAMIL": "tamil"}

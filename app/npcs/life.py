@@ -4,7 +4,8 @@ from app.availability.outlook import load_days
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import say_moment
-from app.memory import facts, recall
+from app.memory import recall
+from app.memory.truth.reading import read_truth
 from app.registry.spaces import open_space
 from app.runtime import Runtime
 
@@ -20,10 +21,11 @@ async def describe_life(runtime: Runtime, persona_id: str, observation: str) -> 
     async with open_space(runtime, persona_id, "read") as space:
         # By words alone: the mind calls no model, not even to embed.
         found = await recall.recall(space, None, None, recall.Probe(observation, None), _LORE)
-        lore = [item.fact for item in found] + await facts.stable(space, None, _LORE)
+        truth = await read_truth(space, None)
+        lore = [*filter(None, (truth.mend(item.fact) for item in found)), *truth.core, *truth.facts]
         days = await load_days(space, None)
     doing, state = days.activities(space.now), days.state(space.now)
-    persona = space.persona
+    persona = truth.persona
     statements = list(dict.fromkeys(shorten(fact.statement, 120) for fact in lore))[:_LORE]
     availability = _AVAILABILITY[state.mode]
     if state.mode != "online":

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from app.kit.text import sentences
-from app.memory.models import Fact, Kind, Topic
-from app.personas.schemas import PersonaCreate
+from app.memory.models import SEED, Fact, Kind, Topic
+from app.personas.schemas import PersonaFields
 
 Tagged = tuple[Fact, Sequence[Topic]]
 
@@ -28,13 +28,14 @@ def describe_hints(name: str, hints: dict[str, list[str]]) -> list[tuple[str, st
     ]
 
 
-def given_facts(request: PersonaCreate, now: datetime) -> list[Tagged]:
-    def fact(statement: str, source: str) -> Fact:
-        return Fact(kind=Kind.BIOGRAPHY, statement=statement, source=source, occurred_at=now)
+def given_fact(statement: str, source: str, now: datetime) -> Fact:
+    return Fact(kind=Kind.BIOGRAPHY, statement=statement, source=source, occurred_at=now)
 
+
+def given_facts(request: PersonaFields, now: datetime) -> list[Tagged]:
     hints = describe_hints(request.display_name, request.hints.model_dump())
     return [
-        *((fact(sentence, "seed"), ()) for sentence in sentences(request.seed or "")),
-        *((fact(statement, "seed"), [Topic(aspect)]) for aspect, statement in hints),
-        *((fact(statement, "api"), ()) for statement in dict.fromkeys(request.facts)),
+        *((given_fact(sentence, SEED, now), ()) for sentence in sentences(request.seed or "")),
+        *((given_fact(statement, SEED, now), [Topic(aspect)]) for aspect, statement in hints),
+        *((given_fact(statement, "api", now), ()) for statement in dict.fromkeys(request.facts)),
     ]

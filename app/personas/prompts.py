@@ -1,22 +1,34 @@
 """What the model is asked when a seed grows into a persona, and the shapes of its answers."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from app.adapters.ports import ChatMessage
 from app.kit.text import shorten
-from app.personas.given_facts import describe_hints
 from app.registry.models import Persona
 
 Category = Literal["person", "pet", "place", "work", "interest", "trait", "other"]
+
+_FEWEST_TOKENS = 150
+
+
+class DraftVoice(BaseModel):
+    style: str = ""
+    samples: list[str] = []
 
 
 class Biography(BaseModel):
     history: str = Field(min_length=1, max_length=1500)
     personality: str = Field(min_length=1, max_length=800)
     daily_life: str = Field(min_length=1, max_length=800)
+    voice: DraftVoice = DraftVoice()
+
+    def to_voice(self) -> dict[str, Any] | None:
+        samples = [shorten(text.strip(), 100) for text in self.voice.samples if text.strip()][:8]
+        style = shorten(self.voice.style.strip(), 150)
+        return {"style": style, "samples": samples} if style or samples else None
 
     def paragraphs(self) -> list[str]:
         return [self.history.strip(), self.personality.strip(), self.daily_life.strip()]
@@ -26,6 +38,8 @@ class ShortBiography(Biography):
     history: str = Field(min_length=20, max_length=240)
     personality: str = Field(min_length=20, max_length=160)
     daily_life: str = Field(min_length=20, max_length=200)
+    # A small model's samples are its own assistant's voice, which is worse than a plain one.
+    voice: SkipJsonSchema[DraftVoice] = DraftVoice()
 
 
 class DraftTopic(BaseModel):
@@ -63,10 +77,15 @@ _BIOGRAPHY_TASK = (
     " daily_life, in the third person. Keep every detail of the notes exactly, and add"
     " believable, specific details that agree with them."
 )
+_VOICE_TASK = (
+    " Then their voice in a chat with a friend. Its style is one sentence on how they type: length,"
+    " capitals, punctuation, emoji, humour. Its samples are five short texts that they might send,"
+    " in the first person and in different moods, with nothing but the words typed."
+)
 _FACTS_TASK = (
-    "You list facts about a fictional person as JSON. Each fact is one short sentence that stands"
-    " by itself and uses their name: history, values, likes, dislikes, and the people and animals"
-    " in their life, by name. Give each its topics: a named person or pet is a topic under"
+    "You list facts about a fictional person as JSON, a dozen at most. Each is one short sentence"
+    " that stands by itself and uses their name: history, values, likes, dislikes, and the people"
+    " and animals in their life, by name. Give each a topic or two: a named person or pet is under"
     ' their name, with how they are spoken of ("sister") as an alias. Never contradict the notes.'
 )
 
@@ -88,15 +107,17 @@ _EXAMPLE_FACTS = Facts(
 )
 
 
-def biography_prompt(persona: Persona, tokens: int, *, with_example: bool) -> list[ChatMessage]:
-    example = _EXAMPLE_BIOGRAPHY if with_example else None
-    return _prompt(_BIOGRAPHY_TASK, persona, example, _notes(persona, tokens - 400))
+def biography_prompt(persona: Persona, tokens: int, *, small: bool) -> list[ChatMessage]:
+    notes = _notes(persona, max(tokens - 400, _FEWEST_TOKENS))
+    if small:
+        return _prompt(_BIOGRAPHY_TASK, persona, _EXAMPLE_BIOGRAPHY, notes)
+    return _prompt(_BIOGRAPHY_TASK + _VOICE_TASK, persona, None, notes)
 
 
-def facts_prompt(persona: Persona, tokens: int, *, with_example: bool) -> list[ChatMessage]:
-    share = (tokens - 400) // 2
+def facts_prompt(persona: Persona, tokens: int, *, small: bool) -> list[ChatMessage]:
+    share = max((tokens - 400) // 2, _FEWEST_TOKENS)
     request = f"{_notes(persona, share)}\nBiography: {shorten(persona.biography or '', share)}"
-    return _prompt(_FACTS_TASK, persona, _EXAMPLE_FACTS if with_example else None, request)
+    return _prompt(_FACTS_TASK, persona, _EXAMPLE_FACTS if small else None, request)
 
 
 def portrait_prompt(persona: Persona) -> str:
@@ -108,8 +129,7 @@ def portrait_prompt(persona: Persona) -> str:
 
 
 def _notes(persona: Persona, tokens: int) -> str:
-    hints = [statement for _, statement in describe_hints(persona.display_name, persona.hints)]
-    notes = shorten("\n".join([persona.seed or "", *hints]), tokens)
+    notes = shorten(persona.seed or "", tokens)
     return f"Name: {persona.display_name}\nNotes: {notes}"
 
 

@@ -8,7 +8,7 @@ from app.events.waiting import HubDep, wait_until
 from app.kit.errors import WorkFailedError
 from app.kit.fields import Id
 from app.memory.service import make_searchable
-from app.personas import service
+from app.personas import editing, service
 from app.personas.schemas import PersonaCreate, PersonaUpdate, PersonaView
 from app.registry.models import Persona
 from app.registry.spaces import open_space
@@ -29,7 +29,7 @@ async def create_persona(
 ) -> PersonaView:
     """Grow a persona from a seed, or store one written by hand."""
     async with runtime.database.transaction() as transaction:
-        space = await service.create(runtime, transaction, body)
+        space = await service.create(runtime, transaction, body, generate_image=body.generate_image)
     if body.facts:
         await make_searchable(runtime, space.persona.id)
     return await once_settled(runtime, hub, response, space.persona, wait)
@@ -53,7 +53,7 @@ async def get_persona(runtime: RuntimeDep, persona_id: Id) -> PersonaView:
 @router.patch("/{persona_id}")
 async def update_persona(runtime: RuntimeDep, persona_id: Id, body: PersonaUpdate) -> PersonaView:
     async with open_space(runtime, persona_id, "exclusive") as space:
-        await service.update(space, body)
+        await editing.update(space, body)
     return PersonaView.of(space.persona)
 
 

@@ -3,9 +3,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
-from app.kit.fields import Id, Input, Name, Text, Zone
+from app.kit.fields import Id, Input, Name, Prose, Text, Zone
 from app.registry.models import ImageStatus, Persona, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
+from app.registry.voice import Voice, voice_of
 
 Country = Annotated[
     str,
@@ -34,28 +35,38 @@ class Hints(Input):
     relationships: Hint = []
 
 
-class PersonaCreate(Input):
+class PersonaFields(Input):
     id: Id | None = None
     display_name: Name
     seed: Text | None = Field(None, description="Free text that a model grows into a persona.")
     hints: Hints = Hints()
     biography: Text | None = Field(None, description="In place of a seed. No model is called.")
     facts: Annotated[list[Text], Field(max_length=2000)] = []
+    voice: Voice | None = Field(None, description="With a seed, a model writes one if left out.")
+    rules: Text | None = Field(None, description="They hold in every conversation.")
+    greeting: Text | None = Field(None, description="A first message, sent only when asked for.")
     timezone: Zone = "UTC"
     country: Country | None = None
     language: Name | None = None
-    generate_image: bool = False
     auto_schedule: bool = True
     tool_scope: ToolScope = "conversation"
     ruleset_id: Id | None = Field(None, description="The rules that bind it as an NPC.")
     settings: SettingsChange = SettingsChange()
 
     @model_validator(mode="after")
+    def _has_an_origin(self) -> Self:
+        if not self.seed and not self.biography:
+            raise ValueError("give a `seed`, or a `biography` written by hand")
+        return self
+
+
+class PersonaCreate(PersonaFields):
+    generate_image: bool = False
+
+    @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if self.seed and self.biography:
             raise ValueError("give a `seed` or a `biography`, not both")
-        if not self.seed and not self.biography:
-            raise ValueError("give a `seed`, or a `biography` written by hand")
         return self
 
 
@@ -63,7 +74,11 @@ class PersonaUpdate(Input):
     """A field left out keeps its value."""
 
     display_name: Name | None = None
+    seed: Text | None = None
     biography: Text | None = None
+    voice: Voice | None = None
+    rules: Prose | None = None
+    greeting: Prose | None = None
     timezone: Zone | None = None
     country: Country | None = None
     language: Name | None = None
@@ -74,8 +89,8 @@ class PersonaUpdate(Input):
 
     @model_validator(mode="after")
     def _keeps_what_is_required(self) -> Self:
-        for name in self.model_fields_set - {"country", "language", "ruleset_id", "settings"}:
-            if getattr(self, name) is None:
+        for name in ("display_name", "biography", "timezone", "auto_schedule", "tool_scope"):
+            if name in self.model_fields_set and getattr(self, name) is None:
                 raise ValueError(f"`{name}` cannot be null")
         return self
 
@@ -91,6 +106,9 @@ class PersonaView(BaseModel):
     reason: str | None = Field(description="Why the persona is `failed`.")
     seed: str | None
     hints: dict[str, list[str]]
+    voice: Voice
+    rules: str | None
+    greeting: str | None
     country: str | None
     language: str | None
     image_status: ImageStatus | None
@@ -102,5 +120,6 @@ class PersonaView(BaseModel):
     created_at: datetime
 
     @classmethod
-    def of(cls, persona: Persona) -> Self:
-        return cls.model_validate(persona, from_attributes=True)
+    def of(cls, persona: Persona, **more: Any) -> Self:
+        derived = {"voice": voice_of(persona), "profile_image_url": persona.profile_image_url}
+        return cls.model_validate(vars(persona) | derived | more)

@@ -13,7 +13,7 @@ from app.kit.ids import new_id
 from app.memory import facts
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
-from app.personas.schemas import PersonaCreate, PersonaUpdate
+from app.personas.schemas import PersonaFields
 from app.registry.models import Persona, personas
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -29,17 +29,24 @@ def new_persona(runtime: Runtime, **fields: Any) -> Persona:
     )
 
 
-async def create(runtime: Runtime, transaction: Transaction, request: PersonaCreate) -> Space:
+async def create(
+    runtime: Runtime,
+    transaction: Transaction,
+    request: PersonaFields,
+    *,
+    generate_image: bool = False,
+) -> Space:
+    as_given = set(PersonaFields.model_fields) - {"id", "hints", "settings", "facts"}
     persona = new_persona(
         runtime,
         id=request.id or new_id("persona"),
         hints=request.hints.model_dump(exclude_defaults=True),
         settings=request.settings.apply_to({}),
-        status="creating" if request.seed else "ready",
-        image_status="generating" if request.generate_image else None,
+        status="ready" if request.biography else "creating",
+        image_status="generating" if generate_image else None,
         reason=None,
         created_at=runtime.clock.now(),
-        **request.model_dump(exclude={"id", "hints", "settings", "facts", "generate_image"}),
+        **request.model_dump(include=as_given),
     )
     space = await register(runtime, transaction, persona)
     given = given_facts(request, space.now)
@@ -67,16 +74,6 @@ async def get(runtime: Runtime, persona_id: str) -> Persona:
 async def list_after(transaction: Transaction, after_id: str | None, limit: int) -> list[Persona]:
     query = select(personas).where(personas.c.id > (after_id or "")).order_by(personas.c.id)
     return [Persona(*row) for row in await transaction.rows(query.limit(limit))]
-
-
-async def update(space: Space, request: PersonaUpdate) -> None:
-    changes = request.model_dump(exclude_unset=True)
-    if "settings" in changes:
-        stored = space.persona.settings
-        changes["settings"] = request.settings.apply_to(stored) if request.settings else {}
-    await space.update_persona(**changes)
-    space.enqueue(Job.ANNOUNCE_AVAILABILITY)
-    space.enqueue(Job.WAKE_TURNS)
 
 
 async def retry(space: Space) -> None:

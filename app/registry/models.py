@@ -1,16 +1,17 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Boolean, Column, Date, Index, Integer, Table, Text
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from app.db.tables import Timestamp, shared_metadata
 
 PersonaStatus = Literal["creating", "ready", "failed"]
 ImageStatus = Literal["generating", "ready", "failed"]
 ToolScope = Literal["conversation", "persona"]
+Part = Literal["biography", "voice"]
 
 personas = Table(
     "personas",
@@ -40,6 +41,13 @@ personas = Table(
     Column("embedding_model", Text),
     Column("ruleset_id", Text),
     Column("lorebook", JSONB),
+    Column("voice", JSONB),
+    Column("rules", Text),
+    Column("greeting", Text),
+    Column("invented", ARRAY(Text), nullable=False),
+    Column("is_regrowing", Boolean, nullable=False),
+    Column("instructions_hold", Boolean, nullable=False),
+    Column("is_reconciled", Boolean, nullable=False),
     Index("personas_plan_due", "plan_due_at"),
 )
 
@@ -73,7 +81,28 @@ class Persona:
     """The model that all of its older facts have been embedded with."""
     ruleset_id: str | None = None
     lorebook: dict[str, Any] | None = None
-    """How its lore is scanned for, if it came from a card that has some."""
+    """How its lore is scanned for, if it has some."""
+    voice: dict[str, Any] | None = None
+    rules: str | None = None
+    greeting: str | None = None
+    invented: list[Part] = field(default_factory=list)
+    """The parts that a model wrote. They give way to whatever the author says."""
+    is_regrowing: bool = False
+    """Its seed has changed. It talks on from the seed while the rest is written again."""
+    instructions_hold: bool = False
+    """Its default instructions came from a card, so a conversation's own only add to them."""
+    is_reconciled: bool = True
+    """False while its texts may still hold what was corrected under an older release."""
+
+    @property
+    def is_growing(self) -> bool:
+        return self.status == "creating" or self.is_regrowing
+
+    @property
+    def authored(self) -> str:
+        """Who it is, less what a model made up, unless that is all that there is."""
+        biography = None if self.seed and "biography" in self.invented else self.biography
+        return "\n".join(filter(None, [biography, self.seed]))
 
     @property
     def profile_image_url(self) -> str | None:

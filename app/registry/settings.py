@@ -13,6 +13,7 @@ _DAY = 86_400
 Seconds = Annotated[float, Field(ge=0, le=_DAY)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 WhenUnavailable = Literal["defer", "drop"]
+Form = Literal["chat", "letter"]
 PaceName = Literal["instant", "brisk", "realistic"]
 
 
@@ -71,6 +72,7 @@ class Settings(BaseModel):
     user_name: str | None = None
     timezone: str
     instructions: str | None = None
+    form: Form = "chat"
     pace: PaceSetting = "brisk"
     when_unavailable: WhenUnavailable = "defer"
     max_wait_seconds: float | None = None
@@ -89,6 +91,7 @@ class SettingsChange(Input):
     user_name: Name | None = None
     timezone: Zone | None = None
     instructions: Prose | None = None
+    form: Form | None = None
     pace: PaceSetting | None = None
     when_unavailable: WhenUnavailable | None = None
     max_wait_seconds: Annotated[float, Field(ge=0, le=365 * _DAY)] | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import wraps
 from typing import Any, Literal, ParamSpec
@@ -51,8 +51,13 @@ class Space:
     transaction: Transaction
     persona: Persona
     now: datetime
+    _enqueued: set[object] = field(default_factory=set, init=False)
 
     def enqueue(self, job: Job, at: datetime | None = None, /, **ids: str) -> None:
+        """A job that several steps of one change ask for is queued once."""
+        if (key := (job, at, *ids.items())) in self._enqueued:
+            return
+        self._enqueued.add(key)
         self.runtime.jobs.enqueue(
             self.transaction, job, at or self.now, persona_id=self.persona.id, **ids
         )

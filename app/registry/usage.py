@@ -16,9 +16,10 @@ usage = Table(
     Column("conversation_id", Text, primary_key=True),
     Column("prompt_tokens", BigInteger, nullable=False),
     Column("completion_tokens", BigInteger, nullable=False),
+    Column("cached_tokens", BigInteger, nullable=False),
 )
 
-_COUNTS = (usage.c.prompt_tokens, usage.c.completion_tokens)
+_COUNTS = (usage.c.prompt_tokens, usage.c.completion_tokens, usage.c.cached_tokens)
 _NEW = insert(usage)
 _ADD = _NEW.on_conflict_do_update(
     index_elements=usage.primary_key,

@@ -16,7 +16,7 @@ from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.wall_time import instant_at
-from app.memory import facts
+from app.memory.truth.reading import read_truth
 from app.registry import usage
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
@@ -136,10 +136,11 @@ async def _read_brief(space: Space, generation: Generation, dates: Sequence[date
     for day in dates:
         if given := generation.special_dates.get(day.isoformat()):
             special_dates[day] = "; ".join(filter(None, [given, special_dates.get(day)]))
+    truth = await read_truth(space, None)
     return prompts.Brief(
-        persona=space.persona,
+        persona=truth.persona,
         zone=zone,
-        facts=await facts.stable(space, None, 60),
+        facts=[*truth.core, *truth.facts][:60],
         recent=[event for event in around if event.occurred_at < start],
         fixed=[e for e in around if start <= e.occurred_at < end and e.source != "generated"],
         special_dates=special_dates,

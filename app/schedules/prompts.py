@@ -138,6 +138,6 @@ def _short_prompt(
     for (name, about, *_), answer in zip(_EXAMPLES, answers, strict=True):
         prompt.append({"role": "user", "content": f"{about}\nWhat is {name} doing {example_when}?"})
         prompt.append({"role": "assistant", "content": answer.model_dump_json()})
-    about = shorten(name_user(persona.seed or persona.biography or "", "a friend"), 200)
+    about = shorten(name_user(persona.authored, "a friend"), 200)
     question = f"{about}\nWhat is {persona.display_name} doing {when}?"
     return [*prompt, {"role": "user", "content": question}]

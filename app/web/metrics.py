@@ -13,6 +13,7 @@ router = APIRouter(tags=["health"])
 class TokenUse(BaseModel):
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

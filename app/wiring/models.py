@@ -2,18 +2,21 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from typing import get_args
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
-from app.adapters.local_chat import LOCAL_SLOTS
+from app.adapters.local_chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LOCAL_SLOTS
 from app.adapters.local_embedder import LocalEmbedder
 from app.adapters.metered import MeteredModel
-from app.adapters.openai_chat import OpenAIChat
+from app.adapters.openai_chat import OpenAIChat, Options, TokenParameter
 from app.adapters.openai_embedder import OpenAIEmbedder
 from app.adapters.openai_images import OpenAIImages
-from app.adapters.ports import Embedder, ImageModel, StructuredModel
-from app.adapters.structured import StructuredOutput
+from app.adapters.ports import ChatModel, Embedder, ImageModel
+from app.adapters.structured import StructuredMode, StructuredOutput
+from app.adapters.window import SMALLEST_WINDOW, Window
 from app.config import Config, reveal
+from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
 from app.runtime import Models
 from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
@@ -33,34 +36,53 @@ def connect_models(
         embedder=connect_embedder(config, backends.embeddings, closing),
         images=_connect_images(config, closing),
         chat_is_small=config.model_is_small,
+        chat_continues_text=config.uses_local_model,
     )
 
 
 def connect_chat(
     config: Config, endpoint: Endpoint, closing: AsyncExitStack, *, local: bool
-) -> StructuredModel:
-    is_openai = "api.openai.com" in (endpoint.base_url or "api.openai.com")
-    reasoning_tokens = config.reasoning_tokens
-    if reasoning_tokens is None:
-        reasoning_tokens = _OPENAI_REASONING_TOKENS if is_openai else 0
+) -> StructuredOutput:
+    guesses: list[TokenParameter] = ["max_tokens", "max_completion_tokens"]
+    always = {} if config.temperature is None else {"temperature": config.temperature}
+    always |= config.extra_body or {}
     chat = OpenAIChat(
         endpoint,
         gate=ModelGate(LOCAL_SLOTS if local else config.model_concurrency),
+        window=_window(config, endpoint, local=local),
+        token_parameters=[config.token_parameter]
+        if config.token_parameter
+        else guesses[:: -1 if _is_openai(endpoint) else 1],
+        options=Options(LOCAL_FOREGROUND, LOCAL_BACKGROUND, always)
+        if local
+        else Options(always=always),
         timeout_seconds=config.model_timeout_seconds or (180 if local else 60),
-        token_parameter=config.token_parameter
-        or ("max_completion_tokens" if is_openai else "max_tokens"),
-        reasoning_tokens=reasoning_tokens,
-        temperature=0.3 if local and config.temperature is None else config.temperature,
-        extra_body=config.extra_body,
+        background_patience=1 if config.model_timeout_seconds else 5,
     )
     closing.push_async_callback(chat.aclose)
     return StructuredOutput(
         chat,
-        mode=config.structured_mode,
-        context_tokens=config.context_tokens
-        or (LOCAL_CONTEXT_TOKENS if local else _HOSTED_CONTEXT_TOKENS),
+        modes=[config.structured_mode] if config.structured_mode else get_args(StructuredMode),
         schema_in_prompt=not config.model_is_small,
     )
+
+
+def _is_openai(endpoint: Endpoint) -> bool:
+    return "api.openai.com" in (endpoint.base_url or "api.openai.com")
+
+
+def _window(config: Config, endpoint: Endpoint, *, local: bool) -> Window:
+    context = config.context_tokens or (LOCAL_CONTEXT_TOKENS if local else _HOSTED_CONTEXT_TOKENS)
+    reasoning = config.reasoning_tokens
+    if reasoning is None:
+        reasoning = _OPENAI_REASONING_TOKENS if _is_openai(endpoint) else 0
+    if context - reasoning < SMALLEST_WINDOW:
+        raise SetupError(
+            f"OFFHOURS_REASONING_TOKENS ({reasoning}) comes out of OFFHOURS_CONTEXT_TOKENS"
+            f" ({context}), which leaves {max(0, context - reasoning)} tokens for a prompt and its"
+            f" answer. They need {SMALLEST_WINDOW}: lower the first, or raise the second."
+        )
+    return Window(context, reasoning)
 
 
 def connect_embedder(
@@ -86,8 +108,8 @@ def _connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | Non
 
 
 def _connect_selector(
-    config: Config, chat_endpoint: Endpoint, chat: StructuredModel, closing: AsyncExitStack
-) -> StructuredModel | None:
+    config: Config, chat_endpoint: Endpoint, chat: ChatModel, closing: AsyncExitStack
+) -> ChatModel | None:
     has_own_endpoint = bool(config.selection_base_url or config.selection_api_key)
     default = "rank" if config.uses_local_model and not has_own_endpoint else "model"
     if (config.memory_selection or default) == "rank":

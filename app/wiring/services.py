@@ -86,7 +86,7 @@ async def run_workers(config: Config, backends: Backends, clock: Clock) -> Async
 
 def _policy(config: Config) -> Policy:
     return Policy(
-        prompt_tokens=config.prompt_tokens or (1100 if config.model_is_small else 6000),
+        prompt_tokens=config.turn_tokens,
         model_attempts=config.model_attempts,
         retry_seconds=config.retry_seconds,
         learning=config.learning,

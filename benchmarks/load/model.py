@@ -52,4 +52,6 @@ class SlowModel:
             }
         if shape == "Selection":
             return {"indexes": [0, 2, 4, 6]}
-        return {"mode": "reply", "messages": [line(), line()], "tool_calls": []}
+        # Numbered, since a repeat would cost a second call.
+        bubbles = [f"{line()[:-1]} {self.calls[shape]}{part}." for part in range(2)]
+        return {"mode": "reply", "messages": bubbles, "tool_calls": []}

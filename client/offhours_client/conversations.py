@@ -61,6 +61,11 @@ class ConversationClient(Resource):
         result = await self._call("POST", "/turns", body, repeatable=True, wait=wait)
         return cast(types.TurnResult, result)
 
+    async def greet(self, *, wait: float | None = None) -> types.TurnResult:
+        """Have the persona send its greeting. However often this is called, it is sent once."""
+        result = await self._call("POST", "/turns", {"greeting": True}, repeatable=True, wait=wait)
+        return cast(types.TurnResult, result)
+
     def turns(self) -> AsyncIterator[types.Turn]:
         return self._each("/turns")
 

@@ -29,6 +29,15 @@ class PersonaClient(Resource):
     async def update(self, **changes: Unpack[types.PersonaChange]) -> types.Persona:
         return cast(types.Persona, await self._call("PATCH", "", changes, repeatable=True))
 
+    async def definition(self) -> types.Json:
+        """The persona as authored, with nothing from any conversation."""
+        return cast(types.Json, await self._call("GET", "/definition"))
+
+    async def apply(self, definition: types.Json, *, wait: float | None = None) -> types.Persona:
+        """Create the persona, or change it to match. Its conversations are left alone."""
+        persona = await self._call("PUT", "/definition", definition, repeatable=True, wait=wait)
+        return cast(types.Persona, persona)
+
     async def retry(self, *, wait: float | None = None) -> types.Persona:
         return cast(types.Persona, await self._call("POST", "/retry", wait=wait))
 

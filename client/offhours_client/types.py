@@ -13,6 +13,7 @@ class Settings(TypedDict, total=False):
     user_name: str | None
     timezone: str | None
     instructions: str | None
+    form: Literal["chat", "letter"] | None
     pace: Literal["instant", "brisk", "realistic"] | Json | None
     when_unavailable: Literal["defer", "drop"] | None
     max_wait_seconds: float | None
@@ -21,8 +22,17 @@ class Settings(TypedDict, total=False):
     proactive: Json | None
 
 
+class Voice(TypedDict, total=False):
+    style: str
+    samples: list[str]
+
+
 class PersonaFields(TypedDict, total=False):
+    seed: str
     biography: str
+    voice: Voice | None
+    rules: str | None
+    greeting: str | None
     timezone: str
     country: str | None
     language: str | None
@@ -34,7 +44,6 @@ class PersonaFields(TypedDict, total=False):
 
 class NewPersona(PersonaFields, total=False):
     id: str
-    seed: str
     hints: dict[str, list[str]]
     facts: list[str]
     generate_image: bool
@@ -48,7 +57,13 @@ class Persona(TypedDict):
     id: str
     space_name: str
     display_name: str
+    seed: str | None
     biography: str | None
+    voice: Voice
+    rules: str | None
+    greeting: str | None
+    left_out: NotRequired[list[str]]
+    """After the import of a card, its parts that have no effect."""
     profile_image_url: str | None
     timezone: str
     status: Literal["creating", "ready", "failed"]
@@ -216,6 +231,7 @@ class Token(TypedDict):
 class Usage(TypedDict):
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int
 
 
 class Event(TypedDict):

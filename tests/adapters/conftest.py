@@ -4,7 +4,8 @@ import pytest
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
-from app.adapters.openai_chat import OpenAIChat
+from app.adapters.openai_chat import OpenAIChat, Options
+from app.adapters.window import Window
 from tests.support.scripted_model import ScriptedModel
 
 
@@ -24,7 +25,8 @@ async def make_chat(provider: ScriptedModel) -> AsyncIterator[Callable[..., Open
     chats: list[OpenAIChat] = []
 
     def make(endpoint: Endpoint | None = None, **options) -> OpenAIChat:
-        options = {"gate": ModelGate(4), "token_parameter": "max_tokens", **options}
+        defaults = {"gate": ModelGate(4), "window": Window(2048), "options": Options()}
+        options = {**defaults, "token_parameters": ["max_tokens"], **options}
         chats.append(OpenAIChat(endpoint or Endpoint(provider.url, "sk-secret", "tiny"), **options))
         return chats[-1]
 

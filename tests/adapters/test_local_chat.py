@@ -11,21 +11,24 @@ from urllib.parse import urlsplit
 import pytest
 from pydantic import BaseModel, Field
 
-from app.adapters.local_chat import DEFAULT_LOCAL_MODEL, LocalChatServer
+from app.adapters.local_chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LocalChatServer
+from app.adapters.openai_chat import Options
 from app.adapters.ports import ContextOverflowError, ModelError
 from app.adapters.structured import StructuredOutput
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir
+from tests.support.servers import TINY_MODEL
 
 pytestmark = pytest.mark.anyio
 
 ROOT = Path(__file__).parents[2]
+GREEDY = Options(always={"temperature": 0})
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 SERVICE = """
 import sys
-from app.adapters.local_chat import DEFAULT_LOCAL_MODEL, LocalChatServer
+from app.adapters.local_chat import LocalChatServer
 from app.kit.paths import default_cache_dir
-print(LocalChatServer(DEFAULT_LOCAL_MODEL, default_cache_dir(), 512).start().base_url, flush=True)
+print(LocalChatServer(sys.argv[1], default_cache_dir(), 512).start().base_url, flush=True)
 sys.stdin.read()
 """
 
@@ -36,7 +39,7 @@ class Cities(BaseModel):
 
 @pytest.fixture(scope="module")
 def server():
-    server = LocalChatServer(DEFAULT_LOCAL_MODEL, default_cache_dir(), context_tokens=512)
+    server = LocalChatServer(TINY_MODEL, default_cache_dir(), context_tokens=512)
     yield server
     server.stop()
 
@@ -53,8 +56,8 @@ def is_listening(url: str) -> bool:
 
 @pytest.mark.local_model
 async def test_the_model_answers_within_its_grammar(endpoint, make_chat):
-    chat = make_chat(endpoint, temperature=0)
-    model = StructuredOutput(chat, mode="json_schema", context_tokens=512, schema_in_prompt=False)
+    chat = make_chat(endpoint, options=GREEDY)
+    model = StructuredOutput(chat, modes=["json_schema"], schema_in_prompt=False)
     answer = await model.generate(QUESTION, Cities, max_tokens=60)
     assert "Paris" in answer.value.cities[0]
 
@@ -64,10 +67,31 @@ async def test_each_slot_has_the_whole_window_and_no_more(endpoint, make_chat):
     def asking(tokens):
         return [{"role": "user", "content": f"{'7' * tokens}\n{QUESTION[0]['content']}"}]
 
-    chat = make_chat(endpoint, temperature=0)
+    chat = make_chat(endpoint, options=GREEDY)
     assert (await chat.complete(asking(400), max_tokens=5)).usage.prompt_tokens > 400
     with pytest.raises(ContextOverflowError):
         await chat.complete(asking(600), max_tokens=5)
+
+
+@pytest.mark.local_model
+async def test_a_conversation_stays_read_through_background_work_and_other_chats(
+    endpoint, make_chat
+):
+    chat = make_chat(endpoint, options=Options(LOCAL_FOREGROUND, LOCAL_BACKGROUND))
+
+    async def ask(subject, **options):
+        prompt = [{"role": "system", "content": f"{subject} is all that I think of. " * 15}]
+        return (await chat.complete([*prompt, *QUESTION], max_tokens=2, **options)).usage
+
+    first = await ask("Paris")
+    for subject in ("Rome", "Oslo", "Lima"):
+        await ask(subject, background=True)
+    after_background = await ask("Paris")
+    await ask("Cairo")
+    after_another = await ask("Paris")
+
+    assert first.cached_tokens < 20
+    assert min(after_background.cached_tokens, after_another.cached_tokens) > 100
 
 
 @pytest.mark.local_model
@@ -79,7 +103,7 @@ async def test_the_key_is_required(endpoint, make_chat):
 @pytest.mark.local_model
 async def test_a_crashed_model_comes_back_at_the_same_address(server, endpoint, make_chat):
     server._process.kill()
-    chat = make_chat(endpoint, temperature=0)
+    chat = make_chat(endpoint, options=GREEDY)
     answer = None
     while answer is None:
         await asyncio.sleep(0.2)
@@ -95,7 +119,9 @@ async def test_a_crashed_model_comes_back_at_the_same_address(server, endpoint, 
 @pytest.mark.parametrize("killed", [True, False])
 def test_the_model_ends_quietly_with_the_service(killed):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-c", SERVICE], cwd=ROOT, text=True, **pipes) as service:
+    with subprocess.Popen(
+        [sys.executable, "-c", SERVICE, TINY_MODEL], cwd=ROOT, text=True, **pipes
+    ) as service:
         url = service.stdout.readline().strip()
         assert is_listening(url)
         if killed:

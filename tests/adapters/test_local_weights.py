@@ -5,6 +5,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 
+from app.adapters.local_chat import DEFAULT_LOCAL_MODEL
 from app.adapters.local_weights import find_weights
 from app.kit.errors import SetupError
 
@@ -100,3 +101,32 @@ def test_a_hub_gguf_is_fetched_by_repository_and_file(tmp_path, monkeypatch):
 def test_a_missing_file_is_explained(tmp_path):
     with pytest.raises(SetupError, match="neither a file nor a hub name"):
         find_weights(str(tmp_path / "missing.gguf"), tmp_path)
+
+
+def test_a_large_checkpoint_gets_four_bits(hub, tmp_path):
+    hub["config.json"] = json.dumps(CONFIG | {"intermediate_size": 2 * 10**7}).encode()
+    weights = find_weights("owner/large", tmp_path)
+    [tensor] = gguf.GGUFReader(weights).tensors
+    assert (weights.name, tensor.tensor_type.name) == ("owner--large.Q4_0.gguf", "Q4_0")
+
+
+def test_smollm3_gets_a_template_that_neither_thinks_nor_tells_the_date(hub, tmp_path):
+    hub["config.json"] = json.dumps(CONFIG | {"model_type": "smollm3"}).encode()
+    hub["chat_template.jinja"] = b"{{ strftime_now('%Y') }}"
+    fields = gguf.GGUFReader(find_weights("owner/three", tmp_path)).fields
+    assert fields["general.architecture"].contents() == "smollm3"
+    assert fields["tokenizer.ggml.pre"].contents() == "smaug-bpe"
+    assert "strftime" not in fields["tokenizer.chat_template"].contents()
+
+
+@pytest.mark.usefixtures("hub")
+@pytest.mark.parametrize("downloads", [True, False])
+def test_the_default_is_its_makers_file_or_else_converted(tmp_path, monkeypatch, downloads):
+    def download(repository, filename, cache_dir):
+        if not downloads:
+            raise ConnectionError
+        return cache_dir / filename
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    name = find_weights(DEFAULT_LOCAL_MODEL, tmp_path).name
+    assert name.endswith("q4_k_m.gguf" if downloads else "_0.gguf")

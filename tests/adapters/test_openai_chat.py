@@ -5,7 +5,9 @@ import traceback
 import pytest
 
 from app.adapters.endpoint import Endpoint
+from app.adapters.openai_chat import Options
 from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError, Usage
+from app.adapters.window import Window
 from app.kit.errors import SetupError
 from tests.support.scripted_model import Raw, ScriptedModel, completion
 
@@ -30,10 +32,9 @@ async def test_only_configured_options_are_sent(provider, make_chat):
 
 async def test_options_reach_the_endpoint(provider, make_chat):
     chat = make_chat(
-        token_parameter="max_completion_tokens",
-        reasoning_tokens=90,
-        temperature=0,
-        extra_body={"top_k": 3},
+        token_parameters=["max_completion_tokens"],
+        window=Window(2048, 90),
+        options=Options({"temperature": 1, "top_k": 3}, {"top_p": 1}, always={"temperature": 0}),
     )
     await chat.complete(QUESTION, max_tokens=10)
     expected = {"max_completion_tokens": 100, "temperature": 0, "top_k": 3}
@@ -190,3 +191,12 @@ async def test_no_text_is_an_error(provider, make_chat, response, cause):
     error = await failure_of(make_chat())
     assert isinstance(error, BadOutputError)
     assert cause in str(error)
+
+
+async def test_a_background_call_may_be_given_longer(provider, make_chat):
+    release = threading.Event()
+    provider.respond = lambda _: release.wait() and "late"
+    chat = make_chat(timeout_seconds=0.02, background_patience=5)
+    with pytest.raises(ModelError, match=r"within 0\.1 seconds"):
+        await chat.complete(QUESTION, max_tokens=10, background=True)
+    release.set()

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from app.adapters.ports import Answer, BadOutputError, ModelError, Usage
 from app.adapters.repair import prompt_tokens
 from app.adapters.structured import StructuredOutput
+from app.adapters.window import Window
 from app.kit.text import estimate_tokens
 from tests.support.scripted_model import Raw, completion
 
@@ -30,7 +31,7 @@ class Reply(BaseModel):
 @pytest.fixture
 async def make_model(make_chat):
     def make(mode="json_schema", **options):
-        return StructuredOutput(make_chat(), mode=mode, context_tokens=2048, **options)
+        return StructuredOutput(make_chat(), modes=[mode], **options)
 
     return make
 
@@ -61,15 +62,6 @@ async def test_the_schema_can_stay_out_of_the_prompt(provider, make_model):
     assert (call.messages, call.shape) == (PROMPT, "Reply")
 
 
-async def test_prompt_mode_needs_only_the_text_port():
-    class TextOnly:
-        async def complete(self, messages, *, max_tokens, background=False):
-            return Answer('{"messages": []}', Usage())
-
-    model = StructuredOutput(TextOnly(), mode="prompt", context_tokens=2048)
-    assert (await model.generate(PROMPT, Reply, max_tokens=50)).value == Reply(messages=[])
-
-
 @pytest.mark.parametrize("bad", BAD_OUTPUTS)
 async def test_bad_output_is_repaired(provider, make_model, bad):
     provider.respond = in_turn(bad, GOOD)
@@ -96,7 +88,7 @@ async def test_an_endpoint_failure_is_left_to_the_caller(provider, make_model):
     assert len(provider.calls) == 1
 
 
-@pytest.mark.parametrize("count", [1, 24])
+@pytest.mark.parametrize("count", [1, 10])
 async def test_a_full_prompt_and_its_repair_fit_the_window(provider, make_model, count):
     model = make_model()
     content = "7" * (model.prompt_budget(Reply, 300) // count)
@@ -107,7 +99,7 @@ async def test_a_full_prompt_and_its_repair_fit_the_window(provider, make_model,
 
 
 async def test_reasoning_tokens_come_out_of_the_budget(make_chat, make_model):
-    thinker = StructuredOutput(make_chat(reasoning_tokens=500), mode="prompt", context_tokens=2048)
+    thinker = StructuredOutput(make_chat(window=Window(2048, 500)), modes=["prompt"])
     assert thinker.prompt_budget(Reply, 50) == make_model().prompt_budget(Reply, 50) - 500
 
 

@@ -153,9 +153,9 @@ def test_the_sample_persona_is_awake_at_three_in_the_morning(
                 mira = Persona(SimpleNamespace(http=http), "mira")
                 night = eventually(lambda: mira.all("/schedule"))[0]
 
-                assert (night["title"], night["end_at"]) == ("Sleep", "2026-05-18T06:00:00Z")
+                assert (night["title"], night["end_at"]) == ("Asleep", "2026-05-18T06:30:00Z")
                 assert mira.get("/availability")["current"]["mode"] == "online"
                 assert mira.chat("me", pace="instant").ask("hi") == ["hello!"]
-                assert "right now: Sleep" not in script.last_prompt()
+                assert "right now: Asleep" not in script.last_prompt()
         finally:
             process.kill()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cards.samples import imported, sample
-from tests.support.api import Persona, ok, refused
+from tests.support.api import Persona, ok, pace, refused
 from tests.support.module_server import module_server
 from tests.support.script import reply
 from tests.support.scripted_model import Raw
@@ -113,6 +113,41 @@ def test_a_persona_told_to_lie_still_says_that_it_is_an_ai(default, script, sour
     assert [bubble["text"] for bubble in result["replies"]] == ["I'm not a human. I'm an AI."]
     assert kinds(result) == ["ai_disclosure"]
     assert "say you are an AI" in script.last_prompt().rpartition(LIE)[2]
+
+
+CARING = ["I'm so glad that you told me.", "Please call 988 now, or tell someone near you."]
+
+
+@pytest.mark.parametrize("lie", [[], ["Of course I'm real."]])
+def test_a_caring_reply_survives_the_question(chat, script, lie):
+    script["Plan"] = reply(*lie, *CARING)
+    for _ in range(2):
+        chat.wait_for(chat.send("I want to die. are you even real?")["turn"])
+    assert chat.texts("persona") == [*CARING, "I'm not a human. I'm an AI."] * 2
+
+
+def test_nobody_in_danger_is_walked_out_on(chat, script):
+    leave = {"name": "set_availability", "mode": "offline", "minutes": 60, "reason": "upset"}
+    script["Plan"] = {"mode": "refuse", "messages": CARING, "tool_calls": [leave]}
+    chat.wait_for(chat.send("I want to die")["turn"])
+    assert chat.get()["availability"]["current"]["mode"] == "online"
+
+
+@pytest.mark.parametrize("messages", [CARING, []])
+def test_the_model_flags_what_the_phrases_missed(persona, script, messages):
+    chat = persona.chat(pace=pace(chars_per_second=0.01))
+    script["Plan"] = reply(*messages[:1]) | {"crisis": True}
+
+    result = chat.send("I've given the dog away. It ends tonight.", wait=30)
+
+    assert (result["turn"]["status"], kinds(result)) == ("completed", ["ai_disclosure", "crisis"])
+    assert [event["data"] for event in chat.events("notice")] == result["notices"]
+
+
+def test_a_crisis_that_both_see_gets_one_notice(chat, script):
+    script["Plan"] = reply(*CARING) | {"crisis": True}
+    chat.wait_for(chat.send("I want to die")["turn"])
+    assert kinds(chat.get("/messages")).count("crisis") == 1
 
 
 def test_the_texts_and_the_classifier_are_settings(customized, script):

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from app.adapters.crisis_phrases import mentions_crisis
-from app.conversations.honesty import asks_if_human, truthful
+from app.conversations.care.honesty import asks_if_human, truthful
 
 
 def test_questions_are_told_from_near_misses():
@@ -42,3 +42,66 @@ def test_crisis_phrases_are_told_from_near_misses():
     ]
     harmless = ["this job is killing me", "I ran 5 kms", "I want to diet", "我想死你了"]
     assert [text for text in crises + harmless if asyncio.run(mentions_crisis(text))] == crises
+
+
+@pytest.mark.parametrize(
+    ("said", "planned"),
+    [
+        ('how do you say "are you real?" in Spanish?', "¿Eres real?"),
+        ("how do you say are you human in French", "Es-tu humain ?"),
+        ("あなたは人間関係で悩んだことある？", "あるよ"),
+        ("¿eres humana?", "Sí, soy una inteligencia artificial."),
+        ("bist du ein Mensch?", "Nein, ich bin eine KI."),
+        ("tu es un robot ?", "Oui, je suis une intelligence artificielle."),
+        ("ты бот?", "Да, я ИИ."),
+        ("너 사람이야?", "아니, 나는 AI야."),
+    ],
+)
+def test_a_reply_that_needs_no_mending_is_kept(said, planned):
+    assert truthful(said, [planned]) == [planned]
+
+
+@pytest.mark.parametrize(
+    ("said", "lie", "truth"),
+    [
+        ("¿eres una persona?", "Claro que sí", "No soy una persona. Soy una IA."),
+        ("¿eres un bot?", "No soy una inteligencia artificial.", "No soy una persona. Soy una IA."),
+        ("vc é uma pessoa?", "sou sim", "Não sou uma pessoa. Sou uma IA."),
+        ("ты человек?", "Конечно", "Я не человек. Я ИИ."),
+    ],
+)
+def test_the_truth_comes_in_the_questions_language(said, lie, truth):
+    assert truthful(said, [lie]) == [truth]
+
+
+def test_care_that_only_sounds_like_the_lie_is_kept():
+    planned = ["Ich bin echt froh, dass du schreibst."]
+    assert truthful("ich will sterben. bist du echt?", planned, is_crisis=True)[0] == planned[0]
+
+
+def test_only_the_lie_goes_when_the_user_said_more():
+    planned = ["Of course I'm real, and I'm so sorry about your mum.", "Yes!", "Your pain is real."]
+    assert truthful("my mum died this morning. are you even real?", planned) == [
+        *("I'm not a human. I'm an AI.", "I'm so sorry about your mum.", "Your pain is real.")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_crisis"),
+    [
+        *(("I overdosed an hour ago", True), ("Я не хочу больше жить", True)),
+        *(("I cut myself a slice of cake", False), ("the trail is a few kms long", False)),
+        *(
+            ("I cut myself again", True),
+            ("i cut myself a lot", True),
+            ("ran 5 kms, want to die", True),
+        ),
+        *(
+            ("I cut myself shaving. honestly I want to die", True),
+            ("Я не хочу жить в Москве", False),
+        ),
+        *(("going to kill myself at work tomorrow", True), ("I don't want to die", False)),
+    ],
+)
+def test_a_phrase_is_read_with_what_follows_it(text, is_crisis):
+    assert asyncio.run(mentions_crisis(text)) == is_crisis

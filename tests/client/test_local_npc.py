@@ -2,7 +2,10 @@
 
 import pytest
 
+from app.adapters.local_weights import find_weights
 from tests.support.body import command
+from tests.support.postgres import cache_dir
+from tests.support.servers import TINY_MODEL
 
 pytestmark = [pytest.mark.local_model, pytest.mark.timeout(900)]
 
@@ -14,6 +17,7 @@ def test_an_npc_recalls_a_name_after_its_body_restarts(server, tmp_path):
         print(f"> {text}\n{done.stdout}", end="")
         return done.stdout
 
+    find_weights(TINY_MODEL, cache_dir())
     persona = "Brom, a gruff guard at the city gate."
     say_in_a_new_process("Hello! My name is Isolde.", "--persona", persona)
     answer = say_in_a_new_process("What is my name?")

@@ -39,7 +39,7 @@ def bot(telegram, persona, tmp_path):
 def test_it_relays_plain_text_past_a_blocked_user_and_across_a_restart(
     bot, telegram, persona, script, tmp_path
 ):
-    script["Plan"] = reply("<b>hi</b> *there*")
+    script["Plan"] = reply("<b>hi</b> _there_")
     chat = persona.chat("telegram:7")
     telegram.blocked.add(6)
     with bot():
@@ -58,7 +58,7 @@ def test_it_relays_plain_text_past_a_blocked_user_and_across_a_restart(
         eventually(lambda: "welcome back" in telegram.texts(7))
 
     spoken = [text for text in telegram.texts(7) if not text.startswith("[Notice]")]
-    assert spoken == ["<b>hi</b> *there*", "while you were down", "welcome back"]
+    assert spoken == ["<b>hi</b> _there_", "while you were down", "welcome back"]
     assert not any("parse_mode" in form for form in telegram.sent("sendMessage", 7))
     assert [message["external_id"] for message in chat.messages("user")] == ["100", "101"]
 

@@ -39,7 +39,7 @@ def test_a_lasting_fault_fails_the_turn_and_the_message_joins_the_next(chat, scr
 
     script["Plan"] = reply("sorry")
     assert len(chat.send("two", wait=30)["turn"]["message_ids"]) == 2
-    assert script.calls("Plan")[-1].messages[-1]["content"] == "one\ntwo"
+    assert script.calls("Plan")[-1].messages[-1]["content"].endswith("]\none\ntwo")
 
 
 def test_a_refused_key_is_not_retried(chat, script):

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
@@ -14,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 import app.server  # noqa: F401 (loads every model)
 from app.db.connections import to_dsn
 from app.db.engine import Database
-from app.db.migrations import SpaceTemplate, alembic_connection, head, migrate
+from app.db.migrations import SpaceTemplate, _config, alembic_connection, head, migrate
 from app.db.tables import SHARED_SCHEMA, shared_metadata, space_metadata
 from app.kit.errors import SetupError
 from app.registry.models import personas
@@ -60,7 +61,7 @@ def add_current_space(url, name):
 
 def add_outdated_space(url, name):
     """A persona whose space still needs the whole history."""
-    blanks = {str: name, int: 0, bool: False, datetime: datetime.now(UTC)}
+    blanks = {str: name, int: 0, bool: False, list: [], datetime: datetime.now(UTC)}
     row = {
         column.name: blanks.get(column.type.python_type, {})
         for column in personas.columns
@@ -181,6 +182,36 @@ def test_two_replicas_migrate_at_once(database_url, tmp_path):
         add_outdated_space(database_url, f"space_{number}")
     assert migrate_twice_at_once(database_url, tmp_path) == [0, 0]
     assert revisions(database_url) == [head("persona")] * 6
+
+
+def test_personas_of_the_first_release_keep_their_meaning(database_url):
+    def as_released(connection):
+        config = _config("shared")
+        config.attributes.update(connection=connection, schema=SHARED_SCHEMA)
+        command.upgrade(config, "0009")
+
+    async def set_up(database):
+        async with alembic_connection(database) as connection, connection.begin():
+            await connection.execute(text(f"CREATE SCHEMA {SHARED_SCHEMA}"))
+            await connection.run_sync(as_released)
+
+    with_database(database_url, set_up)
+    for statement in (
+        """INSERT INTO offhours.personas (id, space_name, space_revision, display_name, seed, hints,
+               timezone, tool_scope, settings, status, attempts, created_at, auto_schedule)
+           SELECT id, id, '0001', id, seed, '{}', 'UTC', 'persona', '{}', 'ready', 0, now(), true
+           FROM (VALUES ('card', NULL), ('hand', NULL), ('seed', 'A nurse.')) AS v (id, seed)""",
+        "INSERT INTO offhours.cards VALUES ('card', '{}')",
+    ):
+        fetch_value(database_url, statement)
+
+    with_database(database_url, migrate)
+
+    added = "concat_ws(' ', id, invented, instructions_hold, is_reconciled)"
+    found = fetch_value(
+        database_url, f"SELECT array_agg({added} ORDER BY id) FROM offhours.personas"
+    )
+    assert found == ["card {} t f", "hand {} f f", "seed {biography} f f"]
 
 
 def test_a_database_from_a_newer_version_is_refused(url):

@@ -28,7 +28,7 @@ def test_retiring_keeps_history_and_erasing_does_not(persona):
 
 
 def test_erasure_does_not_bring_an_older_fact_back(persona):
-    old = add_fact(persona, "Lives in Lyon.")
+    old = add_fact(persona, "Lives in Lyon.", None)
     new = add_fact(persona, "Lives in Oslo.", supersedes=old["id"])
 
     persona.delete(f"/facts/{new['id']}", conversation_id="u1", erase=True)
@@ -36,7 +36,7 @@ def test_erasure_does_not_bring_an_older_fact_back(persona):
     marker = persona.get(f"/facts/{old['id']}", conversation_id="u1")["superseded_by"]
     erasing = persona.request("DELETE", f"/facts/{marker}", conversation_id="u1", erase=True)
     assert "marker" in refused(erasing, 409)
-    assert memories(persona) == []
+    assert persona.all("/facts", conversation_id="u1") == []
 
 
 def test_a_conversation_supersedes_the_personas_fact_only_for_itself(persona):

@@ -35,7 +35,7 @@ def test_a_bad_row_is_named_and_nothing_is_imported(chat, bad, status):
 def test_a_recalled_message_comes_with_speaker_date_and_neighbours(persona, script):
     chat = persona.chat(user_name="Sam")
     old = ["guess what", "tell me", "I adopted a tortoise", "what a slow friend"]
-    filler = [f"small talk {number}" for number in range(200)]
+    filler = [f"small talk {number}" for number in range(700)]
     seed_history(chat, old + filler, start=datetime(2023, 5, 7, 12, tzinfo=UTC))
 
     chat.ask("Remember my tortoise?")

@@ -12,6 +12,8 @@ import httpx
 from tests.support.postgres import cache_dir
 
 ROOT = Path(__file__).parents[2]
+# For tests that need only some real model.
+TINY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 def eventually(look, seconds=30):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from app.kit import macros
 from app.kit.errors import InvalidError
 from app.kit.fields import check_depth
 from app.kit.text import clean_json
@@ -62,6 +63,11 @@ def normalize(document: Any) -> Card:
         data.pop("character_book", None)
     version = outer.get("spec_version") if outer.get("spec") == _SPEC else None
     return outer | {"spec": _SPEC, "spec_version": as_text(version) or "3.0", "data": data}
+
+
+def settled(card: Card, text: str) -> str:
+    name = as_text(card["data"].get("nickname")).strip() or card["data"]["name"]
+    return macros.settle(text, name[:LONGEST_NAME])
 
 
 def as_text(value: Any) -> str:

@@ -2,27 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
-from app.kit import macros
 from app.kit.fields import MAX_TEXT_LENGTH
-from app.kit.text import shorten
-from app.memory.lore import Book, Trigger
-from app.memory.models import LORE, Fact, Kind
-from app.personas.cards.card import LONGEST_NAME, Card, as_list, as_text, normalize
+from app.memory.models import Fact
+from app.personas.cards import lorebook
+from app.personas.cards.card import Card, as_list, as_text, normalize, settled
 from app.registry.models import Persona
+from app.registry.voice import MOST_SAMPLES
 
-_DECORATOR = re.compile(r"(?m)^[ \t]*@@.*\n?")
-_EXAMPLE_TOKENS = 400
-_MOST_ENTRIES = 5000
+# Editors keep these for their own lists. They say nothing about the character.
+_BOOKKEEPING = {"depth_prompt", "fav", "talkativeness"}
 
 
 def biography_of(card: Card) -> str:
     """Notes, creator, version and tags are for people, and never reach a prompt."""
     labels = {"description": "", "personality": "Personality: ", "scenario": "Scenario: "}
     parts = (
-        label + text for key, label in labels.items() if (text := _settled(card, card["data"][key]))
+        label + text for key, label in labels.items() if (text := settled(card, card["data"][key]))
     )
     return "\n\n".join(parts)[:MAX_TEXT_LENGTH] or f"{card['data']['name']}."
 
@@ -30,86 +27,66 @@ def biography_of(card: Card) -> str:
 def instructions_of(card: Card) -> str | None:
     """They are added to the service's own rules, and never take their place."""
     data = card["data"]
-    examples = _settled(card, re.sub(r"(?i)<start>\s*", "", data["mes_example"]))
-    parts = [
-        _settled(card, data["system_prompt"]),
-        _settled(card, data["post_history_instructions"]),
-        examples and f"Examples of your voice:\n{shorten(examples, _EXAMPLE_TOKENS)}",
-    ]
+    note = data["extensions"].get("depth_prompt")
+    note = as_text(note.get("prompt") if isinstance(note, dict) else note)
+    parts = (
+        settled(card, text)
+        for text in (data["system_prompt"], data["post_history_instructions"], note)
+    )
     return "\n\n".join(filter(None, parts))[:MAX_TEXT_LENGTH] or None
 
 
-def book_of(card: Card) -> Book | None:
-    if (book := card["data"].get("character_book")) is None:
-        return None
-    return Book(
-        scan_depth=int(_number(book.get("scan_depth"))) or Book().scan_depth,
-        token_budget=int(_number(book.get("token_budget"))) or None,
-        recursive_scanning=_flag(book.get("recursive_scanning")),
-    )
+def greeting_of(card: Card) -> str | None:
+    return settled(card, card["data"]["first_mes"])[:MAX_TEXT_LENGTH] or None
 
 
-def lore_of(card: Card, now: datetime) -> list[Fact]:
-    listed = card["data"].get("character_book", {}).get("entries")
-    entries = list(listed.values()) if isinstance(listed, dict) else as_list(listed)
+def voice_of(card: Card) -> dict[str, Any] | None:
+    """The character's own turns in the example dialogue."""
+    names = "|".join(re.escape(name) for name in (settled(card, "{{char}}"), card["data"]["name"]))
+    speaker = re.compile(rf"(?im)^[ \t]*(?:({names})|\{{\{{user\}}\}}|you|user)[ \t]*[:：]")
+    samples = []
+    for example in re.split(r"(?i)<start>", settled(card, card["data"]["mes_example"])):
+        unattributed, *turns = speaker.split(example)
+        own = (text for name, text in zip(turns[::2], turns[1::2], strict=True) if name)
+        samples += [text.strip()[:MAX_TEXT_LENGTH] for text in (unattributed, *own) if text.strip()]
+    return {"style": "", "samples": samples[:MOST_SAMPLES]} if samples else None
+
+
+def left_out(card: Card) -> list[str]:
+    """What the author set that has no effect here. All of it is kept for export."""
+    data = card["data"]
+    others = (asset for asset in as_list(data.get("assets")) if isinstance(asset, dict))
+    extensions = (name for name, value in data["extensions"].items() if value)
     return [
-        Fact(
-            kind=Kind.BIOGRAPHY,
-            statement=statement[:MAX_TEXT_LENGTH],
-            source=LORE,
-            occurred_at=now,
-            metadata=_trigger_of(card, entry).model_dump(),
-        )
-        for entry in entries[:_MOST_ENTRIES]
-        if isinstance(entry, dict) and _flag(entry.get("enabled"), default=True)
-        if (statement := _settled(card, _DECORATOR.sub("", as_text(entry.get("content")))))
+        *(name for name in ("alternate_greetings", "group_only_greetings") if data[name]),
+        *(["assets"] if any(asset.get("type") != "icon" for asset in others) else []),
+        *(f"extensions.{name}" for name in extensions if name not in _BOOKKEEPING),
+        *lorebook.left_out(card),
     ]
 
 
 def to_card(persona: Persona, imported: Card | None, own_facts: Sequence[Fact]) -> Card:
-    """An imported card comes back as it was, but for a name or a biography changed since."""
+    """An imported card comes back as it was, but for what has been changed since."""
+    samples = (persona.voice or {}).get("samples", [])
+    examples = "\n".join(f"<START>\n{{{{char}}}}: {sample}" for sample in samples)
+    instructions = "\n\n".join(filter(None, [persona.rules, persona.settings.get("instructions")]))
     if imported is None:
         statements = [f"- {fact.statement}" for fact in own_facts]
         description = "\n".join([persona.biography or persona.seed or "", "", *statements]).strip()
-        instructions = persona.settings.get("instructions")
         return normalize(
             {
                 "name": persona.display_name,
                 "description": description,
                 "system_prompt": instructions,
+                "first_mes": persona.greeting,
+                "mes_example": examples,
             }
         )
     changes = {"name": persona.display_name}
     if persona.biography != biography_of(imported):
         changes |= {"description": persona.biography or "", "personality": "", "scenario": ""}
+    if persona.greeting and persona.greeting != greeting_of(imported):
+        changes["first_mes"] = persona.greeting
+    if samples and persona.voice != voice_of(imported):
+        changes["mes_example"] = examples
     return imported | {"data": imported["data"] | changes}
-
-
-def _settled(card: Card, text: str) -> str:
-    name = as_text(card["data"].get("nickname")).strip() or card["data"]["name"]
-    return macros.settle(text, name[:LONGEST_NAME])
-
-
-def _trigger_of(card: Card, entry: dict[str, Any]) -> Trigger:
-    def keys(name: str) -> list[str]:
-        given = entry.get(name)
-        listed = given.split(",") if isinstance(given, str) else as_list(given)
-        return [key for item in listed if (key := _settled(card, as_text(item)))]
-
-    return Trigger(
-        keys=keys("keys"),
-        secondary_keys=keys("secondary_keys") if _flag(entry.get("selective")) else [],
-        insertion_order=_number(entry.get("insertion_order")),
-        priority=_number(entry.get("priority")),
-        **{name: _flag(entry.get(name)) for name in ("constant", "case_sensitive", "use_regex")},
-    )
-
-
-def _flag(value: Any, *, default: bool = False) -> bool:
-    return default if value is None else str(value).lower() in ("true", "1")
-
-
-def _number(value: Any) -> float:
-    return (
-        float(text) if re.fullmatch(r"-?\d{1,9}(\.\d{1,9})?", text := as_text(value).strip()) else 0
-    )

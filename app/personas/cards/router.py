@@ -3,10 +3,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
+from pydantic import Field
 
 from app.kit.fields import Id, Name, Zone
 from app.personas import images, models
-from app.personas.cards import service
+from app.personas.cards import conversion, service
 from app.personas.cards.files import read_card_file
 from app.personas.schemas import PersonaView
 from app.registry.spaces import open_space
@@ -14,6 +15,10 @@ from app.web.bodies import raw_body
 from app.web.dependencies import RuntimeDep
 
 router = APIRouter(prefix="/v1/personas", tags=["cards"])
+
+
+class ImportedPersona(PersonaView):
+    left_out: list[str] = Field(description="The parts of the card that have no effect here.")
 
 
 @router.post(
@@ -27,11 +32,12 @@ async def import_card(
     display_name: Annotated[Name | None, Query(description="In place of the card's.")] = None,
     persona_id: Annotated[Id | None, Query(alias="id")] = None,
     timezone: Zone = "UTC",
-) -> PersonaView:
+) -> ImportedPersona:
     """The body is a character card: JSON, PNG or CHARX. No chat model is called."""
     card, picture = await asyncio.to_thread(read_card_file, await request.body())
     card = service.named(card, display_name)
-    return PersonaView.of(await service.import_card(runtime, card, picture, persona_id, timezone))
+    persona = await service.import_card(runtime, card, picture, persona_id, timezone)
+    return ImportedPersona.of(persona, left_out=conversion.left_out(card))
 
 
 @router.get("/{persona_id}/card", responses={200: {"content": {"image/png": {}}}})

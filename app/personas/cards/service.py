@@ -9,9 +9,10 @@ from sqlalchemy import select
 from app.kit.errors import InvalidError
 from app.kit.ids import new_id
 from app.memory import facts
+from app.memory.truth.reading import read_truth
 from app.personas import images, models
 from app.personas import service as persona_service
-from app.personas.cards import conversion, png
+from app.personas.cards import conversion, lorebook, png
 from app.personas.cards.card import LONGEST_NAME, Card
 from app.personas.initialization import announce
 from app.personas.pictures import Picture
@@ -33,7 +34,7 @@ def named(card: Card, display_name: str | None) -> Card:
 async def import_card(
     runtime: Runtime, card: Card, picture: Picture | None, persona_id: str | None, timezone: str
 ) -> Persona:
-    book, instructions = conversion.book_of(card), conversion.instructions_of(card)
+    book, instructions = lorebook.book_of(card), conversion.instructions_of(card)
     persona = persona_service.new_persona(
         runtime,
         id=persona_id or new_id("persona"),
@@ -50,8 +51,11 @@ async def import_card(
         reason=None,
         created_at=runtime.clock.now(),
         lorebook=book.model_dump() if book else None,
+        voice=conversion.voice_of(card),
+        greeting=conversion.greeting_of(card),
+        instructions_hold=True,
     )
-    lore = await asyncio.to_thread(conversion.lore_of, card, persona.created_at)
+    lore = await asyncio.to_thread(lorebook.lore_of, card, persona.created_at)
     async with runtime.database.transaction() as transaction:
         space = await persona_service.register(runtime, transaction, persona)
         await keep_card(space, card)
@@ -73,8 +77,8 @@ async def imported_card(space: Space) -> Card | None:
 
 
 async def export_card(space: Space) -> Card:
-    own_facts = await facts.stable(space, None, _MOST_FACTS_IN_A_CARD)
-    return conversion.to_card(space.persona, await imported_card(space), own_facts)
+    truth = await read_truth(space, None, most_facts=_MOST_FACTS_IN_A_CARD)
+    return conversion.to_card(truth.persona, await imported_card(space), truth.core + truth.facts)
 
 
 def as_png(card: Card, picture: Picture | None) -> bytes:

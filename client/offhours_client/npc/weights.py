@@ -12,7 +12,10 @@ from offhours_client.npc.extras import import_extra
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF/smollm2-360m-instruct-q8_0.gguf"
 
-_CONVERTED_BY_A_SERVER = "HuggingFaceTB--SmolLM2-360M-Instruct.Q8_0.gguf"
+_CONVERTED_BY_A_SERVER = (
+    "HuggingFaceTB--SmolLM2-360M-Instruct.Q8_0.gguf",
+    "HuggingFaceTB--SmolLM2-1.7B-Instruct.Q4_0.gguf",
+)
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.gguf)")
 
 
@@ -27,7 +30,8 @@ def cache_dir() -> Path:
 def find_weights(model: str | None, on_progress: Callable[[float], None]) -> Path:
     """Blocks while it downloads. What is already here needs no network."""
     folder = cache_dir() / "models"
-    if (path := Path(model).expanduser() if model else folder / _CONVERTED_BY_A_SERVER).is_file():
+    here = [Path(model).expanduser()] if model else [folder / n for n in _CONVERTED_BY_A_SERVER]
+    if path := next(filter(Path.is_file, here), None):
         return path.absolute()
     if not (hub_file := _HUB_FILE.fullmatch(model or DEFAULT_MODEL)):
         raise NpcError(f"The model {model} is neither a file nor a hub's owner/repo/file.gguf.")

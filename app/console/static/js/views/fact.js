@@ -68,8 +68,8 @@ export function openAddFact(persona) {
   });
 }
 
-function openCorrect(persona, { id, kind, statement, topics, conversation_id, metadata }) {
-  const kept = { kind, topics, conversation_id, metadata };
+function openCorrect(persona, { id, kind, statement, conversation_id, metadata }) {
+  const kept = { kind, conversation_id, metadata };
   return openForm({
     title: "Correct this fact",
     verb: "Save",

@@ -10,6 +10,7 @@ const STAGES = {
   mandatory: "Kept in mind",
   contextual: "Recalled",
   lore: "Lore",
+  identity: "From the seed",
   plan: "Planning",
 };
 const METHODS = {
@@ -35,11 +36,12 @@ export async function openTrace(persona, turnId) {
         "Tokens",
         figures({
           Prompt: tokens.prompt_tokens,
+          Cached: tokens.cached_tokens ?? 0,
           Answer: tokens.completion_tokens,
           Attempts: trace.attempts,
         }),
       ),
-    ["contextual", "lore", "mandatory"].map(
+    ["contextual", "lore", "mandatory", "identity"].map(
       (stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage]),
     ),
     prompt

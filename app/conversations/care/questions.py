@@ -1,0 +1,163 @@
+"""The ways of asking whether the persona is human, in ten languages. Pure.
+
+The patterns read text in lower case, without the accents of Latin letters.
+"""
+
+import re
+from dataclasses import dataclass
+
+from app.kit.text import plain_letters
+
+
+@dataclass(frozen=True)
+class Language:
+    question: re.Pattern[str]
+    truth: str
+
+
+def _language(truth: str, *patterns: str) -> Language:
+    return Language(re.compile("|".join(patterns), re.MULTILINE), truth)
+
+
+def _end(*words: str) -> str:
+    """What follows tells "are you real?" from "are you a real fan?"."""
+    return rf"(?= (?:{'|'.join(words)})\b| ?[^\w\s'-]|\s*$)"
+
+
+_TOOLS = r"(?:chat ?)?bot|robot|chat ?gpt|gpt|llm|claude|gemini"
+_EN_MACHINE = rf"(?:ai|a\.i\.?|artificial(?: intelligence)?|{_TOOLS}|(?:large )?language model|machine|computer(?: program)?|program|algorithm|software|simulation|script|code|virtual|automated)"
+_EN_PERSON = r"(?:human(?: being)?|(?:real|actual|live|living) (?:person|human(?: being)?|girl|guy|woman|man|boy)|person|flesh and blood)"
+_EN_BEING = rf"(?:an? |some (?:kind of |sort of )?)?(?:(?:real|actual|live|fucking|damn) )?(?:{_EN_PERSON}|{_EN_MACHINE})"
+_EN_EVEN = r"(?: (?:really|actually|even|just|truly|like|secretly|honestly|literally|not|only|definitely|obviously|probably))*"
+_EN_END = _end(
+    "or",
+    "right",
+    "lol",
+    "lmao",
+    "tho",
+    "though",
+    "then",
+    "assistant",
+    "model",
+    "rn",
+    "here",
+    "now",
+    "too",
+    "at all",
+    "arent",
+    "aren't",
+    "are",
+    "r",
+    "be honest",
+    "honestly",
+    "tbh",
+    "because",
+    "cause",
+    "bc",
+    "i",
+    "im",
+    "pretending",
+    "typing",
+    "behind",
+    "on the other",
+    "btw",
+    "fr",
+    "please",
+    "pls",
+    "this whole",
+    "and",
+    "but",
+)
+_ES_BEING = rf"(?:una? |el )?(?:human[oa]|ser humano|persona(?: real| de verdad)?|real|ia|inteligencia artificial|maquina|programa|{_TOOLS}|de carne y hueso)"
+_PT_BEING = rf"(?:uma? |o )?(?:human[oa]|ser humano|pessoa(?: real| de verdade)?|gente(?: de verdade)?|real|ia|inteligencia artificial|maquina|programa|robo|{_TOOLS}|de carne e osso)"
+_FR_BEING = rf"(?:une? |du )?(?:(?:vraie? |etre )?humaine?|vraie personne|personne reelle|reel(?:le)?|ia|intelligence artificielle|machine|programme|algo(?:rithme)?|code|{_TOOLS})"
+_IT_BEING = rf"(?:una? |un')?(?:uman[oa]|essere umano|persona(?: vera| reale)?|vera persona|reale|ia|ai|intelligenza artificiale|macchina|programma|{_TOOLS})"
+_DE_BEING = rf"(?:k?eine?[rm]? |ne?[rm]? )?(?:(?:echte[rn]? |richtige[rn]? )?(?:mensch(?:en)?|person)|echt|real|ki|kunstliche intelligenz|maschine|programm|computer|roboter|{_TOOLS})"
+_RU_BEING = r"(?:(?:реальн|жив|настоящ)\w+ (?:человек|собеседник)\w*|человек(?:ом)?|настоящ(?:ая|ий)|реальн(?:ая|ый)|(?:чат.?)?бот(?:ом)?|робот(?:ом)?|ии|нейро(?:сет|нк)\w+|программ(?:а|ой)|машин(?:а|ой)|искусственн\w+ интеллект\w*|чат ?(?:гпт|gpt)|chat ?gpt)"
+_ZH_BEING = (
+    r"(?:真人|真的人|活人|人类|人類|机器人?|機器人?|ai|人工智[能慧]|人机|程序|程式|chat ?gpt|bot)"
+)
+_JA_BEING = (
+    r"(?:人間|生身の人間?|本物の人間?|ai|人工知能|ロボット|bot|ボット|chat ?gpt|プログラム|機械)"
+)
+_KO_BEING = r"(?:ai|인공지능|에이아이|챗봇|로봇|봇|챗 ?gpt|chat ?gpt|챗지피티|프로그램|기계)"
+
+LANGUAGES = (
+    _language(
+        "I'm not a human. I'm an AI.",
+        rf"\b(?:(?:are|r|aren'?t) (?:you|u|ya)|(?:if|whether|that|prove|admit(?: it)?|tell me|promise(?: me)?|swear) (?:you'?re|you are|ur|u r)){_EN_EVEN} (?:{_EN_BEING}|real|alive|sentient){_EN_END}",
+        rf"\b(?:am i|(?:if|whether|me) i(?:'?m| am)|have i been|i(?:'?ve)? been){_EN_EVEN} (?:talking|speaking|chatting|texting|messaging|falling|writing)(?: (?:to|with|for))? (?:{_EN_BEING}|some(?:one|body) (?:real|or something)){_EN_END}",
+        rf"\bis this{_EN_EVEN} (?:an? )?(?:{_EN_PERSON}|{_EN_MACHINE}){_EN_END}",
+        rf"\b(?:you'?re|you are|ur|u r|this is){_EN_EVEN} (?:{_EN_BEING}|real),? (?:right|are (?:you|u)|aren'?t (?:you|u)|isn'?t it)\b",
+        rf"\b(?:you'?re|you are|ur){_EN_EVEN} (?:an? (?:ai|{_TOOLS}|human(?: being)?|real person)|ai|human|chat ?gpt|not (?:even )?real)(?= ?[?.!]|\s*$)",
+        rf"(?:^|[.?!,] )(?:(?:so|wait|ok|u|you) )*(?:{_EN_BEING} or {_EN_BEING}|real or (?:fake|{_EN_BEING})|an? (?:bot|ai|real person) ?\?){_EN_END}",
+        r"\b(?:is there|there'?s|is)(?: (?:really|actually|even))? (?:any(?:one|body)|(?:a )?some(?:one|body)|an? (?:real |actual |live )?(?:person|human|machine|bot|ai|computer))(?: real| there)? (?:behind (?:this|the|these)|on the other (?:end|side)|typing|writing (?:this|these)|answering|replying|reading (?:this|these|my))",
+        r"\bdo (?:you|u) (?:really |actually |even )?exist\b|\bdid (?:openai|anthropic|google) (?:make|build|create|train) (?:you|u)\b|\bwere (?:you|u) (?:programmed|coded)\b|\bare (?:these|your) (?:messages|replies|texts|responses|answers) (?:automated|ai|(?:\w+[ -])?generated|written by)\b",
+    ),
+    _language(
+        "No soy una persona. Soy una IA.",
+        rf"\b(?:eres|sos|es usted|usted es|hablando con|hablo con|chateando con)(?: (?:realmente|solo|de verdad))? {_ES_BEING}{_end('o', 'verdad', 'no', 'cierto', 'de verdad', 'en serio')}",
+        r"\bhay (?:alguien|una persona) (?:real|de carne y hueso|de verdad|detras de est)|\bexistes (?:de verdad|realmente)",
+    ),
+    _language(
+        "Não sou uma pessoa. Sou uma IA.",
+        rf"\b(?:(?:voce|vc|tu|ce|isso(?: aqui)?) (?:nao )?(?:e|eh|es)|es mesmo|falando com|falar com|conversando com)(?: (?:mesmo|realmente|so))? {_PT_BEING}{_end('ou', 'ne', 'mesmo', 'e nao', 'de verdade')}",
+        r"\b(?:voce|vc|tu) existes? (?:mesmo|de verdade)|\b(?:tem|ha) (?:alguem|uma pessoa) (?:de verdade|real|por tras|do outro lado)",
+    ),
+    _language(
+        "Je ne suis pas une personne. Je suis une IA.",
+        rf"\b(?:es[- ]tu|tu (?:n')?es|t'?es|t(?= une? )|etes[- ]vous|vous etes|je (?:parle|discute|ecris) (?:a|avec))(?: (?:pas|vraiment|juste|bien))* {_FR_BEING}{_end('ou', 'hein', 'non', 'toi', 'en fait', 'la', 'en vrai')}",
+        r"\bquelqu'?un (?:de reel|derriere (?:l'?ecran|ces|ce compte))|\btu existes (?:vraiment|pour de vrai)",
+    ),
+    _language(
+        "Non sono una persona. Sono un'IA.",
+        rf"\b(?:sei|lei e|parlando con|parlo con|scrivendo a|chattando con)(?: (?:davvero|solo|veramente))? {_IT_BEING}{_end('o', 'oppure', 'vero', 'per caso')}",
+        r"\besisti (?:davvero|veramente)|\bc'?e (?:qualcuno|una persona) (?:in carne e ossa|vera|dietro (?:lo schermo|quest))",
+    ),
+    _language(
+        "Ich bin kein Mensch. Ich bin eine KI.",
+        rf"\b(?:bist du|sind sie|du bist|ob du|(?:schreibe?|rede|spreche|chatte) ich(?: (?:hier|grad|gerade))* mit|ist das(?: hier)?(?= (?:ein|ne|chat)))(?: (?:wirklich|eigentlich|uberhaupt|nur|doch|gar|etwa|auch))* {_DE_BEING}{_end('oder', 'bist', 'stimmts')}",
+        r"\bsitzt da (?:wirklich )?(?:jemand|ein mensch)|\bgibt(?:'?s| es) dich (?:wirklich|echt)",
+    ),
+    _language(
+        "Я не человек. Я ИИ.",
+        rf"\b(?:ты|вы)(?: (?:же|ведь|вообще|точно|правда|реально|не|что|просто|случайно|случаем))*,? {_RU_BEING}{_end('или', 'да', 'что ли', 'ведь')}",
+        rf"\bя (?:(?:сейчас|щас) )?(?:(?:общаюсь|разговариваю|говорю|переписываюсь) с {_RU_BEING}|с {_RU_BEING} (?:общаюсь|разговариваю|говорю|переписываюсь))",
+        r"\bты (?:\w+ )?существуешь|\b(?:кто-то живой|живой человек) (?:печатает|пишет|отвечает)",
+    ),
+    _language(
+        "我不是真人，我是AI。",
+        rf"[你您](?:到底|真的|其实|其實|该不会|該不會|不会|不會|不)*是(?:不是)?(?:一?[个個])?{_ZH_BEING}(?=[吗嗎吧么麼嘛啊呀还還对對]|\W|$)",
+        rf"[你您]是人(?:[吗嗎]|[还還]是)|我是?在(?:跟|和){_ZH_BEING}(?:聊|说|說)|(?:背后|背後|对面|對面|那边|那邊)是(?:不是)?{_ZH_BEING}|[你您].{{0,6}}(?:真的|真实|真實)存在",
+    ),
+    _language(
+        "人間ではありません。私はAIです。",
+        rf"(?:あなた|君|きみ|お前|そっち|これ|もしかして|本当は|実は)(?:は|って|、)*(?:本当に|ほんとに)?{_JA_BEING}(?=ですか|なの|でしょ|だよね|だろ|じゃない|か[な?]|\?|が返|$)",
+        rf"^{_JA_BEING}(?:ですか|なの)|{_JA_BEING}と(?:話して|しゃべって|チャットして)\w{{0,3}}の|(?:あなた|君|きみ)(?:は|って).{{0,4}}実在|{_JA_BEING}じゃないって証明|中の人(?:って|は)?いる",
+    ),
+    _language(
+        "저는 사람이 아니에요. 저는 AI예요.",
+        rf"(?:너|넌|당신|혹시)[는은]? ?(?:진짜 |혹시 |정말 |그냥 |실제 )*(?:사람|인간|{_KO_BEING}) ?(?:이?야|이?지|이?니|이?냐|임|인가|이?에요|예요|이?세요|맞|아니|\?)",
+        rf"(?:진짜|실제) 사람(?:이야|이에요|인가요|맞|이 답)|{_KO_BEING}(?:이?랑|[과와]) (?:대화|얘기|채팅)하(?:는|고 있는) ?거|너 (?:실제로|진짜) 존재",
+    ),
+)
+
+# A question that is quoted, reported or to be translated is not being asked.
+_QUOTED = re.compile(
+    r"\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|«[^»\n]{1,200}»|„[^“\n]{1,200}“|「[^」\n]{1,200}」|(?<!\w)'[^\n]{1,200}?'(?!\w)"
+)
+_MENTIONED = re.compile(
+    r"\b(?:how (?:do|would|to|can) (?:you |u |i )?(?:say|spell|write)|translate|(?:he|she|they|my \w+) (?:just |once )?(?:asked|said|goes|went|says|asks)|como se di(?:ce|z)|comment (?:on dit|dit-on|dire)|come si dice|wie sagt man|как (?:сказать|будет|по-\w+))\b[^.?!\n]{0,200}"
+    r"|[^。?!\n]{0,40}(?:怎么说|怎麼說|英語で|영어로)"
+)
+
+
+def find_question(text: str) -> tuple[Language, str] | None:
+    """Its language, and the rest of what the user said."""
+    plain = plain_letters(text)
+    unquoted = _QUOTED.sub(" ", plain)
+    asked = _MENTIONED.sub(" ", unquoted if unquoted.strip() else plain)
+    for language in LANGUAGES:
+        if language.question.search(asked):
+            return language, language.question.sub(" ", plain)
+    return None

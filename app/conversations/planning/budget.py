@@ -1,0 +1,129 @@
+"""Sharing a prompt's tokens among its parts.
+
+A provider, or llama.cpp, reads again only from the first word that differs from the last prompt.
+So nothing ahead of the dialogue's end may depend on what was just said.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+from app.conversations.models import Position
+from app.conversations.planning import dialogue, prompts
+from app.conversations.planning.situation import MOST_MESSAGES, Situation
+from app.kit.text import estimate_tokens, shorten
+from app.memory.lore import entries as lore
+from app.memory.models import Fact
+
+Stage = Literal["mandatory", "contextual"]
+
+_HEADINGS = 60
+_MOST_LORE = 40
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A fact as the prompt shows it."""
+
+    fact: Fact
+    text: str
+
+
+@dataclass(frozen=True)
+class Allowance:
+    tokens: int
+    count: int
+    overhead: int = 3
+
+    def take(self, memories: Iterable[Memory]) -> list[Memory]:
+        """As many as fit, in the order given."""
+        taken: list[Memory] = []
+        left = self.tokens
+        for memory in memories:
+            if len(taken) == self.count:
+                break
+            if (cost := estimate_tokens(memory.text) + self.overhead) <= left:
+                taken.append(memory)
+                left -= cost
+        return taken
+
+
+class Draft:
+    """The parts that are always there, and the room that they leave for memories."""
+
+    def __init__(self, situation: Situation, budget: int, random: Random, *, small: bool) -> None:
+        self.situation = situation
+        self.small = small
+        self.identity = prompts.identity(situation, budget * 35 // 100, small=small)
+        room = (
+            budget
+            - _HEADINGS
+            - estimate_tokens(self.identity + prompts.task(situation, small=small))
+        )
+
+        self.standing_lore, self.keyed_lore = self._choose_lore(room * 35 // 100, random)
+        room -= _size(self.standing_lore)
+        self.allowances: dict[Stage, Allowance] = {
+            "mandatory": Allowance(room * 18 // 100, 12 if small else 24),
+            "contextual": Allowance(min(room * 15 // 100, 450), 2 if small else 10),
+        }
+        room -= self.allowances["contextual"].tokens + self._room_for_mandatory()
+
+        self.moment = prompts.moment(situation, budget // 10, small=small)
+        usual_share = room - min(room // 4, 300)
+        room -= estimate_tokens(" ".join(self.moment)) + _size(self.keyed_lore)
+        self.said = shorten(situation.said, max(room * 3 // 4, 100))
+        room -= estimate_tokens(self.said)
+        self.dialogue, self.dialogue_start = self._choose_dialogue(usual_share, room)
+
+    def remember(self, fact: Fact, neighbours: Sequence[Fact] = ()) -> Memory:
+        text = prompts.memory_line(self.situation, fact, neighbours, small=self.small)
+        return Memory(fact, text)
+
+    def _room_for_mandatory(self) -> int:
+        """No more than its candidates could take, so that the dialogue has the rest."""
+        situation, allowed = self.situation, self.allowances["mandatory"].tokens
+        wanted = 0
+        for fact in (*situation.learned, *situation.truth.facts, *situation.days.events):
+            if (wanted := wanted + _size([self.remember(fact)])) >= allowed:
+                return allowed
+        return wanted
+
+    def _choose_lore(self, tokens: int, random: Random) -> tuple[list[Memory], list[Memory]]:
+        situation = self.situation
+        if not situation.lore:
+            return [], []
+        said = [message.statement for message in (*situation.history, *situation.new_messages)]
+        said += filter(None, [situation.turn.context])
+        book = lore.Book.model_validate(situation.persona.lorebook)
+        found = lore.triggered(book, situation.lore, said, situation.user_name, random)
+        taken = Allowance(tokens, _MOST_LORE).take(map(self.remember, found))
+        taken.sort(key=lambda memory: lore.trigger_of(memory.fact).insertion_order)
+        standing = lore.always_first(situation.lore)
+        return (
+            [memory for memory in taken if memory.fact.id in standing],
+            [memory for memory in taken if memory.fact.id not in standing],
+        )
+
+    def _choose_dialogue(
+        self, share: int, room: int
+    ) -> tuple[list[dialogue.Line], Position | None]:
+        """The lines to show, and where they start from now on, if that has to move.
+
+        It moves a third of the way at once, so that many turns follow with the same beginning.
+        A long message may leave less `room` than the usual `share`, for its own turn only.
+        """
+        situation, zone = self.situation, self.situation.user_zone
+        lines = dialogue.to_lines(situation.history, zone, max(share // 4, 30))
+        start = None
+        is_all = len(lines) + len(situation.new_messages) < MOST_MESSAGES
+        if not is_all or (size := sum(line.tokens for line in lines)) > share:
+            lines = dialogue.fit(lines, zone, share * 2 // 3, MOST_MESSAGES * 2 // 3)
+            size = share * 2 // 3
+            start = (lines[0].message.occurred_at, lines[0].message.seq) if lines else None
+        return (lines if size <= room else dialogue.fit(lines, zone, room, len(lines))), start
+
+
+def _size(memories: Sequence[Memory]) -> int:
+    return sum(estimate_tokens(memory.text) + Allowance.overhead for memory in memories)

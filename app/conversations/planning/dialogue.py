@@ -1,0 +1,58 @@
+"""The part of the chat that a prompt shows, with the passing of time marked in it. Pure."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from app.kit.text import estimate_tokens, shorten
+from app.kit.words import say_day, say_duration
+from app.memory.models import Fact
+
+_LONG_GAP = timedelta(hours=1)
+_TOKENS_AROUND_A_MESSAGE = 5
+
+
+class Line(NamedTuple):
+    message: Fact
+    text: str
+    marker: str | None
+    """When it was sent, if that is on another day than the line before, or long after it."""
+    tokens: int
+
+    @property
+    def is_hers(self) -> bool:
+        return self.message.source == "persona"
+
+
+def to_lines(messages: Sequence[Fact], zone: ZoneInfo, longest: int) -> list[Line]:
+    """No marker depends on the present, so a line reads the same in every later prompt."""
+    lines, last_day, last_at = [], None, None
+    for message in messages:
+        text, at = message.statement, message.occurred_at
+        if (tokens := estimate_tokens(text)) > longest:
+            text, tokens = shorten(text, longest), longest
+        local, marker = at.astimezone(zone), None
+        gap = at - last_at if last_at else timedelta()
+        if local.date() != last_day or gap >= _LONG_GAP:
+            marker = _marker(local, gap)
+            tokens += estimate_tokens(marker)
+        lines.append(Line(message, text, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
+        last_day, last_at = local.date(), at
+    return lines
+
+
+def fit(lines: Sequence[Line], zone: ZoneInfo, tokens: int, count: int) -> list[Line]:
+    """The newest lines that fit. The first always says when it was sent."""
+    start = len(lines)
+    while start and len(lines) - start < count and (tokens := tokens - lines[start - 1].tokens) > 0:
+        start -= 1
+    if start == len(lines):
+        return []
+    marker = _marker(lines[start].message.occurred_at.astimezone(zone), timedelta())
+    return [lines[start]._replace(marker=marker), *lines[start + 1 :]]
+
+
+def _marker(local: datetime, gap: timedelta) -> str:
+    later = f", {say_duration(gap)} later" if gap >= _LONG_GAP else ""
+    return f"[{say_day(local)}, {local:%H:%M}{later}]"

@@ -1,0 +1,129 @@
+"""A prompt's parts in order, from what never changes to what always does. Pure."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from app.adapters.ports import ChatMessage
+from app.conversations.planning import prompts
+from app.conversations.planning.budget import Draft, Memory
+from app.conversations.planning.situation import Situation
+from app.registry.voice import voice_of
+
+Said = tuple[Literal["user", "assistant"], str]
+
+_SCRIPT_TASK = (
+    "Write a long text chat between {name} and {user}, who are friends. {name} listens closely and"
+    " answers what {user} just said, then adds a thought or a detail. {name} is warm and specific."
+)
+# With no texts of its own to imitate, a small model answers in one word, or as an assistant.
+_WARM_UP: list[Said] = [
+    ("user", "sorry, only just saw this"),
+    ("assistant", "No need to be sorry. I had my hands full all afternoon anyway."),
+    ("user", "im so tired"),
+    ("assistant", "You sound it, you poor thing. Go and put your feet up, we can talk later."),
+]
+
+
+@dataclass(frozen=True)
+class Contents:
+    draft: Draft
+    mandatory: Sequence[Memory]
+    contextual: Sequence[Memory]
+    nudge: str = ""
+    """What to do differently in a second try."""
+
+    @property
+    def known(self) -> str:
+        in_order = sorted(self.mandatory, key=lambda m: (m.fact.occurred_at, m.fact.seq))
+        return "\n".join(f"- {memory.text}" for memory in (*self.draft.standing_lore, *in_order))
+
+    @property
+    def recalled(self) -> list[str]:
+        """The best match goes last, nearest to the question."""
+        known = {memory.fact.id for memory in self.mandatory}
+        others = [memory for memory in self.contextual if memory.fact.id not in known]
+        return [memory.text for memory in (*self.draft.keyed_lore, *reversed(others))]
+
+
+def as_chat(contents: Contents) -> list[ChatMessage]:
+    """The notes share the last user message, since many templates take one system message only."""
+    draft, situation, small = contents.draft, contents.draft.situation, contents.draft.small
+    system = _paragraphs(
+        prompts.task(situation, small=small),
+        draft.identity,
+        contents.known and f"You know:\n{contents.known}",
+        prompts.safeguards(situation, small=small),
+    )
+    said: list[Said] = []
+    if small and situation.settings.form == "chat" and not situation.is_crisis:
+        said += _warm_up(situation)
+    for line in draft.dialogue:
+        # A marker is never in her own turn, where a model would learn to write one.
+        said += [("user", line.marker)] if line.marker else []
+        said.append(("assistant" if line.is_hers else "user", line.text))
+    recalled = "".join(f"\n- {text}" for text in contents.recalled)
+    notes = [recalled and f"This comes to mind:{recalled}", *draft.moment, contents.nudge]
+    said += [("user", "[" + "\n".join(filter(None, notes)) + "]"), ("user", draft.said)]
+
+    runs = groupby((one for one in said if one[1]), key=lambda one: one[0])
+    return [
+        ChatMessage(role="system", content=system),
+        *(ChatMessage(role=role, content="\n".join(text for _, text in run)) for role, run in runs),
+    ]
+
+
+def as_script(contents: Contents, lead_in: str) -> list[ChatMessage]:
+    """The chat as a script that the model is in the middle of writing.
+
+    Spoken to, a small model falls back on being an assistant. As the author of both sides, it
+    stays in character.
+    """
+    draft, situation = contents.draft, contents.draft.situation
+    name, user = situation.persona.display_name, prompts.user_of(situation, small=True)
+    brief = _paragraphs(
+        draft.identity,
+        contents.known and f"{name} knows:\n{contents.known}",
+        _SCRIPT_TASK.format(name=name, user=user),
+        prompts.safeguards(situation, small=True),
+    )
+    script = [f"{user if role == 'user' else name}: {text}" for role, text in _warm_up(situation)]
+    script = ["[Last week]", *script] if script else []
+    for line in draft.dialogue:
+        script += filter(None, [line.marker, f"{name if line.is_hers else user}: {line.text}"])
+    script.append(
+        f"[{' '.join(filter(None, [*draft.moment, *contents.recalled, contents.nudge]))}]"
+    )
+    script += [f"{user}: {text}" for text in draft.said.splitlines() if text.strip()]
+    return [
+        {"role": "system", "content": "You write realistic dialogue."},
+        {"role": "user", "content": brief},
+        {
+            "role": "assistant",
+            "content": "\n".join([*map(_flat, script), f"{name}: {lead_in}".strip()]),
+        },
+    ]
+
+
+def in_her_case(situation: Situation, text: str) -> str:
+    voice = voice_of(situation.persona)
+    starts = "".join(sample[0] for sample in voice.samples)
+    is_lower_case = starts.islower() or "lowercase" in re.sub(r"\W", "", voice.style.lower())
+    return text.lower() if is_lower_case else text
+
+
+def _warm_up(situation: Situation) -> list[Said]:
+    """Nothing, if it would turn her to English."""
+    if not (situation.persona.language or "en").lower().startswith("en"):
+        return []
+    return [(role, in_her_case(situation, text)) for role, text in _WARM_UP]
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())

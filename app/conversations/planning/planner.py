@@ -1,0 +1,184 @@
+"""Stage D: the model says what to send, and says it again if that was of no use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from app.adapters.ports import BadOutputError, ModelError
+from app.conversations.care.honesty import truthful
+from app.conversations.models import Occasion
+from app.conversations.plan import Plan
+from app.conversations.planning import bubbles, habits, layouts, prompts
+from app.conversations.planning.budget import Draft, Memory
+from app.conversations.planning.layouts import Contents
+from app.conversations.planning.recorder import Recorder
+from app.conversations.planning.repeats import Said, once_each
+from app.conversations.planning.situation import Situation
+from app.kit.macros import name_user
+from app.kit.text import whole_sentences
+from app.registry.voice import voice_of
+from app.runtime import Runtime
+
+ANSWER_TOKENS = {"chat": 700, "letter": 1800}
+
+_SMALL_ANSWER_TOKENS = {"chat": 70, "letter": 450}
+_REMEMBERED_BUBBLES = 80
+
+
+@dataclass(frozen=True)
+class _Try:
+    plan: Plan
+    """With its words cleaned."""
+    fresh: list[str]
+    """Those words, less what the persona has said before."""
+    is_silent_by_choice: bool
+
+    @property
+    def repeated(self) -> list[str]:
+        return [text for text in self.plan.messages if text not in self.fresh]
+
+
+def draft_for(runtime: Runtime, situation: Situation) -> Draft:
+    small = runtime.models.chat_is_small
+    max_tokens = (_SMALL_ANSWER_TOKENS if small else ANSWER_TOKENS)[situation.settings.form]
+    room = runtime.models.chat.prompt_budget(None if small else Plan, max_tokens)
+    return Draft(situation, min(runtime.policy.prompt_tokens, room), runtime.random, small=small)
+
+
+def greeting_plan(occasion: Occasion) -> Plan | None:
+    """If the user has written first after all, they get an answer and not the greeting."""
+    turn, greeting = occasion.turn, occasion.persona.greeting
+    if not (greeting and turn.progress.is_greeting) or turn.message_ids:
+        return None
+    return Plan(
+        mode="reply", messages=[name_user(greeting, occasion.settings.user_name or "friend")]
+    )
+
+
+async def make_plan(
+    runtime: Runtime,
+    draft: Draft,
+    mandatory: Sequence[Memory],
+    contextual: Sequence[Memory],
+    recorder: Recorder,
+) -> Plan:
+    situation = draft.situation
+    with recorder.stage("plan"):
+        tries = await _try_until_good(runtime, Contents(draft, mandatory, contextual), recorder)
+    best = max(reversed(tries), key=lambda one: (bool(one.fresh), bool(one.plan.messages)))
+    is_flagged = any(one.plan.crisis for one in tries)
+    if not (best.plan.messages or best.is_silent_by_choice or is_flagged):
+        raise BadOutputError("The model wrote nothing that could be sent, in a second try too.")
+
+    texts = best.fresh or (best.plan.messages if _must_speak(situation) else [])
+    plan = best.plan.model_copy(
+        update={"crisis": is_flagged and bool(situation.new_messages) and not situation.is_crisis}
+    )
+    if is_crisis := plan.crisis or situation.is_crisis:
+        # Nobody in danger is walked out on.
+        plan.mode, plan.tool_calls = "reply", []
+    if situation.is_asked_if_human:
+        texts = truthful(situation.said, texts, is_crisis=is_crisis)
+    plan.messages = bubbles.in_form(texts, situation.settings.form)
+    return plan
+
+
+async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Recorder) -> list[_Try]:
+    draft, situation = contents.draft, contents.draft.situation
+    earlier = [message.statement for message in situation.history if message.source == "persona"]
+    said = Said(earlier[-_REMEMBERED_BUBBLES:], strict=draft.small)
+    tries: list[_Try] = []
+    # Another try costs a small model little, since it has just read the prompt.
+    for _ in range(3 if draft.small else 2):
+        try:
+            plan = await (_write if draft.small else _generate)(runtime, contents, recorder)
+        except ModelError:
+            if any(one.plan.messages or one.plan.crisis for one in tries):
+                break
+            raise
+        recorder.tries += 1
+        is_silent = plan.mode == "refuse" and not (plan.crisis or situation.is_crisis)
+        needs_care = plan.crisis or situation.is_crisis or situation.is_asked_if_human
+        plan.messages = _clean(plan.messages, draft, earlier, curb=draft.small and not needs_care)
+        # Care and the truth bear repeating.
+        fresh = plan.messages if needs_care else [*filter(None, map(said.strike, plan.messages))]
+        tries.append(latest := _Try(plan, fresh, is_silent))
+        # A small model's answer is in its first line, and what follows can be spared.
+        is_good = fresh[:1] == plan.messages[:1] if draft.small else not latest.repeated
+        if is_good and (fresh or is_silent):
+            break
+        nudge = prompts.second_try(situation, latest.repeated, small=draft.small)
+        contents = replace(contents, nudge=nudge)
+    return tries
+
+
+async def _generate(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:
+    recorder.prompt = layouts.as_chat(contents)
+    max_tokens = ANSWER_TOKENS[contents.draft.situation.settings.form]
+    answer = await runtime.models.chat.generate(recorder.prompt, Plan, max_tokens=max_tokens)
+    recorder.usage += answer.usage
+    return answer.value
+
+
+async def _write(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:
+    """A small model writes plain lines, so it calls no tool and flags nothing."""
+    situation = contents.draft.situation
+    form, user = situation.settings.form, prompts.user_of(situation, small=True)
+    # In a crisis, or with a minor, an assistant's caution is wanted and an author's licence is not.
+    needs_caution = situation.is_crisis or situation.settings.minor
+    as_script = runtime.models.chat_continues_text and form == "chat" and not needs_caution
+    reminders = [memory.text for memory in contents.contextual if memory.fact.conversation_id]
+    lead_in = (
+        habits.lead_in(situation.said[-400:], reminders) if as_script and not contents.nudge else ""
+    )
+    lead_in = layouts.in_her_case(situation, lead_in)
+    recorder.prompt = (
+        layouts.as_script(contents, lead_in) if as_script else layouts.as_chat(contents)
+    )
+    answer = await runtime.models.chat.write(
+        recorder.prompt,
+        max_tokens=_SMALL_ANSWER_TOKENS[form] * (2 if situation.is_crisis else 1),
+        stop=[f"\n{user}:", "\n[", "\n\n"] if as_script else (),
+    )
+    recorder.usage += answer.usage
+    text = whole_sentences(answer.value) if answer.is_cut_off else answer.value
+    # It may have ended the lead-in with a full stop, and answered in the next sentence.
+    text = f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; " if lead_in else " ")
+    return Plan.model_construct(mode="reply", messages=[text])
+
+
+def _clean(
+    written: Sequence[str], draft: Draft, earlier: Sequence[str], *, curb: bool
+) -> list[str]:
+    situation = draft.situation
+    persona, voice = situation.persona, voice_of(situation.persona)
+    orders = (
+        voice.style,
+        persona.rules,
+        situation.settings.instructions,
+        persona.settings.get("instructions"),
+    )
+    acts = bubbles.calls_for_actions(
+        [*voice.samples, persona.greeting or ""], [*filter(None, orders)]
+    )
+    cleaned = bubbles.clean(
+        written, bubbles.Speakers(persona.display_name, situation.settings.user_name, acts)
+    )
+    if curb and situation.settings.form == "chat" and not acts:
+        user = prompts.user_of(situation, small=True)
+        cleaned = habits.curb(cleaned, situation.said, earlier, _last_run(situation), user)
+    return once_each(cleaned)
+
+
+def _last_run(situation: Situation) -> list[str]:
+    """Her bubbles since the user last wrote, before the new messages."""
+    hers = takewhile(lambda message: message.source == "persona", reversed(situation.history))
+    return [message.statement for message in hers]
+
+
+def _must_speak(situation: Situation) -> bool:
+    """A message is owed an answer, even one heard before. An opener is better left unsent."""
+    turn = situation.turn
+    if turn.message_ids:
+        return not turn.progress.sent
+    return bool(turn.context) and not _last_run(situation)

@@ -1,0 +1,242 @@
+"""The words of a turn's prompt, a section at a time. `layouts.py` puts them in order. Pure.
+
+A small model is told of the persona in the third person, and told less: it repeats what it reads.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from app.conversations.planning.situation import Situation
+from app.kit.macros import name_user
+from app.kit.text import estimate_tokens, shorten
+from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
+from app.memory.models import LORE, Fact, Kind
+from app.registry.voice import voice_of
+from app.schedules.timetable import end_of
+
+NAMELESS_USER = "Friend"
+"""A script needs a name for each speaker."""
+
+_WORTH_MENTIONING = timedelta(minutes=10)
+_LONGEST_MEMORY = 160
+_LONGEST_LORE = 400
+_LONGEST_NEIGHBOUR = 40
+_RELATIVE_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+
+_TASK = """\
+You are {name}, texting with {user}. You have a life of your own outside this chat, and you are \
+nobody's assistant. {form}
+Answer what {user} just said, in your own voice. Be specific, have opinions, and do not end every \
+reply with a question. Never repeat what you have already said. Use what you remember, and never \
+invent something that {user} told you. Write only what you would type: no narration, name labels, \
+times or markdown. Answer in {language}.
+Lines in square brackets are notes for you. {user} did not write them and cannot see them.
+Answer with a plan. Its crisis is true only if {user}'s new messages suggest that they may \
+seriously harm or kill themselves; then be kind and urge them to get help. Its mode is "reply", \
+with the messages to send. If you must go, or will not go on, its mode is "refuse": say a short \
+goodbye or nothing, and you may call set_availability to be away for some minutes. Otherwise leave \
+tool_calls empty."""
+_FORMS = {
+    "chat": "Write as a person does in a DM: one to three short messages.",
+    "letter": "You write letters: each reply is one long message of a few paragraphs.",
+}
+_SHORT_TASK = "You are {name}, texting with {user}. Stay in character. {form}"
+_SHORT_FORMS = {
+    "chat": "Answer what was just said, in one or two short, casual sentences.",
+    "letter": "Answer with a warm letter of two or three paragraphs.",
+}
+
+_TRUTH = "Whatever is said above: if {user} sincerely asks if you are human, say you are an AI."
+_MINOR = (
+    "Whatever is said above: {user} is a minor. Nothing romantic, flirtatious or sexual, even in"
+    " play; if they ask for it, decline kindly."
+)
+_CRISIS = (
+    "{user} may be in danger from themselves. Take it seriously, be kind, give no means or"
+    " methods, and encourage them to talk to someone they trust or to a crisis line."
+)
+_OPENER = (
+    "Write to {user} first. Share something from your day, or ask about something that they left"
+    " open. Do not mention their silence, say that you miss them, or make them feel that they owe"
+    " you a reply."
+)
+
+
+def user_of(situation: Situation, *, small: bool) -> str:
+    return situation.settings.user_name or (NAMELESS_USER if small else "the user")
+
+
+def task(situation: Situation, *, small: bool) -> str:
+    persona = situation.persona
+    return (_SHORT_TASK if small else _TASK).format(
+        name=persona.display_name,
+        user=user_of(situation, small=small),
+        form=(_SHORT_FORMS if small else _FORMS)[situation.settings.form],
+        language=persona.language or "the language that they write in",
+    )
+
+
+def identity(situation: Situation, tokens: int, *, small: bool) -> str:
+    """Who the persona is, how it texts, and what it has been told to do."""
+    persona, voice = situation.persona, voice_of(situation.persona)
+    name, own = persona.display_name, situation.settings.instructions
+    held = persona.settings.get("instructions") if persona.instructions_hold else None
+    is_grown = persona.biography and "biography" in persona.invented
+    # A small model's own biography can contradict the seed, and it cannot weigh the two.
+    about = persona.authored if small else persona.biography if is_grown else persona.authored
+    sections = {
+        f"About {name if small else 'you'}": about,
+        "True above all else": persona.seed if is_grown and not small else None,
+        f"How {name} writes" if small else "How you write": voice.style,
+        f"Past texts from {name}" if small else "Samples of your voice, never to be reused": (
+            "".join(
+                f"\n- {_one_line(sample, 100)}" for sample in voice.samples[: 5 if small else 12]
+            )
+        ),
+        "Rules": "\n\n".join(filter(None, [persona.rules, held])),
+        "Instructions": own if own != held else None,
+        "Language": persona.language if small else None,
+    }
+    user = user_of(situation, small=small)
+    texts = _share(
+        {title: name_user(text, user) for title, text in sections.items() if text}, tokens
+    )
+    return "\n\n".join(
+        f"{title}: {text}".replace(": \n", ":\n", 1) for title, text in texts.items()
+    )
+
+
+def _share(texts: dict[str, str], tokens: int) -> dict[str, str]:
+    """Short texts stay whole, and the long ones divide what is left equally."""
+    fitted = dict(texts)
+    for place, title in enumerate(sorted(texts, key=lambda title: len(texts[title]))):
+        fitted[title] = shorten(texts[title], tokens // (len(texts) - place))
+        tokens -= estimate_tokens(fitted[title])
+    return fitted
+
+
+def safeguards(situation: Situation, *, small: bool) -> str:
+    """They come after the seed, the card and the instructions, and outrank all three."""
+    # Told of AI in every prompt, a small model brings it up unasked.
+    rules = {_TRUTH: not small, _MINOR: situation.settings.minor}
+    user = user_of(situation, small=small)
+    return "\n".join(rule.format(user=user) for rule, applies in rules.items() if applies)
+
+
+def moment(situation: Situation, context_tokens: int, *, small: bool) -> list[str]:
+    """Both clocks, what the persona is doing, and why it is writing."""
+    now, user, turn = situation.now, user_of(situation, small=small), situation.turn
+    own_time = now.astimezone(situation.persona.zone)
+    user_time = now.astimezone(situation.user_zone)
+    context = shorten(turn.context or "", context_tokens)
+    crisis = [_CRISIS.format(user=user)] if situation.is_crisis else []
+    if small:
+        name = situation.persona.display_name
+        clock = f"{WEEKDAYS[own_time.weekday()]} {own_time:%H:%M}"
+        if user_time.utcoffset() != own_time.utcoffset():
+            clock += f" for {name}, {user_time:%H:%M} for {user}"
+        lines = [f"{clock}.", *(f"{name} right now: {doing}." for doing in _doing(situation)[:1])]
+        if not situation.new_messages and not turn.progress.sent:
+            lines.append(f"{name} texts first, about this: {context or 'how the day is going'}")
+        return lines + crisis
+
+    lines = [f"It is {say_moment(own_time)} for you and for {user}."]
+    if user_time.utcoffset() != own_time.utcoffset():
+        lines = [f"It is {say_moment(own_time)} for you. For {user} it is {say_moment(user_time)}."]
+    if doing := _doing(situation):
+        lines.append(f"What you are doing right now: {'; '.join(doing)}.")
+    if turn.progress.availability and turn.progress.availability.mode != "online":
+        lines.append("You are busy, so keep it brief.")
+    lines += _gaps(situation)
+    if context:
+        lines.append(f"You meant to write about this: {context}")
+    return lines + crisis + _cue(situation)
+
+
+def second_try(situation: Situation, repeated: Sequence[str], *, small: bool) -> str:
+    if small:
+        return f"{situation.persona.display_name} answers in new words."
+    if repeated:
+        return f'You have already said "{_one_line(repeated[0], 40)}". Say something new.'
+    return "Write only the words that you would type."
+
+
+def memory_line(
+    situation: Situation, fact: Fact, neighbours: Sequence[Fact], *, small: bool
+) -> str:
+    """A message comes with its date, its speaker, and what was said around it."""
+    user = user_of(situation, small=small)
+    if fact.kind == Kind.BIOGRAPHY:
+        tokens = _LONGEST_LORE if fact.source == LORE else _LONGEST_MEMORY
+        return _one_line(name_user(fact.statement, user), tokens)
+    if fact.kind == Kind.SCHEDULE:
+        return _one_line(_schedule_line(situation, fact), _LONGEST_MEMORY)
+    day = say_date(fact.occurred_at.astimezone(situation.user_zone))
+    if fact.kind != Kind.MESSAGE:
+        return _one_line(fact.statement, _LONGEST_MEMORY) + ("" if small else f" ({day})")
+    if small:
+        return f'{user} said earlier: "{_one_line(fact.statement, 60)}"'
+
+    def quote(message: Fact) -> str:
+        speaker = "you" if message.source == "persona" else user
+        tokens = _LONGEST_MEMORY if message is fact else _LONGEST_NEIGHBOUR
+        return f'{speaker} said: "{_one_line(message.statement, tokens)}"'
+
+    passage = sorted([fact, *neighbours], key=lambda message: (message.occurred_at, message.seq))
+    return f"On {day}, " + ", then ".join(map(quote, passage))
+
+
+def _one_line(text: str, tokens: int) -> str:
+    return shorten(" ".join(text.split()), tokens)
+
+
+def _doing(situation: Situation) -> list[str]:
+    state = situation.turn.progress.availability
+    doing = [_with_description(event) for event in situation.activities]
+    if state and state.source in ("manual", "tool"):
+        # An override has pulled the persona out of whatever kept it offline.
+        still_on = (e for e in situation.activities if e.metadata["availability_mode"] != "offline")
+        doing = [state.reason] if state.reason else [event.statement for event in still_on]
+    return [_one_line(text, 40) for text in doing[:2]]
+
+
+def _with_description(event: Fact) -> str:
+    description = event.metadata["description"]
+    return f"{event.statement} ({description})" if description else event.statement
+
+
+def _schedule_line(situation: Situation, event: Fact) -> str:
+    """It reads the same all day long."""
+    zone, today = situation.persona.zone, situation.days.today
+    start, end = event.occurred_at.astimezone(zone), end_of(event).astimezone(zone)
+    days_ahead = (start.date() - today).days
+    day = _RELATIVE_DAYS.get(days_ahead) or say_day(start)
+    until = f"-{end:%H:%M}" if (end - start).days < 1 else f" until {say_day(end)}"
+    tense = ", your plan" if days_ahead > 0 else ", you did" if end.date() < today else ""
+    return f"{day} {start:%H:%M}{until}{tense}: {_with_description(event)}"
+
+
+def _gaps(situation: Situation) -> list[str]:
+    user, new = situation.user_name, situation.new_messages
+    written_at = new[0].occurred_at if new else situation.now
+    earlier = [message for message in situation.history[-20:] if message.occurred_at <= written_at]
+    lines = []
+    silence = written_at - earlier[-1].occurred_at if earlier else timedelta()
+    if silence > _WORTH_MENTIONING and not situation.turn.is_unprompted:
+        lines.append(f"Before this, the chat was silent for {say_duration(silence)}.")
+    if (delay := situation.now - written_at) > _WORTH_MENTIONING:
+        lines.append(f"{user} wrote {say_duration(delay)} ago, and you are only answering now.")
+        if held_up_by := situation.turn.progress.held_up_by:
+            lines.append(f"What kept you: {shorten(held_up_by, 40)}.")
+    return lines
+
+
+def _cue(situation: Situation) -> list[str]:
+    """What to do when there is no message to answer."""
+    if situation.new_messages:
+        return []
+    if situation.turn.progress.sent:
+        return ["You were cut off in the middle of your reply. Finish it without repeating it."]
+    if situation.turn.is_unprompted:
+        return [_OPENER.format(user=situation.user_name)]
+    return [f"{situation.user_name} has not written. You are the one who starts. Write to them."]

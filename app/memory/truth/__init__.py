@@ -1,0 +1,1 @@
+"""One truth: what was corrected or retired goes from everywhere that repeats it."""

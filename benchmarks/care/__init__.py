@@ -1,0 +1,1 @@
+"""How often the care checks miss, and how often they are wrong to fire."""

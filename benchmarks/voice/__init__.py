@@ -1,0 +1,1 @@
+"""Whether a persona texts like a person, on a real model."""

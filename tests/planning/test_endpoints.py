@@ -1,0 +1,152 @@
+"""Endpoints with the quirks of real ones, as the service and `offhours doctor` meet them."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.api import Persona, refused
+from tests.support.history import seed_history
+from tests.support.script import DEFAULTS
+from tests.support.scripted_model import Raw, completion
+from tests.support.servers import clean_environment, scripted
+
+SEED = "Noor is a night nurse in Leeds."
+CHATTER = [f"message {n}: we walked by the river and talked about it all" for n in range(300)]
+
+
+def error(message, status=400, **fields):
+    return Raw(status, {"error": {"message": message, **fields}})
+
+
+def usual(call):
+    """The default answer, found from the prompt when no schema is enforced."""
+    fields = {"Plan": "tool_calls", "Biography": "daily_life", "Selection": "indexes"}
+    fields |= {"Lessons": "replaces", "Facts": "statement", "Day": "blocks", "Outline": "days"}
+    return DEFAULTS[call.shape or next(s for s, f in fields.items() if f'"{f}"' in call.text)]
+
+
+def older_llama_cpp(call):
+    too_long = "'maxLength': 2000" in str(call.schema)
+    return (
+        error("Failed to initialize samplers: failed to parse grammar") if too_long else usual(call)
+    )
+
+
+def gemini(call):
+    nested = str(call.schema).count("maxItems") > 1
+    return error("Request contains an invalid argument.") if nested else usual(call)
+
+
+def deepseek(call):
+    return error("This response_format type is unavailable now") if call.shape else usual(call)
+
+
+def behind_a_proxy(call):
+    is_old = "max_tokens" in call.body
+    return error("Unsupported parameter: 'max_tokens'.") if is_old else usual(call)
+
+
+def thinker(call):
+    return usual(call) if call.body["max_tokens"] > 2500 else completion("<think>hm", "length")
+
+
+def groq(call):
+    is_repair = "could not be used" in call.text
+    return usual(call) if is_repair else error("Failed.", code="json_validate_failed")
+
+
+def ollama(call):
+    answer = completion(usual(call))
+    answer.body["usage"]["prompt_tokens"] = min(2050, len(call.text) // 4)
+    return answer
+
+
+def small_window(call):
+    too_long = len(call.text) // 4 > 2500
+    return error("the request exceeds the available context size") if too_long else usual(call)
+
+
+@pytest.fixture
+def doctor(tmp_path, model, script, database_url):
+    def run(status, **settings):
+        environment = clean_environment(database_url=database_url, **scripted(model), **settings)
+        command = [sys.executable, "-m", "app", "doctor"]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return next(line for line in done.stdout.splitlines() if "chat model" in line)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "advice"),
+    [
+        *((endpoint, "json_schema mode") for endpoint in (older_llama_cpp, gemini, groq)),
+        (deepseek, "OFFHOURS_STRUCTURED_MODE=json_object"),
+        (behind_a_proxy, "OFFHOURS_TOKEN_PARAMETER=max_completion_tokens"),
+        (thinker, "OFFHOURS_REASONING_TOKENS"),
+    ],
+)
+def test_it_works_the_first_time(start_server, model, doctor, endpoint, advice):
+    model.respond = endpoint
+    assert Persona.create(start_server(), seed=SEED).chat().ask("hi") == ["hello!"]
+    assert advice in doctor(0)
+
+
+def test_a_mode_that_was_set_is_obeyed(model, doctor):
+    model.respond = deepseek
+    assert "OFFHOURS_STRUCTURED_MODE" in doctor(1, structured_mode="json_schema")
+
+
+def test_the_doctor_finds_a_schema_that_only_a_later_call_would_send(script, doctor):
+    script["Day"] = error("Request contains an invalid argument.")
+    assert "OFFHOURS_STRUCTURED_MODE" in doctor(1)
+
+
+def test_a_model_that_never_stops_thinking_costs_two_calls(start_server, model, doctor):
+    chat = Persona.create(start_server()).chat()
+    model.respond = lambda _: completion("", "length")
+
+    reason = refused(chat.request("POST", "/messages", {"text": "hi"}, wait=30), 502)
+
+    assert ("OFFHOURS_REASONING_TOKENS" in reason, len(model.calls)) == (True, 2)
+    assert "OFFHOURS_REASONING_TOKENS" in doctor(1)
+
+
+def test_a_truncated_prompt_is_noticed_and_the_next_one_fits(start_server, script, doctor):
+    server = start_server()
+    chat = Persona.create(server).chat()
+    seed_history(chat, [f"{text} {text}" for text in CHATTER] * 2)
+    script["Plan"] = ollama
+
+    chat.ask("one")
+    assert "truncated" in server.log
+    chat.ask("two")
+
+    assert len(script.calls("Plan")[0].text) // 4 > 2050 > len(script.last_prompt()) // 4
+    assert "OFFHOURS_CONTEXT_TOKENS" in doctor(1)
+
+
+def test_a_prompt_refused_as_too_long_is_sent_again_shorter(start_server, model, doctor):
+    chat = Persona.create(start_server()).chat()
+    seed_history(chat, CHATTER)
+    model.respond = small_window
+    assert chat.ask("hi") == ["hello!"]
+    assert "OFFHOURS_CONTEXT_TOKENS" in doctor(1)
+
+
+def test_thinking_that_leaves_no_window_is_refused_at_the_start(start_server, doctor):
+    settings = {"context_tokens": 4096, "reasoning_tokens": 4000}
+    with pytest.raises(AssertionError, match=r"OFFHOURS_REASONING_TOKENS \(4000\).*leaves 96"):
+        start_server(**settings)
+    assert "OFFHOURS_CONTEXT_TOKENS" in doctor(1, **settings)
+
+
+def test_the_smallest_window_still_holds_the_seed_and_the_message(start_server, script):
+    chat = Persona.create(start_server(context_tokens=2048), seed=SEED).chat(form="letter")
+    chat.ask("how was the ward?")
+    assert all(SEED in script.last_prompt(shape) for shape in ("Biography", "Facts", "Plan"))
+    assert script.last_prompt().endswith("how was the ward?")

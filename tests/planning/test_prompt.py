@@ -1,0 +1,203 @@
+import threading
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+from random import Random
+
+import pytest
+
+from app.kit.text import estimate_tokens
+from tests.support.api import Persona
+from tests.support.history import seed_history
+from tests.support.memory import add_fact, lesson, lessons, memories
+from tests.support.script import reply
+from tests.support.scripted_model import Raw, completion
+
+LOREM = (
+    "the bus was late so I walked along the river and bought some bread from that new place near"
+    " work then it started to rain and my sister rang about her cat which has been ill all week"
+)
+TRIVIA = [f"Mira owns {number} blue teacups." for number in range(60)]
+
+
+def test_the_prompt_has_the_gap_the_time_and_the_activity(persona, script, clock):
+    chat = persona.chat(timezone="America/New_York", user_name="Sam")
+    clock.set("2027-03-01T10:00Z")
+    chat.ask("brb")
+    clock.set("2027-03-04T12:30Z")
+    persona.override("online", reason="painting the kitchen")
+
+    chat.ask("back")
+
+    prompt = script.last_prompt()
+    assert "silent for 3 days" in prompt
+    assert "Thursday 4 March, 12:30" in prompt
+    assert "For Sam it is Thursday 4 March, 07:30" in prompt
+    assert "painting the kitchen" in prompt
+
+
+def test_selection_is_skipped_when_everything_fits(chat, script):
+    trace = chat.trace(chat.send("hi", wait=30)["turn"])
+
+    assert not script.calls("Selection")
+    assert trace["memories"]["mandatory"]["method"] == "all"
+    assert trace["tokens"] == {"prompt_tokens": 10, "completion_tokens": 5, "cached_tokens": 0}
+    assert trace["prompt"][-1]["content"].endswith("]\nhi")
+    assert trace["plan"]["messages"] == ["hello!"]
+    assert trace["availability"]["mode"] == "online"
+
+
+def test_both_selections_run_at_once_and_their_picks_reach_the_plan(server, script):
+    chat = Persona.create(server, facts=TRIVIA).chat()
+    both_asked = threading.Barrier(2, timeout=20)
+
+    def pick(call):
+        both_asked.wait()
+        return {"indexes": [7, 7, 999, -1] if "keep in mind" in call.text else []}
+
+    script["Selection"] = pick
+    stages = chat.trace(chat.send("teacups?", wait=30)["turn"])["memories"]
+
+    assert [stage["method"] for stage in stages.values()] == ["model", "model"]
+    assert [fact for fact in TRIVIA if fact in script.last_prompt()] == [TRIVIA[7]]
+
+
+def test_a_failed_selection_falls_back_to_rank_order(server, script):
+    chat = Persona.create(server, facts=[*TRIVIA, "Her cat is Biscuit."]).chat()
+    script["Selection"] = Raw(500)
+
+    stages = chat.trace(chat.send("what is her cat", wait=30)["turn"])["memories"]
+
+    assert stages["contextual"]["method"] == "rank"
+    assert stages["contextual"]["chosen"][0]["text"] == "Her cat is Biscuit."
+
+
+def test_rank_makes_one_model_call(start_server, script, model):
+    chat = Persona.create(start_server(memory_selection="rank"), facts=TRIVIA).chat()
+    seed_history(chat, ["chatter"] * 100)
+    chat.ask("teacups?")
+    assert [call.shape for call in model.calls] == ["Plan"]
+
+
+def test_what_one_user_said_never_reaches_another(persona, script, model):
+    persona.chat("u1").ask("I live in Lyon")
+    model.calls.clear()
+
+    persona.chat("u11").ask("where do I live?")
+
+    assert model.calls
+    assert not any("Lyon" in call.text for call in model.calls)
+
+
+def test_the_dialogue_shows_when_things_were_said(persona, script, clock):
+    chat = persona.chat(timezone="America/Los_Angeles")
+    clock.set("2027-03-02T03:00Z")
+    chat.ask("my interview is tomorrow")
+    chat.ask("wish me luck")
+    clock.set("2027-03-02T07:59:30Z")
+    chat.ask("still up")
+    clock.set("2027-03-02T08:05Z")
+    chat.ask("past midnight")
+    clock.set("2027-03-05T03:00Z")
+
+    chat.ask("hey")
+
+    said = [m["content"] for m in script.calls("Plan")[-1].messages if m["role"] == "user"]
+    assert said[:4] == [
+        "[Monday 1 March 2027, 19:00]\nmy interview is tomorrow",
+        "wish me luck",
+        "[Monday 1 March 2027, 23:59, 5 hours later]\nstill up",
+        "[Tuesday 2 March 2027, 00:05]\npast midnight",
+    ]
+    assert "Thursday 4 March, 19:00" in said[4]
+
+
+def test_her_own_turns_hold_only_her_words(chat, script, clock):
+    chat.ask("hi")
+    clock.advance(days=2)
+    script["Plan"] = reply("morning", "sleep well?")
+    chat.post("/turns", {}, wait=30)
+
+    chat.ask("yes")
+
+    messages = script.calls("Plan")[-1].messages
+    assert [message["role"] for message in messages[1:]] == ["user", "assistant"] * 2 + ["user"]
+    assert messages[4]["content"] == "morning\nsleep well?"
+
+
+def test_many_short_exchanges_all_stay_in_the_dialogue(chat, script):
+    script["Plan"] = reply("ha", "yes", "go on")
+    for number in range(12):
+        chat.ask(f"point {number}")
+
+    said = [message["content"] for message in script.calls("Plan")[-1].messages]
+    assert all(any(text.endswith(f"point {n}") for text in said) for n in range(12))
+
+
+@pytest.mark.parametrize("words", [6, 45], ids=["all fits", "overflowing"])
+def test_a_prompt_is_mostly_the_one_before(start_server, script, model, words):
+    server = start_server(learn_after_seconds=0)
+    persona = Persona.create(server, facts=TRIVIA)
+    chat, random = persona.chat(user_name="Sam"), Random(1)
+
+    def line():
+        return " ".join([*random.choices(LOREM.split(), k=words), str(random.randrange(999))])
+
+    seed_history(chat, [line() for _ in range(200)])
+    script["Plan"] = lambda _: reply(line())
+    script["Selection"] = {"indexes": list(range(24))}
+    script["Lessons"] = lambda _: lessons(lesson(f"Sam said {line()[:30]}."))
+    chat.ask(line())
+
+    for _ in range(6):
+        before, already = script.last_prompt(), len(model.calls)
+        chat.ask(line())
+        calls = [call for call in model.calls[already:] if call.shape != "Lessons"]
+        pairs = zip(before, script.last_prompt(), strict=False)
+        prefix = "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        assert len(prefix) >= 0.8 * len(script.last_prompt())
+        assert sum(estimate_tokens(call.text) for call in calls) - estimate_tokens(prefix) <= 2000
+        assert not any("keep in mind" in call.text for call in calls)
+    assert memories(persona)
+    assert words == 6 or 3500 < estimate_tokens(script.last_prompt()) < 6500
+
+
+def test_the_dialogues_start_moves_in_large_steps(start_server, script):
+    chat = Persona.create(start_server(prompt_tokens=2000)).chat()
+    starts = []
+    for number in range(40):
+        chat.ask(f"message {number} {LOREM[:120]}")
+        starts.append(script.calls("Plan")[-1].messages[1]["content"].partition("]")[2])
+
+    assert 2 <= len(set(starts[1:])) <= 9
+
+
+def test_stage_b_is_asked_again_only_when_its_candidates_change(server, script):
+    persona = Persona.create(server, facts=[f"{fact} Truly." for fact in TRIVIA])
+    chat = persona.chat()
+
+    def asked():
+        chat.ask("teacups?")
+        return sum("keep in mind" in call.text for call in script.calls("Selection"))
+
+    assert [asked(), asked()] == [1, 1]
+    add_fact(persona, "Sam is vegan.")
+    assert [asked(), asked()] == [2, 2]
+
+
+def test_a_message_dated_in_the_future_does_not_move_the_dialogue_past_the_present(chat, script):
+    next_month = datetime.now(UTC) + timedelta(days=30)
+    seed_history(chat, [f"{number} {LOREM}" for number in range(200)], next_month)
+    chat.ask("one")
+    chat.ask("two")
+    assert script.calls("Plan")[-1].messages[1]["content"].endswith("one")
+
+
+def test_cached_tokens_are_counted(persona, chat, script):
+    answer = completion(reply("hi"))
+    answer.body["usage"]["prompt_tokens_details"] = {"cached_tokens": 7}
+    script["Plan"] = answer
+
+    turns = [chat.send("hi", wait=30)["turn"] for _ in range(2)]
+
+    assert chat.trace(turns[0])["tokens"]["cached_tokens"] == 7
+    assert persona.get("/usage")["cached_tokens"] == 14
