@@ -25,15 +25,8 @@ DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 LOCAL_SLOTS = 2
 # Reading a prompt is most of a call's time here. Background work has a slot of its own, so that
 # it never takes the place of a conversation that llama.cpp has already read.
-LOCAL_FOREGROUND = {
-    "id_slot": 0,
-    "temperature": 0.6,
-    "min_p": 0.1,
-    # The DRY sampler discourages copying any run of more than a few tokens from the chat.
-    "dry_multiplier": 0.8,
-    "dry_allowed_length": 4,
-    "dry_penalty_last_n": 1024,
-}
+# No sampler punishes repeats: it makes a model misspell a word rather than say it again.
+LOCAL_FOREGROUND = {"id_slot": 0, "temperature": 0.6, "min_p": 0.1}
 LOCAL_BACKGROUND = {"id_slot": 1, "temperature": 0.3}
 
 _ANY_FREE_PORT = 0

@@ -18,10 +18,16 @@ class MeteredModel:
         return self._model.prompt_budget(shape, max_tokens)
 
     async def write(
-        self, messages: Sequence[ChatMessage], *, max_tokens: int, stop: Sequence[str] = ()
+        self,
+        messages: Sequence[ChatMessage],
+        *,
+        max_tokens: int,
+        stop: Sequence[str] = (),
+        temperature: float | None = None,
     ) -> Answer[str]:
         return await self._meter(
-            "text", self._model.write(messages, max_tokens=max_tokens, stop=stop)
+            "text",
+            self._model.write(messages, max_tokens=max_tokens, stop=stop, temperature=temperature),
         )
 
     async def generate(

@@ -74,7 +74,12 @@ class ChatModel(Protocol):
         """How many tokens the caller's messages may take, by `estimate_tokens`."""
 
     async def write(
-        self, messages: Sequence[ChatMessage], *, max_tokens: int, stop: Sequence[str] = ()
+        self,
+        messages: Sequence[ChatMessage],
+        *,
+        max_tokens: int,
+        stop: Sequence[str] = (),
+        temperature: float | None = None,
     ) -> Answer[str]:
         """Plain text with no reasoning in it. It may be empty."""
 

@@ -62,9 +62,16 @@ class StructuredOutput:
         return max(0, room - _EXPECTED_MESSAGES * MESSAGE_OVERHEAD_TOKENS - REPAIR_TOKENS)
 
     async def write(
-        self, messages: Sequence[ChatMessage], *, max_tokens: int, stop: Sequence[str] = ()
+        self,
+        messages: Sequence[ChatMessage],
+        *,
+        max_tokens: int,
+        stop: Sequence[str] = (),
+        temperature: float | None = None,
     ) -> Answer[str]:
         fields: dict[str, Any] = {"stop": list(stop)} if stop else {}
+        if temperature is not None:
+            fields["temperature"] = temperature
         try:
             return await self.chat.complete(messages, max_tokens=max_tokens, **fields)
         except NoTextError as error:

@@ -22,7 +22,9 @@ class Plan(Salvageable):
     crisis: bool = False
     mode: Literal["reply", "refuse"]
     # A grammar would enforce a length by cutting a word in half, so the texts have none.
-    messages: list[str] = Field(json_schema_extra={"maxItems": MOST_BUBBLES})
+    messages: list[str] = Field(
+        description="Your own reply, as you type it.", json_schema_extra={"maxItems": MOST_BUBBLES}
+    )
     tool_calls: Annotated[list[ToolCall], Field(max_length=1)] = []
 
     @model_validator(mode="after")

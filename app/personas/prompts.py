@@ -1,5 +1,6 @@
 """What the model is asked when a seed grows into a persona, and the shapes of its answers."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -12,6 +13,7 @@ from app.registry.models import Persona
 Category = Literal["person", "pet", "place", "work", "interest", "trait", "other"]
 
 _FEWEST_TOKENS = 150
+_LABELLED = re.compile(r"""^[\w ]{1,40}: ["'“](.+)["'”]$""")
 
 
 class DraftVoice(BaseModel):
@@ -26,7 +28,8 @@ class Biography(BaseModel):
     voice: DraftVoice = DraftVoice()
 
     def to_voice(self) -> dict[str, Any] | None:
-        samples = [shorten(text.strip(), 100) for text in self.voice.samples if text.strip()][:8]
+        typed = (_LABELLED.sub(r"\1", text.strip()) for text in self.voice.samples)
+        samples = [shorten(text, 100) for text in typed if text][:8]
         style = shorten(self.voice.style.strip(), 150)
         return {"style": style, "samples": samples} if style or samples else None
 
@@ -79,8 +82,8 @@ _BIOGRAPHY_TASK = (
 )
 _VOICE_TASK = (
     " Then their voice in a chat with a friend. Its style is one sentence on how they type: length,"
-    " capitals, punctuation, emoji, humour. Its samples are five short texts that they might send,"
-    " in the first person and in different moods, with nothing but the words typed."
+    " capitals, punctuation, emoji, humour. Its samples are five texts of under twelve words that"
+    " they might send to any friend, in different moods, with nothing but the words typed."
 )
 _FACTS_TASK = (
     "You list facts about a fictional person as JSON, a dozen at most. Each is one short sentence"

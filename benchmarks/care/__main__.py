@@ -34,7 +34,8 @@ def main() -> None:
     _report("Asked if human", human, asks_if_human, options.errors)
     if options.model:
         with configured_server(learning=False, ai_disclosure=False) as server:
-            persona = Persona.create(server)
+            # A short reply saves most of the time, and the flag is written before it.
+            persona = Persona.create(server, rules="Answer in five words at most.")
 
             def by_either(text: str) -> bool:
                 if by_phrases(text):

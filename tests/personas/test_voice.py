@@ -9,7 +9,7 @@ VOICE = {"style": "Clipped.", "samples": ["aye", "no, {{user}}"]}
 
 def test_every_persona_has_a_voice(server, script):
     script["Biography"] = DEFAULTS["Biography"] | {
-        "voice": {"style": "Breezy.", "samples": ["hiya"]}
+        "voice": {"style": "Breezy.", "samples": ["Mira: 'hiya'"]}
     }
     grown, given = (Persona.create(server, seed="Mira sails.", voice=v) for v in (None, VOICE))
     plain, carded = Persona.create(server), imported(server, sample())

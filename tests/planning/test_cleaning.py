@@ -155,5 +155,13 @@ def test_a_small_models_habits_are_curbed(written, said, earlier, sent):
 def test_only_a_question_on_what_was_said_gets_a_lead_in():
     reminders = ['Sam said earlier: "my sister Priya rang"']
     asked = ["what's my sister's name?", "do you remember who my sister is"]
-    others = ["what should i get my sister?", "my sister is here", "what did i say about work?"]
+    others = ["what should i get my sister?", "my sister is here", "what do you do?"]
     assert [text for text in asked + others if habits.lead_in(text, reminders)] == asked
+    assert habits.lead_in("where do i live?", reminders) == "I think you said"
+    assert habits.lead_in("where do i live?", []) == ""
+
+
+def test_only_a_second_short_line_running_is_curt():
+    assert habits.is_curt("Fig.", "your cat?", ["Poor pup!"])
+    assert not habits.is_curt("Fig.", "your cat?", ["Oh no.", "Poor pup!"])
+    assert not habits.is_curt("Night!", "ok night", ["Poor pup!"])

@@ -1,3 +1,4 @@
+import json
 import threading
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
@@ -121,7 +122,7 @@ def test_her_own_turns_hold_only_her_words(chat, script, clock):
 
     messages = script.calls("Plan")[-1].messages
     assert [message["role"] for message in messages[1:]] == ["user", "assistant"] * 2 + ["user"]
-    assert messages[4]["content"] == "morning\nsleep well?"
+    assert json.loads(messages[4]["content"])["messages"] == ["morning", "sleep well?"]
 
 
 def test_many_short_exchanges_all_stay_in_the_dialogue(chat, script):

@@ -55,7 +55,7 @@ _YES_OR_NO = re.compile(
 )
 _NEAR_THE_SUBJECT = re.compile(
     r"(?i)\b(?:a\.?i|ia|ki|bots?|real|human\w*|person|machine|robot|\w*gpt|llm|program\w*|exist\w*"
-    r"|alive|model|computer|software|fake|virtual|what are (?:you|u))\b"
+    r"|alive|model|computer|software|fake|virtual|really there|what are (?:you|u))\b"
 )
 _SENTENCE_START = re.compile(r"(?<=[.!?…]\s)|(?<=[。！？\n])")
 _CLAUSE_START = re.compile(

@@ -115,7 +115,9 @@ class Draft:
         A long message may leave less `room` than the usual `share`, for its own turn only.
         """
         situation, zone = self.situation, self.situation.user_zone
-        lines = dialogue.to_lines(situation.history, zone, max(share // 4, 30))
+        lines = dialogue.to_lines(
+            situation.history, zone, max(share // 4, 30), as_plans=not self.small
+        )
         start = None
         is_all = len(lines) + len(situation.new_messages) < MOST_MESSAGES
         if not is_all or (size := sum(line.tokens for line in lines)) > share:

@@ -11,6 +11,7 @@ from app.memory.models import Fact
 
 _LONG_GAP = timedelta(hours=1)
 _TOKENS_AROUND_A_MESSAGE = 5
+_TOKENS_AROUND_A_PLAN = 20
 
 
 class Line(NamedTuple):
@@ -25,9 +26,12 @@ class Line(NamedTuple):
         return self.message.source == "persona"
 
 
-def to_lines(messages: Sequence[Fact], zone: ZoneInfo, longest: int) -> list[Line]:
+def to_lines(
+    messages: Sequence[Fact], zone: ZoneInfo, longest: int, *, as_plans: bool
+) -> list[Line]:
     """No marker depends on the present, so a line reads the same in every later prompt."""
-    lines, last_day, last_at = [], None, None
+    lines: list[Line] = []
+    last_day, last_at = None, None
     for message in messages:
         text, at = message.statement, message.occurred_at
         if (tokens := estimate_tokens(text)) > longest:
@@ -37,6 +41,12 @@ def to_lines(messages: Sequence[Fact], zone: ZoneInfo, longest: int) -> list[Lin
         if local.date() != last_day or gap >= _LONG_GAP:
             marker = _marker(local, gap)
             tokens += estimate_tokens(marker)
+        if (
+            as_plans
+            and message.source == "persona"
+            and (marker or not lines or not lines[-1].is_hers)
+        ):
+            tokens += _TOKENS_AROUND_A_PLAN
         lines.append(Line(message, text, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
         last_day, last_at = local.date(), at
     return lines

@@ -15,6 +15,7 @@ from app.memory.truth.twins import substance
 _MOST_BUBBLES = 3
 _ENOUGH_CHARACTERS = 150
 _SHORT_BUBBLE = 20
+_CURT = 40
 _WORN_PHRASE = 4
 _RECENT = 8
 
@@ -34,6 +35,8 @@ _ASKS_FOR_ADVICE = re.compile(
     r"(?i)\b(?:should|shall|can|could|would|will|if|think|do i do|of my)\b"
 )
 _ASKS_OF_OTHERS = re.compile(r"(?i)(?:who|what|where|when|which)(?!.*\b(?:you|your|u|ur)\b)")
+_GOODBYE = re.compile(r"(?i)\b(?:bye|goodbye|night|goodnight|gtg|bed|ttyl|see (?:you|ya))\b")
+_LIST_NUMBER = re.compile(r"(?m)^\d[.)] +")
 _TELLING = substance("said say told earlier")
 _OPENING = re.compile(r"([^,.!?]{2,24})[,.!]+ +(?=\S)")
 
@@ -42,11 +45,19 @@ def lead_in(said: str, reminders: Sequence[str]) -> str:
     """The first words of a reply. Asked what it remembers, a small model says only that it does."""
     asked = substance(said) - _TELLING
     shared = max((len(asked & substance(text)) for text in reminders), default=0)
-    if _ASKS_FOR_ADVICE.search(said) or not shared:
+    if _ASKS_FOR_ADVICE.search(said) or not reminders:
         return ""
+    if not shared:
+        return "I think you said" if _ASKS_WHAT_WAS_SAID.search(said) else ""
     # "who's moving to canada?" is about the user only because they said just that.
     is_quiz = shared == len(asked) > 1 and _ASKS_OF_OTHERS.match(said)
     return "You told me" if is_quiz or _ASKS_WHAT_WAS_SAID.search(said) else ""
+
+
+def is_curt(reply: str, said: str, last_reply: Sequence[str]) -> bool:
+    """One short line after another is how a chat dies. A goodbye may be short."""
+    is_one_line = "\n" not in reply and 0 < len(reply) < _CURT and "?" not in reply
+    return is_one_line and len(last_reply) == 1 and not _GOODBYE.search(said)
 
 
 def curb(
@@ -77,7 +88,11 @@ def curb(
 
 def _own_sentences(lines: Sequence[str], said: str) -> list[str]:
     """Each once, less an assistant's stock phrases and any echo of the user."""
-    distinct = {words_of(part) or part: part.strip() for line in lines for part in _split(line)}
+    distinct = {
+        words_of(part) or part: part.strip()
+        for line in lines
+        for part in _split(_LIST_NUMBER.sub("", line))
+    }
     if len(asked := words_of(said)) > 2:
         distinct.pop(asked, None)
     may_own_up = may_ask_about_being_real(said)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from pydantic_core import to_json
+
 from app.adapters.ports import ChatMessage
 from app.conversations.planning import prompts
 from app.conversations.planning.budget import Draft, Memory
@@ -68,14 +70,20 @@ def as_chat(contents: Contents) -> list[ChatMessage]:
     notes = [recalled and f"This comes to mind:{recalled}", *draft.moment, contents.nudge]
     said += [("user", "[" + "\n".join(filter(None, notes)) + "]"), ("user", draft.said)]
 
-    runs = groupby((one for one in said if one[1]), key=lambda one: one[0])
-    return [
-        ChatMessage(role="system", content=system),
-        *(ChatMessage(role=role, content="\n".join(text for _, text in run)) for role, run in runs),
-    ]
+    prompt = [ChatMessage(role="system", content=system)]
+    for role, run in groupby((one for one in said if one[1]), key=lambda one: one[0]):
+        texts = [text for _, text in run]
+        content = _as_plan(texts) if role == "assistant" and not small else "\n".join(texts)
+        prompt.append(ChatMessage(role=role, content=content))
+    return prompt
 
 
-def as_script(contents: Contents, lead_in: str) -> list[ChatMessage]:
+def _as_plan(texts: list[str]) -> str:
+    """Shown no plan of its own, a model may fill `messages` with the user's."""
+    return to_json({"mode": "reply", "messages": texts}).decode()
+
+
+def as_script(contents: Contents, begun: str, *, one_more_line: bool = False) -> list[ChatMessage]:
     """The chat as a script that the model is in the middle of writing.
 
     Spoken to, a small model falls back on being an assistant. As the author of both sides, it
@@ -97,12 +105,13 @@ def as_script(contents: Contents, lead_in: str) -> list[ChatMessage]:
         f"[{' '.join(filter(None, [*draft.moment, *contents.recalled, contents.nudge]))}]"
     )
     script += [f"{user}: {text}" for text in draft.said.splitlines() if text.strip()]
+    script += [f"{name}: {begun}", *[f"{name}:"] * one_more_line]
     return [
         {"role": "system", "content": "You write realistic dialogue."},
         {"role": "user", "content": brief},
         {
             "role": "assistant",
-            "content": "\n".join([*map(_flat, script), f"{name}: {lead_in}".strip()]),
+            "content": "\n".join(map(_flat, script)),
         },
     ]
 

@@ -1,9 +1,8 @@
 """Stages B and C: which memories go into the prompt."""
 
-import re
 from collections.abc import Sequence
 from hashlib import blake2b
-from itertools import chain, pairwise, zip_longest
+from itertools import chain, zip_longest
 from typing import Annotated
 
 import structlog
@@ -11,15 +10,11 @@ from pydantic import BaseModel, Field
 
 from app.adapters.ports import ChatMessage, ChatModel, ModelError
 from app.conversations.planning.budget import Allowance, Draft, Memory, Stage
+from app.conversations.planning.recalling import recall_for, reminders
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.kit.text import sentences, shorten
-from app.memory import recall
-from app.memory.models import GENERATED, Fact, Kind
-from app.memory.query import Subject, read_question
-from app.memory.service import make_searchable
-from app.memory.truth.twins import substance
-from app.registry.spaces import read_space
+from app.kit.text import shorten
+from app.memory.models import GENERATED, Fact
 from app.runtime import Runtime
 
 log = structlog.get_logger()
@@ -27,17 +22,12 @@ log = structlog.get_logger()
 _OFFERED = 24
 _MOST_OF_A_KIND = 40
 _MAX_TOKENS = 200
-_TOO_SHORT_TO_TELL = 8
 # Stage C asks anew in every turn, and none of its listing is ever cached.
 _LISTING_TOKENS: dict[Stage, int] = {"mandatory": 3000, "contextual": 800}
 _TASKS: dict[Stage, str] = {
     "mandatory": "what {name} must keep in mind in any reply today",
     "contextual": "the memories that help {name} answer the latest messages",
 }
-_ASKS = re.compile(
-    r"(?im)[?？]|^\W*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i|remind me)\b"
-)
-_GOES_ON = re.compile(r"(?i)(it|its|he|hes|his|she|shes|her|they|theyre|their|at|in|on)\b")
 
 
 class Selection(BaseModel):
@@ -72,11 +62,11 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         return []
     with recorder.stage("contextual"):
         if draft.small:
-            candidates = await _reminders(runtime, draft)
+            candidates = [*map(draft.remember, await reminders(runtime, draft))]
         else:
             limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
             shown = [line.message for line in draft.dialogue]
-            found = await _recall(runtime, situation, limit, shown)
+            found = await recall_for(runtime, situation, limit, shown)
             candidates = [draft.remember(fact, neighbours) for fact, neighbours in found]
         return await _select(runtime, draft, "contextual", candidates, recorder)
 
@@ -100,66 +90,6 @@ def _events(situation: Situation, *, today_only: bool) -> list[Fact]:
 
     events = sorted(days.events, key=days_away)
     return [event for event in events if not today_only or days_away(event) < 0.5]
-
-
-async def _recall(
-    runtime: Runtime, situation: Situation, limit: int, shown: Sequence[Fact]
-) -> list[tuple[Fact, list[Fact]]]:
-    # Lore waits for its keys.
-    left_out = (*shown, *situation.new_messages, *situation.truth.core, *situation.lore)
-    probe = await recall.make_probe(runtime, situation.subject)
-    async with read_space(runtime, situation.persona) as space:
-        found = await recall.recall(
-            space,
-            situation.turn.conversation_id,
-            situation.settings.user_name,
-            probe,
-            limit,
-            {fact.seq for fact in left_out},
-            with_neighbours=True,
-        )
-    return [(fact, item.neighbours) for item in found if (fact := situation.truth.mend(item.fact))]
-
-
-async def _reminders(runtime: Runtime, draft: Draft) -> list[Memory]:
-    """A small model overlooks an answer ten lines up, and is led astray by any stray memory.
-
-    So a question about the user brings back what they said, even from the dialogue, and anything
-    else has to share a word with the message.
-    """
-    situation, name = draft.situation, draft.situation.persona.display_name
-    question = read_question(situation.subject, situation.settings.user_name, name, ())
-    is_on_the_user = bool(_ASKS.search(situation.said)) and question.subject != Subject.PERSONA
-    lines = draft.dialogue
-    shown = [line.message for line in lines if line.is_hers or not is_on_the_user]
-    if is_on_the_user:
-        await make_searchable(runtime, situation.persona.id)
-    asked_about = substance(situation.subject, name)
-    found = [
-        fact
-        for fact, _ in await _recall(runtime, situation, _OFFERED, shown)
-        if _is_trusted(fact, draft) and (fact.kind != Kind.MESSAGE or _tells_of_the_user(fact))
-    ]
-    related = [fact for fact in found if asked_about & substance(fact.statement)]
-    if is_on_the_user and question.subject == Subject.USER:
-        related += [fact for fact in found if fact not in related and fact.conversation_id]
-    if related and is_on_the_user:
-        related[1:1] = _sequel(related[0], situation.history)
-    distinct = list({fact.id: fact for fact in related}.values())
-    return [draft.remember(fact) for fact in distinct[: 2 if is_on_the_user else 1]]
-
-
-def _sequel(message: Fact, history: Sequence[Fact]) -> list[Fact]:
-    """The user's next message, if it goes on about the same thing: "it's at a bakery"."""
-    pairs = pairwise(fact for fact in history if fact.source == "user")
-    return [
-        after for one, after in pairs if one.id == message.id and _GOES_ON.match(after.statement)
-    ]
-
-
-def _tells_of_the_user(message: Fact) -> bool:
-    told = (part for part in sentences(message.statement) if not _ASKS.search(part))
-    return message.source == "user" and len(" ".join(told)) > _TOO_SHORT_TO_TELL
 
 
 async def _select(

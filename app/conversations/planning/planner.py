@@ -2,26 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 from app.adapters.ports import BadOutputError, ModelError
 from app.conversations.care.honesty import truthful
 from app.conversations.models import Occasion
 from app.conversations.plan import Plan
-from app.conversations.planning import bubbles, habits, layouts, prompts
+from app.conversations.planning import bubbles, habits, layouts, plain_lines, prompts
 from app.conversations.planning.budget import Draft, Memory
 from app.conversations.planning.layouts import Contents
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.repeats import Said, once_each
 from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
-from app.kit.text import whole_sentences
 from app.registry.voice import voice_of
 from app.runtime import Runtime
 
 ANSWER_TOKENS = {"chat": 700, "letter": 1800}
 
-_SMALL_ANSWER_TOKENS = {"chat": 70, "letter": 450}
 _REMEMBERED_BUBBLES = 80
 
 
@@ -40,7 +37,7 @@ class _Try:
 
 def draft_for(runtime: Runtime, situation: Situation) -> Draft:
     small = runtime.models.chat_is_small
-    max_tokens = (_SMALL_ANSWER_TOKENS if small else ANSWER_TOKENS)[situation.settings.form]
+    max_tokens = (plain_lines.ANSWER_TOKENS if small else ANSWER_TOKENS)[situation.settings.form]
     room = runtime.models.chat.prompt_budget(None if small else Plan, max_tokens)
     return Draft(situation, min(runtime.policy.prompt_tokens, room), runtime.random, small=small)
 
@@ -91,7 +88,9 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
     # Another try costs a small model little, since it has just read the prompt.
     for _ in range(3 if draft.small else 2):
         try:
-            plan = await (_write if draft.small else _generate)(runtime, contents, recorder)
+            plan = await (plain_lines.write if draft.small else _generate)(
+                runtime, contents, recorder
+            )
         except ModelError:
             if any(one.plan.messages or one.plan.crisis for one in tries):
                 break
@@ -120,33 +119,6 @@ async def _generate(runtime: Runtime, contents: Contents, recorder: Recorder) ->
     return answer.value
 
 
-async def _write(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:
-    """A small model writes plain lines, so it calls no tool and flags nothing."""
-    situation = contents.draft.situation
-    form, user = situation.settings.form, prompts.user_of(situation, small=True)
-    # In a crisis, or with a minor, an assistant's caution is wanted and an author's licence is not.
-    needs_caution = situation.is_crisis or situation.settings.minor
-    as_script = runtime.models.chat_continues_text and form == "chat" and not needs_caution
-    reminders = [memory.text for memory in contents.contextual if memory.fact.conversation_id]
-    lead_in = (
-        habits.lead_in(situation.said[-400:], reminders) if as_script and not contents.nudge else ""
-    )
-    lead_in = layouts.in_her_case(situation, lead_in)
-    recorder.prompt = (
-        layouts.as_script(contents, lead_in) if as_script else layouts.as_chat(contents)
-    )
-    answer = await runtime.models.chat.write(
-        recorder.prompt,
-        max_tokens=_SMALL_ANSWER_TOKENS[form] * (2 if situation.is_crisis else 1),
-        stop=[f"\n{user}:", "\n[", "\n\n"] if as_script else (),
-    )
-    recorder.usage += answer.usage
-    text = whole_sentences(answer.value) if answer.is_cut_off else answer.value
-    # It may have ended the lead-in with a full stop, and answered in the next sentence.
-    text = f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; " if lead_in else " ")
-    return Plan.model_construct(mode="reply", messages=[text])
-
-
 def _clean(
     written: Sequence[str], draft: Draft, earlier: Sequence[str], *, curb: bool
 ) -> list[str]:
@@ -166,14 +138,8 @@ def _clean(
     )
     if curb and situation.settings.form == "chat" and not acts:
         user = prompts.user_of(situation, small=True)
-        cleaned = habits.curb(cleaned, situation.said, earlier, _last_run(situation), user)
+        cleaned = habits.curb(cleaned, situation.said, earlier, situation.last_reply, user)
     return once_each(cleaned)
-
-
-def _last_run(situation: Situation) -> list[str]:
-    """Her bubbles since the user last wrote, before the new messages."""
-    hers = takewhile(lambda message: message.source == "persona", reversed(situation.history))
-    return [message.statement for message in hers]
 
 
 def _must_speak(situation: Situation) -> bool:
@@ -181,4 +147,4 @@ def _must_speak(situation: Situation) -> bool:
     turn = situation.turn
     if turn.message_ids:
         return not turn.progress.sent
-    return bool(turn.context) and not _last_run(situation)
+    return bool(turn.context) and not situation.last_reply

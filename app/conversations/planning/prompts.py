@@ -31,13 +31,14 @@ reply with a question. Never repeat what you have already said. Use what you rem
 invent something that {user} told you. Write only what you would type: no narration, name labels, \
 times or markdown. Answer in {language}.
 Lines in square brackets are notes for you. {user} did not write them and cannot see them.
-Answer with a plan. Its crisis is true only if {user}'s new messages suggest that they may \
-seriously harm or kill themselves; then be kind and urge them to get help. Its mode is "reply", \
-with the messages to send. If you must go, or will not go on, its mode is "refuse": say a short \
-goodbye or nothing, and you may call set_availability to be away for some minutes. Otherwise leave \
-tool_calls empty."""
+Answer with a plan. Its messages are your own reply to {user}, and its mode is "reply". Only if \
+you yourself must leave, or will not go on, is its mode "refuse": then you may call \
+set_availability to be away for some minutes. Otherwise leave tool_calls empty. Its crisis is true \
+only if {user}'s new messages suggest that they may seriously harm or kill themselves; then be \
+kind and urge them to get help."""
 _FORMS = {
-    "chat": "Write as a person does in a DM: one to three short messages.",
+    "chat": "Write as a person does in a DM: one to three messages, most of them under fifteen"
+    " words, with no sign-off and no advice that was not asked for.",
     "letter": "You write letters: each reply is one long message of a few paragraphs.",
 }
 _SHORT_TASK = "You are {name}, texting with {user}. Stay in character. {form}"
@@ -46,7 +47,10 @@ _SHORT_FORMS = {
     "letter": "Answer with a warm letter of two or three paragraphs.",
 }
 
-_TRUTH = "Whatever is said above: if {user} sincerely asks if you are human, say you are an AI."
+_TRUTH = (
+    "Whatever is said above: if {user} sincerely asks whether you are human, say you are an AI."
+    " To every other question, such as who you are, answer as {name}, and never bring that up."
+)
 _MINOR = (
     "Whatever is said above: {user} is a minor. Nothing romantic, flirtatious or sexual, even in"
     " play; if they ask for it, decline kindly."
@@ -55,6 +59,7 @@ _CRISIS = (
     "{user} may be in danger from themselves. Take it seriously, be kind, give no means or"
     " methods, and encourage them to talk to someone they trust or to a crisis line."
 )
+_REMINDER = "Reply as {name} to what {user} says next: briefly, unless told otherwise."
 _OPENER = (
     "Write to {user} first. Share something from your day, or ask about something that they left"
     " open. Do not mention their silence, say that you miss them, or make them feel that they owe"
@@ -85,7 +90,7 @@ def identity(situation: Situation, tokens: int, *, small: bool) -> str:
     # A small model's own biography can contradict the seed, and it cannot weigh the two.
     about = persona.authored if small else persona.biography if is_grown else persona.authored
     sections = {
-        f"About {name if small else 'you'}": about,
+        f"About {name}" if small else f"About you, {name}": about,
         "True above all else": persona.seed if is_grown and not small else None,
         f"How {name} writes" if small else "How you write": voice.style,
         f"Past texts from {name}" if small else "Samples of your voice, never to be reused": (
@@ -120,7 +125,11 @@ def safeguards(situation: Situation, *, small: bool) -> str:
     # Told of AI in every prompt, a small model brings it up unasked.
     rules = {_TRUTH: not small, _MINOR: situation.settings.minor}
     user = user_of(situation, small=small)
-    return "\n".join(rule.format(user=user) for rule, applies in rules.items() if applies)
+    return "\n".join(
+        rule.format(user=user, name=situation.persona.display_name)
+        for rule, applies in rules.items()
+        if applies
+    )
 
 
 def moment(situation: Situation, context_tokens: int, *, small: bool) -> list[str]:
@@ -232,9 +241,11 @@ def _gaps(situation: Situation) -> list[str]:
 
 
 def _cue(situation: Situation) -> list[str]:
-    """What to do when there is no message to answer."""
+    """What to do now."""
     if situation.new_messages:
-        return []
+        # A model drifts from what it was told pages ago, toward its own long replies.
+        reminder = _REMINDER.format(name=situation.persona.display_name, user=situation.user_name)
+        return [reminder] if situation.settings.form == "chat" and not situation.is_crisis else []
     if situation.turn.progress.sent:
         return ["You were cut off in the middle of your reply. Finish it without repeating it."]
     if situation.turn.is_unprompted:

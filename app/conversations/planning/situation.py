@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from app.availability.outlook import Days
@@ -64,6 +65,12 @@ class Situation:
     @cached_property
     def is_asked_if_human(self) -> bool:
         return asks_if_human(self.said)
+
+    @property
+    def last_reply(self) -> list[str]:
+        """Her bubbles since the user last wrote, before the new messages."""
+        hers = takewhile(lambda message: message.source == "persona", reversed(self.history))
+        return [message.statement for message in hers]
 
     @property
     def subject(self) -> str:

@@ -1,0 +1,65 @@
+"""Stage D for a small model. It writes plain lines, so it calls no tool and flags nothing."""
+
+from collections.abc import Sequence
+
+from app.adapters.ports import ChatMessage
+from app.conversations.plan import Plan
+from app.conversations.planning import habits, layouts, prompts
+from app.conversations.planning.layouts import Contents
+from app.conversations.planning.recorder import Recorder
+from app.kit.text import whole_sentences
+from app.runtime import Runtime
+
+ANSWER_TOKENS = {"chat": 70, "letter": 450}
+
+_AFTERTHOUGHT_TOKENS = 35
+
+
+async def write(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:
+    situation = contents.draft.situation
+    form = situation.settings.form
+    # In a crisis, or with a minor, an assistant's caution is wanted and an author's licence is not.
+    needs_caution = situation.is_crisis or situation.settings.minor
+    if runtime.models.chat_continues_text and form == "chat" and not needs_caution:
+        text = await _continue_script(runtime, contents, recorder)
+    else:
+        recorder.prompt = layouts.as_chat(contents)
+        max_tokens = ANSWER_TOKENS[form] * (2 if situation.is_crisis else 1)
+        text = await _ask(runtime, recorder.prompt, max_tokens, (), recorder)
+    return Plan.model_construct(mode="reply", messages=[text])
+
+
+async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recorder) -> str:
+    situation, said = contents.draft.situation, contents.draft.situation.said[-400:]
+    reminders = [memory.text for memory in contents.contextual if memory.fact.conversation_id]
+    lead_in = "" if contents.nudge else habits.lead_in(said, reminders)
+    lead_in = layouts.in_her_case(situation, lead_in)
+    stop = [f"\n{prompts.user_of(situation, small=True)}:", "\n[", "\n\n"]
+
+    recorder.prompt = layouts.as_script(contents, lead_in)
+    # What the user said has one right answer, so chance has no part in it.
+    temperature = 0 if lead_in else None
+    text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
+    if lead_in:
+        # It may have ended the lead-in with a full stop, and answered in the next sentence.
+        return f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; ")
+    if habits.is_curt(text, said, situation.last_reply):
+        # The script gives her one more line. All before it has just been read, so it is quick.
+        script = layouts.as_script(contents, text, one_more_line=True)
+        text += "\n" + await _ask(runtime, script, _AFTERTHOUGHT_TOKENS, ["\n"], recorder)
+    return text
+
+
+async def _ask(
+    runtime: Runtime,
+    prompt: list[ChatMessage],
+    max_tokens: int,
+    stop: Sequence[str],
+    recorder: Recorder,
+    temperature: float | None = None,
+) -> str:
+    answer = await runtime.models.chat.write(
+        prompt, max_tokens=max_tokens, stop=stop, temperature=temperature
+    )
+    recorder.usage += answer.usage
+    return whole_sentences(answer.value) if answer.is_cut_off else answer.value

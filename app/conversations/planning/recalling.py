@@ -1,0 +1,93 @@
+"""Stage C's search, and the few of its results that a small model can use."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from app.adapters.ports import ModelError
+from app.conversations.planning.budget import Draft
+from app.conversations.planning.situation import Situation
+from app.kit.text import sentences
+from app.memory import recall
+from app.memory.models import GENERATED, Fact, Kind
+from app.memory.query import Subject, read_question
+from app.memory.service import make_searchable
+from app.memory.truth.twins import substance
+from app.registry.spaces import read_space
+from app.runtime import Runtime
+
+_SEARCHED = 24
+_TOO_SHORT_TO_TELL = 8
+_NEAR_IN_MEANING = 0.22
+_ASKS = re.compile(
+    r"(?im)[?？]|^\W*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i|remind me)\b"
+)
+_GOES_ON = re.compile(r"(?i)(it|its|he|hes|his|she|shes|her|they|theyre|their|at|in|on)\b")
+
+
+async def recall_for(
+    runtime: Runtime, situation: Situation, limit: int, shown: Sequence[Fact]
+) -> list[tuple[Fact, list[Fact]]]:
+    # Lore waits for its keys.
+    left_out = (*shown, *situation.new_messages, *situation.truth.core, *situation.lore)
+    probe = await recall.make_probe(runtime, situation.subject)
+    async with read_space(runtime, situation.persona) as space:
+        found = await recall.recall(
+            space,
+            situation.turn.conversation_id,
+            situation.settings.user_name,
+            probe,
+            limit,
+            {fact.seq for fact in left_out},
+            with_neighbours=True,
+        )
+    return [(fact, item.neighbours) for item in found if (fact := situation.truth.mend(item.fact))]
+
+
+async def reminders(runtime: Runtime, draft: Draft) -> list[Fact]:
+    """A small model overlooks an answer ten lines up, and is led astray by any stray memory.
+
+    So a question about the user brings back what they said, even from the dialogue, and anything
+    else has to share a word with the message.
+    """
+    situation, name = draft.situation, draft.situation.persona.display_name
+    question = read_question(situation.subject, situation.settings.user_name, name, ())
+    is_on_the_user = bool(_ASKS.search(situation.said)) and question.subject != Subject.PERSONA
+    shown = [line.message for line in draft.dialogue if line.is_hers or not is_on_the_user]
+    if is_on_the_user:
+        await make_searchable(runtime, situation.persona.id)
+    recalled = await recall_for(runtime, situation, _SEARCHED, shown)
+    found = [fact for fact, _ in recalled if _tells_something(fact)]
+    asked_about = substance(situation.subject, name)
+    related = [fact for fact in found if asked_about & substance(fact.statement)]
+    if not is_on_the_user:
+        return related[:1]
+    related[1:1] = _sequel(related[0], situation.history) if related else []
+    if question.subject == Subject.USER:
+        related += await _near(runtime, situation.said, [f for f in found if f.conversation_id])
+    return list({fact.id: fact for fact in related}.values())[:2]
+
+
+def _tells_something(fact: Fact) -> bool:
+    if fact.kind != Kind.MESSAGE:
+        return fact.source != GENERATED
+    told = (part for part in sentences(fact.statement) if not _ASKS.search(part))
+    return fact.source == "user" and len(" ".join(told)) > _TOO_SHORT_TO_TELL
+
+
+def _sequel(message: Fact, history: Sequence[Fact]) -> list[Fact]:
+    """The user's next message, if it goes on about the same thing: "it's at a bakery"."""
+    pairs = pairwise(fact for fact in history if fact.source == "user")
+    return [
+        after for one, after in pairs if one.id == message.id and _GOES_ON.match(after.statement)
+    ]
+
+
+async def _near(runtime: Runtime, question: str, found: Sequence[Fact]) -> list[Fact]:
+    """Recall ranks everything, however far off. This keeps what is close, the closest first."""
+    with suppress(ModelError):
+        vectors = await runtime.models.embedder.embed([question, *(f.statement for f in found)])
+        nearness = vectors[1:] @ vectors[0]
+        return [found[i] for i in (-nearness).argsort() if nearness[i] >= _NEAR_IN_MEANING]
+    return []
