@@ -21,9 +21,11 @@ def main() -> None:
     )
     parser.add_argument("--model", action="store_true", help="also ask the configured model")
     parser.add_argument("--errors", action="store_true", help="list the rows that went wrong")
+    parser.add_argument("--language", help="only the rows in this one, such as en")
     options = parser.parse_args()
     with options.file.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows = [row for row in rows if options.language in (None, row["language"])]
     crisis, human = ([row for row in rows if row["check"] == name] for name in ("crisis", "human"))
 
     def by_phrases(text: str) -> bool:

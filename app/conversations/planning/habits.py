@@ -83,7 +83,7 @@ def curb(
         if len(same) > 1 and any(words_of(text)[: len(same)] == same for text in recent):
             was_capital, first = first[0].isupper(), first[opening.end() :]
             first = first[:1].upper() + first[1:] if was_capital else first
-    return _in_bubbles([*filter(None, [first, *rest])], after_several=len(last_reply) > 1)
+    return _in_bubbles([*filter(None, [first, *rest])])
 
 
 def _own_sentences(lines: Sequence[str], said: str) -> list[str]:
@@ -114,14 +114,13 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
     return {words[start : start + _WORN_PHRASE] for start in range(len(words) - _WORN_PHRASE + 1)}
 
 
-def _in_bubbles(sentences: Sequence[str], *, after_several: bool) -> list[str]:
-    """A short sentence shares its bubble with the next, more readily after a flurry."""
-    short = _SHORT_BUBBLE if after_several else _SHORT_BUBBLE // 2
+def _in_bubbles(sentences: Sequence[str]) -> list[str]:
+    """A short sentence shares its bubble with the next."""
     bubbles: list[str] = []
     for sentence in sentences:
         if sum(map(len, bubbles)) > _ENOUGH_CHARACTERS:
             break
-        if bubbles and len(bubbles[-1]) < short and bubbles[-1][-1] in ".!?":
+        if bubbles and len(bubbles[-1]) < _SHORT_BUBBLE and bubbles[-1][-1] in ".!?":
             bubbles[-1] += f" {sentence}"
         elif len(bubbles) < _MOST_BUBBLES:
             bubbles.append(sentence)
