@@ -38,7 +38,7 @@ def test_a_definition_makes_a_whole_persona_with_no_model(tom, model, script):
     assert not model.calls
     read = tom.get("/definition")
     assert all(read[name] == TOM[name] for name in TOM.keys() - {"routine"})
-    assert tom.get("/schedule/routine")["blocks"][0]["title"] == "Watch"
+    assert tom.get("/routine")["blocks"][0]["title"] == "Watch"
     assert "whale oil" in prompt_for(tom, script, "how is the lamp?")
 
 
@@ -79,7 +79,7 @@ def test_an_update_reaches_the_prompt_and_leaves_conversations_alone(tom, script
     assert tom.chat().texts()[0] == "my secret is plums"
     assert "Sam likes plums." in statements(tom.all("/facts", conversation_id="u1"))
     assert kept in tom.all("/facts")
-    assert tom.get("/schedule/routine")["blocks"] == []
+    assert tom.get("/routine")["blocks"] == []
     before = stored(tom)
     tom.put("/definition", changed)
     assert stored(tom) == before
