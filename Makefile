@@ -6,7 +6,7 @@ RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint bench chaos voice pin
+.PHONY: run test lint bench limits chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
@@ -25,6 +25,10 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded test
 	$(BIN)/python -m benchmarks.load $(ARGS)
+
+limits: $(INSTALLED)
+	@$(BIN)/python -m app.db.embedded test
+	$(BIN)/python -m benchmarks.limits $(ARGS)
 
 chaos: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded test

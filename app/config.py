@@ -7,11 +7,11 @@ from pydantic import BeforeValidator, Field, ImportString, SecretStr, Validation
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from app.adapters.crisis_phrases import mentions_crisis
-from app.adapters.local_chat import DEFAULT_LOCAL_MODEL
-from app.adapters.openai_chat import TokenParameter
+from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
+from app.adapters.openai.chat import TokenParameter
+from app.adapters.openai.structured import StructuredMode
+from app.adapters.openai.window import SMALLEST_WINDOW
 from app.adapters.ports import CrisisClassifier
-from app.adapters.structured import StructuredMode
-from app.adapters.window import SMALLEST_WINDOW
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 
@@ -65,6 +65,7 @@ class Config(BaseSettings):
     model_concurrency: Positive = 64
     model_attempts: Positive = 4
     retry_seconds: Annotated[float, Field(ge=0)] = 1
+    retry_hours: Annotated[float, Field(ge=0, le=8760)] = 24
 
     memory_selection: Literal["model", "rank"] | None = None
     selection_base_url: str | None = None

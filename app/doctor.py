@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 from sqlalchemy import text
 
-from app.adapters.openai_errors import RefusedRequestError
+from app.adapters.openai.errors import RefusedRequestError
+from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import BadOutputError, ChatMessage, ModelError
-from app.adapters.structured import StructuredOutput
 from app.config import Config
 from app.conversations.plan import Plan
 from app.conversations.planning.memories import Selection

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -10,13 +11,17 @@ from fastapi.middleware.cors import CORSMiddleware
 
 from app.archives.router import router as archives
 from app.availability.router import router as availability
+from app.availability.schemas import AVAILABILITY_CHANGED
 from app.config import Config
 from app.console.router import router as console
+from app.conversations.events import CONVERSATION_EVENTS
 from app.conversations.memory_router import router as recall
 from app.conversations.router import router as conversations
 from app.definitions.router import router as definitions
+from app.events.documenting import describe_events
 from app.events.hub import Hub
 from app.events.router import router as events
+from app.events.schemas import EventType
 from app.memory.router import router as memory
 from app.npcs.casting import Casting
 from app.npcs.router import router as npcs
@@ -25,9 +30,11 @@ from app.npcs.trust_router import router as trust
 from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
+from app.personas.schemas import PERSONA_EVENTS
 from app.runtime import Runtime
 from app.schedules.router import router as schedules
-from app.web.auth import CheckAccess, document_bearer_keys
+from app.schedules.schemas import SCHEDULE_EVENTS
+from app.web.auth import CheckAccess, describe_keys
 from app.web.body_limit import MEGABYTE, LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.hang_up import HangUpUnfinished
@@ -40,6 +47,12 @@ from app.web.request_log import LogRequests
 _ROUTERS = (
     *(npcs, conversations, recall, events, personas, archives, images, cards),
     *(definitions, memory, schedules, availability, rules, trust, health, metrics, console),
+)
+_EVENTS: tuple[EventType[Any], ...] = (
+    *CONVERSATION_EVENTS,
+    AVAILABILITY_CHANGED,
+    *PERSONA_EVENTS.values(),
+    *SCHEDULE_EVENTS.values(),
 )
 
 
@@ -61,9 +74,22 @@ def create_app(config: Config, runtime: Runtime) -> FastAPI:
     for router in _ROUTERS:
         app.include_router(router)
     install_error_handlers(app)
-    document_bearer_keys(app)
+    _complete_openapi(app)
     _add_middleware(app, config, runtime)
     return app
+
+
+def _complete_openapi(app: FastAPI) -> None:
+    describe_routes = app.openapi
+
+    @cache
+    def openapi() -> dict[str, Any]:
+        document = describe_routes()
+        describe_keys(document)
+        describe_events(document, _EVENTS)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
 
 
 def _add_middleware(app: FastAPI, config: Config, runtime: Runtime) -> None:

@@ -1,5 +1,7 @@
 """Everything that the features work with. `wiring` decides what stands behind each part."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -13,13 +15,13 @@ from app.adapters.ports import (
     CrisisClassifier,
     Embedder,
     ImageModel,
-    ModelError,
     SpecialDates,
 )
-from app.db.engine import Database
+from app.db.database import Database
 from app.db.migrations import SpaceTemplate
-from app.jobs.queue import JobQueue
-from app.kit.clock import Clock
+from app.jobs.alarms import Alarms
+from app.jobs.attempts import Retries
+from app.kit.clock import Clocks
 from app.kit.metrics import Metrics
 from app.kit.signing import Signer
 
@@ -35,13 +37,14 @@ class Models:
     """A small model gets short prompts and tight bounds on what it writes."""
     chat_continues_text: bool
     """It carries on from an answer that the prompt begins, as llama.cpp does."""
+    room: Callable[[], int]
+    """How many calls the chat model takes at once, as things stand."""
 
 
 @dataclass(frozen=True)
 class Policy:
     prompt_tokens: int
-    model_attempts: int
-    retry_seconds: float
+    wait_out_faults_for: timedelta
     learning: bool
     learn_after: timedelta
     retention: timedelta
@@ -49,13 +52,6 @@ class Policy:
     max_streams: int
     max_streams_per_conversation: int
     stalled_reader_seconds: float
-
-    def retry_delay(self, error: ModelError, attempts_made: int) -> timedelta | None:
-        """How long to back off after a failed model call, or None to give up."""
-        if not error.retryable or attempts_made >= self.model_attempts:
-            return None
-        backoff = self.retry_seconds * 2 ** (attempts_made - 1)
-        return timedelta(seconds=min(max(backoff, error.retry_after), 120))
 
 
 @dataclass(frozen=True)
@@ -69,18 +65,21 @@ class Care:
 class Runtime:
     database: Database
     space_template: SpaceTemplate
-    jobs: JobQueue
+    alarms: Alarms
+    retries: Retries
     models: Models
     special_dates: SpecialDates
     policy: Policy
     care: Care
     metrics: Metrics
     signer: Signer
-    clock: Clock
+    clocks: Clocks
     random: Random
     snapshots: TTLCache[object, Any] = field(default_factory=partial(TTLCache, 2000, 120))
     """Conversations as this process last left them. Each use is checked against the database."""
     selections: LRUCache[bytes, list[int]] = field(default_factory=partial(LRUCache, 20_000))
     """What a model picked among mandatory memories, by a digest of what it was asked."""
+    archiving: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))
+    """An export or a restore keeps a connection for a long time, so they take turns."""
     own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
     """Batches that this process is publishing, by name, so that it need not read them back."""

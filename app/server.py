@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 import socket
+import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import uvicorn
 
 from app.config import Config
-from app.kit.clock import Clock
+from app.kit.clock import Clock, Clocks
 from app.kit.errors import SetupError
 from app.kit.tasks import running
 from app.main import create_app
@@ -25,7 +26,15 @@ OnReady = Callable[[Runtime, str], Awaitable[None]]
 _OPEN_FILES = 65_536
 
 
-def serve(config: Config, host: str, port: int, clock: Clock, on_ready: OnReady) -> None:
+def serve(
+    config: Config,
+    host: str,
+    port: int,
+    clock: Clock,
+    on_ready: OnReady,
+    wall_clock: Clock | None = None,
+) -> None:
+    """`clock` tells the story's time, and wall time too unless there is a `wall_clock`."""
     if not config.api_keys and not is_loopback(host):
         raise SetupError(
             f"Refusing to listen on {host} with no key: anyone who can reach it could read every"
@@ -50,11 +59,11 @@ def serve(config: Config, host: str, port: int, clock: Clock, on_ready: OnReady)
     _allow_many_connections()
     # Bound first, so that a taken port is reported before any download.
     with _bind(host, port) as listener:
-        _run_with_workers(config, clock, serve_http)
+        _run_with_workers(config, Clocks(clock, wall_clock or clock), serve_http)
 
 
 def work(config: Config, clock: Clock) -> None:
-    _run_with_workers(config, clock, lambda _runtime, stopping: stopping.wait())
+    _run_with_workers(config, Clocks(clock, clock), lambda _runtime, stopping: stopping.wait())
 
 
 def run_loop(main: Coroutine[Any, Any, None]) -> None:
@@ -65,7 +74,7 @@ def run_loop(main: Coroutine[Any, Any, None]) -> None:
 
 
 def _run_with_workers(
-    config: Config, clock: Clock, body: Callable[[Runtime, asyncio.Event], Awaitable[object]]
+    config: Config, clocks: Clocks, body: Callable[[Runtime, asyncio.Event], Awaitable[object]]
 ) -> None:
     async def main() -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -73,8 +82,10 @@ def _run_with_workers(
         for stop_signal in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop_signal, lambda *_: loop.call_soon_threadsafe(stopping.set))
         try:
-            async with run_workers(config, backends, clock) as runtime:
+            async with run_workers(config, backends, clocks) as runtime:
                 _calm_the_collector()
+                # Each time that the loop wakes, it waits this long for a thread that is computing.
+                sys.setswitchinterval(0.001)
                 await body(runtime, stopping)
         finally:
             for stop_signal in (signal.SIGINT, signal.SIGTERM):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 from fastembed import TextEmbedding
 
-from app.adapters.local_embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
 from app.adapters.ports import Vectors
 from benchmarks.locomo import Conversation, Message
 from tests.support.api import Chat, Persona

@@ -62,7 +62,7 @@ class Relay:
                 await self.say(chat_id, data["text"])
             case "notice":
                 await self.say(chat_id, f"[Notice] {data['text']}")
-            case "turn.failed":
+            case "turn.failed" if not data.get("retry_at"):
                 await self.say(chat_id, "[Notice] The reply failed. Write again to retry.")
 
     async def type(self, chat_id: int, seconds: float) -> None:

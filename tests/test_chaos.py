@@ -22,7 +22,7 @@ def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
     record = run(tmp_path, seed=1, faults=len(KINDS), turns=100)
 
     assert not violations(record)
-    assert record.faults == Counter(list(KINDS))
+    assert record.faults == Counter(KINDS)
     assert len(record.endings()) >= 100
     assert record.stored("persona")
     assert record.retries
@@ -89,6 +89,11 @@ def interrupt_before_any_bubble(record):
     ending(record)["status"] = "interrupted"
 
 
+def fail_with_no_reply(record):
+    interrupt_before_any_bubble(record)
+    ending(record)["status"] = "failed"
+
+
 def drop_last_bubble_everywhere(record):
     del stored(record)[3], record.log[3], heard(record)[3]
 
@@ -104,6 +109,7 @@ DOCTORINGS = [
     ("message doubled", lambda r: stored(r).append(stored(r)[0] | {"id": "m2"})),
     ("message unanswered", lambda r: ending(r).update(message_ids=[])),
     ("message unanswered", interrupt_before_any_bubble),
+    ("message unanswered", fail_with_no_reply),
     ("turn not ended once", lambda r: r.log.pop()),
     ("turn not ended once", lambda r: r.log.append(r.log[-1] | {"id": 9})),
     ("bubble lost", lambda r: r.log.pop(2)),
@@ -130,14 +136,6 @@ DOCTORINGS = [
 
 def test_a_sound_record_passes():
     assert not violations(sound_record())
-
-
-def test_a_failed_turn_accounts_for_its_messages():
-    record = sound_record()
-    interrupt_before_any_bubble(record)
-    ending(record)["status"] = "failed"
-
-    assert not violations(record)
 
 
 @pytest.mark.parametrize(("violation", "doctor"), DOCTORINGS)

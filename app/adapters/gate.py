@@ -1,52 +1,98 @@
 """Sharing an endpoint between people who are waiting and work that can wait."""
 
 import asyncio
+import random
+import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from app.adapters.ports import ModelError, RateLimitError
+from app.kit.tasks import on_outside_call
+
+_LONGEST_PAUSE_SECONDS = 120
+_WORTH_WAITING_SECONDS = 3
+_CALLS_TO_REGAIN_A_SLOT = 4
+_MOST_DOUBLINGS = 5
+_FORGOTTEN_AFTER_PAUSES = 60
+
 
 @dataclass
-class _Lane:
-    limit: int
+class _Callers:
     running: int = 0
     waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
 
 
 class ModelGate:
-    """Caps concurrent calls. Foreground calls go first, and one slot is kept for them."""
+    """Caps concurrent calls. Foreground calls go first, and one slot is kept for them.
 
-    def __init__(self, limit: int) -> None:
+    A rate limit that one call meets holds for all. The gate shuts for as long as the endpoint asks,
+    opens with half its slots, and regains them as calls succeed.
+    """
+
+    def __init__(self, limit: int, first_pause_seconds: float = 1) -> None:
         if limit < 1:
             raise ValueError("A gate needs at least one slot.")
         self._limit = limit
-        self._foreground = _Lane(limit)
-        self._background = _Lane(max(1, limit - 1))
+        self._first_pause_seconds = first_pause_seconds
+        self._slots = float(limit)
+        self._opens_at = 0.0
+        self._pauses_running = 0
+        self._foreground, self._background = _Callers(), _Callers()
+
+    def room(self) -> int:
+        """How many calls may run at once, as things stand."""
+        open_for = time.monotonic() - self._opens_at
+        if open_for > _FORGOTTEN_AFTER_PAUSES * self._first_pause_seconds:
+            self._slots, self._pauses_running = self._limit, 0
+        return 0 if open_for < 0 else int(self._slots)
 
     @asynccontextmanager
     async def slot(self, *, background: bool = False) -> AsyncIterator[None]:
-        lane = self._background if background else self._foreground
-        admission = asyncio.get_running_loop().create_future()
-        lane.waiting.append(admission)
+        if tell := on_outside_call.get():
+            tell()
+        shut_for = self._opens_at - time.monotonic()
+        if shut_for > _WORTH_WAITING_SECONDS and not background:
+            raise ModelError("The model endpoint is rate limiting calls.", retry_after=shut_for)
+        callers = self._background if background else self._foreground
+        callers.waiting.append(ticket := asyncio.get_running_loop().create_future())
         self._admit()
         try:
-            await admission
+            await ticket
             yield
+            self._slots = min(self._limit, self._slots + 1 / _CALLS_TO_REGAIN_A_SLOT)
+            self._pauses_running = 0
+        except RateLimitError as error:
+            self._shut(error.retry_after)
+            raise
         finally:
-            # A caller cancelled just after its admission holds a slot too.
-            if admission.done() and not admission.cancelled():
-                lane.running -= 1
+            # A caller cancelled just after it was let in holds a slot too.
+            if ticket.done() and not ticket.cancelled():
+                callers.running -= 1
                 self._admit()
 
-    def _admit(self) -> None:
-        for lane in (self._foreground, self._background):
-            while lane.waiting and self._running < lane.limit:
-                admission = lane.waiting.popleft()
-                if not admission.cancelled():
-                    lane.running += 1
-                    admission.set_result(None)
+    def _shut(self, asked_for: float) -> None:
+        now = time.monotonic()
+        usual = self._first_pause_seconds * 2 ** min(self._pauses_running, _MOST_DOUBLINGS)
+        if now < self._opens_at:
+            usual = 0  # Calls that were already under way bring the same news.
+        else:
+            self._slots = max(1, self._slots / 2)
+            self._pauses_running += 1
+        # The jitter keeps replicas from coming back together.
+        seconds = min(asked_for or usual, _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.2)
+        self._opens_at = max(self._opens_at, now + seconds)
+        # The loop's timers can ring a little early.
+        asyncio.get_running_loop().call_later(self._opens_at - now + 0.01, self._admit)
 
-    @property
-    def _running(self) -> int:
-        return self._foreground.running + self._background.running
+    def _admit(self) -> None:
+        room = self.room()
+        for callers, limit in (
+            (self._foreground, room),
+            (self._background, min(room, max(1, room - 1))),
+        ):
+            while callers.waiting and self._foreground.running + self._background.running < limit:
+                if not (ticket := callers.waiting.popleft()).cancelled():
+                    callers.running += 1
+                    ticket.set_result(None)

@@ -10,7 +10,7 @@ from app.kit.text import clean_json
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
-_FENCES = ("```", "```json")
+_FENCE = re.compile(r"(?i)```+(?:json)?\s*")
 
 
 class NoJsonError(ValueError):
@@ -26,7 +26,8 @@ def extract_objects(text: str) -> list[dict[str, Any]]:
     if (whole := _parse(text)) is not None:
         return [whole]
     spans = _object_spans(text)
-    fenced = [span for span in spans if text[: span.start].rstrip().lower().endswith(_FENCES)]
+    after_fences = {fence.end() for fence in _FENCE.finditer(text)}
+    fenced = [span for span in spans if span.start in after_fences]
     parsed = [_parse(text[span]) for span in reversed(fenced or spans)]
     if objects := [found for found in parsed if found is not None]:
         return objects

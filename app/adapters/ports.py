@@ -23,6 +23,15 @@ class ModelError(Exception):
         self.retryable = retryable
         self.retry_after = retry_after
 
+    @property
+    def is_passing(self) -> bool:
+        """Time alone is likely to mend it, since nothing was wrong with the call itself."""
+        return self.retryable and not isinstance(self, BadOutputError | ContextOverflowError)
+
+
+class RateLimitError(ModelError):
+    """The endpoint asks all of its callers to slow down."""
+
 
 class BadOutputError(ModelError):
     """The model answered, but with nothing usable."""

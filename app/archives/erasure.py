@@ -1,25 +1,31 @@
 """Really deleting. Hold the space exclusively: then no work in flight can write anything back."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from sqlalchemy import ColumnElement, Text, bindparam, cast, select, text
+from sqlalchemy import ColumnElement, any_, bindparam, select, text
 
 from app.availability.models import presence
-from app.conversations.models import conversations, traces, turns
+from app.conversations.models import conversations, turns
+from app.conversations.store import traces
+from app.conversations.store.holding import lock_within
+from app.conversations.turns import intake
 from app.events import log as event_log
 from app.events.models import events
 from app.events.schemas import Audience
+from app.jobs import queue
 from app.jobs.catalog import Job
-from app.kit.errors import ConflictError
+from app.kit.errors import ConflictError, NotFoundError
+from app.kit.tasks import off_loop
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory import topics as topic_store
-from app.memory.models import GENERATED, KNOWLEDGE, SEARCHABLE, Fact, Kind, facts, topics
+from app.memory.models import GENERATED, KNOWLEDGE, SEARCHABLE, Fact, Kind, facts, size_of, topics
 from app.memory.scope import current_facts, visible_facts
 from app.memory.truth import revising
-from app.memory.truth.twins import Withdrawal, without
+from app.memory.truth.twins import Withdrawal, Withdrawals
 from app.registry import usage
 from app.registry.spaces import Space
 
@@ -45,9 +51,7 @@ async def erase_conversation(space: Space, conversation_id: str) -> None:
         await transaction.execute(statement)
     await usage.anonymize(space, conversation_id)
     await event_log.erase(transaction, Audience(persona_id, conversation_id))
-    await space.runtime.jobs.discard(
-        transaction, persona_id=persona_id, conversation_id=conversation_id
-    )
+    await queue.discard(transaction, persona_id=persona_id, conversation_id=conversation_id)
 
 
 async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
@@ -100,36 +104,41 @@ async def _withdraw(space: Space, wordings: list[Fact]) -> list[Fact]:
     later = await fact_store.read(space, _SUCCESSOR, None, id=wordings[-1].id)
     statements = [fact.statement for fact in wordings] + [later[0].statement if later else ""]
     name = space.persona.display_name
-    withdrawals = [Withdrawal.of(old, new, name) for old, new in pairwise(statements)]
+    steps = [Withdrawal.of(old, new, name) for old, new in pairwise(statements)]
     # A later wording may say an earlier one again, and then it stands.
-    await revising.withdraw(space, withdrawals, before_seq=later[0].seq if later else math.inf)
+    await revising.withdraw(space, steps, before_seq=later[0].seq if later else math.inf)
+    withdrawals = Withdrawals(steps)
     hints = {
-        aspect: [kept for hint in given if (kept := without(hint, withdrawals))]
+        aspect: [kept for hint in given if (kept := withdrawals.without(hint))]
         for aspect, given in space.persona.hints.items()
     }
-    seed = without(space.persona.seed or "", withdrawals) or None
+    seed = withdrawals.without(space.persona.seed or "") or None
     await space.update_persona(seed=seed, hints=hints)
     copies = await fact_store.read(space, _REPLACED_INVENTIONS, None)
-    return [fact for fact in copies if without(fact.statement, withdrawals) != fact.statement]
+    twins = (fact for fact in copies if withdrawals.without(fact.statement) != fact.statement)
+    return await off_loop(lambda: list(twins), size_of(copies))
 
 
 async def _erase_one(space: Space, fact: Fact) -> None:
-    """With the events that carry it and the traces that may quote it."""
+    """With the events that carry it and the traces that hold it."""
     transaction, persona_id, scope = space.transaction, space.persona.id, fact.conversation_id
     await topic_store.drop_used_only_by(space, fact)
     await _delete_facts(space, facts.c.id == fact.id)
 
-    of_persona = select(turns.c.id).where(turns.c.persona_id == persona_id)
-    quoting: ColumnElement[bool]
-    if scope:
-        quoting = traces.c.turn_id.in_(of_persona.where(turns.c.conversation_id == scope))
-    else:
-        quoting = traces.c.turn_id.in_(of_persona) & cast(traces.c.data, Text).contains(fact.id)
-    await transaction.execute(traces.delete().where(quoting))
+    quoting = await traces.erase_those_holding(space, fact)
     carrying = events.c.data["id"].astext == fact.id
     await transaction.execute(
         events.delete().filter_by(persona_id=persona_id, conversation_id=scope).where(carrying)
     )
+    # A turn whose model is at work has no trace yet, and may have read it too.
+    running = select(turns.c.conversation_id).filter_by(persona_id=persona_id, ended_at=None)
+    running = running.where((turns.c.status == "planning") | (turns.c.id == any_(bindparam("ids"))))
+    for (conversation_id,) in (
+        [(scope,)] if scope else await transaction.rows(running.distinct(), {"ids": list(quoting)})
+    ):
+        with suppress(NotFoundError):  # A fact can be given to a conversation that has not begun.
+            async with lock_within(space, conversation_id) as conversation:
+                intake.forget(conversation, fact.id, quoting)
 
 
 def _refuse_marker(fact: Fact) -> None:

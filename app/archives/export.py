@@ -1,91 +1,139 @@
-"""Writing out a persona, or everything about one user."""
+"""A persona, or everything about one user. The long lists are read as they are written out."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import any_, bindparam, select
 
 from app.archives import schemas
-from app.conversations import messages, tracing
-from app.conversations.models import Turn, conversations, turns
+from app.archives.writing import RawJson
+from app.conversations.models import Turn, conversations, traces, turns
+from app.conversations.schemas import Trace
+from app.conversations.store.messages import Message
+from app.conversations.store.traces import to_trace
+from app.db.connections import Row
+from app.db.database import Query
 from app.events.models import events
 from app.events.schemas import Event
-from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory import topics as topic_store
 from app.memory.models import Fact, Kind, facts, topics
-from app.memory.scope import SCOPE, visible_facts
+from app.memory.schemas import FactView
+from app.npcs.casting import stored_ruleset
 from app.personas import images, models
-from app.personas.cards import service as cards
+from app.personas.cards.service import stored_card
 from app.registry.spaces import Space
 
+Document = dict[str, Any]
 
-async def export_persona(space: Space) -> dict[str, Any]:
+_TEXTS = select(facts.c.id, facts.c.statement).where(facts.c.id == any_(bindparam("ids")))
+
+
+async def export_persona(space: Space) -> Document:
     """Vectors are left out, since the other server may use another model."""
-    transaction, persona_id = space.transaction, space.persona.id
-    stored = [Fact(**row) for row in await transaction.rows(select(facts).order_by("seq"))]
-    topic_names = await topic_store.names_by_fact(space, stored)
-    picture = await images.find(transaction, models.images.c.persona_id == persona_id)
-    topic_rows = await transaction.rows(select(topics).order_by(topics.c.conversation_id, "name"))
+    transaction, persona = space.transaction, space.persona
+    picture = await images.find(transaction, models.images.c.persona_id == persona.id)
+    card, ruleset = await stored_card(space), await stored_ruleset(transaction, persona.ruleset_id)
+    learned_through: dict[str | None, str] = {}
+    all_topics = select(topics).order_by(topics.c.conversation_id, "name")
     return {
         "format": schemas.FORMAT,
         "version": schemas.VERSION,
         "exported_at": space.now,
-        "persona": _pick(schemas.ArchivedPersona, vars(space.persona)),
+        "persona": _pick(schemas.ArchivedPersona, vars(persona)),
         "image": picture and base64.b64encode(picture.content).decode(),
-        "card": await cards.imported_card(space),
-        "facts": [
-            _pick(schemas.ArchivedFact, vars(fact) | {"topics": topic_names.get(fact.seq, [])})
-            for fact in stored
-        ],
-        "topics": [_pick(schemas.ArchivedTopic, dict(row)) for row in topic_rows],
-        "conversations": await _conversations(space, stored),
+        "card": card and RawJson(card),
+        "ruleset": ruleset and RawJson(ruleset),
+        "facts": _facts(space, learned_through),
+        "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, all_topics)),
+        "conversations": _conversations(space, learned_through),
     }
 
 
-async def _conversations(space: Space, stored: list[Fact]) -> list[dict[str, Any]]:
+async def _facts(space: Space, learned_through: dict[str | None, str]) -> AsyncIterator[Document]:
+    """On the way, it notes the last message that each conversation has learned from."""
+    progress = select(conversations.c.id, conversations.c.learned_seq)
+    progress = progress.filter_by(persona_id=space.persona.id)
+    learned_seqs = {id_: seq async for id_, seq in _rows(space, progress)}
+    async for rows in space.transaction.in_batches(select(facts).order_by("seq")):
+        batch = [Fact.from_columns(row.items()) for row in rows]
+        names = await topic_store.names_by_fact(space, batch)
+        for fact in batch:
+            if fact.kind == Kind.MESSAGE and fact.seq <= learned_seqs.get(fact.conversation_id, 0):
+                learned_through[fact.conversation_id] = fact.id
+            yield _pick(schemas.ArchivedFact, vars(fact) | {"topics": names.get(fact.seq, [])})
+
+
+async def _conversations(
+    space: Space, learned_through: Mapping[str | None, str]
+) -> AsyncIterator[Document]:
+    """Both queries go by the conversation's id, so each one's turns are the next to come."""
     ours = {"persona_id": space.persona.id}
-    found: dict[str | None, dict[str, Any]] = {
-        row.id: dict(row) | {"turns": [], "learned_through": None}
-        for row in await space.transaction.rows(
-            select(conversations).filter_by(**ours).order_by("id")
-        )
-    }
-    for row in await space.transaction.rows(select(turns).filter_by(**ours).order_by("created_at")):
-        found[row.conversation_id]["turns"].append(_pick(schemas.ArchivedTurn, dict(row)))
-    for fact in stored:
-        conversation = found.get(fact.conversation_id)
-        if conversation and fact.kind == Kind.MESSAGE and fact.seq <= conversation["learned_seq"]:
-            conversation["learned_through"] = fact.id
-    return [_pick(schemas.ArchivedConversation, conversation) for conversation in found.values()]
+    in_order = select(turns).filter_by(**ours).order_by("conversation_id", "created_at", "id")
+    all_turns = _rows(space, in_order)
+    turn = await anext(all_turns, None)
+
+    async def turns_of(conversation_id: str) -> AsyncIterator[Document]:
+        nonlocal turn
+        while turn and turn.conversation_id == conversation_id:
+            yield _pick(schemas.ArchivedTurn, turn)
+            turn = await anext(all_turns, None)
+
+    async for row in _rows(space, select(conversations).filter_by(**ours).order_by("id")):
+        more = {"turns": turns_of(row.id), "learned_through": learned_through.get(row.id)}
+        yield _pick(schemas.ArchivedConversation, dict(row) | more)
 
 
-async def export_conversation(space: Space, conversation_id: str) -> schemas.ConversationExport:
-    transaction, persona_id = space.transaction, space.persona.id
-    ours = {"persona_id": persona_id, "conversation_id": conversation_id}
-    own_facts = visible_facts().where(facts.c.conversation_id == SCOPE).order_by(facts.c.seq)
-    stored = await fact_store.read(space, own_facts, conversation_id)
-    said = sorted((f for f in stored if f.kind == Kind.MESSAGE), key=lambda f: f.occurred_at)
-    others = [fact for fact in stored if fact.kind != Kind.MESSAGE]
-    settings = await transaction.scalar(
-        select(conversations.c.settings).filter_by(persona_id=persona_id, id=conversation_id)
+async def export_conversation(space: Space, conversation_id: str) -> Document:
+    ours = {"persona_id": space.persona.id, "conversation_id": conversation_id}
+    own_facts = select(facts).filter_by(conversation_id=conversation_id)
+    said = own_facts.filter_by(kind=Kind.MESSAGE).order_by("occurred_at", "seq")
+    own_topics = select(topics).filter_by(conversation_id=conversation_id)
+    own_events = select(events).filter_by(**ours).order_by("id")
+    settings = await space.transaction.scalar(
+        select(conversations.c.settings).filter_by(persona_id=space.persona.id, id=conversation_id)
     )
-    topic_rows = await transaction.rows(select(topics).filter_by(conversation_id=conversation_id))
-    turn_rows = await transaction.rows(select(turns).filter_by(**ours).order_by("created_at"))
-    event_rows = await transaction.rows(select(events).filter_by(**ours).order_by("id"))
-    return schemas.ConversationExport(
-        exported_at=space.now,
+    return {
+        "format": "offhours.conversation",
+        "version": 1,
+        "exported_at": space.now,
         **ours,
-        settings=settings or {},
-        messages=[messages.to_view(fact) for fact in said],
-        facts=await memory_service.to_views(space, conversation_id, others),
-        topics=[_pick(schemas.ArchivedTopic, dict(row)) for row in topic_rows],
-        turns=[await tracing.load(space, Turn.from_columns(row)) for row in turn_rows],
-        events=[Event(**row) for row in event_rows],
-    )
+        "settings": settings or {},
+        "messages": (Message.from_columns(row.items()).view() async for row in _rows(space, said)),
+        "facts": _fact_views(space, conversation_id, own_facts.where(facts.c.kind != Kind.MESSAGE)),
+        "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, own_topics)),
+        "turns": _traces(space, select(turns).filter_by(**ours)),
+        "events": (Event(**row) async for row in _rows(space, own_events)),
+    }
 
 
-def _pick(shape: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+async def _fact_views(space: Space, scope: str, query: Query) -> AsyncIterator[FactView]:
+    async for rows in space.transaction.in_batches(query.order_by("seq")):
+        batch = [Fact.from_columns(row.items()) for row in rows]
+        for view in await memory_service.to_views(space, scope, batch):
+            yield view
+
+
+async def _traces(space: Space, of_turns: Query) -> AsyncIterator[Trace]:
+    recorded = select(traces.c.data).where(traces.c.turn_id == turns.c.id).scalar_subquery()
+    query = of_turns.add_columns(recorded.label("recorded")).order_by("created_at")
+    async for rows in space.transaction.in_batches(query):
+        batch = [Turn.from_columns(row) for row in rows]
+        ids = [bubble.message_id for turn in batch for bubble in turn.progress.sent]
+        texts = {
+            row.id: row.statement for row in await space.transaction.rows(_TEXTS, {"ids": ids})
+        }
+        for turn, row in zip(batch, rows, strict=True):
+            yield to_trace(turn, row.recorded, texts)
+
+
+async def _rows(space: Space, query: Query) -> AsyncIterator[Row]:
+    async for rows in space.transaction.in_batches(query):
+        for row in rows:
+            yield row
+
+
+def _pick(shape: type[BaseModel], values: Mapping[str, Any]) -> Document:
     return {name: values[name] for name in shape.model_fields}

@@ -1,18 +1,23 @@
 """Making a persona from an archive, in one transaction."""
 
 import asyncio
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable
+from hashlib import blake2b
+from typing import TypeVar
 
 from asyncpg import IntegrityConstraintViolationError
-from sqlalchemy import any_, bindparam, select
+from sqlalchemy import any_, bindparam, select, text
 
-from app.archives.schemas import Archive, ArchivedConversation
+from app.archives.reading import ArchiveReader, Shelf
+from app.archives.schemas import DEEPEST, Archive, ArchivedTurn
 from app.conversations.models import Conversation, Turn, conversations, turns
+from app.conversations.store.messages import Message
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
-from app.kit.ids import new_id
-from app.memory import facts, naming, topics
-from app.memory.models import Fact, Kind, Topic
+from app.memory import facts as fact_store
+from app.memory import naming, topics
+from app.memory.models import Fact, Kind, Topic, facts
+from app.npcs.casting import adopt_ruleset
 from app.personas import images
 from app.personas import service as persona_service
 from app.personas.cards import service as cards
@@ -23,88 +28,125 @@ from app.registry.models import Persona
 from app.registry.spaces import Space
 from app.runtime import Runtime
 
-_TAKEN_TURN_IDS = select(turns.c.id).where(turns.c.id == any_(bindparam("ids")))
+Item = TypeVar("Item")
+Rename = Callable[[str], str]
+
+_TAKEN_TURN_ID = select(turns.c.id).where(turns.c.id == any_(bindparam("ids"))).limit(1)
+_SEQS = select(facts.c.id, facts.c.seq).where(facts.c.id == any_(bindparam("ids")))
+# Until autovacuum came by, the planner would take these tables to be empty.
+_ANALYZE = text("ANALYZE facts, search_index, topics, fact_topics")
+_REPEATED = {
+    "facts_external_id": "repeats an external_id",
+    "turns_external_id": "repeats an external_id",
+    "turns_one_running": "has two turns running in one conversation",
+}
 
 
-async def restore(runtime: Runtime, archive: Archive, persona_id: str | None) -> Persona:
+async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | None) -> Persona:
+    archive = contents.archive
     picture = await asyncio.to_thread(read_picture, archive.image) if archive.image else None
+    card = await asyncio.to_thread(normalize, archive.card, DEEPEST) if archive.card else None
+    persona = _to_persona(runtime, archive, persona_id)
+    try:
+        async with runtime.database.transaction() as transaction:
+            await transaction.take_its_time()
+            space = await persona_service.register(runtime, transaction, persona)
+            await images.store(space, picture)
+            if card:
+                await cards.keep_card(space, card)
+            if archive.ruleset:
+                ruleset_id = await adopt_ruleset(transaction, archive.ruleset)
+                await space.update_persona(ruleset_id=ruleset_id)
+            rename = await _names_for_turns(space, contents.turns)
+            await _restore_memory(space, contents, rename)
+            await _restore_conversations(space, contents, rename)
+            _resume(space)
+    except IntegrityConstraintViolationError as error:
+        fault = _REPEATED.get(error.constraint_name, "repeats an id")
+        raise InvalidError("invalid_archive", f"The archive {fault}. {error.detail}") from None
+    return space.persona
+
+
+def _to_persona(runtime: Runtime, archive: Archive, persona_id: str | None) -> Persona:
     archived = archive.persona
     # The first archives have no word of these, which then follow from how the persona was made.
     if archived.invented is None:
         archived.invented = ["biography"] if archived.seed else []
     if archived.instructions_hold is None:
         archived.instructions_hold = archive.card is not None
-    persona = persona_service.new_persona(
+    return persona_service.new_persona(
         runtime,
         **archived.model_dump(exclude={"id", "hints", "settings"}),
         id=persona_id or archived.id,
         hints=archived.hints.model_dump(exclude_defaults=True),
         settings=archived.settings.apply_to({}),
     )
-    try:
-        async with runtime.database.transaction() as transaction:
-            await transaction.take_its_time()
-            space = await persona_service.register(runtime, transaction, persona)
-            await images.store(space, picture)
-            if archive.card:
-                await cards.keep_card(space, normalize(archive.card))
-            await _restore_contents(space, archive)
-            _resume(space)
-    except IntegrityConstraintViolationError:
-        message = (
-            "The archive repeats an external_id, or has two turns running in one conversation."
-        )
-        raise InvalidError("invalid_archive", message) from None
-    return space.persona
 
 
-async def _restore_contents(space: Space, archive: Archive) -> None:
-    # Turn ids are unique across a server, so a copy beside its original needs new ones.
-    turn_ids = [turn.id for conversation in archive.conversations for turn in conversation.turns]
-    taken = await space.transaction.rows(_TAKEN_TURN_IDS, {"ids": turn_ids})
-    renamed = {turn_id: new_id("turn") for (turn_id,) in taken}
-
-    for topic in archive.topics:
-        for tidied in naming.tidy([topic.named(topic.name)]):
-            await topics.put(space, topic.conversation_id, tidied)
-    stored = await facts.append(
-        space,
-        [_rename_turn(archived.to_fact(), renamed) for archived in archive.facts],
-        {fact.id: [Topic(name) for name in fact.topics] for fact in archive.facts},
-        find_topics=False,
-    )
-    seqs = {fact.id: fact.seq for fact in stored}
-    for conversation in archive.conversations:
-        await _restore_conversation(space, conversation, seqs, renamed)
+async def _batches(shelf: Shelf[Item]) -> AsyncIterator[list[tuple[int, Item]]]:
+    for batch in shelf.batches():
+        yield batch
+        await asyncio.sleep(0)
 
 
-def _rename_turn(fact: Fact, renamed: dict[str, str]) -> Fact:
-    if fact.kind == Kind.MESSAGE and (turn_id := renamed.get(fact.metadata.get("turn_id", ""))):
-        return replace(fact, metadata=fact.metadata | {"turn_id": turn_id})
-    return fact
+async def _names_for_turns(space: Space, shelf: Shelf[ArchivedTurn]) -> Rename:
+    """Turn ids are unique across a server, so a copy beside its original needs new ones."""
+    salt = space.persona.space_name.encode()
+    async for batch in _batches(shelf):
+        if await space.transaction.rows(_TAKEN_TURN_ID, {"ids": [turn.id for _, turn in batch]}):
+            return lambda id_: f"turn_{blake2b(id_.encode(), key=salt, digest_size=12).hexdigest()}"
+    return lambda id_: id_
 
 
-async def _restore_conversation(
-    space: Space, archived: ArchivedConversation, seqs: dict[str, int], renamed: dict[str, str]
-) -> None:
-    row = Conversation(
-        **archived.model_dump(exclude={"settings", "learned_through", "turns"}),
-        persona_id=space.persona.id,
-        settings=archived.settings.apply_to({}),
-        learned_seq=seqs.get(archived.learned_through or "", 0),
-        upkeep_at=space.now + space.runtime.policy.learn_after,
-    )
-    await space.transaction.execute(conversations.insert(), vars(row))
-    restored = [
-        Turn(**dict(turn), persona_id=space.persona.id, conversation_id=archived.id)
-        for turn in archived.turns
-    ]
-    for turn in restored:
-        turn.id = renamed.get(turn.id, turn.id)
-        turn.superseded_by = renamed.get(turn.superseded_by or "", turn.superseded_by)
-        # An open turn needs no job: the sweep finds it when it is overdue.
-        turn.wake_at = None if turn.ended_at else turn.wake_at
-    await space.transaction.for_each(turns.insert(), [turn.to_columns() for turn in restored])
+async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename) -> None:
+    def renamed(fact: Fact) -> Fact:
+        turn_id = Message.of(fact).turn_id if fact.kind == Kind.MESSAGE else None
+        return Message.of(fact).in_turn(rename(turn_id)) if turn_id else fact
+
+    async for some_topics in _batches(contents.topics):
+        for _, topic in some_topics:
+            for tidied in naming.tidy([topic.named(topic.name)]):
+                await topics.put(space, topic.conversation_id, tidied)
+    async for batch in _batches(contents.facts):
+        tags = {fact.id: [Topic(name) for name in fact.topics] for _, fact in batch}
+        new = [renamed(fact.to_fact()) for _, fact in batch]
+        await fact_store.append(space, new, tags, find_topics=False, caller_embeds=True)
+    await space.transaction.execute(_ANALYZE)
+
+
+async def _restore_conversations(space: Space, contents: ArchiveReader, rename: Rename) -> None:
+    ids: list[str] = []
+    async for batch in _batches(contents.conversations):
+        learned = [archived.learned_through for _, archived in batch]
+        seqs = {row.id: row.seq for row in await space.transaction.rows(_SEQS, {"ids": learned})}
+        rows = [
+            Conversation(
+                **archived.model_dump(exclude={"settings", "learned_through", "turns"}),
+                persona_id=space.persona.id,
+                settings=archived.settings.apply_to({}),
+                learned_seq=seqs.get(archived.learned_through, 0),
+                learn_at=space.now + space.runtime.policy.learn_after,
+            )
+            for _, archived in batch
+        ]
+        await space.transaction.for_each(conversations.insert(), [*map(vars, rows)])
+        ids += [row.id for row in rows]
+    async for some_turns in _batches(contents.turns):
+        restored = [_to_turn(space, ids[owner], turn, rename) for owner, turn in some_turns]
+        await space.transaction.for_each(turns.insert(), [turn.to_columns() for turn in restored])
+
+
+def _to_turn(space: Space, conversation_id: str, archived: ArchivedTurn, rename: Rename) -> Turn:
+    """An open turn needs no job: the sweeper finds it when it is due."""
+    turn = Turn(**dict(archived), persona_id=space.persona.id, conversation_id=conversation_id)
+    turn.id, turn.superseded_by = rename(turn.id), turn.superseded_by and rename(turn.superseded_by)
+    if turn.status == "planning":
+        turn.wake_at, turn.lease_until = None, space.runtime.clocks.wall.now()
+    elif turn.ended_at:
+        turn.wake_at = None
+    elif turn.status in ("scheduled", "delivering"):
+        turn.wake_at = turn.wake_at or space.now
+    return turn
 
 
 def _resume(space: Space) -> None:

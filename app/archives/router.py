@@ -1,20 +1,21 @@
 import asyncio
+import tempfile
+from contextlib import ExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic_core import to_json
 
 from app.archives import erasure, export
+from app.archives.reading import ArchiveReader
 from app.archives.restore import restore
-from app.archives.schemas import FORMAT, VERSION, Archive, ConversationExport
-from app.kit.errors import InvalidError
+from app.archives.schemas import Archive, ConversationExport
+from app.archives.writing import json_response
 from app.kit.fields import Id
-from app.kit.json_files import read_json_file
 from app.memory import service as memory_service
 from app.memory.router import Scope
 from app.personas.schemas import PersonaView
 from app.registry.spaces import open_space
-from app.web.bodies import raw_body, validate_body
+from app.web.bodies import raw_body
 from app.web.dependencies import RuntimeDep
 
 router = APIRouter(prefix="/v1/personas", tags=["export and erasure"])
@@ -25,9 +26,8 @@ _CONVERSATION = "/{persona_id}/conversations/{conversation_id}"
 @router.get("/{persona_id}/export", responses={200: {"model": Archive}})
 async def export_persona(runtime: RuntimeDep, persona_id: Id) -> Response:
     """The persona with its space and its conversations, as a versioned archive."""
-    async with open_space(runtime, persona_id, "snapshot") as space:
-        archive = await export.export_persona(space)
-    return Response(await asyncio.to_thread(to_json, archive), media_type="application/json")
+    async with runtime.archiving, open_space(runtime, persona_id, "consistent") as space:
+        return await json_response(await export.export_persona(space))
 
 
 @router.post("/restore", status_code=201, openapi_extra=raw_body("application/json"))
@@ -37,16 +37,19 @@ async def restore_persona(
     new_id: Annotated[Id | None, Query(alias="id", description="In place of its own.")] = None,
 ) -> PersonaView:
     """The body is an archive from the export route."""
-    archive = await asyncio.to_thread(_read_archive, await request.body())
-    return PersonaView.of(await restore(runtime, archive, new_id))
+    with tempfile.TemporaryFile() as file, ExitStack() as closing:
+        async for chunk in request.stream():
+            file.write(chunk)
+        file.seek(0)
+        async with runtime.archiving:
+            await asyncio.to_thread((contents := ArchiveReader(closing)).read, file)
+            return PersonaView.of(await restore(runtime, contents, new_id))
 
 
-@router.get(f"{_CONVERSATION}/export")
-async def export_conversation(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id
-) -> ConversationExport:
-    async with open_space(runtime, persona_id, "snapshot") as space:
-        return await export.export_conversation(space, conversation_id)
+@router.get(f"{_CONVERSATION}/export", responses={200: {"model": ConversationExport}})
+async def export_conversation(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -> Response:
+    async with runtime.archiving, open_space(runtime, persona_id, "consistent") as space:
+        return await json_response(await export.export_conversation(space, conversation_id))
 
 
 @router.delete(_CONVERSATION, status_code=204)
@@ -70,13 +73,3 @@ async def delete_fact(
         fact = await memory_service.get(space, conversation_id, fact_id)
         remove = erasure.erase_fact if erase else erasure.retire_fact
         await remove(space, conversation_id, fact)
-
-
-def _read_archive(content: bytes) -> Archive:
-    document = read_json_file(content, "The archive")
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InvalidError("invalid_archive", f"This is not an archive: `format` is not {FORMAT}.")
-    if isinstance(version := document.get("version"), int) and version > VERSION:
-        message = f"The archive is of version {version}, from a newer Offhours. Upgrade this one."
-        raise InvalidError("invalid_archive", message)
-    return validate_body(Archive, document)

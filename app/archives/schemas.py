@@ -1,19 +1,19 @@
 """The archive format. A released version is read for ever: change it by adding, or by a new one."""
 
-from collections import Counter
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, model_validator
 
-from app.conversations import messages
 from app.conversations.models import EndStatus, OpenStatus, Progress, TurnKind
-from app.conversations.schemas import Message, Notice, Trace
+from app.conversations.schemas import MessageView, Notice, Trace
+from app.conversations.store.messages import Message
 from app.events.schemas import Event
-from app.kit.fields import Id, Input, Instant, Name, Zone
+from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
 from app.memory.lore.entries import Book
 from app.memory.models import Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
+from app.npcs.rules import Ruleset
 from app.personas.schemas import Country, Hints
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
@@ -23,11 +23,20 @@ from app.schedules.schemas import Mode, Routine
 
 FORMAT = "offhours.persona"
 VERSION = 1
+DEEPEST = MAX_JSON_DEPTH + 8
+"""What a request could hold sits a few levels further down in an archive."""
 
 Count = Annotated[int, Field(ge=0, le=1000)]
 
 
-class ArchivedPersona(Input):
+_NOTICES = TypeAdapter(list[Notice])
+
+
+class Archived(Input):
+    deepest = DEEPEST
+
+
+class ArchivedPersona(Archived):
     id: Id
     display_name: Name
     seed: str | None
@@ -50,7 +59,7 @@ class ArchivedPersona(Input):
     settings: SettingsChange
     status: PersonaStatus
     reason: str | None
-    created_at: Instant
+    created_at: StoredInstant
 
 
 class _OverrideNotes(BaseModel):
@@ -58,19 +67,19 @@ class _OverrideNotes(BaseModel):
     pair: str
 
 
-class ArchivedFact(Input):
+class ArchivedFact(Archived):
     id: Id
     kind: Kind
     statement: str
     source: Name
     confidence: Annotated[float, Field(ge=0, le=1)]
-    occurred_at: Instant
-    ends_at: Instant | None
+    occurred_at: StoredInstant
+    ends_at: StoredInstant | None
     conversation_id: Id | None
     external_id: Id | None
     supersedes: Id | None
     metadata: dict[str, Any]
-    created_at: Instant
+    created_at: StoredInstant
     topics: list[Name]
 
     def to_fact(self) -> Fact:
@@ -86,8 +95,8 @@ class ArchivedFact(Input):
                     raise ValueError("a message needs its `conversation_id`")
                 if self.source not in ("user", "persona"):
                     raise ValueError("a message's source is `user` or `persona`")
-                messages.to_view(self.to_fact())
-                TypeAdapter(list[Notice]).validate_python(self.metadata.get("notices", []))
+                Message.of(self.to_fact()).view()
+                _NOTICES.validate_python(self.metadata.get("notices", []))
             case Kind.SCHEDULE:
                 schedule_service.to_view(self.to_fact())
                 if self.source == "generated":
@@ -106,7 +115,7 @@ class ArchivedTopic(TopicCreate):
     conversation_id: Id | None
 
 
-class ArchivedTurn(Input):
+class ArchivedTurn(Archived):
     id: Id
     kind: TurnKind
     status: OpenStatus | EndStatus
@@ -115,11 +124,11 @@ class ArchivedTurn(Input):
     context: str | None
     message_ids: list[Id]
     superseded_by: Id | None
-    created_at: Instant
-    arrived_at: Instant
-    expected_at: Instant | None
-    wake_at: Instant | None
-    ended_at: Instant | None
+    created_at: StoredInstant
+    arrived_at: StoredInstant
+    expected_at: StoredInstant | None
+    wake_at: StoredInstant | None
+    ended_at: StoredInstant | None
     progress: Progress
 
     @model_validator(mode="after")
@@ -132,15 +141,15 @@ class ArchivedTurn(Input):
         return self
 
 
-class ArchivedConversation(Input):
+class ArchivedConversation(Archived):
     id: Id
     settings: SettingsChange
     unanswered_ids: list[Id]
-    last_user_at: Instant | None
-    last_persona_at: Instant | None
-    created_at: Instant
+    last_user_at: StoredInstant | None
+    last_persona_at: StoredInstant | None
+    created_at: StoredInstant
     unanswered_openers: Count
-    opener_times: list[Instant]
+    opener_times: list[StoredInstant]
     learned_through: Id | None = Field(description="The last message that was learned from.")
     turns: list[ArchivedTurn]
 
@@ -148,22 +157,14 @@ class ArchivedConversation(Input):
 class Archive(BaseModel):
     format: Literal["offhours.persona"]
     version: Literal[1]
-    exported_at: Instant
+    exported_at: StoredInstant
     persona: ArchivedPersona
     image: Base64Bytes | None
     card: dict[str, Any] | None = Field(None, description="The card that it was imported from.")
+    ruleset: Ruleset | None = Field(None, description="The stored one that binds it as an NPC.")
     facts: list[ArchivedFact] = Field(description="In the order of writing.")
     topics: list[ArchivedTopic]
     conversations: list[ArchivedConversation]
-
-    @model_validator(mode="after")
-    def _ids_are_unique(self) -> Self:
-        turns = [turn for conversation in self.conversations for turn in conversation.turns]
-        for items in (self.facts, self.conversations, turns):
-            for repeated, count in Counter(item.id for item in items).most_common(1):
-                if count > 1:
-                    raise ValueError(f"the id {repeated!r} is used {count} times")
-        return self
 
 
 class ConversationExport(BaseModel):
@@ -175,7 +176,7 @@ class ConversationExport(BaseModel):
     persona_id: str
     conversation_id: str
     settings: dict[str, Any]
-    messages: list[Message]
+    messages: list[MessageView]
     facts: list[FactView]
     topics: list[ArchivedTopic]
     turns: list[Trace]

@@ -1,32 +1,26 @@
-from datetime import timedelta
-
-from sqlalchemy import bindparam, select
-
 from app.availability.models import presence
-from app.availability.presence import announce
-from app.jobs.catalog import Chore, Handler, Job
+from app.availability.presence import announce, announce_apart
+from app.jobs.catalog import Alarm, Handler, Job
 from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
-
-_OVERDUE = timedelta(seconds=3)
-_DUE = (
-    select(presence.c.persona_id).where(presence.c.check_at < bindparam("by")).distinct().limit(200)
-)
 
 
 @unless_erased
 async def announce_availability(
     runtime: Runtime, persona_id: str, conversation_id: str | None = None
 ) -> None:
-    async with open_space(runtime, persona_id, "exclusive") as space:
-        await announce(space, conversation_id)
-
-
-async def sweep_overdue(runtime: Runtime) -> None:
-    rows = await runtime.database.rows(_DUE, {"by": runtime.clock.now() - _OVERDUE})
-    for (persona_id,) in rows:
-        await announce_availability(runtime, persona_id)
+    """A conversation's own change holds up none of the persona's other conversations."""
+    async with open_space(
+        runtime, persona_id, "write" if conversation_id else "exclusive"
+    ) as space:
+        await (announce_apart(space, conversation_id) if conversation_id else announce(space))
 
 
 HANDLERS: dict[Job, Handler] = {Job.ANNOUNCE_AVAILABILITY: announce_availability}
-CHORES = [Chore(1, sweep_overdue)]
+ALARMS = [
+    Alarm(
+        Job.ANNOUNCE_AVAILABILITY,
+        presence.c.check_at,
+        {"persona_id": presence.c.persona_id, "conversation_id": presence.c.conversation_id},
+    )
+]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import chain
 from zoneinfo import ZoneInfo
 
@@ -10,7 +11,8 @@ from sqlalchemy import or_
 
 from app.availability import overrides, resolve
 from app.availability.resolve import Span
-from app.availability.schemas import Current, Next, Snapshot, State
+from app.availability.schemas import Availability, Current, Next, State
+from app.kit.tasks import off_loop
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind
@@ -26,7 +28,7 @@ _CLAIMS = current_facts().where(or_(IN_SPAN, overrides.NOT_OVER))
 
 @dataclass(frozen=True)
 class Outlook:
-    snapshot: Snapshot
+    availability: Availability
     online_at: datetime | None
     """The first instant online from then on, if there is one."""
 
@@ -65,11 +67,17 @@ async def load_outlook(
 ) -> Outlook:
     at, zone = at or space.now, space.persona.zone
     claims = await fact_store.read(space, _CLAIMS, conversation_id, start=at, end=at + _NEAR)
-    near = look_ahead(zone, claims, at, at + _NEAR)
-    if near.snapshot.next and near.online_at:
+    near = await off_loop(partial(look_ahead, zone, claims, at, at + _NEAR), _size(claims, 4))
+    if near.availability.next and near.online_at:
         return near
     claims = await fact_store.read(space, _CLAIMS, conversation_id, start=at, end=FAR_FUTURE)
-    return look_ahead(zone, claims, at, FAR_FUTURE)
+    size = _size(claims, _TWO_REPEATS.days * len(claims))
+    return await off_loop(partial(look_ahead, zone, claims, at, FAR_FUTURE), size)
+
+
+def _size(claims: list[Fact], days_of_routine: int) -> int:
+    blocks = sum(len(fact.metadata["blocks"]) for fact in claims if fact.kind == Kind.ROUTINE)
+    return 50 * (len(claims) + blocks * days_of_routine)
 
 
 def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) -> Outlook:
@@ -81,7 +89,7 @@ def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime
         later = chain([first] if first else [], changes)
         online_at = next((change.at for change in later if change.mode == "online"), None)
     current = Current(**dict(state), until=first.at if first else None)
-    return Outlook(Snapshot(current=current, next=first), online_at)
+    return Outlook(Availability(current=current, next=first), online_at)
 
 
 def _changes(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) -> Iterator[Next]:

@@ -8,6 +8,7 @@ from sqlalchemy import and_, bindparam, or_
 
 from app.availability.resolve import Span
 from app.availability.schemas import Override, OverrideCreate, Source
+from app.jobs.catalog import Job
 from app.kit.errors import InvalidError, NotFoundError
 from app.kit.ids import new_id
 from app.memory import facts as fact_store
@@ -44,10 +45,12 @@ async def add_from_tool(
     own = replace(_override(mode, "tool", reason, space.now, end), conversation_id=conversation_id)
     if space.persona.tool_scope == "conversation":
         await fact_store.append(space, [own])
+        space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation_id)
         return
     # Everyone sees the absence, but the reason may repeat what this user said.
     public = replace(own, id=new_id("fact"), statement="", conversation_id=None)
     await fact_store.append(space, [public, own])
+    space.enqueue(Job.ANNOUNCE_AVAILABILITY)
 
 
 async def remove(space: Space, override_id: str) -> None:

@@ -1,62 +1,76 @@
 """Announcing each change of availability once, when it happens."""
 
+from datetime import datetime
+
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.availability.models import presence
 from app.availability.outlook import load_outlook
-from app.availability.schemas import Snapshot
+from app.availability.schemas import AVAILABILITY_CHANGED
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.registry.spaces import Space
 
 _PERSONA = ""
 
+_NEW = insert(presence)
+_REMEMBER = _NEW.on_conflict_do_update(
+    index_elements=presence.primary_key,
+    set_={"mode": _NEW.excluded.mode, "check_at": _NEW.excluded.check_at},
+)
+# The update changes nothing. It locks a row that is already there, as the insert does a new one.
+_HOLD = _NEW.on_conflict_do_update(
+    index_elements=presence.primary_key, set_={"mode": presence.c.mode}
+).returning(presence.c.mode)
 
-async def note_change(space: Space, conversation_id: str | None = None) -> None:
+
+async def note_change(space: Space) -> None:
     """Something that availability rests on has changed. The space must be held exclusively."""
-    await announce(space, conversation_id)
+    await announce(space)
     space.enqueue(Job.WAKE_TURNS)
 
 
-async def announce(space: Space, conversation_id: str | None = None) -> None:
-    """Publish what differs from the last announcement, and arrange the next look."""
-    ours = presence.c.persona_id == space.persona.id
-    rows = {
-        row.conversation_id: row
-        for row in await space.transaction.rows(select(presence).where(ours))
-    }
-    before = rows[_PERSONA].mode if _PERSONA in rows else "online"
-    general = (await load_outlook(space)).snapshot
-    changed = before != general.current.mode
-    if changed:
-        publish(space, "availability.changed", general)
-    snapshots = {_PERSONA: general}
-
-    for own_id in ({*rows} | {conversation_id or _PERSONA}) - {_PERSONA}:
-        own = (await load_outlook(space, own_id)).snapshot
-        # The conversation has just heard the persona's change, which may not hold for it.
-        own_before = rows[own_id].mode if own_id in rows else before
-        heard = general.current.mode if changed else own_before
-        if heard != own.current.mode:
-            publish(space, "availability.changed", own, own_id)
-        if own != general:
-            snapshots[own_id] = own
-
-    await space.transaction.execute(
-        presence.delete().where(ours, presence.c.conversation_id.not_in(snapshots))
-    )
-    for key, snapshot in snapshots.items():
-        check_at = snapshot.current.until
-        await _remember(space, key, snapshot)
-        if check_at and (key not in rows or rows[key].check_at != check_at):
-            space.enqueue(Job.ANNOUNCE_AVAILABILITY, check_at)
+async def announce(space: Space) -> None:
+    """Publish the persona's mode if it has changed since it was announced, and set its alarm."""
+    general = (await load_outlook(space)).availability
+    changes: dict[str, object] = {"check_at": space.now}
+    if await _last_announced(space) != general.current.mode:
+        publish(space, AVAILABILITY_CHANGED, general)
+        changes["mode"] = general.current.mode
+    # Conversations that are set apart hear that too, though it may not hold for them. Their own
+    # alarms put them right.
+    ours = presence.update().where(presence.c.persona_id == space.persona.id)
+    await space.transaction.execute(ours.values(changes))
+    _remember(space, _PERSONA, general.current.mode, general.current.until)
 
 
-async def _remember(space: Space, key: str, snapshot: Snapshot) -> None:
-    values = {"mode": snapshot.current.mode, "check_at": snapshot.current.until}
-    await space.transaction.execute(
-        insert(presence)
-        .values(persona_id=space.persona.id, conversation_id=key, **values)
-        .on_conflict_do_update(index_elements=presence.primary_key, set_=values)
-    )
+async def announce_apart(space: Space, conversation_id: str) -> None:
+    """The same for one conversation, whose tool override may set it apart from the rest."""
+    key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
+    announced = await _last_announced(space)
+    heard = await space.transaction.scalar(_HOLD, key | {"mode": announced, "check_at": space.now})
+    general = (await load_outlook(space)).availability
+    if general.current.mode != announced:
+        # The persona's own news goes first, and sets this conversation's alarm again.
+        space.enqueue(Job.ANNOUNCE_AVAILABILITY)
+        return
+    own = (await load_outlook(space, conversation_id)).availability
+    if own.current.mode != heard:
+        publish(space, AVAILABILITY_CHANGED, own, conversation_id)
+    if own == general:
+        await space.transaction.execute(presence.delete().filter_by(**key))
+    else:
+        _remember(space, conversation_id, own.current.mode, own.current.until)
+
+
+async def _last_announced(space: Space) -> str:
+    key = {"persona_id": space.persona.id, "conversation_id": _PERSONA}
+    return await space.transaction.scalar(select(presence.c.mode).filter_by(**key)) or "online"
+
+
+def _remember(space: Space, conversation_id: str, mode: str, check_at: datetime | None) -> None:
+    key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
+    space.transaction.write_later(_REMEMBER, key | {"mode": mode, "check_at": check_at})
+    if check_at:
+        space.set_timer(Job.ANNOUNCE_AVAILABILITY, check_at, conversation_id=conversation_id)

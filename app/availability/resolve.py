@@ -1,5 +1,6 @@
 """The one resolver behind the API, the prompt, deferral and proactive messages. Pure."""
 
+import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -39,12 +40,14 @@ def changes(spans: Sequence[Span], after: datetime) -> Iterator[Next]:
     mode = state(spans, after).mode
     edges = {edge for span in spans for edge in (span.start, span.end) if edge and edge > after}
     to_come = sorted(spans, key=lambda span: span.start, reverse=True)
-    active: list[Span] = []
+    begun: list[tuple[tuple[int, ...], int, Span]] = []  # A heap, with the strongest on top.
     for edge in sorted(edges):
         while to_come and to_come[-1].start <= edge:
-            active.append(to_come.pop())
-        active = [span for span in active if span.covers(edge)]
-        if (span := _strongest(active)).mode != mode:
+            span = to_come.pop()
+            heapq.heappush(begun, (tuple(-part for part in _strength(span)), -len(to_come), span))
+        while begun and not begun[0][-1].covers(edge):
+            heapq.heappop(begun)
+        if (span := begun[0][-1] if begun else _DEFAULT).mode != mode:
             mode = span.mode
             yield Next(at=edge, mode=mode, source=span.source)
 

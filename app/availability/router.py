@@ -5,15 +5,16 @@ from fastapi import APIRouter
 from app.availability import overrides
 from app.availability.outlook import load_outlook
 from app.availability.presence import note_change
-from app.availability.schemas import Override, OverrideCreate, PersonaSnapshot, Snapshot
+from app.availability.schemas import Availability, Override, OverrideCreate, PersonaAvailability
 from app.kit.errors import NotFoundError
 from app.kit.fields import Id, Instant
 from app.personas import service as persona_service
 from app.registry.spaces import open_space
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
 
-router = APIRouter(prefix="/v1", tags=["availability"])
+router = APIRouter(prefix="/v1", tags=["availability"], route_class=JsonRoute)
 
 _AVAILABILITY = "/personas/{persona_id}/availability"
 
@@ -21,8 +22,8 @@ _AVAILABILITY = "/personas/{persona_id}/availability"
 @router.get("/availability")
 async def list_availability(
     runtime: RuntimeDep, limit: Limit = 100, cursor: Cursor = None
-) -> Page[PersonaSnapshot]:
-    """Every persona's snapshot."""
+) -> Page[PersonaAvailability]:
+    """Every persona's availability."""
     async with runtime.database.transaction() as transaction:
         after = read_cursor(cursor, ID_CURSOR)
         found = await persona_service.list_after(transaction, after, limit + 1)
@@ -30,8 +31,8 @@ async def list_availability(
     items = []
     for persona in page:
         with suppress(NotFoundError):
-            snapshot = await get_availability(runtime, persona.id)
-            items.append(PersonaSnapshot(persona_id=persona.id, **dict(snapshot)))
+            availability = await get_availability(runtime, persona.id)
+            items.append(PersonaAvailability(persona_id=persona.id, **dict(availability)))
     return Page(items=items, next_cursor=next_cursor)
 
 
@@ -41,10 +42,10 @@ async def get_availability(
     persona_id: Id,
     at: Instant | None = None,
     conversation_id: Id | None = None,
-) -> Snapshot:
+) -> Availability:
     """The mode at an instant, and its next change. A conversation adds its own tool overrides."""
     async with open_space(runtime, persona_id, "read") as space:
-        return (await load_outlook(space, conversation_id, at)).snapshot
+        return (await load_outlook(space, conversation_id, at)).availability
 
 
 @router.post(f"{_AVAILABILITY}/overrides", status_code=201)

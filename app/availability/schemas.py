@@ -3,6 +3,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from app.events.schemas import EventType
 from app.kit.fields import Input, Instant, Line
 from app.schedules.schemas import Mode
 
@@ -25,12 +26,15 @@ class Next(BaseModel):
     source: Source
 
 
-class Snapshot(BaseModel):
+class Availability(BaseModel):
     current: Current
     next: Next | None
 
 
-class PersonaSnapshot(Snapshot):
+AVAILABILITY_CHANGED = EventType("availability.changed", Availability)
+
+
+class PersonaAvailability(Availability):
     persona_id: str
 
 

@@ -4,16 +4,17 @@ import asyncio
 
 from fastapi import APIRouter, Response
 
-from app.conversations import history, service
-from app.conversations.locking import lock_conversation
 from app.conversations.schemas import HistoryImport, HistoryResult
+from app.conversations.store import history, queries
+from app.conversations.store.holding import lock_conversation
 from app.kit.fields import Id
-from app.memory import index, recall
 from app.memory.schemas import RecallItem, RecallRequest, RecallResult
+from app.memory.search import index, recall
 from app.registry.spaces import open_space
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 
-router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["memory"])
+router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["memory"], route_class=JsonRoute)
 
 _POLL_SECONDS = 0.05
 
@@ -24,7 +25,7 @@ async def recall_facts(runtime: RuntimeDep, persona_id: Id, body: RecallRequest)
     scope = body.conversation_id
     # The embedder works in a thread, so it can run while the conversation is looked up.
     probe, user_name = await asyncio.gather(
-        recall.make_probe(runtime, body.query), service.read_user_name(runtime, persona_id, scope)
+        recall.make_probe(runtime, body.query), queries.read_user_name(runtime, persona_id, scope)
     )
     async with open_space(runtime, persona_id, "read") as space:
         found = await recall.recall(space, scope, user_name, probe, body.limit)

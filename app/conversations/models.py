@@ -1,4 +1,5 @@
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal
@@ -45,7 +46,7 @@ conversations = Table(
     Column("check_in_at", Timestamp),
     Column("unanswered_openers", Integer, nullable=False),
     Column("opener_times", ARRAY(Timestamp), nullable=False),
-    Column("upkeep_at", Timestamp),
+    Column("learn_at", Timestamp),
     Column("unlearned", Integer, nullable=False),
     Column("learned_seq", BigInteger, nullable=False),
     Column("learning_failures", Integer, nullable=False),
@@ -54,7 +55,7 @@ conversations = Table(
     Column("disclosed_at", Timestamp),
     Column("dialogue_at", Timestamp),
     Column("dialogue_seq", BigInteger),
-    Index("conversations_upkeep", "upkeep_at", postgresql_where=text("upkeep_at IS NOT NULL")),
+    Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
     ),
@@ -62,6 +63,7 @@ conversations = Table(
 
 _OF_CONVERSATION = ("persona_id", "conversation_id")
 
+# Its CHECK constraints are in the migrations, and `turns/lifecycle.py` keeps to them.
 turns = Table(
     "turns",
     shared_metadata,
@@ -81,11 +83,13 @@ turns = Table(
     Column("wake_at", Timestamp),
     Column("ended_at", Timestamp),
     Column("lease", Text),
+    Column("lease_until", Timestamp),
     Column("progress", JSONB, nullable=False),
     ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
     Index("turns_by_conversation", *_OF_CONVERSATION, "created_at"),
     Index("turns_open", *_OF_CONVERSATION, postgresql_where=text("ended_at IS NULL")),
     Index("turns_due", "wake_at", postgresql_where=text("wake_at IS NOT NULL")),
+    Index("turns_leased", "lease_until", postgresql_where=text("lease_until IS NOT NULL")),
     Index(
         "turns_one_running",
         *_OF_CONVERSATION,
@@ -117,7 +121,7 @@ class Conversation:
     id: str
     settings: dict[str, Any]
     unanswered_ids: list[str]
-    """The messages of a failed turn, which the next one takes."""
+    """The messages of a turn that failed for good, which the next one takes."""
     last_user_at: datetime | None
     last_persona_at: datetime | None
     created_at: datetime
@@ -126,9 +130,9 @@ class Conversation:
     unanswered_openers: int = 0
     opener_times: list[datetime] = field(default_factory=list)
     """When the proactive messages of the last day were started."""
-    upkeep_at: datetime | None = None
+    learn_at: datetime | None = None
     unlearned: int = 0
-    """Messages since upkeep last began."""
+    """Messages since learning last began."""
     learned_seq: int = 0
     learning_failures: int = 0
     minute_began_at: datetime | None = None
@@ -137,6 +141,15 @@ class Conversation:
     dialogue_at: datetime | None = None
     dialogue_seq: int | None = None
     """With `dialogue_at`, the first message that a prompt shows, once they no longer all fit."""
+
+    def copy(self) -> "Conversation":
+        """It shares no list or dict, so that a change made in place shows as a difference."""
+        return replace(
+            self,
+            settings=deepcopy(self.settings),
+            unanswered_ids=list(self.unanswered_ids),
+            opener_times=list(self.opener_times),
+        )
 
 
 class Bubble(BaseModel):
@@ -173,6 +186,12 @@ class Progress(BaseModel):
     is_greeting: bool = False
     flagged_at: datetime | None = None
     """When the planning model saw a crisis that screening had missed."""
+    is_backlog: bool = False
+    """Nobody is likely to be watching for it, so live exchanges go first."""
+    failing_since: datetime | None = None
+    """For a turn that tries again after a fault: when the first one failed."""
+    retry_at: datetime | None = None
+    """For a failed turn: when the next one tries."""
 
     @property
     def sent(self) -> list[Bubble]:
@@ -200,14 +219,21 @@ class Turn:
     """When its first message came, or the time that it was scheduled for."""
     expected_at: datetime | None = None
     wake_at: datetime | None = None
-    """When it next needs a look; while planning, the lease's end. None: only a change wakes it."""
+    """Its alarm. Without one, it is planning, or only a change or another turn's end wakes it."""
     ended_at: datetime | None = None
     lease: str | None = None
+    lease_until: datetime | None = None
+    """In wall time."""
     progress: Progress = field(default_factory=Progress)
 
     @property
     def is_gathering(self) -> bool:
-        return self.status in ("waiting", "deferred")
+        return self.status in ("waiting", "deferred") or (self.is_retry and bool(self.message_ids))
+
+    @property
+    def is_retry(self) -> bool:
+        """It is waiting out a fault."""
+        return self.status == "scheduled" and self.progress.failing_since is not None
 
     @property
     def is_running(self) -> bool:

@@ -1,14 +1,9 @@
-from collections.abc import Sequence
-from functools import partial
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import intake, messages, service, tracing
-from app.conversations.care.notices import notices_for, screen
-from app.conversations.locking import change_conversation, lock_conversation
-from app.conversations.models import Turn
+from app.conversations import service
 from app.conversations.schemas import (
     ConversationSummary,
     ConversationView,
@@ -21,24 +16,24 @@ from app.conversations.schemas import (
     TurnResult,
     TurnView,
 )
+from app.conversations.store import messages, queries, traces
+from app.conversations.store.holding import lock_conversation
 from app.events import log as event_log
-from app.events.hub import Hub
-from app.events.schemas import Audience
-from app.events.waiting import HubDep, wait_until
-from app.kit.errors import WorkFailedError
-from app.kit.fields import Id, Instant
-from app.memory.models import Fact
+from app.events.waiting import HubDep
+from app.kit.fields import Id, StoredInstant
 from app.registry.settings import SettingsChange
 from app.registry.spaces import open_space
-from app.runtime import Runtime
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, Serial, cut_page, read_cursor
 from app.web.tokens import Grant, IssuedToken, grant_of, issue
 
-router = APIRouter(prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"])
+router = APIRouter(
+    prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"], route_class=JsonRoute
+)
 
-_MESSAGE_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[Instant, Serial])
-_TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[Instant, Id])
+_MESSAGE_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Serial])
+_TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 
 
 @router.get("")
@@ -46,7 +41,7 @@ async def list_conversations(
     runtime: RuntimeDep, persona_id: Id, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[ConversationSummary]:
     async with open_space(runtime, persona_id, "read") as space:
-        found = await service.list_after(space, read_cursor(cursor, ID_CURSOR), limit + 1)
+        found = await queries.list_after(space, read_cursor(cursor, ID_CURSOR), limit + 1)
     page, next_cursor = cut_page(found, limit, lambda row: row.id)
     return Page(items=[ConversationSummary(**vars(row)) for row in page], next_cursor=next_cursor)
 
@@ -95,26 +90,11 @@ async def send_message(
     wait: Wait = 0,
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
-    crisis = await screen(runtime, body.text)
-    if not crisis:
-        runtime.database.turnstile.refuse_if_overloaded()
-    receive = partial(intake.receive, request=body, crisis=crisis)
-    message, turn = await change_conversation(
-        runtime, persona_id, conversation_id, receive, create=True, urgent=bool(crisis)
+    result, has_ended = await service.send_message(
+        runtime, hub, persona_id, conversation_id, body, wait
     )
-    replies: list[Fact] = []
-    # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
-    if turn and wait and not crisis:
-        turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait, [message])
-    # A burst has one set of replies, which goes to its last message so that none is relayed twice.
-    if turn is None or turn.message_ids[-1:] != [message.id]:
-        replies = []
-    return MessageResult(
-        message=messages.to_view(message),
-        turn=TurnView.of(turn) if turn else None,
-        replies=[messages.to_view(reply) for reply in replies],
-        notices=notices_for(runtime, turn, [message, *replies]),
-    )
+    response.status_code = 200 if has_ended else 202
+    return result
 
 
 @router.get("/{conversation_id}/messages")
@@ -133,7 +113,7 @@ async def list_messages(
         descending = order == "desc"
         found = await messages.page(space, conversation_id, after, limit + 1, descending=descending)
     page, next_cursor = cut_page(found, limit, lambda fact: (fact.occurred_at, fact.seq))
-    items = [messages.to_view(fact) for fact in page]
+    items = [message.view() for message in page]
     return MessagePage(
         items=items,
         next_cursor=next_cursor,
@@ -157,13 +137,10 @@ async def start_turn(
     wait: Wait = 0,
 ) -> TurnResult:
     """Have the persona speak first, now or at a later time."""
-    runtime.database.turnstile.refuse_if_overloaded()
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        turn = await intake.start_turn(conversation, body or TurnCreate())
-    replies: list[Fact] = []
-    if wait:
-        turn, replies = await _wait_for_turn(runtime, hub, response, turn, wait)
-    return TurnResult.of_turn(turn, [*map(messages.to_view, replies)], messages.notices_of(replies))
+    request = body or TurnCreate()
+    result = await service.start_turn(runtime, hub, persona_id, conversation_id, request, wait)
+    response.status_code = 200 if wait and result.ended_at else 202
+    return result
 
 
 @router.get("/{conversation_id}/turns")
@@ -177,7 +154,7 @@ async def list_turns(
     """Newest first."""
     before = read_cursor(cursor, _TURN_CURSOR)
     async with open_space(runtime, persona_id, "read") as space:
-        found = await service.list_turns(space, conversation_id, before, limit + 1)
+        found = await queries.list_turns(space, conversation_id, before, limit + 1)
     page, next_cursor = cut_page(found, limit, lambda turn: (turn.created_at, turn.id))
     return Page(items=[TurnView.of(turn) for turn in page], next_cursor=next_cursor)
 
@@ -185,7 +162,7 @@ async def list_turns(
 @router.get("/{conversation_id}/turns/{turn_id}")
 async def get_trace(runtime: RuntimeDep, persona_id: Id, conversation_id: Id, turn_id: Id) -> Trace:
     async with open_space(runtime, persona_id, "read") as space:
-        return await tracing.load(space, await service.get_turn(space, conversation_id, turn_id))
+        return await traces.load(space, await queries.get_turn(space, conversation_id, turn_id))
 
 
 @router.delete("/{conversation_id}/turns/{turn_id}")
@@ -193,34 +170,4 @@ async def cancel_turn(
     runtime: RuntimeDep, persona_id: Id, conversation_id: Id, turn_id: Id
 ) -> TurnView:
     """Withdraw whatever the turn has not yet sent."""
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        return TurnView.of(await intake.cancel_turn(conversation, turn_id))
-
-
-async def _wait_for_turn(
-    runtime: Runtime,
-    hub: Hub,
-    response: Response,
-    started: Turn,
-    seconds: float,
-    answered: Sequence[Fact] = (),
-) -> tuple[Turn, list[Fact]]:
-    async def look() -> tuple[Turn, list[Fact]]:
-        async with open_space(runtime, started.persona_id, "read") as space:
-            turn = await service.get_turn(space, started.conversation_id, started.id)
-            return turn, await service.replies_of(space, turn)
-
-    turn, replies = await wait_until(
-        hub,
-        Audience(started.persona_id, started.conversation_id),
-        seconds,
-        look,
-        lambda found: found[0].ended_at is not None or found[0].status == "deferred",
-    )
-    if turn.status == "failed":
-        notices = [notice.model_dump(mode="json") for notice in messages.notices_of(answered)]
-        details = {"turn": TurnView.of(turn).model_dump(mode="json"), "notices": notices}
-        raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}", details)
-    if turn.ended_at:
-        response.status_code = 200
-    return turn, replies
+    return await service.cancel_turn(runtime, persona_id, conversation_id, turn_id)

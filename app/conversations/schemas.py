@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.availability.schemas import Snapshot, State
+from app.availability.schemas import Availability, State
 from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
 from app.conversations.plan import ToolCall
 from app.kit.fields import Id, Input, Instant, Text
@@ -19,7 +19,7 @@ class MessageCreate(Input):
     external_id: Id | None = Field(None, description="Makes a repeated request harmless.")
 
 
-class Message(BaseModel):
+class MessageView(BaseModel):
     id: str
     role: Role
     text: str
@@ -56,7 +56,7 @@ class Notice(BaseModel):
     at: datetime
 
 
-class MessagePage(Page[Message]):
+class MessagePage(Page[MessageView]):
     notices: list[Notice] = []
     last_event_id: int = Field(description="Resume a stream after this to miss nothing.")
 
@@ -89,28 +89,27 @@ class TurnView(BaseModel):
     external_id: str | None
     created_at: datetime
     ended_at: datetime | None
+    retry_at: datetime | None = Field(
+        None, description="For a failed turn: when the server starts the next, if it will."
+    )
 
     @classmethod
-    def of(cls, turn: Turn) -> Self:
-        return cls.model_validate(vars(turn))
+    def of(cls, turn: Turn, /, **more: Any) -> Self:
+        return cls.model_validate(vars(turn) | {"retry_at": turn.progress.retry_at} | more)
 
 
 class TurnResult(TurnView):
     """The turn, and the same again under `turn`, so that it reads like a message's result."""
 
     turn: TurnView
-    replies: list[Message]
+    replies: list[MessageView]
     notices: list[Notice] = []
-
-    @classmethod
-    def of_turn(cls, turn: Turn, replies: list[Message], notices: list[Notice]) -> Self:
-        return cls(**vars(turn), turn=TurnView.of(turn), replies=replies, notices=notices)
 
 
 class MessageResult(BaseModel):
-    message: Message
+    message: MessageView
     turn: TurnView | None = Field(description="Null for a message that was imported as history.")
-    replies: list[Message] = []
+    replies: list[MessageView] = []
     notices: list[Notice] = []
 
 
@@ -145,7 +144,7 @@ class Trace(TurnView):
     stages: list[dict[str, Any]] = []
 
 
-class PersonaCard(BaseModel):
+class PersonaSummary(BaseModel):
     id: str
     display_name: str
     profile_image_url: str | None = None
@@ -153,8 +152,8 @@ class PersonaCard(BaseModel):
 
 class ConversationView(BaseModel):
     id: str
-    persona: PersonaCard
-    availability: Snapshot
+    persona: PersonaSummary
+    availability: Availability
     active_turn: TurnView | None
     settings: Settings | None = Field(
         exclude_if=lambda settings: settings is None, description="Left out for a token."

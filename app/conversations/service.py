@@ -1,104 +1,133 @@
-"""Reading conversations and turns, and changing settings."""
+"""What a caller can do with a conversation, whichever way they come in."""
 
-from datetime import datetime
-
-from sqlalchemy import select, text, tuple_
+from collections.abc import Sequence
+from functools import partial
 
 from app.availability.outlook import load_outlook
-from app.conversations import lifecycle, messages
-from app.conversations.admission import admit
-from app.conversations.locked import FIND, OPEN_TURNS, LockedConversation
-from app.conversations.models import Conversation, Turn, conversations, turns
-from app.conversations.schemas import ConversationView, PersonaCard, TurnView
-from app.db.engine import Query
-from app.kit.errors import NotFoundError
-from app.memory.models import Fact
+from app.conversations.care.notices import notices_for, screen
+from app.conversations.models import Turn
+from app.conversations.schemas import (
+    ConversationView,
+    MessageCreate,
+    MessageResult,
+    PersonaSummary,
+    TurnCreate,
+    TurnResult,
+    TurnView,
+)
+from app.conversations.store import queries
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.holding import change_conversation, lock_conversation
+from app.conversations.store.messages import Message, notices_of
+from app.conversations.turns import intake, lifecycle
+from app.conversations.turns.admission import admit
+from app.events.hub import Hub
+from app.events.schemas import Audience
+from app.events.waiting import wait_until
+from app.kit.errors import WorkFailedError
 from app.registry.settings import SettingsChange, settings_in_force
-from app.registry.spaces import Space
+from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
 
-_USER_NAME = text("""
-    SELECT coalesce(c.settings->>'user_name', p.settings->>'user_name') FROM offhours.personas AS p
-    LEFT JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
-    WHERE p.id = :persona
-""")
+
+async def send_message(
+    runtime: Runtime,
+    hub: Hub,
+    persona_id: str,
+    conversation_id: str,
+    request: MessageCreate,
+    wait: float,
+) -> tuple[MessageResult, bool]:
+    """The result, and whether it saw the turn to its end."""
+    crisis = await screen(runtime, request.text)
+    if not crisis:
+        runtime.database.turnstile.refuse_if_overloaded()
+    receive = partial(intake.receive, request=request, crisis=crisis)
+    message, turn = await change_conversation(
+        runtime, persona_id, conversation_id, receive, create=True, urgent=bool(crisis)
+    )
+    replies: list[Message] = []
+    has_ended = False
+    # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
+    if turn and wait and not crisis:
+        turn, replies = await _wait_for_turn(runtime, hub, turn, wait, [message])
+        has_ended = turn.ended_at is not None
+    # A burst has one set of replies, which goes to its last message so that none is relayed twice.
+    if turn is None or turn.message_ids[-1:] != [message.id]:
+        replies = []
+    result = MessageResult(
+        message=message.view(),
+        turn=TurnView.of(turn) if turn else None,
+        replies=[reply.view() for reply in replies],
+        notices=notices_for(runtime, turn, [message, *replies]),
+    )
+    return result, has_ended
+
+
+async def start_turn(
+    runtime: Runtime,
+    hub: Hub,
+    persona_id: str,
+    conversation_id: str,
+    request: TurnCreate,
+    wait: float,
+) -> TurnResult:
+    runtime.database.turnstile.refuse_if_overloaded()
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        turn = await intake.start_turn(conversation, request)
+    turn, replies = await _wait_for_turn(runtime, hub, turn, wait) if wait else (turn, [])
+    views = [reply.view() for reply in replies]
+    return TurnResult.of(turn, turn=TurnView.of(turn), replies=views, notices=notices_of(replies))
+
+
+async def cancel_turn(
+    runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str
+) -> TurnView:
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        return TurnView.of(await intake.cancel_turn(conversation, turn_id))
 
 
 async def describe(space: Space, conversation_id: str) -> ConversationView:
     """A conversation that nobody has used yet looks like an empty one."""
     key = {"persona": space.persona.id, "key": conversation_id}
-    row = await space.transaction.first(FIND, key)
-    open_turns = [Turn.from_columns(row) for row in await space.transaction.rows(OPEN_TURNS, key)]
+    row = await space.transaction.first(queries.FIND, key)
+    open_turns = map(Turn.from_columns, await space.transaction.rows(queries.OPEN_TURNS, key))
     due = (turn for turn in open_turns if turn.status != "scheduled")
     active = max(due, key=lambda turn: turn.is_running, default=None)
     return ConversationView(
         id=conversation_id,
-        persona=PersonaCard.model_validate(space.persona, from_attributes=True),
-        availability=(await load_outlook(space, conversation_id)).snapshot,
+        persona=PersonaSummary.model_validate(space.persona, from_attributes=True),
+        availability=(await load_outlook(space, conversation_id)).availability,
         active_turn=TurnView.of(active) if active else None,
         settings=settings_in_force(space.persona, row.settings if row else {}),
     )
 
 
-async def read_user_name(
-    runtime: Runtime, persona_id: str, conversation_id: str | None
-) -> str | None:
-    rows = await runtime.database.rows(_USER_NAME, {"persona": persona_id, "key": conversation_id})
-    return rows[0][0] if rows else None
-
-
-async def change_settings(conversation: LockedConversation, change: SettingsChange) -> None:
+async def change_settings(conversation: HeldConversation, change: SettingsChange) -> None:
     conversation.row.settings = change.apply_to(conversation.row.settings)
-    lifecycle.plan_check_in(conversation)
-    await reconsider_deferred(conversation)
-
-
-async def reconsider_deferred(conversation: LockedConversation) -> None:
+    lifecycle.set_check_in(conversation)
     for turn in conversation.open_turns:
         if turn.status == "deferred":
             await admit(conversation, turn)
 
 
-async def list_after(space: Space, after_id: str | None, limit: int) -> list[Conversation]:
-    query = (
-        select(conversations)
-        .where(
-            conversations.c.persona_id == space.persona.id, conversations.c.id > (after_id or "")
-        )
-        .order_by(conversations.c.id)
-        .limit(limit)
+async def _wait_for_turn(
+    runtime: Runtime, hub: Hub, started: Turn, seconds: float, answered: Sequence[Message] = ()
+) -> tuple[Turn, list[Message]]:
+    async def look() -> tuple[Turn, list[Message]]:
+        async with open_space(runtime, started.persona_id, "read") as space:
+            turn = await queries.get_turn(space, started.conversation_id, started.id)
+            return turn, await queries.replies_of(space, turn)
+
+    turn, replies = await wait_until(
+        hub,
+        Audience(started.persona_id, started.conversation_id),
+        seconds,
+        look,
+        lambda found: found[0].ended_at is not None or found[0].status == "deferred",
     )
-    return [Conversation(*row) for row in await space.transaction.rows(query)]
-
-
-async def get_turn(space: Space, conversation_id: str, turn_id: str) -> Turn:
-    row = await space.transaction.first(_turns(space, conversation_id).where(turns.c.id == turn_id))
-    if row is None:
-        raise NotFoundError("turn_not_found", f"This conversation has no turn {turn_id!r}.")
-    return Turn.from_columns(row)
-
-
-async def find_turn(space: Space, conversation_id: str, external_id: str) -> Turn | None:
-    query = _turns(space, conversation_id).where(turns.c.external_id == external_id)
-    row = await space.transaction.first(query)
-    return None if row is None else Turn.from_columns(row)
-
-
-async def list_turns(
-    space: Space, conversation_id: str, before: tuple[datetime, str] | None, limit: int
-) -> list[Turn]:
-    query = _turns(space, conversation_id).order_by(turns.c.created_at.desc(), turns.c.id.desc())
-    if before:
-        query = query.where(tuple_(turns.c.created_at, turns.c.id) < before)
-    return [Turn.from_columns(row) for row in await space.transaction.rows(query.limit(limit))]
-
-
-async def replies_of(space: Space, turn: Turn) -> list[Fact]:
-    ids = [bubble.message_id for bubble in turn.progress.bubbles if bubble.message_id]
-    return await messages.by_ids(space, turn.conversation_id, ids)
-
-
-def _turns(space: Space, conversation_id: str) -> Query:
-    return select(turns).where(
-        turns.c.persona_id == space.persona.id, turns.c.conversation_id == conversation_id
-    )
+    if turn.status == "failed":
+        notices = [notice.model_dump(mode="json") for notice in notices_of(answered)]
+        details = {"turn": TurnView.of(turn).model_dump(mode="json"), "notices": notices}
+        raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}", details)
+    return turn, replies

@@ -1,11 +1,10 @@
 """Opening a connection: its address, its rows, and how JSON and vectors travel on it."""
 
-import struct
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
-import numpy as np
+from pgvector.asyncpg import register_vector
 from pydantic_core import from_json, to_json
 
 from app.kit.errors import SetupError
@@ -63,15 +62,7 @@ async def set_up(connection: PooledConnection) -> None:
     )
     # Before the first migration there is no such type yet.
     if schema := await connection.fetchval(_VECTOR_SCHEMA):
-        await connection.set_type_codec(
-            "halfvec",
-            schema=schema,
-            format="binary",
-            encoder=lambda vector: (
-                struct.pack(">HH", len(vector), 0) + vector.astype(">f2").tobytes()
-            ),
-            decoder=lambda data: np.frombuffer(data, ">f2", offset=4),
-        )
+        await register_vector(connection, schema=schema)
 
 
 def _encode_json(value: Any) -> bytes:

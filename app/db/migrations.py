@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from app.db.checkout import sqlstate
-from app.db.engine import Database
+from app.db.database import Database
 from app.db.tables import SHARED_SCHEMA
 from app.db.transaction import ENTER_SPACE, Transaction
 from app.kit.errors import SetupError

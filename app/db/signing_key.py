@@ -5,7 +5,7 @@ import secrets
 from sqlalchemy import Column, Integer, LargeBinary, Table, select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import Database
+from app.db.database import Database
 from app.db.tables import shared_metadata
 from app.kit.signing import Signer
 

@@ -19,7 +19,10 @@ Parameters = Mapping[str, Any] | None
 Call = tuple[str, *tuple[Any, ...]]
 """SQL, and then its arguments."""
 
-_PLACEHOLDER = re.compile(r"\$(\d+)")
+_LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|\$(\d+)")
+_QUERY_OR_WRITE = re.compile(
+    r"(?i)\s*(?:SELECT\b|(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+(?:\w+\.)?(\w+))"
+)
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
 
 
@@ -41,8 +44,11 @@ def compile_statement(statement: Executable, given: Mapping[str, Any]) -> Compil
     """The names given choose the columns of an INSERT or an UPDATE."""
     by_names, names = _compiled.setdefault(statement, {}), tuple(given)
     if names not in by_names:
-        compiler = cast(ClauseElement, statement).compile(dialect=_DIALECT, column_keys=[*names])
-        expanded = cast(SQLCompiler, compiler).construct_expanded_state(dict(given))
+        element = cast(ClauseElement, statement)
+        compiler = cast(SQLCompiler, element.compile(dialect=_DIALECT, column_keys=[*names]))
+        if any(bound.key in given for bound in compiler.post_compile_params):
+            raise TypeError("IN would write its values into SQL that is kept. Use = ANY instead.")
+        expanded = compiler.construct_expanded_state(dict(given))
         constants = {k: v for k, v in expanded.parameters.items() if k not in given}
         by_names[names] = Compiled(expanded.statement, tuple(expanded.positiontup or ()), constants)
     return by_names[names]
@@ -54,22 +60,33 @@ def bind(statement: Executable, parameters: Parameters) -> Call:
 
 
 @lru_cache(256)
-def combine(statements: tuple[str, ...]) -> str:
-    """Independent statements as one, which takes their arguments one after another.
+def table_written_by(sql: str) -> str | None:
+    """None for a SELECT. Any other kind of statement cannot share a round trip."""
+    if not (found := _QUERY_OR_WRITE.match(sql)):
+        raise TypeError("Only a plain SELECT, INSERT, UPDATE or DELETE can be put off.")
+    return found[1] and found[1].lower()
 
-    The SELECTs run first, in order, and then the writes. It returns its transaction's id.
+
+@lru_cache(256)
+def combine(statements: tuple[str, ...]) -> str:
+    """Several statements as one, which takes their arguments one after another.
+
+    The SELECTs run first, in order. The writes follow in no set order, and do not see each other's
+    rows. It returns its transaction's id.
     """
     selects, writes, taken = ["pg_current_xact_id()::xid"], [], 0
     for place, sql in enumerate(statements):
-        renumbered = _PLACEHOLDER.sub(partial(_renumber, taken), sql)
-        taken += max(map(int, _PLACEHOLDER.findall(sql)), default=0)
-        if sql.startswith("SELECT"):
-            selects.append(f"({renumbered})")
-        else:
+        renumbered = _LITERAL_OR_PLACEHOLDER.sub(partial(_renumber, taken), sql)
+        taken += max(
+            (int(number or 0) for number in _LITERAL_OR_PLACEHOLDER.findall(sql)), default=0
+        )
+        if table_written_by(sql):
             writes.append(f"write_{place} AS ({renumbered})")
+        else:
+            selects.append(f"({renumbered})")
     query = f"SELECT {', '.join(selects)}"
     return f"WITH {', '.join(writes)} {query}" if writes else query
 
 
-def _renumber(offset: int, placeholder: re.Match[str]) -> str:
-    return f"${int(placeholder[1]) + offset}"
+def _renumber(offset: int, found: re.Match[str]) -> str:
+    return f"${int(found[1]) + offset}" if found[1] else found[0]

@@ -4,7 +4,7 @@ It begins with its first statement. If all that it does is put off until the com
 statement, with no BEGIN and no COMMIT.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from sqlalchemy import Executable
 
 from app.db.checkout import Checkout
 from app.db.connections import CONNECTION_ERRORS, PooledConnection, Row
-from app.db.statements import Call, Parameters, bind, combine, compile_statement
+from app.db.statements import Call, Parameters, bind, combine, compile_statement, table_written_by
 
 Item = TypeVar("Item")
 Flush = Callable[["Transaction", list[Item]], Awaitable[None]]
@@ -30,24 +30,22 @@ class Transaction:
         self._checkout = checkout
         self._begun: PooledConnection | None = None
         self._space_to_enter: str | None = None
-        self._condition: Call | None = None
         self._batches: dict[Flush[Any], list[Any]] = {}
-        self._last_writes: list[Call] = []
+        self._put_off: list[list[Call]] = []
+        """Statements that have not been sent, in groups that can each share a round trip."""
         self._after_commit: list[Callable[[], None]] = []
 
     async def connection(self) -> PooledConnection:
-        """Begun, in its space, and with its condition checked."""
+        """Begun, in its space, and with all that was put off done, so that a read sees it."""
         connection = self._begun or await self._checkout.connection()
         opening = [] if self._begun else [_BEGIN]
         if space_name := self._space_to_enter:
             connection.spaces_touched.add(space_name)
             opening.append("SELECT " + ENTER_SPACE.format(f"'{space_name}'"))
-        condition = self._condition
-        self._begun, self._space_to_enter, self._condition = connection, None, None
+        self._begun, self._space_to_enter = connection, None
         if opening:
             await connection.execute("; ".join(opening))
-        if condition:
-            await connection.execute(*condition)
+        await self._send_put_off(connection)
         return connection
 
     def enter_space(self, space_name: str) -> None:
@@ -55,8 +53,11 @@ class Transaction:
         self._space_to_enter = space_name
 
     def only_if(self, check: Executable, parameters: Parameters) -> None:
-        """`check` runs before anything else, and raises if the transaction may not go on."""
-        self._condition = bind(check, parameters)
+        """`check` is a SELECT that raises if the transaction may not go on."""
+        call = bind(check, parameters)
+        if table_written_by(call[0]):
+            raise TypeError("A check must be a SELECT.")
+        self._put_off.append([call])
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> int:
         """Run a statement, and give the number of rows that it changed."""
@@ -68,11 +69,21 @@ class Transaction:
         """Run a statement once a row, in one round trip, and give what it returns, in order."""
         if not rows:
             return []
+        if any(row.keys() != rows[0].keys() for row in rows):
+            raise TypeError("Every row must name the same columns.")
         compiled, connection = compile_statement(statement, rows[0]), await self.connection()
         return list(await connection.fetchmany(compiled.sql, [*map(compiled.arguments, rows)]))
 
     async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
         return list(await (await self.connection()).fetch(*bind(query, parameters)))
+
+    async def in_batches(
+        self, query: Executable, parameters: Parameters = None, size: int = 200
+    ) -> AsyncIterator[list[Row]]:
+        """For a result that may be too large to hold."""
+        cursor = await (await self.connection()).cursor(*bind(query, parameters))
+        while rows := await cursor.fetch(size):
+            yield rows
 
     async def first(self, query: Executable, parameters: Parameters = None) -> Row | None:
         row: Row | None = await (await self.connection()).fetchrow(*bind(query, parameters))
@@ -85,9 +96,18 @@ class Transaction:
         """Lift the limit on pauses between statements, for bulk work."""
         await (await self.connection()).execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
-    def write_at_commit(self, statement: Executable, parameters: Parameters) -> None:
-        """These share one round trip, so no two may touch the same row, and none is in a space."""
-        self._last_writes.append(bind(statement, parameters))
+    def write_later(self, statement: Executable, parameters: Parameters) -> None:
+        """Send it with the commit, or before the next statement. It cannot be inside a space.
+
+        Writes that share a round trip run in no set order, and of two changes to one row only one
+        would be kept. So a second write to the same table starts a new group.
+        """
+        call = bind(statement, parameters)
+        table, group = table_written_by(call[0]), self._put_off[-1] if self._put_off else []
+        if not group or (table and any(table_written_by(other[0]) == table for other in group)):
+            self._put_off.append([call])
+        else:
+            group.append(call)
 
     def batch(self, flush: Flush[Item]) -> list[Item]:
         """A list whose items `flush` writes together, just before the commit."""
@@ -99,13 +119,13 @@ class Transaction:
     async def commit(self) -> None:
         for flush, items in self._batches.items():
             await flush(self, items)
-        if calls := [*filter(None, [self._condition]), *self._last_writes]:
+        if len(self._put_off) > 1:
+            await self.connection()
+        elif self._put_off:
             connection = await self._checkout.connection()
             if self._space_to_enter:
                 connection.spaces_touched.add(self._space_to_enter)
-            arguments = (argument for call in calls for argument in call[1:])
-            sql = combine(tuple(call[0] for call in calls))
-            self.id = await connection.fetchval(sql, *arguments)
+            await self._send_put_off(connection)
         if self._begun:
             await self._begun.execute("COMMIT")
         for callback in self._after_commit:
@@ -115,3 +135,9 @@ class Transaction:
         if self._begun:
             with suppress(*CONNECTION_ERRORS):
                 await self._begun.execute("ROLLBACK")
+
+    async def _send_put_off(self, connection: PooledConnection) -> None:
+        groups, self._put_off = self._put_off, []
+        for calls in groups:
+            arguments = (argument for call in calls for argument in call[1:])
+            self.id = await connection.fetchval(combine(tuple(c[0] for c in calls)), *arguments)

@@ -1,15 +1,14 @@
-"""Who goes first when the pool is crowded: bubbles that are due, then the rest, then upkeep."""
+"""Who goes first when the pool is crowded: bubbles that are due, then the rest, then learning."""
 
 import asyncio
-import random
 import time
 
 from app.kit.errors import UnavailableError
 
 _LONG_WAIT_SECONDS = 0.05
 _CALM_AFTER_SECONDS = 0.5
-_LONGEST_WAIT_FOR_CALM = 5
-# A turn queues four times, so much more than this and leases run out, which makes more work.
+# A turn needs a connection four times, and waits here for each. Were each wait much longer than
+# this, its lease would run out before its plan was stored, and it would be planned a second time.
 _OVERLOADED_SECONDS = 1
 
 
@@ -41,9 +40,7 @@ class Turnstile:
             message = "The server has more work than it can do, and stored nothing. Try again."
             raise UnavailableError("overloaded", message)
 
-    async def wait_for_calm(self) -> None:
-        """Give way while others have to queue, but only for a while."""
-        deadline = time.monotonic() + _LONGEST_WAIT_FOR_CALM
-        while (left := min(self._calm_at, deadline) - time.monotonic()) > 0:  # noqa: ASYNC110
-            # Those who gave way must not all start together.
-            await asyncio.sleep(left + random.uniform(0, _CALM_AFTER_SECONDS))
+    @property
+    def is_crowded(self) -> bool:
+        """Someone has lately had to queue."""
+        return time.monotonic() < self._calm_at

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
 from fastapi import APIRouter, Response
-from fastapi.responses import JSONResponse
+from pydantic_core import to_json
 
 from app.definitions import service
 from app.definitions.schemas import Definition
@@ -13,16 +13,19 @@ from app.personas import service as persona_service
 from app.personas.router import IN_PROGRESS, once_settled
 from app.personas.schemas import PersonaView
 from app.registry.spaces import Space, open_space
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 
-router = APIRouter(prefix="/v1/personas/{persona_id}/definition", tags=["personas"])
+router = APIRouter(
+    prefix="/v1/personas/{persona_id}/definition", tags=["personas"], route_class=JsonRoute
+)
 
 
 @router.get("", responses={200: {"model": Definition}})
 async def get_definition(runtime: RuntimeDep, persona_id: Id) -> Response:
     """The persona as authored, with nothing from any conversation."""
-    async with open_space(runtime, persona_id, "snapshot") as space:
-        return JSONResponse(await service.read(space))
+    async with open_space(runtime, persona_id, "consistent") as space:
+        return Response(to_json(await service.read(space)), media_type="application/json")
 
 
 @router.put("", responses=IN_PROGRESS | {201: {"model": PersonaView, "description": "Created."}})

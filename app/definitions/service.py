@@ -1,5 +1,7 @@
 """Reading a definition out of a persona, and bringing a persona into line with one."""
 
+import asyncio
+from datetime import datetime
 from typing import Any
 
 from app.db.transaction import Transaction
@@ -28,8 +30,8 @@ async def read(space: Space) -> dict[str, Any]:
     """It holds nothing that a model wrote, and nothing that was corrected or retired since."""
     stored, truth = space.persona, await read_truth(space, None)
     persona = truth.persona
-    given = [mended for fact in await _given(space) if (mended := truth.mend(fact))]
-    of_seed = [fact.statement for fact in given if fact.source == SEED]
+    given = await truth.mend_all(await _given(space))
+    of_seed = dict.fromkeys(fact.statement for fact in given if fact.source == SEED)
     hints = {
         aspect: [
             hint
@@ -48,6 +50,9 @@ async def read(space: Space) -> dict[str, Any]:
         rules = "\n\n".join(filter(None, [rules, settings.pop("instructions", None)])) or None
     is_grown = seed and "biography" in persona.invented
     routine = await schedule_service.current_routine(space)
+    entries = (
+        _to_entry(fact).model_dump(exclude_defaults=True) for fact in await lore.read_entries(space)
+    )
     return {name: getattr(persona, name) for name in ("id", *sorted(_AS_STORED))} | {
         "seed": seed,
         "hints": {aspect: listed for aspect, listed in hints.items() if listed},
@@ -56,10 +61,7 @@ async def read(space: Space) -> dict[str, Any]:
         "rules": rules,
         "settings": settings,
         "facts": [fact.statement for fact in given if fact.source != SEED],
-        "lore": [
-            _to_entry(fact).model_dump(exclude_defaults=True)
-            for fact in await lore.read_entries(space)
-        ],
+        "lore": await asyncio.to_thread(list, entries),
         "lorebook": persona.lorebook,
         "routine": routine.metadata if routine and routine.metadata["blocks"] else None,
     }
@@ -106,7 +108,8 @@ async def _apply_facts(space: Space, definition: Definition) -> None:
     def key(fact: Fact) -> tuple[bool, str]:
         return fact.source == SEED, fact.statement
 
-    wanted = {key(fact): (fact, tags) for fact, tags in given_facts(definition, space.now)}
+    given = await asyncio.to_thread(given_facts, definition, space.now)
+    wanted = {key(fact): (fact, tags) for fact, tags in given}
     if outdated := [fact for fact in await _given(space) if key(fact) not in wanted]:
         standing = "\n".join([*(statement for _, statement in wanted), definition.biography or ""])
         regrow = not definition.biography and any(fact.source == SEED for fact in outdated)
@@ -123,9 +126,17 @@ async def _apply_lore(space: Space, definition: Definition) -> None:
     book = definition.lorebook or (lore.Book() if definition.lore else None)
     if (scanning := book and book.model_dump()) != space.persona.lorebook:
         await space.update_persona(lorebook=scanning)
-    wanted = {entry.model_dump_json(): entry for entry in definition.lore}
+    outdated, new = await asyncio.to_thread(_compare_lore, stored, definition.lore, space.now)
+    await fact_store.retire(space, outdated)
+    await fact_store.append(space, new)
+
+
+def _compare_lore(
+    stored: list[Fact], entries: list[LoreEntry], now: datetime
+) -> tuple[list[Fact], list[Fact]]:
+    wanted = {entry.model_dump_json(): entry for entry in entries}
     known = [(_to_entry(fact).model_dump_json(), fact) for fact in stored]
-    await fact_store.retire(space, [fact for key, fact in known if key not in wanted])
+    outdated = [fact for key, fact in known if key not in wanted]
     for key, _ in known:
         wanted.pop(key, None)
     new = [
@@ -133,12 +144,12 @@ async def _apply_lore(space: Space, definition: Definition) -> None:
             kind=Kind.BIOGRAPHY,
             statement=entry.content,
             source=LORE,
-            occurred_at=space.now,
+            occurred_at=now,
             metadata=entry.model_dump(exclude={"content"}),
         )
         for entry in wanted.values()
     ]
-    await fact_store.append(space, new)
+    return outdated, new
 
 
 async def _apply_routine(space: Space, definition: Definition) -> None:

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
 from pydantic_core import to_json
 from sqlalchemy import bindparam, func, select, union_all
 
-from app.db.engine import Database
+from app.db.database import Database
 from app.db.transaction import Transaction
 from app.events.models import event_counter, event_outbox, events
-from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Event
+from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Data, Event, EventType
 from app.kit.ids import new_id
 from app.registry.spaces import Space
 from app.runtime import Runtime
@@ -45,11 +44,11 @@ class Bounds:
 
 
 def publish(
-    space: Space, type_: str, data: BaseModel | dict[str, Any], conversation_id: str | None = None
+    space: Space, type_: EventType[Data], data: Data, conversation_id: str | None = None
 ) -> None:
     """Add an event, if the space's transaction commits."""
     event = {
-        "type": type_,
+        "type": type_.name,
         "persona_id": space.persona.id,
         "conversation_id": conversation_id,
         "at": space.now,
@@ -61,7 +60,7 @@ def publish(
 async def _write(transaction: Transaction, entries: list[tuple[Runtime, dict[str, Any]]]) -> None:
     runtime, name = entries[0][0], new_id("batch")
     batch = runtime.own_events[name] = to_json([event for _, event in entries]).decode()
-    transaction.write_at_commit(_PUBLISH, {"batch": batch, "name": name})
+    transaction.write_later(_PUBLISH, {"batch": batch, "name": name})
 
 
 async def read_bounds(source: Transaction | Database) -> Bounds:

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request
 from sse_starlette import EventSourceResponse
@@ -17,6 +17,12 @@ from app.web.tokens import grant_of
 
 router = APIRouter(prefix="/v1", tags=["events"])
 
+_STREAM: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "The `data` of each server-sent event is one of these, as JSON.",
+        "content": {"text/event-stream": {"schema": {"$ref": "#/components/schemas/Event"}}},
+    }
+}
 _CONVERSATION = "/personas/{persona_id}/conversations/{conversation_id}"
 
 
@@ -36,7 +42,7 @@ StreamCursor = Annotated[int | None, Depends(_stream_cursor)]
 PollCursor = Annotated[int, Depends(_poll_cursor)]
 
 
-@router.get("/stream", response_class=EventSourceResponse, status_code=200)
+@router.get("/stream", response_class=EventSourceResponse, status_code=200, responses=_STREAM)
 async def stream_everything(
     runtime: RuntimeDep, hub: HubDep, after: StreamCursor
 ) -> EventSourceResponse:
@@ -44,7 +50,12 @@ async def stream_everything(
     return await open_stream(runtime, hub, Audience(), after)
 
 
-@router.get(f"{_CONVERSATION}/stream", response_class=EventSourceResponse, status_code=200)
+@router.get(
+    f"{_CONVERSATION}/stream",
+    response_class=EventSourceResponse,
+    status_code=200,
+    responses=_STREAM,
+)
 async def stream_conversation(
     runtime: RuntimeDep,
     hub: HubDep,

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -8,6 +8,16 @@ from app.web.paging import Page
 
 # The persona's own events that its conversations hear as well.
 HEARD_BY_CONVERSATIONS = ("availability.changed",)
+
+Data = TypeVar("Data", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class EventType(Generic[Data]):
+    """Each feature declares its own, beside the class of the payload."""
+
+    name: str
+    data: type[Data]
 
 
 class Event(BaseModel):

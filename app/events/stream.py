@@ -11,8 +11,8 @@ from sse_starlette.sse import SendTimeoutError
 from starlette.types import Receive, Scope, Send
 
 from app.events import log
-from app.events.admission import Pass, check_stream_limits
 from app.events.hub import Hub, Subscription
+from app.events.passes import Pass, check_stream_limits
 from app.events.schemas import Audience, Event
 from app.kit.errors import UnavailableError
 from app.runtime import Runtime
@@ -89,7 +89,7 @@ class EventStream(EventSourceResponse):
         return min(seconds, self._pass.seconds_left, _CHECK_PASS_SECONDS) if self._pass else seconds
 
     def _marker(self, type_: str, cursor: int) -> Event:
-        now = self._runtime.clock.now()
+        now = self._runtime.clocks.story.now()
         return Event(id=cursor, type=type_, at=now, data={}, **vars(self._audience))
 
 

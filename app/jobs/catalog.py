@@ -1,8 +1,12 @@
-"""Every job by name, so that any package can enqueue one that a higher package handles."""
+"""Every job by name, so that any package can ask for one that a higher package handles."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from enum import Enum, StrEnum
+from datetime import datetime, timedelta
+from enum import Enum, StrEnum, auto
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement
 
 # Handlers run at least once, sometimes twice at once: each must be a conditional state change.
 Handler = Callable[..., Awaitable[None]]
@@ -11,51 +15,65 @@ Handler = Callable[..., Awaitable[None]]
 class Lane(Enum):
     """Each lane has its own slots, so that slow work never holds up quick work."""
 
-    QUICK = 40
-    PLANNING = 200
-    BACKGROUND = 8
-    UPKEEP = 16
+    DELIVERY = auto()
+    PLANNING = auto()
+    QUICK = auto()
+    BACKGROUND = auto()
+    LEARNING = auto()
 
 
 class Job(StrEnum):
+    """The values are stored in the queue, so none may change."""
+
     ANNOUNCE_AVAILABILITY = "availability.announce"
+    CHECK_IN = "conversation.check_in"
     DELIVER_TURN = "turn.deliver"
     DRAW_IMAGE = "persona.draw"
     GENERATE_SCHEDULE = "schedule.generate"
     INDEX_FACTS = "memory.index"
     INITIALIZE_PERSONA = "persona.initialize"
-    KEEP_UP = "conversation.keep_up"
-    REINDEX = "memory.reindex"
+    LEARN = "conversation.keep_up"
+    NOTE_QUIET = "conversation.note_quiet"
     NOTE_USE = "schedule.note_use"
     PLAN_TURN = "turn.plan"
+    REINDEX = "memory.reindex"
+    RETRY = "job.retry"
+    SCHEDULE_AHEAD = "schedule.look_ahead"
     WAKE_TURNS = "turn.wake"
 
     @property
     def lane(self) -> Lane:
         return _LANES.get(self, Lane.QUICK)
 
-    @property
-    def is_punctual(self) -> bool:
-        """Whether a timer in the process runs it when it is due soon.
-
-        Such a job is not queued: its row says when it is due, and a sweep finds it if that passes.
-        """
-        return self in (Job.PLAN_TURN, Job.DELIVER_TURN)
-
 
 _LANES = {
+    Job.DELIVER_TURN: Lane.DELIVERY,
     Job.PLAN_TURN: Lane.PLANNING,
     Job.INITIALIZE_PERSONA: Lane.BACKGROUND,
-    Job.KEEP_UP: Lane.UPKEEP,
-    Job.REINDEX: Lane.UPKEEP,
     Job.DRAW_IMAGE: Lane.BACKGROUND,
     Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
+    Job.LEARN: Lane.LEARNING,
+    Job.REINDEX: Lane.LEARNING,
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Alarm:
+    """A column of times. A row's job runs from that time on, until the job moves or clears it."""
+
+    job: Job
+    time: Column[datetime]
+    ids: Mapping[str, Column[Any]]
+    """The handler's arguments, with `persona_id` first."""
+    only: ColumnElement[bool] | None = None
+    grace: timedelta = timedelta()
+    """How long the sweeper leaves a row to the timer that some process probably holds for it."""
+    is_wall_time: bool = False
 
 
 @dataclass(frozen=True)
 class Chore:
-    """Upkeep that every worker repeats."""
+    """Housekeeping that every worker repeats."""
 
     every_seconds: float
     run: Handler

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 import asyncpg
 from pgqueuer import Queries
 
-from app.db.engine import Database
+from app.db.database import Database
 from app.jobs.queue import queries
 
 

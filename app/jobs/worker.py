@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping, Sequence
+import random
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
@@ -10,16 +11,18 @@ from functools import partial
 import pgqueuer
 import structlog
 
-from app.db.engine import Database
+from app.db.database import Database
+from app.jobs import queue
+from app.jobs.alarms import GRACE_SECONDS
 from app.jobs.catalog import Chore, Handler, Job, Lane
-from app.jobs.queue import JobQueue
 from app.jobs.shared_connection import SharedConnection
 from app.kit.logs import describe
 from app.kit.tasks import running, wait_for_event
 
 log = structlog.get_logger()
 
-_GRACE_SECONDS = 3
+_SLOTS = {Lane.QUICK: 40, Lane.BACKGROUND: 8, Lane.LEARNING: 16}
+_TIMES_TO_GIVE_WAY = 7
 _POLL = timedelta(seconds=1)
 _PRESUMED_DEAD_AFTER = timedelta(seconds=10)
 
@@ -32,21 +35,19 @@ class Worker:
     def __init__(
         self,
         database: Database,
-        queue: JobQueue,
         handlers: Mapping[Job, Handler],
         chores: Sequence[Chore],
+        is_busy: Callable[[], bool],
     ) -> None:
         self._connection = SharedConnection(database)
-        self._turnstile = database.turnstile
-        self._queue = queue
         self._handlers = handlers
-        self._chores = [*chores, Chore(60, queue.prune_log)]
+        self._chores = [*chores, Chore(60, partial(queue.prune_log, database))]
+        self._is_busy = is_busy
         self._stopping = asyncio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._queue.timers.start(self._handlers)
-        lanes = [asyncio.create_task(self._keep_serving(lane)) for lane in Lane]
+        lanes = [asyncio.create_task(self._keep_serving(lane)) for lane in _SLOTS]
         chores = [asyncio.create_task(self._repeat(chore)) for chore in self._chores]
         try:
             yield
@@ -54,9 +55,7 @@ class Worker:
             self._stopping.set()
             for chore in chores:
                 chore.cancel()
-            await asyncio.gather(
-                self._queue.timers.stop(_GRACE_SECONDS), *lanes, *chores, return_exceptions=True
-            )
+            await asyncio.gather(*lanes, *chores, return_exceptions=True)
             self._connection.close()
 
     async def _repeat(self, chore: Chore) -> None:
@@ -85,8 +84,8 @@ class Worker:
             async with running(self._pass_on_stop(manager)):
                 await manager.run(
                     dequeue_timeout=_POLL,
-                    batch_size=min(lane.value // 2, 20),
-                    max_concurrent_tasks=lane.value,
+                    batch_size=min(_SLOTS[lane] // 2, 20),
+                    max_concurrent_tasks=_SLOTS[lane],
                     shutdown_on_listener_failure=True,
                     heartbeat_timeout=_PRESUMED_DEAD_AFTER,
                     log_aggregation_interval=timedelta(),
@@ -113,11 +112,13 @@ class Worker:
 
     async def _run_out_of_time(self) -> None:
         await self._stopping.wait()
-        await asyncio.sleep(_GRACE_SECONDS)
+        await asyncio.sleep(GRACE_SECONDS)
 
     async def _handle(self, job: Job, ids: dict[str, str]) -> None:
-        if job.lane is Lane.UPKEEP:
-            await self._turnstile.wait_for_calm()
+        # Learning gives way to replies, but only for about five seconds, or it might never run.
+        for _ in range(_TIMES_TO_GIVE_WAY if job.lane is Lane.LEARNING else 0):
+            if self._is_busy():
+                await asyncio.sleep(random.uniform(0.5, 1))
         try:
             return await self._handlers[job](**ids)
         except Exception as error:

@@ -1,5 +1,11 @@
+"""There are two clocks. They are the same one, except where a story is made to jump ahead.
+
+Story time drives schedules, turns and memory. Leases, limits, tokens and retention guard real
+resources, so they go by wall time.
+"""
+
 from datetime import UTC, datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
 class Clock(Protocol):
@@ -10,3 +16,8 @@ class Clock(Protocol):
 class SystemClock:
     def now(self) -> datetime:
         return datetime.now(UTC)
+
+
+class Clocks(NamedTuple):
+    story: Clock
+    wall: Clock

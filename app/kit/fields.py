@@ -2,8 +2,8 @@
 
 import re
 from datetime import UTC, datetime
-from functools import cache
-from typing import Annotated, Any
+from functools import cache, partial
+from typing import Annotated, Any, ClassVar
 from zoneinfo import available_timezones
 
 from pydantic import (
@@ -26,22 +26,24 @@ _OFFSET_WITH_LOST_PLUS = re.compile(r"(T[\d:.]+) (\d\d:\d\d)$")
 
 
 def check_depth(value: Any, allowed: int = MAX_JSON_DEPTH) -> None:
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         if allowed == 0:
             raise ValueError(f"JSON may be nested {MAX_JSON_DEPTH} levels deep at most")
         for item in value.values() if isinstance(value, dict) else value:
-            check_depth(item, allowed - 1)
+            if isinstance(item, (dict, list)):
+                check_depth(item, allowed - 1)
 
 
 class Input(BaseModel):
     """A request body: cleaned throughout, and a misspelt field is an error."""
 
     model_config = ConfigDict(extra="forbid")
+    deepest: ClassVar[int] = MAX_JSON_DEPTH
 
     @model_validator(mode="before")
     @classmethod
     def _clean(cls, value: Any) -> Any:
-        check_depth(value)
+        check_depth(value, cls.deepest)
         return clean_json(value)
 
 
@@ -76,10 +78,10 @@ def _restore_plus(value: Any) -> Any:
     return _OFFSET_WITH_LOST_PLUS.sub(r"\1+\2", value) if isinstance(value, str) else value
 
 
-def _to_utc(value: datetime) -> datetime:
+def _to_utc(value: datetime, *, spare_years: int = 0) -> datetime:
     if value.tzinfo is None:
         raise ValueError("the time has no offset: end it with Z or one such as +09:00")
-    if not 1900 <= value.year <= 2999:
+    if not 1900 - spare_years <= value.year <= 2999 + spare_years:
         raise ValueError("the year must be between 1900 and 2999")
     return value.astimezone(UTC)
 
@@ -100,3 +102,5 @@ Prose = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH)]
 Text = Annotated[Prose, AfterValidator(_check_not_blank)]
 Zone = Annotated[str, AfterValidator(_check_zone)]
 Instant = Annotated[datetime, BeforeValidator(_restore_plus), AfterValidator(_to_utc)]
+StoredInstant = Annotated[datetime, AfterValidator(partial(_to_utc, spare_years=1))]
+"""One that we wrote. In UTC, an `Instant` can fall just outside its years."""

@@ -28,6 +28,9 @@ class Metrics:
             "offhours_model_tokens", "Tokens used.", ["shape", "part"], registry=registry
         )
         self.queue_depth = Gauge(
-            "offhours_queue_depth", "Jobs in the shared queue.", ["job", "state"], registry=registry
+            "offhours_queue_depth",
+            "Jobs and alarms that wait.",
+            ["job", "state"],
+            registry=registry,
         )
         self.streams = Gauge("offhours_open_streams", "SSE streams open.", registry=registry)

@@ -1,11 +1,23 @@
 """Running coroutines beside a block of code."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+on_outside_call: ContextVar[Callable[[], None] | None] = ContextVar("on_outside_call", default=None)
+"""Whoever starts a task can learn from this when it begins to wait for another service."""
+
+SMALL = 20_000
+"""Characters, or as much other work as reading that many. It takes a few milliseconds."""
+
+
+async def off_loop(work: Callable[[], Result], size: int) -> Result:
+    """For work whose size a caller decides. A thread would cost small work more than it takes."""
+    return work() if size <= SMALL else await asyncio.to_thread(work)
 
 
 @asynccontextmanager

@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from sqlalchemy import bindparam, select, text
 
-from app.db.engine import Query
-from app.db.transaction import Transaction
+from app.db.database import Query
 from app.jobs.catalog import Job
-from app.memory import index, naming, topics
-from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts
+from app.kit.tasks import SMALL, off_loop
+from app.memory import naming, topics
+from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts, size_of
 from app.memory.scope import conversation_facts
+from app.memory.search import index
 from app.registry.spaces import Space
 
+_BATCH = 200
 _COLUMNS = [column.name for column in facts.c if column.name != "seq"]
 _INSERT = facts.insert().returning(facts.c.seq)
 _INSERT_AND_INDEX = text(f"""
@@ -44,37 +46,32 @@ async def append(
 ) -> list[Fact]:
     if not new:
         return []
-    tags = {fact.id: naming.tidy((topics_by_id or {}).get(fact.id, ())) for fact in new}
+    if size_of(new) > SMALL:
+        await space.transaction.take_its_time()
+    tags = dict(topics_by_id or {})
     for scope, in_scope in _by_scope(new) if find_topics else ():
         tags |= await topics.tag(space, scope, in_scope, tags)
 
     stored: list[Fact] = []
     for is_searchable, run in groupby(new, lambda fact: fact.kind in SEARCHABLE):
-        stored += await _insert(space, list(run), tags if is_searchable else None)
-    for scope, in_scope in _by_scope(stored):
-        await topics.link(space, scope, in_scope, tags)
+        while batch := list(islice(run, _BATCH)):
+            stored += await _insert(space, batch, tags, is_searchable=is_searchable)
     await index.drop_superseded(space, stored)
     # Messages are embedded together, once their exchange goes quiet.
     if not caller_embeds and any(fact.kind in KNOWLEDGE for fact in stored):
         space.enqueue(Job.INDEX_FACTS)
-    if any(fact.kind in TIMED for fact in stored):
+    # A conversation's own override is added while it is held, and concerns no other.
+    if any(fact.kind in TIMED and fact.conversation_id is None for fact in stored):
         space.outdate_snapshots()
     return stored
 
 
-def append_at_commit(space: Space, message: Fact) -> None:
+def append_later(space: Space, message: Fact) -> None:
     """A message has no topics and supersedes nothing, so it needs no round trip of its own."""
     entry = index.entry(message, (), space.persona.zone)
     row = vars(message) | entry | {"created_at": space.now, "terms": entry["terms"].hex()}
-    space.transaction.batch(_write_from_outside).append((space.persona.space_name, row))
-
-
-async def _write_from_outside(
-    transaction: Transaction, batch: list[tuple[str, dict[str, Any]]]
-) -> None:
-    (space_name,) = {space_name for space_name, _ in batch}
-    rows = [row for _, row in batch]
-    transaction.write_at_commit(_APPEND_FROM_OUTSIDE, {"space": space_name, "batch": rows})
+    given = {"space": space.persona.space_name, "batch": [row]}
+    space.transaction.write_later(_APPEND_FROM_OUTSIDE, given)
 
 
 def _by_scope(found: Sequence[Fact]) -> list[tuple[str | None, list[Fact]]]:
@@ -82,20 +79,26 @@ def _by_scope(found: Sequence[Fact]) -> list[tuple[str | None, list[Fact]]]:
 
 
 async def _insert(
-    space: Space, new: list[Fact], tags_to_index: Mapping[str, Sequence[Topic]] | None
+    space: Space, new: list[Fact], given: Mapping[str, Sequence[Topic]], *, is_searchable: bool
 ) -> list[Fact]:
     dated = [replace(fact, created_at=fact.created_at or space.now) for fact in new]
-    rows = [{name: getattr(fact, name) for name in _COLUMNS} for fact in dated]
-    if tags_to_index is not None:
-        for fact, row in zip(dated, rows, strict=True):
-            row |= index.entry(fact, tags_to_index[fact.id], space.persona.zone)
-    statement = _INSERT if tags_to_index is None else _INSERT_AND_INDEX
-    numbered = await space.transaction.for_each(statement, rows)
-    return [replace(fact, seq=seq) for fact, (seq,) in zip(dated, numbered, strict=True)]
+    tags: dict[str, list[Topic]] = {}
+
+    def to_row(fact: Fact) -> dict[str, Any]:
+        tags[fact.id] = naming.tidy(given.get(fact.id, ()))
+        row = {name: getattr(fact, name) for name in _COLUMNS}
+        return row | index.entry(fact, tags[fact.id], space.persona.zone) if is_searchable else row
+
+    rows = await off_loop(lambda: [*map(to_row, dated)], size_of(dated))
+    seqs = await space.transaction.for_each(_INSERT_AND_INDEX if is_searchable else _INSERT, rows)
+    stored = [replace(fact, seq=seq) for fact, (seq,) in zip(dated, seqs, strict=True)]
+    for scope, in_scope in _by_scope(stored):
+        await topics.link(space, scope, in_scope, tags)
+    return stored
 
 
 async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTED) -> None:
-    markers = [
+    markers = (
         Fact(
             kind=marker,
             statement="",
@@ -106,8 +109,8 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
             supersedes=fact.id,
         )
         for fact in old
-    ]
-    await append(space, markers)
+    )
+    await append(space, await off_loop(lambda: list(markers), 50 * len(old)))
     if any(fact.kind in TIMED for fact in old):
         space.outdate_snapshots()
 

@@ -1,10 +1,13 @@
 """Topics as one conversation sees them: a graph of aliases, parents and shared facts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import partial
 
 from sqlalchemy import select
 
 from app.kit.errors import NotFoundError
+from app.kit.tasks import off_loop
 from app.memory import naming
 from app.memory.models import Topic, fact_topics, facts, topics
 from app.memory.schemas import RelatedTopic, TopicDetail, TopicView
@@ -19,15 +22,16 @@ _LINKS = (
 
 
 class TopicGraph:
-    def __init__(self, found: list[Topic], links: list[tuple[int, str]]) -> None:
+    def __init__(self, given: Iterable[Topic], links: Iterable[tuple[int, str]]) -> None:
+        found = list(given)
         parents = [Topic(topic.parent) for topic in found if topic.parent]
         self._topics = {topic.name: topic for topic in naming.tidy([*found, *parents])}
         self._facts: dict[str, set[int]] = defaultdict(set)
         for seq, name in links:
             self._facts[name].add(seq)
 
-    def views(self) -> list[TopicView]:
-        return [self._view(name) for name in sorted(self._topics)]
+    def views(self, after: str, limit: int) -> list[TopicView]:
+        return [*map(self._view, sorted(name for name in self._topics if name > after)[:limit])]
 
     def names_for(self, spoken: str) -> list[str]:
         """The topics that go by this name or alias, the exact name first."""
@@ -36,9 +40,13 @@ class TopicGraph:
         return list(dict.fromkeys(n for n in (name, *by_alias, alias) if n in self._topics))
 
     def with_descendants(self, names: list[str]) -> set[str]:
-        family = set(names)
-        while more := {t.name for t in self._topics.values() if t.parent in family} - family:
-            family |= more
+        children = defaultdict(list)
+        for topic in self._topics.values():
+            children[topic.parent].append(topic.name)
+        family, unvisited = set(), list(names)
+        while unvisited:
+            family.add(name := unvisited.pop())
+            unvisited += children.pop(name, ())
         return family
 
     def detail(self, spoken: str) -> TopicDetail:
@@ -64,5 +72,6 @@ class TopicGraph:
 async def load_graph(space: Space, scope: str | None) -> TopicGraph:
     rows = await space.transaction.rows(_TOPICS, {"scope": scope})
     links = await space.transaction.rows(_LINKS, {"scope": scope})
-    found = [Topic(row.name, row.category, tuple(row.aliases), row.parent) for row in rows]
-    return TopicGraph(found, [(seq, name) for seq, name in links])
+    found = (Topic(row.name, row.category, tuple(row.aliases), row.parent) for row in rows)
+    pairs = ((seq, name) for seq, name in links)
+    return await off_loop(partial(TopicGraph, found, pairs), 50 * len(rows) + len(links))

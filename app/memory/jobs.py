@@ -1,7 +1,8 @@
 from sqlalchemy import select
 
+from app.jobs import queue
 from app.jobs.catalog import Chore, Handler, Job
-from app.memory.index import embed_pending
+from app.memory.search.index import embed_pending
 from app.registry.models import personas
 from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
@@ -19,7 +20,7 @@ async def notice_changed_model(runtime: Runtime) -> None:
     outdated = personas.c.embedding_model.is_distinct_from(runtime.models.embedder.model_id)
     async with runtime.database.transaction() as transaction:
         for (persona_id,) in await transaction.rows(select(personas.c.id).where(outdated)):
-            runtime.jobs.enqueue(transaction, Job.REINDEX, persona_id=persona_id)
+            queue.enqueue(transaction, Job.REINDEX, persona_id=persona_id)
 
 
 HANDLERS: dict[Job, Handler] = {Job.INDEX_FACTS: embed_pending, Job.REINDEX: reindex}

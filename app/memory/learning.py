@@ -9,8 +9,8 @@ from app.kit.text import estimate_tokens, sentences
 from app.memory import prompts
 from app.memory.models import Fact
 from app.memory.prompts import Lesson, Lessons, ShortLessons
-from app.memory.query import FILLER
-from app.memory.terms import terms_of
+from app.memory.search.query import FILLER
+from app.memory.search.terms import terms_of
 from app.runtime import Runtime
 
 _MAX_TOKENS = 1500

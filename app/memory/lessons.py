@@ -7,10 +7,10 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from app.kit.wall_time import instant_at
-from app.memory.dates import day_spoken_of
 from app.memory.models import Fact, Kind, Topic
 from app.memory.prompts import Lesson
-from app.memory.terms import gist
+from app.memory.search.dates import day_spoken_of
+from app.memory.search.terms import gist
 
 _CONFIDENCE = 0.8
 _NOON = 12 * 60

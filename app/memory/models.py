@@ -141,3 +141,8 @@ class Topic:
     category: str | None = None
     aliases: tuple[str, ...] = ()
     parent: str | None = None
+
+
+def size_of(found: Iterable[Fact]) -> int:
+    """For `off_loop`. Even a short fact takes some handling."""
+    return sum(len(fact.statement) + 200 for fact in found)

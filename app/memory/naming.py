@@ -7,11 +7,14 @@ from collections.abc import Iterable
 from app.memory.models import Topic
 
 _LONGEST_NAME = 80
+_LETTER = re.compile("[a-z]")
+# A name can start at a Latin word or at any other character, but not straight after a letter.
+_START = re.compile("(?s)(?<![a-z])(?:[a-z]+|.)")
 _OWNER = re.compile(r"^(?:(?:my|your|her|his|their|our|the) |\S+['’]s )+(?=\S)")
 
 _RELATIONS = {
     "family": "sister|brother|mother|mum|mom|father|dad|daughter|son|wife|husband|grandmother"
-    "|grandma|grandfather|grandpa|aunt|uncle|cousin|niece|nephew",
+    "|grandma|grandfather|grandpa|aunt|uncle|cousin|niece|nephew|granddaughter|grandson",
     "relationships": "best friend|friend|partner|girlfriend|boyfriend|boss|colleague|roommate"
     "|flatmate|neighbour|neighbor",
     "pets": "cat|dog|puppy|kitten|rabbit|parrot|horse|hamster",
@@ -63,5 +66,26 @@ def introduced_in(statement: str) -> list[Topic]:
     ]
 
 
+class Names:
+    """Finds which of many names a statement mentions, in one pass over it."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(filter(None, names))
+        self._lengths_by_start: dict[str, set[int]] = {}
+        for name in self._names:
+            self._lengths_by_start.setdefault(_START.findall(name)[0], set()).add(len(name))
+
+    def mentioned_in(self, statement: str) -> set[str]:
+        text, found = statement.casefold(), set()
+        for start in _START.finditer(text) if self._names else ():
+            for length in self._lengths_by_start.get(start[0], ()):
+                end = start.start() + length
+                if (name := text[start.start() : end]) in self._names and not _LETTER.match(
+                    text, end
+                ):
+                    found.add(name)
+        return found
+
+
 def is_mentioned(name: str, statement: str) -> bool:
-    return bool(re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", statement.casefold()))
+    return bool(Names([name]).mentioned_in(statement))

@@ -10,10 +10,11 @@ from app.memory.graph import load_graph
 from app.memory.models import Kind
 from app.memory.schemas import FactCreate, FactView, TopicChange, TopicDetail, TopicView
 from app.registry.spaces import open_space
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.paging import Cursor, Limit, Page, Serial, cut_page, read_cursor
 
-router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["memory"])
+router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["memory"], route_class=JsonRoute)
 
 Scope = Annotated[
     Id | None, Query(description="Without it, only the persona's own facts are seen.")
@@ -83,8 +84,8 @@ async def list_topics(
 ) -> Page[TopicView]:
     after = read_cursor(cursor, _NAME_CURSOR) or ""
     async with open_space(runtime, persona_id, "read") as space:
-        views = (await load_graph(space, conversation_id)).views()
-    page, next_cursor = cut_page([v for v in views if v.name > after], limit, lambda v: v.name)
+        views = (await load_graph(space, conversation_id)).views(after, limit + 1)
+    page, next_cursor = cut_page(views, limit, lambda v: v.name)
     return Page(items=list(page), next_cursor=next_cursor)
 
 

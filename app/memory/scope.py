@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, FromClause, Text, bindparam, exists, or_, select
 
-from app.db.engine import Query
+from app.db.database import Query
 from app.memory.models import facts
 
 SCOPE = bindparam("scope", type_=Text)

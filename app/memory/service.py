@@ -9,12 +9,13 @@ from sqlalchemy import any_, bindparam, select
 from app.adapters.ports import ModelError
 from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts as fact_store
-from app.memory import index, topics
+from app.memory import topics
 from app.memory.graph import load_graph
 from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, facts
 from app.memory.models import topics as topic_table
 from app.memory.schemas import FactCreate, FactView
 from app.memory.scope import current_facts, visible_facts
+from app.memory.search import index
 from app.memory.truth import revising
 from app.memory.truth.twins import Withdrawal
 from app.registry.spaces import Space

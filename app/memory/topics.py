@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from sqlalchemy import any_, bindparam, exists, func, literal_column, select
+from sqlalchemy import any_, bindparam, exists, func, literal_column, select, text
 from sqlalchemy.dialects.postgresql import insert
 
+from app.kit.tasks import off_loop
 from app.memory import naming
-from app.memory.models import KNOWLEDGE, Fact, Topic, fact_topics, topics
+from app.memory.models import KNOWLEDGE, Fact, Topic, fact_topics, size_of, topics
 from app.memory.scope import visible
 from app.registry.spaces import Space
 
@@ -24,7 +25,10 @@ _NAMES_BY_FACT = (
     .where(fact_topics.c.fact_seq == any_(bindparam("seqs")))
     .order_by(fact_topics.c.fact_seq, topics.c.name)
 )
-_LINK = fact_topics.insert()
+_LINK = text(
+    "INSERT INTO fact_topics (fact_seq, topic_id)"
+    " SELECT unnest(CAST(:seqs AS bigint[])), unnest(CAST(:ids AS bigint[]))"
+)
 _NEW = insert(topics)
 _KEY = [literal_column("coalesce(conversation_id, '')"), topics.c.name]
 _MERGE = _NEW.on_conflict_do_update(
@@ -36,7 +40,7 @@ _MERGE = _NEW.on_conflict_do_update(
             "ARRAY(SELECT DISTINCT unnest(topics.aliases || excluded.aliases) ORDER BY 1)"
         ),
     },
-).returning(topics.c.id)
+).returning(topics.c.id, topics.c.name)
 _REPLACE = _NEW.on_conflict_do_update(
     index_elements=_KEY,
     set_={name: _NEW.excluded[name] for name in ("category", "parent", "aliases")},
@@ -47,36 +51,32 @@ async def tag(
     space: Space, scope: str | None, new: Sequence[Fact], given: Mapping[str, Sequence[Topic]]
 ) -> dict[str, list[Topic]]:
     """The topics given for each fact, and the people and pets that it introduces or mentions."""
-    knowledge = [fact for fact in new if fact.kind in KNOWLEDGE]
-    tags = {fact.id: list(given.get(fact.id, ())) for fact in new}
-    if knowledge:
-        for fact in knowledge:
-            tags[fact.id] += naming.introduced_in(fact.statement)
+    if not (knowledge := [fact for fact in new if fact.kind in KNOWLEDGE]):
+        return {}
+    known = [name for (name,) in await space.transaction.rows(_NAMED_BEINGS, {"scope": scope})]
+
+    def find() -> dict[str, list[Topic]]:
+        tags = {f.id: [*given.get(f.id, ()), *naming.introduced_in(f.statement)] for f in knowledge}
         named = naming.tidy(topic for found in tags.values() for topic in found)
-        beings = {topic.name for topic in named if topic.category in ("person", "pet")}
-        beings.update(
-            name for (name,) in await space.transaction.rows(_NAMED_BEINGS, {"scope": scope})
-        )
+        beings = naming.Names([*known, *(t.name for t in named if t.category in ("person", "pet"))])
         for fact in knowledge:
-            tags[fact.id] += [Topic(n) for n in beings if naming.is_mentioned(n, fact.statement)]
-    return {fact_id: naming.tidy(found) for fact_id, found in tags.items()}
+            tags[fact.id] += map(Topic, sorted(beings.mentioned_in(fact.statement)))
+        return tags
+
+    return await off_loop(find, size_of(knowledge) + 10 * len(known))
 
 
 async def link(
     space: Space, scope: str | None, stored: Sequence[Fact], tags: Mapping[str, Sequence[Topic]]
 ) -> None:
-    wanted = naming.tidy(topic for fact in stored for topic in tags[fact.id])
+    if not (links := [(fact.seq, topic) for fact in stored for topic in tags[fact.id]]):
+        return
+    merged = await off_loop(lambda: naming.tidy(topic for _, topic in links), 50 * len(links))
     # A fixed order keeps two writers from deadlocking.
-    ids = {
-        topic.name: await space.transaction.scalar(_MERGE, _row(scope, topic))
-        for topic in sorted(wanted, key=lambda topic: topic.name)
-    }
-    links = [
-        {"fact_seq": fact.seq, "topic_id": ids[topic.name]}
-        for fact in stored
-        for topic in tags[fact.id]
-    ]
-    await space.transaction.for_each(_LINK, links)
+    rows = [_row(scope, topic) for topic in sorted(merged, key=lambda topic: topic.name)]
+    ids = {row.name: row.id for row in await space.transaction.for_each(_MERGE, rows)}
+    pairs = {"seqs": [seq for seq, _ in links], "ids": [ids[topic.name] for _, topic in links]}
+    await space.transaction.execute(_LINK, pairs)
 
 
 async def put(space: Space, scope: str | None, topic: Topic) -> None:

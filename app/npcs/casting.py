@@ -1,14 +1,19 @@
 """What the server knows of an NPC: whether it is a stored persona, and which rules bind it."""
 
+import asyncio
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import blake2b
 
 from cachetools import TTLCache
-from sqlalchemy import text
+from sqlalchemy import select, text
+from sqlalchemy.dialects.postgresql import insert
 
-from app.db.engine import Database
+from app.db.database import Database
+from app.db.transaction import Transaction
 from app.events.hub import Hub
 from app.kit.errors import NotFoundError
+from app.npcs.models import rulesets
 from app.npcs.presets import PRESETS
 from app.npcs.rules import Ruleset
 
@@ -44,14 +49,36 @@ class Casting:
         if (role := self._known.get(key)) is None:
             given = {"npc": npc_id, "from_token": from_token, "from_request": from_request or None}
             ((is_stored, ruleset_id, document),) = await self._database.rows(_LOOK_UP, given)
-            ruleset = ruleset_id and to_ruleset(ruleset_id, document)
+            ruleset = ruleset_id and await to_ruleset(ruleset_id, document)
             role = self._known[key] = Role(npc_id, is_stored, ruleset)
         return role
 
 
-def to_ruleset(ruleset_id: str, document: str | None) -> Ruleset:
+async def adopt_ruleset(transaction: Transaction, ruleset: Ruleset) -> str:
+    """Store one from another server, and give its id. Other rules under that id are left alone."""
+    own_id = ruleset.ruleset_id
+    digest = blake2b(ruleset.document().encode(), digest_size=4).hexdigest()
+    for ruleset_id in (own_id, f"{own_id[:119]}-{digest}"):
+        document = ruleset.model_copy(update={"ruleset_id": ruleset_id}).document()
+        if ruleset_id not in PRESETS:
+            row = {"id": ruleset_id, "document": document}
+            await transaction.execute(insert(rulesets).on_conflict_do_nothing(), row)
+        if await stored_ruleset(transaction, ruleset_id) == document:
+            break
+    return ruleset_id
+
+
+async def stored_ruleset(transaction: Transaction, ruleset_id: str | None) -> str | None:
+    """As JSON."""
+    document: str | None = await transaction.scalar(
+        select(rulesets.c.document).filter_by(id=ruleset_id)
+    )
+    return document
+
+
+async def to_ruleset(ruleset_id: str, document: str | None) -> Ruleset:
     if document is not None:
-        return _parse(document)
+        return await asyncio.to_thread(_parse, document)
     if ruleset_id not in PRESETS:
         raise NotFoundError("ruleset_not_found", f"There is no ruleset {ruleset_id!r}.")
     return PRESETS[ruleset_id]

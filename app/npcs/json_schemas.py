@@ -4,26 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from app.kit.fields import check_depth
+from app.npcs.validators import LONGEST_PROBLEM
 
 Schema = dict[str, Any]
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
-_LONGEST_PROBLEM = 200
 # A payload's schema comes back deep inside the tape, which has a limit of its own.
 _DEEPEST = 20
-
-
-def compile_schema(schema: Schema) -> Validator:
-    # Given a registry, jsonschema no longer falls back to fetching a URL.
-    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
 
 def check_schema(schema: Schema) -> Schema:
@@ -35,7 +28,7 @@ def check_schema(schema: Schema) -> Schema:
         Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
         validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
-        raise ValueError(f"not a JSON Schema: {error.message[:_LONGEST_PROBLEM]}") from None
+        raise ValueError(f"not a JSON Schema: {error.message[:LONGEST_PROBLEM]}") from None
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     for reference in _references(schema):
         if not reference.startswith("#"):
@@ -45,18 +38,6 @@ def check_schema(schema: Schema) -> Schema:
         except (Unresolvable, AttributeError, LookupError, TypeError, ValueError):
             raise ValueError(f"the reference {reference[:100]!r} leads nowhere") from None
     return schema
-
-
-def problem_with(value: Any, validator: Validator) -> str | None:
-    try:
-        error = best_match(validator.iter_errors(value))
-    except Exception:
-        # Such as a schema that refers to itself without end. What cannot be checked is refused.
-        return "its schema cannot be applied"
-    if error is None:
-        return None
-    place = ".".join(map(str, error.absolute_path))
-    return f"{place}: {error.message}".removeprefix(": ")[:_LONGEST_PROBLEM]
 
 
 def has_references(schema: Schema) -> bool:

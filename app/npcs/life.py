@@ -4,7 +4,7 @@ from app.availability.outlook import load_days
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import say_moment
-from app.memory import recall
+from app.memory.search import recall
 from app.memory.truth.reading import read_truth
 from app.registry.spaces import open_space
 from app.runtime import Runtime

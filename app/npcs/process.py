@@ -48,16 +48,16 @@ async def _follow(
             )
         tape.actor, tape.persona = result.actor, tape.persona or result.actor.persona
         if tape.has_memory:
-            return QueryVector(**dict(steps.plan_recall(tape)))
+            return QueryVector(**dict(steps.direct_recall(tape)))
     elif not isinstance(result, ExecuteInferenceResult):
         tape.memories, tape.vector_queried = result.memories, True
 
     role = await find_role(tape.ruleset_id)
     if isinstance(result, ExecuteInferenceResult):
         tape.generated_output = result.generated_output
-        verdict, change = steps.judge(runtime, role, tape, result.generated_output)
+        verdict, change = await steps.judge(runtime, role, tape, result.generated_output)
         return Finalize(**dict(verdict), state_transform=change)
-    inference = await steps.plan_inference(runtime, role, tape, tape.persona, tape.memories)
+    inference = await steps.direct_inference(runtime, role, tape, tape.persona, tape.memories)
     tape.prompt, tape.constraints = inference.prompt, inference.constraints
     return ExecuteInference(**dict(inference))
 

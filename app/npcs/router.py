@@ -19,10 +19,12 @@ from app.npcs.schemas import (
     VerdictRequest,
     VerdictResponse,
 )
+from app.npcs.validators import applying_rules
+from app.web.bodies import JsonRoute
 from app.web.dependencies import runtime_of
 from app.web.tokens import grant_of
 
-router = APIRouter(tags=["npcs"])
+router = APIRouter(tags=["npcs"], route_class=JsonRoute)
 
 
 @router.post("/npcs/{npc_id}/process", response_model=ProcessResponse)
@@ -34,21 +36,23 @@ async def take_step(request: Request, npc_id: Id, body: ProcessRequest) -> Respo
     return Response(step.model_dump_json(exclude_none=True), media_type="application/json")
 
 
-@router.post("/npcs/{npc_id}/directive")
-async def plan_recall(npc_id: Id, body: DirectiveRequest) -> DirectiveResponse:
-    return DirectiveResponse(memory_recall=steps.plan_recall(body))
+@router.post("/npcs/{npc_id}/directive", name="plan_recall")
+async def direct_recall(npc_id: Id, body: DirectiveRequest) -> DirectiveResponse:
+    return DirectiveResponse(memory_recall=steps.direct_recall(body))
 
 
-@router.post("/npcs/{npc_id}/context")
-async def plan_inference(request: Request, npc_id: Id, body: ContextRequest) -> Inference:
+@router.post("/npcs/{npc_id}/context", name="plan_inference")
+async def direct_inference(request: Request, npc_id: Id, body: ContextRequest) -> Inference:
     role = await _role(request, npc_id, body.ruleset_id)
-    return await steps.plan_inference(runtime_of(request), role, body, body.persona, body.memories)
+    return await steps.direct_inference(
+        runtime_of(request), role, body, body.persona, body.memories
+    )
 
 
 @router.post("/npcs/{npc_id}/verdict", response_model_exclude_none=True)
 async def judge(request: Request, npc_id: Id, body: VerdictRequest) -> VerdictResponse:
     role = await _role(request, npc_id, body.ruleset_id)
-    verdict, change = steps.judge(runtime_of(request), role, body, body.generated_output)
+    verdict, change = await steps.judge(runtime_of(request), role, body, body.generated_output)
     return VerdictResponse(**dict(verdict), state_delta=change)
 
 
@@ -58,7 +62,9 @@ async def validate_for_npc(request: Request, npc_id: Id, body: BridgeRequest) ->
     ruleset = (await _role(request, npc_id, body.ruleset_id)).ruleset
     if ruleset is None:
         return Validity(valid=False, reason="With no ruleset, no action is allowed.")
-    objection = ruleset.objection_to(body.action, body.context.npc_state)
+    objection = await applying_rules(
+        partial(ruleset.objection_to, body.action, body.context.npc_state)
+    )
     return Validity(valid=objection is None, reason=objection)
 
 

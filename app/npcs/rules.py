@@ -7,8 +7,9 @@ from jsonschema.protocols import Validator
 from pydantic import AfterValidator, ConfigDict, Field
 
 from app.kit.fields import Id, Line, Name
-from app.npcs.json_schemas import Schema, check_schema, compile_schema, problem_with
+from app.npcs.json_schemas import Schema, check_schema
 from app.npcs.schemas import Action, Object, Wire, WireRequest
+from app.npcs.validators import compile_schema, problem_with
 
 CheckedSchema = Annotated[Schema, AfterValidator(check_schema)]
 
@@ -43,6 +44,10 @@ class Rule(Wire):
 class Ruleset(WireRequest):
     ruleset_id: Id
     actions: Annotated[dict[Id, Rule], Field(max_length=200)]
+
+    def document(self) -> str:
+        """As it is stored."""
+        return self.model_dump_json(exclude_none=True)
 
     def allowed_in(self, state: dict[str, Any]) -> dict[str, Rule]:
         return {name: rule for name, rule in self.actions.items() if not rule.state_problem(state)}

@@ -4,20 +4,26 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.fields import Id
-from app.npcs.casting import to_ruleset
+from app.npcs.casting import stored_ruleset, to_ruleset
 from app.npcs.models import rulesets
 from app.npcs.presets import PRESETS
 from app.npcs.rules import Ruleset
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
 
-router = APIRouter(prefix="/rules", tags=["npcs"])
+
+class _RulesRoute(JsonRoute):
+    largest_on_the_loop = 0  # Checking even a short schema can take a while.
+
+
+router = APIRouter(prefix="/rules", tags=["npcs"], route_class=_RulesRoute)
 
 
 @router.post("", status_code=201, response_model_exclude_none=True)
 async def put_ruleset(runtime: RuntimeDep, body: Ruleset) -> Ruleset:
     """Store a ruleset, in place of any with the same id."""
-    row = {"id": body.ruleset_id, "document": body.model_dump_json(exclude_none=True)}
+    row = {"id": body.ruleset_id, "document": body.document()}
     async with runtime.database.transaction() as transaction:
         await transaction.execute(
             insert(rulesets).values(row).on_conflict_do_update(index_elements=["id"], set_=row)
@@ -36,7 +42,7 @@ async def list_rulesets(
         rows = await transaction.rows(
             select(rulesets).where(in_order > after).order_by(in_order).limit(limit + 1)
         )
-    found = PRESETS | {row.id: to_ruleset(*row) for row in rows}
+    found = PRESETS | {row.id: await to_ruleset(*row) for row in rows}
     listed = [found[key] for key in sorted(found) if key > after]
     page, next_cursor = cut_page(listed, limit, lambda ruleset: ruleset.ruleset_id)
     return Page(items=list(page), next_cursor=next_cursor)
@@ -45,8 +51,8 @@ async def list_rulesets(
 @router.get("/{ruleset_id}", response_model_exclude_none=True)
 async def get_ruleset(runtime: RuntimeDep, ruleset_id: Id) -> Ruleset:
     async with runtime.database.transaction() as transaction:
-        document = await transaction.scalar(select(rulesets.c.document).filter_by(id=ruleset_id))
-    return to_ruleset(ruleset_id, document)
+        document = await stored_ruleset(transaction, ruleset_id)
+    return await to_ruleset(ruleset_id, document)
 
 
 @router.delete("/{ruleset_id}", status_code=204)

@@ -1,6 +1,7 @@
 """The three things that the mind does. Both paths of the protocol are made of these."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from app.kit.signing import digest
@@ -20,17 +21,18 @@ from app.npcs.schemas import (
     Scene,
     Verdict,
 )
+from app.npcs.validators import applying_rules
 from app.runtime import Runtime
 
 _SIGNATURE_MINUTES = 5
 _NO_ACTION = ("none", "null")
 
 
-def plan_recall(scene: Scene) -> MemoryRecall:
+def direct_recall(scene: Scene) -> MemoryRecall:
     return MemoryRecall(query=scene.observation, limit=5, threshold=0.125)
 
 
-async def plan_inference(
+async def direct_inference(
     runtime: Runtime,
     role: Role,
     scene: Scene,
@@ -39,7 +41,8 @@ async def plan_inference(
 ) -> Inference:
     if role.is_stored_persona:
         character = await describe_life(runtime, role.npc_id, scene.observation)
-    allowed = role.ruleset.allowed_in(scene.npc_state) if role.ruleset else {}
+    rules, state = role.ruleset, scene.npc_state
+    allowed = await applying_rules(partial(rules.allowed_in, state)) if rules else {}
     schema = prompts.answer_schema(allowed)
     return Inference(
         prompt=prompts.write_prompt(character, scene, memories, allowed),
@@ -47,13 +50,13 @@ async def plan_inference(
     )
 
 
-def judge(
+async def judge(
     runtime: Runtime, role: Role, scene: Scene, output: str | None
 ) -> tuple[Verdict, dict[str, Any]]:
     """The verdict on a model's output, and the change of state that follows from it."""
     try:
         dialogue, wish = read_output(output or "")
-        action = _lawful(wish, role.ruleset, scene.npc_state)
+        action = await _lawful(wish, role.ruleset, scene.npc_state)
         if not dialogue and not action:
             raise UnusableOutputError("The model's output has no dialogue.")
     except UnusableOutputError as error:
@@ -61,7 +64,7 @@ def judge(
 
     effects = role.ruleset.actions[action.type].effects if role.ruleset and action else None
     # Whole minutes, so that a retry gets the same signature unless a minute turns over.
-    expiry = (int(runtime.clock.now().timestamp()) // 60 + _SIGNATURE_MINUTES + 1) * 60
+    expiry = (int(runtime.clocks.wall.now().timestamp()) // 60 + _SIGNATURE_MINUTES + 1) * 60
     claims = {
         "sub": role.npc_id,
         "ruleset": role.ruleset.ruleset_id if role.ruleset else None,
@@ -79,12 +82,14 @@ def judge(
     return verdict, effects or {}
 
 
-def _lawful(wish: Action | None, ruleset: Ruleset | None, state: dict[str, Any]) -> Action | None:
+async def _lawful(
+    wish: Action | None, ruleset: Ruleset | None, state: dict[str, Any]
+) -> Action | None:
     if wish is None or ruleset is None:
         return None
     if wish.type not in ruleset.actions and wish.type.lower() in _NO_ACTION:
         return None
-    if objection := ruleset.objection_to(wish, state):
+    if objection := await applying_rules(partial(ruleset.objection_to, wish, state)):
         raise UnusableOutputError(objection)
     # A payload that no schema has checked is never signed.
     is_checked = ruleset.actions[wish.type].payload_schema is not None

@@ -11,10 +11,11 @@ from app.kit.fields import Id, Input, check_depth
 from app.kit.signing import digest
 from app.kit.text import clean
 from app.npcs.schemas import Signature, SignedSoul, SoulToSign, Status, Validity
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.tokens import Grant, IssuedToken, Lifetime, issue
 
-router = APIRouter(tags=["npcs"])
+router = APIRouter(tags=["npcs"], route_class=JsonRoute)
 
 
 @router.get("/status")
@@ -59,7 +60,7 @@ async def verify_soul(runtime: RuntimeDep, body: SignedSoul) -> Validity:
 
 async def _hash(body: SoulToSign) -> str:
     try:
-        check_depth(body.soul)
+        await asyncio.to_thread(check_depth, body.soul)
     except ValueError as error:
         raise InvalidError("invalid_request", f"soul: {error}") from None
     return await asyncio.to_thread(digest, body.soul, "soul")

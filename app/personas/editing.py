@@ -1,18 +1,22 @@
 """Changing a persona after launch. What was made from its old words does not outlive them."""
 
+import asyncio
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
+from app.kit.tasks import off_loop
 from app.kit.text import sentences
 from app.memory import facts as fact_store
-from app.memory.models import GENERATED, SEED, Fact
+from app.memory.models import GENERATED, SEED, Fact, size_of
 from app.memory.truth import revising
 from app.memory.truth.reading import OWN_FACTS
-from app.memory.truth.twins import Withdrawal, substance
+from app.memory.truth.twins import MOST_SHARING_A_WORD, Withdrawal, substance
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
+from app.registry import claims
 from app.registry.models import Part
 from app.registry.spaces import Space
 
@@ -53,7 +57,7 @@ async def replace_biography(space: Space, new: str) -> None:
     """An author's biography outranks the seed that the old one grew from."""
     persona = space.persona
     old = persona.biography or persona.seed or ""
-    withdrawals = _withdrawals(space, sentences(old), new)
+    withdrawals = await asyncio.to_thread(_withdrawals, persona.display_name, sentences(old), new)
     await revising.withdraw(space, withdrawals, loosely=(GENERATED, SEED))
     before, after = (substance(text, persona.display_name) for text in (old, new))
     if 2 * len(before & after) < len(before):
@@ -70,7 +74,8 @@ async def replace_given(
     space: Space, outdated: Sequence[Fact], standing: str, *, regrow: bool
 ) -> None:
     """Retire facts that the author has taken back. `standing` is all that they now say."""
-    withdrawals = _withdrawals(space, [fact.statement for fact in outdated], standing)
+    name, old = space.persona.display_name, [fact.statement for fact in outdated]
+    withdrawals = await asyncio.to_thread(_withdrawals, name, old, standing)
     await fact_store.retire(space, outdated)
     await revising.withdraw(space, withdrawals)
     if regrow and not all(withdrawal.is_renaming for withdrawal in withdrawals):
@@ -81,8 +86,8 @@ async def grow_again(space: Space) -> None:
     """A failed persona is left for `retry`, which starts from whatever is missing."""
     await forget_inventions(space, "")
     is_ready = space.persona.status == "ready"
-    await space.update_persona(biography=None, is_regrowing=is_ready, attempts=0)
-    space.enqueue(Job.INITIALIZE_PERSONA)
+    await space.update_persona(biography=None, is_regrowing=is_ready)
+    await claims.start_afresh(space, Job.INITIALIZE_PERSONA)
 
 
 async def forget_inventions(space: Space, standing: str) -> None:
@@ -100,13 +105,12 @@ async def _replace_seed(space: Space, new: str | None) -> None:
         raise InvalidError("invalid_request", "To remove the `seed`, give a `biography` by hand.")
     before, after = sentences(persona.seed or ""), sentences(new or "")
     stored = [f for f in await fact_store.read(space, OWN_FACTS, None) if f.source == SEED]
-    removed = set(before) - set(after)
+    removed, kept = set(before) - set(after), set(after)
     # A sentence that was reworded to follow a correction is still the seed's.
     outdated = [
         fact
         for fact in stored
-        if fact.statement in removed
-        or (removed and fact.supersedes and fact.statement not in after)
+        if fact.statement in removed or (removed and fact.supersedes and fact.statement not in kept)
     ]
     authored = "" if is_grown else persona.biography
     await replace_given(space, outdated, f"{new or ''}\n{authored}", regrow=is_grown)
@@ -115,32 +119,33 @@ async def _replace_seed(space: Space, new: str | None) -> None:
     await fact_store.append(space, added)
 
 
-def _withdrawals(space: Space, old: Sequence[str], standing: str) -> list[Withdrawal]:
-    """Each old statement against the new one that is most like it. What stands is not gone."""
-    name = space.persona.display_name
-    new = {sentence: substance(sentence, name) for sentence in sentences(standing)}
-    said = frozenset().union(*new.values())
-    found = []
+def _withdrawals(name: str, old: Sequence[str], standing: str) -> list[Withdrawal]:
+    """Blocks. Each old statement against the new one most like it. What stands is not gone."""
+    new = [*dict.fromkeys(one for line in standing.splitlines() for one in sentences(line))]
+    places: dict[str, list[int]] = {}
+    for place, sentence in enumerate(new):
+        for term in substance(sentence, name):
+            places.setdefault(term, []).append(place)
+    said, kept, found = frozenset(places), set(new), []
     for statement in old:
-        if statement not in new:
+        if statement not in kept:
             terms = substance(statement, name)
-            nearest = max(new, key=lambda sentence: len(new[sentence] & terms), default="")
-            successor = nearest if new.get(nearest, frozenset()) & terms or len(terms) == 1 else ""
+            shared = Counter(p for t in terms for p in places.get(t, [])[:MOST_SHARING_A_WORD])
+            nearest = max(sorted(shared), key=shared.__getitem__, default=0)
+            successor = new[nearest] if shared or (new and len(terms) == 1) else ""
             found.append(Withdrawal.of(statement, successor, name).sparing(said))
     return [withdrawal for withdrawal in found if withdrawal.gone]
 
 
 async def _retire_unsupported(space: Space, text: str, statements: Collection[str] = ()) -> None:
     """The model's facts, and any of `statements`, unless `text` says as much."""
-    name = space.persona.display_name
+    name, doubted = space.persona.display_name, set(statements)
     said = substance(text, name)
-    unsupported = [
+    candidates = [
         fact
         for fact in await fact_store.read(space, OWN_FACTS, None)
         if fact.source == GENERATED
-        or (
-            fact.source == SEED and statements and (fact.statement in statements or fact.supersedes)
-        )
-        if not substance(fact.statement, name) <= said
+        or (fact.source == SEED and doubted and (fact.statement in doubted or fact.supersedes))
     ]
-    await fact_store.retire(space, unsupported)
+    unsupported = (fact for fact in candidates if not substance(fact.statement, name) <= said)
+    await fact_store.retire(space, await off_loop(lambda: list(unsupported), size_of(candidates)))

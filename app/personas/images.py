@@ -13,7 +13,8 @@ from app.kit.errors import InvalidError
 from app.personas.models import images
 from app.personas.pictures import Picture, read_picture
 from app.personas.prompts import portrait_prompt
-from app.personas.schemas import PersonaView
+from app.personas.schemas import PERSONA_EVENTS, PersonaView
+from app.registry.claims import JobClaim, start_afresh
 from app.registry.models import Persona
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
@@ -38,43 +39,41 @@ async def find(transaction: Transaction, condition: ColumnElement[bool]) -> Pict
 
 async def request_drawing(space: Space) -> None:
     await space.update_persona(image_status="generating", image_reason=None)
-    space.enqueue(Job.DRAW_IMAGE)
+    await start_afresh(space, Job.DRAW_IMAGE)
 
 
 @unless_erased
 async def draw(runtime: Runtime, persona_id: str) -> None:
-    async with open_space(runtime, persona_id, "read") as space:
-        persona = space.persona
-    if (persona.status, persona.image_status) != ("ready", "generating"):
-        return
-    picture, reason = None, None
-    try:
-        picture = await _draw_with_retries(runtime, persona)
-    except (ModelError, InvalidError) as error:
-        reason = str(error)
     async with open_space(runtime, persona_id, "exclusive") as space:
-        # An upload made in the meantime wins.
-        if (space.persona.space_name, space.persona.image_status) != (
-            persona.space_name,
-            "generating",
-        ):
+        persona = space.persona
+        if (persona.status, persona.image_status) != ("ready", "generating"):
             return
-        if picture:
-            await store(space, picture)
-        else:
-            await space.update_persona(image_status="failed", image_reason=reason)
-        publish(space, f"image.{space.persona.image_status}", PersonaView.of(space.persona))
+        claim = await JobClaim.take(space, Job.DRAW_IMAGE, fail=_end)
+
+    async def work() -> None:
+        picture = await _ask_for_portrait(runtime, persona)
+        async with claim.still_ours() as space:
+            await _end(space, picture)
+
+    await runtime.retries.attempt(claim, work, "image", persona_id=persona_id)
 
 
-async def _draw_with_retries(runtime: Runtime, persona: Persona) -> Picture:
+async def _ask_for_portrait(runtime: Runtime, persona: Persona) -> Picture:
     if (model := runtime.models.images) is None:
-        raise ModelError("No image model is set. Set OPENAI_API_KEY or OFFHOURS_IMAGE_BASE_URL.")
-    attempts = 0
-    while True:
-        try:
-            return await asyncio.to_thread(read_picture, await model.draw(portrait_prompt(persona)))
-        except ModelError as error:
-            attempts += 1
-            if (delay := runtime.policy.retry_delay(error, attempts)) is None:
-                raise
-            await asyncio.sleep(delay.total_seconds())
+        message = "No image model is set. Set OPENAI_API_KEY or OFFHOURS_IMAGE_BASE_URL."
+        raise ModelError(message, retryable=False)
+    try:
+        return await asyncio.to_thread(read_picture, await model.draw(portrait_prompt(persona)))
+    except InvalidError as error:
+        raise ModelError(str(error), retryable=False) from None
+
+
+async def _end(space: Space, picture_or_reason: Picture | str) -> None:
+    if space.persona.image_status != "generating":
+        return  # An upload made in the meantime wins.
+    if isinstance(picture_or_reason, Picture):
+        await store(space, picture_or_reason)
+    else:
+        await space.update_persona(image_status="failed", image_reason=picture_or_reason)
+    type_ = PERSONA_EVENTS[f"image.{space.persona.image_status}"]
+    publish(space, type_, PersonaView.of(space.persona))

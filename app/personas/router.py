@@ -13,10 +13,11 @@ from app.personas.schemas import PersonaCreate, PersonaUpdate, PersonaView
 from app.registry.models import Persona
 from app.registry.spaces import open_space
 from app.runtime import Runtime
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
 
-router = APIRouter(prefix="/v1/personas", tags=["personas"])
+router = APIRouter(prefix="/v1/personas", tags=["personas"], route_class=JsonRoute)
 
 IN_PROGRESS: dict[int | str, dict[str, Any]] = {
     202: {"model": PersonaView, "description": "The work is under way."}

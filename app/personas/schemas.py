@@ -3,6 +3,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
+from app.events.schemas import EventType
 from app.kit.fields import Id, Input, Name, Prose, Text, Zone
 from app.registry.models import ImageStatus, Persona, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
@@ -123,3 +124,9 @@ class PersonaView(BaseModel):
     def of(cls, persona: Persona, **more: Any) -> Self:
         derived = {"voice": voice_of(persona), "profile_image_url": persona.profile_image_url}
         return cls.model_validate(vars(persona) | derived | more)
+
+
+PERSONA_EVENTS = {
+    name: EventType(name, PersonaView)
+    for name in ("persona.ready", "persona.failed", "image.ready", "image.failed")
+}

@@ -1,3 +1,4 @@
+import asyncio
 from typing import Any
 
 from sqlalchemy import select
@@ -7,6 +8,7 @@ from app.db.migrations import drop_space
 from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.schemas import Audience
+from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError
 from app.kit.ids import new_id
@@ -14,6 +16,7 @@ from app.memory import facts
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
 from app.personas.schemas import PersonaFields
+from app.registry import claims
 from app.registry.models import Persona, personas
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -24,7 +27,6 @@ def new_persona(runtime: Runtime, **fields: Any) -> Persona:
         space_name=new_id("space"),
         space_revision=runtime.space_template.revision,
         embedding_model=runtime.models.embedder.model_id,
-        attempts=0,
         **fields,
     )
 
@@ -45,11 +47,11 @@ async def create(
         status="ready" if request.biography else "creating",
         image_status="generating" if generate_image else None,
         reason=None,
-        created_at=runtime.clock.now(),
+        created_at=runtime.clocks.story.now(),
         **request.model_dump(include=as_given),
     )
     space = await register(runtime, transaction, persona)
-    given = given_facts(request, space.now)
+    given = await asyncio.to_thread(given_facts, request, space.now)
     await facts.append(space, [fact for fact, _ in given], {fact.id: tags for fact, tags in given})
     if persona.status == "creating":
         space.enqueue(Job.INITIALIZE_PERSONA)
@@ -63,7 +65,7 @@ async def register(runtime: Runtime, transaction: Transaction, persona: Persona)
     if not await transaction.execute(insert(personas).on_conflict_do_nothing(), vars(persona)):
         raise ConflictError("persona_exists", f"The persona id {persona.id!r} is taken.")
     await runtime.space_template.create(transaction, persona.space_name)
-    return Space(runtime, transaction, persona, runtime.clock.now())
+    return Space(runtime, transaction, persona, runtime.clocks.story.now())
 
 
 async def get(runtime: Runtime, persona_id: str) -> Persona:
@@ -82,8 +84,8 @@ async def retry(space: Space) -> None:
         raise ConflictError(
             "persona_not_failed", f"Persona {persona.id!r} is {persona.status}, not failed."
         )
-    await space.update_persona(status="creating", reason=None, attempts=0)
-    space.enqueue(Job.INITIALIZE_PERSONA)
+    await space.update_persona(status="creating", reason=None)
+    await claims.start_afresh(space, Job.INITIALIZE_PERSONA)
 
 
 async def erase(space: Space) -> None:
@@ -91,4 +93,4 @@ async def erase(space: Space) -> None:
     await drop_space(transaction, persona.space_name)
     await transaction.execute(personas.delete().where(personas.c.id == persona.id))
     await event_log.erase(transaction, Audience(persona.id))
-    await space.runtime.jobs.discard(transaction, persona_id=persona.id)
+    await queue.discard(transaction, persona_id=persona.id)

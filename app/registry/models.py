@@ -3,7 +3,7 @@ from datetime import date, datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Boolean, Column, Date, Index, Integer, Table, Text
+from sqlalchemy import Boolean, Column, Date, Index, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from app.db.tables import Timestamp, shared_metadata
@@ -30,11 +30,10 @@ personas = Table(
     Column("settings", JSONB, nullable=False),
     Column("status", Text, nullable=False),
     Column("reason", Text),
-    Column("attempts", Integer, nullable=False),
     Column("created_at", Timestamp, nullable=False),
     Column("auto_schedule", Boolean, nullable=False),
     Column("used_on", Date),
-    Column("plan_due_at", Timestamp),
+    Column("schedule_due_at", Timestamp),
     Column("image_token", Text),
     Column("image_status", Text),
     Column("image_reason", Text),
@@ -48,7 +47,7 @@ personas = Table(
     Column("is_regrowing", Boolean, nullable=False),
     Column("instructions_hold", Boolean, nullable=False),
     Column("is_reconciled", Boolean, nullable=False),
-    Index("personas_plan_due", "plan_due_at"),
+    Index("personas_schedule_due", "schedule_due_at"),
 )
 
 
@@ -68,12 +67,11 @@ class Persona:
     settings: dict[str, Any]
     status: PersonaStatus
     reason: str | None
-    attempts: int
     created_at: datetime
     auto_schedule: bool = True
     used_on: date | None = None
     """The last day, in its own zone, on which it answered someone."""
-    plan_due_at: datetime | None = None
+    schedule_due_at: datetime | None = None
     image_token: str | None = None
     image_status: ImageStatus | None = None
     image_reason: str | None = None

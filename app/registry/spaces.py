@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import wraps
 from typing import Any, Literal, ParamSpec
@@ -11,14 +11,15 @@ from asyncpg import UndefinedTableError
 from sqlalchemy import bindparam, literal_column, select, text
 
 from app.db.transaction import ENTER_SPACE, Transaction
+from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, NotFoundError
 from app.registry.models import Persona, personas
 from app.runtime import Runtime
 
 # Writers share the persona's row, so it cannot be deleted under them. "exclusive" waits for them
-# all, and so sees what they wrote. "snapshot" reads everything as of one instant.
-Access = Literal["read", "snapshot", "write", "exclusive"]
+# all, and so sees what they wrote. "consistent" reads everything as of one instant.
+Access = Literal["read", "consistent", "write", "exclusive"]
 Arguments = ParamSpec("Arguments")
 
 _ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -37,7 +38,7 @@ _TOUCH = (
 )
 _ENTER_WITH = {
     "read": _ENTER,
-    "snapshot": _ENTER,
+    "consistent": _ENTER,
     "write": _ENTER.with_for_update(read=True, key_share=True),
     "exclusive": _ENTER.with_for_update(),
 }
@@ -51,16 +52,15 @@ class Space:
     transaction: Transaction
     persona: Persona
     now: datetime
-    _enqueued: set[object] = field(default_factory=set, init=False)
+    """In story time."""
 
-    def enqueue(self, job: Job, at: datetime | None = None, /, **ids: str) -> None:
-        """A job that several steps of one change ask for is queued once."""
-        if (key := (job, at, *ids.items())) in self._enqueued:
-            return
-        self._enqueued.add(key)
-        self.runtime.jobs.enqueue(
-            self.transaction, job, at or self.now, persona_id=self.persona.id, **ids
-        )
+    def enqueue(self, job: Job, /, **ids: str) -> None:
+        queue.enqueue(self.transaction, job, persona_id=self.persona.id, **ids)
+
+    def set_timer(self, job: Job, at: datetime, /, *, is_live: bool = True, **ids: str) -> None:
+        """Ring on the dot an alarm whose time this transaction writes."""
+        ids = {"persona_id": self.persona.id, **ids}
+        self.runtime.alarms.set_timer(self.transaction, job, at, ids, is_live=is_live)
 
     async def update_persona(self, **changes: Any) -> None:
         if changes:
@@ -88,7 +88,7 @@ class Space:
 @asynccontextmanager
 async def open_space(runtime: Runtime, persona_id: str, access: Access) -> AsyncIterator[Space]:
     async with runtime.database.transaction() as transaction:
-        if access == "snapshot":
+        if access == "consistent":
             await transaction.execute(_ONE_INSTANT)
             await transaction.take_its_time()
         row = await transaction.first(_ENTER_WITH[access], {"persona_id": persona_id})
@@ -97,10 +97,10 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
         persona = Persona(*row[:-1])
         (await transaction.connection()).spaces_touched.add(persona.space_name)
         try:
-            yield Space(runtime, transaction, persona, runtime.clock.now())
+            yield Space(runtime, transaction, persona, runtime.clocks.story.now())
         except UndefinedTableError as error:
             # A reader holds no lock, so the persona can be deleted in the middle of a read.
-            if access in ("read", "snapshot"):
+            if access in ("read", "consistent"):
                 raise _no_such_persona(persona_id) from error
             raise
 
@@ -111,7 +111,7 @@ async def read_space(runtime: Runtime, persona: Persona) -> AsyncIterator[Space]
     async with runtime.database.transaction() as transaction:
         transaction.enter_space(persona.space_name)
         try:
-            yield Space(runtime, transaction, persona, runtime.clock.now())
+            yield Space(runtime, transaction, persona, runtime.clocks.story.now())
         except UndefinedTableError as error:
             raise _no_such_persona(persona.id) from error
 

@@ -52,4 +52,4 @@ async def anonymize(space: Space, conversation_id: str) -> None:
 
 def _add(space: Space, conversation_id: str, counts: dict[str, int]) -> None:
     key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
-    space.transaction.write_at_commit(_ADD, key | counts)
+    space.transaction.write_later(_ADD, key | counts)

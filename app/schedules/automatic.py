@@ -27,22 +27,22 @@ async def record_use(runtime: Runtime, persona_id: str) -> None:
     async with open_space(runtime, persona_id, "exclusive") as space:
         if space.persona.used_on != _today(space):
             await space.update_persona(used_on=_today(space))
-            await _plan_ahead(space)
+            await _schedule_ahead(space)
 
 
 @unless_erased
-async def plan_if_due(runtime: Runtime, persona_id: str) -> None:
+async def schedule_if_due(runtime: Runtime, persona_id: str) -> None:
     async with open_space(runtime, persona_id, "exclusive") as space:
-        if space.persona.plan_due_at and space.persona.plan_due_at <= space.now:
-            await _plan_ahead(space)
+        if space.persona.schedule_due_at and space.persona.schedule_due_at <= space.now:
+            await _schedule_ahead(space)
 
 
-async def _plan_ahead(space: Space) -> None:
+async def _schedule_ahead(space: Space) -> None:
     persona, today = space.persona, _today(space)
     in_use = persona.auto_schedule and (persona.used_on or date.min) >= today - _DAY
     midnight = instant_at(today + _DAY, 0, persona.zone)
-    await space.update_persona(plan_due_at=midnight if in_use else None)
-    if in_use and (missing := await _unplanned(space, [today, today + _DAY])):
+    await space.update_persona(schedule_due_at=midnight if in_use else None)
+    if in_use and (missing := await _unscheduled(space, [today, today + _DAY])):
         wanted = Generation(
             persona_id=persona.id,
             first_day=missing[0],
@@ -54,7 +54,7 @@ async def _plan_ahead(space: Space) -> None:
         await generation.start(space, wanted)
 
 
-async def _unplanned(space: Space, days: list[date]) -> list[date]:
+async def _unscheduled(space: Space, days: list[date]) -> list[date]:
     start = instant_at(days[0], 0, space.persona.zone)
     timetable = await load_timetable(space, start, start + _DAY * (len(days) + 1))
     if timetable.has_routine:

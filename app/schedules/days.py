@@ -8,8 +8,8 @@ from app.kit.wall_time import instant_at
 from app.memory.models import Fact
 from app.registry.spaces import Space
 from app.schedules import service
-from app.schedules.repair import Block, Placed, Taken, repair
 from app.schedules.schemas import EventCreate
+from app.schedules.tidying import Block, Placed, Taken, tidy_day
 from app.schedules.timetable import end_of, events_between
 
 # An event as long as a trip is the setting of a day, and leaves room for the day itself.
@@ -38,7 +38,7 @@ async def store_day(
         for event in staying
         if end_of(event) - event.occurred_at <= _LONGEST_OBSTACLE
     ]
-    placed = repair(blocks, day, zone, taken)
+    placed = tidy_day(blocks, day, zone, taken)
     old = [
         event
         for event in around

@@ -1,30 +1,27 @@
 """Generating days as a durable job. Each run is one model call, so a crash repeats one at most."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import structlog
 from dateutil.relativedelta import relativedelta
 from sqlalchemy import select
 
-from app.adapters.ports import ModelError
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.wall_time import instant_at
 from app.memory.truth.reading import read_truth
 from app.registry import usage
+from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.schedules import days, prompts, shapes
 from app.schedules.models import Generation, generations
-from app.schedules.schemas import GenerateRequest, GenerationView
-
-log = structlog.get_logger()
+from app.schedules.schemas import SCHEDULE_EVENTS, GenerateRequest, GenerationView
 
 _SCOPES = {
     "day": relativedelta(days=1),
@@ -33,10 +30,6 @@ _SCOPES = {
 }
 _WEEK = 7
 _TRY_AGAIN_AFTER = timedelta(hours=1)
-
-
-class _OvertakenError(Exception):
-    """Another worker has taken this step over."""
 
 
 def from_request(space: Space, request: GenerateRequest) -> Generation:
@@ -74,31 +67,25 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
         # After a crash, the job of a step that had just ended can run again beside the next one's.
         if generation.status != "generating" or generation.step != step:
             return
-        # Counted before the work, so that a crash is an attempt too.
-        if generation.attempts > runtime.policy.model_attempts:
-            await _end(space, generation, "The server stopped during every attempt.")
-            return
-        generation = await _update(space, generation, attempts=generation.attempts + 1)
+        fail = partial(_end, generation=generation)
+        ids = {"generation_id": generation_id, "step": step}
+        claim = await JobClaim.take(space, Job.GENERATE_SCHEDULE, fail, **ids)
         upcoming = generation.dates[generation.days_done :]
         brief = await _read_brief(
             space, generation, upcoming[: _WEEK if generation.needs_outline else 1]
         )
 
-    with suppress(_OvertakenError):
-        try:
-            work = _outline_week if generation.needs_outline else _plan_day
-            await work(runtime, generation, brief, upcoming)
-        except ModelError as error:
-            log.warning("schedule.model_failed", persona_id=persona_id, cause=str(error))
-            async with _still_ours(runtime, generation) as space:
-                if (delay := runtime.policy.retry_delay(error, generation.attempts)) is None:
-                    await _end(space, generation, str(error))
-                else:
-                    _enqueue_step(space, generation, delay)
+    write = _outline_week if generation.needs_outline else _write_day
+    work = partial(write, runtime, claim, generation, brief, upcoming)
+    await runtime.retries.attempt(claim, work, "schedule", persona_id=persona_id)
 
 
 async def _outline_week(
-    runtime: Runtime, generation: Generation, brief: prompts.Brief, upcoming: Sequence[date]
+    runtime: Runtime,
+    claim: JobClaim,
+    generation: Generation,
+    brief: prompts.Brief,
+    upcoming: Sequence[date],
 ) -> None:
     model, week = runtime.models.chat, upcoming[:_WEEK]
     shape, max_tokens = (shapes.ShortOutline, 250) if brief.small else (shapes.Outline, 700)
@@ -106,13 +93,17 @@ async def _outline_week(
     prompt = prompts.outline_prompt(brief, week, generation.outline[-3:], tokens)
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     lines = [*answer.value.days, *[""] * _WEEK][: len(week)]
-    async with _still_ours(runtime, generation) as space:
+    async with claim.still_ours() as space:
         usage.record(space, answer.usage)
         await _move_on(space, generation, outline=generation.outline + lines)
 
 
-async def _plan_day(
-    runtime: Runtime, generation: Generation, brief: prompts.Brief, upcoming: Sequence[date]
+async def _write_day(
+    runtime: Runtime,
+    claim: JobClaim,
+    generation: Generation,
+    brief: prompts.Brief,
+    upcoming: Sequence[date],
 ) -> None:
     model = runtime.models.chat
     shape: type[shapes.DayShape] = shapes.ShortDay if brief.small else shapes.Day
@@ -121,7 +112,7 @@ async def _plan_day(
     outlined, next_outlined, *_ = [*generation.outline[generation.days_done :], None, None]
     prompt = prompts.day_prompt(brief, upcoming[0], outlined, next_outlined, tokens)
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
-    async with _still_ours(runtime, generation) as space:
+    async with claim.still_ours() as space:
         await days.store_day(space, upcoming[0], brief.zone, answer.value.to_blocks(), upcoming[1:])
         usage.record(space, answer.usage)
         await _move_on(space, generation, days_done=generation.days_done + 1)
@@ -148,35 +139,24 @@ async def _read_brief(space: Space, generation: Generation, dates: Sequence[date
     )
 
 
-@asynccontextmanager
-async def _still_ours(runtime: Runtime, claimed: Generation) -> AsyncIterator[Space]:
-    async with open_space(runtime, claimed.persona_id, "exclusive") as space:
-        if await get(space, claimed.id) != claimed:
-            raise _OvertakenError
-        yield space
-
-
-def _enqueue_step(space: Space, generation: Generation, delay: timedelta = timedelta()) -> None:
-    at = space.now + delay
-    space.enqueue(Job.GENERATE_SCHEDULE, at, generation_id=generation.id, step=generation.step)
+def _enqueue_step(space: Space, generation: Generation) -> None:
+    space.enqueue(Job.GENERATE_SCHEDULE, generation_id=generation.id, step=generation.step)
 
 
 async def _move_on(space: Space, generation: Generation, **progress: Any) -> None:
-    generation = await _update(space, generation, attempts=0, **progress)
+    generation = await _update(space, generation, **progress)
     if generation.days_done == generation.days:
-        await _end(space, generation, None)
+        await _end(space, None, generation)
     else:
         _enqueue_step(space, generation)
 
 
-async def _end(space: Space, generation: Generation, failure: str | None) -> None:
+async def _end(space: Space, failure: str | None, generation: Generation) -> None:
     status = "failed" if failure else "completed"
     generation = await _update(space, generation, status=status, reason=failure)
-    publish(
-        space, "schedule.failed" if failure else "schedule.generated", GenerationView.of(generation)
-    )
+    publish(space, SCHEDULE_EVENTS[status], GenerationView.of(generation))
     if failure and generation.automatic:
-        await space.update_persona(plan_due_at=space.now + _TRY_AGAIN_AFTER)
+        await space.update_persona(schedule_due_at=space.now + _TRY_AGAIN_AFTER)
 
 
 async def _update(space: Space, generation: Generation, **changes: Any) -> Generation:

@@ -24,7 +24,6 @@ generations = Table(
     Column("automatic", Boolean, nullable=False),
     Column("outline", JSONB, nullable=False),
     Column("days_done", Integer, nullable=False),
-    Column("attempts", Integer, nullable=False),
     Column("status", Text, nullable=False),
     Column("reason", Text),
     Column("created_at", Timestamp, nullable=False),
@@ -46,7 +45,6 @@ class Generation:
     outline: list[str] = field(default_factory=list)
     """A line for each day, written up to a week ahead of the days themselves."""
     days_done: int = 0
-    attempts: int = 0
     status: GenerationStatus = "generating"
     reason: str | None = None
     created_at: datetime

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from app.events.schemas import Audience
 from app.events.waiting import HubDep, wait_until
 from app.kit.errors import InvalidError, WorkFailedError
-from app.kit.fields import Id, Instant
+from app.kit.fields import Id, Instant, StoredInstant
 from app.kit.wall_time import instant_at
 from app.registry.spaces import open_space
 from app.schedules import days, generation, service
@@ -25,14 +25,15 @@ from app.schedules.schemas import (
     ScheduleEvent,
 )
 from app.schedules.timetable import FAR_FUTURE, load_timetable, position
+from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import Cursor, Limit, Page, cut_page, read_cursor
 
-router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["schedule"])
+router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["schedule"], route_class=JsonRoute)
 
 From = Annotated[Instant | None, Query(alias="from")]
 
-_EVENT_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[Instant, Id])
+_EVENT_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 _WEEK = timedelta(weeks=1)
 _MOST_OCCURRENCES_EXPORTED = 5000
 

@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from app.events.schemas import EventType
 from app.kit.fields import Input, Instant, Line, Name, Zone
 from app.kit.wall_time import Days, WallTime
 from app.schedules.models import Generation, GenerationStatus
@@ -93,6 +94,12 @@ class GenerationView(BaseModel):
     def of(cls, generation: Generation, **more: Any) -> Self:
         last_day = generation.first_day + timedelta(days=generation.days - 1)
         return cls(**vars(generation), last_day=last_day, **more)
+
+
+SCHEDULE_EVENTS = {
+    "completed": EventType("schedule.generated", GenerationView),
+    "failed": EventType("schedule.failed", GenerationView),
+}
 
 
 class GenerationResult(GenerationView):

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from app.kit.wall_time import normalize_time, to_minutes
-from app.schedules.repair import Block
 from app.schedules.schemas import Mode
+from app.schedules.tidying import Block
 
 _TITLED_AS_SLEEP = re.compile(r"(?i)^(go(es|ing)? to |a)?(sleep|bed)(ing|s|time)?\b")
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from fastapi import FastAPI
 from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -57,18 +56,11 @@ class CheckAccess:
         return None
 
 
-def document_bearer_keys(app: FastAPI) -> None:
+def describe_keys(document: dict[str, Any]) -> None:
     """The key is checked before routing, so OpenAPI has to be told of it."""
-    describe_routes = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = describe_routes()
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        document["security"] = [{"key": []}]
-        for path, operations in document["paths"].items():
-            if PUBLIC_PATHS.fullmatch(path):
-                for operation in operations.values():
-                    operation["security"] = []
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"key": []}]
+    for path, operations in document["paths"].items():
+        if PUBLIC_PATHS.fullmatch(path):
+            for operation in operations.values():
+                operation["security"] = []

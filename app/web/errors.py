@@ -54,6 +54,8 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
+        if isinstance(error.__cause__, RequestValidationError):  # From a `JsonRoute`.
+            return await invalid(request, error.__cause__)
         if isinstance(error.__cause__, RecursionError):  # Too deep even to parse.
             message = f"body: JSON may be nested {MAX_JSON_DEPTH} levels deep at most"
             return error_response(InvalidError("invalid_request", message))

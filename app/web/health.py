@@ -27,6 +27,6 @@ async def check_ready(runtime: RuntimeDep) -> Health:
             await transaction.scalar(select(1))
     except TimeoutError as error:
         raise UnavailableError("database_unavailable", "The database does not answer.") from error
-    if not runtime.jobs.timers.is_running:
+    if not runtime.alarms.are_ringing:
         raise UnavailableError("shutting_down", "The workers have stopped.")
     return Health(status="ready")

@@ -1,7 +1,11 @@
+from itertools import product
+
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
+from app.jobs import queue
+from app.jobs.catalog import Job
 from app.kit.fields import Id
 from app.registry import usage
 from app.registry.spaces import open_space
@@ -19,8 +23,9 @@ class TokenUse(BaseModel):
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def get_metrics(runtime: RuntimeDep) -> Response:
     """This process's Prometheus metrics."""
-    for (job, state), count in (await runtime.jobs.depths()).items():
-        runtime.metrics.queue_depth.labels(job, state).set(count)
+    depths = await queue.depths(runtime.database) + await runtime.alarms.sweeper.depths()
+    for labels in product(Job, ("due", "later", "picked", "failed")):
+        runtime.metrics.queue_depth.labels(*labels).set(depths[labels])
     return Response(generate_latest(runtime.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 

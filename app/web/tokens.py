@@ -67,7 +67,7 @@ class Grant(BaseModel):
 
 
 def issue(runtime: Runtime, grant: Grant, seconds: int) -> IssuedToken:
-    expiry = math.ceil(runtime.clock.now().timestamp()) + seconds
+    expiry = math.ceil(runtime.clocks.wall.now().timestamp()) + seconds
     claims = grant.model_dump(mode="json", exclude_defaults=True) | {"exp": expiry}
     token = runtime.signer.sign(_KIND, claims)
     return IssuedToken(token=token, expires_at=datetime.fromtimestamp(expiry, UTC))
@@ -79,7 +79,7 @@ def read_token(runtime: Runtime, token: str) -> Grant | None:
 
 
 async def check_grant(runtime: Runtime, grant: Grant, method: str, path: str) -> None:
-    if grant.has_expired(runtime.clock.now()):
+    if grant.has_expired(runtime.clocks.wall.now()):
         raise UnauthorizedError("token_expired", "The token has expired.")
     if await grant.is_revoked(runtime):
         raise UnauthorizedError("token_revoked", "The token's conversation has been erased.")

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.local_chat import LocalChatServer
-from app.adapters.local_embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.adapters.local.chat import LocalChatServer
+from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
 from app.config import Config, reveal
 
 LOCAL_CONTEXT_TOKENS = 4096
@@ -32,7 +32,8 @@ def start_database(config: Config) -> Iterator[str]:
         return
     from app.db.embedded import EmbeddedPostgres  # It needs a Unix.
 
-    with EmbeddedPostgres(config.data_dir.expanduser(), config.cache_dir.expanduser()) as url:
+    postgres = EmbeddedPostgres(config.data_dir.expanduser(), config.cache_dir.expanduser())
+    with postgres as url, postgres.kept_alive():
         yield url
 
 

@@ -6,15 +6,15 @@ from typing import get_args
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
-from app.adapters.local_chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LOCAL_SLOTS
-from app.adapters.local_embedder import LocalEmbedder
+from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LOCAL_SLOTS
+from app.adapters.local.embedder import LocalEmbedder
 from app.adapters.metered import MeteredModel
-from app.adapters.openai_chat import OpenAIChat, Options, TokenParameter
-from app.adapters.openai_embedder import OpenAIEmbedder
-from app.adapters.openai_images import OpenAIImages
+from app.adapters.openai.chat import OpenAIChat, Options, TokenParameter
+from app.adapters.openai.embedder import OpenAIEmbedder
+from app.adapters.openai.images import OpenAIImages
+from app.adapters.openai.structured import StructuredMode, StructuredOutput
+from app.adapters.openai.window import SMALLEST_WINDOW, Window
 from app.adapters.ports import ChatModel, Embedder, ImageModel
-from app.adapters.structured import StructuredMode, StructuredOutput
-from app.adapters.window import SMALLEST_WINDOW, Window
 from app.config import Config, reveal
 from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
@@ -37,18 +37,24 @@ def connect_models(
         images=_connect_images(config, closing),
         chat_is_small=config.model_is_small,
         chat_continues_text=config.uses_local_model,
+        room=chat.chat.gate.room,
     )
 
 
 def connect_chat(
-    config: Config, endpoint: Endpoint, closing: AsyncExitStack, *, local: bool
+    config: Config,
+    endpoint: Endpoint,
+    closing: AsyncExitStack,
+    *,
+    local: bool,
+    gate: ModelGate | None = None,
 ) -> StructuredOutput:
     guesses: list[TokenParameter] = ["max_tokens", "max_completion_tokens"]
     always = {} if config.temperature is None else {"temperature": config.temperature}
     always |= config.extra_body or {}
     chat = OpenAIChat(
         endpoint,
-        gate=ModelGate(LOCAL_SLOTS if local else config.model_concurrency),
+        gate=gate or _gate(config, local=local),
         window=_window(config, endpoint, local=local),
         token_parameters=[config.token_parameter]
         if config.token_parameter
@@ -65,6 +71,10 @@ def connect_chat(
         modes=[config.structured_mode] if config.structured_mode else get_args(StructuredMode),
         schema_in_prompt=not config.model_is_small,
     )
+
+
+def _gate(config: Config, *, local: bool = False) -> ModelGate:
+    return ModelGate(LOCAL_SLOTS if local else config.model_concurrency, config.retry_seconds)
 
 
 def _is_openai(endpoint: Endpoint) -> bool:
@@ -90,7 +100,7 @@ def connect_embedder(
 ) -> Embedder:
     if isinstance(backend, LocalEmbedder):
         return backend
-    embedder = OpenAIEmbedder(backend, dimensions=config.embedding_dimensions)
+    embedder = OpenAIEmbedder(backend, gate=_gate(config), dimensions=config.embedding_dimensions)
     closing.push_async_callback(embedder.aclose)
     return embedder
 
@@ -108,7 +118,7 @@ def _connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | Non
 
 
 def _connect_selector(
-    config: Config, chat_endpoint: Endpoint, chat: ChatModel, closing: AsyncExitStack
+    config: Config, chat_endpoint: Endpoint, chat: StructuredOutput, closing: AsyncExitStack
 ) -> ChatModel | None:
     has_own_endpoint = bool(config.selection_base_url or config.selection_api_key)
     default = "rank" if config.uses_local_model and not has_own_endpoint else "model"
@@ -121,4 +131,5 @@ def _connect_selector(
         endpoint = replace(chat_endpoint, model=model)
     else:
         return chat
-    return connect_chat(config, endpoint, closing, local=False)
+    shared = None if has_own_endpoint else chat.chat.gate
+    return connect_chat(config, endpoint, closing, local=False, gate=shared)

@@ -10,17 +10,20 @@ from app.adapters.holidays_calendar import HolidaysCalendar
 from app.availability import jobs as availability_jobs
 from app.config import Config, reveal
 from app.conversations import jobs as conversation_jobs
-from app.db.engine import Database
+from app.db.database import Database
 from app.db.migrations import SpaceTemplate, migrate
 from app.db.signing_key import load_signer
 from app.events import jobs as event_jobs
+from app.jobs.alarms import Alarms
+from app.jobs.attempts import Retries
 from app.jobs.catalog import Chore
-from app.jobs.queue import JobQueue
+from app.jobs.sweeping import Sweeper
 from app.jobs.worker import Worker
-from app.kit.clock import Clock
+from app.kit.clock import Clocks
 from app.kit.metrics import Metrics
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
+from app.registry import claims
 from app.runtime import Care, Policy, Runtime
 from app.schedules import jobs as schedule_jobs
 from app.wiring.backends import Backends
@@ -28,18 +31,14 @@ from app.wiring.models import connect_models
 
 _HANDLERS = (
     availability_jobs.HANDLERS
+    | claims.HANDLERS
     | conversation_jobs.HANDLERS
     | memory_jobs.HANDLERS
     | persona_jobs.HANDLERS
     | schedule_jobs.HANDLERS
 )
-_CHORES = (
-    availability_jobs.CHORES
-    + conversation_jobs.CHORES
-    + event_jobs.CHORES
-    + memory_jobs.CHORES
-    + schedule_jobs.CHORES
-)
+ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + schedule_jobs.ALARMS
+_CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
 
 
 @asynccontextmanager
@@ -55,17 +54,19 @@ async def open_database(config: Config, url: str) -> AsyncIterator[Database]:
 
 
 @asynccontextmanager
-async def run_workers(config: Config, backends: Backends, clock: Clock) -> AsyncIterator[Runtime]:
+async def run_workers(config: Config, backends: Backends, clocks: Clocks) -> AsyncIterator[Runtime]:
     """Migrate, then work until the block ends."""
     async with AsyncExitStack() as closing:
         database = await closing.enter_async_context(open_database(config, backends.database_url))
         await migrate(database)
-        metrics = Metrics()
+        metrics, random = Metrics(), Random()
+        models = connect_models(config, backends, metrics, closing)
         runtime = Runtime(
             database=database,
             space_template=SpaceTemplate.render(),
-            jobs=JobQueue(database, clock),
-            models=connect_models(config, backends, metrics, closing),
+            alarms=Alarms(Sweeper(database, clocks, ALARMS), clocks.story, models.room),
+            retries=Retries(config.model_attempts, config.retry_seconds, random),
+            models=models,
             special_dates=HolidaysCalendar(),
             policy=_policy(config),
             care=Care(
@@ -75,20 +76,24 @@ async def run_workers(config: Config, backends: Backends, clock: Clock) -> Async
             ),
             metrics=metrics,
             signer=await load_signer(database),
-            clock=clock,
-            random=Random(),
+            clocks=clocks,
+            random=random,
         )
         handlers = {job: partial(handler, runtime) for job, handler in _HANDLERS.items()}
         chores = [Chore(chore.every_seconds, partial(chore.run, runtime)) for chore in _CHORES]
-        async with Worker(database, runtime.jobs, handlers, chores).running():
+        worker = Worker(database, handlers, chores, partial(_is_busy, runtime))
+        async with worker.running(), runtime.alarms.ringing(handlers):
             yield runtime
+
+
+def _is_busy(runtime: Runtime) -> bool:
+    return runtime.database.turnstile.is_crowded or runtime.alarms.is_planning_behind
 
 
 def _policy(config: Config) -> Policy:
     return Policy(
         prompt_tokens=config.turn_tokens,
-        model_attempts=config.model_attempts,
-        retry_seconds=config.retry_seconds,
+        wait_out_faults_for=timedelta(hours=config.retry_hours),
         learning=config.learning,
         learn_after=timedelta(seconds=config.learn_after_seconds),
         retention=timedelta(days=config.retention_days),

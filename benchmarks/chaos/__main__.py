@@ -20,7 +20,7 @@ from benchmarks.chaos.stack import NGINX
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--faults", type=int, default=150)
     parser.add_argument("--turns", type=int, default=5000, help="at least this many")
     parser.add_argument("--without", choices=GUARDS, help="run a copy with this guard removed")
     options = parser.parse_args()

@@ -30,17 +30,17 @@ def _doubled_messages(record: Record) -> Iterator[str]:
 
 
 def _unanswered_messages(record: Record) -> Iterator[str]:
-    """An interruption alone settles nothing: the next turn must take the messages over."""
+    """Only a bubble settles a message. A turn that is interrupted or fails must pass it on."""
     spoke = _bubbles_by_turn(record)
     settled = {
         message_id
         for turn in record.endings()
-        if turn["id"] in spoke or turn["status"] == "failed"
+        if turn["id"] in spoke
         for message_id in turn["message_ids"]
     }
     for message in record.stored("user"):
         if message["id"] not in settled:
-            yield f"{message['external_id']} has neither a reply nor a turn.failed"
+            yield f"{message['external_id']} has no reply"
 
 
 def _badly_ended_turns(record: Record) -> Iterator[str]:

@@ -16,6 +16,7 @@ from benchmarks.chaos.record import Json, Record, Stream
 
 _PATIENCE_SECONDS = 90
 _REPEATED_SHARE = 0.03
+_WRITERS = 20
 
 
 class Client:
@@ -67,18 +68,42 @@ class Client:
             if is_enough():
                 return
             next_at = time.monotonic() + _pause(random)
-            name = f"{self.stream.conversation_id}-{number}"
             # Some are sent again although they were taken, as if the answer had been lost.
             for _ in range(2 if random.random() < _REPEATED_SHARE else 1):
-                body = {"text": f"This is note {name}.", "external_id": name}
-                with suppress(httpx.HTTPStatusError, TimeoutError):  # The checker sees the status.
-                    message = (await self.call("POST", "/messages", body))["message"]
-                    self._record.accepted.append(message)
-                    turns.add(message["turn_id"])
+                turns.update(await self.write(f"{self.stream.conversation_id}-{number}"))
             await asyncio.sleep(next_at - time.monotonic())
+
+    async def write(self, name: str, path: str = "") -> list[str]:
+        """Give the id of the message's turn, if it was accepted. The checker sees any refusal."""
+        body = {"text": f"This is note {name}.", "external_id": name}
+        with suppress(httpx.HTTPStatusError, TimeoutError):
+            message = (await self.call("POST", f"{path}/messages", body))["message"]
+            self._record.accepted.append(message)
+            return [message["turn_id"]]
+        return []
 
     async def _count(self, response: httpx.Response) -> None:
         self._record.statuses[response.status_code] += 1
+
+
+class Crowd:
+    """Users of one persona, who each write once while it sleeps and never again."""
+
+    def __init__(self, operator: Client, persona_id: str, size: int) -> None:
+        self._operator, self._path, self._size = operator, f"/personas/{persona_id}", size
+        self.paths: dict[str, str] = {}
+
+    async def rush(self) -> None:
+        async def write(names: list[str]) -> None:
+            for name in names:
+                await self._operator.write(name, self.paths[name])
+
+        names = [f"crowd{len(self.paths) + number}" for number in range(self._size)]
+        self.paths |= {name: f"{self._path}/conversations/{name}" for name in names}
+        overrides = f"{self._path}/availability/overrides"
+        await self._operator.call("POST", overrides, {"mode": "offline"})
+        await asyncio.gather(*(write(names[first::_WRITERS]) for first in range(_WRITERS)))
+        await self._operator.call("POST", overrides, {"mode": "online"})
 
 
 def _pause(random: Random) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from random import Random
 
+from benchmarks.chaos.clients import Crowd
 from benchmarks.chaos.model import TIMEOUT_SECONDS
 from benchmarks.chaos.record import Record
 from benchmarks.chaos.stack import Stack
@@ -16,6 +17,10 @@ from tests.support.servers import Server, eventually
 
 _LEASE_SECONDS = 10
 _STARTS = 5
+_FAULTS_AN_OUTAGE = 75
+_OUTAGE_SECONDS = 120
+_RUSH = "rush"
+OUTAGE = "model down for minutes"
 # The event listeners have a name. The queue's are known by their last statement.
 _CUT_LISTENERS = """
     SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
@@ -37,10 +42,12 @@ class Fault:
 
 
 def schedule(random: Random, count: int, seconds: float) -> list[Fault]:
-    """Every kind comes once before any comes again."""
+    """Every kind comes once before any comes again. Every 75th fault is an outage of minutes."""
     kinds: list[str] = []
     while len(kinds) < count:
-        kinds += random.sample(list(KINDS), len(KINDS))
+        kinds += random.sample(KINDS, len(KINDS))
+    for place in range(_FAULTS_AN_OUTAGE // 2, count, _FAULTS_AN_OUTAGE):
+        kinds[place] = OUTAGE
     times = [(slot + random.random()) * seconds / count for slot in range(count)]
     return [
         Fault(kind, at, random.randrange(2), random.random())
@@ -48,7 +55,7 @@ def schedule(random: Random, count: int, seconds: float) -> list[Fault]:
     ]
 
 
-async def inflict(faults: list[Fault], stack: Stack, record: Record) -> None:
+async def inflict(faults: list[Fault], stack: Stack, crowd: Crowd, record: Record) -> None:
     """Faults overlap, except that those with the same target take turns."""
     locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -57,7 +64,7 @@ async def inflict(faults: list[Fault], stack: Stack, record: Record) -> None:
         async with locks[fault.target]:
             if fault.target == "replica":
                 await revive_if_crashed(stack.replicas[fault.replica], record)
-            await KINDS[fault.kind](stack, fault)
+            await (crowd.rush() if fault.kind == _RUSH else _TO_THE_STACK[fault.kind](stack, fault))
             record.faults[fault.kind] += 1
             print(f"{len(record.accepted):>6} messages in: {fault.kind}", flush=True)
 
@@ -118,10 +125,21 @@ async def _cut_listeners(stack: Stack, _fault: Fault) -> None:
     await asyncio.to_thread(eventually, lambda: fetch_value(stack.database_url, _CUT_LISTENERS))
 
 
-async def _fail_model(stack: Stack, fault: Fault) -> None:
+async def _fail_model(stack: Stack, fault: Fault, seconds: float = 4) -> None:
+    """Even the shortest is long enough to use up a turn's attempts."""
     stack.model.is_failing = True
-    await asyncio.sleep(4 + fault.extra_seconds)  # Long enough to use up a turn's attempts.
+    await asyncio.sleep(seconds + fault.extra_seconds)
     stack.model.is_failing = False
+
+
+async def _take_model_down(stack: Stack, fault: Fault) -> None:
+    await _fail_model(stack, fault, _OUTAGE_SECONDS)
+
+
+async def _limit_rate(stack: Stack, fault: Fault) -> None:
+    stack.model.is_rationed = True
+    await asyncio.sleep(5 + fault.extra_seconds)
+    stack.model.is_rationed = False
 
 
 async def _hang_model(stack: Stack, fault: Fault) -> None:
@@ -132,7 +150,7 @@ async def _hang_model(stack: Stack, fault: Fault) -> None:
         stack.model.awake.set()
 
 
-KINDS: dict[str, Callable[[Stack, Fault], Awaitable[None]]] = {
+_TO_THE_STACK: dict[str, Callable[[Stack, Fault], Awaitable[None]]] = {
     "replica killed": _kill,
     "replica frozen": _freeze,
     "postgres restarted": _restart_postgres,
@@ -140,4 +158,7 @@ KINDS: dict[str, Callable[[Stack, Fault], Awaitable[None]]] = {
     "postgres listeners cut": _cut_listeners,
     "model failing": _fail_model,
     "model hanging": _hang_model,
+    "model limiting its rate": _limit_rate,
+    OUTAGE: _take_model_down,
 }
+KINDS = [*(kind for kind in _TO_THE_STACK if kind != OUTAGE), _RUSH]

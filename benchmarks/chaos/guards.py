@@ -20,12 +20,12 @@ GUARDS = {
         "return after",
     ),
     "external-id": Patch(
-        "app/conversations/intake.py",
+        "app/conversations/turns/intake.py",
         "if first := await _first_delivery(conversation, request):",
         "if first := None:",
     ),
     "due-time": Patch(
-        "app/conversations/delivery.py",
+        "app/conversations/turns/delivery.py",
         "        if not is_due(conversation, turn):\n            return\n",
         "",
     ),

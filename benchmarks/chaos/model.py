@@ -1,4 +1,4 @@
-"""A model that numbers its bubbles, and can be made to fail or hang."""
+"""A model that numbers its bubbles, and can be made to fail, hang or limit its rate."""
 
 import itertools
 import threading
@@ -11,12 +11,15 @@ from tests.support.scripted_model import Call, Raw, ScriptedModel
 TIMEOUT_SECONDS = 5
 
 _THINKING_SECONDS = 0.2
+_RATIONED_CALLS_A_SECOND = 5
 
 
 class NumberingModel(ScriptedModel):
     def __init__(self) -> None:
         super().__init__(self._answer)
         self.is_failing = False
+        self.is_rationed = False
+        self._next_call_at = 0.0
         self.awake = threading.Event()
         self.awake.set()
         self._plans = itertools.count(1)
@@ -28,6 +31,10 @@ class NumberingModel(ScriptedModel):
         self.awake.wait()
         if self.is_failing:
             return Raw(500, {"error": {"message": "The model is scripted to fail."}})
+        if self.is_rationed and path.endswith("completions"):
+            if time.monotonic() < self._next_call_at:
+                return Raw(429, {"error": {"message": "Slow down."}}, {"Retry-After": "1"})
+            self._next_call_at = time.monotonic() + 1 / _RATIONED_CALLS_A_SECOND
         return super().serve(path, call)
 
     def _answer(self, call: Call) -> Json:

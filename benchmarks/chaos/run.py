@@ -7,17 +7,20 @@ from pathlib import Path
 from random import Random
 
 from app.kit.tasks import running
-from benchmarks.chaos.clients import Client
+from benchmarks.chaos.clients import Client, Crowd
 from benchmarks.chaos.faults import inflict, revive_if_crashed, schedule
 from benchmarks.chaos.record import CHARS_PER_SECOND, Record, Stream
 from benchmarks.chaos.stack import Stack, start_stack
 from tests.support.api import Persona, pace
+from tests.support.postgres import fetch_value
 
 _PACE = pace(first_reply_seconds=0.2, settle_seconds=0.2, chars_per_second=CHARS_PER_SECOND)
 _PERSONAS = 10
 _MOST_USERS = 100
 _SECONDS_A_TURN = 6.5  # Roughly, for one user, outages included.
-_DRAIN_SECONDS = 60
+_LARGEST_CROWD = 300
+_DRAIN_SECONDS = 180
+_OPEN_TURNS = "SELECT count(*) FROM offhours.turns WHERE ended_at IS NULL"
 _CATCH_UP_SECONDS = 15
 
 
@@ -34,6 +37,8 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
     streams = [Stream(personas[n % _PERSONAS], f"user{n}") for n in range(user_count)]
     record = Record(streams=[Stream(), *streams])
     operator, *users = clients = [Client(stack.url, record, stream) for stream in record.streams]
+    sleeper = Persona.create(stack.replicas[0], settings={"pace": _PACE})
+    crowd = Crowd(operator, sleeper.id, min(turns // 2, _LARGEST_CROWD))
     plan = schedule(random, faults, turns / user_count * _SECONDS_A_TURN)
 
     async with AsyncExitStack() as open_:
@@ -44,7 +49,7 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
 
         began, begun_turns = time.monotonic(), set[str]()
         async with asyncio.TaskGroup() as load:
-            trouble = load.create_task(inflict(plan, stack, record))
+            trouble = load.create_task(inflict(plan, stack, crowd, record))
 
             def is_enough() -> bool:
                 return trouble.done() and len(begun_turns) >= turns
@@ -55,21 +60,22 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
 
         for replica in stack.replicas:
             await revive_if_crashed(replica, record)
-        await _drain(users)
+        await _drain(stack)
         record.log = await operator.read_all("/events", after=start)
         for user in users:
             record.messages[str(user.stream.conversation_id)] = await user.read_all("/messages")
+        for name, path in crowd.paths.items():
+            record.messages[name] = await operator.read_all(f"{path}/messages")
         await _let_streams_catch_up(record)
     return record
 
 
-async def _drain(users: list[Client]) -> None:
+async def _drain(stack: Stack) -> None:
     """Whatever is still open at the deadline is for the checker to report."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_DRAIN_SECONDS):
-            for user in users:
-                while (await user.call("GET", ""))["active_turn"]:  # noqa: ASYNC110
-                    await asyncio.sleep(0.5)
+            while await asyncio.to_thread(fetch_value, stack.database_url, _OPEN_TURNS):  # noqa: ASYNC110
+                await asyncio.sleep(0.5)
 
 
 async def _let_streams_catch_up(record: Record) -> None:

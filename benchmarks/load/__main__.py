@@ -7,13 +7,13 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks.load import lateness, turn_time
+from benchmarks.load import lateness, rush, turn_time
 from benchmarks.load.plot import plot_lateness
 from benchmarks.load.traffic import Traffic
 from benchmarks.load.world import World, open_world
 from benchmarks.timing import meets
 
-_PARTS = ("lateness", "first-bubble", "personas")
+_PARTS = ("lateness", "first-bubble", "personas", "rush")
 
 
 async def _lateness(world: World, options: argparse.Namespace) -> list[bool]:
@@ -50,6 +50,8 @@ async def _run(options: argparse.Namespace) -> bool:
                 results += await _lateness(world, options)
             elif part == "first-bubble":
                 results += await turn_time.against_serial_calls(world)
+            elif part == "rush":
+                results += await rush.wake_a_crowd(world, options.rush)
             else:
                 results += await turn_time.many_against_few(world, options.personas)
     print(f"Load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
@@ -66,6 +68,7 @@ def main() -> None:
     )
     parser.add_argument("--soak", type=int, default=600, help="seconds of watching memory")
     parser.add_argument("--personas", type=int, default=5000)
+    parser.add_argument("--rush", type=int, default=10_000, help="turns that wake at once")
     parser.add_argument("--plot", type=Path, help="write lateness against load to this PNG")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16_384), hard))

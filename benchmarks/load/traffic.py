@@ -72,9 +72,9 @@ class Traffic:
         for stream in self._streams:
             stream.close()
 
-    async def run(self, rate: float, seconds: float) -> Step:
+    async def run(self, rate: float, seconds: float, step: Step | None = None) -> Step:
         """Arrivals keep to the clock, however far behind the server falls."""
-        step, start = Step(rate), time.monotonic()
+        step, start = step or Step(rate), time.monotonic()
         for number in range(int(rate * seconds)):
             await asyncio.sleep(start + number / rate - time.monotonic())
             step.sent += 1

@@ -16,7 +16,8 @@ from benchmarks.processes import megabytes
 from benchmarks.timing import meets
 
 _TURNS = 20
-_TARGETS = {"model": (0.72, 3), "rank": (0.38, 1)}
+# The share of three serial calls, and the fewest calls. Stage B asks only if its memories overflow.
+_TARGETS = {"model": (0.72, 2), "rank": (0.38, 1)}
 _BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'offhours'"
 
 

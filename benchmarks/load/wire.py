@@ -42,7 +42,7 @@ class Client:
         self._idle.append(connection)
         if not head.startswith(b"HTTP/1.1 2"):
             raise RuntimeError(f"{method} {path}: {content.decode()}")
-        return json.loads(content)
+        return json.loads(content or b"null")
 
     async def follow(
         self, path: str, on_event: Callable[[dict[str, Any]], None]

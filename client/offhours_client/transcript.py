@@ -59,6 +59,10 @@ class Transcript:
                 words = f"{self._name} will see this later"
             case "blocked":
                 words = f"{self._name} is away and will not answer this"
+            case "failed" if turn.get("retry_at"):
+                words = (
+                    f"The reply is held up; the server tries again at {_local(turn['retry_at'])}"
+                )
             case "failed":
                 words = "The reply failed; write again to retry"
             case "cancelled" | "expired":

@@ -191,6 +191,7 @@ class Turn(TypedDict):
     expected_at: str | None
     message_ids: list[str]
     superseded_by: str | None
+    retry_at: str | None
 
 
 class TurnResult(TypedDict):

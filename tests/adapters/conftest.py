@@ -4,8 +4,8 @@ import pytest
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
-from app.adapters.openai_chat import OpenAIChat, Options
-from app.adapters.window import Window
+from app.adapters.openai.chat import OpenAIChat, Options
+from app.adapters.openai.window import Window
 from tests.support.scripted_model import ScriptedModel
 
 

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from app.adapters.gate import ModelGate
+from app.adapters.ports import ModelError, RateLimitError
 
 pytestmark = pytest.mark.anyio
 
@@ -79,3 +80,31 @@ async def test_a_waiter_cancelled_as_it_is_admitted_passes_its_slot_on():
         await callers.start("b")
     await callers.finish("a")
     assert callers.admitted == ["b"]
+
+
+async def meet_rate_limit(gate, retry_after):
+    with pytest.raises(RateLimitError):
+        async with gate.slot():
+            raise RateLimitError("Slow down.", retry_after=retry_after)
+
+
+async def test_a_rate_limit_shuts_the_gate_for_everyone():
+    callers = Callers(8)
+    await meet_rate_limit(callers.gate, 60)
+
+    await callers.start("learning", background=True)
+    with pytest.raises(ModelError) as raised:
+        async with callers.gate.slot():
+            pass
+
+    assert (callers.gate.room(), callers.admitted) == (0, [])
+    assert 50 < raised.value.retry_after <= 72
+
+
+async def test_after_a_rate_limit_the_slots_come_back_as_calls_succeed():
+    gate, rooms = ModelGate(8), []
+    await meet_rate_limit(gate, 0.01)
+    for _ in range(20):
+        async with gate.slot():
+            rooms.append(gate.room())
+    assert rooms[::4] == [4, 5, 6, 7, 8]

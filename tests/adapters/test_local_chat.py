@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import pytest
 from pydantic import BaseModel, Field
 
-from app.adapters.local_chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LocalChatServer
-from app.adapters.openai_chat import Options
+from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LocalChatServer
+from app.adapters.openai.chat import Options
+from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import ContextOverflowError, ModelError
-from app.adapters.structured import StructuredOutput
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir
 from tests.support.servers import TINY_MODEL
@@ -26,7 +26,7 @@ GREEDY = Options(always={"temperature": 0})
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 SERVICE = """
 import sys
-from app.adapters.local_chat import LocalChatServer
+from app.adapters.local.chat import LocalChatServer
 from app.kit.paths import default_cache_dir
 print(LocalChatServer(sys.argv[1], default_cache_dir(), 512).start().base_url, flush=True)
 sys.stdin.read()
@@ -142,7 +142,8 @@ def test_a_file_that_is_no_model_is_explained(tmp_path):
 def test_importing_the_adapters_loads_no_heavy_library():
     script = (
         "import sys\n"
-        "from app.adapters import local_chat, local_embedder, openai_embedder, structured\n"
+        "from app.adapters.local import chat, embedder\n"
+        "from app.adapters.openai import chat, embedder, structured\n"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()

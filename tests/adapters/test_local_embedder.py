@@ -4,7 +4,7 @@ import socket
 import numpy as np
 import pytest
 
-from app.adapters.local_embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir
 

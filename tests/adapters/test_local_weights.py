@@ -5,8 +5,8 @@ import huggingface_hub
 import numpy as np
 import pytest
 
-from app.adapters.local_chat import DEFAULT_LOCAL_MODEL
-from app.adapters.local_weights import find_weights
+from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
+from app.adapters.local.weights import find_weights
 from app.kit.errors import SetupError
 
 SIZE = 32

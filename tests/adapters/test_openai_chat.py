@@ -5,9 +5,9 @@ import traceback
 import pytest
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai_chat import Options
+from app.adapters.openai.chat import Options
+from app.adapters.openai.window import Window
 from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError, Usage
-from app.adapters.window import Window
 from app.kit.errors import SetupError
 from tests.support.scripted_model import Raw, ScriptedModel, completion
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai_embedder import OpenAIEmbedder
+from app.adapters.openai.embedder import OpenAIEmbedder
 from app.adapters.ports import BadOutputError, ModelError
 from tests.support.scripted_model import Raw, embeddings
 

@@ -3,7 +3,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from app.adapters.strict_schema import strict_schema
+from app.adapters.openai.strict_schema import strict_schema
 
 
 class Outing(BaseModel):

@@ -3,10 +3,10 @@ import traceback
 import pytest
 from pydantic import BaseModel, Field
 
+from app.adapters.openai.repair import prompt_tokens
+from app.adapters.openai.structured import StructuredOutput
+from app.adapters.openai.window import Window
 from app.adapters.ports import Answer, BadOutputError, ModelError, Usage
-from app.adapters.repair import prompt_tokens
-from app.adapters.structured import StructuredOutput
-from app.adapters.window import Window
 from app.kit.text import estimate_tokens
 from tests.support.scripted_model import Raw, completion
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.api import Persona
+from tests.support.api import Persona, pace
 from tests.support.memory import add_fact, lesson, lessons, memories, past, recalled
 from tests.support.postgres import fetch_value
 from tests.support.script import reply
@@ -52,7 +52,7 @@ def test_an_erased_word_is_nowhere_in_the_database(server, script, clock, erased
     bystander.post("/history", {"messages": [past("I keep a wombat")]})
     chat = plant(persona, script, clock)
     everywhere = {"facts", "topics", "search_index", "conversations", "turns", "traces", "events"}
-    assert tables_with(server, WORD) >= everywhere | {"pgqueuer"}
+    assert tables_with(server, WORD) >= everywhere
 
     (chat if erased == "conversation" else persona).delete()
 
@@ -84,3 +84,53 @@ def test_traces_and_events_go_after_the_retention(start_server, clock):
     eventually(lambda: [e["data"]["text"] for e in chat.events("message.received")] == ["recent"])
     assert chat.trace(recent)["prompt"]
     assert chat.texts("user") == ["old", "recent"]
+
+
+def erase(chat, fact):
+    chat.persona.delete(f"/facts/{fact['id']}", conversation_id=chat.id, erase=True)
+
+
+@pytest.mark.parametrize("others", [[], ["and how are you?"]])
+def test_a_message_erased_while_the_model_plans_is_not_answered(chat, script, others):
+    script["Plan"] = lambda call: reply(f"a {WORD}!" if WORD in call.text else "fine")
+    with script.holding():
+        result = chat.send(f"I keep a {WORD}")
+        turn = [result, *map(chat.send, others)][-1]["turn"]
+        chat.wait_for(turn, "planning")
+        eventually(lambda: len(script.calls("Plan")) > 0)
+        erase(chat, result["message"])
+
+    assert chat.wait_for(turn)["status"] == ("completed" if others else "cancelled")
+    assert chat.ask("anyway") == ["fine"]
+    assert tables_with(chat.server, WORD) == set()
+
+
+def test_bubbles_that_rest_on_an_erased_message_are_not_sent(persona, script):
+    chat = persona.chat()
+    secret = chat.send(f"I keep a {WORD}", wait=30)["message"]
+    chat.put("", {"pace": pace(chars_per_second=2)})
+    script["Plan"] = lambda call: reply(f"how is the {WORD} " * 5 if WORD in call.text else "k")
+    turn = chat.wait_for(chat.send("hi again")["turn"], "delivering")
+
+    erase(chat, secret)
+
+    chat.wait_for(turn, "completed")
+    assert chat.texts("persona") == ["hello!", "k"]
+    assert tables_with(chat.server, WORD) == set()
+
+
+@pytest.mark.parametrize("kind", ["message", "fact"])
+def test_only_the_traces_that_hold_what_was_erased_go(chat, kind):
+    before = chat.send("first", wait=30)["turn"]
+    if kind == "fact":
+        secret = add_fact(chat.persona, f"Keeps a {WORD}.", chat.id)
+    else:
+        secret = chat.send(f"I keep a {WORD}", wait=30)["message"]
+    after = chat.send("third", wait=30)["turn"]
+    assert WORD in str(chat.trace(after)["prompt"])
+
+    erase(chat, secret)
+
+    assert chat.trace(before)["prompt"]
+    assert chat.trace(after)["prompt"] is None
+    assert tables_with(chat.server, WORD) == set()

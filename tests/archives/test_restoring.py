@@ -136,3 +136,51 @@ def test_a_broken_archive_names_its_fault_and_leaves_nothing(server, path, value
 def test_an_archive_that_was_cut_short_says_where(server):
     response = server.http.post("/v1/personas/restore", content=VERSION_1.read_bytes()[:200])
     assert "line" in refused(response, 422)
+
+
+def test_keys_may_come_in_any_order(server):
+    content = json.dumps(json.loads(VERSION_1.read_bytes()), sort_keys=True, indent=1)
+    content = content.replace('"conversations": [\n  {', '"conversations": [{"turns": [], ', 1)
+    persona = Persona(server, ok(server.http.post("/v1/personas/restore", content=content))["id"])
+    assert len(persona.chat().all("/turns")) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not JSON"),
+        (b"[]", "not an archive"),
+        (b"[" * 100_000, "too deeply"),
+        (b'{"format": "offhours.persona"} and more', "not JSON"),
+        (b'{"facts": [1], "version": 7, "format": "offhours.persona"}', "newer"),
+        (b'{"version": ' + b"9" * 9000 + b"}", "archive"),
+        (b'{"version": 1e99999999999999999999}', "archive"),
+        (b'{"format": "\x81"}', "not text"),
+    ],
+    ids=range(8),
+)
+def test_what_is_no_archive_is_told_so(server, content, cause):
+    assert cause in refused(server.http.post("/v1/personas/restore", content=content), 422)
+
+
+def test_a_ruleset_travels_with_its_persona_and_replaces_no_other(server):
+    def allows(persona, action):
+        body = {"action": {"type": action}}
+        return ok(server.http.post(f"/bridge/validate/{persona.id}", json=body))["valid"]
+
+    def put_rules(action):
+        ok(server.http.post("/rules", json={"rulesetId": "inn", "actions": {action: {}}}))
+
+    put_rules("POUR")
+    archive = Persona.create(server, ruleset_id="inn").get("/export")
+    ok(server.http.delete("/rules/inn"))
+    assert restore(server, archive, id="first").get()["ruleset_id"] == "inn"
+    assert allows(Persona(server, "first"), "POUR")
+
+    put_rules("SING")
+    second = restore(server, archive, id="second")
+
+    assert (allows(second, "POUR"), allows(second, "SING")) == (True, False)
+    assert list(ok(server.http.get("/rules/inn"))["actions"]) == ["SING"]
+    for ruleset_id in ("inn", second.get()["ruleset_id"]):
+        ok(server.http.delete(f"/rules/{ruleset_id}"))

@@ -133,7 +133,7 @@ def test_the_outlook_agrees_with_a_minute_by_minute_reference(place, blocks, dat
     claims = as_facts(place, blocks, dated)
     outlook = look_ahead(ZoneInfo(place[0]), claims, instant(place, now), instant(place, LIMIT))
 
-    current, following = outlook.snapshot.current, outlook.snapshot.next
+    current, following = outlook.availability.current, outlook.availability.next
     assert (current.mode, current.source) == painted[now]
     assert current.until == (change and instant(place, change))
     assert (following and (following.mode, following.source)) == (change and painted[change])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.adapters.local_weights import find_weights
+from app.adapters.local.weights import find_weights
 from tests.support.body import command
 from tests.support.postgres import cache_dir
 from tests.support.servers import TINY_MODEL

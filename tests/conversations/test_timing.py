@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.conversations import timing
+from app.conversations.turns import timing
 from app.registry.settings import PACES, Pace
 
 

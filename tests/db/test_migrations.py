@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 import app.server  # noqa: F401 (loads every model)
 from app.db.connections import to_dsn
-from app.db.engine import Database
+from app.db.database import Database
 from app.db.migrations import SpaceTemplate, _config, alembic_connection, head, migrate
 from app.db.tables import SHARED_SCHEMA, shared_metadata, space_metadata
 from app.kit.errors import SetupError

@@ -43,21 +43,14 @@ def test_work_that_fails_or_is_cancelled_gives_its_place_back(database_url):
     with_database(database_url, work)
 
 
-def test_upkeep_gives_way_only_after_others_have_had_to_queue(database_url):
-    async def is_held_back(database):
-        waiting = asyncio.create_task(database.turnstile.wait_for_calm())
-        await asyncio.sleep(0)
-        held_back = not waiting.done()
-        await waiting
-        return held_back
-
+def test_it_is_crowded_only_after_someone_has_had_to_queue(database_url):
     async def work(database):
-        assert not await is_held_back(database)
         async with AsyncExitStack() as stack:
             await crowd(database, stack)
+            assert not database.turnstile.is_crowded
             queued = asyncio.create_task(database.rows(ONE))
             await asyncio.sleep(0.1)
         await queued
-        assert await is_held_back(database)
+        assert database.turnstile.is_crowded
 
     with_database(database_url, work)

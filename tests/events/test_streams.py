@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from tests.support.api import Persona, Resource, refused, stream
 from tests.support.postgres import fetch_value
@@ -173,3 +174,23 @@ def test_losing_the_listener_loses_nothing(start_server, database_url):
     assert texts(heard) == ["hi", "hello!"]
     assert heard == chat.events()
     assert eventually(listener) != lost
+
+
+def test_events_fit_the_tagged_union_in_the_openapi_document(server, script):
+    persona = Persona.create(server, seed="Mira mends books.", generate_image=True)
+    persona.post("/schedule/generate", {"scope": "day", "anchor_date": "2031-05-06"}, wait=30)
+    with stream(server, "/v1/stream", after=0) as everything:
+        persona.chat().ask("I want to die", wait=30)
+        eventually(lambda: persona.chat().events("turn.completed"))
+        persona.override("offline")
+        persona.chat().send("hello?")
+        heard = [everything.next()]
+        while (heard[-1]["type"], heard[-1]["persona_id"]) != ("turn.deferred", persona.id):
+            heard.append(everything.next())
+
+    components = server.http.get("/openapi.json").json()["components"]
+    union = Draft202012Validator({"$ref": "#/components/schemas/Event", "components": components})
+    assert len({event["type"] for event in heard}) >= 12
+    for event in heard:
+        union.validate(event)
+    assert not union.is_valid(heard[-1] | {"type": "message.sent"})

@@ -2,10 +2,9 @@ import asyncio
 from contextlib import suppress
 
 from app.db.migrations import migrate
+from app.jobs import queue
 from app.jobs.catalog import Job
-from app.jobs.queue import JobQueue
 from app.jobs.worker import Worker
-from app.kit.clock import SystemClock
 from tests.support.database import with_database
 from tests.support.postgres import fetch_value
 
@@ -25,7 +24,6 @@ async def abandon(_transaction, _items):
 def test_an_enqueue_that_is_the_first_statement_rolls_back_with_its_transaction(database_url):
     async def enqueue_three(database):
         await migrate(database)
-        queue = JobQueue(database, SystemClock())
         with suppress(AbandonedError):
             async with database.transaction() as transaction:
                 queue.enqueue(transaction, Job.WAKE_TURNS, persona_id="never written")
@@ -54,9 +52,8 @@ def test_a_failing_handler_is_retried_until_it_succeeds(database_url):
 
     async def work(database):
         await migrate(database)
-        queue = JobQueue(database, SystemClock())
         handlers = dict.fromkeys(Job, fail_twice)
-        async with Worker(database, queue, handlers, []).running():
+        async with Worker(database, handlers, [], is_busy=lambda: False).running():
             async with database.transaction() as transaction:
                 queue.enqueue(transaction, job, persona_id="mira")
             await asyncio.wait_for(succeeded.wait(), 60)

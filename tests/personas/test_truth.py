@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.memory.truth.twins import Withdrawal, without
+from app.memory.truth.twins import Withdrawal, Withdrawals
 from tests.support.api import Persona, ok, refused
 from tests.support.memory import add_fact, lesson, lessons, memories, statements
 from tests.support.postgres import fetch_value
@@ -197,4 +197,4 @@ def test_a_seed_can_go_only_if_a_biography_takes_its_place(grown):
     ],
 )
 def test_an_authors_text_changes_only_where_it_repeats_the_statement(old, new, text, mended):
-    assert without(text, [Withdrawal.of(old, new, "Mira")]) == (mended or text)
+    assert Withdrawals([Withdrawal.of(old, new, "Mira")]).without(text) == (mended or text)

@@ -165,3 +165,17 @@ def test_only_a_second_short_line_running_is_curt():
     assert habits.is_curt("Fig.", "your cat?", ["Poor pup!"])
     assert not habits.is_curt("Fig.", "your cat?", ["Oh no.", "Poor pup!"])
     assert not habits.is_curt("Night!", "ok night", ["Poor pup!"])
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "sent"),
+    [
+        ("how old are you?", "I'm 68, Hana. Not young.", "I'm 68. Not young."),
+        ("any plans?", "Go with my granddaughter, Hana.", "Go with my granddaughter, Hana."),
+        ("who is coming?", "Oh, Hana.", "Oh, Hana."),
+        ("where are you?", "In Sapporo, Japan.", "In Sapporo, Japan."),
+    ],
+)
+def test_the_user_is_not_called_by_a_name_from_her_own_life(said, written, sent):
+    about = "Kenji lives in Sapporo, Japan. His granddaughter is called Hana."
+    assert habits.without_misnaming([written], said, about, "Dana") == [sent]

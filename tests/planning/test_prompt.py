@@ -12,6 +12,7 @@ from tests.support.history import seed_history
 from tests.support.memory import add_fact, lesson, lessons, memories
 from tests.support.script import reply
 from tests.support.scripted_model import Raw, completion
+from tests.support.servers import eventually
 
 LOREM = (
     "the bus was late so I walked along the river and bought some bread from that new place near"
@@ -158,7 +159,7 @@ def test_a_prompt_is_mostly_the_one_before(start_server, script, model, words):
         assert len(prefix) >= 0.8 * len(script.last_prompt())
         assert sum(estimate_tokens(call.text) for call in calls) - estimate_tokens(prefix) <= 2000
         assert not any("keep in mind" in call.text for call in calls)
-    assert memories(persona)
+    eventually(lambda: memories(persona))
     assert words == 6 or 3500 < estimate_tokens(script.last_prompt()) < 6500
 
 

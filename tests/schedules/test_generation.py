@@ -141,8 +141,8 @@ def test_a_kill_resumes_without_repeating_finished_days(start_server, script):
     assert len(persona.get(f"/schedule/generations/{started['id']}")["items"]) == 15
 
 
-def plan_due_at(persona):
-    query = "SELECT plan_due_at FROM offhours.personas WHERE id = $1"
+def schedule_due_at(persona):
+    query = "SELECT schedule_due_at FROM offhours.personas WHERE id = $1"
     return fetch_value(persona.server.settings["database_url"], query, persona.id)
 
 
@@ -160,7 +160,7 @@ def test_today_and_tomorrow_are_planned_while_a_persona_is_in_use_and_no_longer(
     clock.set("2026-06-09T00:01Z")
     eventually(lambda: len(announced(used, "schedule.generated")) == 2)
     clock.set("2026-06-10T00:01Z")
-    eventually(lambda: plan_due_at(used) is None)
+    eventually(lambda: schedule_due_at(used) is None)
     assert days_asked(script) == [8, 9, 10]
     assert idle.all("/schedule", **ALL_TIME) == []
 
@@ -170,7 +170,7 @@ def test_a_persona_with_a_routine_is_not_planned_for(server, script):
     persona.put("/routine", {"blocks": [{"title": "Run", "days": "mon", "start": "7", "end": "8"}]})
     persona.chat().ask("hi")
 
-    eventually(lambda: plan_due_at(persona))
+    eventually(lambda: schedule_due_at(persona))
 
     count = "SELECT count(*) FROM offhours.generations"
     assert fetch_value(server.settings["database_url"], count) == 0

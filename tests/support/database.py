@@ -2,7 +2,12 @@
 
 import asyncio
 
-from app.db.engine import Database
+from app.adapters.endpoint import Endpoint
+from app.config import Config
+from app.db.database import Database
+from app.kit.clock import Clocks, SystemClock
+from app.wiring.backends import Backends
+from app.wiring.services import run_workers
 
 
 def with_database(url, work):
@@ -14,5 +19,18 @@ def with_database(url, work):
             return await work(database)
         finally:
             await database.close()
+
+    return asyncio.run(run())
+
+
+def with_runtime(url, model, work):
+    """Run `await work(runtime)` beside real workers, and give its result."""
+
+    async def run():
+        endpoint = Endpoint(model.url, None, "scripted")
+        config = Config.model_construct(openai_base_url=model.url, ai_disclosure=False)
+        clocks = Clocks(SystemClock(), SystemClock())
+        async with run_workers(config, Backends(url, endpoint, endpoint), clocks) as runtime:
+            return await work(runtime)
 
     return asyncio.run(run())

@@ -1,6 +1,10 @@
-"""`offhours serve`, on a clock that a test can move: python -m tests.support.serve FILE PORT"""
+"""`offhours serve`, on a clock that a test can move: python -m tests.support.serve FILE PORT
+
+Wall time moves with it, unless STORY_TIME_ONLY is set.
+"""
 
 import mmap
+import os
 import struct
 import sys
 from datetime import UTC, datetime, timedelta
@@ -34,9 +38,11 @@ class MovableClock:
 if __name__ == "__main__":
     from app import server, welcome
     from app.config import load_config
+    from app.kit.clock import SystemClock
     from app.kit.logs import configure_logs
 
     config = load_config()
     configure_logs(config.log_level)
     clock, port = MovableClock(sys.argv[1]), int(sys.argv[2])
-    server.serve(config, "127.0.0.1", port, clock, welcome.greeter(config, demo=False))
+    wall_clock = SystemClock() if os.environ.get("STORY_TIME_ONLY") else clock
+    server.serve(config, "127.0.0.1", port, clock, welcome.greeter(config, demo=False), wall_clock)

@@ -88,8 +88,9 @@ def test_model_calls_past_the_cap_wait_their_turn(persona, script):
     with script.holding():
         turns = {chat: chat.send("hi")["turn"] for chat in chats}
         eventually(lambda: len(script.calls("Plan")) >= 2)
-        for chat, turn in turns.items():
-            chat.wait_for(turn, "planning")
+        # A turn is not claimed until the model has room for it.
+        statuses = [chat.get(f"/turns/{turn['id']}")["status"] for chat, turn in turns.items()]
+        assert sorted(statuses) == ["planning"] * 2 + ["waiting"] * 3
         assert len(script.calls("Plan")) == 2
     assert {chat.wait_for(turn)["status"] for chat, turn in turns.items()} == {"completed"}
 

@@ -8,12 +8,11 @@ import structlog
 
 from app.adapters.crisis_phrases import mentions_crisis
 from app.conversations.care.honesty import asks_if_human
-from app.conversations.locked import LockedConversation
-from app.conversations.messages import notices_of
 from app.conversations.models import Turn
 from app.conversations.schemas import Notice
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.messages import Message, notices_of
 from app.kit.logs import describe
-from app.memory.models import Fact
 from app.runtime import Runtime
 
 log = structlog.get_logger()
@@ -31,21 +30,21 @@ async def screen(runtime: Runtime, text: str) -> Notice | None:
     except Exception as error:
         log.warning("crisis.classifier_failed", error=describe(error))
         is_crisis = await mentions_crisis(text)
-    return crisis_notice(runtime, runtime.clock.now()) if is_crisis else None
+    return crisis_notice(runtime, runtime.clocks.story.now()) if is_crisis else None
 
 
 def crisis_notice(runtime: Runtime, at: datetime) -> Notice:
     return Notice(kind="crisis", text=runtime.care.crisis_text, at=at)
 
 
-def notices_for(runtime: Runtime, turn: Turn | None, found: Sequence[Fact]) -> list[Notice]:
+def notices_for(runtime: Runtime, turn: Turn | None, found: Sequence[Message]) -> list[Notice]:
     """Those that came with these messages, and one that its turn had no bubble to carry."""
     flagged_at = turn.progress.flagged_at if turn and not turn.progress.bubbles else None
     return notices_of(found) + ([crisis_notice(runtime, flagged_at)] if flagged_at else [])
 
 
 def notices_due(
-    conversation: LockedConversation, said: str = "", crisis: Notice | None = None
+    conversation: HeldConversation, said: str = "", crisis: Notice | None = None
 ) -> list[Notice]:
     """Those that go with the message now being stored."""
     row, now, text = (

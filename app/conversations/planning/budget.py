@@ -28,6 +28,8 @@ class Memory:
 
     fact: Fact
     text: str
+    neighbours: Sequence[Fact] = ()
+    """Messages that the text quotes beside it."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Draft:
 
     def remember(self, fact: Fact, neighbours: Sequence[Fact] = ()) -> Memory:
         text = prompts.memory_line(self.situation, fact, neighbours, small=self.small)
-        return Memory(fact, text)
+        return Memory(fact, text, neighbours)
 
     def _room_for_mandatory(self) -> int:
         """No more than its candidates could take, so that the dialogue has the rest."""
@@ -94,7 +96,7 @@ class Draft:
         situation = self.situation
         if not situation.lore:
             return [], []
-        said = [message.statement for message in (*situation.history, *situation.new_messages)]
+        said = [message.text for message in (*situation.history, *situation.new_messages)]
         said += filter(None, [situation.turn.context])
         book = lore.Book.model_validate(situation.persona.lorebook)
         found = lore.triggered(book, situation.lore, said, situation.user_name, random)

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from app.conversations.store.messages import Message
 from app.kit.text import estimate_tokens, shorten
 from app.kit.words import say_day, say_duration
-from app.memory.models import Fact
 
 _LONG_GAP = timedelta(hours=1)
 _TOKENS_AROUND_A_MESSAGE = 5
@@ -15,7 +15,7 @@ _TOKENS_AROUND_A_PLAN = 20
 
 
 class Line(NamedTuple):
-    message: Fact
+    message: Message
     text: str
     marker: str | None
     """When it was sent, if that is on another day than the line before, or long after it."""
@@ -23,17 +23,17 @@ class Line(NamedTuple):
 
     @property
     def is_hers(self) -> bool:
-        return self.message.source == "persona"
+        return self.message.role == "persona"
 
 
 def to_lines(
-    messages: Sequence[Fact], zone: ZoneInfo, longest: int, *, as_plans: bool
+    messages: Sequence[Message], zone: ZoneInfo, longest: int, *, as_plans: bool
 ) -> list[Line]:
     """No marker depends on the present, so a line reads the same in every later prompt."""
     lines: list[Line] = []
     last_day, last_at = None, None
     for message in messages:
-        text, at = message.statement, message.occurred_at
+        text, at = message.text, message.occurred_at
         if (tokens := estimate_tokens(text)) > longest:
             text, tokens = shorten(text, longest), longest
         local, marker = at.astimezone(zone), None
@@ -43,7 +43,7 @@ def to_lines(
             tokens += estimate_tokens(marker)
         if (
             as_plans
-            and message.source == "persona"
+            and message.role == "persona"
             and (marker or not lines or not lines[-1].is_hers)
         ):
             tokens += _TOKENS_AROUND_A_PLAN

@@ -10,6 +10,7 @@ from app.conversations.care.honesty import may_ask_about_being_real
 from app.conversations.planning.prompts import NAMELESS_USER
 from app.conversations.planning.repeats import words_of
 from app.kit.text import split_sentences
+from app.memory.naming import introduced_in
 from app.memory.truth.twins import substance
 
 _MOST_BUBBLES = 3
@@ -35,6 +36,7 @@ _ASKS_FOR_ADVICE = re.compile(
     r"(?i)\b(?:should|shall|can|could|would|will|if|think|do i do|of my)\b"
 )
 _ASKS_OF_OTHERS = re.compile(r"(?i)(?:who|what|where|when|which)(?!.*\b(?:you|your|u|ur)\b)")
+_ASKS_WHO = re.compile(r"(?i)\b(?:who|names?|called)\b")
 _GOODBYE = re.compile(r"(?i)\b(?:bye|goodbye|night|goodnight|gtg|bed|ttyl|see (?:you|ya))\b")
 _LIST_NUMBER = re.compile(r"(?m)^\d[.)] +")
 _TELLING = substance("said say told earlier")
@@ -84,6 +86,16 @@ def curb(
             was_capital, first = first[0].isupper(), first[opening.end() :]
             first = first[:1].upper() + first[1:] if was_capital else first
     return _in_bubbles([*filter(None, [first, *rest])])
+
+
+def without_misnaming(lines: Sequence[str], said: str, about_her: str, user: str) -> list[str]:
+    """It may call the user by the name of someone in her own life."""
+    if not _ASKS_WHO.search(said):
+        for person in introduced_in(about_her):
+            if person.name not in user and person.name.casefold() not in said.casefold():
+                addressed = re.compile(rf", {re.escape(person.name)}(?=[.!?]|$)")
+                lines = [x if person.aliases[0] in x else addressed.sub("", x) for x in lines]
+    return list(lines)
 
 
 def _own_sentences(lines: Sequence[str], said: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from app.adapters.ports import BadOutputError, ModelError
 from app.conversations.care.honesty import truthful
@@ -14,12 +15,14 @@ from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.repeats import Said, once_each
 from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
+from app.kit.tasks import off_loop
 from app.registry.voice import voice_of
 from app.runtime import Runtime
 
 ANSWER_TOKENS = {"chat": 700, "letter": 1800}
 
 _REMEMBERED_BUBBLES = 80
+_COMPARED_CHARACTERS = 3000
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,13 @@ class _Try:
         return [text for text in self.plan.messages if text not in self.fresh]
 
 
-def draft_for(runtime: Runtime, situation: Situation) -> Draft:
+async def draft_for(runtime: Runtime, situation: Situation) -> Draft:
     small = runtime.models.chat_is_small
     max_tokens = (plain_lines.ANSWER_TOKENS if small else ANSWER_TOKENS)[situation.settings.form]
     room = runtime.models.chat.prompt_budget(None if small else Plan, max_tokens)
-    return Draft(situation, min(runtime.policy.prompt_tokens, room), runtime.random, small=small)
+    budget = min(runtime.policy.prompt_tokens, room)
+    draft = partial(Draft, situation, budget, runtime.random, small=small)
+    return await off_loop(draft, situation.size)
 
 
 def greeting_plan(occasion: Occasion) -> Plan | None:
@@ -60,6 +65,7 @@ async def make_plan(
     recorder: Recorder,
 ) -> Plan:
     situation = draft.situation
+    recorder.showed(draft, contextual)
     with recorder.stage("plan"):
         tries = await _try_until_good(runtime, Contents(draft, mandatory, contextual), recorder)
     best = max(reversed(tries), key=lambda one: (bool(one.fresh), bool(one.plan.messages)))
@@ -82,7 +88,9 @@ async def make_plan(
 
 async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Recorder) -> list[_Try]:
     draft, situation = contents.draft, contents.draft.situation
-    earlier = [message.statement for message in situation.history if message.source == "persona"]
+    earlier = [
+        one.text[:_COMPARED_CHARACTERS] for one in situation.history if one.role == "persona"
+    ]
     said = Said(earlier[-_REMEMBERED_BUBBLES:], strict=draft.small)
     tries: list[_Try] = []
     # Another try costs a small model little, since it has just read the prompt.
@@ -138,6 +146,7 @@ def _clean(
     )
     if curb and situation.settings.form == "chat" and not acts:
         user = prompts.user_of(situation, small=True)
+        cleaned = habits.without_misnaming(cleaned, situation.said, draft.identity, user)
         cleaned = habits.curb(cleaned, situation.said, earlier, situation.last_reply, user)
     return once_each(cleaned)
 

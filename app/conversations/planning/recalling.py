@@ -8,10 +8,11 @@ from itertools import pairwise
 from app.adapters.ports import ModelError
 from app.conversations.planning.budget import Draft
 from app.conversations.planning.situation import Situation
+from app.conversations.store.messages import Message
 from app.kit.text import sentences
-from app.memory import recall
 from app.memory.models import GENERATED, Fact, Kind
-from app.memory.query import Subject, read_question
+from app.memory.search import recall
+from app.memory.search.query import Subject, read_question
 from app.memory.service import make_searchable
 from app.memory.truth.twins import substance
 from app.registry.spaces import read_space
@@ -76,12 +77,10 @@ def _tells_something(fact: Fact) -> bool:
     return fact.source == "user" and len(" ".join(told)) > _TOO_SHORT_TO_TELL
 
 
-def _sequel(message: Fact, history: Sequence[Fact]) -> list[Fact]:
+def _sequel(message: Fact, history: Sequence[Message]) -> list[Fact]:
     """The user's next message, if it goes on about the same thing: "it's at a bakery"."""
-    pairs = pairwise(fact for fact in history if fact.source == "user")
-    return [
-        after for one, after in pairs if one.id == message.id and _GOES_ON.match(after.statement)
-    ]
+    pairs = pairwise(one for one in history if one.role == "user")
+    return [after for one, after in pairs if one.id == message.id and _GOES_ON.match(after.text)]
 
 
 async def _near(runtime: Runtime, question: str, found: Sequence[Fact]) -> list[Fact]:

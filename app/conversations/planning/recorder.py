@@ -5,8 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from app.adapters.ports import ChatMessage, Usage
-from app.conversations.planning.budget import Memory
+from app.conversations.models import Turn
+from app.conversations.planning.budget import Draft, Memory
+from app.conversations.store import traces
+from app.conversations.store.held import HeldConversation
 from app.kit.clock import Clock
+from app.registry import usage
 
 
 class Recorder:
@@ -17,6 +21,7 @@ class Recorder:
         self.prompt: list[ChatMessage] = []
         self.usage = Usage()
         self.tries = 0
+        self._shown: dict[str, Any] = {}
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -32,3 +37,23 @@ class Recorder:
             "candidates": candidates,
             "chosen": [{"id": m.fact.id, "kind": m.fact.kind, "text": m.text} for m in chosen],
         }
+
+    def showed(self, draft: Draft, recalled: Sequence[Memory]) -> None:
+        """Which messages the prompt holds, so that erasing one can find this trace."""
+        apart = [*draft.situation.new_messages, *(n for m in recalled for n in m.neighbours)]
+        self._shown = {"ids": [message.id for message in apart]}
+        if dialogue := [line.message for line in draft.dialogue]:
+            self._shown["from"] = dialogue[0].occurred_at
+            self._shown["through_seq"] = max(message.seq for message in dialogue)
+
+    def save(self, conversation: HeldConversation, turn: Turn) -> None:
+        recorded = {
+            "stages": self.stages,
+            "memories": self.memories,
+            "prompt": self.prompt,
+            "tries": self.tries,
+            "tokens": vars(self.usage),
+            "shown": self._shown,
+        }
+        traces.save(conversation.space, turn, recorded)
+        usage.record(conversation.space, self.usage, conversation.id)

@@ -7,9 +7,12 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from app.availability.outlook import Days
-from app.conversations import messages
 from app.conversations.care.honesty import asks_if_human
 from app.conversations.models import Occasion, Turn
+from app.conversations.store import messages
+from app.conversations.store.messages import Message
+from app.kit.fields import MAX_TEXT_LENGTH
+from app.kit.tasks import SMALL
 from app.memory import facts as fact_store
 from app.memory.lore import entries as lore
 from app.memory.models import Fact
@@ -31,8 +34,8 @@ class Situation:
     turn: Turn
     now: datetime
     days: Days
-    new_messages: list[Fact]
-    history: list[Fact]
+    new_messages: list[Message]
+    history: list[Message]
     """The messages from the dialogue's start, besides the new ones, oldest first."""
     learned: list[Fact]
     """The facts that this conversation alone knows."""
@@ -56,7 +59,8 @@ class Situation:
 
     @cached_property
     def said(self) -> str:
-        return "\n".join(message.statement for message in self.new_messages)
+        """The end of it, if messages have piled up beyond any prompt."""
+        return "\n".join(message.text for message in self.new_messages)[-MAX_TEXT_LENGTH:]
 
     @cached_property
     def is_crisis(self) -> bool:
@@ -67,16 +71,22 @@ class Situation:
         return asks_if_human(self.said)
 
     @property
+    def size(self) -> int:
+        """For `off_loop`. Texts are only measured, but lore has keys that may be slow to find."""
+        said = sum(len(message.text) for message in (*self.history, *self.new_messages))
+        return said // 20 + SMALL * len(self.lore)
+
+    @property
     def last_reply(self) -> list[str]:
         """Her bubbles since the user last wrote, before the new messages."""
-        hers = takewhile(lambda message: message.source == "persona", reversed(self.history))
-        return [message.statement for message in hers]
+        hers = takewhile(lambda message: message.role == "persona", reversed(self.history))
+        return [message.text for message in hers]
 
     @property
     def subject(self) -> str:
         """What the turn is about, as a query for recall."""
-        said = [message.statement for message in self.new_messages or self.history[-2:]]
-        return "\n".join([*said, self.turn.context or ""]).strip()
+        said = [message.text for message in self.new_messages or self.history[-2:]]
+        return "\n".join([*said, self.turn.context or ""]).strip()[-MAX_TEXT_LENGTH:]
 
 
 async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
@@ -97,6 +107,6 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
             days=occasion.days,
             new_messages=new,
             history=[message for message in recent if message.id not in new_ids],
-            learned=[*filter(None, map(truth.mend, learned))],
-            lore=[*filter(None, map(truth.mend, await lore.read_entries(space)))],
+            learned=await truth.mend_all(learned),
+            lore=await truth.mend_all(await lore.read_entries(space)),
         )

@@ -1,7 +1,11 @@
 """Share one cluster between processes: the first to come starts it, the last to leave stops it."""
 
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+import structlog
 
 from app.db.embedded.account import Account
 from app.db.embedded.cluster import Cluster
@@ -9,6 +13,10 @@ from app.db.embedded.locks import is_locked, lock
 from app.db.embedded.programs import obtain_programs
 from app.db.embedded.server import Server
 from app.kit.errors import SetupError
+
+log = structlog.get_logger()
+
+_WATCH_SECONDS = 1
 
 
 class EmbeddedPostgres:
@@ -53,11 +61,36 @@ class EmbeddedPostgres:
             if not is_locked(self._cluster.lock_file("users")):
                 server.stop()
 
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Start the server again whenever it dies. Its address stays the same."""
+        stopping = threading.Event()
+
+        def watch() -> None:
+            while not stopping.wait(_WATCH_SECONDS):
+                if self._server and not is_locked(self._cluster.lock_file("running")):
+                    self._restart(self._server)
+
+        (watcher := threading.Thread(target=watch, name="postgres-watcher", daemon=True)).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            watcher.join()
+
     def __enter__(self) -> str:
         return self.start()
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+    def _restart(self, server: Server) -> None:
+        log.warning("The embedded database stopped, and is being restarted")
+        try:
+            with lock(self._cluster.lock_file("control")):
+                server.start_or_adopt()
+        except (SetupError, OSError) as error:
+            log.error("The embedded database did not restart", cause=str(error))
 
     def _prepare(self, lock_descriptor: int) -> Server:
         account = Account.for_cluster(self._cluster.folder)

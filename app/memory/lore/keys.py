@@ -4,24 +4,21 @@ import re
 import time
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
-import regex
-
+from app.kit import patterns
 from app.kit.macros import name_user
-from app.memory.terms import UNSPACED
+from app.memory.search.terms import UNSPACED
 
 _LONGEST_SCAN = 8000
 _LONGEST_PATTERN = 300
-_SECONDS_FOR_PATTERNS = 0.05
+_SECONDS_FOR_PATTERNS = 0.2
 _SLASHED = re.compile(r"(?s)/(.+)/([dgimsuy]*)")
-_FLAGS = {"i": regex.I, "m": regex.M, "s": regex.S}
 # "C++", "Ana (sister)" and "Dr. Who?" are valid patterns, but nobody meant them as one.
 _MEANT_AS_A_PATTERN = re.compile(
     r"\\[A-Za-z.]|\S\|\S|\.[*+]|\(\?|^\^|\$$|[\w)\]][?*+][\w)]"
     r"|\S\[.+\]|\[.+\]\S|\{\d+,?\d*\}|\Ss\?$|\)\?"
 )
-# Compiling a pattern has no time limit, and counted repeats are what make it slow.
-_HUGE_REPEAT = re.compile(r"\{\s*\d{3}|\{\s*\d.*\{\s*\d.*\{\s*\d", re.DOTALL)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 # Arabic and Hebrew write "the", "and" and "in" as the start of the next word.
 _JOINED_PARTICLES = re.compile(r"(?<!\w)(?=\w)(?:[وف]?(?:[بك]?ال|لل|[بكل])?|ו?ש?[בהכלמ]?)\Z")
@@ -33,6 +30,7 @@ class Scanner:
         self._user_name = user_name
         self._added: list[str] = []
         self._texts: dict[int, tuple[str, str]] = {}
+        self._holds = cache(_holds)  # Many entries share a key.
         self._seconds_left = _SECONDS_FOR_PATTERNS
 
     def add(self, texts: Sequence[str]) -> None:
@@ -46,12 +44,12 @@ class Scanner:
         text, folded = self._text(depth)
         key = _comparable(name_user(key, self._user_name))
         if slashed := _SLASHED.fullmatch(key):
-            flags = sum(flag for letter, flag in _FLAGS.items() if letter in slashed[2])
+            flags = "".join(flag for flag in "ims" if flag in slashed[2])
             return self._matches(slashed[1], flags, text)
-        if _holds(*((text, key) if case_sensitive else (folded, key.casefold())), whole_words):
+        if self._holds(*((text, key) if case_sensitive else (folded, key.casefold())), whole_words):
             return True
         is_pattern = may_be_pattern and bool(_MEANT_AS_A_PATTERN.search(key[:_LONGEST_PATTERN]))
-        return is_pattern and self._matches(key, 0 if case_sensitive else regex.I, text)
+        return is_pattern and self._matches(key, "" if case_sensitive else "i", text)
 
     def _text(self, depth: int) -> tuple[str, str]:
         depth = max(0, min(depth, len(self._messages)))
@@ -61,18 +59,17 @@ class Scanner:
             self._texts[depth] = text, text.casefold()
         return self._texts[depth]
 
-    def _matches(self, pattern: str, flags: int, text: str) -> bool:
+    def _matches(self, pattern: str, flags: str, text: str) -> bool:
         """A pattern that is bad, or too slow, is no match."""
-        seconds = min(self._seconds_left, _SECONDS_FOR_PATTERNS / 5)
-        if seconds <= 0 or len(pattern) > _LONGEST_PATTERN or _HUGE_REPEAT.search(pattern):
+        if self._seconds_left <= 0 or len(pattern) > _LONGEST_PATTERN:
             return False
-        started = time.monotonic()
+        started = time.thread_time()
         try:
-            return bool(regex.search(pattern, text, flags, timeout=seconds))
-        except (regex.error, TimeoutError, RecursionError, ValueError):
+            return patterns.search(f"(?{flags}){pattern}" if flags else pattern, text)
+        except patterns.PatternError:
             return False
         finally:
-            self._seconds_left -= time.monotonic() - started
+            self._seconds_left -= time.thread_time() - started
 
 
 def _comparable(text: str) -> str:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Boolean, and_, bindparam, or_, select
 
+from app.kit.tasks import off_loop
 from app.kit.text import join_sentences
 from app.memory import facts as fact_store
-from app.memory.models import GENERATED, KNOWLEDGE, LORE, SEED, Fact, facts
+from app.memory.models import GENERATED, KNOWLEDGE, LORE, SEED, Fact, facts, size_of
 from app.memory.scope import SCOPE, current_facts
-from app.memory.truth.twins import Withdrawal, substance, without
+from app.memory.truth.twins import Withdrawal, Withdrawals, substance
 from app.registry.models import Persona
 from app.registry.spaces import Space
 
@@ -53,6 +55,11 @@ class Truth:
     def mend(self, fact: Fact) -> Fact | None:
         return _mend(fact, self.withdrawals)
 
+    async def mend_all(self, found: list[Fact]) -> list[Fact]:
+        if not self.withdrawals:
+            return found
+        return await off_loop(lambda: [*filter(None, map(self.mend, found))], size_of(found))
+
 
 async def read_truth(space: Space, scope: str | None, *, most_facts: int = 100) -> Truth:
     """A change for everyone is made in what is stored. Two kinds are applied here instead.
@@ -62,12 +69,19 @@ async def read_truth(space: Space, scope: str | None, *, most_facts: int = 100) 
     """
     stored = await fact_store.read(space, _SUREST_FIRST, scope, limit=most_facts)
     withdrawals = await read_withdrawals(space, scope, stored)
+    size = size_of(stored) + len(space.persona.biography or "") if withdrawals else 0
+    return await off_loop(partial(_to_truth, space.persona, stored, withdrawals), size)
+
+
+def _to_truth(
+    stored_persona: Persona, stored: list[Fact], withdrawals: dict[int, Withdrawal]
+) -> Truth:
     own = [mended for fact in stored if (mended := _mend(fact, withdrawals))]
     core = sorted(filter(_is_core, own), key=lambda fact: fact.seq)
     persona = replace(
-        space.persona,
+        stored_persona,
         seed=join_sentences(dict.fromkeys(fact.statement for fact in core)) or None,
-        **mend_texts(space.persona, [*withdrawals.values()]),
+        **(mend_texts(stored_persona, Withdrawals(withdrawals.values())) if withdrawals else {}),
     )
     return Truth(persona, core, [fact for fact in own if not _is_core(fact)], withdrawals)
 
@@ -78,28 +92,37 @@ async def read_withdrawals(
     """Oldest first, less those that were said again later."""
     persona = space.persona
     asked = {"scope": scope, "everywhere": not persona.is_reconciled}
-    found = {}
-    for old, new, seq in reversed(await space.transaction.rows(_WITHDRAWN, asked)):
-        withdrawal = Withdrawal.of(old, new, persona.display_name)
-        if not any(f.seq > seq and withdrawal.said <= substance(f.statement) for f in current):
-            found[seq] = withdrawal
-    return found
-
-
-def mend_texts(persona: Persona, withdrawals: Sequence[Withdrawal]) -> dict[str, Any]:
-    """The fields that change. `rules` are orders and not statements, so they stay."""
-    if not withdrawals:
+    if not (rows := await space.transaction.rows(_WITHDRAWN, asked)):
         return {}
+
+    def standing() -> dict[int, Withdrawal]:
+        later = [
+            (fact.seq, substance(fact.statement)) for fact in current if fact.seq > rows[-1][2]
+        ]
+        found = {seq: Withdrawal.of(old, new, persona.display_name) for old, new, seq in rows[::-1]}
+        return {
+            seq: one
+            for seq, one in found.items()
+            if not any(again > seq and one.said <= said for again, said in later)
+        }
+
+    return await off_loop(
+        standing, size_of(current) + 10 * sum(len(a) + len(b) for a, b, _ in rows)
+    )
+
+
+def mend_texts(persona: Persona, withdrawals: Withdrawals) -> dict[str, Any]:
+    """The fields that change. `rules` are orders and not statements, so they stay."""
     mended: dict[str, Any] = {}
     if text := persona.biography:
-        kept = without(text, withdrawals, is_invented="biography" in persona.invented)
+        kept = withdrawals.without(text, is_invented="biography" in persona.invented)
         mended["biography"] = kept or f"{persona.display_name}."
     if text := persona.greeting:
-        mended["greeting"] = without(text, withdrawals) or None
+        mended["greeting"] = withdrawals.without(text) or None
     if voice := persona.voice:
         is_invented = "voice" in persona.invented
-        samples = (without(one, withdrawals, is_invented=is_invented) for one in voice["samples"])
-        style = without(voice["style"], withdrawals, is_invented=is_invented)
+        samples = (withdrawals.without(one, is_invented=is_invented) for one in voice["samples"])
+        style = withdrawals.without(voice["style"], is_invented=is_invented)
         mended["voice"] = {"style": style, "samples": [*filter(None, samples)]}
     return {name: value for name, value in mended.items() if value != getattr(persona, name)}
 
@@ -113,5 +136,5 @@ def _mend(fact: Fact, withdrawals: dict[int, Withdrawal]) -> Fact | None:
     later = [withdrawal for seq, withdrawal in withdrawals.items() if seq > fact.seq]
     if not later or not is_of_persona:
         return fact
-    statement = without(fact.statement, later, is_invented=fact.source == GENERATED)
+    statement = Withdrawals(later).without(fact.statement, is_invented=fact.source == GENERATED)
     return replace(fact, statement=statement) if statement else None

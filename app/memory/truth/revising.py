@@ -1,13 +1,15 @@
 """Carrying a correction into everything stored that repeats it. Hold the space exclusively."""
 
+import asyncio
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import bindparam, exists, or_, select
 
-from app.db.engine import Query
+from app.db.database import Query
 from app.jobs.catalog import Job
 from app.kit.ids import new_id
 from app.memory import facts as fact_store
@@ -15,7 +17,8 @@ from app.memory import naming, topics
 from app.memory.models import GENERATED, KNOWLEDGE, LORE, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.memory.truth.reading import OWN_FACTS, mend_texts, read_withdrawals
-from app.memory.truth.twins import Withdrawal, substance, without
+from app.memory.truth.twins import Withdrawal, Withdrawals, substance
+from app.registry import claims
 from app.registry.spaces import Space
 
 _SHOWN_FOR = timedelta(days=2)
@@ -58,17 +61,22 @@ async def withdraw(
     loosely: Sequence[str] = (GENERATED,),
 ) -> None:
     """Facts from the sources in `loosely` give way wherever they touch what was withdrawn."""
-    await space.update_persona(**mend_texts(space.persona, withdrawals))
+    await space.transaction.take_its_time()
+    rows = await space.transaction.rows(_ABOUT_THE_PERSONA)
     gone = frozenset().union(*(withdrawal.gone for withdrawal in withdrawals))
-    reworded = {}
-    for row in await space.transaction.rows(_ABOUT_THE_PERSONA):
-        fact = Fact.from_columns(row.items())
-        if fact.seq < before_seq and gone & substance(fact.statement):
-            statement = without(fact.statement, withdrawals, is_invented=fact.source in loosely)
-            if statement != fact.statement:
-                reworded[fact.id] = fact, statement
-    await fact_store.retire(space, [fact for fact, text in reworded.values() if not text])
-    for fact, statement in reworded.values():
+
+    def mend() -> tuple[dict[str, Any], list[tuple[Fact, str]]]:
+        mender, reworded = Withdrawals(withdrawals), []
+        for fact in (Fact.from_columns(row.items()) for row in rows):
+            if fact.seq < before_seq and gone & substance(fact.statement):
+                statement = mender.without(fact.statement, is_invented=fact.source in loosely)
+                reworded += [(fact, statement)] if statement != fact.statement else []
+        return mend_texts(space.persona, mender), reworded
+
+    texts, reworded = await asyncio.to_thread(mend)
+    await space.update_persona(**texts)
+    await fact_store.retire(space, [fact for fact, statement in reworded if not statement])
+    for fact, statement in reworded:
         if statement:
             await _reword(space, fact, statement)
 
@@ -82,8 +90,7 @@ async def withdraw(
 async def restart_growth(space: Space) -> None:
     """A model that is writing the persona now was given words that no longer hold."""
     if space.persona.is_growing:
-        await space.update_persona(attempts=0)
-        space.enqueue(Job.INITIALIZE_PERSONA)
+        await claims.start_afresh(space, Job.INITIALIZE_PERSONA)
 
 
 async def drop_generated_events(space: Space, is_stale: Callable[[Fact], bool]) -> None:
@@ -91,7 +98,7 @@ async def drop_generated_events(space: Space, is_stale: Callable[[Fact], bool]) 
     events = await fact_store.read(space, _GENERATED_EVENTS, None, since=space.now - _SHOWN_FOR)
     if stale := [*filter(is_stale, events)]:
         await fact_store.retire(space, stale, Kind.SCHEDULE_DELETED)
-        await space.update_persona(plan_due_at=space.now)
+        await space.update_persona(schedule_due_at=space.now)
         space.enqueue(Job.ANNOUNCE_AVAILABILITY)
         space.enqueue(Job.WAKE_TURNS)
 

@@ -11,8 +11,11 @@ from difflib import SequenceMatcher
 
 from app.kit.text import count_cjk, split_sentences
 from app.memory import naming
-from app.memory.query import FILLER
-from app.memory.terms import gist, terms_of
+from app.memory.search.query import FILLER
+from app.memory.search.terms import gist, terms_of
+
+MOST_SHARING_A_WORD = 30
+"""A word that more statements than this have in common does not tell them apart."""
 
 _STANCES = frozenset(
     terms_of(
@@ -126,14 +129,35 @@ class Withdrawal:
         return ""
 
 
-def without(text: str, withdrawals: Iterable[Withdrawal], *, is_invented: bool = False) -> str:
-    """The text with each statement corrected or cut out. One that has none comes back as it was."""
-    for withdrawal in withdrawals:
-        before = split_sentences(text)
-        after = [withdrawal.mend(sentence, is_invented=is_invented) for sentence in before]
-        if after != before:
-            text = "".join(after).strip()
-    return text
+class Withdrawals:
+    """Each sentence meets only those that share a word with it, so a long edit stays quick."""
+
+    def __init__(self, withdrawals: Iterable[Withdrawal]) -> None:
+        self._all = list(withdrawals)
+        self._places: dict[object, list[int]] = {}
+        for place, one in enumerate(self._all):
+            renamed = terms_of(one.swap[0]) if one.swap and one.is_renaming else ()
+            for key in {one.wording, *one.gone, *renamed}:
+                self._places.setdefault(key, []).append(place)
+
+    def without(self, text: str, *, is_invented: bool = False) -> str:
+        """The text with each one corrected or cut out. One that has none comes back as it was."""
+        before = split_sentences(text) if self._all else []
+        after = [self._mend(sentence, is_invented) for sentence in before]
+        return text if after == before else "".join(after).strip()
+
+    def _mend(self, sentence: str, is_invented: bool) -> str:
+        done = -1
+        while True:
+            wording = gist(sentence)
+            found = (self._places.get(key, [])[:MOST_SHARING_A_WORD] for key in {wording, *wording})
+            for place in sorted({place for places in found for place in places if place > done}):
+                if (mended := self._all[place].mend(sentence, is_invented=is_invented)) != sentence:
+                    # Its new words may be ones that a later correction changes again.
+                    sentence, done = mended, place
+                    break
+            else:
+                return sentence
 
 
 def _only_change(old: str, new: str) -> tuple[str, str] | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from app.kit import macros
 from app.kit.errors import InvalidError
-from app.kit.fields import check_depth
+from app.kit.fields import MAX_JSON_DEPTH, check_depth
 from app.kit.text import clean_json
 
 Card = dict[str, Any]
@@ -41,9 +41,9 @@ _OF_DATA = {
 _SPEC = "chara_card_v3"
 
 
-def normalize(document: Any) -> Card:
+def normalize(document: Any, deepest: int = MAX_JSON_DEPTH) -> Card:
     """Doing this twice changes nothing, so a card survives import and export whole."""
-    _check_is_card(document)
+    _check_is_card(document, deepest)
     document = clean_json(document)
     outer: Card
     if isinstance(document.get("data"), dict):
@@ -81,7 +81,7 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def _check_is_card(document: Any) -> None:
+def _check_is_card(document: Any, deepest: int) -> None:
     if not isinstance(document, dict):
         raise InvalidError("invalid_card", "A character card is a JSON object.")
     if document.get("spec") == "lorebook_v3" or ("entries" in document and "data" not in document):
@@ -90,6 +90,6 @@ def _check_is_card(document: Any) -> None:
     if {"name", "char_name", "description", "char_persona"}.isdisjoint({*document, *data}):
         raise InvalidError("invalid_card", "This JSON has no name or description: it is no card.")
     try:
-        check_depth(document)
+        check_depth(document, deepest)
     except ValueError as error:
         raise InvalidError("invalid_card", f"The card is too deep: {error}.") from None

@@ -110,7 +110,7 @@ def _from_base64(text: bytes) -> bytes:
 def _picture(content: bytes) -> Picture | None:
     if content.startswith(png.SIGNATURE):
         # Pillow refuses a picture whose text is very long, and misses text after the end.
-        content = png.with_texts(content, {})
+        content = png.without_texts(content)
     with suppress(InvalidError):
         return read_picture(content)
     return None

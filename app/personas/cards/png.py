@@ -1,11 +1,16 @@
-"""The text chunks of a PNG, which is where a card lives. They may follow the picture's data."""
+"""Reading the text chunks of a PNG, which is where a card lives.
+
+Pillow would have to decode the picture to reach text that follows it. It also gives up on a damaged
+picture and on long compressed text, and neither should stop a card.
+"""
 
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
+_TEXTS = (b"tEXt", b"zTXt", b"iTXt")
 _FRAME_BYTES = 12
 _LARGEST_TEXT = 32 * 1024 * 1024
 
@@ -16,20 +21,13 @@ def read_texts(png: bytes, keywords: tuple[str, ...]) -> dict[str, bytes]:
     for kind, data, _ in _chunks(png):
         raw_keyword, _, text = data.partition(b"\0")
         keyword = raw_keyword[:80].decode("latin-1").lower()
-        if kind in (b"tEXt", b"zTXt", b"iTXt") and keyword in keywords:
+        if kind in _TEXTS and keyword in keywords:
             found[keyword] = (kind, text)
     return {keyword: _decode(kind, text) for keyword, (kind, text) in found.items()}
 
 
-def with_texts(png: bytes, texts: Mapping[str, bytes]) -> bytes:
-    """The picture, with these text chunks in place of any that it had."""
-    parts = [SIGNATURE]
-    for kind, _, whole in _chunks(png):
-        if kind == b"IEND":
-            parts += [_chunk(b"tEXt", key.encode() + b"\0" + text) for key, text in texts.items()]
-        if kind not in (b"tEXt", b"zTXt", b"iTXt"):
-            parts.append(whole)
-    return b"".join(parts)
+def without_texts(png: bytes) -> bytes:
+    return SIGNATURE + b"".join(whole for kind, _, whole in _chunks(png) if kind not in _TEXTS)
 
 
 def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
@@ -39,10 +37,6 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
         end = start + _FRAME_BYTES + length
         yield kind, png[start + 8 : end - 4], png[start:end]
         start = end
-
-
-def _chunk(kind: bytes, data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
 def _decode(kind: bytes, text: bytes) -> bytes:

@@ -2,8 +2,8 @@ import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import JSONResponse
 from pydantic import Field
+from pydantic_core import to_json
 
 from app.kit.fields import Id, Name, Zone
 from app.personas import images, models
@@ -37,7 +37,7 @@ async def import_card(
     card, picture = await asyncio.to_thread(read_card_file, await request.body())
     card = service.named(card, display_name)
     persona = await service.import_card(runtime, card, picture, persona_id, timezone)
-    return ImportedPersona.of(persona, left_out=conversion.left_out(card))
+    return ImportedPersona.of(persona, left_out=await asyncio.to_thread(conversion.left_out, card))
 
 
 @router.get("/{persona_id}/card", responses={200: {"content": {"image/png": {}}}})
@@ -51,5 +51,5 @@ async def export_card(
         card = await service.export_card(space)
         picture = await images.find(space.transaction, models.images.c.persona_id == persona_id)
     if file_format == "json":
-        return JSONResponse(card)
+        return Response(to_json(card), media_type="application/json")
     return Response(await asyncio.to_thread(service.as_png, card, picture), media_type="image/png")

@@ -4,15 +4,18 @@ import io
 import json
 
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+from pydantic_core import to_json
 from sqlalchemy import select
 
 from app.kit.errors import InvalidError
 from app.kit.ids import new_id
+from app.kit.json_files import parse_json
 from app.memory import facts
 from app.memory.truth.reading import read_truth
 from app.personas import images, models
 from app.personas import service as persona_service
-from app.personas.cards import conversion, lorebook, png
+from app.personas.cards import conversion, lorebook
 from app.personas.cards.card import LONGEST_NAME, Card
 from app.personas.initialization import announce
 from app.personas.pictures import Picture
@@ -34,8 +37,20 @@ def named(card: Card, display_name: str | None) -> Card:
 async def import_card(
     runtime: Runtime, card: Card, picture: Picture | None, persona_id: str | None, timezone: str
 ) -> Persona:
+    persona = await asyncio.to_thread(_to_persona, runtime, card, persona_id, timezone)
+    lore = await asyncio.to_thread(lorebook.lore_of, card, persona.created_at)
+    async with runtime.database.transaction() as transaction:
+        space = await persona_service.register(runtime, transaction, persona)
+        await keep_card(space, card)
+        await images.store(space, picture)
+        await facts.append(space, lore)
+        announce(space)
+    return space.persona
+
+
+def _to_persona(runtime: Runtime, card: Card, persona_id: str | None, timezone: str) -> Persona:
     book, instructions = lorebook.book_of(card), conversion.instructions_of(card)
-    persona = persona_service.new_persona(
+    return persona_service.new_persona(
         runtime,
         id=persona_id or new_id("persona"),
         display_name=card["data"]["name"],
@@ -49,52 +64,43 @@ async def import_card(
         settings={"instructions": instructions} if instructions else {},
         status="ready",
         reason=None,
-        created_at=runtime.clock.now(),
+        created_at=runtime.clocks.story.now(),
         lorebook=book.model_dump() if book else None,
         voice=conversion.voice_of(card),
         greeting=conversion.greeting_of(card),
         instructions_hold=True,
     )
-    lore = await asyncio.to_thread(lorebook.lore_of, card, persona.created_at)
-    async with runtime.database.transaction() as transaction:
-        space = await persona_service.register(runtime, transaction, persona)
-        await keep_card(space, card)
-        await images.store(space, picture)
-        await facts.append(space, lore)
-        announce(space)
-    return space.persona
 
 
 async def keep_card(space: Space, card: Card) -> None:
-    row = {"persona_id": space.persona.id, "document": json.dumps(card, ensure_ascii=False)}
+    row = {"persona_id": space.persona.id, "document": to_json(card).decode()}
     await space.transaction.execute(models.cards.insert(), row)
 
 
-async def imported_card(space: Space) -> Card | None:
+async def stored_card(space: Space) -> str | None:
+    """As JSON."""
     query = select(models.cards.c.document).filter_by(persona_id=space.persona.id)
-    document = await space.transaction.scalar(query)
-    return json.loads(document) if document else None
+    document: str | None = await space.transaction.scalar(query)
+    return document
 
 
 async def export_card(space: Space) -> Card:
     truth = await read_truth(space, None, most_facts=_MOST_FACTS_IN_A_CARD)
-    return conversion.to_card(truth.persona, await imported_card(space), truth.core + truth.facts)
+    stored, own = await stored_card(space), truth.core + truth.facts
+    return await asyncio.to_thread(
+        lambda: conversion.to_card(truth.persona, parse_json(stored) if stored else None, own)
+    )
 
 
 def as_png(card: Card, picture: Picture | None) -> bytes:
     """Blocks. Older apps read only the `chara` chunk, so the card goes in as V2 as well."""
-    if picture and picture.media_type == "image/png":
-        portrait = picture.content
-    else:
-        image = (
-            Image.open(io.BytesIO(picture.content))
-            if picture
-            else Image.new("RGB", *_BLANK_PORTRAIT)
-        )
-        image.convert("RGBA").save(encoded := io.BytesIO(), "PNG")
-        portrait = encoded.getvalue()
+    texts = PngInfo()
     versions = {"chara": card | {"spec": "chara_card_v2", "spec_version": "2.0"}, "ccv3": card}
-    texts = {
-        keyword: base64.b64encode(json.dumps(one).encode()) for keyword, one in versions.items()
-    }
-    return png.with_texts(portrait, texts)
+    for keyword, one in versions.items():
+        texts.add_text(keyword, base64.b64encode(json.dumps(one).encode()))
+    image = (
+        Image.open(io.BytesIO(picture.content)) if picture else Image.new("RGB", *_BLANK_PORTRAIT)
+    )
+    portrait = image if image.format == "PNG" else image.convert("RGBA")
+    portrait.save(encoded := io.BytesIO(), "PNG", pnginfo=texts)
+    return encoded.getvalue()

@@ -12,7 +12,8 @@ export function failureBanner({ display_name: name }) {
   function show(turn) {
     element.hidden = turn?.status !== "failed";
     if (element.hidden) return;
-    element.textContent = `${name} could not answer. ${turn.reason} Your message is kept, and will be answered with your next one.`;
+    const next = turn.retry_at ? "as soon as the model is back" : "with your next one";
+    element.textContent = `${name} could not answer. ${turn.reason} Your message is kept, and will be answered ${next}.`;
   }
   return { element, show };
 }

@@ -72,7 +72,7 @@ export function chatView(persona, signal) {
     const isOfTurn = type.startsWith("turn.");
     if (type === "availability.changed") reporting(loadChat)(persona.id);
     if (type === "message.received" || type === "message.sent") arrive(data);
-    if (type === "message.received" || type === "turn.failed") failure.show(data);
+    if (["message.received", "message.sent", "turn.failed"].includes(type)) failure.show(data);
     if (type === "message.read") thread.markRead(data.message_ids);
     if (type === "notice") thread.addNotice({ at, ...data });
     if (type === "typing") typing.showUntil(data.until);

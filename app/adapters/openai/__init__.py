@@ -1,0 +1,1 @@
+"""The ports, over any OpenAI-compatible endpoint."""

@@ -1,0 +1,143 @@
+"""Reading an archive of any size in little memory. It blocks.
+
+Its long lists are checked item by item, and set aside on disk until they are written.
+"""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from decimal import Decimal
+from typing import IO, Any, Generic, TypeVar
+
+import ijson
+from fastapi.exceptions import RequestValidationError
+from pydantic import TypeAdapter
+
+from app.archives import schemas
+from app.kit.errors import InvalidError
+from app.kit.json_files import open_text
+from app.web.bodies import validate_body
+
+Item = TypeVar("Item")
+Token = tuple[str, Any]
+
+_CHUNK = 256 * 1024
+_BATCH_ITEMS = 200
+_BATCH_BYTES = 2_000_000
+_ARCHIVE = TypeAdapter(schemas.Archive)
+
+
+class Shelf(Generic[Item]):
+    """A list in a temporary file, which nobody else can open."""
+
+    def __init__(self, shape: type[Item], file: IO[bytes]) -> None:
+        self.shape, self._file = TypeAdapter(shape), file
+
+    def add(self, owner: int, item: Item) -> None:
+        pickle.dump((owner, item), self._file)
+
+    def batches(self) -> Iterator[list[tuple[int, Item]]]:
+        end, batch = self._file.seek(0, 2), []
+        start = self._file.seek(0)
+        while self._file.tell() < end:
+            batch.append(pickle.load(self._file))
+            if len(batch) == _BATCH_ITEMS or self._file.tell() - start > _BATCH_BYTES:
+                yield batch
+                start, batch = self._file.tell(), []
+        if batch:
+            yield batch
+
+
+class ArchiveReader:
+    archive: schemas.Archive
+    """With its lists empty."""
+
+    def __init__(self, closing: ExitStack) -> None:
+        def shelf(shape: type[Item]) -> Shelf[Item]:
+            return Shelf(shape, closing.enter_context(tempfile.TemporaryFile()))
+
+        self.facts = shelf(schemas.ArchivedFact)
+        self.topics = shelf(schemas.ArchivedTopic)
+        self.conversations = shelf(schemas.ArchivedConversation)
+        self.turns = shelf(schemas.ArchivedTurn)
+        """Each with the place of its conversation, whose id may come after it in the file."""
+        self._first_fault: RequestValidationError | None = None
+
+    def read(self, file: IO[bytes]) -> None:
+        source = _AsUtf8(open_text(file))
+        self._tokens: Iterator[Token] = ijson.basic_parse(source, buf_size=_CHUNK)
+        try:
+            document = self._value(next(self._tokens), ())
+            next(self._tokens, None)  # Anything more is an error.
+        except (SystemError, ArithmeticError):  # ijson's way with one that Python will not read.
+            raise InvalidError("invalid_json", "The archive holds a huge number.") from None
+        except (ijson.JSONError, ValueError) as error:
+            cause = "it is not text" if isinstance(error, UnicodeError) else _first_line(error)
+            message = f"The archive is not JSON: {cause}, at line {source.lines} or before."
+            raise InvalidError("invalid_json", message) from None
+        _check_format(document)
+        self.archive = validate_body(_ARCHIVE, document)
+        if self._first_fault:
+            raise self._first_fault
+
+    def _value(self, token: Token, path: tuple[Any, ...]) -> Any:
+        kind, value = token
+        if kind not in ("start_map", "start_array"):
+            return float(value) if isinstance(value, Decimal) else value
+        if len(path) > schemas.DEEPEST + 4:
+            raise InvalidError("invalid_archive", "The archive is nested too deeply.")
+        if kind == "start_map":
+            keys = (key for _, key in iter(self._tokens.__next__, ("end_map", None)))
+            return {key: self._value(next(self._tokens), (*path, key)) for key in keys}
+        firsts = enumerate(iter(self._tokens.__next__, ("end_array", None)))
+        items = (self._value(first, (*path, place)) for place, first in firsts)
+        match path:
+            case ("facts" | "topics" | "conversations" as name,):
+                return self._shelve(getattr(self, name), items, path, lambda place: place)
+            case ("conversations", int(owner), "turns"):
+                return self._shelve(self.turns, items, path, lambda _: owner)
+        return list(items)
+
+    def _shelve(
+        self,
+        shelf: Shelf[Any],
+        items: Iterator[Any],
+        path: tuple[Any, ...],
+        owner: Callable[[int], int],
+    ) -> list[Any]:
+        for place, item in enumerate(items):
+            try:
+                if not self._first_fault:
+                    shelf.add(owner(place), validate_body(shelf.shape, item, *path, place))
+            except RequestValidationError as fault:
+                # It may turn out to be of a newer version, which is the better thing to say.
+                self._first_fault = fault
+        return []
+
+
+class _AsUtf8:
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+        self.lines = 1
+
+    def read(self, size: int) -> bytes:
+        chunk = self._text.read(size).encode()
+        self.lines += chunk.count(b"\n")
+        return chunk.translate(None, b"\x00\x1a")
+
+
+def _first_line(error: Exception) -> str:
+    """The rest quotes the file."""
+    said = error.args[0] if error.args else ""
+    line = said.decode(errors="replace") if isinstance(said, bytes) else str(said)
+    return line.partition("\n")[0].rstrip(".")[:100]
+
+
+def _check_format(document: Any) -> None:
+    if not isinstance(document, dict) or document.get("format") != schemas.FORMAT:
+        message = f"This is not an archive: `format` is not {schemas.FORMAT}."
+        raise InvalidError("invalid_archive", message)
+    if isinstance(version := document.get("version"), int) and version > schemas.VERSION:
+        message = f"The archive is of version {version}, from a newer Offhours. Upgrade this one."
+        raise InvalidError("invalid_archive", message)

@@ -1,0 +1,1 @@
+"""Holding a conversation, and reading and writing what belongs to it."""

@@ -1,0 +1,153 @@
+"""A conversation that one step has to itself. Every change to a turn happens through one."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import bindparam
+
+from app.availability.outlook import Days, load_days
+from app.conversations import events
+from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
+from app.conversations.store.messages import Message
+from app.conversations.store.queries import THIS
+from app.events.log import publish
+from app.events.schemas import Data, EventType
+from app.jobs.catalog import Job
+from app.memory import facts
+from app.registry.models import Persona
+from app.registry.settings import Settings, settings_in_force
+from app.registry.spaces import Space
+
+MESSAGES_A_LESSON = 30
+
+_UPDATE = conversations.update().where(*THIS)
+_INSERT_TURN = turns.insert()
+_UPDATE_TURN = turns.update().where(turns.c.id == bindparam("key"))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A conversation as it is stored. It holds for as long as both of its versions do."""
+
+    versions: tuple[int, int]
+    """The `xmin` of the persona's row, and of the conversation's."""
+    persona: Persona
+    row: Conversation
+    open_turns: list[dict[str, Any]]
+    days: Days | None = None
+
+
+class HeldConversation:
+    """Change the row and its turns in place; what differs is saved when the step ends."""
+
+    def __init__(self, space: Space, stored: Snapshot) -> None:
+        self.space = space
+        self.row = stored.row.copy()
+        self._stored = stored
+        self._turns = [Turn.from_columns(columns) for columns in stored.open_turns]
+        self._days = stored.days
+        self._settings: tuple[object, Settings] | None = None
+
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    @property
+    def now(self) -> datetime:
+        return self.space.now
+
+    @property
+    def settings(self) -> Settings:
+        if self._settings is None or self._settings[0] != self.row.settings:
+            own = dict(self.row.settings)
+            self._settings = own, settings_in_force(self.space.persona, own)
+        return self._settings[1]
+
+    @property
+    def open_turns(self) -> list[Turn]:
+        return [turn for turn in self._turns if turn.ended_at is None]
+
+    @property
+    def running(self) -> Turn | None:
+        return next((turn for turn in self._turns if turn.is_running), None)
+
+    @property
+    def gathering(self) -> Turn | None:
+        """The turn that a new message would join. At most one such turn holds messages."""
+        candidates = (turn for turn in self._turns if turn.is_gathering)
+        return max(candidates, key=lambda turn: bool(turn.message_ids), default=None)
+
+    async def days(self) -> Days:
+        if self._days is None or not self._days.are_around(self.now):
+            self._days = await load_days(self.space, self.id)
+        return self._days
+
+    def forget_days(self) -> None:
+        self._days = None
+
+    def open_turn(self, turn_id: str) -> Turn | None:
+        return next((turn for turn in self.open_turns if turn.id == turn_id), None)
+
+    def new_turn(self, kind: TurnKind, at: datetime | None = None) -> Turn:
+        turn = Turn(
+            persona_id=self.row.persona_id,
+            conversation_id=self.id,
+            kind=kind,
+            created_at=self.now,
+            arrived_at=at or self.now,
+        )
+        self._turns.append(turn)
+        return turn
+
+    def publish(self, type_: EventType[Data], data: Data) -> None:
+        publish(self.space, type_, data, self.id)
+
+    def add_message(self, message: Message) -> None:
+        """It becomes a fact and an event in the same transaction."""
+        facts.append_later(self.space, message)
+        self.publish(events.RECEIVED if message.role == "user" else events.SENT, message.view())
+        for notice in message.notices:
+            self.publish(events.NOTICE, notice)
+        # Each message puts learning off, until enough have piled up.
+        self.row.unlearned += 1
+        is_enough = self.row.unlearned >= MESSAGES_A_LESSON
+        quiet_for = timedelta() if is_enough else self.space.runtime.policy.learn_after
+        self.row.learn_at = self.now + quiet_for
+
+    def save(self) -> None:
+        transaction, stored = self.space.transaction, self._stored
+        before = {columns["id"]: columns for columns in stored.open_turns}
+        # Only one turn may run at a time, so one that stops is written before one that starts.
+        after = [turn.to_columns() for turn in sorted(self._turns, key=lambda t: t.is_running)]
+        changed = [columns for columns in after if columns != before.get(columns["id"])]
+        for columns in changed:
+            self._save_turn(columns, before.get(columns["id"]))
+        # The row is written for a change to a turn too, since its version stands for both.
+        if is_written := bool(changed) or self.row != stored.row:
+            key = {"persona": self.row.persona_id, "key": self.id}
+            transaction.write_later(_UPDATE, vars(self.row) | key)
+
+        def remember() -> None:
+            persona_version, version = stored.versions
+            still_open = (columns for columns in after if columns["ended_at"] is None)
+            self.space.runtime.snapshots[self.row.persona_id, self.id] = Snapshot(
+                versions=(persona_version, transaction.id if is_written else version),
+                persona=stored.persona,
+                row=self.row.copy(),
+                open_turns=sorted(still_open, key=lambda columns: columns["arrived_at"]),
+                days=self._days,
+            )
+
+        transaction.after_commit(remember)
+
+    def _save_turn(self, columns: dict[str, Any], before: dict[str, Any] | None) -> None:
+        if before is None:
+            self.space.transaction.write_later(_INSERT_TURN, columns)
+        else:
+            self.space.transaction.write_later(_UPDATE_TURN, columns | {"key": columns["id"]})
+        if (wake_at := columns["wake_at"]) and (before is None or before["wake_at"] != wake_at):
+            job = Job.DELIVER_TURN if columns["status"] == "delivering" else Job.PLAN_TURN
+            is_live = job is Job.DELIVER_TURN or not columns["progress"].get("is_backlog")
+            ids = {"conversation_id": self.id, "turn_id": columns["id"]}
+            self.space.set_timer(job, wake_at, is_live=is_live, **ids)

@@ -1,0 +1,79 @@
+"""Reading conversations and turns without holding them."""
+
+from datetime import datetime
+
+from sqlalchemy import bindparam, select, text, tuple_
+
+from app.conversations.models import Conversation, Turn, conversations, turns
+from app.conversations.store import messages
+from app.conversations.store.messages import Message
+from app.db.database import Query
+from app.kit.errors import NotFoundError
+from app.registry.spaces import Space
+from app.runtime import Runtime
+
+THIS = (conversations.c.persona_id == bindparam("persona"), conversations.c.id == bindparam("key"))
+FIND = select(conversations).where(*THIS)
+OPEN_TURNS = (
+    select(turns)
+    .where(turns.c.persona_id == bindparam("persona"), turns.c.conversation_id == bindparam("key"))
+    .where(turns.c.ended_at.is_(None))
+    .order_by(turns.c.arrived_at)
+)
+_USER_NAME = text("""
+    SELECT coalesce(c.settings->>'user_name', p.settings->>'user_name') FROM offhours.personas AS p
+    LEFT JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
+    WHERE p.id = :persona
+""")
+
+
+async def read_user_name(
+    runtime: Runtime, persona_id: str, conversation_id: str | None
+) -> str | None:
+    rows = await runtime.database.rows(_USER_NAME, {"persona": persona_id, "key": conversation_id})
+    return rows[0][0] if rows else None
+
+
+async def list_after(space: Space, after_id: str | None, limit: int) -> list[Conversation]:
+    query = (
+        select(conversations)
+        .where(
+            conversations.c.persona_id == space.persona.id, conversations.c.id > (after_id or "")
+        )
+        .order_by(conversations.c.id)
+        .limit(limit)
+    )
+    return [Conversation(*row) for row in await space.transaction.rows(query)]
+
+
+async def get_turn(space: Space, conversation_id: str, turn_id: str) -> Turn:
+    row = await space.transaction.first(_turns(space, conversation_id).where(turns.c.id == turn_id))
+    if row is None:
+        raise NotFoundError("turn_not_found", f"This conversation has no turn {turn_id!r}.")
+    return Turn.from_columns(row)
+
+
+async def find_turn(space: Space, conversation_id: str, external_id: str) -> Turn | None:
+    query = _turns(space, conversation_id).where(turns.c.external_id == external_id)
+    row = await space.transaction.first(query)
+    return None if row is None else Turn.from_columns(row)
+
+
+async def list_turns(
+    space: Space, conversation_id: str, before: tuple[datetime, str] | None, limit: int
+) -> list[Turn]:
+    query = _turns(space, conversation_id).order_by(turns.c.created_at.desc(), turns.c.id.desc())
+    if before:
+        query = query.where(tuple_(turns.c.created_at, turns.c.id) < before)
+    return [Turn.from_columns(row) for row in await space.transaction.rows(query.limit(limit))]
+
+
+async def replies_of(space: Space, turn: Turn) -> list[Message]:
+    ids = [bubble.message_id for bubble in turn.progress.bubbles if bubble.message_id]
+    return await messages.by_ids(space, turn.conversation_id, ids)
+
+
+def _turns(space: Space, conversation_id: str) -> Query:
+    return select(turns).where(
+        turns.c.persona_id == space.persona.id, turns.c.conversation_id == conversation_id
+    )

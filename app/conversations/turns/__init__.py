@@ -1,0 +1,1 @@
+"""When a turn waits, runs and ends. Nothing here calls a model."""

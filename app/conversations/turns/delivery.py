@@ -1,0 +1,116 @@
+"""Stages E and F: a plan becomes bubbles, and each becomes a fact and an event when it is due."""
+
+from datetime import datetime, timedelta
+
+from app.availability import overrides
+from app.conversations import events
+from app.conversations.care.notices import crisis_notice, notices_due
+from app.conversations.models import Bubble, Turn
+from app.conversations.plan import Plan
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.holding import change_conversation
+from app.conversations.store.messages import Message
+from app.conversations.turns import lifecycle, timing
+from app.conversations.turns.lifecycle import is_due
+from app.registry.spaces import unless_erased
+from app.runtime import Runtime
+from app.schedules.automatic import note_use
+
+_STALE_AFTER = timedelta(minutes=5)
+
+
+def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
+    progress, pace = turn.progress, conversation.settings.speeds
+    random = conversation.space.runtime.random
+    lifecycle.deliver_at(turn, conversation.now)
+    progress.planned_at = conversation.now
+    progress.mode, progress.tool_calls = plan.mode, plan.tool_calls
+    progress.bubbles += [
+        Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
+        for text in plan.messages
+    ]
+    if plan.crisis:
+        _flag_crisis(conversation, turn)
+    note_use(conversation.space)
+    # Typing began when the reply delay ended, however long the model then took.
+    _start_typing(conversation, turn, progress.ready_at or conversation.now)
+
+
+def _flag_crisis(conversation: HeldConversation, turn: Turn) -> None:
+    """The notice goes with the first bubble, which therefore does not wait to be typed."""
+    turn.progress.flagged_at = conversation.now
+    if bubble := turn.progress.next_bubble:
+        bubble.typing_seconds = 0
+    else:
+        conversation.publish(
+            events.NOTICE, crisis_notice(conversation.space.runtime, conversation.now)
+        )
+
+
+@unless_erased
+async def deliver_turn(
+    runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str
+) -> None:
+    async def deliver(conversation: HeldConversation) -> None:
+        turn = conversation.open_turn(turn_id)
+        if turn is None or turn.status != "delivering" or not is_due(conversation, turn):
+            return
+        assert turn.wake_at
+        if conversation.now - turn.wake_at < _STALE_AFTER:
+            await send_due_bubbles(conversation, turn)
+        elif not lifecycle.expire_if_too_late(conversation, turn):
+            # The plan was written for a moment that an outage has left far behind.
+            lifecycle.plan_afresh(conversation, turn)
+
+    await change_conversation(runtime, persona_id, conversation_id, deliver, urgent=True)
+
+
+async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
+    while bubble := turn.progress.next_bubble:
+        if not is_due(conversation, turn):
+            return
+        _send(conversation, turn, bubble)
+        _start_typing(conversation, turn, conversation.now)
+    await _run_tools(conversation, turn)
+    reason = None if turn.progress.bubbles else "The persona had nothing new to say."
+    refused = turn.progress.mode == "refuse"
+    lifecycle.end(conversation, turn, "completed", "The persona refused." if refused else reason)
+
+
+def _start_typing(conversation: HeldConversation, turn: Turn, since: datetime) -> None:
+    if bubble := turn.progress.next_bubble:
+        bubble.due_at = since + timedelta(seconds=bubble.typing_seconds)
+        lifecycle.deliver_at(turn, bubble.due_at)
+        if bubble.due_at > conversation.now:
+            conversation.publish(events.TYPING, events.Typing(until=bubble.due_at, turn_id=turn.id))
+
+
+def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
+    runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
+    assert due_at and bubble.text is not None
+    is_flagged = turn.progress.flagged_at and not turn.progress.sent
+    notices = notices_due(conversation, crisis=crisis_notice(runtime, now) if is_flagged else None)
+    message = Message.new(
+        conversation.id,
+        "persona",
+        bubble.text,
+        now,
+        turn_id=turn.id,
+        due_at=due_at,
+        notices=notices,
+    )
+    conversation.add_message(message)
+    bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now
+    conversation.row.last_persona_at = now
+    conversation.space.transaction.after_commit(
+        lambda: runtime.metrics.lateness.observe(
+            (runtime.clocks.story.now() - due_at).total_seconds()
+        )
+    )
+
+
+async def _run_tools(conversation: HeldConversation, turn: Turn) -> None:
+    space = conversation.space
+    for call in turn.progress.tool_calls:
+        await overrides.add_from_tool(space, conversation.id, call.mode, call.minutes, call.reason)
+        conversation.forget_days()

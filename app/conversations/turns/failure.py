@@ -1,0 +1,45 @@
+"""What follows a turn that has used up its attempts."""
+
+from datetime import datetime
+
+from app.adapters.ports import ModelError
+from app.conversations.models import Turn
+from app.conversations.store.held import HeldConversation
+from app.conversations.turns import lifecycle
+
+
+def fail(conversation: HeldConversation, turn: Turn, error: ModelError) -> None:
+    """Its messages always join the next turn. After a passing fault, the server starts that one."""
+    owed = [] if turn.progress.sent else turn.message_ids
+    if owed and (successor := conversation.gathering):
+        successor.message_ids = owed + successor.message_ids
+        turn.progress.retry_at = max(conversation.now, successor.expected_at or conversation.now)
+    elif retry_at := _retry_time(conversation, turn, error):
+        retry = conversation.new_turn(
+            "reply" if turn.kind == "proactive" else turn.kind, turn.arrived_at
+        )
+        retry.message_ids, retry.context = list(owed), turn.context
+        retry.progress.failing_since = turn.progress.failing_since or conversation.now
+        retry.progress.busy_roll = turn.progress.busy_roll
+        lifecycle.schedule(retry, retry_at)
+        turn.progress.retry_at, turn.superseded_by = retry_at, retry.id
+    else:
+        conversation.row.unanswered_ids += owed
+    lifecycle.end(conversation, turn, "failed", str(error))
+
+
+def take_over_retries(conversation: HeldConversation, turn: Turn) -> None:
+    """A caller who asks for a turn after a failure must not get a second answer later."""
+    for retry in conversation.open_turns:
+        if retry.is_retry and (retry.message_ids or retry.context == turn.context):
+            lifecycle.hand_over(conversation, retry, turn, "Another turn began first.")
+
+
+def _retry_time(conversation: HeldConversation, turn: Turn, error: ModelError) -> datetime | None:
+    runtime, now = conversation.space.runtime, conversation.now
+    since, patience = turn.progress.failing_since or now, runtime.policy.wait_out_faults_for
+    if not turn.message_ids:
+        patience = min(patience, lifecycle.TOO_LATE_TO_OPEN)
+    if not error.is_passing or turn.is_unprompted or turn.progress.sent or now >= since + patience:
+        return None
+    return min(now + runtime.retries.pause_in_outage(error, now - since), since + patience)

@@ -1,0 +1,163 @@
+"""What callers put into a conversation: a message, a request to speak first, a withdrawal."""
+
+import math
+from datetime import timedelta
+
+from app.conversations.care.notices import notices_due
+from app.conversations.models import Turn
+from app.conversations.schemas import MessageCreate, Notice, TurnCreate
+from app.conversations.store import messages, queries
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.messages import Message
+from app.conversations.turns import lifecycle, timing
+from app.conversations.turns.admission import admit
+from app.kit.errors import ConflictError, TooManyError
+
+_MOST_INTERRUPTIONS = 3
+_MINUTE = timedelta(minutes=1)
+
+
+async def receive(
+    conversation: HeldConversation, request: MessageCreate, crisis: Notice | None
+) -> tuple[Message, Turn | None]:
+    """Store the message and find it a turn, in one transaction."""
+    conversation.space.require_ready()
+    if first := await _first_delivery(conversation, request):
+        if first.turn_id is None:
+            return first, None
+        return first, await queries.get_turn(conversation.space, conversation.id, first.turn_id)
+
+    _count_toward_limit(conversation, crisis)
+    turn = conversation.gathering or conversation.new_turn("reply")
+    message = Message.new(
+        conversation.id,
+        "user",
+        request.text,
+        conversation.now,
+        external_id=request.external_id,
+        turn_id=turn.id,
+        notices=notices_due(conversation, request.text, crisis),
+    )
+    conversation.add_message(message)
+    row = conversation.row
+    turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
+    row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now
+    turn.progress.is_backlog, turn.progress.failing_since = False, None
+
+    if running := conversation.running:
+        _interrupt(conversation, running, turn)
+    if turn.status == "waiting":
+        _let_burst_settle(conversation, turn)
+    await admit(conversation, turn)
+    return message, turn
+
+
+async def start_turn(conversation: HeldConversation, request: TurnCreate) -> Turn:
+    """Have the persona speak first, now or later."""
+    space = conversation.space
+    space.require_ready()
+    # An app may ask for the greeting whenever its chat opens, and it is still sent once.
+    external_id = request.external_id or ("offhours:greeting" if request.greeting else None)
+    if external_id and (first := await queries.find_turn(space, conversation.id, external_id)):
+        if (first.context, first.progress.is_greeting) != (request.context, request.greeting):
+            raise _reused(external_id, "context")
+        return first
+    if request.greeting and not space.persona.greeting:
+        raise ConflictError("no_greeting", "The persona has no `greeting`. Set one with PATCH.")
+    _count_toward_limit(conversation)
+    turn = conversation.new_turn("initiated", request.at)
+    turn.context, turn.external_id = request.context, external_id
+    turn.progress.is_greeting = request.greeting
+    if request.at:
+        lifecycle.schedule(turn, request.at)
+    else:
+        await admit(conversation, turn)
+    return turn
+
+
+async def cancel_turn(conversation: HeldConversation, turn_id: str) -> Turn:
+    if turn := conversation.open_turn(turn_id):
+        lifecycle.end(conversation, turn, "cancelled", "The caller cancelled it.")
+        return turn
+    turn = await queries.get_turn(conversation.space, conversation.id, turn_id)
+    if turn.status != "cancelled":
+        raise ConflictError("turn_ended", f"The turn has already ended as {turn.status}.")
+    return turn
+
+
+def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[str]) -> None:
+    """Something was erased. No turn answers it, and no plan that may rest on it goes out."""
+    row = conversation.row
+    row.unanswered_ids = [id_ for id_ in row.unanswered_ids if id_ != fact_id]
+    for turn in conversation.open_turns:
+        if fact_id in turn.message_ids:
+            turn.message_ids = [id_ for id_ in turn.message_ids if id_ != fact_id]
+            if not turn.message_ids and turn.kind != "initiated":
+                lifecycle.end(conversation, turn, "cancelled", "Its message was erased.")
+    running = conversation.running
+    if running and (running.status == "planning" or running.id in quoting_turn_ids):
+        lifecycle.plan_afresh(conversation, running)
+
+
+async def _first_delivery(conversation: HeldConversation, request: MessageCreate) -> Message | None:
+    if request.external_id is None:
+        return None
+    found = await messages.by_external_ids(
+        conversation.space, conversation.id, [request.external_id]
+    )
+    if found and (found[0].text, found[0].role) != (request.text, "user"):
+        raise _reused(request.external_id, "text")
+    return found[0] if found else None
+
+
+def _count_toward_limit(conversation: HeldConversation, crisis: Notice | None = None) -> None:
+    row, now = conversation.row, conversation.space.runtime.clocks.wall.now()
+    if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
+        row.minute_began_at, row.sent_this_minute = now, 0
+    row.sent_this_minute += 1
+    if row.sent_this_minute > (limit := conversation.space.runtime.policy.messages_per_minute):
+        raise TooManyError(
+            "too_many_messages",
+            f"A conversation takes {limit} messages a minute at most. This one was not stored.",
+            {"notices": [crisis.model_dump(mode="json")]} if crisis else None,
+            retry_after=math.ceil((row.minute_began_at + _MINUTE - now).total_seconds()),
+        )
+
+
+def _interrupt(conversation: HeldConversation, running: Turn, successor: Turn) -> None:
+    if not _may_interrupt(conversation, running):
+        return
+    if successor.status == "scheduled":
+        # The persona is already at the keyboard, so there is no reply delay to sit out again.
+        successor.progress.wait_seconds = conversation.settings.speeds.settle_seconds
+        successor.progress.noticed_at = conversation.now
+        lifecycle.wait_until(successor, conversation.now)
+    lifecycle.hand_over(conversation, running, successor)
+
+
+def _may_interrupt(conversation: HeldConversation, running: Turn) -> bool:
+    """Someone who never stops typing still gets an answer."""
+    progress, pace = running.progress, conversation.settings.speeds
+    if progress.sent:
+        return True
+    assert progress.noticed_at and progress.ready_at
+    out_of_patience = (
+        progress.noticed_at
+        < timing.patience_ends_at(pace, progress.noticed_at)
+        <= progress.ready_at
+    )
+    return not out_of_patience and progress.interruptions < _MOST_INTERRUPTIONS
+
+
+def _let_burst_settle(conversation: HeldConversation, turn: Turn) -> None:
+    progress = turn.progress
+    assert progress.noticed_at
+    pace = conversation.settings.speeds
+    progress.ready_at = timing.settled_at(pace, progress.noticed_at, conversation.now)
+    # A turn that is backing off from a failed model call keeps its later time.
+    lifecycle.wait_until(turn, max(progress.ready_at, turn.expected_at or progress.ready_at))
+
+
+def _reused(external_id: str, what: str) -> ConflictError:
+    message = f"The external_id {external_id!r} was already used with a different {what}."
+    return ConflictError("external_id_reused", message)

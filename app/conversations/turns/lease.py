@@ -1,0 +1,134 @@
+"""The right to plan a turn. It is renewed while the model works, and checked again at commit."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from app.adapters.ports import ModelError
+from app.conversations import events
+from app.conversations.models import Occasion, Turn
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.holding import change_conversation
+from app.conversations.turns import failure, lifecycle
+from app.conversations.turns.admission import admit
+from app.jobs.attempts import OvertakenError
+from app.kit.errors import UnavailableError
+from app.kit.tasks import running
+from app.runtime import Runtime
+
+Result = TypeVar("Result")
+
+_TERM = timedelta(seconds=10)
+_RENEW_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Lease:
+    """A turn's claim on its model work."""
+
+    runtime: Runtime
+    occasion: Occasion
+    record: Callable[[HeldConversation, Turn], None]
+    """Stores what is known of the attempt, however it ends."""
+
+    @property
+    def attempts(self) -> int:
+        return self.occasion.turn.progress.attempts
+
+    async def keep_during(self, work: Coroutine[Any, Any, Result]) -> Result:
+        """Renew until the work ends. A lost lease cancels it, which frees the model."""
+        async with running(work) as task:
+            while not (await asyncio.wait([task], timeout=_RENEW_SECONDS))[0]:
+                with suppress(UnavailableError):
+                    await self._change(_extend)
+            return task.result()
+
+    async def finish(self, step: Callable[[HeldConversation, Turn], Awaitable[None]]) -> None:
+        async def record_first(conversation: HeldConversation, turn: Turn) -> None:
+            self.record(conversation, turn)
+            await step(conversation, turn)
+
+        await self._change(record_first)
+
+    async def put_off(self, error: ModelError, delay: timedelta) -> None:
+        async def back_off(conversation: HeldConversation, turn: Turn) -> None:
+            turn.reason = f"Trying again: {error}"
+            lifecycle.start_over(conversation, turn, conversation.now + delay)
+
+        await self.finish(back_off)
+
+    async def give_up(self, error: ModelError) -> None:
+        async def fail(conversation: HeldConversation, turn: Turn) -> None:
+            failure.fail(conversation, turn, error)
+
+        await self.finish(fail)
+
+    async def _change(self, step: Callable[[HeldConversation, Turn], Awaitable[None]]) -> None:
+        ours = self.occasion.turn
+
+        async def if_still_ours(conversation: HeldConversation) -> None:
+            turn = conversation.open_turn(ours.id)
+            if turn is None or turn.lease != ours.lease:
+                raise OvertakenError
+            await step(conversation, turn)
+
+        await change_conversation(
+            self.runtime, ours.persona_id, ours.conversation_id, if_still_ours
+        )
+
+
+async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None:
+    """Move a turn that is due one step on, and lease it if it is ready for planning."""
+    turn = conversation.open_turn(turn_id)
+    if turn is None or not _needs_a_look(conversation, turn):
+        return None
+    if lifecycle.expire_if_too_late(conversation, turn):
+        return None
+    if turn.status == "planning":
+        # Its lease has run out, so whoever held it is dead or frozen.
+        lifecycle.start_over(conversation, turn, conversation.now)
+    if turn.ended_at is None:
+        await admit(conversation, turn)
+    if turn.status != "waiting" or not lifecycle.is_due(conversation, turn):
+        return None
+    if conversation.running:
+        turn.wake_at = None  # The end of that turn sets it again.
+        return None
+    await _begin_planning(conversation, turn)
+    row = conversation.row
+    return Occasion(
+        turn=turn,
+        now=conversation.now,
+        persona=conversation.space.persona,
+        settings=conversation.settings,
+        days=await conversation.days(),
+        dialogue_start=(row.dialogue_at, row.dialogue_seq or 0) if row.dialogue_at else None,
+    )
+
+
+def _needs_a_look(conversation: HeldConversation, turn: Turn) -> bool:
+    if turn.lease_until:
+        return turn.lease_until <= conversation.space.runtime.clocks.wall.now()
+    return turn.status != "delivering" and lifecycle.is_due(conversation, turn)
+
+
+async def _begin_planning(conversation: HeldConversation, turn: Turn) -> None:
+    row, progress = conversation.row, turn.progress
+    failure.take_over_retries(conversation, turn)
+    turn.message_ids, row.unanswered_ids = row.unanswered_ids + turn.message_ids, []
+    if turn.message_ids and progress.planning_at is None:
+        conversation.publish(events.READ, events.Read(message_ids=turn.message_ids))
+    lifecycle.begin_planning(turn)
+    progress.attempts += 1
+    progress.planning_at = conversation.now
+    await _extend(conversation, turn)
+
+
+async def _extend(conversation: HeldConversation, turn: Turn) -> None:
+    turn.lease_until = conversation.space.runtime.clocks.wall.now() + _TERM
+    # The model's own time counts toward the typing.
+    typing = events.Typing(until=conversation.now + _TERM, turn_id=turn.id)
+    conversation.publish(events.TYPING, typing)

@@ -1,0 +1,133 @@
+"""A turn's states, and every move between them. docs/architecture.md draws them."""
+
+from datetime import datetime, timedelta
+
+from app.conversations import events
+from app.conversations.models import EndStatus, OpenStatus, Turn
+from app.conversations.schemas import TurnView
+from app.conversations.store.held import HeldConversation
+from app.conversations.turns.check_in_times import next_check_in
+from app.kit.ids import new_id
+
+TOO_LATE_TO_OPEN = timedelta(minutes=15)
+
+_ALWAYS = {"cancelled", "expired"}
+_NEXT = {
+    "scheduled": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "interrupted"},
+    "deferred": _ALWAYS | {"deferred", "waiting", "blocked"},
+    "waiting": _ALWAYS | {"waiting", "deferred", "blocked", "planning"},
+    "planning": _ALWAYS | {"waiting", "delivering", "interrupted", "failed"},
+    "delivering": _ALWAYS | {"delivering", "waiting", "interrupted", "completed"},
+}
+
+
+def _move(turn: Turn, status: OpenStatus | EndStatus, at: datetime | None) -> None:
+    """`at` is its next alarm, which the conversation sets when it is saved."""
+    if status not in _NEXT.get(turn.status, ()):
+        raise RuntimeError(f"A turn cannot go from {turn.status} to {status}.")
+    turn.status, turn.lease, turn.lease_until = status, None, None
+    turn.expected_at = turn.wake_at = at
+
+
+def schedule(turn: Turn, at: datetime) -> None:
+    _move(turn, "scheduled", at)
+    turn.progress.is_backlog = True
+
+
+def wait_until(turn: Turn, at: datetime) -> None:
+    _move(turn, "waiting", at)
+
+
+def defer(conversation: HeldConversation, turn: Turn, until: datetime | None, why: str) -> None:
+    is_news = (turn.status, turn.expected_at) != ("deferred", until)
+    _move(turn, "deferred", until)
+    turn.reason, turn.progress.is_backlog = why, True
+    if is_news:
+        conversation.publish(events.TURN["deferred"], TurnView.of(turn))
+
+
+def begin_planning(turn: Turn) -> None:
+    expected_at = turn.expected_at
+    _move(turn, "planning", None)
+    turn.expected_at, turn.reason, turn.lease = expected_at, None, new_id("lease")
+
+
+def deliver_at(turn: Turn, at: datetime) -> None:
+    _move(turn, "delivering", at)
+
+
+def end(
+    conversation: HeldConversation, turn: Turn, status: EndStatus, reason: str | None = None
+) -> None:
+    if status != "completed":
+        _withdraw_unsent(turn)
+    _move(turn, status, None)
+    turn.reason, turn.ended_at = reason, conversation.now
+    conversation.publish(events.TURN[status], TurnView.of(turn))
+    space = conversation.space
+    space.transaction.after_commit(space.runtime.metrics.turns.labels(status).inc)
+    _make_way(conversation)
+    set_check_in(conversation)
+
+
+def is_due(conversation: HeldConversation, turn: Turn) -> bool:
+    return turn.wake_at is not None and turn.wake_at <= conversation.now
+
+
+def expire_if_too_late(conversation: HeldConversation, turn: Turn) -> bool:
+    """After an outage a reply is still owed, but a "good morning" in the afternoon is not."""
+    lateness = conversation.now - (turn.wake_at or turn.progress.planning_at or conversation.now)
+    if turn.message_ids or lateness < TOO_LATE_TO_OPEN:
+        return False
+    minutes = int(lateness.total_seconds() // 60)
+    end(conversation, turn, "expired", f"Its time passed {minutes} minutes ago.")
+    return True
+
+
+def hand_over(
+    conversation: HeldConversation, turn: Turn, successor: Turn, why: str = "The user wrote again."
+) -> None:
+    """End a turn that another has overtaken."""
+    if not turn.progress.sent:
+        successor.message_ids = turn.message_ids + successor.message_ids
+        successor.context = successor.context or turn.context
+        successor.arrived_at = turn.arrived_at
+        successor.progress.busy_roll = turn.progress.busy_roll
+        successor.progress.interruptions = turn.progress.interruptions + 1
+    turn.superseded_by = successor.id
+    end(conversation, turn, "interrupted", why)
+
+
+def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None:
+    """Put a running turn back, to be planned again."""
+    successor = conversation.gathering
+    if successor and successor.message_ids:
+        hand_over(conversation, turn, successor)
+    else:
+        _withdraw_unsent(turn)
+        wait_until(turn, at)
+        _make_way(conversation)
+
+
+def plan_afresh(conversation: HeldConversation, turn: Turn) -> None:
+    """Start over through no fault of the model, so with all of its attempts."""
+    turn.progress.ready_at, turn.progress.attempts = conversation.now, 0
+    start_over(conversation, turn, conversation.now)
+
+
+def set_check_in(conversation: HeldConversation) -> None:
+    row = conversation.row
+    row.check_in_at = next_check_in(row, conversation.settings, conversation.now)
+
+
+def _withdraw_unsent(turn: Turn) -> None:
+    progress = turn.progress
+    progress.withdrawn_bubbles += len(progress.bubbles) - len(progress.sent)
+    progress.bubbles, progress.tool_calls = progress.sent, []
+
+
+def _make_way(conversation: HeldConversation) -> None:
+    """A turn that fell due while another ran has no alarm, and is waiting for this."""
+    for queued in conversation.open_turns:
+        if queued.status == "waiting" and queued.wake_at is None:
+            wait_until(queued, conversation.now)

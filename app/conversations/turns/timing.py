@@ -1,0 +1,55 @@
+"""Stage E: how long a person would take. Pure, given the time and a random source."""
+
+import math
+from datetime import datetime, timedelta
+from random import Random
+
+from app.kit.text import count_cjk
+from app.registry.settings import Pace
+from app.schedules.schemas import Mode
+
+EXCHANGE = timedelta(minutes=5)
+
+_LONGEST_TYPING_SECONDS = 60
+_CJK_WEIGHT = 2.5
+_PATIENCE_IN_SETTLES = 6
+_CATCHING_UP = 10
+
+
+def in_exchange(last_bubble_at: datetime | None, now: datetime) -> bool:
+    return last_bubble_at is not None and now - last_bubble_at < EXCHANGE
+
+
+def reply_wait(pace: Pace, mode: Mode, random: Random, *, in_exchange: bool) -> float:
+    if in_exchange:
+        return pace.settle_seconds
+    base = pace.busy_reply_seconds if mode == "do_not_disturb" else pace.first_reply_seconds
+    return base * _spread(pace.jitter, random)
+
+
+def catching_up(pace: Pace, random: Random) -> float:
+    """Someone who comes back to many messages gets to each at a different moment."""
+    return random.uniform(0, _CATCHING_UP * pace.jitter * pace.first_reply_seconds)
+
+
+def patience_ends_at(pace: Pace, noticed_at: datetime) -> datetime:
+    """A burst can put typing off until then, and no longer."""
+    return noticed_at + timedelta(seconds=_PATIENCE_IN_SETTLES * pace.settle_seconds)
+
+
+def settled_at(pace: Pace, noticed_at: datetime, last_message_at: datetime) -> datetime:
+    """When typing starts, now that one more message has come."""
+    quiet_at = last_message_at + timedelta(seconds=pace.settle_seconds)
+    return max(noticed_at, min(quiet_at, patience_ends_at(pace, noticed_at)))
+
+
+def typing_seconds(pace: Pace, text: str, random: Random) -> float:
+    if pace.chars_per_second is None:
+        return 0
+    length = len(text) + (_CJK_WEIGHT - 1) * count_cjk(text)
+    seconds = length / pace.chars_per_second * _spread(pace.jitter / 3, random)
+    return min(seconds, _LONGEST_TYPING_SECONDS)
+
+
+def _spread(jitter: float, random: Random) -> float:
+    return math.exp(jitter * max(-2.0, min(2.0, random.gauss())))

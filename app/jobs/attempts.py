@@ -1,0 +1,72 @@
+"""The one way to try work that needs a model: claim it, count the attempt, and back off."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from random import Random
+from typing import Protocol
+
+import structlog
+
+from app.adapters.ports import ModelError
+
+log = structlog.get_logger()
+
+_SPARE_ATTEMPTS_FOR_CRASHES = 3
+_LONGEST_BACK_OFF_SECONDS = 120
+_PAUSE_IN_AN_OUTAGE = (timedelta(seconds=5), timedelta(minutes=5))
+
+
+class OvertakenError(Exception):
+    """While the model worked, the work was changed, called off, or taken over by another worker."""
+
+
+class Claim(Protocol):
+    """The right to one attempt. Each of its writes raises OvertakenError once that is lost."""
+
+    @property
+    def attempts(self) -> int:
+        """With this one. It is counted before the work, so that a crash is an attempt too."""
+
+    async def put_off(self, error: ModelError, delay: timedelta) -> None: ...
+
+    async def give_up(self, error: ModelError) -> None: ...
+
+
+@dataclass(frozen=True)
+class Retries:
+    most_attempts: int
+    first_delay_seconds: float
+    random: Random
+
+    async def attempt(
+        self, claim: Claim, work: Callable[[], Awaitable[None]], what: str, **ids: str
+    ) -> None:
+        """`what` and `ids` name the work in the log."""
+        with suppress(OvertakenError):
+            if claim.attempts > self.most_attempts + _SPARE_ATTEMPTS_FOR_CRASHES:
+                reason = "The server stopped during every attempt."
+                return await claim.give_up(ModelError(reason, retryable=False))
+            try:
+                await work()
+            except ModelError as error:
+                log.warning(f"{what}.model_failed", cause=str(error), **ids)
+                if error.retryable and claim.attempts < self.most_attempts:
+                    await claim.put_off(error, self._back_off(error, claim.attempts))
+                else:
+                    await claim.give_up(error)
+
+    def pause_in_outage(self, error: ModelError, lasted: timedelta) -> timedelta:
+        """For work that outlasts its attempts. It grows with the outage."""
+        shortest, longest = _PAUSE_IN_AN_OUTAGE
+        asked_for = timedelta(seconds=error.retry_after)
+        return self._with_jitter(min(max(shortest, lasted / 4, asked_for), longest))
+
+    def _back_off(self, error: ModelError, attempts: int) -> timedelta:
+        seconds = max(self.first_delay_seconds * 2 ** min(attempts - 1, 20), error.retry_after)
+        return self._with_jitter(timedelta(seconds=min(seconds, _LONGEST_BACK_OFF_SECONDS)))
+
+    def _with_jitter(self, delay: timedelta) -> timedelta:
+        """Calls that failed together must not come back together."""
+        return delay * self.random.uniform(1, 1.5)

@@ -1,0 +1,122 @@
+"""Which of the alarms that have rung runs next, when there is no room for them all."""
+
+import asyncio
+from collections import Counter, OrderedDict
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple
+
+from app.jobs.catalog import Job
+from app.kit.tasks import on_outside_call
+
+# A job is "starting" until it ends or first waits for a model. That part is all CPU and queries,
+# so with only a few in it, a backlog moves as fast as this process and the database can take it,
+# and never forms a queue ahead of a live turn.
+_MOST_STARTING = 4
+_ONE_SLOT_IN = 8
+
+
+class Ring(NamedTuple):
+    job: Job
+    ids: tuple[tuple[str, str], ...]
+
+    @property
+    def persona_id(self) -> str:
+        return self.ids[0][1]
+
+
+class _FairQueue:
+    """Personas take turns, and each one's own rings keep their order."""
+
+    def __init__(self) -> None:
+        self._by_persona: OrderedDict[str, OrderedDict[Ring, None]] = OrderedDict()
+
+    def __bool__(self) -> bool:
+        return bool(self._by_persona)
+
+    def __contains__(self, ring: Ring) -> bool:
+        return ring in self._by_persona.get(ring.persona_id, ())
+
+    def add(self, ring: Ring) -> None:
+        self._by_persona.setdefault(ring.persona_id, OrderedDict())[ring] = None
+
+    def discard(self, ring: Ring) -> None:
+        if ring in self:
+            del self._by_persona[ring.persona_id][ring]
+            if not self._by_persona[ring.persona_id]:
+                del self._by_persona[ring.persona_id]
+
+    def take(self) -> Ring:
+        persona_id, rings = next(iter(self._by_persona.items()))
+        self._by_persona.move_to_end(persona_id)
+        self.discard(ring := next(iter(rings)))
+        return ring
+
+
+class AlarmLane:
+    """A ring that waits here has claimed nothing, so it costs nothing and cannot go stale."""
+
+    def __init__(self, room: Callable[[], int], run: Callable[[Ring], Awaitable[None]]) -> None:
+        self._room, self._run = room, run
+        self._live, self._backlog = _FairQueue(), _FairQueue()
+        self._running: Counter[Ring] = Counter()
+        self._from_backlog: set[object] = set()
+        self._starting: set[object] = set()
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._live or self._backlog)
+
+    def is_running(self, ring: Ring) -> bool:
+        return ring in self._running
+
+    def offer(self, ring: Ring, *, is_live: bool) -> None:
+        if is_live:
+            self._backlog.discard(ring)
+            self._live.add(ring)
+        elif ring not in self._live:
+            self._backlog.add(ring)
+        self.fill()
+
+    def clear(self) -> None:
+        self._live, self._backlog = _FairQueue(), _FairQueue()
+
+    def fill(self) -> None:
+        """Start what there is room for. Live work goes first, but each side keeps a few slots."""
+        while len(self.tasks) < (room := self._room()):
+            backlog_has_room = (
+                len(self._from_backlog) < max(1, room - max(1, room // _ONE_SLOT_IN))
+                and len(self._starting) < _MOST_STARTING
+            )
+            is_starved = not self._from_backlog and room >= _ONE_SLOT_IN
+            if self._backlog and backlog_has_room and (is_starved or not self._live):
+                self._start(self._backlog.take(), is_live=False)
+            elif self._live:
+                self._start(self._live.take(), is_live=True)
+            else:
+                return
+
+    def _start(self, ring: Ring, *, is_live: bool) -> None:
+        ticket = object()
+
+        async def run() -> None:
+            on_outside_call.set(partial(self._under_way, ticket))
+            await self._run(ring)
+
+        def finish(task: asyncio.Task[None]) -> None:
+            self.tasks.remove(task)
+            self._running -= Counter([ring])
+            self._from_backlog.discard(ticket)
+            self._under_way(ticket)
+
+        self._running[ring] += 1
+        if not is_live:
+            self._from_backlog.add(ticket)
+            self._starting.add(ticket)
+        self.tasks.add(task := asyncio.create_task(run()))
+        task.add_done_callback(finish)
+
+    def _under_way(self, ticket: object) -> None:
+        self._starting.discard(ticket)
+        self.fill()

@@ -1,0 +1,70 @@
+"""Asking the database about every alarm at once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, bindparam, func, literal_column, select, true, union_all
+from sqlalchemy.dialects.postgresql import array
+
+from app.db.database import Database, Query
+from app.db.tables import Timestamp
+from app.jobs.catalog import Alarm
+from app.jobs.lanes import Ring
+from app.kit.clock import Clocks
+
+_PAGE = 500
+
+
+class Sweeper:
+    def __init__(self, database: Database, clocks: Clocks, alarms: Sequence[Alarm]) -> None:
+        self._database, self._clocks, self._alarms = database, clocks, alarms
+        self._due = union_all(*(_page_of_due(n, alarm) for n, alarm in enumerate(alarms)))
+
+    async def due(self) -> list[Ring]:
+        by = {f"by_{n}": self._now(alarm) - alarm.grace for n, alarm in enumerate(self._alarms)}
+        rows = await self._database.rows(self._due, by)
+        found = ((self._alarms[number], ids) for number, ids, _ in rows)
+        return [Ring(alarm.job, tuple(zip(alarm.ids, ids, strict=True))) for alarm, ids in found]
+
+    async def next_due(self) -> datetime | None:
+        """The earliest story time at which something is to happen. It may be past."""
+        earliest = (
+            select(func.min(alarm.time)).where(_applies(alarm)).scalar_subquery()
+            for alarm in self._alarms
+            if not alarm.is_wall_time
+        )
+        at: datetime | None = (await self._database.rows(select(func.least(*earliest))))[0][0]
+        return at
+
+    async def depths(self) -> Counter[tuple[str, str]]:
+        """How many rows wait for each job, as `due` or `later`."""
+        depths: Counter[tuple[str, str]] = Counter()
+        for alarm in self._alarms:
+            is_due = (alarm.time <= self._now(alarm)).label("is_due")
+            query = select(is_due, func.count()).where(alarm.time.is_not(None), _applies(alarm))
+            for due, count in await self._database.rows(query.group_by(is_due)):
+                depths[alarm.job, "due" if due else "later"] += count
+        return depths
+
+    def _now(self, alarm: Alarm) -> datetime:
+        return (self._clocks.wall if alarm.is_wall_time else self._clocks.story).now()
+
+
+def _applies(alarm: Alarm) -> ColumnElement[bool]:
+    return true() if alarm.only is None else alarm.only
+
+
+def _page_of_due(number: int, alarm: Alarm) -> Query:
+    """Every persona's oldest row comes before any persona's second, so a crowd hides nobody."""
+    place = (
+        func.row_number()
+        .over(partition_by=alarm.ids["persona_id"], order_by=alarm.time)
+        .label("place")
+    )
+    return (
+        select(literal_column(str(number)), array([*alarm.ids.values()]), place)
+        .where(alarm.time <= bindparam(f"by_{number}", type_=Timestamp), _applies(alarm))
+        .order_by(place, alarm.time)
+        .limit(literal_column(str(_PAGE)))
+    )

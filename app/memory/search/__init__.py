@@ -1,0 +1,1 @@
+"""Finding facts again, by words and by meaning."""

@@ -1,0 +1,97 @@
+"""The search index. Words go in with the fact; its vector follows in the background."""
+
+from collections.abc import Sequence
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Text, any_, bindparam, or_, select
+
+from app.kit.words import say_date
+from app.memory.models import Fact, Kind, Topic, facts, search_index
+from app.memory.search.dates import mentions_time
+from app.memory.search.ranking import Trait
+from app.memory.search.terms import hash_terms, terms_of
+from app.registry.spaces import Space, open_space, unless_erased
+from app.runtime import Runtime
+
+_BATCH = 256
+_MOST_TERMS = 2000
+
+_MODEL = bindparam("model", type_=Text)
+# Spelled as ranges, which the index on `model` can serve; "is distinct from" would scan.
+_LACKING = or_(
+    search_index.c.model.is_(None), search_index.c.model < _MODEL, search_index.c.model > _MODEL
+)
+_PENDING = select(facts.c.seq, facts.c.statement).where(
+    facts.c.seq.in_(select(search_index.c.fact_seq).where(_LACKING).limit(_BATCH))
+)
+_STORE = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
+# What a conversation supersedes of the persona's own stays, since others still see it.
+_DROP_SUPERSEDED = search_index.delete().where(
+    search_index.c.fact_seq.in_(select(facts.c.seq).where(facts.c.id == any_(bindparam("ids")))),
+    search_index.c.conversation_id.is_not_distinct_from(bindparam("scope")),
+)
+
+
+async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:
+    by_scope: dict[str | None, list[str]] = {}
+    for fact in new:
+        if fact.supersedes and fact.kind not in (Kind.SCHEDULE_DELETED, Kind.ROUTINE):
+            by_scope.setdefault(fact.conversation_id, []).append(fact.supersedes)
+    for scope, ids in by_scope.items():
+        await space.transaction.execute(_DROP_SUPERSEDED, {"scope": scope, "ids": ids})
+
+
+@unless_erased
+async def embed_pending(runtime: Runtime, persona_id: str) -> None:
+    """Give a vector from the present model to every fact that lacks one."""
+    embedder = runtime.models.embedder
+    while True:
+        async with open_space(runtime, persona_id, "read") as space:
+            pending = await space.transaction.rows(_PENDING, {"model": embedder.model_id})
+        if not pending:
+            return
+        vectors = await embedder.embed([row.statement for row in pending], background=True)
+        rows = [
+            {"seq": row.seq, "model": embedder.model_id, "embedding": vector}
+            for row, vector in sorted(
+                zip(pending, vectors, strict=True), key=lambda pair: pair[0].seq
+            )
+        ]
+        async with open_space(runtime, persona_id, "write") as again:
+            if again.persona.space_name == space.persona.space_name:
+                await again.transaction.for_each(_STORE, rows)
+        if len(pending) < _BATCH:
+            return
+
+
+async def lacks_vectors(space: Space, conversation_id: str) -> bool:
+    query = select(1).where(_LACKING, search_index.c.conversation_id == conversation_id).limit(1)
+    model = space.runtime.models.embedder.model_id
+    return await space.transaction.first(query, {"model": model}) is not None
+
+
+def entry(fact: Fact, topics: Sequence[Topic], zone: ZoneInfo) -> dict[str, Any]:
+    is_dated = fact.kind != Kind.BIOGRAPHY
+    day = say_date(fact.occurred_at.astimezone(zone)) if is_dated else ""
+    terms = terms_of(fact.statement, _MOST_TERMS)
+    said, labels = set(terms), terms_of(" ".join([day, *(topic.name for topic in topics)]))
+    terms += [term for term in labels if term not in said]
+    traits = {
+        Trait.MESSAGE: fact.kind == Kind.MESSAGE,
+        Trait.OF_USER: _is_of_user(fact),
+        Trait.QUESTION: fact.statement.rstrip().endswith(("?", "？", "؟")),
+        Trait.MENTIONS_TIME: mentions_time(fact.statement),
+        Trait.INVENTED: fact.source == "generated",
+    }
+    return {
+        "seconds": fact.occurred_at.timestamp(),
+        "traits": sum(trait for trait, holds in traits.items() if holds),
+        "terms": hash_terms(terms).tobytes(),
+    }
+
+
+def _is_of_user(fact: Fact) -> bool:
+    if fact.kind == Kind.MESSAGE:
+        return fact.source == "user"
+    return fact.conversation_id is not None and fact.metadata.get("about") != "persona"

@@ -1,0 +1,153 @@
+"""Scoring every fact in reach against a question. Pure. docs/recall.md explains each signal."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.memory.search.query import Question, Subject
+from app.memory.search.terms import hash_terms
+
+Scores = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+_SITTING_GAP_SECONDS = 2 * 3600
+
+_LAST_BITS = 0xFFFF
+
+_K1, _B = 1.2, 0.75
+_MEANING = 1.2
+_PREVIOUS, _PREVIOUS_QUESTION, _NEXT, _TWO_AWAY, _SITTING = 0.2, 0.3, 0.2, 0.1, 0.5
+# What a message gains from its surroundings, a fact that stands alone is given outright.
+_STANDS_ALONE = 1.8
+# These are shares of the best score, so that they tip close calls in a chat of any size.
+_SUBJECT, _TIME, _LENGTH, _INVENTED = 0.45, 0.3, 0.06, -0.3
+
+
+class Trait(IntFlag):
+    MESSAGE = 1
+    OF_USER = 2
+    QUESTION = 4
+    MENTIONS_TIME = 8
+    INVENTED = 16
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """One entry in each array for each fact, but for `terms`, where they follow one another."""
+
+    seqs: NDArray[np.int64]
+    seconds: Scores
+    traits: NDArray[np.int64]
+    similarities: Scores
+    """NaN where a fact has no vector from the present model."""
+    term_counts: NDArray[np.int64]
+    terms: NDArray[np.uint32]
+
+    def having(self, trait: Trait) -> Flags:
+        return np.asarray(self.traits & trait.value != 0)
+
+
+@dataclass(frozen=True)
+class Hit:
+    seq: int
+    score: float
+    neighbour_seqs: list[int]
+    """For a message, the ones just before and after it in the same sitting."""
+
+
+def rank(corpus: Corpus, question: Question, limit: int) -> list[Hit]:
+    """The best facts, best first."""
+    by_words = _bm25(corpus, question.terms)
+    relevance = _standardize(by_words) + _MEANING * _standardize(corpus.similarities)
+    scores = relevance * _STANDS_ALONE
+    messages = np.flatnonzero(corpus.having(Trait.MESSAGE))
+    in_order = messages[np.lexsort((corpus.seqs[messages], corpus.seconds[messages]))]
+    if len(messages):
+        scores[in_order] = _in_context(
+            relevance[in_order], corpus.seconds[in_order], corpus.having(Trait.QUESTION)[in_order]
+        )
+    scores += max(relevance.max(initial=0), 0.1) * _priors(corpus, question)
+
+    # With no word in common and no vector, nothing speaks for a fact.
+    candidates = np.flatnonzero((by_words > 0) | ~np.isnan(corpus.similarities))
+    if len(candidates) > limit:
+        candidates = candidates[np.argpartition(-scores[candidates], limit)[:limit]]
+    best = candidates[np.lexsort((-corpus.seqs[candidates], -scores[candidates]))]
+    before, after = _neighbours(corpus, in_order)
+    columns = (column[best].tolist() for column in (corpus.seqs, scores, before, after))
+    return [
+        Hit(seq, score, [other for other in beside if other])
+        for seq, score, *beside in zip(*columns, strict=True)
+    ]
+
+
+def _neighbours(corpus: Corpus, in_order: NDArray[np.intp]) -> NDArray[np.int64]:
+    """For each fact, the seq of the message before it and of the one after it, or 0."""
+    beside = np.zeros((2, len(corpus.seqs)), np.int64)
+    together = np.diff(corpus.seconds[in_order]) < _SITTING_GAP_SECONDS
+    earlier, later = in_order[:-1][together], in_order[1:][together]
+    beside[0, later], beside[1, earlier] = corpus.seqs[earlier], corpus.seqs[later]
+    return beside
+
+
+def _bm25(corpus: Corpus, terms: list[str]) -> Scores:
+    count, asked = len(corpus.seqs), np.sort(hash_terms(terms))
+    if not len(corpus.terms) or not len(asked):
+        return np.zeros(count)
+    # A table of the hashes' last bits rules out nearly every term in one pass.
+    may_be_asked = np.zeros(_LAST_BITS + 1, np.bool_)
+    may_be_asked[asked & _LAST_BITS] = True
+    places = np.flatnonzero(may_be_asked[corpus.terms & _LAST_BITS])
+    places = places[(corpus.terms[places] == asked[:, None]).any(axis=0)]
+    owners = np.searchsorted(np.cumsum(corpus.term_counts), places, side="right")
+    pairs = np.searchsorted(asked, corpus.terms[places]) * count + owners
+    pairs, frequency = np.unique(pairs, return_counts=True)
+    term, owner = np.divmod(pairs, count)
+    having = np.bincount(term)[term]
+    rarity = np.log(1 + (count - having + 0.5) / (having + 0.5))
+    damping = _K1 * (1 - _B + _B * corpus.term_counts[owner] / corpus.term_counts.mean())
+    gains = rarity * frequency * (_K1 + 1) / (frequency + damping)
+    return np.bincount(owner, gains, minlength=count).astype(np.float64)
+
+
+def _in_context(own: Scores, seconds: Scores, is_question: Flags) -> Scores:
+    """An answer often lacks the words of its question, which are in the message before."""
+    continues = np.append(False, np.diff(seconds) < _SITTING_GAP_SECONDS)
+
+    def before(values: Scores) -> Scores:
+        return np.where(continues, np.append(0, values[:-1]), 0)
+
+    def after(values: Scores) -> Scores:
+        return np.append((values * continues)[1:], 0)
+
+    best_of_sitting = np.maximum.reduceat(own, np.flatnonzero(~continues))
+    scores: Scores = (
+        own
+        + _PREVIOUS * before(own)
+        + _PREVIOUS_QUESTION * before(own * is_question)
+        + _NEXT * after(own)
+        + _TWO_AWAY * (before(before(own)) + after(after(own)))
+        + _SITTING * best_of_sitting[np.cumsum(~continues) - 1]
+    )
+    return scores
+
+
+def _priors(corpus: Corpus, question: Question) -> Scores:
+    lengths = np.where(corpus.having(Trait.MESSAGE), np.log1p(corpus.term_counts), np.nan)
+    priors: Scores = _LENGTH * _standardize(lengths).clip(-2, 2)
+    priors += _INVENTED * corpus.having(Trait.INVENTED)
+    if question.subject:
+        priors += _SUBJECT * (corpus.having(Trait.OF_USER) == (question.subject == Subject.USER))
+    if question.asks_when:
+        priors += _TIME * corpus.having(Trait.MENTIONS_TIME)
+    return priors
+
+
+def _standardize(values: Scores) -> Scores:
+    """Z-scores. A missing value counts as average."""
+    known = values[~np.isnan(values)]
+    if not len(known) or (spread := known.std()) < 1e-9:
+        return np.zeros(len(values))
+    return np.where(np.isnan(values), 0, (values - known.mean()) / spread)

@@ -1,0 +1,95 @@
+"""Claims on a persona's own model work. Hold the space exclusively to take or end one."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Column, ForeignKey, Integer, Table, Text
+from sqlalchemy.dialects.postgresql import insert
+
+from app.adapters.ports import ModelError
+from app.db.tables import Timestamp, shared_metadata
+from app.jobs.attempts import OvertakenError
+from app.jobs.catalog import Alarm, Handler, Job
+from app.kit.ids import new_id
+from app.registry.models import personas
+from app.registry.spaces import Space, open_space, unless_erased
+from app.runtime import Runtime
+
+claims = Table(
+    "claims",
+    shared_metadata,
+    Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("job", Text, primary_key=True),
+    Column("arguments", Text, primary_key=True),
+    Column("token", Text, nullable=False, unique=True),
+    Column("attempts", Integer, nullable=False),
+    Column("retry_at", Timestamp),
+)
+
+_NEW = insert(claims)
+_TAKE = _NEW.on_conflict_do_update(
+    index_elements=claims.primary_key,
+    set_={"token": _NEW.excluded.token, "attempts": claims.c.attempts + 1, "retry_at": None},
+).returning(claims.c.attempts)
+
+Fail = Callable[[Space, str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class JobClaim:
+    runtime: Runtime
+    persona_id: str
+    token: str
+    attempts: int
+    fail: Fail
+
+    @classmethod
+    async def take(cls, space: Space, job: Job, fail: Fail, **ids: str) -> "JobClaim":
+        """Whoever held it before has lost it. `fail` records the reason for giving up."""
+        persona_id, token = space.persona.id, new_id("claim")
+        row = {"persona_id": persona_id, "job": job, "arguments": json.dumps(ids), "token": token}
+        attempts = await space.transaction.scalar(_TAKE, row | {"attempts": 1})
+        return cls(space.runtime, persona_id, token, attempts, fail)
+
+    @asynccontextmanager
+    async def still_ours(self, *, is_last_step: bool = True) -> AsyncIterator[Space]:
+        async with open_space(self.runtime, self.persona_id, "exclusive") as space:
+            ours = claims.delete() if is_last_step else claims.update().values(retry_at=None)
+            if not await space.transaction.execute(ours.where(claims.c.token == self.token)):
+                raise OvertakenError
+            yield space
+
+    async def put_off(self, _error: ModelError, delay: timedelta) -> None:
+        async with self.still_ours(is_last_step=False) as space:
+            ours = claims.update().where(claims.c.token == self.token)
+            await space.transaction.execute(ours.values(retry_at=space.now + delay))
+            space.set_timer(Job.RETRY, space.now + delay, token=self.token)
+
+    async def give_up(self, error: ModelError) -> None:
+        async with self.still_ours() as space:
+            await self.fail(space, str(error))
+
+
+async def start_afresh(space: Space, job: Job) -> None:
+    """An attempt that is under way is dropped, and the count begins again."""
+    await space.transaction.execute(claims.delete().filter_by(persona_id=space.persona.id, job=job))
+    space.enqueue(job)
+
+
+@unless_erased
+async def retry(runtime: Runtime, persona_id: str, token: str) -> None:
+    async with open_space(runtime, persona_id, "write") as space:
+        due = claims.update().where(claims.c.token == token, claims.c.retry_at <= space.now)
+        for row in await space.transaction.rows(due.values(retry_at=None).returning(claims)):
+            space.enqueue(Job(row.job), **json.loads(row.arguments))
+
+
+HANDLERS: dict[Job, Handler] = {Job.RETRY: retry}
+ALARMS = [
+    Alarm(
+        Job.RETRY, claims.c.retry_at, {"persona_id": claims.c.persona_id, "token": claims.c.token}
+    )
+]

@@ -1,0 +1,89 @@
+import asyncio
+
+import pytest
+
+from app.jobs.catalog import Job
+from app.jobs.lanes import AlarmLane, Ring
+from app.kit.tasks import on_outside_call
+
+pytestmark = pytest.mark.anyio
+
+
+class Jobs:
+    """Each is named by its persona's letter and a number, and runs until it is finished."""
+
+    def __init__(self, room, *, reach_the_model=True):
+        self.room, self.started, self._ends = room, [], {}
+        self._reach_the_model = reach_the_model
+        self.lane = AlarmLane(lambda: self.room, self._run)
+
+    async def offer(self, *names, is_live=False):
+        for name in names:
+            self.lane.offer(
+                Ring(Job.PLAN_TURN, (("persona_id", name[0]), ("id", name))), is_live=is_live
+            )
+        await settle()
+
+    async def finish(self, count):
+        for _ in range(count):
+            self._ends.pop(next(iter(self._ends))).set()
+            await settle()
+
+    async def _run(self, ring):
+        self.started.append(name := dict(ring.ids)["id"])
+        self._ends[name] = end = asyncio.Event()
+        if self._reach_the_model:
+            on_outside_call.get()()
+        await end.wait()
+
+
+async def settle():
+    for _ in range(20):
+        await asyncio.sleep(0)
+
+
+def crowd(letter, count):
+    return [f"{letter}{number}" for number in range(count)]
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+async def test_personas_take_turns(is_live):
+    jobs = Jobs(1)
+    await jobs.offer(*crowd("a", 50), "b0", "b1", "c0", is_live=is_live)
+    await jobs.finish(6)
+    assert jobs.started == ["a0", "a1", "b0", "c0", "a2", "b1", "a3"]
+
+
+async def test_a_backlog_leaves_room_for_a_live_turn():
+    jobs = Jobs(16)
+    await jobs.offer(*crowd("a", 50))
+    assert len(jobs.started) == 14
+    await jobs.offer("b0", "a40", "b1", is_live=True)
+    await jobs.finish(1)
+    assert jobs.started[14:] == ["b0", "a40", "b1"]
+
+
+async def test_live_turns_cannot_starve_a_backlog():
+    jobs = Jobs(8)
+    await jobs.offer(*crowd("a", 50), is_live=True)
+    await jobs.offer("b0", "b1")
+    await jobs.finish(3)
+    assert jobs.started[8:] == ["b0", "a8", "a9"]
+
+
+async def test_only_a_few_of_a_backlog_use_the_process_at_once():
+    jobs = Jobs(64, reach_the_model=False)
+    await jobs.offer(*crowd("a", 50))
+    assert len(jobs.started) == 4
+
+
+async def test_nothing_starts_without_room_and_a_repeat_starts_once():
+    jobs = Jobs(0)
+    await jobs.offer("a0", "a0")
+    await jobs.offer("a0", is_live=True)
+    await jobs.offer("a0")
+    assert jobs.started == []
+    jobs.room = 8
+    jobs.lane.fill()
+    await settle()
+    assert jobs.started == ["a0"]
