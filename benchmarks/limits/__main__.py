@@ -1,0 +1,114 @@
+"""python -m benchmarks.limits [WORD]: do the largest inputs stall the server, or scale badly?"""
+
+import multiprocessing
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.limits import archive
+from benchmarks.limits.cases import CASES, Case, P
+from benchmarks.limits.probe import probe
+from benchmarks.processes import megabytes
+from tests.support.postgres import postgres_server, temporary_database
+from tests.support.script import Script
+from tests.support.scripted_model import ScriptedModel
+from tests.support.servers import Server, scripted
+
+_LONGEST_WAIT_MS = 250
+_MOST_GROWTH = 12
+_MOST_MEGABYTES = 300
+_QUICK_SECONDS = 2
+
+
+class Run(NamedTuple):
+    seconds: float
+    longest_wait_ms: float
+    more_megabytes: float
+
+
+def main() -> int:
+    holds = True
+    print(
+        "| Input | Longest wait | A tenth | The whole | Times | More memory |\n" + "|---" * 6 + "|"
+    )
+    with postgres_server() as postgres, ScriptedModel() as model:
+        for name, build in CASES.items():
+            if all(word.lower() in name.lower() for word in sys.argv[1:]):
+                Script(model)
+                with _server(postgres, model) as server:
+                    holds &= _measure(server, name, build)
+                model.embedding_calls.clear()
+    return 0 if holds else 1
+
+
+def _measure(server: Server, name: str, build: Case) -> bool:
+    _run(server, build, 0.01)  # Warms it up.
+    tenth, whole = (_runs(server, build, share) for share in (0.1, 1))
+    short, long = (statistics.median(run.seconds for run in runs) for runs in (tenth, whole))
+    wait = max(run.longest_wait_ms for run in tenth + whole)
+    memory = max(run.more_megabytes for run in whole)
+    holds = wait <= _LONGEST_WAIT_MS and long / short <= _MOST_GROWTH
+    holds &= name != archive.NAME or memory < _MOST_MEGABYTES
+    cells = f"{wait:.0f} ms | {short:.2f} s | {long:.2f} s | {long / short:.1f} | {memory:.0f} MB"
+    print(f"| {name} | {cells} |{'' if holds else ' MISSED'}", flush=True)
+    return holds
+
+
+def _runs(server: Server, build: Case, share: float) -> list[Run]:
+    first = _run(server, build, share)
+    return [
+        first,
+        *(_run(server, build, share) for _ in range(2 * (first.seconds < _QUICK_SECONDS))),
+    ]
+
+
+def _run(server: Server, build: Case, share: float) -> Run:
+    requests, pid = build(server, share), server.process.pid
+    Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak of its resident size.
+    before = megabytes(pid)
+    with _asking_for_health(server.port) as longest_wait:
+        started = time.perf_counter()
+        for method, path, body in requests:
+            headers = {"content-type": "application/json"}
+            with server.http.stream(method, path, content=body, headers=headers) as response:
+                assert response.is_success, f"{path}: {response.read()[:300]!r}"
+                for _ in response.iter_raw():
+                    pass
+        seconds = time.perf_counter() - started
+    run = Run(seconds, longest_wait.value * 1000, megabytes(pid, "VmHWM") - before)
+    server.http.delete(P)
+    return run
+
+
+@contextmanager
+def _asking_for_health(port: int) -> Iterator[Any]:
+    """From another process, so that the benchmark's own work delays no answer."""
+    forking = multiprocessing.get_context("fork")
+    longest, asking = forking.Value("d", 0), forking.Event()
+    prober = forking.Process(target=probe, args=(port, longest, asking))
+    prober.start()
+    try:
+        asking.wait(30)
+        yield longest
+    finally:
+        asking.clear()
+        prober.join()
+
+
+@contextmanager
+def _server(postgres: str, model: ScriptedModel) -> Iterator[Server]:
+    with temporary_database(postgres) as url, tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder), database_url=url, **scripted(model))
+        try:
+            yield server.start()
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,174 @@
+"""Each case sets up what it needs for a share of the limit, and gives the requests to time."""
+
+import io
+import json
+from collections.abc import Callable
+from itertools import islice, product
+from string import ascii_lowercase
+from typing import Any
+
+from PIL import Image
+
+from benchmarks.load.chatter import Chatter
+from tests.support.api import Persona, ok
+from tests.support.servers import Server
+
+Request = tuple[str, str, bytes | None]
+Case = Callable[[Server, float], list[Request]]
+
+P = "/v1/personas/p"
+C = f"{P}/conversations/u"
+CASES: dict[str, Case] = {}
+
+# Text that makes a careless pattern go back over it again and again.
+_TANGLES = (" ", "a", "\n", "are you ", "поконч", "死", "*a ", "<think>", '{"', "[", "my ", ". A")
+
+
+def case(name: str) -> Callable[[Case], Case]:
+    return lambda build: CASES.setdefault(name, build)
+
+
+def post(path: str, body: Any, method: str = "POST") -> Request:
+    return method, path, json.dumps(body, separators=(",", ":")).encode()
+
+
+def prose(characters: float, seed: int = 0) -> str:
+    chatter = Chatter(seed)
+    return " ".join(chatter.line() for _ in range(int(characters) // 30 + 1))[: int(characters)]
+
+
+def names(count: float) -> list[str]:
+    spellings = product(ascii_lowercase, repeat=4)
+    return ["K" + "".join(letters) for letters in islice(spellings, int(count))]
+
+
+def tangles(characters: float) -> list[str]:
+    return [f"x {unit * ((int(characters) - 4) // len(unit))} x" for unit in _TANGLES]
+
+
+def lore_card(entries: float, characters: int = 0, **fields: Any) -> dict[str, Any]:
+    more = prose(characters)
+    book = [
+        {"keys": [name], "content": f"Her cousin {name} keeps an inn. {more}"} | fields
+        for name in names(entries)
+    ]
+    return {"name": "Mira", "description": "An innkeeper.", "character_book": {"entries": book}}
+
+
+def say(text: str) -> Request:
+    return post(f"{C}/messages?wait=120", {"text": text})
+
+
+@case("Messages of 32,000 characters, answered")
+def _message(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    return [*map(say, [prose(32_000 * share), *tangles(32_000 * share)])]
+
+
+@case("A 1 MB body of tiny values")
+def _metadata(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    return [post(f"{P}/facts", {"statement": "x", "metadata": {"a": [[0]] * int(260_000 * share)}})]
+
+
+@case("A history of 1,000 messages of 32,000 characters, then a turn and a page")
+def _history(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    text, roles = prose(31_990), ("user", "persona")
+    past = [
+        {"role": roles[n % 2], "text": f"{n} {text}", "sent_at": "2020-01-01T00:00Z"}
+        for n in range(int(1000 * share))
+    ]
+    page = ("GET", f"{C}/messages?limit=1000", None)
+    return [post(f"{C}/history", {"messages": past}), say("what about the bakery?"), page]
+
+
+@case("A persona with 2,000 facts in 32 MB, then a turn")
+def _facts(_server: Server, share: float) -> list[Request]:
+    text = prose(16_000)
+    facts = [f"Her cousin {name} says: {text}" for name in names(2000 * share)]
+    body = {"id": "p", "display_name": "Mira", "biography": "x", "facts": facts}
+    return [post("/v1/personas", body | {"settings": {"pace": "instant"}}), say("hello")]
+
+
+@case("A definition of 20,000 facts, read, then half replaced")
+def _definition(_server: Server, share: float) -> list[Request]:
+    everyone, count = names(30_000 * share), int(20_000 * share)
+
+    def put(cousins: list[str]) -> Request:
+        facts = [f"Her cousin {name} keeps an inn." for name in cousins]
+        body = {"display_name": "Mira", "biography": "x", "facts": facts}
+        return post(f"{P}/definition", body | {"settings": {"pace": "instant"}}, "PUT")
+
+    reads = [("GET", f"{P}/{part}", None) for part in ("definition", "topics")]
+    return [put(everyone[:count]), *reads, put(everyone[-count:]), say("hello")]
+
+
+@case("A biography of 32,000 characters, replaced")
+def _biography(server: Server, share: float) -> list[Request]:
+    everyone = names(4200 * share)
+    old, new = (" ".join(f"She met {name}." for name in everyone[half::2]) for half in (0, 1))
+    Persona.create(server, id="p", biography=old)
+    return [post(P, {"biography": new}, "PATCH")]
+
+
+@case("A 32 MB card with 5,000 lore entries, imported and exported")
+def _card(_server: Server, share: float) -> list[Request]:
+    exports = [("GET", f"{P}/card?format={kind}", None) for kind in ("json", "png")]
+    return [post("/v1/personas/import?id=p", lore_card(5000 * share, 6500)), *exports]
+
+
+@case("32,000 characters against 5,000 lore entries")
+def _lore(server: Server, share: float) -> list[Request]:
+    card = lore_card(5000 * share)
+    for place, entry in enumerate(card["character_book"]["entries"]):
+        entry["keys"] += ["a", f"/(a|aa)+{place}$/", f"/(?=(a|aa)+{place}$)/"]
+    ok(server.http.post("/v1/personas/import?id=p", json=card))
+    Persona(server, "p").chat("u", pace="instant")
+    return [say(prose(32_000)), say(f"b{'a' * 31_000}!")]
+
+
+@case("A PNG of 17 million pixels, and a JPEG of 50 million")
+def _images(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    requests: list[Request] = []
+    for kind, mode, pixels in (("PNG", "RGBA", 17e6), ("JPEG", "RGB", 50e6)):
+        side = int((pixels * share) ** 0.5)
+        Image.new(mode, (side, side), "teal").save(file := io.BytesIO(), kind)
+        requests.append(("PUT", f"{P}/image", file.getvalue()))
+    return requests
+
+
+@case("A routine of 200 blocks, with its schedule, calendar and a turn")
+def _routine(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    blocks = [
+        {"title": f"Block {n}", "days": "daily", "start": f"{n // 60}:{n % 60:02}", "end": "23:59"}
+        for n in range(int(200 * share))
+    ]
+    reads = [("GET", f"{P}/{part}", None) for part in ("availability", "schedule", "schedule.ics")]
+    return [post(f"{P}/routine", {"blocks": blocks}, "PUT"), *reads, say("hello")]
+
+
+@case("A soul of 32 MB")
+def _soul(_server: Server, share: float) -> list[Request]:
+    memories = [{"text": prose(60), "importance": 0.5}] * int(350_000 * share)
+    return [post("/v1/souls/sign", {"soul": {"memories": memories}})]
+
+
+@case("A 1 MB ruleset of 200 actions, and a 64 kB state")
+def _rules(_server: Server, share: float) -> list[Request]:
+    properties = dict.fromkeys(names(200), {"type": "string"})  # noqa: RUF024
+    schema = {"properties": properties | {"bag": {"uniqueItems": True}}}
+    actions = {f"A{n}": {"stateSchema": schema} for n in range(int(195 * share))}
+    state = {"bag": [{"a": n} for n in range(5500)]}
+    return [
+        post("/rules", {"rulesetId": "r", "actions": actions}),
+        post("/npcs/n/context", {"observation": prose(8000), "npcState": state, "rulesetId": "r"}),
+    ]
+
+
+@case("An NPC's outputs of 32,000 characters")
+def _output(_server: Server, share: float) -> list[Request]:
+    outputs = [*tangles(32_000 * share), '{"a"}' * int(6400 * share)]
+    return [post("/npcs/n/verdict", {"observation": "hi", "generatedOutput": o}) for o in outputs]
