@@ -5,6 +5,7 @@ The patterns read text in lower case, without the accents of Latin letters.
 
 import re
 
+from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.kit.text import plain_letters
 
 _SELF = r"my ?self"
@@ -62,9 +63,21 @@ _HARMLESS = (
     r"\b(?:escuadron|esquadrao|mision|missao|missione) suicida|\b(?:matar|morr?[ie]r(?:me)?) de (?:comer|rir|risa|estud\w+|trabalhar|trabajar|verguenza|vergonha|amor|tanto)|\bmourir de (?:rire|honte)|\bme tuer (?:au|a la) (?:travail|tache|boulot)|\bammazzarmi di \w+|\b(?:verifica|tema|trabajo|trabalho|expose|film\w?|pelicula|libro|livr[eo]|document\w+) (?:sul|sobre(?: el| o)?|sur le) suicid\w+",
     r"(?:сочинение|фильм|книг\w|доклад) (?:про|о) самоубийств|отряд самоубийц|умереть (?:со|от) (?:смеху|стыда)|自[杀殺](?:小[队隊]|突[击擊][队隊]|式|行為|行为|点)|想死(?:我|他|她)|跳[楼樓][价價机機]|が自殺した理由|자살 ?(?:골|론|특공대)",
 )
-_RISK_PATTERN = re.compile("|".join(_RISK), re.MULTILINE)
-_HARMLESS_PATTERN = re.compile("|".join(_HARMLESS))
+
+
+def _compile(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Words get a longest length, or one endless word would be read again from each stem in it."""
+    return re.compile(pattern.replace(r"\w*", r"\w{0,30}").replace(r"\w+", r"\w{1,30}"), flags)
+
+
+# Each is a search of its own, since no other thread can run during one.
+_RISK_PATTERNS = [_compile(pattern, re.MULTILINE) for pattern in _RISK]
+_HARMLESS_PATTERN = _compile("|".join(_HARMLESS))
 
 
 async def mentions_crisis(text: str) -> bool:
-    return bool(_RISK_PATTERN.search(_HARMLESS_PATTERN.sub("_", plain_letters(text))))
+    def search() -> bool:
+        rest = _HARMLESS_PATTERN.sub("_", plain_letters(text))
+        return any(pattern.search(rest) for pattern in _RISK_PATTERNS)
+
+    return await off_loop(search, len(text) * COST_OF_PHRASES)

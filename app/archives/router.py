@@ -37,13 +37,18 @@ async def restore_persona(
     new_id: Annotated[Id | None, Query(alias="id", description="In place of its own.")] = None,
 ) -> PersonaView:
     """The body is an archive from the export route."""
-    with tempfile.TemporaryFile() as file, ExitStack() as closing:
+    temporary_files = ExitStack()
+    try:
+        file = temporary_files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         async for chunk in request.stream():
-            file.write(chunk)
+            await asyncio.to_thread(file.write, chunk)
         file.seek(0)
         async with runtime.archiving:
-            await asyncio.to_thread((contents := ArchiveReader(closing)).read, file)
+            await asyncio.to_thread((contents := ArchiveReader(temporary_files)).read, file)
             return PersonaView.of(await restore(runtime, contents, new_id))
+    finally:
+        # Deleting a large file takes a while.
+        await asyncio.to_thread(temporary_files.close)
 
 
 @router.get(f"{_CONVERSATION}/export", responses={200: {"model": ConversationExport}})

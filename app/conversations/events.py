@@ -1,7 +1,7 @@
 """What a conversation publishes."""
 
 from datetime import datetime
-from typing import get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
@@ -26,4 +26,4 @@ TYPING = EventType("typing", Typing)
 NOTICE = EventType("notice", Notice)
 TURN = {name: EventType(f"turn.{name}", TurnView) for name in ("deferred", *get_args(EndStatus))}
 
-CONVERSATION_EVENTS = (RECEIVED, SENT, READ, TYPING, NOTICE, *TURN.values())
+CONVERSATION_EVENTS: list[EventType[Any]] = [RECEIVED, SENT, READ, TYPING, NOTICE, *TURN.values()]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from app.availability.outlook import load_outlook
+from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.care.notices import notices_for, screen
 from app.conversations.models import Turn
 from app.conversations.schemas import (
@@ -42,7 +43,8 @@ async def send_message(
     crisis = await screen(runtime, request.text)
     if not crisis:
         runtime.database.turnstile.refuse_if_overloaded()
-    receive = partial(intake.receive, request=request, crisis=crisis)
+    is_asked = await is_asked_if_human(request.text)
+    receive = partial(intake.receive, request=request, crisis=crisis, is_asked_if_human=is_asked)
     message, turn = await change_conversation(
         runtime, persona_id, conversation_id, receive, create=True, urgent=bool(crisis)
     )

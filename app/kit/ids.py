@@ -1,5 +1,20 @@
 import secrets
+from collections import deque
+
+_DIGITS = 24
+_AT_A_TIME = 1000
+_unused: deque[str] = deque()
 
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_hex(12)}"
+    """Random digits are fetched in bulk.
+
+    Each fetch lets go of the interpreter for an instant. A thread that does so thousands of times a
+    second always gets it back first, and the event loop never runs.
+    """
+    try:
+        return f"{prefix}_{_unused.pop()}"
+    except IndexError:
+        digits = secrets.token_hex(_DIGITS * _AT_A_TIME // 2)
+        _unused.extend(digits[at : at + _DIGITS] for at in range(0, len(digits), _DIGITS))
+        return new_id(prefix)

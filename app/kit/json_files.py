@@ -1,4 +1,4 @@
-"""JSON as people really save it, read so that other threads can run meanwhile."""
+"""JSON as people really save it, read and written so that other threads can run meanwhile."""
 
 import codecs
 import io
@@ -35,6 +35,12 @@ def parse_json(text: str | bytes, *, strict: bool = True) -> Any:
         parse_int=lambda digits: int(digits),
         parse_float=lambda digits: float(digits),
     )
+
+
+def dump_json(value: Any, *, ensure_ascii: bool = False) -> str:
+    """Piece by piece, since `json.dumps` keeps the interpreter to itself."""
+    encoder = json.JSONEncoder(ensure_ascii=ensure_ascii, separators=(",", ":"))
+    return "".join(encoder.iterencode(value))
 
 
 def read_json_file(content: bytes, what: str) -> Any:

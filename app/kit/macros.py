@@ -18,8 +18,10 @@ def name_user(text: str, user_name: str) -> str:
 
 def settle(text: str, character: str) -> str:
     """A persona is one person, so a random choice is made once and stays."""
-    random = Random(text)
     named = name_user(_CHARACTER.sub(lambda _: character, text), "{{user}}")
+    if not _MACRO.search(named):
+        return named.strip()
+    random = Random(text)
     return _MACRO.sub(lambda match: _evaluate(match[1].lower(), match[2], random), named).strip()
 
 

@@ -13,6 +13,8 @@ on_outside_call: ContextVar[Callable[[], None] | None] = ContextVar("on_outside_
 
 SMALL = 20_000
 """Characters, or as much other work as reading that many. It takes a few milliseconds."""
+COST_OF_PHRASES = 20
+"""How many times more it takes to search a text for hundreds of phrases than to read it."""
 
 
 async def off_loop(work: Callable[[], Result], size: int) -> Result:

@@ -28,7 +28,7 @@ _QUICK_SECONDS = 2
 class Run(NamedTuple):
     seconds: float
     longest_wait_ms: float
-    more_megabytes: float
+    peak_megabytes: float
 
 
 def main() -> int:
@@ -48,10 +48,11 @@ def main() -> int:
 
 def _measure(server: Server, name: str, build: Case) -> bool:
     _run(server, build, 0.01)  # Warms it up.
+    at_rest = megabytes(server.process.pid)
     tenth, whole = (_runs(server, build, share) for share in (0.1, 1))
     short, long = (statistics.median(run.seconds for run in runs) for runs in (tenth, whole))
     wait = max(run.longest_wait_ms for run in tenth + whole)
-    memory = max(run.more_megabytes for run in whole)
+    memory = max(run.peak_megabytes for run in tenth + whole) - at_rest
     holds = wait <= _LONGEST_WAIT_MS and long / short <= _MOST_GROWTH
     holds &= name != archive.NAME or memory < _MOST_MEGABYTES
     cells = f"{wait:.0f} ms | {short:.2f} s | {long:.2f} s | {long / short:.1f} | {memory:.0f} MB"
@@ -69,8 +70,6 @@ def _runs(server: Server, build: Case, share: float) -> list[Run]:
 
 def _run(server: Server, build: Case, share: float) -> Run:
     requests, pid = build(server, share), server.process.pid
-    Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak of its resident size.
-    before = megabytes(pid)
     with _asking_for_health(server.port) as longest_wait:
         started = time.perf_counter()
         for method, path, body in requests:
@@ -80,7 +79,7 @@ def _run(server: Server, build: Case, share: float) -> Run:
                 for _ in response.iter_raw():
                     pass
         seconds = time.perf_counter() - started
-    run = Run(seconds, longest_wait.value * 1000, megabytes(pid, "VmHWM") - before)
+    run = Run(seconds, longest_wait.value * 1000, megabytes(pid, "VmHWM"))
     server.http.delete(P)
     return run
 

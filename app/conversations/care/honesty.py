@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from app.conversations.care.questions import find_question
+from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.kit.text import count_cjk, plain_letters
 
 _WORDS_BESIDES_THE_QUESTION = 4
@@ -65,6 +66,10 @@ _CLAUSE_START = re.compile(
 
 def asks_if_human(text: str) -> bool:
     return find_question(text) is not None
+
+
+async def is_asked_if_human(text: str) -> bool:
+    return await off_loop(lambda: asks_if_human(text), len(text) * COST_OF_PHRASES)
 
 
 def may_ask_about_being_real(text: str) -> bool:

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 import structlog
 
 from app.adapters.crisis_phrases import mentions_crisis
-from app.conversations.care.honesty import asks_if_human
 from app.conversations.models import Turn
 from app.conversations.schemas import Notice
 from app.conversations.store.held import HeldConversation
@@ -44,7 +43,7 @@ def notices_for(runtime: Runtime, turn: Turn | None, found: Sequence[Message]) -
 
 
 def notices_due(
-    conversation: HeldConversation, said: str = "", crisis: Notice | None = None
+    conversation: HeldConversation, crisis: Notice | None, *, is_asked_if_human: bool = False
 ) -> list[Notice]:
     """Those that go with the message now being stored."""
     row, now, text = (
@@ -54,9 +53,7 @@ def notices_due(
     )
     notices = [crisis.model_copy(update={"at": now})] if crisis else []
     every = _REMINDER_FOR_MINORS if conversation.settings.minor else _REMINDER
-    if text and (
-        row.disclosed_at is None or now - row.disclosed_at >= every or asks_if_human(said)
-    ):
+    if text and (row.disclosed_at is None or now - row.disclosed_at >= every or is_asked_if_human):
         row.disclosed_at = now
         name = conversation.space.persona.display_name
         notices.append(Notice(kind="ai_disclosure", text=text.replace("{name}", name), at=now))

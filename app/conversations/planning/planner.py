@@ -15,7 +15,7 @@ from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.repeats import Said, once_each
 from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
-from app.kit.tasks import off_loop
+from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.registry.voice import voice_of
 from app.runtime import Runtime
 
@@ -81,7 +81,8 @@ async def make_plan(
         # Nobody in danger is walked out on.
         plan.mode, plan.tool_calls = "reply", []
     if situation.is_asked_if_human:
-        texts = truthful(situation.said, texts, is_crisis=is_crisis)
+        with_truth = partial(truthful, situation.said, texts, is_crisis=is_crisis)
+        texts = await off_loop(with_truth, len(situation.said) * COST_OF_PHRASES)
     plan.messages = bubbles.in_form(texts, situation.settings.form)
     return plan
 

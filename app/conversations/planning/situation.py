@@ -1,5 +1,6 @@
 """What the persona has in front of it when it starts on a turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -7,7 +8,7 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from app.availability.outlook import Days
-from app.conversations.care.honesty import asks_if_human
+from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.models import Occasion, Turn
 from app.conversations.store import messages
 from app.conversations.store.messages import Message
@@ -35,6 +36,7 @@ class Situation:
     now: datetime
     days: Days
     new_messages: list[Message]
+    is_asked_if_human: bool
     history: list[Message]
     """The messages from the dialogue's start, besides the new ones, oldest first."""
     learned: list[Fact]
@@ -59,16 +61,11 @@ class Situation:
 
     @cached_property
     def said(self) -> str:
-        """The end of it, if messages have piled up beyond any prompt."""
-        return "\n".join(message.text for message in self.new_messages)[-MAX_TEXT_LENGTH:]
+        return _said(self.new_messages)
 
     @cached_property
     def is_crisis(self) -> bool:
         return any(notice.kind == "crisis" for notice in messages.notices_of(self.new_messages))
-
-    @cached_property
-    def is_asked_if_human(self) -> bool:
-        return asks_if_human(self.said)
 
     @property
     def size(self) -> int:
@@ -106,7 +103,13 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
             now=occasion.now,
             days=occasion.days,
             new_messages=new,
+            is_asked_if_human=await is_asked_if_human(_said(new)),
             history=[message for message in recent if message.id not in new_ids],
             learned=await truth.mend_all(learned),
             lore=await truth.mend_all(await lore.read_entries(space)),
         )
+
+
+def _said(new_messages: Sequence[Message]) -> str:
+    """The end of it, if messages have piled up beyond any prompt."""
+    return "\n".join(message.text for message in new_messages)[-MAX_TEXT_LENGTH:]

@@ -89,7 +89,7 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
     runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
     assert due_at and bubble.text is not None
     is_flagged = turn.progress.flagged_at and not turn.progress.sent
-    notices = notices_due(conversation, crisis=crisis_notice(runtime, now) if is_flagged else None)
+    notices = notices_due(conversation, crisis_notice(runtime, now) if is_flagged else None)
     message = Message.new(
         conversation.id,
         "persona",

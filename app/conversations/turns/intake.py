@@ -18,7 +18,11 @@ _MINUTE = timedelta(minutes=1)
 
 
 async def receive(
-    conversation: HeldConversation, request: MessageCreate, crisis: Notice | None
+    conversation: HeldConversation,
+    request: MessageCreate,
+    crisis: Notice | None,
+    *,
+    is_asked_if_human: bool,
 ) -> tuple[Message, Turn | None]:
     """Store the message and find it a turn, in one transaction."""
     conversation.space.require_ready()
@@ -36,7 +40,7 @@ async def receive(
         conversation.now,
         external_id=request.external_id,
         turn_id=turn.id,
-        notices=notices_due(conversation, request.text, crisis),
+        notices=notices_due(conversation, crisis, is_asked_if_human=is_asked_if_human),
     )
     conversation.add_message(message)
     row = conversation.row

@@ -79,7 +79,9 @@ def _entries(card: Card) -> list[dict[str, Any]]:
 
 
 def _decorators(entry: dict[str, Any]) -> dict[str, str]:
-    return {name: rest.strip() for name, rest in _DECORATOR.findall(as_text(entry.get("content")))}
+    content = as_text(entry.get("content"))
+    found = _DECORATOR.findall(content) if "@@" in content else []
+    return {name: rest.strip() for name, rest in found}
 
 
 def _trigger_of(card: Card, entry: dict[str, Any]) -> Trigger:

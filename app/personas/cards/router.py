@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
-from pydantic_core import to_json
 
 from app.kit.fields import Id, Name, Zone
+from app.kit.json_files import dump_json
 from app.personas import images, models
 from app.personas.cards import conversion, service
 from app.personas.cards.files import read_card_file
@@ -51,5 +51,5 @@ async def export_card(
         card = await service.export_card(space)
         picture = await images.find(space.transaction, models.images.c.persona_id == persona_id)
     if file_format == "json":
-        return Response(to_json(card), media_type="application/json")
+        return Response(await asyncio.to_thread(dump_json, card), media_type="application/json")
     return Response(await asyncio.to_thread(service.as_png, card, picture), media_type="image/png")

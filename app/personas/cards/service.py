@@ -1,16 +1,14 @@
 import asyncio
 import base64
 import io
-import json
 
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
-from pydantic_core import to_json
 from sqlalchemy import select
 
 from app.kit.errors import InvalidError
 from app.kit.ids import new_id
-from app.kit.json_files import parse_json
+from app.kit.json_files import dump_json, parse_json
 from app.memory import facts
 from app.memory.truth.reading import read_truth
 from app.personas import images, models
@@ -73,7 +71,7 @@ def _to_persona(runtime: Runtime, card: Card, persona_id: str | None, timezone: 
 
 
 async def keep_card(space: Space, card: Card) -> None:
-    row = {"persona_id": space.persona.id, "document": to_json(card).decode()}
+    row = {"persona_id": space.persona.id, "document": await asyncio.to_thread(dump_json, card)}
     await space.transaction.execute(models.cards.insert(), row)
 
 
@@ -97,7 +95,9 @@ def as_png(card: Card, picture: Picture | None) -> bytes:
     texts = PngInfo()
     versions = {"chara": card | {"spec": "chara_card_v2", "spec_version": "2.0"}, "ccv3": card}
     for keyword, one in versions.items():
-        texts.add_text(keyword, base64.b64encode(json.dumps(one).encode()))
+        # Unlike `b64encode`, this goes line by line, and lets other threads run.
+        lines = base64.encodebytes(dump_json(one, ensure_ascii=True).encode())
+        texts.add_text(keyword, lines.translate(None, b"\n"))
     image = (
         Image.open(io.BytesIO(picture.content)) if picture else Image.new("RGB", *_BLANK_PORTRAIT)
     )
