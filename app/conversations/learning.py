@@ -58,14 +58,14 @@ async def note_quiet(runtime: Runtime, persona_id: str, conversation_id: str) ->
 @unless_erased
 async def learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
     """If it is cut short it runs again, so what it has learned is embedded either way."""
-    await _embed(runtime, persona_id)
+    await _embed(runtime, persona_id, conversation_id)
     if runtime.policy.learning:
         await _learn(runtime, persona_id, conversation_id)
 
 
-async def _embed(runtime: Runtime, persona_id: str) -> None:
+async def _embed(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
     try:
-        await index.embed_pending(runtime, persona_id)
+        await index.embed_pending(runtime, persona_id, only_in=conversation_id)
     except ModelError as error:
         log.warning("index.model_failed", persona_id=persona_id, cause=str(error))
         async with runtime.database.transaction() as transaction:
@@ -106,7 +106,7 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=conversation_id)
     if found and found.value:
-        await _embed(runtime, persona_id)
+        await _embed(runtime, persona_id, conversation_id)
 
 
 def _place(row: Conversation) -> tuple[object, int]:

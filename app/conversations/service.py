@@ -25,7 +25,7 @@ from app.conversations.turns.admission import admit
 from app.events.hub import Hub
 from app.events.schemas import Audience
 from app.events.waiting import wait_until
-from app.kit.errors import WorkFailedError
+from app.kit.errors import UnavailableError, WorkFailedError
 from app.registry.settings import SettingsChange, settings_in_force
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -42,7 +42,7 @@ async def send_message(
     """The result, and whether it saw the turn to its end."""
     crisis = await screen(runtime, request.text)
     if not crisis:
-        runtime.database.turnstile.refuse_if_overloaded()
+        _refuse_if_overloaded(runtime)
     is_asked = await is_asked_if_human(request.text)
     receive = partial(intake.receive, request=request, crisis=crisis, is_asked_if_human=is_asked)
     message, turn = await change_conversation(
@@ -74,7 +74,7 @@ async def start_turn(
     request: TurnCreate,
     wait: float,
 ) -> TurnResult:
-    runtime.database.turnstile.refuse_if_overloaded()
+    _refuse_if_overloaded(runtime)
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         turn = await intake.start_turn(conversation, request)
     turn, replies = await _wait_for_turn(runtime, hub, turn, wait) if wait else (turn, [])
@@ -133,3 +133,10 @@ async def _wait_for_turn(
         details = {"turn": TurnView.of(turn).model_dump(mode="json"), "notices": notices}
         raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}", details)
     return turn, replies
+
+
+def _refuse_if_overloaded(runtime: Runtime) -> None:
+    """For new work, so that what was accepted still gets done."""
+    if runtime.database.turnstile.is_overloaded or runtime.alarms.is_planning_swamped:
+        message = "The server has more work than it can do, and stored nothing. Try again."
+        raise UnavailableError("overloaded", message)

@@ -3,8 +3,6 @@
 import asyncio
 import time
 
-from app.kit.errors import UnavailableError
-
 _LONG_WAIT_SECONDS = 0.05
 _CALM_AFTER_SECONDS = 0.5
 # A turn needs a connection four times, and waits here for each. Were each wait much longer than
@@ -33,12 +31,10 @@ class Turnstile:
     def leave(self) -> None:
         self._places.release()
 
-    def refuse_if_overloaded(self) -> None:
-        """For new work, so that what was accepted still gets done."""
+    @property
+    def is_overloaded(self) -> bool:
         now = time.monotonic()
-        if now - next(iter(self._arrivals.values()), now) > _OVERLOADED_SECONDS:
-            message = "The server has more work than it can do, and stored nothing. Try again."
-            raise UnavailableError("overloaded", message)
+        return now - next(iter(self._arrivals.values()), now) > _OVERLOADED_SECONDS
 
     @property
     def is_crowded(self) -> bool:

@@ -60,6 +60,10 @@ class Alarms:
     def is_planning_behind(self) -> bool:
         return self._lanes[Lane.PLANNING].is_behind
 
+    @property
+    def is_planning_swamped(self) -> bool:
+        return self._lanes[Lane.PLANNING].is_swamped
+
     def set_timer(
         self,
         transaction: Transaction,

@@ -1,6 +1,7 @@
 """Which of the alarms that have rung runs next, when there is no room for them all."""
 
 import asyncio
+import time
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -14,6 +15,8 @@ from app.kit.tasks import on_outside_call
 # and never forms a queue ahead of a live turn.
 _MOST_STARTING = 4
 _ONE_SLOT_IN = 8
+_SWAMPED_SECONDS = 1
+_SWAMPED_BY = 8
 
 
 class Ring(NamedTuple):
@@ -30,19 +33,26 @@ class _FairQueue:
 
     def __init__(self) -> None:
         self._by_persona: OrderedDict[str, OrderedDict[Ring, None]] = OrderedDict()
+        self._added_at: OrderedDict[Ring, float] = OrderedDict()
 
     def __bool__(self) -> bool:
         return bool(self._by_persona)
 
     def __contains__(self, ring: Ring) -> bool:
-        return ring in self._by_persona.get(ring.persona_id, ())
+        return ring in self._added_at
+
+    @property
+    def longest_wait(self) -> float:
+        now = time.monotonic()
+        return now - next(iter(self._added_at.values()), now)
 
     def add(self, ring: Ring) -> None:
         self._by_persona.setdefault(ring.persona_id, OrderedDict())[ring] = None
+        self._added_at.setdefault(ring, time.monotonic())
 
     def discard(self, ring: Ring) -> None:
         if ring in self:
-            del self._by_persona[ring.persona_id][ring]
+            del self._by_persona[ring.persona_id][ring], self._added_at[ring]
             if not self._by_persona[ring.persona_id]:
                 del self._by_persona[ring.persona_id]
 
@@ -68,6 +78,11 @@ class AlarmLane:
     def is_behind(self) -> bool:
         return bool(self._live or self._backlog)
 
+    @property
+    def is_swamped(self) -> bool:
+        """Live work queues because this process is slow, and not because the model is."""
+        return self._live.longest_wait > _SWAMPED_SECONDS and len(self._starting) >= _SWAMPED_BY
+
     def is_running(self, ring: Ring) -> bool:
         return ring in self._running
 
@@ -87,7 +102,7 @@ class AlarmLane:
         while len(self.tasks) < (room := self._room()):
             backlog_has_room = (
                 len(self._from_backlog) < max(1, room - max(1, room // _ONE_SLOT_IN))
-                and len(self._starting) < _MOST_STARTING
+                and len(self._starting & self._from_backlog) < _MOST_STARTING
             )
             is_starved = not self._from_backlog and room >= _ONE_SLOT_IN
             if self._backlog and backlog_has_room and (is_starved or not self._live):
@@ -111,9 +126,9 @@ class AlarmLane:
             self._under_way(ticket)
 
         self._running[ring] += 1
+        self._starting.add(ticket)
         if not is_live:
             self._from_backlog.add(ticket)
-            self._starting.add(ticket)
         self.tasks.add(task := asyncio.create_task(run()))
         task.add_done_callback(finish)
 

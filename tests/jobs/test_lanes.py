@@ -1,7 +1,9 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
+from app.jobs import lanes
 from app.jobs.catalog import Job
 from app.jobs.lanes import AlarmLane, Ring
 from app.kit.tasks import on_outside_call
@@ -87,3 +89,16 @@ async def test_nothing_starts_without_room_and_a_repeat_starts_once():
     jobs.lane.fill()
     await settle()
     assert jobs.started == ["a0"]
+
+
+@pytest.mark.parametrize("reach_the_model", [True, False])
+async def test_a_lane_is_swamped_only_if_its_own_process_is_the_cause(reach_the_model, monkeypatch):
+    monkeypatch.setattr(lanes, "time", clock := SimpleNamespace(monotonic=lambda: 0))
+    jobs = Jobs(16, reach_the_model=reach_the_model)
+    await jobs.offer(*crowd("a", 17), is_live=True)
+    await jobs.offer(*crowd("b", 50))
+    assert not jobs.lane.is_swamped
+    clock.monotonic = lambda: 2
+    assert jobs.lane.is_swamped is not reach_the_model
+    await jobs.finish(2)
+    assert not jobs.lane.is_swamped

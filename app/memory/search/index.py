@@ -22,8 +22,11 @@ _MODEL = bindparam("model", type_=Text)
 _LACKING = or_(
     search_index.c.model.is_(None), search_index.c.model < _MODEL, search_index.c.model > _MODEL
 )
-_PENDING = select(facts.c.seq, facts.c.statement).where(
-    facts.c.seq.in_(select(search_index.c.fact_seq).where(_LACKING).limit(_BATCH))
+_SOME_LACKING = select(search_index.c.fact_seq).where(_LACKING).limit(_BATCH)
+_TEXTS = select(facts.c.seq, facts.c.statement)
+_PENDING = _TEXTS.where(facts.c.seq.in_(_SOME_LACKING))
+_PENDING_IN_CONVERSATION = _TEXTS.where(
+    facts.c.seq.in_(_SOME_LACKING.where(search_index.c.conversation_id == bindparam("scope")))
 )
 _STORE = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
 # What a conversation supersedes of the persona's own stays, since others still see it.
@@ -43,12 +46,18 @@ async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:
 
 
 @unless_erased
-async def embed_pending(runtime: Runtime, persona_id: str) -> None:
-    """Give a vector from the present model to every fact that lacks one."""
+async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None = None) -> None:
+    """Give a vector from the present model to every fact that lacks one.
+
+    A conversation's job keeps to its own, or each job of a crowd would embed the same facts.
+    """
+    query = _PENDING_IN_CONVERSATION if only_in else _PENDING
     embedder = runtime.models.embedder
     while True:
         async with open_space(runtime, persona_id, "read") as space:
-            pending = await space.transaction.rows(_PENDING, {"model": embedder.model_id})
+            pending = await space.transaction.rows(
+                query, {"model": embedder.model_id, "scope": only_in}
+            )
         if not pending:
             return
         vectors = await embedder.embed([row.statement for row in pending], background=True)
