@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from app.kit.text import CJK, count_cjk, split_sentences
 
@@ -25,8 +26,8 @@ class Said:
             self.add(text)
 
     def add(self, text: str) -> None:
-        for part in {text, *split_sentences(text)}:
-            words = words_of(part)
+        parts = [*map(words_of, split_sentences(text))]
+        for words in {*parts, tuple(chain.from_iterable(parts))}:
             self._known[words] = frozenset(words)
 
     def holds(self, text: str) -> bool:
@@ -40,7 +41,7 @@ class Said:
         own = frozenset(words)
         # "See you at 7" does not repeat "see you at 6".
         return len(own) >= 6 and any(
-            len(own & other) >= _NEARLY_ALL * len(own | other)
+            (shared := len(own & other)) >= _NEARLY_ALL * (len(own) + len(other) - shared)
             and not any(map(str.isdigit, own ^ other))
             for other in self._known.values()
         )
