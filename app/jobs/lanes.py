@@ -15,7 +15,7 @@ from app.kit.tasks import on_outside_call
 # and never forms a queue ahead of a live turn.
 _MOST_STARTING = 4
 _ONE_SLOT_IN = 8
-_SWAMPED_SECONDS = 1
+_SWAMPED_SECONDS = 5
 _SWAMPED_BY = 8
 
 

@@ -98,7 +98,7 @@ async def test_a_lane_is_swamped_only_if_its_own_process_is_the_cause(reach_the_
     await jobs.offer(*crowd("a", 17), is_live=True)
     await jobs.offer(*crowd("b", 50))
     assert not jobs.lane.is_swamped
-    clock.monotonic = lambda: 2
+    clock.monotonic = lambda: 6
     assert jobs.lane.is_swamped is not reach_the_model
     await jobs.finish(2)
     assert not jobs.lane.is_swamped

@@ -88,3 +88,11 @@ def test_a_small_model_writes_plain_lines(request, script):
         bubbles = Persona.create(server).chat().ask("i got the job!!!")
     assert bubbles == ["Oh, that is wonderful news.", "When do you start?"]
     assert script.calls(None)[0].messages[-1]["role"] == "user"
+
+
+def test_the_users_name_is_not_in_every_line(persona, script):
+    chat = persona.chat(user_name="Sam")
+    written = ["Morning, Sam.", "Sam, it rained.", "Sleep well, Sam.", "Sam is a good name."]
+    script["Plan"] = in_order(*map(reply, written))
+    sent = [text for number in range(4) for text in chat.ask(f"message {number}")]
+    assert sent == [*written[:2], "Sleep well.", written[3]]

@@ -1,4 +1,4 @@
-"""Curbing a small model's habits, which a larger one drops when it is asked to. Pure.
+"""Curbing a small model's habits, most of which a larger one drops when it is asked to. Pure.
 
 It imitates its own last texts, so a habit that gets into the chat grows with every reply.
 """
@@ -69,8 +69,7 @@ def curb(
     recent = earlier[-_RECENT:]
     sentences = _own_sentences(lines, said)
     if user == NAMELESS_USER or any(user in text for text in recent):
-        addressed = re.compile(rf", {re.escape(user)}(?=[,.!?]|$)|^{re.escape(user)}, ")
-        sentences = [addressed.sub("", sentence) for sentence in sentences]
+        sentences = [_unaddressed(sentence, user) for sentence in sentences]
     if not sentences:
         return []
 
@@ -88,6 +87,12 @@ def curb(
     return _in_bubbles([*filter(None, [first, *rest])])
 
 
+def without_worn_name(lines: Sequence[str], earlier: Sequence[str], user: str) -> list[str]:
+    """Larger models have this habit too: having used the user's name twice, they never stop."""
+    is_worn = sum(bool(re.search(rf"\b{re.escape(user)}\b", text)) for text in earlier[-6:]) > 1
+    return [_unaddressed(line, user) if is_worn else line for line in lines]
+
+
 def without_misnaming(lines: Sequence[str], said: str, about_her: str, user: str) -> list[str]:
     """It may call the user by the name of someone in her own life."""
     if not _ASKS_WHO.search(said):
@@ -96,6 +101,10 @@ def without_misnaming(lines: Sequence[str], said: str, about_her: str, user: str
                 addressed = re.compile(rf", {re.escape(person.name)}(?=[.!?]|$)")
                 lines = [x if person.aliases[0] in x else addressed.sub("", x) for x in lines]
     return list(lines)
+
+
+def _unaddressed(text: str, user: str) -> str:
+    return re.sub(rf", {re.escape(user)}(?=[,.!?]|$)|^{re.escape(user)}, (?=\S)", "", text)
 
 
 def _own_sentences(lines: Sequence[str], said: str) -> list[str]:

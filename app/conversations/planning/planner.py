@@ -107,7 +107,7 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
         recorder.tries += 1
         is_silent = plan.mode == "refuse" and not (plan.crisis or situation.is_crisis)
         needs_care = plan.crisis or situation.is_crisis or situation.is_asked_if_human
-        plan.messages = _clean(plan.messages, draft, earlier, curb=draft.small and not needs_care)
+        plan.messages = _clean(plan.messages, draft, earlier, curb=not needs_care)
         # Care and the truth bear repeating.
         fresh = plan.messages if needs_care else [*filter(None, map(said.strike, plan.messages))]
         tries.append(latest := _Try(plan, fresh, is_silent))
@@ -147,8 +147,11 @@ def _clean(
     )
     if curb and situation.settings.form == "chat" and not acts:
         user = prompts.user_of(situation, small=True)
-        cleaned = habits.without_misnaming(cleaned, situation.said, draft.identity, user)
-        cleaned = habits.curb(cleaned, situation.said, earlier, situation.last_reply, user)
+        if draft.small:
+            cleaned = habits.without_misnaming(cleaned, situation.said, draft.identity, user)
+            cleaned = habits.curb(cleaned, situation.said, earlier, situation.last_reply, user)
+        elif situation.settings.user_name:
+            cleaned = habits.without_worn_name(cleaned, earlier, situation.settings.user_name)
     return once_each(cleaned)
 
 
