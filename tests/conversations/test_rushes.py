@@ -46,7 +46,8 @@ def test_waking_is_spread_by_the_pace(server, clock):
     clock.set(morning)
 
     eventually(lambda: count(server, "deferred") == 0)
-    waits = [when(chat.get()["active_turn"]["expected_at"]) - morning for chat in chats]
+    traces = [chat.trace(chat.all("/turns")[0]) for chat in chats]
+    waits = [when(trace["delays"]["ready_at"]) - morning for trace in traces]
     assert timedelta() < min(waits) < timedelta(minutes=5) < max(waits) < timedelta(minutes=13)
 
 

@@ -40,6 +40,11 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
     # What the user said has one right answer, so chance has no part in it.
     temperature = 0 if lead_in else None
     text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
+    if lead_in and not any(map(str.isalnum, text)):
+        # It stopped at "You told me." One more word leaves it no way to end there.
+        lead_in += " your" if "my" in said.lower().split() else " you"
+        recorder.prompt = layouts.as_script(contents, lead_in)
+        text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
     if lead_in:
         # It may have ended the lead-in with a full stop, and answered in the next sentence.
         return f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; ")
