@@ -47,7 +47,9 @@ def test_it_opens_whole_and_every_turn_goes_on(source, database_url, start_serve
     after = mira.get("/export")
     assert after["facts"][: len(BEFORE["facts"])] == BEFORE["facts"]
     assert {name: after["persona"][name] for name in BEFORE["persona"]} == BEFORE["persona"]
-    assert [after[part] for part in ("image", "topics")] == [BEFORE["image"], BEFORE["topics"]]
+    assert after["image"] == BEFORE["image"]
+    # The schedule that was being generated may already have added a topic.
+    assert [topic for topic in after["topics"] if topic in BEFORE["topics"]] == BEFORE["topics"]
     open_turns = {c["id"]: c["turns"][-1] for c in BEFORE["conversations"]}
     assert all(turn["status"] == name for name, turn in open_turns.items())
 
