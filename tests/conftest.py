@@ -58,12 +58,13 @@ def server(session_server, script, clock):
     """The server that most tests share. Each leaves it empty, and may not have broken it."""
     already = len(session_server.log)
     yield session_server
-    for persona in session_server.http.get("/v1/personas?limit=1000").json()["items"]:
-        Persona(session_server, persona["id"]).delete()
+    left = session_server.http.get("/v1/personas?limit=1000").json()["items"]
+    statuses = {Persona(session_server, one["id"]).request("DELETE").status_code for one in left}
     errors = [
         line for line in session_server.log[already:].splitlines() if '"level": "error"' in line
     ]
-    assert not errors
+    assert not errors, "\n".join(errors)
+    assert statuses <= {204}
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from app.conversations.models import conversations, traces, turns
 from app.conversations.turn import plan_turn
 from app.conversations.turns.delivery import deliver_turn
 from app.conversations.turns.proactive import check_in
+from app.db.tables import delete_unheld
 from app.jobs.catalog import Alarm, Chore, Handler, Job
 from app.registry.settings import settings_in_force
 from app.registry.spaces import open_space, unless_erased
@@ -30,7 +31,7 @@ async def wake_turns(runtime: Runtime, persona_id: str) -> None:
 
 async def prune_traces(runtime: Runtime) -> None:
     expired = traces.c.created_at < runtime.clocks.wall.now() - runtime.policy.retention
-    await runtime.database.rows(traces.delete().where(expired))
+    await runtime.database.rows(delete_unheld(traces, expired))
 
 
 _CONVERSATION = {"persona_id": conversations.c.persona_id, "conversation_id": conversations.c.id}

@@ -55,6 +55,8 @@ class Checkout:
             was_closed or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
         ):
             raise _unavailable("the connection to the database was lost") from error
+        if isinstance(error, asyncpg.DeadlockDetectedError):
+            raise _unavailable("another change was in the way, and nothing was stored") from error
 
     async def _acquire(self) -> PooledConnection:
         if self._turnstile:

@@ -1,6 +1,6 @@
 """The two families of tables."""
 
-from sqlalchemy import DateTime, MetaData
+from sqlalchemy import ColumnElement, DateTime, Delete, MetaData, Table, select
 
 SHARED_SCHEMA = "offhours"
 
@@ -11,3 +11,10 @@ shared_metadata = MetaData(schema=SHARED_SCHEMA)
 space_metadata = MetaData()
 
 Timestamp = DateTime(timezone=True)
+
+
+def delete_unheld(table: Table, *conditions: ColumnElement[bool]) -> Delete:
+    """For clearing out old rows. It waits for nobody, so it cannot deadlock with an erasure."""
+    (key,) = table.primary_key
+    unheld = select(key).where(*conditions).with_for_update(skip_locked=True)
+    return table.delete().where(key.in_(unheld))

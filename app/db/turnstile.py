@@ -5,8 +5,8 @@ import time
 
 _LONG_WAIT_SECONDS = 0.05
 _CALM_AFTER_SECONDS = 0.5
-# A turn needs a connection four times, and waits here for each. Were each wait much longer than
-# this, its lease would run out before its plan was stored, and it would be planned a second time.
+# A turn waits here several times while it holds its lease. Were each wait much longer than this,
+# the lease would run out before the plan was stored, and the turn would be planned a second time.
 _OVERLOADED_SECONDS = 1
 
 

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from sqlalchemy import bindparam, func, select, union_all
 
 from app.db.database import Database
+from app.db.tables import delete_unheld
 from app.db.transaction import Transaction
 from app.events.models import event_counter, event_outbox, events
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Data, Event, EventType
@@ -101,7 +102,7 @@ async def prune(transaction: Transaction, before: datetime) -> bool:
     through = await transaction.scalar(select(func.max(oldest.c.id)).where(oldest.c.at < before))
     if through is None:
         return False
-    await transaction.execute(events.delete().where(events.c.id <= through))
+    await transaction.execute(delete_unheld(events, events.c.id <= through))
     await transaction.execute(
         event_counter.update().values(pruned_id=func.greatest(event_counter.c.pruned_id, through))
     )

@@ -15,10 +15,14 @@ from app.db.tables import SHARED_SCHEMA
 from app.db.transaction import Transaction
 from app.jobs.catalog import Job
 
-_DELETE_MATCHING = text(
-    "DELETE FROM offhours.pgqueuer"
-    " WHERE convert_from(payload, 'UTF8')::jsonb @> CAST(:ids AS jsonb)"
-)
+# A worker locks its batch of jobs in an order of its own, so waiting for it could deadlock. A job
+# that is passed over is ending anyway, or will find that its subject has gone.
+_DELETE_MATCHING = text("""
+    DELETE FROM offhours.pgqueuer WHERE id IN (
+        SELECT id FROM offhours.pgqueuer
+        WHERE convert_from(payload, 'UTF8')::jsonb @> CAST(:ids AS jsonb) FOR UPDATE SKIP LOCKED
+    )
+""")
 _DEPTHS = text("""
     SELECT entrypoint, CASE WHEN status <> 'queued' THEN status::text
                             WHEN execute_after <= now() THEN 'due' ELSE 'later' END, count(*)

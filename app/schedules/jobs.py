@@ -1,3 +1,4 @@
+from app.db.tables import delete_unheld
 from app.jobs.catalog import Alarm, Chore, Handler, Job
 from app.registry.models import personas
 from app.runtime import Runtime
@@ -8,10 +9,8 @@ from app.schedules.models import generations
 
 async def prune_generations(runtime: Runtime) -> None:
     expired = generations.c.created_at < runtime.clocks.wall.now() - runtime.policy.retention
-    async with runtime.database.transaction() as transaction:
-        await transaction.execute(
-            generations.delete().where(expired, generations.c.status != "generating")
-        )
+    has_ended = generations.c.status != "generating"
+    await runtime.database.rows(delete_unheld(generations, expired, has_ended))
 
 
 HANDLERS: dict[Job, Handler] = {
