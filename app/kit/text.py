@@ -67,7 +67,7 @@ def estimate_tokens(text: str) -> int:
     """
     plain = text.encode("ascii", "ignore")
     cheap = len(plain.translate(None, _COSTLY_ASCII))
-    other_bytes = len(text.encode()) - len(plain)
+    other_bytes = 0 if text.isascii() else len(text.encode()) - len(plain)
     return math.ceil(cheap / 3.5 + (len(plain) - cheap) + other_bytes * 0.75)
 
 

@@ -72,11 +72,11 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
     return fact
 
 
-async def make_searchable(runtime: Runtime, persona_id: str) -> None:
+async def make_searchable(runtime: Runtime, persona_id: str, only_in: str | None = None) -> None:
     """Embed now, so that the caller's next search finds it. If that fails, its job will."""
     with suppress(ModelError, TimeoutError):
         async with asyncio.timeout(2):
-            await index.embed_pending(runtime, persona_id)
+            await index.embed_pending(runtime, persona_id, only_in)
 
 
 async def page(

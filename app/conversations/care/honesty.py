@@ -1,4 +1,4 @@
-"""Asked whether it is human, a persona says no. The prompt asks for that; this makes sure. Pure."""
+"""Asked whether it is human, a persona says no. The prompt asks for that; this makes sure."""
 
 import re
 from collections.abc import Sequence

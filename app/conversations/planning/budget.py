@@ -57,6 +57,7 @@ class Draft:
     def __init__(self, situation: Situation, budget: int, random: Random, *, small: bool) -> None:
         self.situation = situation
         self.small = small
+        self._worded: dict[str, Memory] = {}
         self.identity = prompts.identity(situation, budget * 35 // 100, small=small)
         room = (
             budget
@@ -80,8 +81,10 @@ class Draft:
         self.dialogue, self.dialogue_start = self._choose_dialogue(usual_share, room)
 
     def remember(self, fact: Fact, neighbours: Sequence[Fact] = ()) -> Memory:
-        text = prompts.memory_line(self.situation, fact, neighbours, small=self.small)
-        return Memory(fact, text, neighbours)
+        if neighbours or fact.id not in self._worded:
+            text = prompts.memory_line(self.situation, fact, neighbours, small=self.small)
+            self._worded[fact.id] = Memory(fact, text, neighbours)
+        return self._worded[fact.id]
 
     def _room_for_mandatory(self) -> int:
         """No more than its candidates could take, so that the dialogue has the rest."""

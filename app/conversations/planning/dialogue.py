@@ -17,13 +17,10 @@ _TOKENS_AROUND_A_PLAN = 20
 class Line(NamedTuple):
     message: Message
     text: str
+    is_hers: bool
     marker: str | None
     """When it was sent, if that is on another day than the line before, or long after it."""
     tokens: int
-
-    @property
-    def is_hers(self) -> bool:
-        return self.message.role == "persona"
 
 
 def to_lines(
@@ -31,24 +28,20 @@ def to_lines(
 ) -> list[Line]:
     """No marker depends on the present, so a line reads the same in every later prompt."""
     lines: list[Line] = []
-    last_day, last_at = None, None
+    last_day, last_at, was_hers = None, None, False
     for message in messages:
-        text, at = message.text, message.occurred_at
+        text, at, is_hers = message.statement, message.occurred_at, message.source == "persona"
         if (tokens := estimate_tokens(text)) > longest:
             text, tokens = shorten(text, longest), longest
         local, marker = at.astimezone(zone), None
-        gap = at - last_at if last_at else timedelta()
+        gap = at - (last_at or at)
         if local.date() != last_day or gap >= _LONG_GAP:
             marker = _marker(local, gap)
             tokens += estimate_tokens(marker)
-        if (
-            as_plans
-            and message.role == "persona"
-            and (marker or not lines or not lines[-1].is_hers)
-        ):
+        if as_plans and is_hers and (marker or not was_hers):
             tokens += _TOKENS_AROUND_A_PLAN
-        lines.append(Line(message, text, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
-        last_day, last_at = local.date(), at
+        lines.append(Line(message, text, is_hers, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
+        last_day, last_at, was_hers = local.date(), at, is_hers
     return lines
 
 

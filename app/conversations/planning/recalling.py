@@ -57,7 +57,7 @@ async def reminders(runtime: Runtime, draft: Draft) -> list[Fact]:
     is_on_the_user = bool(_ASKS.search(situation.said)) and question.subject != Subject.PERSONA
     shown = [line.message for line in draft.dialogue if line.is_hers or not is_on_the_user]
     if is_on_the_user:
-        await make_searchable(runtime, situation.persona.id)
+        await make_searchable(runtime, situation.persona.id, situation.turn.conversation_id)
     recalled = await recall_for(runtime, situation, _SEARCHED, shown)
     found = [fact for fact, _ in recalled if _tells_something(fact)]
     asked_about = substance(situation.subject, name)

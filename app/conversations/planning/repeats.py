@@ -1,34 +1,34 @@
 """Telling what the persona has said before. Pure."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, filterfalse, islice
 
 from app.kit.text import CJK, count_cjk, split_sentences
 
 _WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
-_NEARLY_ALL = 0.8
+_ONE_WORD_IN = 5
 _SHORTEST_SENTENCE = 5
 
 Words = tuple[str, ...]
 
 
 def words_of(text: str) -> Words:
-    return tuple(_WORD.findall(text.casefold().replace("’", "").replace("'", "")))
+    return tuple(_WORD.findall(_fold(text)))
+
+
+def _fold(text: str) -> str:
+    return text.casefold().replace("’", "").replace("'", "")
 
 
 class Said:
     def __init__(self, texts: Iterable[str], *, strict: bool = False) -> None:
         """`strict` is for a model whose stock phrases would otherwise fill the chat."""
         self._strict = strict
-        self._known: dict[Words, frozenset[str]] = {}
-        for text in texts:
-            self.add(text)
+        self._folded = {text: _fold(text) for text in texts}
 
     def add(self, text: str) -> None:
-        parts = [*map(words_of, split_sentences(text))]
-        for words in {*parts, tuple(chain.from_iterable(parts))}:
-            self._known[words] = frozenset(words)
+        self._folded[text] = _fold(text)
 
     def holds(self, text: str) -> bool:
         """ "ok" and "haha" may recur. A long line counts even with a word or two changed."""
@@ -36,15 +36,19 @@ class Said:
         shortest = 8 if self._strict else 13 if len(words) > 2 else 20
         if len(words) < 6 if count_cjk(text) else len(" ".join(words)) < shortest:
             return False
-        if words in self._known:
-            return True
         own = frozenset(words)
-        # "See you at 7" does not repeat "see you at 6".
-        return len(own) >= 6 and any(
-            (shared := len(own & other)) >= _NEARLY_ALL * (len(own) + len(other) - shared)
-            and not any(map(str.isdigit, own ^ other))
-            for other in self._known.values()
+        return any(
+            words == other or _is_nearly(own, frozenset(other)) for other in self._lines_like(own)
         )
+
+    def _lines_like(self, words: frozenset[str]) -> Iterator[Words]:
+        """Splitting every earlier bubble is slow, and most lack too many of the words to matter."""
+        may_lack = len(words) // _ONE_WORD_IN
+        for text, folded in self._folded.items():
+            lacking = filterfalse(folded.__contains__, words)
+            if next(islice(lacking, may_lack, None), None) is None:
+                parts = [*map(words_of, split_sentences(text))]
+                yield from (*parts, tuple(chain.from_iterable(parts)))
 
     def strike(self, bubble: str) -> str:
         """What is new in the bubble."""
@@ -55,6 +59,13 @@ class Said:
             for sentence in split_sentences(bubble)
             if len(words_of(sentence)) < _SHORTEST_SENTENCE or not self.holds(sentence)
         ).strip()
+
+
+def _is_nearly(words: frozenset[str], other: frozenset[str]) -> bool:
+    """ "See you at 7" does not repeat "see you at 6"."""
+    differing = words ^ other
+    is_close = len(words) >= 6 and len(differing) * _ONE_WORD_IN <= len(words | other)
+    return is_close and not any(map(str.isdigit, differing))
 
 
 def once_each(bubbles: Sequence[str]) -> list[str]:

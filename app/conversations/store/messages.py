@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from sqlalchemy import BigInteger, any_, bindparam, tuple_
 
@@ -70,7 +70,7 @@ class Message(Fact):
 
     @property
     def role(self) -> Role:
-        return cast(Role, self.source)
+        return self.source  # type: ignore[return-value]
 
     @property
     def text(self) -> str:

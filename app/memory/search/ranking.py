@@ -1,5 +1,6 @@
 """Scoring every fact in reach against a question. Pure. docs/recall.md explains each signal."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntFlag
 
@@ -57,7 +58,9 @@ class Hit:
     """For a message, the ones just before and after it in the same sitting."""
 
 
-def rank(corpus: Corpus, question: Question, limit: int) -> list[Hit]:
+def rank(
+    corpus: Corpus, question: Question, limit: int, without_seqs: Collection[int] = ()
+) -> list[Hit]:
     """The best facts, best first."""
     by_words = _bm25(corpus, question.terms)
     relevance = _standardize(by_words) + _MEANING * _standardize(corpus.similarities)
@@ -71,7 +74,8 @@ def rank(corpus: Corpus, question: Question, limit: int) -> list[Hit]:
     scores += max(relevance.max(initial=0), 0.1) * _priors(corpus, question)
 
     # With no word in common and no vector, nothing speaks for a fact.
-    candidates = np.flatnonzero((by_words > 0) | ~np.isnan(corpus.similarities))
+    is_wanted = ~np.isin(corpus.seqs, list(without_seqs), kind="sort")
+    candidates = np.flatnonzero(is_wanted & ((by_words > 0) | ~np.isnan(corpus.similarities)))
     if len(candidates) > limit:
         candidates = candidates[np.argpartition(-scores[candidates], limit)[:limit]]
     best = candidates[np.lexsort((-corpus.seqs[candidates], -scores[candidates]))]

@@ -91,11 +91,10 @@ async def recall(
 
     def best() -> list[Hit]:
         question = read_question(probe.text, user_name, space.persona.display_name, synonyms)
-        return rank(corpus, question, limit + _SPARE + len(without_seqs))
+        return rank(corpus, question, limit + _SPARE, without_seqs)
 
     size = len(probe.text) + 50 * sum(map(len, synonyms)) + len(corpus.terms) // 20
-    ranked = await off_loop(best, size)
-    hits = [hit for hit in ranked if hit.seq not in without_seqs][: limit + _SPARE]
+    hits = await off_loop(best, size)
     seqs = [hit.seq for hit in hits]
     if with_neighbours:
         seqs += [seq for hit in hits[:limit] for seq in hit.neighbour_seqs]
