@@ -1,5 +1,5 @@
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal
@@ -144,12 +144,10 @@ class Conversation:
 
     def copy(self) -> "Conversation":
         """It shares no list or dict, so that a change made in place shows as a difference."""
-        return replace(
-            self,
-            settings=deepcopy(self.settings),
-            unanswered_ids=list(self.unanswered_ids),
-            opener_times=list(self.opener_times),
-        )
+        twin = Conversation(*vars(self).values())
+        twin.settings = deepcopy(self.settings)
+        twin.unanswered_ids, twin.opener_times = list(self.unanswered_ids), list(self.opener_times)
+        return twin
 
 
 class Bubble(BaseModel):

@@ -30,7 +30,7 @@ _ELLIPSIS = " […] "
 
 def clean(text: str) -> str:
     """Drop NUL and replace lone surrogates: Postgres can store neither."""
-    if not _UNSTORABLE.search(text):
+    if (text.isascii() and "\x00" not in text) or not _UNSTORABLE.search(text):
         return text
     return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

@@ -131,7 +131,7 @@ class Fact:
     def from_columns(cls, columns: Iterable[tuple[str, Any]]) -> Self:
         """A turn reads about a hundred, and a frozen class's own constructor is slow."""
         fact = object.__new__(cls)
-        vars(fact).update(columns)
+        object.__setattr__(fact, "__dict__", dict(columns))
         return fact
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 from typing import Literal
 
 from pydantic_core import to_json
@@ -64,17 +65,18 @@ def as_chat(contents: Contents) -> list[ChatMessage]:
         said += _warm_up(situation)
     for line in draft.dialogue:
         # A marker is never in her own turn, where a model would learn to write one.
-        said += [("user", line.marker)] if line.marker else []
+        if line.marker:
+            said.append(("user", line.marker))
         said.append(("assistant" if line.is_hers else "user", line.text))
     recalled = "".join(f"\n- {text}" for text in contents.recalled)
     notes = [recalled and f"This comes to mind:{recalled}", *draft.moment, contents.nudge]
     said += [("user", "[" + "\n".join(filter(None, notes)) + "]"), ("user", draft.said)]
 
     prompt = [ChatMessage(role="system", content=system)]
-    for role, run in groupby((one for one in said if one[1]), key=lambda one: one[0]):
-        texts = [text for _, text in run]
+    for role, run in groupby(filter(itemgetter(1), said), key=itemgetter(0)):
+        texts = [*map(itemgetter(1), run)]
         content = _as_plan(texts) if role == "assistant" and not small else "\n".join(texts)
-        prompt.append(ChatMessage(role=role, content=content))
+        prompt.append({"role": role, "content": content})
     return prompt
 
 

@@ -1,5 +1,6 @@
 """Scoring every fact in reach against a question. Pure. docs/recall.md explains each signal."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntFlag
@@ -151,7 +152,8 @@ def _priors(corpus: Corpus, question: Question) -> Scores:
 
 def _standardize(values: Scores) -> Scores:
     """Z-scores. A missing value counts as average."""
-    known = values[~np.isnan(values)]
-    if not len(known) or (spread := known.std()) < 1e-9:
-        return np.zeros(len(values))
-    return np.where(np.isnan(values), 0, (values - known.mean()) / spread)
+    is_known = ~np.isnan(values)
+    count = max(np.count_nonzero(is_known), 1)
+    centred = np.where(is_known, values - values[is_known].sum() / count, 0)
+    spread = math.sqrt(centred @ centred / count)
+    return centred / spread if spread > 1e-9 else np.zeros(len(values))
