@@ -1,6 +1,9 @@
 """The `offhours` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 from rich.console import Console
@@ -69,6 +72,33 @@ def doctor() -> None:
         typer.echo(f"{verdict} {finding.part}: {finding.detail}")
         failures += not finding.is_healthy
     raise typer.Exit(1 if failures else 0)
+
+
+@cli.command()
+def simulate(
+    definition: Annotated[Path, typer.Argument(help="The persona's definition: JSON or TOML.")],
+    out: Annotated[Path, typer.Option(help="For report.html and events.jsonl.")] = Path(
+        "simulation"
+    ),
+    days: Annotated[int, typer.Option(min=1, max=3660)] = 14,
+    user: Annotated[Path | None, typer.Option(help="A script, or whom a model plays.")] = None,
+    start: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The first day. Today by default.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For delays and times. A model has its own.")] = 0,
+) -> None:
+    """Live through some days with one user, in minutes, and write a report."""
+    from app.definitions.schemas import Definition
+    from app.simulation import inputs, run
+
+    persona = inputs.read(definition, Definition)
+    played = inputs.read(user, inputs.User) if user else inputs.User()
+    first = (start or SystemClock().now().astimezone(ZoneInfo(persona.timezone))).date()
+    if not 1970 <= first.year <= 2900:
+        raise SetupError("--start must be between the years 1970 and 2900.")
+    dates = [first + timedelta(days=offset) for offset in range(days)]
+    run.simulate(_configure(), persona, played, dates, seed, out)
+    typer.echo(f"Wrote {out / 'report.html'} and {out / 'events.jsonl'}.")
 
 
 def _configure() -> "Config":

@@ -77,6 +77,7 @@ class Config(BaseSettings):
     embedding_model: str | None = None
     embedding_dimensions: Positive | None = None
 
+    diary: bool = True
     learning: bool = True
     learn_after_seconds: Annotated[float, Field(ge=0, le=86_400)] = 60
 

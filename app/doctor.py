@@ -18,7 +18,8 @@ from app.conversations.planning.planner import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import OffhoursError, SetupError
 from app.kit.text import estimate_tokens
-from app.memory.prompts import Lessons, ShortLessons
+from app.life.prompts import Diary
+from app.memory.learning.prompts import Lessons, ShortLessons
 from app.personas.prompts import Biography, Facts, ShortBiography, ShortFacts
 from app.schedules.shapes import Day, Outline, ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database
@@ -39,6 +40,7 @@ _TRIALS: tuple[tuple[type[BaseModel], type[BaseModel] | None, str], ...] = (
     (Biography, ShortBiography, "Write Tom's biography."),
     (Facts, ShortFacts, "List three facts about Tom."),
     (Outline, ShortOutline, "Outline Tom's next seven days."),
+    (Diary, None, "Write Tom's diary for 2027-03-01."),
     (Day, ShortDay, "Plan Tom's Monday, in 24-hour time."),
 )
 

@@ -22,6 +22,7 @@ from app.events.documenting import describe_events
 from app.events.hub import Hub
 from app.events.router import router as events
 from app.events.schemas import EventType
+from app.life.router import router as life
 from app.memory.router import router as memory
 from app.npcs.casting import Casting
 from app.npcs.router import router as npcs
@@ -46,7 +47,7 @@ from app.web.request_log import LogRequests
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     *(npcs, conversations, recall, events, personas, archives, images, cards),
-    *(definitions, memory, schedules, availability, rules, trust, health, metrics, console),
+    *(definitions, memory, schedules, life, availability, rules, trust, health, metrics, console),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,

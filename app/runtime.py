@@ -45,6 +45,7 @@ class Models:
 class Policy:
     prompt_tokens: int
     wait_out_faults_for: timedelta
+    diary: bool
     learning: bool
     learn_after: timedelta
     retention: timedelta

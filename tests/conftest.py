@@ -4,14 +4,19 @@ import pytest
 from hypothesis import settings
 
 from tests.support.api import Persona
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.postgres import fetch_value, postgres_server, temporary_database
 from tests.support.script import Script
 from tests.support.scripted_model import ScriptedModel
 from tests.support.serve import MovableClock
-from tests.support.servers import Server, scripted
+from tests.support.servers import Server, eventually, scripted
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+_IS_SETTLED = """
+    SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
+       AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = 'conversation.keep_up')
+"""
 
 
 @pytest.fixture(scope="session")
@@ -75,6 +80,17 @@ def persona(server):
 @pytest.fixture
 def chat(persona):
     return persona.chat()
+
+
+@pytest.fixture
+def go_quiet(server, clock):
+    """Lets the exchange go quiet, and returns once learning has done all that is due."""
+
+    def wait(seconds=61):
+        clock.advance(seconds=seconds)
+        eventually(lambda: fetch_value(server.settings["database_url"], _IS_SETTLED, clock.now()))
+
+    return wait
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from sqlalchemy import ColumnElement, any_, bindparam, select, text
+from sqlalchemy import ColumnElement, Text, any_, bindparam, select, text
 
 from app.availability.models import presence
 from app.conversations.models import conversations, turns
 from app.conversations.store import traces
 from app.conversations.store.holding import lock_within
-from app.conversations.turns import intake
+from app.conversations.turns import intake, promises
 from app.events import log as event_log
 from app.events.models import events
 from app.events.schemas import Audience
@@ -22,7 +22,7 @@ from app.kit.tasks import off_loop
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory import topics as topic_store
-from app.memory.models import GENERATED, KNOWLEDGE, SEARCHABLE, Fact, Kind, facts, size_of, topics
+from app.memory.models import GENERATED, KNOWLEDGE, LIFE, TIMED, Fact, Kind, facts, size_of, topics
 from app.memory.scope import current_facts, visible_facts
 from app.memory.truth import revising
 from app.memory.truth.twins import Withdrawal, Withdrawals
@@ -32,8 +32,20 @@ from app.registry.spaces import Space
 _ALLOW_ERASING = text("SELECT set_config('offhours.erasing', 'on', true)")
 _BY_ID = visible_facts().where(facts.c.id == bindparam("id"))
 _SUCCESSOR = visible_facts().where(facts.c.supersedes == bindparam("id"))
+_DRAWN_FROM = visible_facts().where(
+    facts.c.conversation_id.is_not(None),
+    facts.c.kind.in_([Kind.OPEN_THREAD, Kind.SCHEDULE]),
+    facts.c.metadata["message_ids"].has_key(bindparam("id", type_=Text)),
+)
+# A promise repeats the words that it came of, in the turn that made it and the one that keeps it.
+_BLANK_PROMISES = text("""
+    UPDATE offhours.turns SET progress = progress - 'tool_calls',
+        context = CASE WHEN progress->'rests_on' ? :id THEN NULL ELSE context END
+    WHERE persona_id = :persona AND conversation_id = :scope AND ended_at IS NOT NULL
+        AND (:id = ANY(message_ids) OR progress->'rests_on' ? :id)
+""")
 _REPLACED_INVENTIONS = visible_facts().where(
-    facts.c.kind.in_(KNOWLEDGE),
+    facts.c.kind.in_([*KNOWLEDGE, *LIFE]),
     facts.c.source == GENERATED,
     facts.c.id.not_in(current_facts().with_only_columns(facts.c.id).correlate(None)),
 )
@@ -67,6 +79,11 @@ async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
     if is_for_everyone:
         withdrawal = Withdrawal.of(fact.statement, "", space.persona.display_name)
         await revising.withdraw(space, [withdrawal])
+    if scope and fact.kind in KNOWLEDGE:
+        await revising.withdraw_from_relationship(space, scope, fact.statement, "")
+    if scope and fact.kind == Kind.OPEN_THREAD:
+        async with lock_within(space, scope) as conversation:
+            promises.stop_asking(conversation, [fact])
     _note_change(space, fact)
 
 
@@ -78,19 +95,37 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
         raise ConflictError("fact_is_shared", message)
     wordings = await _wordings_up_to(space, fact)
     twins = await _withdraw(space, wordings) if revising.is_about_the_persona(fact) else []
-    erased = {one.id: one for one in (*wordings, *twins)}
+    drawn = await fact_store.read(space, _DRAWN_FROM, scope, id=fact.id) if scope else []
+    erased = {one.id: one for one in (*wordings, *twins, *drawn)}
+    if scope:
+        await _erase_summaries(space, scope, 0 if fact.kind == Kind.SUMMARY else wordings[0].seq)
     for one in erased.values():
         await _erase_one(space, one)
         if one.supersedes and one.supersedes not in erased:
             # What it had replaced must not come back as current.
             await fact_store.retire(space, [replace(one, id=one.supersedes)])
-    _note_change(space, fact)
+    if scope and fact.kind in KNOWLEDGE:
+        await revising.withdraw_from_relationship(space, scope, fact.statement, "")
+    for one in (fact, *drawn):
+        _note_change(space, one)
+
+
+async def _erase_summaries(space: Space, scope: str, after_seq: int) -> None:
+    """Each was written from the one before, so any that came later may repeat what is erased."""
+    await space.transaction.execute(_ALLOW_ERASING)
+    later = facts.delete().filter_by(conversation_id=scope, kind=Kind.SUMMARY)
+    rows = await space.transaction.rows(later.where(facts.c.seq > after_seq).returning(facts.c.id))
+    if rows and (
+        quoting := await traces.erase_those_summarized(space, scope, [r.id for r in rows])
+    ):
+        async with lock_within(space, scope) as conversation:
+            intake.forget(conversation, rows[0].id, quoting)
 
 
 async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
     """Oldest first. A conversation's chain ends where the persona's own fact begins."""
     chain = {fact.id: fact}
-    while fact.kind in KNOWLEDGE and fact.supersedes and fact.supersedes not in chain:
+    while fact.kind in (*KNOWLEDGE, *LIFE) and fact.supersedes and fact.supersedes not in chain:
         found = await fact_store.read(space, _BY_ID, fact.conversation_id, id=fact.supersedes)
         if not found or found[0].conversation_id != fact.conversation_id:
             break
@@ -126,6 +161,7 @@ async def _erase_one(space: Space, fact: Fact) -> None:
     await _delete_facts(space, facts.c.id == fact.id)
 
     quoting = await traces.erase_those_holding(space, fact)
+    await _blank_promises(space, fact)
     carrying = events.c.data["id"].astext == fact.id
     await transaction.execute(
         events.delete().filter_by(persona_id=persona_id, conversation_id=scope).where(carrying)
@@ -141,6 +177,11 @@ async def _erase_one(space: Space, fact: Fact) -> None:
                 intake.forget(conversation, fact.id, quoting)
 
 
+async def _blank_promises(space: Space, fact: Fact) -> None:
+    ids = {"persona": space.persona.id, "scope": fact.conversation_id, "id": fact.id}
+    await space.transaction.execute(_BLANK_PROMISES, ids)
+
+
 def _refuse_marker(fact: Fact) -> None:
     """Without its marker, a retired fact would be current again but missing from the index."""
     if fact.kind in memory_service.MARKERS:
@@ -153,7 +194,7 @@ async def _delete_facts(space: Space, condition: ColumnElement[bool]) -> None:
 
 
 def _note_change(space: Space, fact: Fact) -> None:
-    if fact.kind not in SEARCHABLE:
+    if fact.kind in TIMED:
         space.outdate_snapshots()
         space.enqueue(Job.ANNOUNCE_AVAILABILITY)
         space.enqueue(Job.WAKE_TURNS)

@@ -27,6 +27,7 @@ from app.personas.pictures import read_picture
 from app.registry.models import Persona
 from app.registry.spaces import Space
 from app.runtime import Runtime
+from app.schedules.timetable import end_of
 
 Item = TypeVar("Item")
 Rename = Callable[[str], str]
@@ -111,6 +112,9 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
         tags = {fact.id: [Topic(name) for name in fact.topics] for _, fact in batch}
         new = [renamed(fact.to_fact()) for _, fact in batch]
         await fact_store.append(space, new, tags, find_topics=False, caller_embeds=True)
+        for fact in new:
+            if fact.kind == Kind.SCHEDULE and fact.conversation_id and end_of(fact) > space.now:
+                space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=fact.conversation_id)
     await space.transaction.execute(_ANALYZE)
 
 

@@ -11,7 +11,7 @@ from app.conversations.store.messages import Message
 from app.events.schemas import Event
 from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
 from app.memory.lore.entries import Book
-from app.memory.models import Fact, Kind
+from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
 from app.npcs.rules import Ruleset
 from app.personas.schemas import Country, Hints
@@ -19,7 +19,7 @@ from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
 from app.registry.voice import Voice
 from app.schedules import service as schedule_service
-from app.schedules.schemas import Mode, Routine
+from app.schedules.schemas import Day, Mode, Routine
 
 FORMAT = "offhours.persona"
 VERSION = 1
@@ -56,6 +56,7 @@ class ArchivedPersona(Archived):
     is_regrowing: bool = False
     instructions_hold: bool | None = None
     is_reconciled: bool = False
+    diary_through: Day | None = None
     settings: SettingsChange
     status: PersonaStatus
     reason: str | None
@@ -67,12 +68,35 @@ class _OverrideNotes(BaseModel):
     pair: str
 
 
+class _DiaryNotes(BaseModel):
+    date: Day
+    mood: str
+
+
+class _ThreadNotes(BaseModel):
+    date: Day
+    began: Day
+
+
+class _OpenThreadNotes(BaseModel):
+    date: Day | None = None
+    ask_at: StoredInstant | None = None
+
+
+_LIFE_NOTES = {
+    Kind.DIARY: _DiaryNotes,
+    Kind.THREAD: _ThreadNotes,
+    Kind.OPEN_THREAD: _OpenThreadNotes,
+}
+
+
 class ArchivedFact(Archived):
     id: Id
     kind: Kind
     statement: str
     source: Name
     confidence: Annotated[float, Field(ge=0, le=1)]
+    importance: Annotated[float, Field(ge=0, le=1)] = USUAL_IMPORTANCE
     occurred_at: StoredInstant
     ends_at: StoredInstant | None
     conversation_id: Id | None
@@ -107,7 +131,15 @@ class ArchivedFact(Archived):
                 _OverrideNotes.model_validate(self.metadata)
                 if self.source not in ("manual", "tool"):
                     raise ValueError("an override's source is `manual` or `tool`")
+            case Kind.DIARY | Kind.THREAD | Kind.SUMMARY | Kind.OPEN_THREAD:
+                self._check_life()
         return self
+
+    def _check_life(self) -> None:
+        if (self.kind in LIFE) == bool(self.conversation_id):
+            raise ValueError(f"a {self.kind} fact has the wrong `conversation_id`")
+        if notes := _LIFE_NOTES.get(self.kind):
+            self.metadata |= notes(**self.metadata).model_dump(mode="json", exclude_none=True)
 
 
 class ArchivedTopic(TopicCreate):
@@ -150,6 +182,8 @@ class ArchivedConversation(Archived):
     created_at: StoredInstant
     unanswered_openers: Count
     opener_times: list[StoredInstant]
+    is_paused: bool = False
+    paused_until: StoredInstant | None = None
     learned_through: Id | None = Field(description="The last message that was learned from.")
     turns: list[ArchivedTurn]
 

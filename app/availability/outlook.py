@@ -7,23 +7,33 @@ from functools import partial
 from itertools import chain
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import or_
+from sqlalchemy import and_, bindparam, or_
 
 from app.availability import overrides, resolve
 from app.availability.resolve import Span
 from app.availability.schemas import Availability, Current, Next, State
+from app.db.database import Query
 from app.kit.tasks import off_loop
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
-from app.memory.models import Fact, Kind
+from app.memory.models import Fact, Kind, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable, end_of
+from app.schedules.usual_sleep import usual_sleep
 
 _NEAR = timedelta(days=1)
 _TWO_REPEATS = timedelta(days=15)
 _AN_INSTANT = timedelta(microseconds=1)
+_WEEK = timedelta(days=7)
 _CLAIMS = current_facts().where(or_(IN_SPAN, overrides.NOT_OVER))
+_IS_NOTABLE = and_(
+    facts.c.kind == Kind.SCHEDULE,
+    facts.c.ends_at > bindparam("since"),
+    or_(facts.c.occurred_at < bindparam("until"), facts.c.conversation_id.is_not(None)),
+    facts.c.metadata["kind"].astext == "special",
+)
+_CLAIMS_AND_NOTABLE = current_facts().where(or_(IN_SPAN, overrides.NOT_OVER, _IS_NOTABLE))
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,13 @@ class Days:
     today: date
     events: list[Fact]
     spans: list[Span]
+    notable: list[Fact]
+    """What else stands out within a week either way, and this user's later appointments."""
+    timetable: Timetable
+
+    def appointments(self, now: datetime) -> list[Fact]:
+        own = (event for event in (*self.events, *self.notable) if event.conversation_id)
+        return [event for event in own if end_of(event) > now]
 
     def are_around(self, now: datetime) -> bool:
         return now.astimezone(self.zone).date() == self.today
@@ -50,29 +67,41 @@ class Days:
 
     def activities(self, at: datetime) -> list[Fact]:
         """What the schedule has for that moment, the one that began last first."""
-        return [e for e in reversed(self.events) if e.occurred_at <= at < end_of(e)]
+        under_way = [e for e in reversed(self.events) if e.occurred_at <= at < end_of(e)]
+        return [event for event in under_way if event.conversation_id] or under_way
 
 
 async def load_days(space: Space, conversation_id: str | None) -> Days:
     zone = space.persona.zone
     today = space.now.astimezone(zone).date()
     start, end = (instant_at(today, days * DAY_MINUTES, zone) for days in (-1, 2))
-    claims = await fact_store.read(space, _CLAIMS, conversation_id, start=start, end=end)
-    events = list(Timetable.of(zone, claims).events(start, end))
-    return Days(zone, today, events, [*_override_spans(claims), *map(_event_span, events)])
+    span = {"start": start, "end": end, "since": start - _WEEK, "until": end + _WEEK}
+    claims = await _read(space, _CLAIMS_AND_NOTABLE, conversation_id, **span)
+    timetable = Timetable.of(zone, claims)
+    events = list(timetable.events(start, end))
+    notable = [e for e in timetable.stored if e.occurred_at >= end or end_of(e) <= start]
+    spans = [*_override_spans(claims), *map(_event_span, events)]
+    return Days(zone, today, events, spans, notable, timetable)
 
 
 async def load_outlook(
     space: Space, conversation_id: str | None = None, at: datetime | None = None
 ) -> Outlook:
     at, zone = at or space.now, space.persona.zone
-    claims = await fact_store.read(space, _CLAIMS, conversation_id, start=at, end=at + _NEAR)
+    claims = await _read(space, _CLAIMS, conversation_id, start=at, end=at + _NEAR)
     near = await off_loop(partial(look_ahead, zone, claims, at, at + _NEAR), _size(claims, 4))
     if near.availability.next and near.online_at:
         return near
-    claims = await fact_store.read(space, _CLAIMS, conversation_id, start=at, end=FAR_FUTURE)
+    claims = await _read(space, _CLAIMS, conversation_id, start=at, end=FAR_FUTURE)
     size = _size(claims, _TWO_REPEATS.days * len(claims))
     return await off_loop(partial(look_ahead, zone, claims, at, FAR_FUTURE), size)
+
+
+async def _read(space: Space, query: Query, scope: str | None, **span: datetime) -> list[Fact]:
+    claims = await fact_store.read(space, query, scope, **span)
+    if any(fact.kind == Kind.ROUTINE and fact.metadata["blocks"] for fact in claims):
+        return claims
+    return [*usual_sleep(space.persona), *claims]
 
 
 def _size(claims: list[Fact], days_of_routine: int) -> int:
@@ -123,4 +152,5 @@ def _override_spans(claims: list[Fact]) -> list[Span]:
 def _event_span(event: Fact) -> Span:
     mode, reason = event.metadata["availability_mode"], event.metadata["availability_reason"]
     start, end = event.occurred_at, event.ends_at
-    return Span(mode, "schedule", start, end, reason or event.statement, event.seq)
+    is_appointment = event.conversation_id is not None
+    return Span(mode, "schedule", start, end, reason or event.statement, event.seq, is_appointment)

@@ -2,14 +2,17 @@
 
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, case, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.availability.models import presence
 from app.availability.outlook import load_outlook
 from app.availability.schemas import AVAILABILITY_CHANGED
+from app.db.tables import Timestamp
 from app.events.log import publish
 from app.jobs.catalog import Job
+from app.memory.models import Kind, facts
+from app.memory.scope import conversation_facts
 from app.registry.spaces import Space
 
 _PERSONA = ""
@@ -23,6 +26,15 @@ _REMEMBER = _NEW.on_conflict_do_update(
 _HOLD = _NEW.on_conflict_do_update(
     index_elements=presence.primary_key, set_={"mode": presence.c.mode}
 ).returning(presence.c.mode)
+
+_NOW = bindparam("now", type_=Timestamp)
+_NEXT_OWN_EDGE = (
+    conversation_facts()
+    .where(facts.c.kind == Kind.SCHEDULE, facts.c.ends_at > _NOW)
+    .with_only_columns(
+        func.min(case((facts.c.occurred_at > _NOW, facts.c.occurred_at), else_=facts.c.ends_at))
+    )
+)
 
 
 async def note_change(space: Space) -> None:
@@ -46,7 +58,7 @@ async def announce(space: Space) -> None:
 
 
 async def announce_apart(space: Space, conversation_id: str) -> None:
-    """The same for one conversation, whose tool override may set it apart from the rest."""
+    """The same for one conversation, whose override or appointment may set it apart."""
     key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
     announced = await _last_announced(space)
     heard = await space.transaction.scalar(_HOLD, key | {"mode": announced, "check_at": space.now})
@@ -58,10 +70,14 @@ async def announce_apart(space: Space, conversation_id: str) -> None:
     own = (await load_outlook(space, conversation_id)).availability
     if own.current.mode != heard:
         publish(space, AVAILABILITY_CHANGED, own, conversation_id)
-    if own == general:
+    edge = await space.transaction.scalar(
+        _NEXT_OWN_EDGE, {"scope": conversation_id, "now": space.now}
+    )
+    if own == general and edge is None:
         await space.transaction.execute(presence.delete().filter_by(**key))
     else:
-        _remember(space, conversation_id, own.current.mode, own.current.until)
+        check_at = min(filter(None, [own.current.until, edge]), default=None)
+        _remember(space, conversation_id, own.current.mode, check_at)
 
 
 async def _last_announced(space: Space) -> str:

@@ -22,6 +22,7 @@ class Span:
     end: datetime | None = None
     reason: str | None = None
     order: int = 0
+    is_appointment: bool = False
 
     def covers(self, instant: datetime) -> bool:
         return self.start <= instant and (self.end is None or instant < self.end)
@@ -56,6 +57,6 @@ def _strongest(spans: Iterable[Span]) -> Span:
     return max(spans, key=_strength, default=_DEFAULT)
 
 
-def _strength(span: Span) -> tuple[int, int, int]:
+def _strength(span: Span) -> tuple[int, int, int, int]:
     restriction = _RESTRICTION[span.mode] if span.source == "schedule" else 0
-    return _PRECEDENCE[span.source], restriction, span.order
+    return _PRECEDENCE[span.source], span.is_appointment, restriction, span.order

@@ -1,8 +1,9 @@
 """Once an exchange goes quiet: embed its messages, and learn from them."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import timedelta
-from zoneinfo import ZoneInfo
+from itertools import islice
 
 import structlog
 from sqlalchemy import bindparam
@@ -13,14 +14,16 @@ from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
 from app.conversations.store.holding import lock_conversation
 from app.conversations.store.queries import THIS
+from app.conversations.turns import promises
 from app.jobs import queue
 from app.jobs.catalog import Job
+from app.kit.text import join_sentences, shorten
 from app.memory import facts as fact_store
-from app.memory import lessons
-from app.memory.learning import Material, draw_lessons
-from app.memory.models import KNOWLEDGE, Fact, facts
-from app.memory.prompts import Lesson
-from app.memory.scope import current_facts
+from app.memory import relationship
+from app.memory.learning import lessons, open_threads
+from app.memory.learning.drawing import Material, draw_lessons
+from app.memory.learning.prompts import Lessons
+from app.memory.models import Fact, Kind
 from app.memory.search import index
 from app.registry import usage
 from app.registry.spaces import unless_erased
@@ -31,13 +34,9 @@ log = structlog.get_logger()
 _MOST_KNOWN = 500
 _SHORTEST_PAUSE = timedelta(seconds=30)
 _MOST_ATTEMPTS = 3
+_SUMMARY_TOKENS = 300
+_FACTS_IN_A_SUMMARY = 6
 
-_KNOWN = (
-    current_facts()
-    .where(facts.c.kind.in_(KNOWLEDGE))
-    .order_by(facts.c.seq.desc())
-    .limit(_MOST_KNOWN)
-)
 _TAKE_IF_DUE = (
     conversations.update()
     .where(*THIS, conversations.c.learn_at <= bindparam("now"))
@@ -78,7 +77,7 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
     if not material.messages:
         return
     before = conversation.row
-    found: Answer[list[Lesson]] | None = None
+    found: Answer[Lessons] | None = None
     covered = material.messages
     try:
         covered, found = await draw_lessons(runtime, material)
@@ -105,7 +104,7 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
         row.learned_seq, row.learning_failures = covered[-1].seq, 0
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=conversation_id)
-    if found and found.value:
+    if found and found.value.facts:
         await _embed(runtime, persona_id, conversation_id)
 
 
@@ -113,33 +112,76 @@ def _place(row: Conversation) -> tuple[object, int]:
     return row.created_at, row.learned_seq
 
 
-async def _read_material(conversation: HeldConversation) -> Material:
-    space, settings = conversation.space, conversation.settings
-    after = conversation.row.learned_seq
-    known = await fact_store.read(space, _KNOWN, conversation.id)
+async def _read_material(conversation: HeldConversation, again: Sequence[Fact] = ()) -> Material:
+    """The next messages to learn from, or what is left of those in `again`."""
+    space, settings, scope = conversation.space, conversation.settings, conversation.id
+    known = await relationship.read(space, scope, _MOST_KNOWN)
+    if again:
+        said = await messages.by_ids(space, scope, [message.id for message in again])
+    else:
+        said = await messages.unlearned(
+            space, scope, conversation.row.learned_seq, MESSAGES_A_LESSON
+        )
     return Material(
         persona_name=space.persona.display_name,
         user_name=settings.user_name or "The user",
-        zone=ZoneInfo(settings.timezone),
-        messages=await messages.unlearned(space, conversation.id, after, MESSAGES_A_LESSON),
-        known=[fact for fact in known if fact.conversation_id],
+        zone=settings.zone,
+        messages=said,
+        known=known.facts,
+        relationship=known,
     )
 
 
 async def _store(
-    conversation: HeldConversation,
-    material: Material,
-    covered: Sequence[Fact],
-    found: Sequence[Lesson],
+    conversation: HeldConversation, material: Material, covered: Sequence[Fact], found: Lessons
 ) -> None:
-    if not found:
-        return
-    space = conversation.space
+    space, zone = conversation.space, material.zone
     # Read again: while the model worked, a caller may have changed a fact or erased a message.
-    known = await fact_store.read(space, _KNOWN, conversation.id)
-    remaining = await messages.by_ids(space, conversation.id, [message.id for message in covered])
-    gone = {i for i, message in enumerate(covered) if message.id not in {m.id for m in remaining}}
-    sound = [lesson for lesson in found if gone.isdisjoint(lesson.messages)]
-    outcome = lessons.weigh(sound, covered, known, material.zone)
+    now_known = await _read_material(conversation, covered)
+    remaining = {message.id for message in now_known.messages}
+    gone = {place for place, message in enumerate(covered) if message.id not in remaining}
+    sound = [lesson for lesson in found.facts if gone.isdisjoint(lesson.messages)]
+    open_before = material.relationship.open_threads
+
+    def weigh() -> tuple[lessons.Outcome, open_threads.Changes]:
+        return (
+            lessons.weigh(sound, covered, now_known.known, zone),
+            open_threads.weigh(found, covered, open_before, zone, space.now),
+        )
+
+    outcome, threads = await asyncio.to_thread(weigh)
+    before = material.relationship.summary
+    still_known = {fact.id for fact in now_known.known}
+    is_current = not gone and all(fact.id in still_known for fact in material.known)
     await fact_store.append(space, outcome.facts, outcome.topics, caller_embeds=True)
     await fact_store.retire(space, outcome.outdated)
+
+    still_open = now_known.relationship.open_threads
+    await promises.close_threads(conversation, [t for t in threads.closed if t in still_open])
+    opened = [t for t in threads.opened if remaining.issuperset(t.metadata["message_ids"])]
+    for thread in await fact_store.append(space, opened):
+        promises.follow_up_on(conversation, thread)
+
+    if is_current and now_known.relationship.summary == before:
+        await _summarize(conversation, before, found.summary)
+
+
+async def _summarize(conversation: HeldConversation, before: Fact | None, text: str | None) -> None:
+    space = conversation.space
+    if space.runtime.models.chat_is_small:
+        # It would make things up, so the facts that matter most stand for its summary.
+        known = (await relationship.read(space, conversation.id, _FACTS_IN_A_SUMMARY)).facts
+        of_user = (fact for fact in known if fact.metadata.get("about") != "persona")
+        text = join_sentences(fact.statement for fact in islice(of_user, _FACTS_IN_A_SUMMARY))
+    text = shorten((text or "").strip(), _SUMMARY_TOKENS)
+    if text and not (before and before.statement == text):
+        met_at = await messages.first_sent_at(space, conversation.id) or space.now
+        summary = Fact(
+            kind=Kind.SUMMARY,
+            statement=text,
+            source="learned",
+            occurred_at=met_at,
+            conversation_id=conversation.id,
+            supersedes=before.id if before else None,
+        )
+        await fact_store.append(space, [summary])

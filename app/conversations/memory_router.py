@@ -10,7 +10,8 @@ from app.conversations.store.holding import lock_conversation
 from app.kit.fields import Id
 from app.memory.schemas import RecallItem, RecallRequest, RecallResult
 from app.memory.search import index, recall
-from app.registry.spaces import open_space
+from app.memory.search.query import Asker
+from app.registry.spaces import open_space, read_space
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 
@@ -23,12 +24,12 @@ _POLL_SECONDS = 0.05
 async def recall_facts(runtime: RuntimeDep, persona_id: Id, body: RecallRequest) -> RecallResult:
     """The ranking that turns use. It calls no chat model."""
     scope = body.conversation_id
-    # The embedder works in a thread, so it can run while the conversation is looked up.
-    probe, user_name = await asyncio.gather(
-        recall.make_probe(runtime, body.query), queries.read_user_name(runtime, persona_id, scope)
-    )
-    async with open_space(runtime, persona_id, "read") as space:
-        found = await recall.recall(space, scope, user_name, probe, body.limit)
+    persona, settings = await queries.read_settings(runtime, persona_id, scope)
+    now = runtime.clocks.story.now()
+    asker = Asker(settings.user_name, persona.display_name, settings.zone, now)
+    probe = await recall.make_probe(runtime, body.query, asker)
+    async with read_space(runtime, persona) as space:
+        found = await recall.recall(space, scope, probe, body.limit)
     return RecallResult(items=[RecallItem(**vars(item.fact), score=item.score) for item in found])
 
 
@@ -59,5 +60,9 @@ async def import_history(
         await asyncio.sleep(_POLL_SECONDS)
     if searchable and wait:
         response.status_code = 200
-    skipped = len(body.messages) - imported
-    return HistoryResult(imported=imported, skipped=skipped, searchable=searchable)
+    return HistoryResult(
+        imported=imported,
+        skipped=len(body.messages) - imported,
+        searchable=searchable,
+        warnings=history.warnings_for(body, space.now),
+    )

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     ForeignKey,
     ForeignKeyConstraint,
@@ -29,7 +30,7 @@ from app.registry.settings import Settings
 Position = tuple[datetime, int]
 """A message's place in its conversation: its time, and then its `seq`."""
 
-TurnKind = Literal["reply", "initiated", "proactive"]
+TurnKind = Literal["reply", "initiated", "proactive", "follow_up"]
 OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
 EndStatus = Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
 
@@ -55,6 +56,8 @@ conversations = Table(
     Column("disclosed_at", Timestamp),
     Column("dialogue_at", Timestamp),
     Column("dialogue_seq", BigInteger),
+    Column("is_paused", Boolean, nullable=False),
+    Column("paused_until", Timestamp),
     Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
@@ -141,6 +144,12 @@ class Conversation:
     dialogue_at: datetime | None = None
     dialogue_seq: int | None = None
     """With `dialogue_at`, the first message that a prompt shows, once they no longer all fit."""
+    is_paused: bool = False
+    paused_until: datetime | None = None
+    """When a pause of openers ends by itself, if it does."""
+
+    def is_paused_at(self, at: datetime) -> bool:
+        return self.is_paused and (self.paused_until is None or at < self.paused_until)
 
     def copy(self) -> "Conversation":
         """It shares no list or dict, so that a change made in place shows as a difference."""
@@ -158,6 +167,12 @@ class Bubble(BaseModel):
     due_at: datetime | None = None
     sent_at: datetime | None = None
     message_id: str | None = None
+
+
+class ToolResult(BaseModel):
+    name: str
+    status: Literal["done", "refused"]
+    reason: str | None = None
 
 
 class Progress(BaseModel):
@@ -180,6 +195,13 @@ class Progress(BaseModel):
     mode: Literal["reply", "refuse"] | None = None
     bubbles: list[Bubble] = Field(default_factory=list)
     tool_calls: list[ToolCall] = Field(default_factory=list)
+    tool_results: list[ToolResult] = Field(default_factory=list)
+    raised_ids: list[str] = Field(default_factory=list)
+    """The open threads that it was told to ask about."""
+    is_asked_for: bool = False
+    """The user asked to be written to at this time."""
+    rests_on: list[str] = Field(default_factory=list)
+    """For a follow-up, the messages or the open thread that it came of."""
     withdrawn_bubbles: int = 0
     is_greeting: bool = False
     flagged_at: datetime | None = None
@@ -241,6 +263,12 @@ class Turn:
     def is_unprompted(self) -> bool:
         return self.kind == "proactive" and not self.message_ids
 
+    @property
+    def is_own_idea(self) -> bool:
+        """Neither the user nor the app has asked for it."""
+        is_hers = self.kind in ("proactive", "follow_up") and not self.progress.is_asked_for
+        return is_hers and not self.message_ids
+
     @classmethod
     def from_columns(cls, columns: Any) -> "Turn":
         own = {name: columns[name] for name in cls.__dataclass_fields__}
@@ -263,3 +291,6 @@ class Occasion:
     settings: Settings
     days: Days
     dialogue_start: Position | None
+    follow_ups: list[Turn]
+    """Those still to come."""
+    is_paused: bool

@@ -2,19 +2,74 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
 from app.adapters.ports import Salvageable
 from app.kit.text import whole_sentences
 
 MOST_BUBBLES = 6
+MOST_CALLS = 5
+
+_MOST_CALLS_READ = 20
+
+# Any text is taken, so that a bad time costs the promise and not the reply.
+WallMoment = Annotated[
+    str, Field(json_schema_extra={"pattern": r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}$"})
+]
 
 
-class ToolCall(BaseModel):
+class SetAvailability(BaseModel):
     name: Literal["set_availability"] = "set_availability"
     mode: Literal["offline", "do_not_disturb"]
     minutes: int = Field(ge=1)
     reason: str = Field(max_length=120)
+
+
+class FollowUp(BaseModel):
+    name: Literal["follow_up"]
+    at: WallMoment
+    about: str
+    user_asked: bool = False
+    replaces: WallMoment | None = None
+
+
+class MakeAppointment(BaseModel):
+    name: Literal["make_appointment"]
+    title: str
+    start: WallMoment
+    end: WallMoment
+    replaces: WallMoment | None = None
+
+
+class DropPromise(BaseModel):
+    name: Literal["drop_promise"]
+    at: WallMoment
+
+
+class PauseOpeners(BaseModel):
+    name: Literal["pause_openers"]
+    until: WallMoment | None = None
+
+
+class ResumeOpeners(BaseModel):
+    name: Literal["resume_openers"]
+
+
+def _name_of(call: Any) -> Any:
+    if isinstance(call, dict):
+        return call.get("name", "set_availability")
+    return getattr(call, "name", None)
+
+
+ToolCall = Annotated[
+    Annotated[SetAvailability, Tag("set_availability")]
+    | Annotated[FollowUp, Tag("follow_up")]
+    | Annotated[MakeAppointment, Tag("make_appointment")]
+    | Annotated[DropPromise, Tag("drop_promise")]
+    | Annotated[PauseOpeners, Tag("pause_openers")]
+    | Annotated[ResumeOpeners, Tag("resume_openers")],
+    Discriminator(_name_of),
+]
 
 
 class Plan(Salvageable):
@@ -25,11 +80,12 @@ class Plan(Salvageable):
     messages: list[str] = Field(
         description="Your own reply, as you type it.", json_schema_extra={"maxItems": MOST_BUBBLES}
     )
-    tool_calls: Annotated[list[ToolCall], Field(max_length=1)] = []
+    tool_calls: list[ToolCall] = Field([], json_schema_extra={"maxItems": MOST_CALLS})
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
         self.messages = [text.strip() for text in self.messages if text.strip()]
+        del self.tool_calls[_MOST_CALLS_READ:]
         if self.mode == "reply" and not self.messages and not self.crisis:
             raise ValueError("a reply needs at least one message")
         return self

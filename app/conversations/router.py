@@ -4,12 +4,15 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import service
+from app.conversations.models import TurnKind
 from app.conversations.schemas import (
     ConversationSummary,
     ConversationView,
+    ListedTurn,
     MessageCreate,
     MessagePage,
     MessageResult,
+    Relationship,
     TokenCreate,
     Trace,
     TurnCreate,
@@ -62,6 +65,21 @@ async def change_settings(
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         await service.change_settings(conversation, body)
     return await get_conversation(runtime, request, persona_id, conversation_id)
+
+
+@router.get("/{conversation_id}/relationship")
+async def get_relationship(
+    runtime: RuntimeDep, persona_id: Id, conversation_id: Id
+) -> Relationship:
+    """When they met, the story so far, and what is still open."""
+    async with open_space(runtime, persona_id, "read") as space:
+        return await service.describe_relationship(space, conversation_id)
+
+
+@router.delete("/{conversation_id}/pause", status_code=204)
+async def lift_pause(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -> None:
+    """Let the persona write first again."""
+    await service.lift_pause(runtime, persona_id, conversation_id)
 
 
 @router.post("/{conversation_id}/tokens", status_code=201)
@@ -150,13 +168,15 @@ async def list_turns(
     conversation_id: Id,
     limit: Limit = 100,
     cursor: Cursor = None,
-) -> Page[TurnView]:
+    kind: TurnKind | None = None,
+) -> Page[ListedTurn]:
     """Newest first."""
     before = read_cursor(cursor, _TURN_CURSOR)
     async with open_space(runtime, persona_id, "read") as space:
-        found = await queries.list_turns(space, conversation_id, before, limit + 1)
+        found = await queries.list_turns(space, conversation_id, before, limit + 1, kind)
     page, next_cursor = cut_page(found, limit, lambda turn: (turn.created_at, turn.id))
-    return Page(items=[TurnView.of(turn) for turn in page], next_cursor=next_cursor)
+    items = [ListedTurn.of(turn, is_asked_for=turn.progress.is_asked_for) for turn in page]
+    return Page(items=items, next_cursor=next_cursor)
 
 
 @router.get("/{conversation_id}/turns/{turn_id}")

@@ -1,10 +1,11 @@
+import datetime as dates
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from app.availability.schemas import Availability, State
-from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
+from app.conversations.models import Bubble, EndStatus, OpenStatus, ToolResult, Turn, TurnKind
 from app.conversations.plan import ToolCall
 from app.kit.fields import Id, Input, Instant, Text
 from app.registry.settings import Settings
@@ -46,6 +47,7 @@ class HistoryResult(BaseModel):
     imported: int
     skipped: int = Field(description="Rows whose `external_id` was already there.")
     searchable: bool = Field(description="Whether they all have their vectors.")
+    warnings: list[str] = []
 
 
 class Notice(BaseModel):
@@ -98,6 +100,11 @@ class TurnView(BaseModel):
         return cls.model_validate(vars(turn) | {"retry_at": turn.progress.retry_at} | more)
 
 
+class ListedTurn(TurnView):
+    context: str | None = Field(description="Why she writes. For a follow-up, what it is about.")
+    is_asked_for: bool = Field(description="A follow-up that the user asked for.")
+
+
 class TurnResult(TurnView):
     """The turn, and the same again under `turn`, so that it reads like a message's result."""
 
@@ -135,6 +142,7 @@ class Trace(TurnView):
     context: str | None
     availability: State | None
     attempts: int
+    tool_results: list[ToolResult] = []
     plan: SentPlan | None
     delays: Delays
     memories: dict[str, Any] | None = None
@@ -150,14 +158,31 @@ class PersonaSummary(BaseModel):
     profile_image_url: str | None = None
 
 
+class Pause(BaseModel):
+    until: datetime | None = Field(description="Null until it is lifted.")
+
+
 class ConversationView(BaseModel):
     id: str
     persona: PersonaSummary
     availability: Availability
     active_turn: TurnView | None
+    pause: Pause | None = Field(description="Set while the persona may not write first.")
     settings: Settings | None = Field(
         exclude_if=lambda settings: settings is None, description="Left out for a token."
     )
+
+
+class OpenThread(BaseModel):
+    id: str
+    text: str
+    date: dates.date | None = Field(description="The user's day on which it happens.")
+
+
+class Relationship(BaseModel):
+    met_at: datetime | None
+    summary: str | None
+    open_threads: list[OpenThread]
 
 
 class TokenCreate(Input):

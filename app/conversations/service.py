@@ -6,26 +6,30 @@ from functools import partial
 from app.availability.outlook import load_outlook
 from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.care.notices import notices_for, screen
-from app.conversations.models import Turn
+from app.conversations.models import Conversation, Turn
 from app.conversations.schemas import (
     ConversationView,
     MessageCreate,
     MessageResult,
+    OpenThread,
+    Pause,
     PersonaSummary,
+    Relationship,
     TurnCreate,
     TurnResult,
     TurnView,
 )
-from app.conversations.store import queries
+from app.conversations.store import messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation, lock_conversation
 from app.conversations.store.messages import Message, notices_of
-from app.conversations.turns import intake, lifecycle
+from app.conversations.turns import intake, lifecycle, promises
 from app.conversations.turns.admission import admit
 from app.events.hub import Hub
 from app.events.schemas import Audience
 from app.events.waiting import wait_until
 from app.kit.errors import UnavailableError, WorkFailedError
+from app.memory import relationship
 from app.registry.settings import SettingsChange, settings_in_force
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -96,11 +100,13 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
     open_turns = map(Turn.from_columns, await space.transaction.rows(queries.OPEN_TURNS, key))
     due = (turn for turn in open_turns if turn.status != "scheduled")
     active = max(due, key=lambda turn: turn.is_running, default=None)
+    is_paused = row is not None and Conversation(*row).is_paused_at(space.now)
     return ConversationView(
         id=conversation_id,
         persona=PersonaSummary.model_validate(space.persona, from_attributes=True),
         availability=(await load_outlook(space, conversation_id)).availability,
         active_turn=TurnView.of(active) if active else None,
+        pause=Pause(until=row.paused_until) if row and is_paused else None,
         settings=settings_in_force(space.persona, row.settings if row else {}),
     )
 
@@ -108,9 +114,28 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
 async def change_settings(conversation: HeldConversation, change: SettingsChange) -> None:
     conversation.row.settings = change.apply_to(conversation.row.settings)
     lifecycle.set_check_in(conversation)
+    for turn in [] if conversation.settings.may_follow_up else conversation.follow_ups:
+        lifecycle.end(conversation, turn, "cancelled", "Follow-ups are off.")
     for turn in conversation.open_turns:
         if turn.status == "deferred":
             await admit(conversation, turn)
+
+
+async def lift_pause(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        promises.set_pause(conversation, None, is_paused=False)
+
+
+async def describe_relationship(space: Space, conversation_id: str) -> Relationship:
+    found = await relationship.read(space, conversation_id)
+    return Relationship(
+        met_at=await messages.first_sent_at(space, conversation_id),
+        summary=found.summary.statement if found.summary else None,
+        open_threads=[
+            OpenThread(id=thread.id, text=thread.statement, date=thread.metadata.get("date"))
+            for thread in found.open_threads
+        ],
+    )
 
 
 async def _wait_for_turn(

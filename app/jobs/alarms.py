@@ -97,13 +97,23 @@ class Alarms:
                     task.cancel()
                 await asyncio.wait(tasks)
 
+    async def ring_at_once(self) -> bool:
+        """For a clock that has jumped past the timers. Waits for the jobs; False if one failed."""
+        await self._sweep(with_grace=False)
+        if tasks := [task for lane in self._lanes.values() for task in lane.tasks]:
+            await asyncio.wait(tasks)
+        return not self._resting
+
+    async def _sweep(self, *, with_grace: bool) -> None:
+        for ring in await self.sweeper.due(with_grace=with_grace):
+            lane = self._lanes[ring.job.lane]
+            if not lane.is_running(ring) and ring not in self._resting:
+                lane.offer(ring, is_live=False)
+
     async def _keep_sweeping(self) -> None:
         while True:
             try:
-                for ring in await self.sweeper.due():
-                    lane = self._lanes[ring.job.lane]
-                    if not lane.is_running(ring) and ring not in self._resting:
-                        lane.offer(ring, is_live=False)
+                await self._sweep(with_grace=True)
             except Exception:
                 log.exception("sweep.failed")
             # The end of a model's rate limit makes room, with no job ending to say so.

@@ -40,6 +40,7 @@ class Job(StrEnum):
     RETRY = "job.retry"
     SCHEDULE_AHEAD = "schedule.look_ahead"
     WAKE_TURNS = "turn.wake"
+    WRITE_DIARY = "life.write_diary"
 
     @property
     def lane(self) -> Lane:
@@ -52,6 +53,7 @@ _LANES = {
     Job.INITIALIZE_PERSONA: Lane.BACKGROUND,
     Job.DRAW_IMAGE: Lane.BACKGROUND,
     Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
+    Job.WRITE_DIARY: Lane.BACKGROUND,
     Job.LEARN: Lane.LEARNING,
     Job.REINDEX: Lane.LEARNING,
 }

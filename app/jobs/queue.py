@@ -28,6 +28,7 @@ _DEPTHS = text("""
                             WHEN execute_after <= now() THEN 'due' ELSE 'later' END, count(*)
     FROM offhours.pgqueuer GROUP BY 1, 2
 """)
+ANY_QUEUED = text("EXISTS (SELECT FROM offhours.pgqueuer WHERE status IN ('queued', 'picked'))")
 _PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
 
 

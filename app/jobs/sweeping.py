@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from typing import cast
 
-from sqlalchemy import ColumnElement, bindparam, func, literal_column, select, true, union_all
+from sqlalchemy import ColumnElement, bindparam, func, literal_column, or_, select, true, union_all
 from sqlalchemy.dialects.postgresql import array
 
 from app.db.database import Database, Query
 from app.db.tables import Timestamp
 from app.jobs.catalog import Alarm
 from app.jobs.lanes import Ring
+from app.jobs.queue import ANY_QUEUED
 from app.kit.clock import Clocks
 
 _PAGE = 500
@@ -20,22 +22,27 @@ class Sweeper:
     def __init__(self, database: Database, clocks: Clocks, alarms: Sequence[Alarm]) -> None:
         self._database, self._clocks, self._alarms = database, clocks, alarms
         self._due = union_all(*(_page_of_due(n, alarm) for n, alarm in enumerate(alarms)))
+        leases = [_earliest(alarm).is_not(None) for alarm in alarms if alarm.is_wall_time]
+        stories = [_earliest(alarm) for alarm in alarms if not alarm.is_wall_time]
+        self._next = select(or_(ANY_QUEUED, *leases), func.least(*stories))
 
-    async def due(self) -> list[Ring]:
-        by = {f"by_{n}": self._now(alarm) - alarm.grace for n, alarm in enumerate(self._alarms)}
+    async def due(self, *, with_grace: bool = True) -> list[Ring]:
+        by = {
+            f"by_{n}": self._now(alarm) - alarm.grace * with_grace
+            for n, alarm in enumerate(self._alarms)
+        }
         rows = await self._database.rows(self._due, by)
         found = ((self._alarms[number], ids) for number, ids, _ in rows)
         return [Ring(alarm.job, tuple(zip(alarm.ids, ids, strict=True))) for alarm, ids in found]
 
     async def next_due(self) -> datetime | None:
-        """The earliest story time at which something is to happen. It may be past."""
-        earliest = (
-            select(func.min(alarm.time)).where(_applies(alarm)).scalar_subquery()
-            for alarm in self._alarms
-            if not alarm.is_wall_time
-        )
-        at: datetime | None = (await self._database.rows(select(func.least(*earliest))))[0][0]
-        return at
+        """The earliest story time at which something is to happen. It may be past.
+
+        While a job is queued or a lease is held, that is now. One statement reads them all, so no
+        work can slip from one kind to another unseen.
+        """
+        is_busy, at = (await self._database.rows(self._next))[0]
+        return self._clocks.story.now() if is_busy else cast(datetime | None, at)
 
     async def depths(self) -> Counter[tuple[str, str]]:
         """How many rows wait for each job, as `due` or `later`."""
@@ -49,6 +56,10 @@ class Sweeper:
 
     def _now(self, alarm: Alarm) -> datetime:
         return (self._clocks.wall if alarm.is_wall_time else self._clocks.story).now()
+
+
+def _earliest(alarm: Alarm) -> ColumnElement[datetime]:
+    return select(func.min(alarm.time)).where(_applies(alarm)).scalar_subquery()
 
 
 def _applies(alarm: Alarm) -> ColumnElement[bool]:

@@ -106,3 +106,7 @@ def whole_sentences(text: str) -> str:
     """The text up to the end of its last sentence or line, which is nothing if it has none."""
     ends = [match.end() for match in _FINISHED.finditer(text)]
     return text[: ends[-1]].rstrip() if ends else ""
+
+
+def one_line(text: str, tokens: int) -> str:
+    return shorten(" ".join(text.split()), tokens)

@@ -5,14 +5,13 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import bindparam, select, text
+from sqlalchemy import select, text
 
 from app.db.database import Query
 from app.jobs.catalog import Job
 from app.kit.tasks import SMALL, off_loop
 from app.memory import naming, topics
 from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts, size_of
-from app.memory.scope import conversation_facts
 from app.memory.search import index
 from app.registry.spaces import Space
 
@@ -28,12 +27,6 @@ _INSERT_AND_INDEX = text(f"""
     SELECT seq, conversation_id, :seconds, :traits, :terms FROM fact RETURNING fact_seq
 """)
 _APPEND_FROM_OUTSIDE = text("SELECT offhours.append_facts(:space, :batch)")
-_LEARNED = (
-    conversation_facts()
-    .where(facts.c.kind.in_(KNOWLEDGE))
-    .order_by(facts.c.confidence.desc(), facts.c.seq.desc())
-    .limit(bindparam("limit"))
-)
 
 
 async def append(
@@ -58,7 +51,7 @@ async def append(
             stored += await _insert(space, batch, tags, is_searchable=is_searchable)
     await index.drop_superseded(space, stored)
     # Messages are embedded together, once their exchange goes quiet.
-    if not caller_embeds and any(fact.kind in KNOWLEDGE for fact in stored):
+    if not caller_embeds and any(fact.kind in (*KNOWLEDGE, Kind.DIARY) for fact in stored):
         space.enqueue(Job.INDEX_FACTS)
     # A conversation's own override is added while it is held, and concerns no other.
     if any(fact.kind in TIMED and fact.conversation_id is None for fact in stored):
@@ -68,7 +61,7 @@ async def append(
 
 def append_later(space: Space, message: Fact) -> None:
     """A message has no topics and supersedes nothing, so it needs no round trip of its own."""
-    entry = index.entry(message, (), space.persona.zone)
+    entry = index.entry(message, ())
     row = vars(message) | entry | {"created_at": space.now, "terms": entry["terms"].hex()}
     given = {"space": space.persona.space_name, "batch": [row]}
     space.transaction.write_later(_APPEND_FROM_OUTSIDE, given)
@@ -87,7 +80,7 @@ async def _insert(
     def to_row(fact: Fact) -> dict[str, Any]:
         tags[fact.id] = naming.tidy(given.get(fact.id, ()))
         row = {name: getattr(fact, name) for name in _COLUMNS}
-        return row | index.entry(fact, tags[fact.id], space.persona.zone) if is_searchable else row
+        return row | index.entry(fact, tags[fact.id]) if is_searchable else row
 
     rows = await off_loop(lambda: [*map(to_row, dated)], size_of(dated))
     seqs = await space.transaction.for_each(_INSERT_AND_INDEX if is_searchable else _INSERT, rows)
@@ -119,11 +112,6 @@ async def read(space: Space, query: Query, scope: str | None, **parameters: Any)
     """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
     rows = await space.transaction.rows(query, {"scope": scope, **parameters})
     return [Fact.from_columns(row.items()) for row in rows]
-
-
-async def of_conversation(space: Space, scope: str, limit: int) -> list[Fact]:
-    """What the conversation alone knows: what callers gave it first, and the newest first."""
-    return await read(space, _LEARNED, scope, limit=limit)
 
 
 async def owner_of(space: Space, fact_id: str) -> str | None:

@@ -34,15 +34,21 @@ class Kind(StrEnum):
     MESSAGE = "persona.conversation"
     MEMORY = "persona.memory"
     RETRACTED = "persona.retracted"
+    DIARY = "persona.diary"
+    THREAD = "persona.thread"
+    SUMMARY = "persona.relationship.summary"
+    OPEN_THREAD = "persona.relationship.open"
 
 
 LORE = "lorebook"
 """The source of facts that only their keys bring into a prompt."""
 SEED = "seed"
 GENERATED = "generated"
+USUAL_IMPORTANCE = 0.5
 
 KNOWLEDGE = (Kind.BIOGRAPHY, Kind.MEMORY)
-SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE)
+LIFE = (Kind.DIARY, Kind.THREAD)
+SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE, Kind.DIARY)
 TIMED = (Kind.SCHEDULE, Kind.SCHEDULE_DELETED, Kind.ROUTINE, Kind.AVAILABILITY)
 """What availability rests on."""
 
@@ -62,6 +68,7 @@ facts = Table(
     Column("supersedes", Text),
     Column("metadata", JSONB, nullable=False),
     Column("created_at", Timestamp, nullable=False),
+    Column("importance", Double, nullable=False),
     Index("facts_by_conversation", "conversation_id", "kind", "occurred_at", "seq"),
     Index("facts_by_end", "kind", "ends_at"),
     Index("facts_superseding", "supersedes", postgresql_where=text("supersedes IS NOT NULL")),
@@ -126,6 +133,7 @@ class Fact:
     supersedes: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     created_at: datetime | None = None
+    importance: float = USUAL_IMPORTANCE
 
     @classmethod
     def from_columns(cls, columns: Iterable[tuple[str, Any]]) -> Self:

@@ -29,6 +29,9 @@ class FactCreate(Input):
     conversation_id: Id | None = None
     supersedes: Id | None = None
     confidence: Annotated[float, Field(ge=0, le=1)] = 1
+    importance: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        None, description="If left out, that of the fact it supersedes, or judged by its words."
+    )
     occurred_at: Instant | None = Field(None, description="The time that it is about.")
     metadata: dict[str, Any] = {}
 
@@ -40,6 +43,7 @@ class FactView(BaseModel):
     topics: list[str]
     source: str
     confidence: float
+    importance: float
     occurred_at: datetime
     ends_at: datetime | None
     conversation_id: str | None

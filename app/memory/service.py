@@ -9,7 +9,7 @@ from sqlalchemy import any_, bindparam, select
 from app.adapters.ports import ModelError
 from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts as fact_store
-from app.memory import topics
+from app.memory import importance, topics
 from app.memory.graph import load_graph
 from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, facts
 from app.memory.models import topics as topic_table
@@ -60,6 +60,7 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
         statement=request.statement,
         source=source,
         confidence=request.confidence,
+        importance=_importance(request, old),
         occurred_at=request.occurred_at or (old.occurred_at if old else space.now),
         conversation_id=scope,
         supersedes=request.supersedes,
@@ -69,7 +70,15 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
     if old and scope is None and revising.is_about_the_persona(old):
         correction = Withdrawal.of(old.statement, fact.statement, space.persona.display_name)
         await revising.withdraw(space, [correction], before_seq=fact.seq)
+    if old and scope:
+        await revising.withdraw_from_relationship(space, scope, old.statement, fact.statement)
     return fact
+
+
+def _importance(request: FactCreate, old: Fact | None) -> float:
+    if request.importance is not None:
+        return request.importance
+    return old.importance if old else importance.judge(request.statement)
 
 
 async def make_searchable(runtime: Runtime, persona_id: str, only_in: str | None = None) -> None:

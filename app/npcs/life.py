@@ -5,6 +5,7 @@ from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import say_moment
 from app.memory.search import recall
+from app.memory.search.query import Asker
 from app.memory.truth.reading import read_truth
 from app.registry.spaces import open_space
 from app.runtime import Runtime
@@ -20,7 +21,9 @@ _AVAILABILITY = {
 async def describe_life(runtime: Runtime, persona_id: str, observation: str) -> str:
     async with open_space(runtime, persona_id, "read") as space:
         # By words alone: the mind calls no model, not even to embed.
-        found = await recall.recall(space, None, None, recall.Probe(observation, None), _LORE)
+        asker = Asker(None, space.persona.display_name, space.persona.zone, space.now)
+        probe = recall.Probe(await recall.ask(observation, asker), None)
+        found = await recall.recall(space, None, probe, _LORE)
         truth = await read_truth(space, None)
         lore = [*filter(None, (truth.mend(item.fact) for item in found)), *truth.core, *truth.facts]
         days = await load_days(space, None)

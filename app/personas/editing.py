@@ -59,11 +59,10 @@ async def replace_biography(space: Space, new: str) -> None:
     old = persona.biography or persona.seed or ""
     withdrawals = await asyncio.to_thread(_withdrawals, persona.display_name, sentences(old), new)
     await revising.withdraw(space, withdrawals, loosely=(GENERATED, SEED))
-    before, after = (substance(text, persona.display_name) for text in (old, new))
-    if 2 * len(before & after) < len(before):
-        # Little of the old text is left, so this is someone else.
+    if _is_someone_else(persona.display_name, old, new):
         await _retire_unsupported(space, new, sentences(persona.seed or ""))
         await forget_inventions(space, new)
+        await revising.retire_life(space)
     elif not all(withdrawal.is_renaming for withdrawal in withdrawals):
         await _retire_unsupported(space, new)
     await store(space, {"biography": new})
@@ -79,6 +78,8 @@ async def replace_given(
     await fact_store.retire(space, outdated)
     await revising.withdraw(space, withdrawals)
     if regrow and not all(withdrawal.is_renaming for withdrawal in withdrawals):
+        if _is_someone_else(name, space.persona.seed or "", standing):
+            await revising.retire_life(space)
         await grow_again(space)
 
 
@@ -117,6 +118,12 @@ async def _replace_seed(space: Space, new: str | None) -> None:
     known = {fact.statement for fact in stored}.union(before)
     added = [given_fact(sentence, SEED, space.now) for sentence in after if sentence not in known]
     await fact_store.append(space, added)
+
+
+def _is_someone_else(name: str, old: str, new: str) -> bool:
+    """Little of the old text is left."""
+    before, after = (substance(text, name) for text in (old, new))
+    return 2 * len(before & after) < len(before)
 
 
 def _withdrawals(name: str, old: Sequence[str], standing: str) -> list[Withdrawal]:

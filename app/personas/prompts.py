@@ -78,7 +78,8 @@ class ShortFacts(Facts):
 _BIOGRAPHY_TASK = (
     "You write the biography of a fictional person as JSON: their history, personality and"
     " daily_life, in the third person. Keep every detail of the notes exactly, and add"
-    " believable, specific details that agree with them."
+    " believable, specific details that agree with them. End daily_life with the hours at which"
+    " they go to bed and wake."
 )
 _VOICE_TASK = (
     " Then their voice in a chat with a friend. Its style is one sentence on how they type: length,"
@@ -96,7 +97,7 @@ _EXAMPLE_NOTES = "Name: Tom\nNotes: Tom is a baker in Leeds. His brother is call
 _EXAMPLE_BIOGRAPHY = Biography(
     history="Tom grew up in Leeds with his brother Sam, and learned to bake at sixteen.",
     personality="Tom is patient and has a dry sense of humour.",
-    daily_life="Tom bakes before dawn, naps at noon and walks by the canal in the evening.",
+    daily_life="Tom bakes and walks by the canal. He goes to bed at 23:00 and wakes at 7:00.",
 )
 _EXAMPLE_FACTS = Facts(
     facts=[

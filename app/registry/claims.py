@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Column, ForeignKey, Integer, Table, Text
+from sqlalchemy import Column, ForeignKey, Integer, Table, Text, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.adapters.ports import ModelError
+from app.db.connections import Row
 from app.db.tables import Timestamp, shared_metadata
 from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Alarm, Handler, Job
@@ -77,6 +78,29 @@ async def start_afresh(space: Space, job: Job) -> None:
     """An attempt that is under way is dropped, and the count begins again."""
     await space.transaction.execute(claims.delete().filter_by(persona_id=space.persona.id, job=job))
     space.enqueue(job)
+
+
+async def restart_if_under_way(space: Space, job: Job) -> None:
+    if await _attempts(space, job):
+        await start_afresh(space, job)
+
+
+async def enqueue_unless_under_way(space: Space, job: Job) -> None:
+    if not await _attempts(space, job):
+        space.enqueue(job)
+
+
+async def has_failed(space: Space, job: Job) -> bool:
+    """It is under way, but its first attempt came to nothing."""
+    claim = await _attempts(space, job)
+    return claim is not None and (claim.attempts > 1 or claim.retry_at is not None)
+
+
+async def _attempts(space: Space, job: Job) -> Row | None:
+    ours = select(claims.c.attempts, claims.c.retry_at).filter_by(
+        persona_id=space.persona.id, job=job
+    )
+    return await space.transaction.first(ours)
 
 
 @unless_erased

@@ -47,6 +47,7 @@ personas = Table(
     Column("is_regrowing", Boolean, nullable=False),
     Column("instructions_hold", Boolean, nullable=False),
     Column("is_reconciled", Boolean, nullable=False),
+    Column("diary_through", Date),
     Index("personas_schedule_due", "schedule_due_at"),
 )
 
@@ -91,6 +92,8 @@ class Persona:
     """Its default instructions came from a card, so a conversation's own only add to them."""
     is_reconciled: bool = True
     """False while its texts may still hold what was corrected under an older release."""
+    diary_through: date | None = None
+    """The last day that was written up, whether or not its entry is still there."""
 
     @property
     def is_growing(self) -> bool:

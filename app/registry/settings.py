@@ -1,6 +1,7 @@
 """Conversation settings. A persona holds defaults, and a conversation only what differs."""
 
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Discriminator, Field, Tag
 
@@ -14,7 +15,7 @@ Seconds = Annotated[float, Field(ge=0, le=_DAY)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 WhenUnavailable = Literal["defer", "drop"]
 Form = Literal["chat", "letter"]
-PaceName = Literal["instant", "brisk", "realistic"]
+PaceName = Literal["instant", "brisk", "realistic", "lifelike"]
 
 
 class Pace(Input):
@@ -22,6 +23,11 @@ class Pace(Input):
 
     first_reply_seconds: Seconds = 3
     busy_reply_seconds: Seconds = 30
+    exchange_reply_seconds: Seconds | None = Field(
+        None,
+        exclude_if=lambda seconds: seconds is None,
+        description="The wait in a live exchange. Without it, that is `settle_seconds`.",
+    )
     settle_seconds: Seconds = 1.5
     chars_per_second: Annotated[float, Field(ge=0.01, le=1e6)] | None = 15
     jitter: Annotated[float, Field(ge=0, le=2)] = 0.3
@@ -42,6 +48,15 @@ PACES: dict[PaceName, Pace] = {
         settle_seconds=5,
         chars_per_second=4,
         jitter=0.8,
+    ),
+    # The medians of the REALTALK corpus (Lee et al., 2025), in and out of a live exchange.
+    "lifelike": Pace(
+        first_reply_seconds=512,
+        busy_reply_seconds=1200,
+        exchange_reply_seconds=74,
+        settle_seconds=5,
+        chars_per_second=6,
+        jitter=1.4,
     ),
 }
 
@@ -79,6 +94,15 @@ class Settings(BaseModel):
     busy_reply_probability: float = 0.35
     minor: bool = False
     proactive: Proactive = Proactive()
+    follow_ups: bool = True
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def may_follow_up(self) -> bool:
+        return self.follow_ups and not self.minor
 
     @property
     def speeds(self) -> Pace:
@@ -98,6 +122,7 @@ class SettingsChange(Input):
     busy_reply_probability: Probability | None = None
     minor: bool | None = None
     proactive: Proactive | None = None
+    follow_ups: bool | None = None
 
     def apply_to(self, stored: dict[str, Any]) -> dict[str, Any]:
         changed = _overlay(stored, self.model_dump(mode="json", exclude_unset=True))

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import wraps
 from typing import Any, Literal, ParamSpec
 
@@ -54,6 +54,11 @@ class Space:
     now: datetime
     """In story time."""
 
+    @property
+    def today(self) -> date:
+        """In the persona's zone."""
+        return self.now.astimezone(self.persona.zone).date()
+
     def enqueue(self, job: Job, /, **ids: str) -> None:
         queue.enqueue(self.transaction, job, persona_id=self.persona.id, **ids)
 
@@ -93,7 +98,7 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
             await transaction.take_its_time()
         row = await transaction.first(_ENTER_WITH[access], {"persona_id": persona_id})
         if row is None:
-            raise _no_such_persona(persona_id)
+            raise no_such_persona(persona_id)
         persona = Persona(*row[:-1])
         (await transaction.connection()).spaces_touched.add(persona.space_name)
         try:
@@ -101,7 +106,7 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
         except UndefinedTableError as error:
             # A reader holds no lock, so the persona can be deleted in the middle of a read.
             if access in ("read", "consistent"):
-                raise _no_such_persona(persona_id) from error
+                raise no_such_persona(persona_id) from error
             raise
 
 
@@ -113,13 +118,13 @@ async def read_space(runtime: Runtime, persona: Persona) -> AsyncIterator[Space]
         try:
             yield Space(runtime, transaction, persona, runtime.clocks.story.now())
         except UndefinedTableError as error:
-            raise _no_such_persona(persona.id) from error
+            raise no_such_persona(persona.id) from error
 
 
 async def require_persona(transaction: Transaction, persona_id: str) -> None:
     """It then cannot be deleted until the transaction ends."""
     if await transaction.first(_HOLD, {"persona_id": persona_id}) is None:
-        raise _no_such_persona(persona_id)
+        raise no_such_persona(persona_id)
 
 
 def unless_erased(
@@ -139,5 +144,5 @@ async def _touch(transaction: Transaction, persona_ids: list[str]) -> None:
     await transaction.for_each(_TOUCH, [{"persona_id": id_} for id_ in persona_ids])
 
 
-def _no_such_persona(persona_id: str) -> NotFoundError:
+def no_such_persona(persona_id: str) -> NotFoundError:
     return NotFoundError("persona_not_found", f"There is no persona {persona_id!r}.")

@@ -14,6 +14,7 @@ from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.wall_time import instant_at
+from app.memory.lately import read_lately
 from app.memory.truth.reading import read_truth
 from app.registry import usage
 from app.registry.claims import JobClaim
@@ -132,6 +133,7 @@ async def _read_brief(space: Space, generation: Generation, dates: Sequence[date
         persona=truth.persona,
         zone=zone,
         facts=[*truth.core, *truth.facts][:60],
+        threads=(await read_lately(space)).under_way,
         recent=[event for event in around if event.occurred_at < start],
         fixed=[e for e in around if start <= e.occurred_at < end and e.source != "generated"],
         special_dates=special_dates,

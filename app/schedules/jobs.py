@@ -1,8 +1,6 @@
 from app.db.tables import delete_unheld
-from app.jobs.catalog import Alarm, Chore, Handler, Job
-from app.registry.models import personas
+from app.jobs.catalog import Chore, Handler, Job
 from app.runtime import Runtime
-from app.schedules.automatic import record_use, schedule_if_due
 from app.schedules.generation import take_step
 from app.schedules.models import generations
 
@@ -13,10 +11,5 @@ async def prune_generations(runtime: Runtime) -> None:
     await runtime.database.rows(delete_unheld(generations, expired, has_ended))
 
 
-HANDLERS: dict[Job, Handler] = {
-    Job.GENERATE_SCHEDULE: take_step,
-    Job.NOTE_USE: record_use,
-    Job.SCHEDULE_AHEAD: schedule_if_due,
-}
-ALARMS = [Alarm(Job.SCHEDULE_AHEAD, personas.c.schedule_due_at, {"persona_id": personas.c.id})]
+HANDLERS: dict[Job, Handler] = {Job.GENERATE_SCHEDULE: take_step}
 CHORES = [Chore(3600, prune_generations)]

@@ -43,6 +43,7 @@ class Brief:
     persona: Persona
     zone: ZoneInfo
     facts: Sequence[Fact]
+    threads: Sequence[Fact]
     recent: Sequence[Fact]
     fixed: Sequence[Fact]
     special_dates: Mapping[date, str]
@@ -105,9 +106,10 @@ def _describe_day(brief: Brief, day: date) -> str:
 
 def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMessage]:
     persona = brief.persona
-    share = max(100, (tokens - 700) // 5)
+    share = max(100, (tokens - 700) // 6)
     lists = {
         "Facts": [fact.statement for fact in brief.facts],
+        "Under way, and to be followed up": [thread.statement for thread in brief.threads],
         "Recent days": [describe_event(event, brief.zone) for event in brief.recent],
         "Already fixed": [describe_event(event, brief.zone) for event in brief.fixed],
     }
@@ -139,5 +141,6 @@ def _short_prompt(
         prompt.append({"role": "user", "content": f"{about}\nWhat is {name} doing {example_when}?"})
         prompt.append({"role": "assistant", "content": answer.model_dump_json()})
     about = shorten(name_user(persona.authored, "a friend"), 200)
+    about += "".join(f" {shorten(thread.statement, 60)}" for thread in brief.threads[:1])
     question = f"{about}\nWhat is {persona.display_name} doing {when}?"
     return [*prompt, {"role": "user", "content": question}]

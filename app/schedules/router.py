@@ -32,6 +32,7 @@ from app.web.paging import Cursor, Limit, Page, cut_page, read_cursor
 router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["schedule"], route_class=JsonRoute)
 
 From = Annotated[Instant | None, Query(alias="from")]
+WithAppointments = Annotated[Id | None, Query(description="Adds that user's appointments.")]
 
 _EVENT_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 _WEEK = timedelta(weeks=1)
@@ -46,6 +47,7 @@ async def list_events(
     to: Instant | None = None,
     limit: Limit = 500,
     cursor: Cursor = None,
+    conversation_id: WithAppointments = None,
 ) -> Page[ScheduleEvent]:
     """The events that overlap a span, which by default is a week from the start of today."""
     after = read_cursor(cursor, _EVENT_CURSOR)
@@ -55,7 +57,7 @@ async def list_events(
         end = to or start + _WEEK
         _check_order(start, end)
         start = max(start, after[0]) if after else start
-        timetable = await load_timetable(space, start, end)
+        timetable = await load_timetable(space, start, end, conversation_id)
     events = (
         event for event in timetable.events(start, end) if not after or position(event) > after
     )
@@ -67,13 +69,17 @@ async def list_events(
     "/schedule.ics", response_class=Response, responses={200: {"content": {"text/calendar": {}}}}
 )
 async def export_calendar(
-    runtime: RuntimeDep, persona_id: Id, from_: From = None, to: Instant | None = None
+    runtime: RuntimeDep,
+    persona_id: Id,
+    from_: From = None,
+    to: Instant | None = None,
+    conversation_id: WithAppointments = None,
 ) -> Response:
     """By default every stored event, and the routine from a week ago to 13 weeks ahead."""
     start, end = from_ or service.FAR_PAST, to or FAR_FUTURE
     _check_order(start, end)
     async with open_space(runtime, persona_id, "read") as space:
-        timetable = await load_timetable(space, start, end)
+        timetable = await load_timetable(space, start, end, conversation_id)
     repeat_from = from_ or space.now - _WEEK
     repeating = timetable.repeating(repeat_from, to or repeat_from + 14 * _WEEK)
     events = chain(timetable.stored, islice(repeating, _MOST_OCCURRENCES_EXPORTED))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from app.events.schemas import EventType
-from app.kit.fields import Input, Instant, Line, Name, Zone
+from app.kit.fields import Id, Input, Instant, Line, Name, Zone
 from app.kit.wall_time import Days, WallTime
 from app.schedules.models import Generation, GenerationStatus
 
@@ -27,6 +27,7 @@ class EventCreate(Activity):
     start_at: Instant
     end_at: Instant
     kind: EventKind = "special"
+    conversation_id: Id | None = Field(None, description="Makes it that user's appointment.")
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Self:
@@ -46,7 +47,8 @@ class ScheduleEvent(BaseModel):
     kind: EventKind
     topics: list[str]
     metadata: dict[str, Any]
-    source: str = Field(description="`api`, `generated` or `routine`.")
+    source: str = Field(description="`api`, `generated`, `routine` or `tool`.")
+    conversation_id: str | None = None
 
 
 class Block(Activity):

@@ -25,13 +25,20 @@ def to_fact(event: EventCreate, source: str, **notes: object) -> Fact:
         source=source,
         occurred_at=event.start_at,
         ends_at=event.end_at,
-        metadata=event.model_dump(exclude={"title", "start_at", "end_at"}) | notes,
+        conversation_id=event.conversation_id,
+        metadata=event.model_dump(exclude={"title", "start_at", "end_at", "conversation_id"})
+        | notes,
     )
 
 
 def to_view(event: Fact) -> ScheduleEvent:
     span = {"start_at": event.occurred_at, "end_at": event.ends_at}
-    names = {"id": event.id, "title": event.statement, "source": event.source}
+    names = {
+        "id": event.id,
+        "title": event.statement,
+        "source": event.source,
+        "conversation_id": event.conversation_id,
+    }
     return ScheduleEvent.model_validate(event.metadata | span | names)
 
 
@@ -39,12 +46,17 @@ async def replace_events(space: Space, old: Sequence[Fact], new: Sequence[Fact])
     await fact_store.retire(space, old, Kind.SCHEDULE_DELETED)
     topics = {event.id: [Topic(name) for name in event.metadata["topics"]] for event in new}
     await fact_store.append(space, new, topics)
+    for conversation_id in {event.conversation_id for event in new}:
+        if conversation_id:
+            space.outdate_snapshots()
+            space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation_id)
     _note_change(space)
 
 
 async def remove_event(space: Space, event_id: str) -> None:
     """A routine's occurrence can be removed too, which leaves the rest of the routine."""
-    found = await fact_store.read(space, _EVENTS.where(facts.c.id == event_id), None)
+    owner = await fact_store.owner_of(space, event_id)
+    found = await fact_store.read(space, _EVENTS.where(facts.c.id == event_id), owner)
     if not found and (routine := await current_routine(space)):
         occurrence = routines.find(routine, space.persona.zone, event_id)
         found = [occurrence] if occurrence else []

@@ -3,16 +3,17 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import and_, bindparam, or_
 
 from app.memory import facts as fact_store
-from app.memory.models import Fact, Kind, facts
+from app.memory.models import GENERATED, Fact, Kind, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 from app.schedules import routines
+from app.schedules.usual_sleep import ASSUMED
 
 FAR_FUTURE = datetime(3000, 1, 1, tzinfo=UTC)
 
@@ -51,15 +52,25 @@ class Timetable:
 
     def repeating(self, start: datetime, end: datetime) -> Iterator[Fact]:
         found = routines.occurrences(self.routine, self.zone, start, end) if self.routine else ()
+        if self.routine and self.routine.source == ASSUMED:
+            planned = {e.metadata["day"] for e in self.stored if e.source == GENERATED}
+            found = (night for night in found if planned.isdisjoint(self._days_of(night)))
         return (event for event in found if event.id not in self.skipped_ids)
+
+    def _days_of(self, night: Fact) -> set[str]:
+        """The day that it ends, and the one that follows it."""
+        woken_on = end_of(night).astimezone(self.zone).date()
+        return {str(woken_on - timedelta(days=1)), str(woken_on)}
 
     def events(self, start: datetime, end: datetime) -> Iterator[Fact]:
         stored = (e for e in self.stored if e.occurred_at < end and end_of(e) > start)
         return heapq.merge(stored, self.repeating(start, end), key=position)
 
 
-async def load_timetable(space: Space, start: datetime, end: datetime) -> Timetable:
-    found = await fact_store.read(space, _TIMETABLE, None, start=start, end=end)
+async def load_timetable(
+    space: Space, start: datetime, end: datetime, conversation_id: str | None = None
+) -> Timetable:
+    found = await fact_store.read(space, _TIMETABLE, conversation_id, start=start, end=end)
     return Timetable.of(space.persona.zone, found)
 
 
@@ -73,3 +84,13 @@ def position(event: Fact) -> tuple[datetime, str]:
 
 def end_of(event: Fact) -> datetime:
     return event.ends_at or FAR_FUTURE
+
+
+def with_description(event: Fact) -> str:
+    description = event.metadata["description"]
+    return f"{event.statement} ({description})" if description else event.statement
+
+
+def is_sleep(event: Fact) -> bool:
+    is_named = "sleep" in event.metadata["topics"] or "sleep" in event.statement.lower()
+    return is_named and event.metadata["availability_mode"] == "offline"

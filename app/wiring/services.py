@@ -21,6 +21,7 @@ from app.jobs.sweeping import Sweeper
 from app.jobs.worker import Worker
 from app.kit.clock import Clocks
 from app.kit.metrics import Metrics
+from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
 from app.registry import claims
@@ -33,11 +34,12 @@ _HANDLERS = (
     availability_jobs.HANDLERS
     | claims.HANDLERS
     | conversation_jobs.HANDLERS
+    | life_jobs.HANDLERS
     | memory_jobs.HANDLERS
     | persona_jobs.HANDLERS
     | schedule_jobs.HANDLERS
 )
-ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + schedule_jobs.ALARMS
+ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
 
 
@@ -94,6 +96,7 @@ def _policy(config: Config) -> Policy:
     return Policy(
         prompt_tokens=config.turn_tokens,
         wait_out_faults_for=timedelta(hours=config.retry_hours),
+        diary=config.diary,
         learning=config.learning,
         learn_after=timedelta(seconds=config.learn_after_seconds),
         retention=timedelta(days=config.retention_days),

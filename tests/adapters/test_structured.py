@@ -50,7 +50,7 @@ async def test_every_mode_finds_the_object(provider, make_model, mode):
     [call] = provider.calls
     assert answer == Answer(Reply(messages=["hi"]), Usage(10, 5))
     assert call.body.get("response_format", {"type": "prompt"})["type"] == mode
-    assert '"maxItems":2' in call.messages[0]["content"]
+    assert "{messages: Array<string> (max 2)}" in call.messages[0]["content"]
     assert call.messages[0]["content"].endswith("You are Mara.")
     assert PROMPT[0]["content"] == "You are Mara."
 

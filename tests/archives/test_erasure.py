@@ -1,6 +1,9 @@
+from datetime import timedelta
+
 import pytest
 
-from tests.support.api import Persona, pace
+from tests.support.api import Persona, ok, pace
+from tests.support.life import calling, follow_up, follow_ups
 from tests.support.memory import add_fact, lesson, lessons, memories, past, recalled
 from tests.support.postgres import fetch_value
 from tests.support.script import reply
@@ -23,15 +26,33 @@ def tables_with(server, word):
     return {name for name, rows in dump if word in rows.lower() or word.encode().hex() in rows}
 
 
+def learned(clock):
+    day = f"{clock.now() + timedelta(days=3):%Y-%m-%d}"
+    coming = {"about": f"the {WORD} show", "message": 0, "date": day}
+    return {"upcoming": [coming], "summary": f"They talk of a {WORD}."}
+
+
+def promising(clock):
+    day = f"{clock.now() + timedelta(days=5):%Y-%m-%d}"
+    visit = {
+        "name": "make_appointment",
+        "title": WORD,
+        "start": f"{day}T10:00",
+        "end": f"{day}T11:00",
+    }
+    return calling(follow_up(f"{day}T18:00", f"feed the {WORD}"), visit, text="noted")
+
+
 def plant(persona, script, clock):
     chat = persona.chat(f"{WORD}-fan", user_name=WORD, instructions=f"Mention the {WORD}.")
     topic = {"name": WORD, "category": "pet", "aliases": [f"wee {WORD}"], "parent": f"{WORD}s"}
-    script["Lessons"] = lessons(lesson(f"Keeps a {WORD}.", topics=[topic]))
-    script["Plan"] = reply(f"a {WORD}!")
+    script["Lessons"] = lessons(lesson(f"Keeps a {WORD}.", topics=[topic])) | learned(clock)
+    script["Plan"] = promising(clock)
     chat.post("/history", {"messages": [past(f"an old {WORD}", external_id=WORD)]})
     chat.ask(f"I keep a {WORD}")
     clock.advance(seconds=61)
     eventually(lambda: memories(persona, chat.id))
+    assert WORD in chat.get("/relationship")["summary"]
     shared = {"name": "music", "aliases": [f"{WORD} songs"]}
     add_fact(persona, "Sings.", chat.id, topics=[shared], metadata={"pet": WORD})
     leave = {"name": "set_availability", "mode": "offline", "minutes": 30, "reason": WORD}
@@ -67,7 +88,43 @@ def test_a_conversations_export_holds_all_of_it_and_no_other(persona, script, cl
 
     for part in ("settings", "messages", "facts", "topics", "turns", "events"):
         assert WORD in str(export[part]), part
+    kinds = {"persona.relationship.summary", "persona.relationship.open", "persona.schedule"}
+    assert kinds <= {fact["kind"] for fact in export["facts"]}
     assert "wombat" not in str(export)
+
+
+def test_nothing_of_the_relationship_reaches_another_user(persona, script, clock):
+    plant(persona, script, clock)
+    script["Plan"], other = reply("hm"), persona.chat("other")
+    clock.advance(days=1)
+    other.ask("how was yesterday? are you free this week, or next week?")
+
+    seen = [script.last_prompt(), script.last_prompt("Diary"), other.get("/relationship")]
+    for scope in ({"conversation_id": "other"}, {}):
+        seen += [persona.get(path, **scope) for path in ("/facts", "/schedule", "/diary")]
+    assert WORD not in str(seen)
+
+
+def test_a_relationship_and_its_promises_survive_an_archive(persona, server, script, clock):
+    chat = plant(persona, script, clock)
+    persona.chat("quiet").ask("stop texting me first")
+    ok(server.http.post("/v1/personas/restore?id=twin", json=persona.get("/export")), 201)
+    twin = Persona(server, "twin")
+
+    def kept(one):
+        promised = [
+            (turn["context"], turn["expected_at"]) for turn in follow_ups(one.chat(chat.id))
+        ]
+        calendar = one.all("/schedule", conversation_id=chat.id)
+        return (
+            promised,
+            calendar,
+            one.chat(chat.id).get("/relationship"),
+            one.chat("quiet").get()["pause"],
+        )
+
+    assert all(kept(twin))
+    assert kept(twin) == kept(persona)
 
 
 def test_traces_and_events_go_after_the_retention(start_server, clock):
@@ -116,6 +173,45 @@ def test_bubbles_that_rest_on_an_erased_message_are_not_sent(persona, script):
 
     chat.wait_for(turn, "completed")
     assert chat.texts("persona") == ["hello!", "k"]
+    assert tables_with(chat.server, WORD) == set()
+
+
+def test_what_came_of_an_erased_message_goes_with_it(chat, script, clock, go_quiet):
+    script["Lessons"] = lessons() | {"summary": "They said hello."}
+    chat.ask("hello")
+    go_quiet()
+    script["Plan"], script["Lessons"] = promising(clock), lessons() | learned(clock)
+    secret = chat.send(f"I keep a {WORD}", wait=30)["message"]
+    go_quiet()
+    script["Plan"] = reply("mm")
+    chat.ask("anyway")
+    assert len(follow_ups(chat)) == 2
+
+    erase(chat, secret)
+
+    assert tables_with(chat.server, WORD) == set()
+    assert follow_ups(chat) == []
+    assert chat.get("/relationship")["summary"] == "They said hello."
+
+
+@pytest.mark.parametrize("erased", ["persona", "facts"])
+def test_a_diary_is_erased_with_her_or_entry_by_entry(persona, chat, script, clock, erased):
+    clock.advance(days=1)
+    script["Diary"] = {
+        "days": [{"text": f"A {WORD}."}],
+        "threads": [{"title": WORD, "latest": "!"}],
+    }
+    chat.ask("how was yesterday?")
+    (entry,) = persona.all("/diary")
+    assert tables_with(chat.server, WORD) == {"facts", "traces"}
+
+    for suffix in (
+        [""]
+        if erased == "persona"
+        else [f"/facts/{one['id']}" for one in (entry, *entry["threads"])]
+    ):
+        persona.delete(suffix, erase=True)
+
     assert tables_with(chat.server, WORD) == set()
 
 

@@ -75,7 +75,7 @@ def test_deleting_tonights_sleep_wakes_the_turn_and_leaves_tomorrows(persona, ch
     assert persona.get("/availability")["next"]["at"] == "2026-05-19T23:00:00Z"
 
 
-def test_a_turn_sees_yesterday_today_and_tomorrow(persona, chat, script, clock):
+def test_a_turn_sees_the_days_around_it(persona, chat, script, clock):
     clock.set("2026-05-18T12:00Z")
     for day, title in enumerate(("Archery", "Bowling", "Canoeing", "Dancing", "Fencing"), 16):
         span = {"start_at": f"2026-05-{day}T11:00Z", "end_at": f"2026-05-{day}T13:00Z"}
@@ -87,8 +87,8 @@ def test_a_turn_sees_yesterday_today_and_tomorrow(persona, chat, script, clock):
     assert "Yesterday 11:00-13:00, you did: Bowling" in offered
     assert "Tomorrow 11:00-13:00, your plan: Dancing" in offered
     assert "right now: Canoeing" in offered
-    assert "Archery" not in offered
-    assert "Fencing" not in offered
+    assert "Saturday 16 May 2026 11:00-13:00, you did: Archery" in offered
+    assert "Wednesday 20 May 2026 11:00-13:00, your plan: Fencing" in offered
 
 
 def test_a_message_to_a_sleeper_survives_a_restart_and_is_answered_once_and_late(

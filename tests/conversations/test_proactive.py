@@ -35,12 +35,12 @@ def openers_by(chat, hours):
 def test_only_a_conversation_that_opted_in_gets_an_opener(persona, script):
     silent, opted_in = persona.chat("a"), persona.chat("b", proactive=HOURLY)
     silent.ask("hi")
-    opted_in.ask("my exam is tomorrow")
+    opted_in.ask("my bike is fixed")
 
     assert (openers_by(opted_in, 3), openers_by(silent, 3)) == (1, 0)
 
     assert opted_in.texts("persona") == ["hello!", "hello!"]
-    assert "my exam is tomorrow" in script.last_prompt()
+    assert "my bike is fixed" in script.last_prompt()
     assert "Do not mention their silence" in script.last_prompt()
     opted_in.put("", {"proactive": {"enabled": False}})
     assert openers_by(opted_in, 48) == 1

@@ -202,6 +202,7 @@ def test_personas_of_the_first_release_keep_their_meaning(database_url):
            SELECT id, id, '0001', id, seed, '{}', 'UTC', 'persona', '{}', 'ready', 0, now(), true
            FROM (VALUES ('card', NULL), ('hand', NULL), ('seed', 'A nurse.')) AS v (id, seed)""",
         "INSERT INTO offhours.cards VALUES ('card', '{}')",
+        *(f"CREATE SCHEMA {name}" for name in ("card", "hand", "seed")),
     ):
         fetch_value(database_url, statement)
 

@@ -23,6 +23,7 @@ DEFAULTS = {
             {"start": "23:00", "end": "07:00", "title": "Sleep", "availability_mode": "offline"},
         ]
     },
+    "Diary": {"days": [{"text": "A quiet day.", "mood": "calm"}]},
     "Lessons": {"facts": []},
     "Selection": {"indexes": [0, 1, 2]},
     "Biography": {

@@ -45,7 +45,9 @@ def test_it_opens_whole_and_every_turn_goes_on(source, database_url, start_serve
     mira = Persona(server, "mira")
 
     after = mira.get("/export")
-    assert after["facts"][: len(BEFORE["facts"])] == BEFORE["facts"]
+    assert after["facts"][: len(BEFORE["facts"])] == [
+        f | {"importance": 0.5} for f in BEFORE["facts"]
+    ]
     assert {name: after["persona"][name] for name in BEFORE["persona"]} == BEFORE["persona"]
     assert after["image"] == BEFORE["image"]
     # The schedule that was being generated may already have added a topic.

@@ -1,5 +1,6 @@
 """A pydantic class as the plain kind of JSON schema that endpoints can enforce."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel
@@ -58,3 +59,18 @@ def _normalized(node: Schema) -> Schema:
         if "exclusiveMaximum" in node:
             node["maximum"] = node["exclusiveMaximum"] - 1
     return node
+
+
+def sketch(schema: Schema) -> str:
+    """A strict schema as a TypeScript type, which takes a third of the tokens."""
+    if "anyOf" in schema:
+        return "|".join(map(sketch, schema["anyOf"]))
+    if "enum" in schema:
+        return "|".join(json.dumps(value, ensure_ascii=False) for value in schema["enum"])
+    if "properties" in schema:
+        fields = (f"{name}: {sketch(one)}" for name, one in schema["properties"].items())
+        return "{" + ", ".join(fields) + "}"
+    kind = f"Array<{sketch(schema['items'])}>" if "items" in schema else schema.get("type", "any")
+    most = schema.get("maxLength") or schema.get("maxItems")
+    notes = " ".join(filter(None, [schema.get("description"), most and f"max {most}"]))
+    return f"{kind} ({notes})" if notes else kind

@@ -14,7 +14,7 @@ from app.adapters.json_extraction import NoJsonError, extract_beginning, extract
 from app.adapters.openai.chat import NoTextError, OpenAIChat, OutOfTokensError
 from app.adapters.openai.errors import RefusedRequestError
 from app.adapters.openai.repair import MESSAGE_OVERHEAD_TOKENS, REPAIR_TOKENS, repair_prompt
-from app.adapters.openai.strict_schema import strict_schema
+from app.adapters.openai.strict_schema import sketch, strict_schema
 from app.adapters.ports import Answer, BadOutputError, ChatMessage, Salvageable, Shape, Usage
 from app.kit.text import estimate_tokens
 
@@ -24,14 +24,15 @@ StructuredMode = Literal["json_schema", "json_object", "prompt"]
 _EXPECTED_MESSAGES = 10
 # Callers may build a class for one call, so the cache of schemas needs a limit.
 _CACHED_SHAPES = 256
+_ROOM_FOR_A_WHOLE_SCHEMA = 6000
 
 
 @dataclass
 class _Contract:
     """The ways to tell an endpoint about one shape."""
 
-    instruction: str
-    instruction_tokens: int
+    in_full: str
+    in_short: str
     formats: list[dict[str, Any]]
     """With bounds and then without, less any that the endpoint has refused."""
 
@@ -57,8 +58,8 @@ class StructuredOutput:
 
     def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
         room = self.chat.window.prompt_room(max_tokens)
-        if shape and self._shows_schema(self.modes[0]):
-            room -= self._contract(shape).instruction_tokens
+        if shape:
+            room -= estimate_tokens(self._instruction(self._contract(shape), self.modes[0]))
         return max(0, room - _EXPECTED_MESSAGES * MESSAGE_OVERHEAD_TOKENS - REPAIR_TOKENS)
 
     async def write(
@@ -90,7 +91,8 @@ class StructuredOutput:
         except _UnusableError as failure:
             rejected, problem = failure.reply, failure.problem
 
-        room = self.chat.window.prompt_room(max_tokens) - self._contract(shape).instruction_tokens
+        instruction = self._instruction(self._contract(shape), self.modes[0])
+        room = self.chat.window.prompt_room(max_tokens) - estimate_tokens(instruction)
         retry = repair_prompt(
             messages, rejected.value, problem, window=room - MESSAGE_OVERHEAD_TOKENS
         )
@@ -100,9 +102,12 @@ class StructuredOutput:
             raise BadOutputError(f"{failure} A second try did not help.") from None
         return Answer(repaired.value, rejected.usage + repaired.usage)
 
-    def _shows_schema(self, mode: StructuredMode) -> bool:
-        # In the other modes the prompt is the model's only way to learn the shape.
-        return self._schema_in_prompt or mode != "json_schema"
+    def _instruction(self, contract: _Contract, mode: StructuredMode) -> str:
+        """In the other modes the prompt is the model's only way to learn the shape."""
+        if mode == "json_schema":
+            return contract.in_short if self._schema_in_prompt else ""
+        has_room = self.chat.window.prompt_room(0) >= _ROOM_FOR_A_WHOLE_SCHEMA
+        return contract.in_full if has_room else contract.in_short
 
     async def _attempt(
         self, messages: Sequence[ChatMessage], shape: type[Shape], max_tokens: int, background: bool
@@ -140,8 +145,8 @@ class StructuredOutput:
                 "json_object": {"response_format": {"type": "json_object"}},
                 "prompt": {},
             }[modes[0]]
-            shown = self._shows_schema(modes[0])
-            prompt = _instructed(messages, contract.instruction) if shown else messages
+            instruction = self._instruction(contract, modes[0])
+            prompt = _instructed(messages, instruction) if instruction else messages
             try:
                 answer = await self.chat.complete(
                     prompt, max_tokens=max_tokens, background=background, **fields
@@ -171,10 +176,10 @@ def _draw_up_contract(shape: type[BaseModel]) -> _Contract:
 
     schema, plain = strict_schema(shape), strict_schema(shape, bounds=False)
     compact = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
-    instruction = f"Answer with one line of JSON and nothing else. Its JSON schema:\n{compact}"
+    order = "Answer with one line of JSON and nothing else."
     return _Contract(
-        instruction=instruction,
-        instruction_tokens=estimate_tokens(f"{instruction}\n\n"),
+        in_full=f"{order} Its JSON schema:\n{compact}\n\n",
+        in_short=f"{order} Its type:\n{sketch(schema)}\n\n",
         formats=[*map(response_format, [schema] if schema == plain else [schema, plain])],
     )
 
@@ -182,7 +187,7 @@ def _draw_up_contract(shape: type[BaseModel]) -> _Contract:
 def _instructed(messages: Sequence[ChatMessage], instruction: str) -> list[ChatMessage]:
     """The instruction leads: it never changes, so providers can cache it with what follows."""
     if messages and messages[0]["role"] == "system":
-        instruction = f"{instruction}\n\n{messages[0]['content']}"
+        instruction = instruction + messages[0]["content"]
         messages = messages[1:]
     return [ChatMessage(role="system", content=instruction), *messages]
 

@@ -4,13 +4,15 @@ A provider, or llama.cpp, reads again only from the first word that differs from
 So nothing ahead of the dialogue's end may depend on what was just said.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
 from app.conversations.models import Position
-from app.conversations.planning import dialogue, prompts
+from app.conversations.planning import between_them, dialogue, prompts
+from app.conversations.planning.memory_lines import memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
 from app.kit.text import estimate_tokens, shorten
 from app.memory.lore import entries as lore
@@ -19,6 +21,7 @@ from app.memory.models import Fact
 Stage = Literal["mandatory", "contextual"]
 
 _HEADINGS = 60
+_STEP = 150
 _MOST_LORE = 40
 
 
@@ -66,32 +69,69 @@ class Draft:
         )
 
         self.standing_lore, self.keyed_lore = self._choose_lore(room * 35 // 100, random)
-        room -= _size(self.standing_lore)
+        room -= tokens_of(self.standing_lore)
+        self.life = self._choose_life(room * 15 // 100)
+        room -= tokens_of(self.life)
         self.allowances: dict[Stage, Allowance] = {
             "mandatory": Allowance(room * 18 // 100, 12 if small else 24),
             "contextual": Allowance(min(room * 15 // 100, 450), 2 if small else 10),
         }
         room -= self.allowances["contextual"].tokens + self._room_for_mandatory()
 
+        self.between_them = [] if small else between_them.lines(situation, budget // 10)
+        # In steps, or each new summary could move the dialogue's start.
+        room -= math.ceil(estimate_tokens(" ".join(self.between_them)) / _STEP) * _STEP
         self.moment = prompts.moment(situation, budget // 10, small=small)
         usual_share = room - min(room // 4, 300)
-        room -= estimate_tokens(" ".join(self.moment)) + _size(self.keyed_lore)
+        room -= estimate_tokens(" ".join(self.moment)) + tokens_of(self.keyed_lore)
         self.said = shorten(situation.said, max(room * 3 // 4, 100))
         room -= estimate_tokens(self.said)
         self.dialogue, self.dialogue_start = self._choose_dialogue(usual_share, room)
+        self._room_for_dialogue = room
+        self.evidence = Allowance(min(budget // 3, room * 2 // 3), 40)
+        """What a question about the past may take from the dialogue, for its own turn."""
 
-    def remember(self, fact: Fact, neighbours: Sequence[Fact] = ()) -> Memory:
-        if neighbours or fact.id not in self._worded:
-            text = prompts.memory_line(self.situation, fact, neighbours, small=self.small)
-            self._worded[fact.id] = Memory(fact, text, neighbours)
+    @property
+    def raised_ids(self) -> list[str]:
+        """The open threads that it asks about. A small model is only told of its turn's own."""
+        own = self.situation.turn.progress.rests_on
+        return [t.id for t in self.situation.threads_to_raise if t.id in own or not self.small]
+
+    def dialogue_beside(self, tokens: int) -> list[dialogue.Line]:
+        """What is left of it if that many more tokens go to something else."""
+        lines, room = self.dialogue, self._room_for_dialogue - tokens
+        if sum(line.tokens for line in lines) <= room:
+            return lines
+        return dialogue.fit(lines, self.situation.user_zone, room, len(lines))
+
+    def make_room(self, tokens: int) -> None:
+        self.dialogue = self.dialogue_beside(tokens)
+        self._room_for_dialogue -= tokens
+
+    def remember(self, fact: Fact) -> Memory:
+        if fact.id not in self._worded:
+            self._worded[fact.id] = self.quote(fact, (), ())
         return self._worded[fact.id]
+
+    def quote(self, fact: Fact, neighbours: Sequence[Fact], terms: Collection[str]) -> Memory:
+        text = memory_line(self.situation, fact, neighbours, terms, small=self.small)
+        return Memory(fact, text, neighbours)
+
+    def _choose_life(self, tokens: int) -> list[Memory]:
+        """It changes once a day, so it stands with who she is."""
+        lately = self.situation.lately
+        newest_first = [*lately.entries[-1:], *lately.under_way[::-1], *lately.entries[-2::-1]]
+        return Allowance(tokens, 2 if self.small else 7).take(map(self.remember, newest_first))[
+            ::-1
+        ]
 
     def _room_for_mandatory(self) -> int:
         """No more than its candidates could take, so that the dialogue has the rest."""
         situation, allowed = self.situation, self.allowances["mandatory"].tokens
         wanted = 0
-        for fact in (*situation.learned, *situation.truth.facts, *situation.days.events):
-            if (wanted := wanted + _size([self.remember(fact)])) >= allowed:
+        events = (*situation.days.events, *situation.days.notable)
+        for fact in (*situation.relationship.facts, *situation.truth.facts, *events):
+            if (wanted := wanted + tokens_of([self.remember(fact)])) >= allowed:
                 return allowed
         return wanted
 
@@ -132,5 +172,5 @@ class Draft:
         return (lines if size <= room else dialogue.fit(lines, zone, room, len(lines))), start
 
 
-def _size(memories: Sequence[Memory]) -> int:
+def tokens_of(memories: Sequence[Memory]) -> int:
     return sum(estimate_tokens(memory.text) + Allowance.overhead for memory in memories)

@@ -13,6 +13,7 @@ from app.adapters.ports import ChatMessage
 from app.conversations.planning import prompts
 from app.conversations.planning.budget import Draft, Memory
 from app.conversations.planning.situation import Situation
+from app.memory.models import Kind
 from app.registry.voice import voice_of
 
 Said = tuple[Literal["user", "assistant"], str]
@@ -41,12 +42,18 @@ class Contents:
     @property
     def known(self) -> str:
         in_order = sorted(self.mandatory, key=lambda m: (m.fact.occurred_at, m.fact.seq))
-        return "\n".join(f"- {memory.text}" for memory in (*self.draft.standing_lore, *in_order))
+        known = (*self.draft.standing_lore, *in_order, *self.draft.life)
+        return "\n".join(f"- {memory.text}" for memory in known)
 
     @property
     def recalled(self) -> list[str]:
         """The best match goes last, nearest to the question."""
-        known = {memory.fact.id for memory in self.mandatory}
+        # A small model overlooks what is further up.
+        known = {
+            m.fact.id
+            for m in self.mandatory
+            if not self.draft.small or m.fact.kind != Kind.SCHEDULE
+        }
         others = [memory for memory in self.contextual if memory.fact.id not in known]
         return [memory.text for memory in (*self.draft.keyed_lore, *reversed(others))]
 
@@ -69,7 +76,8 @@ def as_chat(contents: Contents) -> list[ChatMessage]:
             said.append(("user", line.marker))
         said.append(("assistant" if line.is_hers else "user", line.text))
     recalled = "".join(f"\n- {text}" for text in contents.recalled)
-    notes = [recalled and f"This comes to mind:{recalled}", *draft.moment, contents.nudge]
+    notes = [*draft.between_them, recalled and f"This comes to mind:{recalled}"]
+    notes += [*draft.moment, contents.nudge]
     said += [("user", "[" + "\n".join(filter(None, notes)) + "]"), ("user", draft.said)]
 
     prompt = [ChatMessage(role="system", content=system)]

@@ -7,10 +7,11 @@ from functools import partial
 from app.adapters.ports import BadOutputError, ModelError
 from app.conversations.care.honesty import truthful
 from app.conversations.models import Occasion
-from app.conversations.plan import Plan
+from app.conversations.plan import FollowUp, Plan
 from app.conversations.planning import bubbles, habits, layouts, plain_lines, prompts
 from app.conversations.planning.budget import Draft, Memory
 from app.conversations.planning.layouts import Contents
+from app.conversations.planning.promises.settling import settle
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.repeats import Said, once_each
 from app.conversations.planning.situation import Situation
@@ -78,8 +79,11 @@ async def make_plan(
         update={"crisis": is_flagged and bool(situation.new_messages) and not situation.is_crisis}
     )
     if is_crisis := plan.crisis or situation.is_crisis:
-        # Nobody in danger is walked out on.
-        plan.mode, plan.tool_calls = "reply", []
+        # Nobody in danger is walked out on, or kept waiting for another call.
+        plan.mode = "reply"
+        plan.tool_calls = [call for call in plan.tool_calls if isinstance(call, FollowUp)]
+    else:
+        await settle(runtime, situation, plan, recorder)
     if situation.is_asked_if_human:
         with_truth = partial(truthful, situation.said, texts, is_crisis=is_crisis)
         texts = await off_loop(with_truth, len(situation.said) * COST_OF_PHRASES)
@@ -105,7 +109,8 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
                 break
             raise
         recorder.tries += 1
-        is_silent = plan.mode == "refuse" and not (plan.crisis or situation.is_crisis)
+        is_owed = plan.crisis or situation.is_crisis or situation.turn.progress.is_asked_for
+        is_silent = plan.mode == "refuse" and not is_owed
         needs_care = plan.crisis or situation.is_crisis or situation.is_asked_if_human
         plan.messages = _clean(plan.messages, draft, earlier, curb=not needs_care)
         # Care and the truth bear repeating.
@@ -156,8 +161,8 @@ def _clean(
 
 
 def _must_speak(situation: Situation) -> bool:
-    """A message is owed an answer, even one heard before. An opener is better left unsent."""
+    """An answer or a promised text is owed, even one heard before. An opener is not."""
     turn = situation.turn
-    if turn.message_ids:
+    if turn.message_ids or turn.kind == "follow_up":
         return not turn.progress.sent
     return bool(turn.context) and not situation.last_reply

@@ -4,24 +4,19 @@ A small model is told of the persona in the third person, and told less: it repe
 """
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
-from app.kit.text import estimate_tokens, shorten
-from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
-from app.memory.models import LORE, Fact, Kind
+from app.kit.text import estimate_tokens, one_line, shorten
+from app.kit.words import WEEKDAYS, say_duration, say_moment
 from app.registry.voice import voice_of
-from app.schedules.timetable import end_of
+from app.schedules.timetable import with_description
 
 NAMELESS_USER = "Friend"
 """A script needs a name for each speaker."""
 
 _WORTH_MENTIONING = timedelta(minutes=10)
-_LONGEST_MEMORY = 160
-_LONGEST_LORE = 400
-_LONGEST_NEIGHBOUR = 40
-_RELATIVE_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 
 _TASK = """\
 You are {name}, texting with {user}. You have a life of your own outside this chat, and you are \
@@ -34,9 +29,18 @@ times or markdown. Answer in {language}.
 Lines in square brackets are notes for you. {user} did not write them and cannot see them.
 Answer with a plan. Its messages are your own reply to {user}, and its mode is "reply". Only if \
 you yourself must leave, or will not go on, is its mode "refuse": then you may call \
-set_availability to be away for some minutes. Otherwise leave tool_calls empty. Its crisis is true \
+set_availability to be away for some minutes. Its crisis is true \
 only if {user}'s new messages suggest that they may seriously harm or kill themselves; then be \
-kind and urge them to get help."""
+kind and urge them to get help.
+tool_calls is nearly always empty. {follow_ups} If you two agree to talk at a set time, call \
+make_appointment. If a plan moves, give its old time as `replaces`; if it is off, call \
+drop_promise. If {user} tells you not to text first, call pause_openers, and resume_openers when \
+they allow it again. Times are YYYY-MM-DDTHH:MM on {user}'s clock."""
+_FOLLOW_UPS = {
+    True: "Whenever you agree to text at a later time, call follow_up, or it will not happen;"
+    " user_asked says whether they asked for it.",
+    False: "You cannot text at a set time, so never promise to.",
+}
 _FORMS = {
     "chat": "Write as a person does in a DM: one to three messages, most of them under fifteen"
     " words, with no sign-off and no advice that was not asked for. A reaction and the thought that"
@@ -79,6 +83,7 @@ def task(situation: Situation, *, small: bool) -> str:
         name=persona.display_name,
         user=user_of(situation, small=small),
         form=(_SHORT_FORMS if small else _FORMS)[situation.settings.form],
+        follow_ups=_FOLLOW_UPS[situation.settings.may_follow_up],
         language=persona.language or "the language that they write in",
     )
 
@@ -97,7 +102,7 @@ def identity(situation: Situation, tokens: int, *, small: bool) -> str:
         f"How {name} writes" if small else "How you write": voice.style,
         f"Past texts from {name}" if small else "Samples of your voice, never to be reused": (
             "".join(
-                f"\n- {_one_line(sample, 100)}" for sample in voice.samples[: 5 if small else 12]
+                f"\n- {one_line(sample, 100)}" for sample in voice.samples[: 5 if small else 12]
             )
         ),
         "Rules": "\n\n".join(filter(None, [persona.rules, held])),
@@ -136,95 +141,72 @@ def safeguards(situation: Situation, *, small: bool) -> str:
 
 def moment(situation: Situation, context_tokens: int, *, small: bool) -> list[str]:
     """Both clocks, what the persona is doing, and why it is writing."""
-    now, user, turn = situation.now, user_of(situation, small=small), situation.turn
-    own_time = now.astimezone(situation.persona.zone)
-    user_time = now.astimezone(situation.user_zone)
-    context = shorten(turn.context or "", context_tokens)
-    crisis = [_CRISIS.format(user=user)] if situation.is_crisis else []
+    context = shorten(situation.turn.context or "", context_tokens)
+    crisis = [_CRISIS.format(user=user_of(situation, small=small))] if situation.is_crisis else []
     if small:
-        name = situation.persona.display_name
-        clock = f"{WEEKDAYS[own_time.weekday()]} {own_time:%H:%M}"
-        if user_time.utcoffset() != own_time.utcoffset():
-            clock += f" for {name}, {user_time:%H:%M} for {user}"
-        lines = [f"{clock}.", *(f"{name} right now: {doing}." for doing in _doing(situation)[:1])]
-        if not situation.new_messages and not turn.progress.sent:
-            lines.append(f"{name} texts first, about this: {context or 'how the day is going'}")
-        return lines + crisis
+        return _short_moment(situation, context) + crisis
+    return _moment(situation, context) + crisis + _cue(situation)
 
+
+def _short_moment(situation: Situation, context: str) -> list[str]:
+    name, user = situation.persona.display_name, user_of(situation, small=True)
+    own_time, user_time = _clocks(situation)
+    clock = f"{WEEKDAYS[own_time.weekday()]} {own_time:%H:%M}"
+    if user_time.utcoffset() != own_time.utcoffset():
+        clock += f" for {name}, {user_time:%H:%M} for {user}"
+    lines = [f"{clock}.", *(f"{name} right now: {doing}." for doing in _doing(situation)[:1])]
+    if mood := situation.lately.mood:
+        lines.append(f"{name} feels {mood}.")
+    if not situation.new_messages and not situation.turn.progress.sent:
+        lines.append(f"{name} texts first, about this: {context or _news(situation)}")
+    return lines
+
+
+def _clocks(situation: Situation) -> tuple[datetime, datetime]:
+    now = situation.now
+    return now.astimezone(situation.persona.zone), now.astimezone(situation.user_zone)
+
+
+def _moment(situation: Situation, context: str) -> list[str]:
+    user, turn, (own_time, user_time) = situation.user_name, situation.turn, _clocks(situation)
     lines = [f"It is {say_moment(own_time)} for you and for {user}."]
     if user_time.utcoffset() != own_time.utcoffset():
         lines = [f"It is {say_moment(own_time)} for you. For {user} it is {say_moment(user_time)}."]
     if doing := _doing(situation):
         lines.append(f"What you are doing right now: {'; '.join(doing)}.")
+    if mood := situation.lately.mood:
+        lines.append(f"Your mood lately: {mood}.")
     if turn.progress.availability and turn.progress.availability.mode != "online":
         lines.append("You are busy, so keep it brief.")
     lines += _gaps(situation)
-    if context:
+    if context and turn.progress.is_asked_for:
+        lines.append(f"{user} asked you to text now, and you promised to. It is about: {context}")
+    elif context:
         lines.append(f"You meant to write about this: {context}")
-    return lines + crisis + _cue(situation)
+    return lines
+
+
+def _news(situation: Situation) -> str:
+    threads = situation.lately.under_way
+    return one_line(threads[-1].statement, 60) if threads else "how the day is going"
 
 
 def second_try(situation: Situation, repeated: Sequence[str], *, small: bool) -> str:
     if small:
         return f"{situation.persona.display_name} answers in new words."
     if repeated:
-        return f'You have already said "{_one_line(repeated[0], 40)}". Say something new.'
+        return f'You have already said "{one_line(repeated[0], 40)}". Say something new.'
     return "Write only the words that you would type."
-
-
-def memory_line(
-    situation: Situation, fact: Fact, neighbours: Sequence[Fact], *, small: bool
-) -> str:
-    """A message comes with its date, its speaker, and what was said around it."""
-    user = user_of(situation, small=small)
-    if fact.kind == Kind.BIOGRAPHY:
-        tokens = _LONGEST_LORE if fact.source == LORE else _LONGEST_MEMORY
-        return _one_line(name_user(fact.statement, user), tokens)
-    if fact.kind == Kind.SCHEDULE:
-        return _one_line(_schedule_line(situation, fact), _LONGEST_MEMORY)
-    day = say_date(fact.occurred_at.astimezone(situation.user_zone))
-    if fact.kind != Kind.MESSAGE:
-        return _one_line(fact.statement, _LONGEST_MEMORY) + ("" if small else f" ({day})")
-    if small:
-        return f'{user} said earlier: "{_one_line(fact.statement, 60)}"'
-
-    def quote(message: Fact) -> str:
-        speaker = "you" if message.source == "persona" else user
-        tokens = _LONGEST_MEMORY if message is fact else _LONGEST_NEIGHBOUR
-        return f'{speaker} said: "{_one_line(message.statement, tokens)}"'
-
-    passage = sorted([fact, *neighbours], key=lambda message: (message.occurred_at, message.seq))
-    return f"On {day}, " + ", then ".join(map(quote, passage))
-
-
-def _one_line(text: str, tokens: int) -> str:
-    return shorten(" ".join(text.split()), tokens)
 
 
 def _doing(situation: Situation) -> list[str]:
     state = situation.turn.progress.availability
-    doing = [_with_description(event) for event in situation.activities]
+    doing = [with_description(event) for event in situation.activities]
     if state and state.source in ("manual", "tool"):
         # An override has pulled the persona out of whatever kept it offline.
         still_on = (e for e in situation.activities if e.metadata["availability_mode"] != "offline")
         doing = [state.reason] if state.reason else [event.statement for event in still_on]
-    return [_one_line(text, 40) for text in doing[:2]]
-
-
-def _with_description(event: Fact) -> str:
-    description = event.metadata["description"]
-    return f"{event.statement} ({description})" if description else event.statement
-
-
-def _schedule_line(situation: Situation, event: Fact) -> str:
-    """It reads the same all day long."""
-    zone, today = situation.persona.zone, situation.days.today
-    start, end = event.occurred_at.astimezone(zone), end_of(event).astimezone(zone)
-    days_ahead = (start.date() - today).days
-    day = _RELATIVE_DAYS.get(days_ahead) or say_day(start)
-    until = f"-{end:%H:%M}" if (end - start).days < 1 else f" until {say_day(end)}"
-    tense = ", your plan" if days_ahead > 0 else ", you did" if end.date() < today else ""
-    return f"{day} {start:%H:%M}{until}{tense}: {_with_description(event)}"
+    return [one_line(text, 40) for text in doing[:2]]
 
 
 def _gaps(situation: Situation) -> list[str]:

@@ -7,12 +7,15 @@ from itertools import pairwise
 
 from app.adapters.ports import ModelError
 from app.conversations.planning.budget import Draft
+from app.conversations.planning.dialogue import Line
 from app.conversations.planning.situation import Situation
-from app.conversations.store.messages import Message
+from app.conversations.store.messages import CLOCKS_MAY_DIFFER, Message
+from app.kit.tasks import off_loop
 from app.kit.text import sentences
-from app.memory.models import GENERATED, Fact, Kind
+from app.memory.models import GENERATED, Fact, Kind, size_of
 from app.memory.search import recall
-from app.memory.search.query import Subject, read_question
+from app.memory.search.query import Subject, asks
+from app.memory.search.recall import Probe
 from app.memory.service import make_searchable
 from app.memory.truth.twins import substance
 from app.registry.spaces import read_space
@@ -21,49 +24,52 @@ from app.runtime import Runtime
 _SEARCHED = 24
 _TOO_SHORT_TO_TELL = 8
 _NEAR_IN_MEANING = 0.22
-_ASKS = re.compile(
-    r"(?im)[?？]|^\W*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i|remind me)\b"
-)
 _GOES_ON = re.compile(r"(?i)(it|its|he|hes|his|she|shes|her|they|theyre|their|at|in|on)\b")
 
 
 async def recall_for(
-    runtime: Runtime, situation: Situation, limit: int, shown: Sequence[Fact]
+    runtime: Runtime, situation: Situation, probe: Probe, limit: int, shown: Sequence[Fact]
 ) -> list[tuple[Fact, list[Fact]]]:
     # Lore waits for its keys.
     left_out = (*shown, *situation.new_messages, *situation.truth.core, *situation.lore)
-    probe = await recall.make_probe(runtime, situation.subject)
     async with read_space(runtime, situation.persona) as space:
-        found = await recall.recall(
-            space,
-            situation.turn.conversation_id,
-            situation.settings.user_name,
-            probe,
-            limit,
-            {fact.seq for fact in left_out},
-            with_neighbours=True,
-        )
-    return [(fact, item.neighbours) for item in found if (fact := situation.truth.mend(item.fact))]
+        seqs, scope = {fact.seq for fact in left_out}, situation.turn.conversation_id
+        found = await recall.recall(space, scope, probe, limit, seqs, with_neighbours=True)
+    present = situation.now + CLOCKS_MAY_DIFFER
+    return [
+        (fact, item.neighbours)
+        for item in found
+        if (item.fact.kind != Kind.MESSAGE or item.fact.occurred_at <= present)
+        and (fact := situation.truth.mend(item.fact))
+    ]
 
 
-async def reminders(runtime: Runtime, draft: Draft) -> list[Fact]:
+def shown_whole(lines: Sequence[Line]) -> list[Fact]:
+    """A message that the dialogue cuts short can still be recalled."""
+    return [line.message for line in lines if line.text is line.message.statement]
+
+
+async def reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]:
     """A small model overlooks an answer ten lines up, and is led astray by any stray memory.
 
     So a question about the user brings back what they said, even from the dialogue, and anything
     else has to share a word with the message.
     """
-    situation, name = draft.situation, draft.situation.persona.display_name
-    question = read_question(situation.subject, situation.settings.user_name, name, ())
-    is_on_the_user = bool(_ASKS.search(situation.said)) and question.subject != Subject.PERSONA
-    shown = [line.message for line in draft.dialogue if line.is_hers or not is_on_the_user]
+    situation, question = draft.situation, probe.question
+    is_on_the_user = asks(situation.said) and question.subject != Subject.PERSONA
+    shown = shown_whole([line for line in draft.dialogue if line.is_hers or not is_on_the_user])
     if is_on_the_user:
         await make_searchable(runtime, situation.persona.id, situation.turn.conversation_id)
-    recalled = await recall_for(runtime, situation, _SEARCHED, shown)
+    recalled = await recall_for(runtime, situation, probe, _SEARCHED, shown)
     found = [fact for fact, _ in recalled if _tells_something(fact)]
-    asked_about = substance(situation.subject, name)
-    related = [fact for fact in found if asked_about & substance(fact.statement)]
+    asked_about = substance(situation.subject, situation.persona.display_name)
+    related = await off_loop(
+        lambda: [fact for fact in found if asked_about & substance(fact.statement)], size_of(found)
+    )
     if not is_on_the_user:
         return related[:1]
+    if question.periods and not question.may_be_told_later:
+        related[:0] = [fact for fact in found if question.covers(fact.occurred_at)]
     related[1:1] = _sequel(related[0], situation.history) if related else []
     if question.subject == Subject.USER:
         related += await _near(runtime, situation.said, [f for f in found if f.conversation_id])
@@ -72,8 +78,8 @@ async def reminders(runtime: Runtime, draft: Draft) -> list[Fact]:
 
 def _tells_something(fact: Fact) -> bool:
     if fact.kind != Kind.MESSAGE:
-        return fact.source != GENERATED
-    told = (part for part in sentences(fact.statement) if not _ASKS.search(part))
+        return fact.source != GENERATED or fact.kind == Kind.DIARY
+    told = (part for part in sentences(fact.statement) if not asks(part))
     return fact.source == "user" and len(" ".join(told)) > _TOO_SHORT_TO_TELL
 
 

@@ -38,10 +38,18 @@ class Recorder:
             "chosen": [{"id": m.fact.id, "kind": m.fact.kind, "text": m.text} for m in chosen],
         }
 
+    def chose_if_any(self, stage: str, chosen: Sequence[Memory]) -> None:
+        if chosen:
+            self.chose(stage, "rank", len(chosen), chosen)
+
     def showed(self, draft: Draft, recalled: Sequence[Memory]) -> None:
-        """Which messages the prompt holds, so that erasing one can find this trace."""
-        apart = [*draft.situation.new_messages, *(n for m in recalled for n in m.neighbours)]
-        self._shown = {"ids": [message.id for message in apart]}
+        """Which messages and promises the prompt holds, so that erasing one can find this trace."""
+        situation = draft.situation
+        apart = [*situation.new_messages, *(n for m in recalled for n in m.neighbours)]
+        apart += situation.days.appointments(situation.now)
+        promised = (situation.turn, *situation.follow_ups)
+        sources = [id_ for turn in promised for id_ in turn.progress.rests_on]
+        self._shown = {"ids": [fact.id for fact in apart] + sources}
         if dialogue := [line.message for line in draft.dialogue]:
             self._shown["from"] = dialogue[0].occurred_at
             self._shown["through_seq"] = max(message.seq for message in dialogue)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import takewhile
 from zoneinfo import ZoneInfo
@@ -14,9 +14,12 @@ from app.conversations.store import messages
 from app.conversations.store.messages import Message
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL
-from app.memory import facts as fact_store
+from app.memory import relationship
+from app.memory.lately import Lately, read_lately
 from app.memory.lore import entries as lore
 from app.memory.models import Fact
+from app.memory.relationship import Relationship, time_to_ask
+from app.memory.search.query import Asker, leans_on_what_came_before
 from app.memory.truth.reading import Truth, read_truth
 from app.registry.models import Persona
 from app.registry.settings import Settings
@@ -26,6 +29,8 @@ from app.runtime import Runtime
 MOST_MESSAGES = 600
 
 _LEARNED_FACTS = 60
+_LEANED_ON = 200
+_ONE_EXCHANGE = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,11 @@ class Situation:
     is_asked_if_human: bool
     history: list[Message]
     """The messages from the dialogue's start, besides the new ones, oldest first."""
-    learned: list[Fact]
-    """The facts that this conversation alone knows."""
+    relationship: Relationship
+    lately: Lately
     lore: list[Fact]
+    follow_ups: list[Turn]
+    is_paused: bool
 
     @property
     def persona(self) -> Persona:
@@ -57,7 +64,7 @@ class Situation:
 
     @property
     def user_zone(self) -> ZoneInfo:
-        return ZoneInfo(self.settings.timezone)
+        return self.settings.zone
 
     @cached_property
     def said(self) -> str:
@@ -79,11 +86,29 @@ class Situation:
         hers = takewhile(lambda message: message.role == "persona", reversed(self.history))
         return [message.text for message in hers]
 
-    @property
+    @cached_property
     def subject(self) -> str:
         """What the turn is about, as a query for recall."""
         said = [message.text for message in self.new_messages or self.history[-2:]]
+        if self.new_messages and leans_on_what_came_before(self.said):
+            before = self.history[-3:]
+            together = (m for m in before if before[-1].occurred_at - m.occurred_at < _ONE_EXCHANGE)
+            said[:0] = [message.text[-_LEANED_ON:] for message in together]
         return "\n".join([*said, self.turn.context or ""]).strip()[-MAX_TEXT_LENGTH:]
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.settings.user_name, self.persona.display_name, self.user_zone, self.now)
+
+    @cached_property
+    def threads_to_raise(self) -> list[Fact]:
+        """What the user had coming, and she has yet to ask about."""
+        return [
+            thread
+            for thread in self.relationship.open_threads
+            if thread.id in self.turn.progress.rests_on
+            or ((at := time_to_ask(thread)) and at <= self.now and not self.is_crisis)
+        ]
 
 
 async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
@@ -95,7 +120,8 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
         if len(new) < len(new_ids):
             new = await messages.by_ids(space, scope, turn.message_ids)
         truth = await read_truth(space, scope)
-        learned = await fact_store.of_conversation(space, scope, _LEARNED_FACTS)
+        known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
+        lately = await read_lately(space, scope)
         return Situation(
             truth=truth,
             settings=occasion.settings,
@@ -105,7 +131,10 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
             new_messages=new,
             is_asked_if_human=await is_asked_if_human(_said(new)),
             history=[message for message in recent if message.id not in new_ids],
-            learned=await truth.mend_all(learned),
+            relationship=Relationship.of(await truth.mend_all(known)),
+            lately=Lately.of(await truth.mend_all([*lately.entries, *lately.under_way])),
+            follow_ups=occasion.follow_ups,
+            is_paused=occasion.is_paused,
             lore=await truth.mend_all(await lore.read_entries(space)),
         )
 

@@ -78,6 +78,12 @@ class HeldConversation:
         candidates = (turn for turn in self._turns if turn.is_gathering)
         return max(candidates, key=lambda turn: bool(turn.message_ids), default=None)
 
+    @property
+    def follow_ups(self) -> list[Turn]:
+        """Those that have not begun, soonest first."""
+        waiting = (t for t in self.open_turns if t.kind == "follow_up" and not t.is_running)
+        return sorted((t for t in waiting if not t.message_ids), key=lambda t: t.arrived_at)
+
     async def days(self) -> Days:
         if self._days is None or not self._days.are_around(self.now):
             self._days = await load_days(self.space, self.id)

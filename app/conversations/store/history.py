@@ -1,5 +1,7 @@
 """Importing past messages: all or nothing, with no reply."""
 
+from datetime import datetime
+
 from app.conversations.schemas import HistoryImport, PastMessage
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
@@ -33,6 +35,15 @@ async def import_history(conversation: HeldConversation, request: HistoryImport)
     if new and request.learn:
         conversation.row.learn_at = conversation.now
     return len(new)
+
+
+def warnings_for(request: HistoryImport, now: datetime) -> list[str]:
+    return [
+        f"messages.{row_number}: `sent_at` is in the future. It was stored, but no prompt shows it"
+        " until then."
+        for row_number, past in enumerate(request.messages)
+        if past.sent_at > now + messages.CLOCKS_MAY_DIFFER
+    ]
 
 
 def _check_same(row_number: int, past: PastMessage, first: Message) -> None:

@@ -18,7 +18,7 @@ from app.schedules.service import FAR_PAST
 _MESSAGES = conversation_facts().where(facts.c.kind == Kind.MESSAGE)
 _OLDEST_FIRST = _MESSAGES.order_by(facts.c.occurred_at, facts.c.seq)
 _NEWEST_FIRST = _MESSAGES.order_by(facts.c.occurred_at.desc(), facts.c.seq.desc())
-_CLOCKS_MAY_DIFFER = timedelta(minutes=5)
+CLOCKS_MAY_DIFFER = timedelta(minutes=5)
 _SINCE = _NEWEST_FIRST.where(
     tuple_(facts.c.occurred_at, facts.c.seq)
     >= tuple_(bindparam("at", type_=Timestamp), bindparam("seq", type_=BigInteger)),
@@ -126,7 +126,7 @@ async def since(
 ) -> list[Message]:
     """The newest messages from a position until now, oldest first."""
     at, seq = start or (FAR_PAST, 0)
-    span = {"at": at, "seq": seq, "until": space.now + _CLOCKS_MAY_DIFFER}
+    span = {"at": at, "seq": seq, "until": space.now + CLOCKS_MAY_DIFFER}
     return (await _read(space, _SINCE, conversation_id, limit=limit, **span))[::-1]
 
 
@@ -138,6 +138,11 @@ async def page(
         position = tuple_(facts.c.occurred_at, facts.c.seq)
         query = query.where(position < after if descending else position > after)
     return await _read(space, query.limit(limit), conversation_id)
+
+
+async def first_sent_at(space: Space, conversation_id: str) -> datetime | None:
+    first = await page(space, conversation_id, None, 1, descending=False)
+    return first[0].occurred_at if first else None
 
 
 async def _read(space: Space, query: Query, scope: str, **parameters: Any) -> list[Message]:

@@ -2,14 +2,16 @@
 
 from datetime import datetime
 
-from sqlalchemy import bindparam, select, text, tuple_
+from sqlalchemy import bindparam, select, tuple_
 
-from app.conversations.models import Conversation, Turn, conversations, turns
+from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.store import messages
 from app.conversations.store.messages import Message
 from app.db.database import Query
 from app.kit.errors import NotFoundError
-from app.registry.spaces import Space
+from app.registry.models import Persona, personas
+from app.registry.settings import Settings, settings_in_force
+from app.registry.spaces import Space, no_such_persona
 from app.runtime import Runtime
 
 THIS = (conversations.c.persona_id == bindparam("persona"), conversations.c.id == bindparam("key"))
@@ -20,18 +22,19 @@ OPEN_TURNS = (
     .where(turns.c.ended_at.is_(None))
     .order_by(turns.c.arrived_at)
 )
-_USER_NAME = text("""
-    SELECT coalesce(c.settings->>'user_name', p.settings->>'user_name') FROM offhours.personas AS p
-    LEFT JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
-    WHERE p.id = :persona
-""")
+_SETTINGS = select(personas, select(conversations.c.settings).where(*THIS).scalar_subquery()).where(
+    personas.c.id == bindparam("persona")
+)
 
 
-async def read_user_name(
+async def read_settings(
     runtime: Runtime, persona_id: str, conversation_id: str | None
-) -> str | None:
-    rows = await runtime.database.rows(_USER_NAME, {"persona": persona_id, "key": conversation_id})
-    return rows[0][0] if rows else None
+) -> tuple[Persona, Settings]:
+    rows = await runtime.database.rows(_SETTINGS, {"persona": persona_id, "key": conversation_id})
+    if not rows:
+        raise no_such_persona(persona_id)
+    persona = Persona(*rows[0][:-1])
+    return persona, settings_in_force(persona, rows[0][-1] or {})
 
 
 async def list_after(space: Space, after_id: str | None, limit: int) -> list[Conversation]:
@@ -60,9 +63,15 @@ async def find_turn(space: Space, conversation_id: str, external_id: str) -> Tur
 
 
 async def list_turns(
-    space: Space, conversation_id: str, before: tuple[datetime, str] | None, limit: int
+    space: Space,
+    conversation_id: str,
+    before: tuple[datetime, str] | None,
+    limit: int,
+    kind: TurnKind | None,
 ) -> list[Turn]:
     query = _turns(space, conversation_id).order_by(turns.c.created_at.desc(), turns.c.id.desc())
+    if kind:
+        query = query.where(turns.c.kind == kind)
     if before:
         query = query.where(tuple_(turns.c.created_at, turns.c.id) < before)
     return [Turn.from_columns(row) for row in await space.transaction.rows(query.limit(limit))]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, and_, cast, func, or_, select
+from sqlalchemy import ColumnElement, Text, and_, any_, bindparam, cast, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.conversations.models import Turn, traces, turns
@@ -46,6 +46,7 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
         **recorded or {},
         availability=progress.availability,
         attempts=progress.attempts,
+        tool_results=progress.tool_results,
         plan=plan,
         delays=Delays(**dict(progress) | {"arrived_at": turn.arrived_at, "bubbles": bubbles}),
     )
@@ -58,6 +59,18 @@ async def erase_those_holding(space: Space, fact: Fact) -> set[str]:
         ours.append(turns.c.conversation_id == fact.conversation_id)
     statement = traces.delete().where(*ours, _holds(fact)).returning(traces.c.turn_id)
     return {turn_id for (turn_id,) in await space.transaction.rows(statement)}
+
+
+async def erase_those_summarized(space: Space, scope: str, summary_ids: list[str]) -> set[str]:
+    shown = traces.c.data["memories"]["summary"]["chosen"][0]["id"].astext
+    statement = traces.delete().where(
+        traces.c.turn_id == turns.c.id,
+        turns.c.persona_id == space.persona.id,
+        turns.c.conversation_id == scope,
+        shown == any_(bindparam("ids")),
+    )
+    rows = await space.transaction.rows(statement.returning(traces.c.turn_id), {"ids": summary_ids})
+    return {turn_id for (turn_id,) in rows}
 
 
 def _holds(fact: Fact) -> ColumnElement[bool]:

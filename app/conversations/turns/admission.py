@@ -7,8 +7,10 @@ from app.availability.schemas import State
 from app.conversations.models import Turn
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle, timing
+from app.conversations.turns.check_in_times import after_quiet_hours
 
 _MODE_IN_WORDS = {"offline": "offline", "do_not_disturb": "busy"}
+_LONGEST_PUTTING_OFF = timedelta(days=2)
 
 
 async def admit(conversation: HeldConversation, turn: Turn) -> None:
@@ -16,7 +18,12 @@ async def admit(conversation: HeldConversation, turn: Turn) -> None:
     current = turn.progress.availability = (await conversation.days()).state(conversation.now)
     deadline = _deadline(conversation, turn)
 
-    if _will_answer(conversation, turn, current):
+    if turn in conversation.follow_ups and not conversation.settings.may_follow_up:
+        lifecycle.end(conversation, turn, "cancelled", "Follow-ups are off.")
+        return
+    if turn.is_own_idea and await _hold_back(conversation, turn, current):
+        return
+    if turn.progress.is_asked_for or _will_answer(conversation, turn, current):
         if turn.status != "waiting":
             _start_waiting(conversation, turn, _reply_wait(conversation, turn, current))
     elif conversation.settings.when_unavailable == "drop" or turn.is_unprompted:
@@ -28,6 +35,25 @@ async def admit(conversation: HeldConversation, turn: Turn) -> None:
         lifecycle.defer(conversation, turn, until, _explain(current))
     elif turn.status != "waiting":
         _start_waiting(conversation, turn, 0)
+
+
+async def _hold_back(conversation: HeldConversation, turn: Turn, current: State) -> bool:
+    """What nobody asked for keeps to a pause, to the quiet hours and to her own free time."""
+    now, settings = conversation.now, conversation.settings
+    if conversation.row.is_paused_at(now):
+        lifecycle.end(conversation, turn, "cancelled", "The user has paused openers.")
+        return True
+    if turn.kind != "follow_up":
+        return False
+    at: datetime | None = after_quiet_hours(now, settings)
+    if at == now and current.mode != "online":
+        at = (await load_outlook(conversation.space, conversation.id)).online_at
+    if at is None or at - turn.arrived_at > _LONGEST_PUTTING_OFF:
+        lifecycle.end(conversation, turn, "blocked", _explain(current))
+    elif at > now:
+        seconds = timing.catching_up(settings.speeds, conversation.space.runtime.random)
+        lifecycle.schedule(turn, at + timedelta(seconds=seconds))
+    return at != now or turn.ended_at is not None
 
 
 def _will_answer(conversation: HeldConversation, turn: Turn, current: State) -> bool:

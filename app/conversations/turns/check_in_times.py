@@ -1,11 +1,10 @@
 """When the persona may next write unasked. Pure."""
 
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from app.conversations.models import Conversation
 from app.kit.wall_time import span_on, to_minutes
-from app.registry.settings import QuietHours, Settings
+from app.registry.settings import Settings
 
 DAY = timedelta(days=1)
 
@@ -22,12 +21,17 @@ def next_check_in(conversation: Conversation, settings: Settings, now: datetime)
     silent_since = max(filter(None, activity), default=conversation.created_at)
     wait = policy.after_silence_seconds * 2**conversation.unanswered_openers
     earliest = max(now, silent_since + timedelta(seconds=min(wait, _LONGEST_WAIT_SECONDS)))
+    if conversation.is_paused_at(earliest):
+        if conversation.paused_until is None:
+            return None
+        earliest = conversation.paused_until
     if len(conversation.opener_times) >= policy.max_per_day:
         earliest = max(earliest, conversation.opener_times[-policy.max_per_day] + DAY)
-    return _after_quiet_hours(earliest, policy.quiet_hours, ZoneInfo(settings.timezone))
+    return after_quiet_hours(earliest, settings)
 
 
-def _after_quiet_hours(at: datetime, quiet: QuietHours | None, zone: ZoneInfo) -> datetime:
+def after_quiet_hours(at: datetime, settings: Settings) -> datetime:
+    quiet, zone = settings.proactive.quiet_hours, settings.zone
     if quiet is None or quiet.start == quiet.end:
         return at
     today = at.astimezone(zone).date()

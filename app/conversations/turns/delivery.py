@@ -6,15 +6,15 @@ from app.availability import overrides
 from app.conversations import events
 from app.conversations.care.notices import crisis_notice, notices_due
 from app.conversations.models import Bubble, Turn
-from app.conversations.plan import Plan
+from app.conversations.plan import Plan, SetAvailability
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation
 from app.conversations.store.messages import Message
-from app.conversations.turns import lifecycle, timing
+from app.conversations.turns import lifecycle, promises, timing
 from app.conversations.turns.lifecycle import is_due
+from app.life.days import note_use
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
-from app.schedules.automatic import note_use
 
 _STALE_AFTER = timedelta(minutes=5)
 
@@ -60,6 +60,8 @@ async def deliver_turn(
             await send_due_bubbles(conversation, turn)
         elif not lifecycle.expire_if_too_late(conversation, turn):
             # The plan was written for a moment that an outage has left far behind.
+            if turn.progress.sent:
+                await promises.keep(conversation, turn, is_cut_short=True)
             lifecycle.plan_afresh(conversation, turn)
 
     await change_conversation(runtime, persona_id, conversation_id, deliver, urgent=True)
@@ -111,6 +113,7 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
 
 async def _run_tools(conversation: HeldConversation, turn: Turn) -> None:
     space = conversation.space
-    for call in turn.progress.tool_calls:
+    for call in [c for c in turn.progress.tool_calls if isinstance(c, SetAvailability)][:1]:
         await overrides.add_from_tool(space, conversation.id, call.mode, call.minutes, call.reason)
         conversation.forget_days()
+    await promises.keep(conversation, turn)

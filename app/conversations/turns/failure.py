@@ -20,7 +20,7 @@ def fail(conversation: HeldConversation, turn: Turn, error: ModelError) -> None:
         )
         retry.message_ids, retry.context = list(owed), turn.context
         retry.progress.failing_since = turn.progress.failing_since or conversation.now
-        retry.progress.busy_roll = turn.progress.busy_roll
+        lifecycle.carry_on(turn, retry)
         lifecycle.schedule(retry, retry_at)
         turn.progress.retry_at, turn.superseded_by = retry_at, retry.id
     else:
@@ -39,7 +39,7 @@ def _retry_time(conversation: HeldConversation, turn: Turn, error: ModelError) -
     runtime, now = conversation.space.runtime, conversation.now
     since, patience = turn.progress.failing_since or now, runtime.policy.wait_out_faults_for
     if not turn.message_ids:
-        patience = min(patience, lifecycle.TOO_LATE_TO_OPEN)
+        patience = min(patience, lifecycle.longest_lateness(turn))
     if not error.is_passing or turn.is_unprompted or turn.progress.sent or now >= since + patience:
         return None
     return min(now + runtime.retries.pause_in_outage(error, now - since), since + patience)

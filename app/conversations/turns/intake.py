@@ -9,9 +9,10 @@ from app.conversations.schemas import MessageCreate, Notice, TurnCreate
 from app.conversations.store import messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
-from app.conversations.turns import lifecycle, timing
+from app.conversations.turns import lifecycle, promises, timing
 from app.conversations.turns.admission import admit
 from app.kit.errors import ConflictError, TooManyError
+from app.life.days import note_use
 
 _MOST_INTERRUPTIONS = 3
 _MINUTE = timedelta(minutes=1)
@@ -49,10 +50,14 @@ async def receive(
     turn.progress.is_backlog, turn.progress.failing_since = False, None
 
     if running := conversation.running:
+        if running.progress.sent:
+            await promises.keep(conversation, running, is_cut_short=True)
         _interrupt(conversation, running, turn)
     if turn.status == "waiting":
         _let_burst_settle(conversation, turn)
     await admit(conversation, turn)
+    if turn.status == "deferred":
+        note_use(conversation.space)
     return message, turn
 
 
@@ -94,6 +99,10 @@ def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[s
     row = conversation.row
     row.unanswered_ids = [id_ for id_ in row.unanswered_ids if id_ != fact_id]
     for turn in conversation.open_turns:
+        if fact_id in turn.progress.rests_on:
+            turn.context = None
+            if not turn.message_ids:
+                lifecycle.end(conversation, turn, "cancelled", "What it came of was erased.")
         if fact_id in turn.message_ids:
             turn.message_ids = [id_ for id_ in turn.message_ids if id_ != fact_id]
             if not turn.message_ids and turn.kind != "initiated":

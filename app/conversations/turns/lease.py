@@ -106,6 +106,8 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
         settings=conversation.settings,
         days=await conversation.days(),
         dialogue_start=(row.dialogue_at, row.dialogue_seq or 0) if row.dialogue_at else None,
+        follow_ups=conversation.follow_ups,
+        is_paused=row.is_paused_at(conversation.now),
     )
 
 

@@ -9,13 +9,15 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.turns.check_in_times import next_check_in
 from app.kit.ids import new_id
 
-TOO_LATE_TO_OPEN = timedelta(minutes=15)
+_TOO_LATE_TO_OPEN = timedelta(minutes=15)
+_TOO_LATE_TO_FOLLOW_UP = timedelta(hours=3)
+_TOO_LATE_IF_ASKED_FOR = timedelta(hours=24)
 
 _ALWAYS = {"cancelled", "expired"}
 _NEXT = {
     "scheduled": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "interrupted"},
     "deferred": _ALWAYS | {"deferred", "waiting", "blocked"},
-    "waiting": _ALWAYS | {"waiting", "deferred", "blocked", "planning"},
+    "waiting": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "planning"},
     "planning": _ALWAYS | {"waiting", "delivering", "interrupted", "failed"},
     "delivering": _ALWAYS | {"delivering", "waiting", "interrupted", "completed"},
 }
@@ -31,7 +33,7 @@ def _move(turn: Turn, status: OpenStatus | EndStatus, at: datetime | None) -> No
 
 def schedule(turn: Turn, at: datetime) -> None:
     _move(turn, "scheduled", at)
-    turn.progress.is_backlog = True
+    turn.progress.is_backlog = not turn.progress.is_asked_for
 
 
 def wait_until(turn: Turn, at: datetime) -> None:
@@ -74,10 +76,17 @@ def is_due(conversation: HeldConversation, turn: Turn) -> bool:
     return turn.wake_at is not None and turn.wake_at <= conversation.now
 
 
+def longest_lateness(turn: Turn) -> timedelta:
+    """For a turn that answers no message."""
+    if turn.progress.is_asked_for:
+        return _TOO_LATE_IF_ASKED_FOR
+    return _TOO_LATE_TO_FOLLOW_UP if turn.kind == "follow_up" else _TOO_LATE_TO_OPEN
+
+
 def expire_if_too_late(conversation: HeldConversation, turn: Turn) -> bool:
     """After an outage a reply is still owed, but a "good morning" in the afternoon is not."""
     lateness = conversation.now - (turn.wake_at or turn.progress.planning_at or conversation.now)
-    if turn.message_ids or lateness < TOO_LATE_TO_OPEN:
+    if turn.message_ids or lateness < longest_lateness(turn):
         return False
     minutes = int(lateness.total_seconds() // 60)
     end(conversation, turn, "expired", f"Its time passed {minutes} minutes ago.")
@@ -92,10 +101,17 @@ def hand_over(
         successor.message_ids = turn.message_ids + successor.message_ids
         successor.context = successor.context or turn.context
         successor.arrived_at = turn.arrived_at
-        successor.progress.busy_roll = turn.progress.busy_roll
+        carry_on(turn, successor)
         successor.progress.interruptions = turn.progress.interruptions + 1
     turn.superseded_by = successor.id
     end(conversation, turn, "interrupted", why)
+
+
+def carry_on(turn: Turn, successor: Turn) -> None:
+    before, after = turn.progress, successor.progress
+    after.busy_roll = before.busy_roll
+    after.is_asked_for |= before.is_asked_for
+    after.rests_on = [*after.rests_on, *before.rests_on]
 
 
 def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None:

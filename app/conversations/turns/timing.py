@@ -14,6 +14,7 @@ _LONGEST_TYPING_SECONDS = 60
 _CJK_WEIGHT = 2.5
 _PATIENCE_IN_SETTLES = 6
 _CATCHING_UP = 10
+_LONGEST_CATCHING_UP = 900
 
 
 def in_exchange(last_bubble_at: datetime | None, now: datetime) -> bool:
@@ -22,14 +23,16 @@ def in_exchange(last_bubble_at: datetime | None, now: datetime) -> bool:
 
 def reply_wait(pace: Pace, mode: Mode, random: Random, *, in_exchange: bool) -> float:
     if in_exchange:
-        return pace.settle_seconds
+        usual = pace.exchange_reply_seconds or 0
+        return max(pace.settle_seconds, usual and usual * _spread(pace.jitter, random))
     base = pace.busy_reply_seconds if mode == "do_not_disturb" else pace.first_reply_seconds
     return base * _spread(pace.jitter, random)
 
 
 def catching_up(pace: Pace, random: Random) -> float:
     """Someone who comes back to many messages gets to each at a different moment."""
-    return random.uniform(0, _CATCHING_UP * pace.jitter * pace.first_reply_seconds)
+    spread = _CATCHING_UP * pace.jitter * pace.first_reply_seconds
+    return random.uniform(0, min(spread, max(_LONGEST_CATCHING_UP, pace.first_reply_seconds)))
 
 
 def patience_ends_at(pace: Pace, noticed_at: datetime) -> datetime:

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import Text, any_, bindparam, or_, select
 
-from app.kit.words import say_date
-from app.memory.models import Fact, Kind, Topic, facts, search_index
-from app.memory.search.dates import mentions_time
+from app.memory.models import GENERATED, Fact, Kind, Topic, facts, search_index
 from app.memory.search.ranking import Trait
 from app.memory.search.terms import hash_terms, terms_of
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
+from app.spoken.phrases import mentions_time
 
 _BATCH = 256
-_MOST_TERMS = 2000
+_MOST_READ = 8000
+_MOST_REPEATED = 1000
 
 _MODEL = bindparam("model", type_=Text)
 # Spelled as ranges, which the index on `model` can serve; "is distinct from" would scan.
@@ -80,18 +79,19 @@ async def lacks_vectors(space: Space, conversation_id: str) -> bool:
     return await space.transaction.first(query, {"model": model}) is not None
 
 
-def entry(fact: Fact, topics: Sequence[Topic], zone: ZoneInfo) -> dict[str, Any]:
-    is_dated = fact.kind != Kind.BIOGRAPHY
-    day = say_date(fact.occurred_at.astimezone(zone)) if is_dated else ""
-    terms = terms_of(fact.statement, _MOST_TERMS)
-    said, labels = set(terms), terms_of(" ".join([day, *(topic.name for topic in topics)]))
-    terms += [term for term in labels if term not in said]
+def entry(fact: Fact, topics: Sequence[Topic]) -> dict[str, Any]:
+    terms = terms_of(fact.statement, _MOST_READ)
+    labels = terms_of(" ".join(topic.name for topic in topics))
+    # Far into a long text a word counts once, which is enough to be found by.
+    terms, rest = terms[:_MOST_REPEATED], {*terms[_MOST_REPEATED:], *labels}
+    terms += sorted(rest.difference(terms))
     traits = {
         Trait.MESSAGE: fact.kind == Kind.MESSAGE,
         Trait.OF_USER: _is_of_user(fact),
         Trait.QUESTION: fact.statement.rstrip().endswith(("?", "？", "؟")),
         Trait.MENTIONS_TIME: mentions_time(fact.statement),
-        Trait.INVENTED: fact.source == "generated",
+        Trait.INVENTED: fact.source == GENERATED and fact.kind != Kind.DIARY,
+        Trait.DATED: fact.kind != Kind.BIOGRAPHY,
     }
     return {
         "seconds": fact.occurred_at.timestamp(),

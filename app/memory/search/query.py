@@ -1,11 +1,17 @@
-"""What a query asks for: its words, whom it is about, and whether it asks when. Pure."""
+"""What a query asks for: its words, whom it is about, and which days. Pure."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import IntEnum
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
+from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory.search.terms import terms_of
+from app.spoken.days import days_named
+from app.spoken.phrases import looks_ahead, looks_back, phrases_in
 
 _MOST_TERMS = 96
 # Rarity already discounts common words, in any language. These are rare in statements only
@@ -17,10 +23,30 @@ _QUESTION_WORDS = (
 )
 FILLER = frozenset(terms_of(_QUESTION_WORDS))
 
+# In Japanese, hiragana mostly spells grammar.
+_GRAMMAR = re.compile(r"[\u3040-\u309f]|^[私僕何我你的吗]$")
+_ASKS = re.compile(
+    r"(?im)[?？؟]|^\W*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i|(remind|tell) me)\b"
+)
 _ASKS_WHEN = re.compile(r"(?i)\b(when|how long|(what|which) (day|date|month|year))\b")
-_ASKING_TO_RECALL = re.compile(r"(?i)\byou (still )?(remember|recall|know)\b|\b(tell|remind) me\b")
+_ASKS_WHAT_WAS_SAID = re.compile(
+    r"(?i)\b(?:tell|told|sa(?:y|id)\b|talk|chat|wr[io]te|text|discuss|dij[ei]|disse|dit\b|detto|gesagt"
+    r"|сказал|говорил)|話した|言った|说了|했지"
+)
+_ASKING_TO_RECALL = re.compile(
+    r"(?i)\b(?:do )?you (?:still )?(?:remember|recall|know)\b|\b(?:tell|remind) me\b"
+    r"|覚えて(?:い?る|います)|还记得|還記得"
+)
 _FIRST_PERSON = re.compile(r"(?i)\b(i|my|mine|me)\b|我|私|僕")
 _SECOND_PERSON = re.compile(r"(?i)\b(you|your|yours|u|ur)\b|你|您|あなた")
+_SEEKS_ADVICE = re.compile(r"(?i)\b(?:should|shall|can|could) (?:i|we)\b")
+_POINTS_BACK = re.compile(
+    r"(?i)^\W*(?:and|(?:what|how) about)\b|\b(?:s?he|her|him|his|they|them|their|that|it)\b"
+)
+_OF_TELLING = frozenset(terms_of("tell told say said talk chat write wrote text discuss last we"))
+_SHORT = 40
+_EMPTY = frozenset(terms_of("really so then there ok okay yeah oh huh eh again"))
+_TELLING_YOU = re.compile(r"(?i)(?<=\btell )you\b|(?<=\btold )you\b")
 
 
 class Subject(IntEnum):
@@ -29,40 +55,119 @@ class Subject(IntEnum):
     PERSONA = 2
 
 
+class Asker(NamedTuple):
+    user_name: str | None
+    persona_name: str
+    zone: ZoneInfo
+    now: datetime
+
+
 @dataclass(frozen=True)
 class Question:
+    as_told: str
+    """Worded more like its answer, which has "my" for the speaker's name, and no date."""
+    said: list[str]
     terms: list[str]
     subject: Subject
     asks_when: bool
+    periods: list[tuple[float, float]]
+    """The days that it names, in seconds."""
+    may_be_told_later: bool
+    """It asks what happened then, and not what was said then."""
+
+    def covers(self, at: datetime) -> bool:
+        return any(start <= at.timestamp() < end for start, end in self.periods)
 
 
-def read_question(
-    text: str, user_name: str | None, persona_name: str, synonyms: Iterable[Sequence[str]]
-) -> Question:
-    """`synonyms` are the names that each topic goes by: one in the text brings in the others."""
+def asks(text: str) -> bool:
+    return bool(_ASKS.search(text))
+
+
+def leans_on_what_came_before(text: str) -> bool:
+    """ "and her?" and "what about him?" name nothing to search for."""
+    if len(text) > _SHORT or not asks(text):
+        return False
+    words = set(terms_of(text)) - FILLER - _EMPTY
+    if _POINTS_BACK.search(text):
+        return len(words) <= 2
+    return not words and not _SECOND_PERSON.search(text)
+
+
+def is_about_the_past(text: str) -> bool:
+    """A question that only memory can answer, unlike "how are you?" or "should I go?"."""
+    is_of_the_moment = _SECOND_PERSON.search(text) or _SEEKS_ADVICE.search(text)
+    has_words = bool(set(terms_of(text, 50)) - FILLER - _EMPTY)
+    return asks(text) and has_words and (looks_back(text) or not is_of_the_moment)
+
+
+def read_question(text: str, asker: Asker) -> Question:
+    """If the text names a day, call it in a thread."""
+    names = [name for name in (asker.user_name, asker.persona_name) if name]
+    as_told = _in_first_person(_without_dates(text), names)
     said = terms_of(text)
-    terms = [term for term in said if term not in FILLER] or list(said)
-    spaced = f" {' '.join(said)} "
-    distinct = set(said)
+    # Each speaker is addressed by name in the other's messages, so names mislead.
+    wanted = set(terms_of(_ASKING_TO_RECALL.sub(" ", as_told))) - FILLER
+    asks_what_was_said = bool(_ASKS_WHAT_WAS_SAID.search(_ASKING_TO_RECALL.sub(" ", text)))
+    if asks_what_was_said and phrases_in(text):
+        wanted -= _OF_TELLING
+    terms = [term for term in said if term in wanted]
+    terms = [term for term in terms if not _GRAMMAR.search(term)] or terms
+    today = asker.now.astimezone(asker.zone).date()
+    return Question(
+        as_told=as_told if as_told.strip() else text,
+        said=said,
+        terms=_distinct(terms or ([] if phrases_in(text) else [*set(said) - FILLER] or said)),
+        subject=subject_of(text, asker.user_name, asker.persona_name),
+        asks_when=bool(_ASKS_WHEN.search(text)),
+        periods=[
+            (
+                instant_at(span.first, 0, asker.zone).timestamp(),
+                instant_at(span.last, DAY_MINUTES, asker.zone).timestamp(),
+            )
+            for span in days_named(text, today, is_past=not looks_ahead(text))
+        ],
+        may_be_told_later=not asks_what_was_said,
+    )
+
+
+def with_synonyms(question: Question, synonyms: Iterable[Sequence[str]]) -> Question:
+    """`synonyms` are the names that each topic goes by: one in the text brings in the others."""
+    spaced, distinct, terms = f" {' '.join(question.said)} ", set(question.said), []
     for names in synonyms:
         spelled = [terms_of(name) for name in names]
         if any(
             name and name[0] in distinct and f" {' '.join(name)} " in spaced for name in spelled
         ):
             terms += [term for name in spelled for term in name if term not in FILLER]
-    unique = list(dict.fromkeys(reversed(terms)))[:_MOST_TERMS]
-    subject = _subject(text, distinct, user_name or "", persona_name)
-    return Question(unique, subject, bool(_ASKS_WHEN.search(text)))
+    return replace(question, terms=_distinct([*question.terms, *terms])) if terms else question
 
 
-def _subject(text: str, said: set[str], user_name: str, persona_name: str) -> Subject:
+def subject_of(text: str, user_name: str | None, persona_name: str) -> Subject:
     """Pronouns decide, since a name beside one is a greeting. The user is taken to be asking."""
-    asked = _ASKING_TO_RECALL.sub("", text)
+    asked = _TELLING_YOU.sub("", _ASKING_TO_RECALL.sub("", text))
     user, persona = bool(_FIRST_PERSON.search(asked)), bool(_SECOND_PERSON.search(asked))
     if not user and not persona:
-        user, persona = (_is_named(name, said) for name in (user_name, persona_name))
+        said = set(terms_of(text)) - FILLER
+        user, persona = (not said.isdisjoint(terms_of(n or "")) for n in (user_name, persona_name))
     return Subject.NOBODY if user == persona else Subject.USER if user else Subject.PERSONA
 
 
-def _is_named(name: str, said: set[str]) -> bool:
-    return not said.isdisjoint(set(terms_of(name)) - FILLER)
+def _distinct(terms: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(reversed(terms)))[:_MOST_TERMS][::-1]
+
+
+def _without_dates(text: str) -> str:
+    """A weekday stays, since the answer may name it too."""
+    for phrase in phrases_in(text):
+        if not phrase.words.endswith("day"):
+            text = re.sub(rf"(?i)(?:\b(?:on|in|during) )?{re.escape(phrase.words)}", "", text)
+    return text
+
+
+def _in_first_person(text: str, names: Sequence[str]) -> str:
+    for name in dict.fromkeys([*names, *(name.split()[0] for name in names)]):
+        if name in text:
+            spelled = re.escape(name)
+            text = re.sub(rf"^{spelled},|, {spelled}\b", "", text)
+            text = re.sub(rf"\b{spelled}\b(['’]s)?", lambda found: "my" if found[1] else "I", text)
+    return text

@@ -19,12 +19,16 @@ _SITTING_GAP_SECONDS = 2 * 3600
 _LAST_BITS = 0xFFFF
 
 _K1, _B = 1.2, 0.75
-_MEANING = 1.2
-_PREVIOUS, _PREVIOUS_QUESTION, _NEXT, _TWO_AWAY, _SITTING = 0.2, 0.3, 0.2, 0.1, 0.5
+_MEANING = 1.7
+_PREVIOUS, _PREVIOUS_QUESTION, _NEXT, _TWO_AWAY, _SITTING = 0.1, 0.4, 0.15, 0.2, 0.5
 # What a message gains from its surroundings, a fact that stands alone is given outright.
 _STANDS_ALONE = 1.8
 # These are shares of the best score, so that they tip close calls in a chat of any size.
-_SUBJECT, _TIME, _LENGTH, _INVENTED = 0.45, 0.3, 0.06, -0.3
+_SUBJECT, _TIME, _NEWS, _LENGTH, _INVENTED = 0.6, 0.45, 0.1, 0.08, -0.3
+_ON_THE_DAY, _SOON_AFTER, _SAID_ON_THE_DAY = 1.5, 1.2, 4.0
+_WEEK_SECONDS = 7 * 86_400
+_KEPT_WHATEVER_THE_DAY = 2
+_SAME_SITTING = 0.03
 
 
 class Trait(IntFlag):
@@ -33,6 +37,7 @@ class Trait(IntFlag):
     QUESTION = 4
     MENTIONS_TIME = 8
     INVENTED = 16
+    DATED = 32
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,17 @@ def rank(
         scores[in_order] = _in_context(
             relevance[in_order], corpus.seconds[in_order], corpus.having(Trait.QUESTION)[in_order]
         )
-    scores += max(relevance.max(initial=0), 0.1) * _priors(corpus, question)
+    unit = max(relevance.max(initial=0), 0.1)
+    scores += unit * _priors(corpus, question)
+    timeliness = _timeliness(corpus, question, scores * (by_words > 0))
+    scores += unit * timeliness
+    if len(messages):
+        scores[in_order] -= unit * _SAME_SITTING * _places_in_sitting(scores, corpus, in_order)
 
-    # With no word in common and no vector, nothing speaks for a fact.
+    # With no word or day in common and no vector, nothing speaks for a fact.
     is_wanted = ~np.isin(corpus.seqs, list(without_seqs), kind="sort")
-    candidates = np.flatnonzero(is_wanted & ((by_words > 0) | ~np.isnan(corpus.similarities)))
+    has_a_sign = (by_words > 0) | ~np.isnan(corpus.similarities) | (timeliness >= _ON_THE_DAY)
+    candidates = np.flatnonzero(is_wanted & has_a_sign)
     if len(candidates) > limit:
         candidates = candidates[np.argpartition(-scores[candidates], limit)[:limit]]
     best = candidates[np.lexsort((-corpus.seqs[candidates], -scores[candidates]))]
@@ -145,9 +156,37 @@ def _priors(corpus: Corpus, question: Question) -> Scores:
     priors += _INVENTED * corpus.having(Trait.INVENTED)
     if question.subject:
         priors += _SUBJECT * (corpus.having(Trait.OF_USER) == (question.subject == Subject.USER))
-    if question.asks_when:
-        priors += _TIME * corpus.having(Trait.MENTIONS_TIME)
+    priors += (_NEWS + _TIME * question.asks_when) * corpus.having(Trait.MENTIONS_TIME)
     return priors
+
+
+def _timeliness(corpus: Corpus, question: Question, matches: Scores) -> Scores:
+    """For what is from the days asked about, or from the days after, when people tell of them."""
+    gains = np.zeros(len(matches))
+    on_the_day = _ON_THE_DAY if question.may_be_told_later else _SAID_ON_THE_DAY
+    for start, end in question.periods:
+        if question.may_be_told_later:
+            weeks_later = (corpus.seconds - end).clip(min=0) / _WEEK_SECONDS
+            gains = np.maximum(gains, (corpus.seconds >= end) * _SOON_AFTER * np.exp(-weeks_later))
+        gains[(start <= corpus.seconds) & (corpus.seconds < end)] = on_the_day
+    if question.periods:
+        gains *= corpus.having(Trait.MESSAGE | Trait.OF_USER | Trait.DATED)
+        # People misremember days, and "the party on Saturday" was spoken of before Saturday.
+        best = np.argsort(-matches)[:_KEPT_WHATEVER_THE_DAY]
+        best = best[matches[best] > 0]
+        gains[best] = np.maximum(gains[best], gains.max() - (_ON_THE_DAY - _SOON_AFTER))
+    return gains
+
+
+def _places_in_sitting(scores: Scores, corpus: Corpus, in_order: NDArray[np.intp]) -> Scores:
+    """How many of its sitting score higher. An answer may be spread over many days."""
+    begins = np.append(True, np.diff(corpus.seconds[in_order]) >= _SITTING_GAP_SECONDS)
+    sitting = np.cumsum(begins) - 1
+    places = np.empty(len(in_order))
+    places[np.lexsort((-scores[in_order], sitting))] = (
+        np.arange(len(in_order)) - np.flatnonzero(begins)[sitting]
+    )
+    return places.clip(max=10)
 
 
 def _standardize(values: Scores) -> Scores:

@@ -10,16 +10,17 @@ from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import ColumnElement, any_, bindparam, case, func, literal_column, select
 
 from app.adapters.ports import ModelError, Vectors
-from app.kit.tasks import off_loop
+from app.kit.tasks import SMALL, off_loop
 from app.memory import facts as fact_store
 from app.memory import topics
 from app.memory.models import Fact, facts, search_index
 from app.memory.scope import current_facts, visible
-from app.memory.search.query import read_question
+from app.memory.search.query import Asker, Question, read_question, with_synonyms
 from app.memory.search.ranking import Corpus, Hit, rank
 from app.memory.search.terms import TERM
 from app.registry.spaces import Space
 from app.runtime import Runtime
+from app.spoken.phrases import phrases_in
 
 log = structlog.get_logger()
 
@@ -55,7 +56,7 @@ _BY_SEQS = current_facts().where(facts.c.seq == any_(bindparam("seqs")))
 
 @dataclass(frozen=True)
 class Probe:
-    text: str
+    question: Question
     vector: Vectors | None
 
 
@@ -66,19 +67,24 @@ class Recalled:
     neighbours: list[Fact]
 
 
-async def make_probe(runtime: Runtime, text: str) -> Probe:
+async def make_probe(runtime: Runtime, text: str, asker: Asker) -> Probe:
     """If the embedder fails, words alone are searched."""
+    question = await ask(text, asker)
     try:
-        return Probe(text, (await runtime.models.embedder.embed([text]))[0])
+        return Probe(question, (await runtime.models.embedder.embed([question.as_told]))[0])
     except ModelError as error:
         log.warning("recall.embedding_failed", cause=str(error))
-        return Probe(text, None)
+        return Probe(question, None)
+
+
+async def ask(text: str, asker: Asker) -> Question:
+    size = 5 * len(text) + SMALL * len(phrases_in(text))
+    return await off_loop(lambda: read_question(text, asker), size)
 
 
 async def recall(
     space: Space,
     scope: str | None,
-    user_name: str | None,
     probe: Probe,
     limit: int,
     without_seqs: Collection[int] = (),
@@ -90,10 +96,10 @@ async def recall(
         return []
 
     def best() -> list[Hit]:
-        question = read_question(probe.text, user_name, space.persona.display_name, synonyms)
+        question = with_synonyms(probe.question, synonyms)
         return rank(corpus, question, limit + _SPARE, without_seqs)
 
-    size = len(probe.text) + 50 * sum(map(len, synonyms)) + len(corpus.terms) // 20
+    size = 50 * sum(map(len, synonyms)) + len(corpus.terms) // 20
     hits = await off_loop(best, size)
     seqs = [hit.seq for hit in hits]
     if with_neighbours:

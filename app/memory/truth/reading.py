@@ -24,7 +24,11 @@ _IS_OWN = and_(
 )
 OWN_FACTS = current_facts().where(_IS_OWN)
 _SUREST_FIRST = OWN_FACTS.order_by(
-    facts.c.source != SEED, facts.c.confidence.desc(), facts.c.occurred_at.desc(), facts.c.seq
+    facts.c.source != SEED,
+    facts.c.importance.desc(),
+    facts.c.confidence.desc(),
+    facts.c.occurred_at.desc(),
+    facts.c.seq,
 ).limit(bindparam("limit"))
 _WITHDRAWN = (
     select(_OLD.c.statement, _LATER.c.statement, _LATER.c.seq)

@@ -13,15 +13,16 @@ from app.db.database import Query
 from app.jobs.catalog import Job
 from app.kit.ids import new_id
 from app.memory import facts as fact_store
-from app.memory import naming, topics
-from app.memory.models import GENERATED, KNOWLEDGE, LORE, Fact, Kind, Topic, facts
+from app.memory import naming, relationship, topics
+from app.memory.models import GENERATED, KNOWLEDGE, LIFE, LORE, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.memory.truth.reading import OWN_FACTS, mend_texts, read_withdrawals
 from app.memory.truth.twins import Withdrawal, Withdrawals, substance
 from app.registry import claims
 from app.registry.spaces import Space
 
-_SHOWN_FOR = timedelta(days=2)
+_SHOWN_FOR = timedelta(days=9)
+_MOST_READ = 2000
 
 _LATER = facts.alias("later")
 _IS_REPLACED = exists().where(
@@ -31,10 +32,17 @@ _IS_REPLACED = exists().where(
 # This crosses conversations, to reach what each has learned from the persona's own words.
 _ABOUT_THE_PERSONA: Query = (
     select(facts)
-    .where(facts.c.kind.in_(KNOWLEDGE), ~_IS_REPLACED)
-    .where(or_(facts.c.conversation_id.is_(None), facts.c.metadata.contains({"about": "persona"})))
+    .where(facts.c.kind.in_([*KNOWLEDGE, *LIFE, Kind.SUMMARY]), ~_IS_REPLACED)
+    .where(
+        or_(
+            facts.c.conversation_id.is_(None),
+            facts.c.kind == Kind.SUMMARY,
+            facts.c.metadata.contains({"about": "persona"}),
+        )
+    )
     .order_by(facts.c.seq)
 )
+_LIFE = current_facts().where(facts.c.kind.in_(LIFE))
 _GENERATED_EVENTS = current_facts().where(
     facts.c.kind == Kind.SCHEDULE, facts.c.source == GENERATED, facts.c.ends_at > bindparam("since")
 )
@@ -75,10 +83,7 @@ async def withdraw(
 
     texts, reworded = await asyncio.to_thread(mend)
     await space.update_persona(**texts)
-    await fact_store.retire(space, [fact for fact, statement in reworded if not statement])
-    for fact, statement in reworded:
-        if statement:
-            await _reword(space, fact, statement)
+    await _reword_all(space, reworded)
 
     def touches(event: Fact) -> bool:
         return bool(gone & substance(f"{event.statement} {event.metadata['description'] or ''}"))
@@ -87,10 +92,25 @@ async def withdraw(
     await restart_growth(space)
 
 
+async def withdraw_from_relationship(space: Space, scope: str, old: str, new: str) -> None:
+    """For a change inside one conversation, whose summary may say the same."""
+    known = await relationship.read(space, scope)
+    mender = Withdrawals([Withdrawal.of(old[:_MOST_READ], new, space.persona.display_name)])
+    if summary := known.summary:
+        statement = mender.without(summary.statement, is_invented=True)
+        await _reword_all(space, [(summary, statement)] if statement != summary.statement else [])
+
+
+async def retire_life(space: Space) -> None:
+    """She has become someone else."""
+    await fact_store.retire(space, await fact_store.read(space, _LIFE, None))
+
+
 async def restart_growth(space: Space) -> None:
     """A model that is writing the persona now was given words that no longer hold."""
     if space.persona.is_growing:
         await claims.start_afresh(space, Job.INITIALIZE_PERSONA)
+    await claims.restart_if_under_way(space, Job.WRITE_DIARY)
 
 
 async def drop_generated_events(space: Space, is_stale: Callable[[Fact], bool]) -> None:
@@ -121,6 +141,13 @@ async def topics_after_correction(
         for topic in given or map(Topic, before)
         if (name := naming.normalize(topic.name)) not in before or still_fits(name)
     ]
+
+
+async def _reword_all(space: Space, reworded: Sequence[tuple[Fact, str]]) -> None:
+    await fact_store.retire(space, [fact for fact, statement in reworded if not statement])
+    for fact, statement in reworded:
+        if statement:
+            await _reword(space, fact, statement)
 
 
 async def _reword(space: Space, old: Fact, statement: str) -> None:

@@ -1,4 +1,7 @@
-"""Which of a model's lessons become facts, with what date, and in place of what. Pure."""
+"""Which of a model's lessons become facts, with what date, and in place of what. Pure.
+
+It reads dates, so it runs in a thread.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,10 +10,12 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from app.kit.wall_time import instant_at
+from app.memory import importance
+from app.memory.learning.prompts import Lesson
 from app.memory.models import Fact, Kind, Topic
-from app.memory.prompts import Lesson
-from app.memory.search.dates import day_spoken_of
 from app.memory.search.terms import gist
+from app.spoken.days import days_named
+from app.spoken.phrases import looks_back
 
 _CONFIDENCE = 0.8
 _NOON = 12 * 60
@@ -59,6 +64,7 @@ def _to_fact(lesson: Lesson, sources: Sequence[Fact], said: Fact, zone: ZoneInfo
         statement=lesson.statement.strip(),
         source="learned",
         confidence=_CONFIDENCE,
+        importance=_importance(lesson),
         occurred_at=_time_spoken_of(lesson, said, zone),
         conversation_id=said.conversation_id,
         metadata={
@@ -69,9 +75,15 @@ def _to_fact(lesson: Lesson, sources: Sequence[Fact], said: Fact, zone: ZoneInfo
     )
 
 
+def _importance(lesson: Lesson) -> float:
+    is_given = lesson.importance is not None and 0 <= lesson.importance <= 1
+    return lesson.importance or 0 if is_given else importance.judge(lesson.statement)
+
+
 def _time_spoken_of(lesson: Lesson, said: Fact, zone: ZoneInfo) -> datetime:
     said_on = said.occurred_at.astimezone(zone).date()
-    day = day_spoken_of(said.statement, said_on)
+    named = days_named(said.statement, said_on, is_past=looks_back(said.statement))
+    day = next((span.first for span in named if not span.first <= said_on <= span.last), said_on)
     with suppress(ValueError):
         if 1900 < (given := date.fromisoformat(lesson.date or "")).year < 2999:
             day = given

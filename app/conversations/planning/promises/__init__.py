@@ -1,0 +1,1 @@
+"""Getting promises into a plan, whichever model wrote it."""

@@ -1,0 +1,35 @@
+"""How people ask for a promise, change it or call it off. They read `plain_letters`."""
+
+import re
+
+MOST_READ = 600
+
+_WRITE = r"(?:text|txt|message|msg|write(?: to)?|dm|ping|remind|wake|nudge|contact|check (?:in )?(?:on|with))"
+_WRITING = r"(?:text|messag|writ|dm|ping|contact)(?:e|ing)?(?: to)?"
+ASKS_FOR_A_TEXT = re.compile(
+    rf"(?<!don't )(?<!dont )(?<!not )\b{_WRITE} me\b|\b(?:send|drop|give|shoot) me an? \w+"
+    r"|\bcheck (?:in|back)\b|\b(?:escribeme|avisame|recuerdame|despiertame|me (?:avisa|lembra|acorda)"
+    r"|(?:ecris|rappelle|reveille)-moi|(?:schreib|weck|erinnere?) mi(?:r|ch)|scrivimi|ricordami"
+    r"|svegliami|напиши|напомни|разбуди)|起こして|連絡して|提醒我|叫我|给我发|깨워|연락해"
+)
+ASKS_TO_STOP = re.compile(
+    rf"\b(?:stop|quit|don'?t|do not|never) {_WRITING}(?: me)? (?:first|unless|out of the blue)"
+    rf"|^(?:please |pls |can you |could you |just )*(?:stop|quit) {_WRITING} me"
+    r"(?: please| so much| all the time)?\W*$"
+)
+IS_ABOUT_OTHERS = re.compile(r"\b(?:s?he|they|him|her|them|why|(?:don'?t|never|not) stop)\b")
+ASKS_TO_RESUME = re.compile(
+    rf"\b(?:can|may|free to|ok to|start) {_WRITING}(?: me)? (?:first|again)"
+)
+CHANGES = re.compile(
+    r"\b(?:instead|actually|make (?:it|that)|mov(?:e|ed)|push(?:ed)?|chang(?:e|ed)|reschedul\w+"
+    r"|on second thought|scratch that)\b"
+)
+ADDS = re.compile(r"\b(?:also|too|as well|another|again|both)\b|^and\b")
+CALLS_OFF = re.compile(
+    rf"\b(?:never ?mind|nvm|cancel|forget (?:it|that|about)|no need|can'?t make)|\bdon'?t {_WRITE}"
+)
+MEETS = re.compile(
+    r"\b(?:let'?s|shall we|can we|could we|wanna|want to) (?:\w+ )?(?:talk|chat|meet|call|catch up|do|study|have|watch|play)"
+)
+HER_PROMISE = re.compile(rf"\bi(?:'ll| will) {_WRITE} you\b")

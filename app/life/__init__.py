@@ -1,0 +1,1 @@
+"""What comes of a persona's days: her diary, her mood and what she has under way."""

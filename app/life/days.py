@@ -1,0 +1,77 @@
+"""The turn of a day. While she is in use, yesterday is written up and then tomorrow is planned."""
+
+import asyncio
+from contextlib import suppress
+from datetime import date, timedelta
+
+from app.jobs.catalog import Job
+from app.kit.wall_time import DAY_MINUTES, instant_at
+from app.registry.claims import enqueue_unless_under_way, has_failed
+from app.registry.models import Persona
+from app.registry.spaces import Space, open_space, unless_erased
+from app.runtime import Runtime
+from app.schedules.automatic import schedule_ahead
+
+_DAY = timedelta(days=1)
+_LONGEST_GAP, _LONGEST_GAP_IF_SMALL = 7, 2
+_LONGEST_WAIT_SECONDS = 20
+
+
+def note_use(space: Space) -> None:
+    """The persona is talking to someone. This costs nothing after the first time in a day."""
+    has_a_life = space.persona.auto_schedule or space.runtime.policy.diary
+    if has_a_life and space.persona.used_on != space.today:
+        space.enqueue(Job.NOTE_USE)
+
+
+def unwritten_days(runtime: Runtime, persona: Persona) -> list[date]:
+    """Of a long gap, only the last days."""
+    today = runtime.clocks.story.now().astimezone(persona.zone).date()
+    after = persona.diary_through or persona.created_at.astimezone(persona.zone).date() - _DAY
+    most = _LONGEST_GAP_IF_SMALL if runtime.models.chat_is_small else _LONGEST_GAP
+    count = min((today - after).days - 1, most) if runtime.policy.diary else 0
+    return [today - _DAY * back for back in range(count, 0, -1)]
+
+
+async def catch_up(runtime: Runtime, persona: Persona) -> Persona | None:
+    """Asked about her days, she waits a little for a diary that is behind. None if it was not."""
+    if not unwritten_days(runtime, persona):
+        return None
+    await record_use(runtime, persona.id)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
+            while True:
+                async with open_space(runtime, persona.id, "read") as space:
+                    persona, is_put_off = space.persona, await has_failed(space, Job.WRITE_DIARY)
+                if is_put_off or not unwritten_days(runtime, persona):
+                    break
+                await asyncio.sleep(0.1)
+    return persona
+
+
+@unless_erased
+async def record_use(runtime: Runtime, persona_id: str) -> None:
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        if space.persona.used_on != space.today:
+            await space.update_persona(used_on=space.today)
+            await _turn(space)
+
+
+@unless_erased
+async def turn_if_due(runtime: Runtime, persona_id: str) -> None:
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        if space.persona.schedule_due_at and space.persona.schedule_due_at <= space.now:
+            await _turn(space)
+
+
+async def _turn(space: Space) -> None:
+    persona = space.persona
+    is_in_use = (persona.used_on or date.min) >= space.today - _DAY
+    midnight = instant_at(space.today, DAY_MINUTES, persona.zone)
+    await space.update_persona(schedule_due_at=midnight if is_in_use else None)
+    if not is_in_use:
+        return
+    if is_behind := bool(unwritten_days(space.runtime, persona)):
+        await enqueue_unless_under_way(space, Job.WRITE_DIARY)
+    # Tomorrow waits for the diary, so that it can follow from it.
+    await schedule_ahead(space, 1 if is_behind else 2)

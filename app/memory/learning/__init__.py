@@ -1,0 +1,1 @@
+"""Drawing facts, a summary and open threads from what was said."""

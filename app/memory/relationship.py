@@ -1,0 +1,75 @@
+"""What one conversation alone knows: its facts, its summary, and what is still open in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import bindparam, or_
+
+from app.memory import facts as fact_store
+from app.memory.models import KNOWLEDGE, Fact, Kind, facts
+from app.memory.scope import conversation_facts
+from app.memory.truth.twins import substance
+from app.registry.spaces import Space
+
+MOST_OPEN_THREADS = 8
+
+_OF_ANY_PLAN = substance(
+    "ask went said told text remind check user today tomorrow tonight morning evening next week"
+    " monday tuesday wednesday thursday friday saturday sunday got going big"
+)
+_KNOWN = (
+    conversation_facts()
+    .where(facts.c.kind.in_([*KNOWLEDGE, Kind.SUMMARY, Kind.OPEN_THREAD]))
+    .where(or_(facts.c.kind != Kind.OPEN_THREAD, facts.c.ends_at > bindparam("now")))
+    .order_by(
+        facts.c.kind.in_(KNOWLEDGE),
+        facts.c.importance.desc(),
+        facts.c.confidence.desc(),
+        facts.c.seq.desc(),
+    )
+    .limit(bindparam("limit"))
+)
+
+
+@dataclass(frozen=True)
+class Relationship:
+    summary: Fact | None
+    open_threads: list[Fact]
+    """Soonest first."""
+    facts: list[Fact]
+    """What matters most comes first, then what callers gave it, then the newest."""
+
+    @classmethod
+    def of(cls, found: Sequence[Fact]) -> "Relationship":
+        threads = (fact for fact in found if fact.kind == Kind.OPEN_THREAD)
+        return cls(
+            next((fact for fact in found if fact.kind == Kind.SUMMARY), None),
+            sorted(threads, key=lambda thread: (thread.occurred_at, thread.seq)),
+            [fact for fact in found if fact.kind in KNOWLEDGE],
+        )
+
+
+async def read_facts(space: Space, scope: str, most_facts: int) -> list[Fact]:
+    limit = most_facts + MOST_OPEN_THREADS + 1
+    return await fact_store.read(space, _KNOWN, scope, now=space.now, limit=limit)
+
+
+async def read(space: Space, scope: str, most_facts: int = 0) -> Relationship:
+    return Relationship.of(await read_facts(space, scope, most_facts))
+
+
+def time_to_ask(thread: Fact) -> datetime | None:
+    """When an open thread with a date will have happened."""
+    at = thread.metadata.get("ask_at")
+    return datetime.fromisoformat(at) if at else None
+
+
+def is_same_matter(one: str, other: str) -> bool:
+    """By their words. Two that say nothing in particular count as the same."""
+    first, second = (substance(text) - _OF_ANY_PLAN for text in (one, other))
+    if any(map(str.isdigit, first ^ second)) and all(
+        any(map(str.isdigit, s)) for s in (first, second)
+    ):
+        return False
+    return first == second or 2 * len(first & second) > min(len(first), len(second))

@@ -1,0 +1,56 @@
+"""The two files that a simulation reads: the persona's definition, and the user."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from app.kit.errors import InvalidError, SetupError
+from app.kit.fields import Input, Name, Text, Zone
+from app.kit.json_files import read_json_file
+from app.kit.wall_time import WallTime
+from app.registry.settings import SettingsChange
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class ScriptedMessage(Input):
+    day: Annotated[int, Field(ge=1)]
+    at: WallTime
+    text: Text
+
+
+class User(Input):
+    """With `messages`, a script. Without, a model plays them."""
+
+    name: Name = "Sam"
+    timezone: Zone | None = None
+    settings: SettingsChange = SettingsChange()
+    messages: list[ScriptedMessage] | None = None
+    about: Text = "Sam is 30, works in an office, cycles, and has a driving test soon."
+    chats_a_day: Annotated[int, Field(ge=0, le=24)] = 2
+
+
+def read(path: Path, shape: type[Shape]) -> Shape:
+    """JSON, or TOML if its name ends in .toml."""
+    try:
+        content = path.read_bytes()
+        if path.suffix.lower() == ".toml":
+            # TOML reads 07:30:00 as a time, which the API has as text.
+            content = json.dumps(tomllib.loads(content.decode("utf-8-sig")), default=str).encode()
+        return shape.model_validate(read_json_file(content, str(path)))
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SetupError(f"{path} is not TOML: {error}.") from None
+    except InvalidError as error:
+        raise SetupError(str(error)) from None
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(map(str, p['loc'])) or 'the file'}: {p['msg']}" for p in error.errors()
+        )
+        raise SetupError(f"{path}: {'; '.join(problems)}.") from None

@@ -1,0 +1,130 @@
+"""One page that shows how the days went, and the event log beside it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app.adapters.ports import Usage
+from app.conversations import service as conversations
+from app.conversations.models import Turn
+from app.conversations.schemas import MessageView
+from app.conversations.store import queries
+from app.kit.wall_time import DAY_MINUTES, instant_at
+from app.kit.words import say_day
+from app.life.reading import read_diary
+from app.registry.spaces import Space, open_space
+from app.schedules.timetable import end_of, load_timetable
+from app.simulation.story import CONVERSATION, PERSONA, Story
+
+_EVERYTHING = 10**9
+
+
+@dataclass(frozen=True)
+class Said:
+    message: MessageView
+    turn: Turn | None
+    """For the first bubble of a turn."""
+    seconds: float | None
+    """For the first bubble of a reply: since the user's first message."""
+
+
+async def write(story: Story, days: Sequence[date], stopped: str | None, out: Path) -> None:
+    async with open_space(story.runtime, PERSONA, "consistent") as space:
+        shown = await _gather(space, story, days)
+    pages = Environment(
+        loader=PackageLoader("app.simulation", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {
+        "clock": lambda at: f"{at.astimezone(space.persona.zone):%H:%M}",
+        "moment": lambda at: f"{at.astimezone(space.persona.zone):%a %d %b, %H:%M}",
+        "day": say_day,
+        "duration": _say_duration,
+    }
+    page = pages.get_template("report.html.jinja").render(shown, stopped=stopped)
+    lines = "".join(f"{event.model_dump_json()}\n" for event in story.events)
+    for name, text in (("report.html", page), ("events.jsonl", lines)):
+        await asyncio.to_thread((out / name).write_text, text, encoding="utf-8")
+
+
+async def _gather(space: Space, story: Story, days: Sequence[date]) -> dict[str, Any]:
+    zone = space.persona.zone
+    turns = (await queries.list_turns(space, CONVERSATION, None, _EVERYTHING, None))[::-1]
+    chat = _with_turns(story.chat, turns)
+    diary = {entry.date: entry for entry in await read_diary(space, days[0], days[-1], len(days))}
+    bounds = [instant_at(day, 0, zone) for day in days] + [instant_at(days[-1], DAY_MINUTES, zone)]
+    timetable = await load_timetable(space, bounds[0], bounds[-1], CONVERSATION)
+    before, sections = Usage(), []
+    for day, start, end in zip(days, bounds, bounds[1:], strict=False):
+        used = story.used_by_day.get(day, before)
+        sections.append(
+            {
+                "date": day,
+                "chat": [
+                    said for said in chat if _day_of(space, said.message.sent_at, days) == day
+                ],
+                "events": [(event, end_of(event)) for event in timetable.events(start, end)],
+                "diary": diary.get(day),
+                "tokens": _total(used) - _total(before),
+            }
+        )
+        before = used
+    delays = sorted(said.seconds for said in chat if said.seconds is not None)
+    view = await conversations.describe(space, CONVERSATION)
+    return {
+        "persona": space.persona,
+        "settings": view.settings,
+        "days": sections,
+        "messages": len(chat),
+        "openers": sum(bool(said.turn and said.turn.kind == "proactive") for said in chat),
+        "promises": [_promise(turn, turns) for turn in turns if turn.kind == "follow_up"],
+        "refusals": [(t, r) for t in turns for r in t.progress.tool_results if r.reason],
+        "failures": [turn for turn in turns if turn.status == "failed"],
+        "delays": delays and (median(delays), delays[len(delays) * 9 // 10], delays[-1]),
+        "relationship": await conversations.describe_relationship(space, CONVERSATION),
+    }
+
+
+def _with_turns(chat: Sequence[MessageView], turns: Sequence[Turn]) -> list[Said]:
+    sent_at = {message.id: message.sent_at for message in chat}
+    begun = {turn.progress.sent[0].message_id: turn for turn in turns if turn.progress.sent}
+    found = []
+    for message in chat:
+        turn = begun.get(message.id)
+        asked_at = sent_at.get(turn.message_ids[0]) if turn and turn.message_ids else None
+        seconds = (message.sent_at - asked_at).total_seconds() if asked_at else None
+        found.append(Said(message, turn, seconds))
+    return found
+
+
+def _promise(turn: Turn, turns: Sequence[Turn]) -> dict[str, Any]:
+    """One that the user's own message overtook is kept by the reply that took it over."""
+    keeper = turn
+    while keeper.status == "interrupted" and not keeper.progress.sent:
+        keeper = next(other for other in turns if other.id == keeper.superseded_by)
+    sent = keeper.progress.sent
+    return {"turn": turn, "kept_at": sent[0].sent_at if sent else None}
+
+
+def _day_of(space: Space, at: datetime, days: Sequence[date]) -> date:
+    """The user's first and last days may begin before hers, or end after."""
+    return min(max(at.astimezone(space.persona.zone).date(), days[0]), days[-1])
+
+
+def _total(used: Usage) -> int:
+    return used.prompt_tokens + used.completion_tokens
+
+
+def _say_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,118 @@
+"""`offhours simulate`: the server's own workers, on a scratch database."""
+
+import asyncio
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from random import Random
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import asyncpg
+from rich.console import Console
+from rich.progress import Progress
+
+from app.config import Config, reveal
+from app.db.connections import CONNECTION_ERRORS, to_dsn
+from app.definitions.schemas import Definition
+from app.kit.clock import Clocks, SystemClock
+from app.kit.errors import SetupError
+from app.kit.wall_time import DAY_MINUTES, instant_at
+from app.kit.words import say_day
+from app.registry.settings import SettingsChange
+from app.server import run_loop
+from app.simulation import report
+from app.simulation.inputs import User
+from app.simulation.story import StoppedError, Story, StoryClock
+from app.simulation.users import Player
+from app.wiring.backends import Backends, load_embeddings, start_chat, start_database
+from app.wiring.services import run_workers
+
+
+def simulate(
+    config: Config, definition: Definition, user: User, days: list[date], seed: int, out: Path
+) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "events.jsonl").touch()
+    except OSError as error:
+        raise SetupError(f"Cannot write to {out}: {error.strerror}.") from None
+    # The limit goes by wall time, in which a fortnight's messages take seconds.
+    changes = {"messages_per_minute": 10**9, "direct_database_url": None, "retention_days": 36_500}
+    with _scratch_database(config) as url, start_chat(config) as chat:
+        backends = Backends(url, chat, load_embeddings(config))
+        run_loop(
+            _live(config.model_copy(update=changes), backends, definition, user, days, seed, out)
+        )
+
+
+async def _live(
+    config: Config,
+    backends: Backends,
+    definition: Definition,
+    user: User,
+    days: list[date],
+    seed: int,
+    out: Path,
+) -> None:
+    own = {"user_name": user.name} | ({"timezone": user.timezone} if user.timezone else {})
+    settings = SettingsChange(**own | user.settings.model_dump(exclude_unset=True))
+    hers = ZoneInfo(definition.timezone)
+    theirs = ZoneInfo(settings.timezone or definition.settings.timezone or definition.timezone)
+    clock = StoryClock(min(instant_at(days[0], 0, zone) for zone in (hers, theirs)))
+    console, stopped = Console(stderr=True), None
+    async with run_workers(config, backends, Clocks(clock, SystemClock())) as runtime:
+        runtime.random.seed(seed)
+        story = Story(runtime, clock, Player(user, theirs, days, Random(seed)))
+        await story.begin(definition, settings)
+        try:
+            with Progress(console=console, transient=True) as progress:
+                for number, day in enumerate(progress.track(days, description="Living"), 1):
+                    zones = (hers, theirs) if day == days[-1] else (hers,)
+                    end, before = (
+                        max(instant_at(day, DAY_MINUTES, z) for z in zones),
+                        len(story.chat),
+                    )
+                    await story.live_through(day, end, definition.display_name)
+                    count = len(story.chat) - before
+                    console.print(f"Day {number} of {len(days)}, {say_day(day)}: {count} messages")
+        except StoppedError as error:
+            stopped = str(error)
+        await report.write(story, days, stopped, out)
+    if stopped:
+        raise SetupError(f"{stopped} {out / 'report.html'} shows the story until then.")
+
+
+@contextmanager
+def _scratch_database(config: Config) -> Iterator[str]:
+    """Beside the configured database, or in an embedded cluster of its own."""
+    if not (url := reveal(config.direct_database_url or config.database_url)):
+        with (
+            tempfile.TemporaryDirectory(prefix="offhours-simulation-") as folder,
+            start_database(config.model_copy(update={"data_dir": Path(folder)})) as embedded,
+        ):
+            yield embedded
+        return
+    name, parts = f"offhours_simulation_{secrets.token_hex(6)}", urlsplit(dsn := to_dsn(url))
+    try:
+        asyncio.run(_execute(dsn, f"CREATE DATABASE {name}"))
+    except (*CONNECTION_ERRORS, ValueError) as error:
+        raise SetupError(
+            f"Cannot make a scratch database ({type(error).__name__}). The role needs CREATEDB."
+            " Without OFFHOURS_DATABASE_URL, an embedded one is used."
+        ) from None
+    try:
+        yield f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}"
+    finally:
+        asyncio.run(_execute(dsn, f"DROP DATABASE {name} WITH (FORCE)"))
+
+
+async def _execute(dsn: str, statement: str) -> None:
+    connection = await asyncpg.connect(dsn)
+    try:
+        await connection.execute(statement)
+    finally:
+        await connection.close()

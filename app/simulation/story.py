@@ -1,0 +1,110 @@
+"""Living through the days. The clock stands still while there is work, and then jumps."""
+
+import asyncio
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from app.adapters.ports import ModelError, Usage
+from app.conversations import service as conversations
+from app.conversations.schemas import MessageCreate, MessageView
+from app.conversations.store.holding import lock_conversation
+from app.definitions import service as definitions
+from app.definitions.schemas import Definition
+from app.events import log as event_log
+from app.events.hub import Hub
+from app.events.schemas import Audience, Event
+from app.kit.errors import OffhoursError
+from app.registry import usage
+from app.registry.settings import SettingsChange
+from app.registry.spaces import open_space
+from app.runtime import Runtime
+from app.simulation.users import Player
+
+PERSONA, CONVERSATION = "simulated", "user"
+
+_PAGE = 500
+_MOST_FAILURES_IN_A_ROW = 3
+
+
+class StoppedError(Exception):
+    """The story cannot go on. Its text says why."""
+
+
+class StoryClock:
+    def __init__(self, start: datetime) -> None:
+        self.time = start
+
+    def now(self) -> datetime:
+        return self.time
+
+
+@dataclass
+class Story:
+    runtime: Runtime
+    clock: StoryClock
+    player: Player
+    events: list[Event] = field(default_factory=list)
+    chat: list[MessageView] = field(default_factory=list)
+    used_by_day: dict[date, Usage] = field(default_factory=dict)
+    """The total so far, at the end of each day."""
+    _failures: int = 0
+
+    async def begin(self, definition: Definition, settings: SettingsChange) -> None:
+        async with self.runtime.database.transaction() as transaction:
+            await transaction.take_its_time()
+            as_ours = definition.model_copy(update={"id": PERSONA, "ruleset_id": None})
+            await definitions.create(self.runtime, transaction, as_ours)
+        async with lock_conversation(self.runtime, PERSONA, CONVERSATION, create=True) as held:
+            await conversations.change_settings(held, settings)
+
+    async def live_through(self, day: date, end: datetime, her_name: str) -> None:
+        while True:
+            due, writes_at = await self._settle(), self.player.next_at
+            coming = min(filter(None, [due, writes_at, end]))
+            if self.clock.time >= end:
+                break
+            self.clock.time = max(self.clock.time, coming)
+            if coming == writes_at and coming != due:
+                await self._write(her_name)
+        async with open_space(self.runtime, PERSONA, "read") as space:
+            self.used_by_day[day] = await usage.total(space, None)
+
+    async def _settle(self) -> datetime | None:
+        """Do all that is due, and give the time of what comes next."""
+        alarms = self.runtime.alarms
+        while (due := await alarms.sweeper.next_due()) and due <= self.clock.time:
+            if not await alarms.ring_at_once():
+                raise StoppedError("A job failed. The log above has its cause.")
+            await asyncio.sleep(0.002)
+        after = self.events[-1].id if self.events else 0
+        while new := await event_log.read(self.runtime.database, Audience(), after, _PAGE):
+            self.events += new
+            after = new[-1].id
+            for event in new:
+                self._note(event)
+        return due
+
+    def _note(self, event: Event) -> None:
+        match event.type:
+            case "message.received" | "message.sent":
+                self.chat.append(MessageView.model_validate(event.data))
+            case "turn.completed":
+                self._failures = 0
+                if self.chat and self.chat[-1].role == "persona":
+                    self.player.hear(event.at, is_reply=bool(event.data["message_ids"]))
+            case "turn.failed":
+                self._failures += 1
+                if self._failures == _MOST_FAILURES_IN_A_ROW:
+                    raise StoppedError(f"Turn after turn failed: {event.data['reason']}")
+            case "persona.failed":
+                raise StoppedError(f"The persona could not be created: {event.data['reason']}")
+
+    async def _write(self, her_name: str) -> None:
+        try:
+            if text := await self.player.say(self.runtime.models.chat, her_name, self.chat):
+                message, hub = MessageCreate(text=text), Hub(self.runtime)
+                await conversations.send_message(
+                    self.runtime, hub, PERSONA, CONVERSATION, message, 0
+                )
+        except (ModelError, OffhoursError) as error:
+            raise StoppedError(f"The user could not write: {error}") from None
