@@ -16,7 +16,7 @@ import numpy as np
 # Run as a script, Python looks in this folder and not in the project's.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks import locomo, recall_scaling, searchers
+from benchmarks import evidence, locomo, recall_scaling, searchers
 from benchmarks.timing import meets, take_turns
 from tests.support.postgres import postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
@@ -46,8 +46,8 @@ def compare(
             results[name].import_seconds += time.perf_counter() - started
         questions = conversation.questions
         for name, place, found, taken in take_turns(searches, [each.text for each in questions]):
-            evidence = questions[place].evidence
-            results[name].shares.append(len(evidence.intersection(found)) / len(evidence))
+            wanted = questions[place].evidence
+            results[name].shares.append(len(wanted.intersection(found)) / len(wanted))
             results[name].milliseconds.append(taken)
     return results
 
@@ -78,7 +78,7 @@ def report(results: Mapping[str, Result], conversations: Sequence[locomo.Convers
 def meets_targets(results: Mapping[str, Result]) -> bool:
     """Each speed is set against the form of text with which Mem0 was fastest."""
     ours = results[OURS]
-    met = [meets("recall@10", mean(ours.shares), least=0.77)]
+    met = [meets("recall@10", mean(ours.shares), least=0.80)]
     if theirs := [result for name, result in results.items() if name.startswith("Mem0")]:
         search = min(median(result.milliseconds) for result in theirs)
         imported = min(result.import_seconds for result in theirs)
@@ -105,7 +105,7 @@ def choose_systems(server: Server, mem0_url: str, folder: Path) -> dict[str, sea
 def read_arguments() -> tuple[list[locomo.Conversation], str | None]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path, help="a JSON file in LoCoMo's format")
-    parser.add_argument("--only", choices=["comparison", "scaling"], help="run one part")
+    parser.add_argument("--only", choices=["comparison", "prompt", "scaling"], help="run one part")
     arguments = parser.parse_args()
     try:
         return locomo.read(arguments.path), arguments.only
@@ -120,22 +120,25 @@ def main() -> int:
         postgres_server() as postgres,
         temporary_database(postgres) as url,
         temporary_database(postgres) as mem0_url,
-        ScriptedModel() as model,  # Only so that the server loads no chat model.
+        ScriptedModel() as model,
         tempfile.TemporaryDirectory() as name,
     ):
         folder = Path(name)
-        server = Server(folder, database_url=url, data_dir=folder, OPENAI_BASE_URL=model.url)
+        settings = {"OPENAI_BASE_URL": model.url, "messages_per_minute": 10**6, "learning": False}
+        server = Server(folder, database_url=url, data_dir=folder, **settings)
         try:
             server.start(seconds=300)
-            if only != "scaling":
+            if only in (None, "comparison"):
                 results = compare(choose_systems(server, mem0_url, folder), conversations)
                 report(results, conversations)
                 met.append(meets_targets(results))
-            if only != "comparison":
+            if only in (None, "scaling"):
                 met.append(recall_scaling.measure(server, conversations))
+            assert not model.calls and not model.embedding_calls, "the scripted endpoint was called"
+            if only in (None, "prompt"):
+                met.append(evidence.measure(server, model, conversations))
         finally:
             server.stop()
-    assert not model.calls and not model.embedding_calls, "the scripted endpoint was called"
     print(f"\nLoad average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     return int(not all(met))
 

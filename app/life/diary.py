@@ -97,6 +97,8 @@ async def _move_threads(space: Space, day: date, news: Sequence[ThreadNews]) -> 
         if old is None and (room := room - 1) < 0:
             continue
         statement = f"{one_line(one.title.replace(':', ' '), 40)}: {one_line(one.latest, 120)}"
+        if old and old.statement == statement and not one.is_over:
+            continue
         began = old.metadata["began"] if old else str(day)
         thread = _fact(space, Kind.THREAD, day, statement, began=began)
         ends_at = thread.occurred_at if one.is_over else None

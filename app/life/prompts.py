@@ -55,7 +55,8 @@ said what, what went right or wrong. Most days are ordinary, and none repeats an
 mood is one or two words.
 - threads: the few things under way in {name}'s life, such as a project, a worry or a quarrel. For \
 each that moved on these days, copy its title exactly, and say in `latest` where it now stands and \
-what comes next. At least one moves, and the entries show how. Mark one is_over when it is \
+what comes next. Leave out those that did not. At least one moves, in new words, and the entries \
+show how. Mark one is_over when it is \
 settled; few last two weeks. Begin a new one, with a title of a few words, when fewer than two are \
 under way.
 Stay true to what is said of {name}. Write in {language}."""

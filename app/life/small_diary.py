@@ -1,6 +1,6 @@
 """A small model cannot keep track of threads. So it has one, and code says how far on it is."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
@@ -12,7 +12,7 @@ from app.life.prompts import Brief, Diary, Entry, ThreadNews, age_of, events_in_
 from app.memory.lately import title_and_news
 
 _STEPS = (
-    "There was a setback.",
+    "Something went wrong with it.",
     "Someone helped.",
     "It went well, and is nearly done.",
     "It was finished at last.",
@@ -24,6 +24,11 @@ class ShortEntry(BaseModel):
     mood: Literal["content", "cheerful", "tired", "frustrated", "worried", "hopeful", "proud"]
 
 
+class EnglishEntry(ShortEntry):
+    # Asked for the first person, it still writes in the third.
+    text: str = Field(min_length=20, json_schema_extra={"pattern": '^I [^"\\\\]+$'})
+
+
 async def write(model: ChatModel, brief: Brief) -> Answer[Diary]:
     persona, days = brief.persona, list(brief.days)
     name, thread = persona.display_name, next(iter(brief.lately.under_way[-1:]), None)
@@ -33,7 +38,7 @@ async def write(model: ChatModel, brief: Brief) -> Answer[Diary]:
         "ShortDiary",
         **title,
         project_news=(str, Field(min_length=15)),
-        entries=(Annotated[list[ShortEntry], count], ...),
+        entries=(list[EnglishEntry] if persona.speaks_english else list[ShortEntry], count),
     )
     step = min(age_of(thread, days[-1]), len(_STEPS)) - 1 if thread else None
     if thread and step is not None:
@@ -47,8 +52,8 @@ async def write(model: ChatModel, brief: Brief) -> Answer[Diary]:
     lived = (f"{WEEKDAYS[d.weekday()]}: {events_in_words(e[:4])}" for d, e in brief.days.items())
     request = (
         f"{shorten(name_user(about, 'a friend'), 300)}\n\n{progress}\n"
-        "entries: for each of these days, two short sentences in the first person and the past"
-        " tense, on one thing that happened.\n" + "\n".join(lived)
+        "entries: for each of these days, two short, casual sentences in the first person and"
+        " the past tense, on what happened with it and what else was done.\n" + "\n".join(lived)
     )
     language = f" Write in {persona.language}." if persona.language else ""
     prompt: list[ChatMessage] = [

@@ -106,6 +106,10 @@ class Persona:
         return "\n".join(filter(None, [biography, self.seed]))
 
     @property
+    def speaks_english(self) -> bool:
+        return (self.language or "en").lower().startswith("en")
+
+    @property
     def profile_image_url(self) -> str | None:
         return self.image_token and f"/v1/images/{self.image_token}"
 

@@ -66,8 +66,20 @@ class ConversationClient(Resource):
         result = await self._call("POST", "/turns", {"greeting": True}, repeatable=True, wait=wait)
         return cast(types.TurnResult, result)
 
-    def turns(self) -> AsyncIterator[types.Turn]:
+    def turns(self) -> AsyncIterator[types.ListedTurn]:
         return self._each("/turns")
+
+    async def follow_ups(self) -> list[types.ListedTurn]:
+        """The texts that she has promised, soonest first. `cancel` calls one off."""
+        found = [t async for t in self._each("/turns", kind="follow_up") if not t["ended_at"]]
+        return sorted(found, key=lambda turn: turn["expected_at"] or "")
+
+    async def relationship(self) -> types.Relationship:
+        return cast(types.Relationship, await self._call("GET", "/relationship"))
+
+    async def lift_pause(self) -> None:
+        """Let her write first again, after the user had asked her not to."""
+        await self._call("DELETE", "/pause", repeatable=True)
 
     async def trace(self, turn_id: str) -> types.Json:
         return cast(types.Json, await self._call("GET", f"/turns/{segment(turn_id)}"))

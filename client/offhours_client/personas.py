@@ -1,4 +1,5 @@
 from collections.abc import AsyncIterator
+from datetime import date
 from typing import Literal, Unpack, cast
 
 from offhours_client import types
@@ -22,6 +23,12 @@ class PersonaClient(Resource):
 
     def conversations(self) -> AsyncIterator[types.Json]:
         return self._each("/conversations")
+
+    def diary(
+        self, first: date | str | None = None, last: date | str | None = None
+    ) -> AsyncIterator[types.DiaryEntry]:
+        """Oldest first. The days are in the persona's zone, and both are included."""
+        return self._each("/diary", **{"from": first and str(first), "to": last and str(last)})
 
     async def get(self) -> types.Persona:
         return cast(types.Persona, await self._call("GET"))

@@ -8,9 +8,16 @@ from offhours_client.resource import Resource, given, segment
 
 class ScheduleClient(Resource):
     def events(
-        self, start: types.When | None = None, end: types.When | None = None
+        self,
+        start: types.When | None = None,
+        end: types.When | None = None,
+        *,
+        conversation_id: str | None = None,
     ) -> AsyncIterator[types.ScheduleEvent]:
-        return self._each("/schedule", **{"from": start, "to": end})
+        """With a `conversation_id`, that user's appointments too."""
+        return self._each(
+            "/schedule", conversation_id=conversation_id, **{"from": start, "to": end}
+        )
 
     async def generate(
         self,

@@ -14,12 +14,13 @@ class Settings(TypedDict, total=False):
     timezone: str | None
     instructions: str | None
     form: Literal["chat", "letter"] | None
-    pace: Literal["instant", "brisk", "realistic"] | Json | None
+    pace: Literal["instant", "brisk", "realistic", "lifelike"] | Json | None
     when_unavailable: Literal["defer", "drop"] | None
     max_wait_seconds: float | None
     busy_reply_probability: float | None
     minor: bool | None
     proactive: Json | None
+    follow_ups: bool | None
 
 
 class Voice(TypedDict, total=False):
@@ -109,6 +110,34 @@ class ScheduleEvent(TypedDict):
     kind: Literal["routine", "special"]
     topics: list[str]
     metadata: Json
+    conversation_id: str | None
+
+
+class Thread(TypedDict):
+    id: str
+    title: str
+    text: str
+    status: Literal["open", "ended"]
+
+
+class DiaryEntry(TypedDict):
+    id: str
+    date: str
+    text: str
+    mood: str
+    threads: list[Thread]
+
+
+class OpenThread(TypedDict):
+    id: str
+    text: str
+    date: str | None
+
+
+class Relationship(TypedDict):
+    met_at: str | None
+    summary: str | None
+    open_threads: list[OpenThread]
 
 
 class Block(TypedDict):
@@ -135,6 +164,7 @@ class Fact(TypedDict):
     topics: list[str]
     source: str
     confidence: float
+    importance: float
     occurred_at: str
     conversation_id: str | None
     supersedes: str | None
@@ -186,12 +216,18 @@ class Notice(TypedDict):
 
 class Turn(TypedDict):
     id: str
+    kind: Literal["reply", "initiated", "proactive", "follow_up"]
     status: str
     reason: str | None
     expected_at: str | None
     message_ids: list[str]
     superseded_by: str | None
     retry_at: str | None
+
+
+class ListedTurn(Turn):
+    context: str | None
+    is_asked_for: bool
 
 
 class TurnResult(TypedDict):
@@ -217,10 +253,15 @@ class PersonaCard(TypedDict):
     profile_image_url: str | None
 
 
+class Pause(TypedDict):
+    until: str | None
+
+
 class Conversation(TypedDict):
     persona: PersonaCard
     availability: Availability
     active_turn: Turn | None
+    pause: Pause | None
     settings: NotRequired[Settings]
 
 

@@ -6,6 +6,7 @@ import pytest
 from offhours_client import ApiError, Offhours, OffhoursError, UnreachableError
 from PIL import Image
 
+from tests.support.life import calling, follow_up
 from tests.support.memory import past
 
 pytestmark = pytest.mark.anyio
@@ -181,3 +182,21 @@ async def test_a_card_goes_out_and_comes_back(client, mira, file_format, start):
     assert card.startswith(start)
     copy = await client.import_card(card, display_name="Twin", persona_id="twin")
     assert (copy["id"], copy["display_name"]) == ("twin", "Twin")
+
+
+async def test_life(mira, script, clock, go_quiet):
+    clock.advance(days=1)
+    chat, day = mira.conversation("u1"), f"{clock.now() + timedelta(days=2):%Y-%m-%d}"
+    lesson = {"name": "make_appointment", "title": "Lesson", "start": f"{day}T10:00"}
+    calls = (follow_up(f"{day}T18:00"), lesson | {"end": f"{day}T11:00"}, {"name": "pause_openers"})
+    script["Plan"], script["Lessons"] = calling(*calls), {"facts": [], "summary": "Just met."}
+    await chat.send("how was yesterday?", wait=30)
+    await asyncio.to_thread(go_quiet)
+
+    assert await each("text", mira.diary(date(2020, 1, 1))) == ["A quiet day."]
+    assert (await chat.relationship())["summary"] == "Just met."
+    assert [turn["context"] for turn in await chat.follow_ups()] == ["the parcel"]
+    assert await each("title", mira.schedule.events(conversation_id="u1")) == ["Lesson"]
+    assert (await chat.get())["pause"]
+    await chat.lift_pause()
+    assert (await chat.get())["pause"] is None

@@ -94,12 +94,13 @@ def test_it_waits_out_a_fault_of_the_model(chat, script, clock):
         ("and at seven too", follow_up("2027-03-01T19:00"), ["03-01T18:00", "03-01T19:00"]),
         ("at 7, the vet", follow_up("2027-03-01T19:00", "the vet"), ["03-01T18:00", "03-01T19:00"]),
         ("never mind", {"name": "drop_promise", "at": "2027-03-01T18:00"}, []),
+        ("no need to text me after all", None, []),
     ],
 )
 def test_a_change_of_plan_moves_or_drops_it(chat, script, said, call, left):
     promise(chat, script, "text me at six", follow_up("2027-03-01T18:00"))
 
-    assert promise(chat, script, said, call) == ["done"]
+    assert promise(chat, script, said, *filter(None, [call])) == ["done"]
 
     assert "You promised to text on Monday 2027-03-01T18:00: the parcel" in script.last_prompt()
     assert times(chat) == left
@@ -122,6 +123,19 @@ def test_a_refusal_has_its_reason_and_costs_no_reply(persona, script, settings, 
     (result,) = promise(chat, script, "text me", follow_up(at))
     assert reason in result
     assert (chat.texts("persona"), times(chat)) == (["will do"], [])
+
+
+def test_a_model_that_says_so_and_calls_nothing_is_held_to_it(chat, script):
+    said = ("cool. i'll text you at 6pm", "yes, I will text you tomorrow at six", "7pm it is")
+    script["Plan"] = in_order(*map(reply, said))
+    chat.ask("I have an exam today at 2. can you text me tomorrow at 6pm to ask about it?")
+    chat.ask("promise?")
+    assert times(chat) == ["03-02T18:00"]
+
+    chat.ask("actually make it 7pm")
+
+    assert times(chat) == ["03-02T19:00"]
+    assert follow_ups(chat)[0]["is_asked_for"]
 
 
 def test_an_absurd_number_is_refused(chat, script):

@@ -7,6 +7,7 @@ from tests.support.script import reply
 from tests.support.servers import eventually
 
 EXAM = {"about": "the chemistry final", "message": 0, "date": "2027-03-04"}
+MISDATED = {"about": "the viva", "message": 0, "date": "2027-03-01"}
 ASKING = "ask how this went"
 
 
@@ -60,6 +61,7 @@ def test_a_corrected_fact_leaves_the_summary_too(persona, chat, tell):
     [
         ("big day coming", {"upcoming": [EXAM]}, "the chemistry final"),
         ("I have an exam on Thursday", {}, "the exam"),
+        ("viva on Thursday. busy today", {"upcoming": [MISDATED]}, "the viva"),
     ],
 )
 def test_she_asks_on_thursday_evening_and_once(chat, script, clock, tell, said, learned, matter):

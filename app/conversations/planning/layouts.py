@@ -135,7 +135,7 @@ def in_her_case(situation: Situation, text: str) -> str:
 
 def _warm_up(situation: Situation) -> list[Said]:
     """Nothing, if it would turn her to English."""
-    if not (situation.persona.language or "en").lower().startswith("en"):
+    if not situation.persona.speaks_english:
         return []
     return [(role, in_her_case(situation, text)) for role, text in _WARM_UP]
 

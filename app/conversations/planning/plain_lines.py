@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from app.adapters.ports import ChatMessage
 from app.conversations.plan import Plan
 from app.conversations.planning import habits, layouts, prompts
+from app.conversations.planning.calendar import asks_about_her_days
 from app.conversations.planning.layouts import Contents
+from app.conversations.planning.promises.asking import REMINDER
 from app.conversations.planning.recorder import Recorder
+from app.conversations.planning.situation import Situation
 from app.kit.text import whole_sentences
+from app.memory.models import Kind
 from app.runtime import Runtime
 
 ANSWER_TOKENS = {"chat": 70, "letter": 450}
@@ -33,14 +37,16 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
     situation, said = contents.draft.situation, contents.draft.situation.said[-400:]
     reminders = [memory.text for memory in contents.contextual if memory.fact.conversation_id]
     lead_in = "" if contents.nudge else habits.lead_in(said, reminders)
-    lead_in = layouts.in_her_case(situation, lead_in)
+    lead_in = layouts.in_her_case(
+        situation, lead_in or _first_words(situation) or _from_diary(contents)
+    )
     stop = [f"\n{prompts.user_of(situation, small=True)}:", "\n[", "\n\n"]
 
     recorder.prompt = layouts.as_script(contents, lead_in)
     # What the user said has one right answer, so chance has no part in it.
     temperature = 0 if lead_in else None
     text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
-    if lead_in and not any(map(str.isalnum, text)):
+    if lead_in and said and not any(map(str.isalnum, text)):
         # It stopped at "You told me." One more word leaves it no way to end there.
         lead_in += " your" if "my" in said.lower().split() else " you"
         recorder.prompt = layouts.as_script(contents, lead_in)
@@ -53,6 +59,27 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
         script = layouts.as_script(contents, text, one_more_line=True)
         text += "\n" + await _ask(runtime, script, _AFTERTHOUGHT_TOKENS, ["\n"], recorder)
     return text
+
+
+def _first_words(situation: Situation) -> str:
+    """Left to itself, it begins a promised text with anything but what it is about."""
+    turn, is_english = situation.turn, situation.persona.speaks_english
+    if turn.kind != "follow_up" or turn.message_ids or turn.progress.sent or not is_english:
+        return ""
+    if thread := next(
+        (t for t in situation.threads_to_raise if t.id in turn.progress.rests_on), None
+    ):
+        return f"So how did {thread.statement}"
+    return "Don't forget" if (turn.context or "").startswith(REMINDER) else "Hey, as promised,"
+
+
+def _from_diary(contents: Contents) -> str:
+    """Asked how a day went, it says "just the usual" unless it is started on what happened."""
+    found = (memory.fact for memory in contents.contextual if memory.fact.kind == Kind.DIARY)
+    entry, said = next(found, None), contents.draft.situation.said
+    if entry is None or contents.nudge or not asks_about_her_days(said):
+        return ""
+    return " ".join(entry.statement.split()[:3])[:30]
 
 
 async def _ask(

@@ -14,10 +14,13 @@ from app.kit.wall_time import instant_at, to_minutes
 from app.memory.learning.prompts import Lessons, Upcoming
 from app.memory.models import Fact, Kind
 from app.memory.relationship import MOST_OPEN_THREADS, is_same_matter, time_to_ask
+from app.memory.truth.twins import substance
+from app.spoken.days import days_named
 from app.spoken.phrases import phrases_in
 from app.spoken.times import moment_named
 
 _NOON, _EVENING = 12 * 60, 19 * 60
+_MOST_READ = 2000
 _SURELY_OVER = timedelta(hours=3)
 _WORTH_ASKING_FOR = timedelta(days=4)
 _UNDATED_FOR = timedelta(days=14)
@@ -72,10 +75,22 @@ def _with(threads: list[Fact], new: Fact) -> list[Fact]:
 def _from_model(found: Upcoming, message: Fact, zone: ZoneInfo) -> Fact:
     at = None
     with suppress(ValueError, OverflowError):
-        if 1900 < (day := date.fromisoformat(found.date or "")).year < 2999:
+        day = _day_said(found, message, zone) or date.fromisoformat(found.date or "")
+        if 1900 < day.year < 2999:
             at = instant_at(day, _NOON, zone)
             at = instant_at(day, to_minutes(found.time or "12:00"), zone)
     return _thread(found.about, at, message, zone)
+
+
+def _day_said(found: Upcoming, message: Fact, zone: ZoneInfo) -> date | None:
+    """A model miscounts days, so the sentence that names the matter is read first."""
+    matter, today = substance(found.about), message.occurred_at.astimezone(zone).date()
+    for sentence in re.split(r"[.!?\n]+\s", message.statement[:_MOST_READ]):
+        if matter & substance(sentence):
+            match days_named(sentence, today, is_past=False):
+                case [span] if span.first == span.last:
+                    return span.first
+    return None
 
 
 def _from_words(

@@ -1,8 +1,9 @@
-"""A small model calls no tools. It is asked what the user wants, and code reads the time."""
+"""Promises read from words. A small model, which calls no tools, is asked what the user wants."""
 
 import asyncio
 import json
 import re
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -14,17 +15,19 @@ from app.conversations.plan import (
     FollowUp,
     MakeAppointment,
     PauseOpeners,
-    Plan,
     ToolCall,
 )
 from app.conversations.planning.between_them import wall_time
 from app.conversations.planning.promises import phrases
+from app.conversations.planning.prompts import user_of
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.kit.text import plain_letters
+from app.kit.text import plain_letters, sentences
 from app.runtime import Runtime
 from app.spoken.phrases import phrases_in
 from app.spoken.times import mentions_moment, moment_named
+
+REMINDER = "Remind "
 
 _USUAL_APPOINTMENT = timedelta(hours=1)
 
@@ -46,32 +49,53 @@ _EXAMPLES = (
 )
 
 
-async def calls_from_words(
-    runtime: Runtime, situation: Situation, plan: Plan, recorder: Recorder
+async def ask_for_calls(
+    runtime: Runtime, situation: Situation, recorder: Recorder
 ) -> list[ToolCall]:
-    text = " ".join(situation.said[-phrases.MOST_READ :].split())
-    said, has_promised = plain_letters(text), bool(_promised_times(situation))
-    is_timed = mentions_moment(said) and any(
-        pattern.search(said)
-        for pattern in (
-            phrases.ASKS_FOR_A_TEXT,
-            phrases.MEETS,
-            phrases.CALLS_OFF,
-            *[phrases.CHANGES] * has_promised,
-        )
-    )
-    if is_timed or (has_promised and phrases.CALLS_OFF.search(said)):
-        wish = await _ask(runtime, text, recorder)
-        at = await _moment(situation, said, situation.new_messages[-1].occurred_at)
-        return _calls_for(situation, wish, text, at)
-    for hers in plan.messages:
-        if phrases.HER_PROMISE.search(plain := plain_letters(hers)) and mentions_moment(plain):
-            at = await _moment(situation, plain, situation.now)
-            about = f'having said "{hers}"'
-            return (
-                [FollowUp(name="follow_up", at=_exactly(situation, at), about=about)] if at else []
-            )
+    """Only if the user's words suggest one."""
+    text, has_promised = _request_in(situation), bool(_promised_times(situation))
+    said = plain_letters(text)
+    patterns = [phrases.ASKS_FOR_A_TEXT, phrases.MEETS, phrases.CALLS_OFF]
+    patterns += [phrases.CHANGES] if has_promised else []
+    is_timed = any(pattern.search(said) for pattern in patterns) and mentions_moment(said)
+    if not (is_timed or (has_promised and phrases.CALLS_OFF.search(said))):
+        return []
+    wish = "to cancel" if phrases.calls_off_a_text(said) else await _ask(runtime, text, recorder)
+    at = await _moment(situation, said, situation.new_messages[-1].occurred_at)
+    return _calls_for(situation, wish, text, at)
+
+
+async def calls_in_reply(situation: Situation, reply: Sequence[str]) -> list[ToolCall]:
+    """Any model may say "I'll text you at six", or "seven it is", and call nothing."""
+    text = _request_in(situation)
+    said = plain_letters(text)
+    is_moving = bool(situation.follow_ups and phrases.MOVES_TO.search(said))
+    for hers in (sentence for bubble in reply for sentence in sentences(bubble)):
+        plain = plain_letters(hers)
+        if is_moving and phrases.AGREES.search(plain) and mentions_moment(said):
+            at = await _moment(situation, said, situation.now)
+            return [_promise(situation, "a text later", text, at)] if at else []
+        if phrases.HER_PROMISE.search(plain) and mentions_moment(plain):
+            is_asked = phrases.ASKS_FOR_A_TEXT.search(said)
+            # She may leave out the day that the user gave.
+            timed = said if is_asked and phrases_in(said) and not phrases_in(plain) else ""
+            at = await _moment(situation, f"{timed} {plain}", situation.now)
+            if at is None or at in _promised_times(situation):
+                continue
+            about = _about(situation, text) if is_asked else f'Having said "{hers}"'
+            return [FollowUp(name="follow_up", at=_exactly(situation, at), about=about)]
     return []
+
+
+def _request_in(situation: Situation) -> str:
+    """The sentence that asks for a text, if it has its own time, and else all that was said."""
+    text = situation.said[-phrases.MOST_READ :]
+    for part in reversed(re.split(r"(?<=[a-z0-9]{2}[.!?]) |(?<=\d[.!?]) |\n", text)):
+        if phrases.ASKS_FOR_A_TEXT.search(plain := plain_letters(part)) and mentions_moment(plain):
+            return (
+                part if not phrases.CHANGES.search(plain_letters(text)) else " ".join(text.split())
+            )
+    return " ".join(text.split())
 
 
 def _calls_for(situation: Situation, wish: str, text: str, at: datetime | None) -> list[ToolCall]:
@@ -110,8 +134,17 @@ def _promise(situation: Situation, wish: str, text: str, at: datetime) -> ToolCa
         return MakeAppointment(
             name="make_appointment", title=title, start=start, end=end, replaces=replaces
         )
-    about = latest.context if is_change and latest and latest.context else f'being asked "{text}"'
+    about = latest.context if is_change and latest and latest.context else _about(situation, text)
     return FollowUp(name="follow_up", at=_exactly(situation, at), about=about, user_asked=True)
+
+
+def _about(situation: Situation, text: str) -> str:
+    user = user_of(situation, small=True)
+    if subject := phrases.SUBJECT.search(text):
+        return f"{REMINDER}{user} " + re.sub(r"(?i)\bmy\b", "their", subject[0])
+    return (
+        f"Waking {user} up" if "wake" in text.lower() else f"{user} asked for a text at this time"
+    )
 
 
 def _nearest_reading(situation: Situation, day: str, at: datetime, old: datetime) -> datetime:

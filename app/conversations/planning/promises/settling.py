@@ -1,6 +1,7 @@
 """The user's own words fill in what a model left out of its tool calls."""
 
 from app.conversations.plan import (
+    DropPromise,
     FollowUp,
     PauseOpeners,
     Plan,
@@ -8,7 +9,7 @@ from app.conversations.plan import (
 )
 from app.conversations.planning.between_them import wall_time
 from app.conversations.planning.promises import phrases
-from app.conversations.planning.promises.asking import calls_from_words
+from app.conversations.planning.promises.asking import ask_for_calls, calls_in_reply
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.text import plain_letters, sentences
@@ -20,29 +21,23 @@ async def settle(runtime: Runtime, situation: Situation, plan: Plan, recorder: R
     """Complete the plan's tool calls."""
     said = plain_letters(situation.said[-phrases.MOST_READ :])
     if runtime.models.chat_is_small:
-        plan.tool_calls = await calls_from_words(runtime, situation, plan, recorder)
+        plan.tool_calls = await ask_for_calls(runtime, situation, recorder)
+    if not plan.tool_calls and situation.new_messages:
+        plan.tool_calls = await calls_in_reply(situation, plan.messages)
     for call in plan.tool_calls:
         if isinstance(call, FollowUp):
             call.user_asked = call.user_asked or _was_asked_for(situation, said)
             call.replaces = call.replaces or _moved_by(situation, call, said)
+    is_called_off = phrases.calls_off_a_text(said)
+    if not plan.tool_calls and len(pending := situation.follow_ups) == 1 and is_called_off:
+        at = wall_time(situation, pending[0].arrived_at)
+        plan.tool_calls.append(DropPromise(name="drop_promise", at=at))
     if not any(isinstance(call, PauseOpeners | ResumeOpeners) for call in plan.tool_calls):
-        own = (
-            [part for part in sentences(said) if not phrases.IS_ABOUT_OTHERS.search(part)]
-            if said
-            else []
-        )
+        own = [part for part in sentences(said) if not phrases.IS_ABOUT_OTHERS.search(part)]
         if any(map(phrases.ASKS_TO_STOP.search, own)):
-            plan.tool_calls.append(
-                PauseOpeners(
-                    name="pause_openers",
-                )
-            )
+            plan.tool_calls.append(PauseOpeners(name="pause_openers"))
         elif situation.is_paused and any(map(phrases.ASKS_TO_RESUME.search, own)):
-            plan.tool_calls.append(
-                ResumeOpeners(
-                    name="resume_openers",
-                )
-            )
+            plan.tool_calls.append(ResumeOpeners(name="resume_openers"))
 
 
 def _was_asked_for(situation: Situation, said: str) -> bool:

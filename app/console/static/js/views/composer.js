@@ -1,7 +1,7 @@
 import { choice } from "../dialogs.js";
 import { h, icon, reporting } from "../dom.js";
 
-const PACES = { instant: "Instant", brisk: "Brisk", realistic: "Realistic" };
+const PACES = { instant: "Instant", brisk: "Brisk", realistic: "Realistic", lifelike: "Lifelike" };
 
 export function composer(persona, { send, setPace }) {
   const draftKey = `offhours.draft.${persona.id}`;

@@ -5,7 +5,10 @@ import { MODES } from "../presence.js";
 import { listen } from "../stream.js";
 import { DAY, HOUR, calendarDate, fromWall, now, soon, toWall } from "../time.js";
 import { calendar } from "./calendar.js";
+import { diary } from "./diary.js";
 import { openAddEvent, openEvent, openOverride } from "./life-forms.js";
+
+const isoDay = (wall) => new Date(wall).toISOString().slice(0, 10);
 
 export function lifeView(persona, signal) {
   const path = personaPath(persona.id);
@@ -13,6 +16,7 @@ export function lifeView(persona, signal) {
   const today = () => Math.floor(toWall(now(), zone) / DAY) * DAY;
   const title = h("h2.grow", { "aria-live": "polite" });
   const grid = h(".calendar");
+  const diaryPanel = h("section.diary.stack", { "aria-label": "Diary", tabindex: 0 });
   const overrideList = h("ul.row.overrides", { "aria-label": "Overrides" });
   const progress = h("progress", { max: 7, hidden: true, "aria-label": "Days planned" });
   const generateButton = button("Generate week", generate, ".primary");
@@ -25,8 +29,10 @@ export function lifeView(persona, signal) {
       from: fromWall(new Date(asked), zone).toISOString(),
       to: fromWall(new Date(asked + 7 * DAY), zone).toISOString(),
     };
-    const [events, overrides] = await Promise.all([
-      all(`${path}/schedule`, span),
+    const lived = { from: isoDay(asked - 7 * DAY), to: isoDay(asked + 6 * DAY) };
+    const [events, entries, overrides] = await Promise.all([
+      all(`${path}/schedule`, { ...span, conversation_id: CONVERSATION }),
+      all(`${path}/diary`, lived),
       all(`${path}/availability/overrides`, { conversation_id: CONVERSATION }),
     ]);
     if (asked !== firstDay) return;
@@ -52,6 +58,7 @@ export function lifeView(persona, signal) {
       draw().querySelector("[aria-pressed=true]").focus();
     }
     draw();
+    fill(diaryPanel, diary(entries, persona.display_name));
     if (isFirstDraw) grid.querySelector(".now")?.scrollIntoView({ block: "center" });
     fill(overrideList, overrides.map(overrideChip)).hidden = !overrides.length;
   }
@@ -68,7 +75,7 @@ export function lifeView(persona, signal) {
     try {
       let state = await post(`${path}/schedule/generate`, {
         scope: "week",
-        anchor_date: new Date(firstDay).toISOString().slice(0, 10),
+        anchor_date: isoDay(firstDay),
       });
       while (state.status === "generating" && !signal.aborted) {
         Object.assign(progress, { hidden: false, value: state.days_done });
@@ -136,7 +143,7 @@ export function lifeView(persona, signal) {
       h(".row", {}, button("Override", override), button("Add event", add), generateButton),
     ),
     overrideList,
-    grid,
+    h(".days", {}, grid, diaryPanel),
     h("p.row.legend.muted", {}, legend, h("span", {}, `Times in ${zone}`)),
   );
 }

@@ -1,6 +1,7 @@
 import { CONVERSATION, all, personaPath, post } from "../api.js";
 import { button, fill, h, reporting } from "../dom.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
+import { relationship } from "./relationship.js";
 
 const SCOPE = { conversation_id: CONVERSATION };
 
@@ -14,6 +15,7 @@ export function memoryView(persona) {
     oninput,
   });
   const topicList = h(".row.topics", { role: "group", "aria-label": "Topics" });
+  const betweenThem = h(".stack", { hidden: true });
   const results = h(".stack");
   let topic = null;
   let typingTimer, latestLoad;
@@ -31,14 +33,16 @@ export function memoryView(persona) {
       query
         ? post(`${path}/recall`, { ...SCOPE, query, limit: 20 })
         : topic && all(`${path}/facts`, { ...SCOPE, kind: KINDS, topic }),
+      !query && !topic && relationship(persona, load),
     ]));
-    const [facts, topics, found] = await loading;
+    const [facts, topics, found, between] = await loading;
     if (loading !== latestLoad) return;
     drawFacts(
       facts,
       found && { [query ? "Best matches" : `About ${topic}`]: found.items ?? found },
     );
     drawTopics(topics, query);
+    fill(betweenThem, between).hidden = !between?.length;
   }
 
   function drawFacts(facts, matches) {
@@ -48,7 +52,7 @@ export function memoryView(persona) {
     const sections = Object.entries(matches ?? byOwner(facts, name))
       .filter(([, items]) => items.length)
       .map(([title, items]) => [h("h3", {}, title), h("ul.facts", {}, items.map(card))]);
-    const nothing = matches ? "Nothing matches." : "Nothing is remembered yet.";
+    const nothing = matches ? "Nothing matches." : "No facts yet.";
     fill(results, sections.length ? sections : h("p.empty.muted", {}, nothing));
   }
 
@@ -92,7 +96,7 @@ export function memoryView(persona) {
     search,
     button("Add a fact", add),
   );
-  return h(".view.memory", {}, h(".stack", {}, form, topicList, results));
+  return h(".view.memory", {}, h(".stack", {}, form, topicList, betweenThem, results));
 }
 
 function byOwner(facts, name) {

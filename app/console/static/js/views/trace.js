@@ -7,9 +7,14 @@ import { MODES } from "../presence.js";
 import { duration } from "../time.js";
 
 const STAGES = {
-  mandatory: "Kept in mind",
   contextual: "Recalled",
+  calendar: "From the calendar",
+  evidence: "Earlier messages",
   lore: "Lore",
+  mandatory: "Kept in mind",
+  life: "Life lately",
+  summary: "The story so far",
+  open: "Still open",
   identity: "From the seed",
   plan: "Planning",
 };
@@ -41,9 +46,7 @@ export async function openTrace(persona, turnId) {
           Attempts: trace.attempts,
         }),
       ),
-    ["contextual", "lore", "mandatory", "identity"].map(
-      (stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage]),
-    ),
+    Object.keys(STAGES).map((stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage])),
     prompt
       ? section(
           "Prompt",

@@ -1,0 +1,57 @@
+// The story so far, what is still open, and what the persona has promised.
+
+import { CONVERSATION, all, chatPath, get, personaPath, remove } from "../api.js";
+import { h, iconButton } from "../dom.js";
+import { DAY, calendarDate, later, now, soon } from "../time.js";
+
+export async function relationship(persona, onChange) {
+  const [chat, path] = [chatPath(persona.id), personaPath(persona.id)];
+  const scope = { conversation_id: CONVERSATION };
+  const comingMonth = { from: now().toISOString(), to: later(31 * DAY).toISOString() };
+  const [{ met_at, summary, open_threads }, { pause }, turns, events] = await Promise.all([
+    get(`${chat}/relationship`),
+    get(chat),
+    all(`${chat}/turns`, { kind: "follow_up" }),
+    all(`${path}/schedule`, { ...scope, ...comingMonth }),
+  ]);
+
+  function item(text, note, verb, target, query) {
+    return h(
+      "li.between",
+      {},
+      h(".grow", {}, h("p.prose", { dir: "auto" }, text), h("p.muted", {}, note)),
+      verb && iconButton("close", verb, () => remove(target, query).then(onChange)),
+    );
+  }
+
+  const story = [
+    summary && item(summary, `Since ${calendarDate(met_at ?? now(), { year: "numeric" })}`),
+    ...open_threads.map(({ id, text, date }) => {
+      const day = date && ` · ${calendarDate(date, { weekday: "short", timeZone: "UTC" })}`;
+      return item(text, `Still open${day ?? ""}`, "Close", `${path}/facts/${id}`, scope);
+    }),
+  ];
+  const promises = [
+    ...turns
+      .filter((turn) => turn.status === "scheduled")
+      .sort((one, other) => new Date(one.expected_at) - new Date(other.expected_at))
+      .map(({ id, context, expected_at }) =>
+        item(context, `A text · ${soon(expected_at)}`, "Call off", `${chat}/turns/${id}`),
+      ),
+    ...events
+      .filter((event) => event.conversation_id)
+      .map(({ id, title, start_at }) =>
+        item(title, `Appointment · ${soon(start_at)}`, "Call off", `${path}/schedule/events/${id}`),
+      ),
+    pause &&
+      item(
+        "Not to text first",
+        pause.until ? `Until ${soon(pause.until)}` : "Until you say",
+        "Lift the pause",
+        `${chat}/pause`,
+      ),
+  ];
+  return Object.entries({ "The two of you": story, Promises: promises })
+    .filter(([, items]) => items.some(Boolean))
+    .map(([title, items]) => [h("h3", {}, title), h("ul.facts", {}, items)]);
+}
