@@ -132,3 +132,11 @@ def test_history_from_the_future_gets_a_warning_and_stays_out_of_prompts(chat, s
     chat.ask("how is my ferret?")
     assert warning.startswith("messages.1: `sent_at` is in the future")
     assert "sold" not in script.last_prompt()
+
+
+def test_a_change_of_zone_holds_from_the_next_search(persona, chat):
+    rows = [past("early", "2027-03-10T03:00Z"), past("late", "2027-03-11T03:00Z")]
+    chat.post("/history", {"messages": rows}, wait=30)
+    assert recalled(persona, "what did I say on 10 March?", limit=1) == ["early"]
+    chat.put("", {"timezone": "America/Chicago"})
+    assert recalled(persona, "what did I say on 10 March?", limit=1) == ["late"]

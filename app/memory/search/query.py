@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory.search.terms import terms_of
 from app.spoken.days import days_named
-from app.spoken.phrases import looks_ahead, looks_back, phrases_in
+from app.spoken.phrases import Phrase, looks_ahead, looks_back, phrases_in
 
 _MOST_TERMS = 96
 # Rarity already discounts common words, in any language. These are rare in statements only
@@ -103,20 +103,22 @@ def is_about_the_past(text: str) -> bool:
 def read_question(text: str, asker: Asker) -> Question:
     """If the text names a day, call it in a thread."""
     names = [name for name in (asker.user_name, asker.persona_name) if name]
-    as_told = _in_first_person(_without_dates(text), names)
+    dates = phrases_in(text)
+    as_told = _in_first_person(_without(dates, text), names)
     said = terms_of(text)
     # Each speaker is addressed by name in the other's messages, so names mislead.
     wanted = set(terms_of(_ASKING_TO_RECALL.sub(" ", as_told))) - FILLER
     asks_what_was_said = bool(_ASKS_WHAT_WAS_SAID.search(_ASKING_TO_RECALL.sub(" ", text)))
-    if asks_what_was_said and phrases_in(text):
+    if asks_what_was_said and dates:
         wanted -= _OF_TELLING
     terms = [term for term in said if term in wanted]
     terms = [term for term in terms if not _GRAMMAR.search(term)] or terms
     today = asker.now.astimezone(asker.zone).date()
+    spans = days_named(text, today, is_past=not looks_ahead(text)) if dates else []
     return Question(
         as_told=as_told if as_told.strip() else text,
         said=said,
-        terms=_distinct(terms or ([] if phrases_in(text) else [*set(said) - FILLER] or said)),
+        terms=_distinct(terms or ([] if dates else [*set(said) - FILLER] or said)),
         subject=subject_of(text, asker.user_name, asker.persona_name),
         asks_when=bool(_ASKS_WHEN.search(text)),
         periods=[
@@ -124,7 +126,7 @@ def read_question(text: str, asker: Asker) -> Question:
                 instant_at(span.first, 0, asker.zone).timestamp(),
                 instant_at(span.last, DAY_MINUTES, asker.zone).timestamp(),
             )
-            for span in days_named(text, today, is_past=not looks_ahead(text))
+            for span in spans
         ],
         may_be_told_later=not asks_what_was_said,
     )
@@ -156,9 +158,9 @@ def _distinct(terms: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(reversed(terms)))[:_MOST_TERMS][::-1]
 
 
-def _without_dates(text: str) -> str:
+def _without(dates: Sequence[Phrase], text: str) -> str:
     """A weekday stays, since the answer may name it too."""
-    for phrase in phrases_in(text):
+    for phrase in dates:
         if not phrase.words.endswith("day"):
             text = re.sub(rf"(?i)(?:\b(?:on|in|during) )?{re.escape(phrase.words)}", "", text)
     return text

@@ -16,7 +16,8 @@ Flags = NDArray[np.bool_]
 
 _SITTING_GAP_SECONDS = 2 * 3600
 
-_LAST_BITS = 0xFFFF
+_LAST_BITS = 0xFFF
+_NOTHING = np.zeros(1)
 
 _K1, _B = 1.2, 0.75
 _MEANING = 1.7
@@ -85,9 +86,10 @@ def rank(
         scores[in_order] -= unit * _SAME_SITTING * _places_in_sitting(scores, corpus, in_order)
 
     # With no word or day in common and no vector, nothing speaks for a fact.
-    is_wanted = ~np.isin(corpus.seqs, list(without_seqs), kind="sort")
     has_a_sign = (by_words > 0) | ~np.isnan(corpus.similarities) | (timeliness >= _ON_THE_DAY)
-    candidates = np.flatnonzero(is_wanted & has_a_sign)
+    if without_seqs:
+        has_a_sign &= ~np.isin(corpus.seqs, list(without_seqs), kind="sort")
+    candidates = np.flatnonzero(has_a_sign)
     if len(candidates) > limit:
         candidates = candidates[np.argpartition(-scores[candidates], limit)[:limit]]
     best = candidates[np.lexsort((-corpus.seqs[candidates], -scores[candidates]))]
@@ -115,7 +117,7 @@ def _bm25(corpus: Corpus, terms: list[str]) -> Scores:
     # A table of the hashes' last bits rules out nearly every term in one pass.
     may_be_asked = np.zeros(_LAST_BITS + 1, np.bool_)
     may_be_asked[asked & _LAST_BITS] = True
-    places = np.flatnonzero(may_be_asked[corpus.terms & _LAST_BITS])
+    places = np.flatnonzero(may_be_asked.take(corpus.terms & _LAST_BITS))
     places = places[(corpus.terms[places] == asked[:, None]).any(axis=0)]
     owners = np.searchsorted(np.cumsum(corpus.term_counts), places, side="right")
     pairs = np.searchsorted(asked, corpus.terms[places]) * count + owners
@@ -133,10 +135,10 @@ def _in_context(own: Scores, seconds: Scores, is_question: Flags) -> Scores:
     continues = np.append(False, np.diff(seconds) < _SITTING_GAP_SECONDS)
 
     def before(values: Scores) -> Scores:
-        return np.where(continues, np.append(0, values[:-1]), 0)
+        return np.where(continues, np.concatenate((_NOTHING, values[:-1])), 0)
 
     def after(values: Scores) -> Scores:
-        return np.append((values * continues)[1:], 0)
+        return np.concatenate(((values * continues)[1:], _NOTHING))
 
     best_of_sitting = np.maximum.reduceat(own, np.flatnonzero(~continues))
     scores: Scores = (
@@ -163,18 +165,19 @@ def _priors(corpus: Corpus, question: Question) -> Scores:
 def _timeliness(corpus: Corpus, question: Question, matches: Scores) -> Scores:
     """For what is from the days asked about, or from the days after, when people tell of them."""
     gains = np.zeros(len(matches))
+    if not question.periods:
+        return gains
     on_the_day = _ON_THE_DAY if question.may_be_told_later else _SAID_ON_THE_DAY
     for start, end in question.periods:
         if question.may_be_told_later:
             weeks_later = (corpus.seconds - end).clip(min=0) / _WEEK_SECONDS
             gains = np.maximum(gains, (corpus.seconds >= end) * _SOON_AFTER * np.exp(-weeks_later))
         gains[(start <= corpus.seconds) & (corpus.seconds < end)] = on_the_day
-    if question.periods:
-        gains *= corpus.having(Trait.MESSAGE | Trait.OF_USER | Trait.DATED)
-        # People misremember days, and "the party on Saturday" was spoken of before Saturday.
-        best = np.argsort(-matches)[:_KEPT_WHATEVER_THE_DAY]
-        best = best[matches[best] > 0]
-        gains[best] = np.maximum(gains[best], gains.max() - (_ON_THE_DAY - _SOON_AFTER))
+    gains *= corpus.having(Trait.MESSAGE | Trait.OF_USER | Trait.DATED)
+    # People misremember days, and "the party on Saturday" was spoken of before Saturday.
+    best = np.argsort(-matches)[:_KEPT_WHATEVER_THE_DAY]
+    best = best[matches[best] > 0]
+    gains[best] = np.maximum(gains[best], gains.max() - (_ON_THE_DAY - _SOON_AFTER))
     return gains
 
 
@@ -182,11 +185,12 @@ def _places_in_sitting(scores: Scores, corpus: Corpus, in_order: NDArray[np.intp
     """How many of its sitting score higher. An answer may be spread over many days."""
     begins = np.append(True, np.diff(corpus.seconds[in_order]) >= _SITTING_GAP_SECONDS)
     sitting = np.cumsum(begins) - 1
-    places = np.empty(len(in_order))
-    places[np.lexsort((-scores[in_order], sitting))] = (
+    places, own = np.empty(len(in_order)), scores[in_order]
+    # One key sorts by sitting and then by score, in half the time of two.
+    places[np.argsort(sitting * (np.ptp(own) + 1) - own)] = (
         np.arange(len(in_order)) - np.flatnonzero(begins)[sitting]
     )
-    return places.clip(max=10)
+    return np.minimum(places, 10)
 
 
 def _standardize(values: Scores) -> Scores:
