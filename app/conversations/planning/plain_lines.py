@@ -1,5 +1,6 @@
 """Stage D for a small model. It writes plain lines, so it calls no tool and flags nothing."""
 
+import re
 from collections.abc import Sequence
 
 from app.adapters.ports import ChatMessage
@@ -51,6 +52,8 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
         lead_in += " your" if "my" in said.lower().split() else " you"
         recorder.prompt = layouts.as_script(contents, lead_in)
         text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
+    if lead_in and not said:
+        return f"{lead_in} {text}" if text[:1].isalnum() else lead_in + text
     if lead_in:
         # It may have ended the lead-in with a full stop, and answered in the next sentence.
         return f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; ")
@@ -70,7 +73,14 @@ def _first_words(situation: Situation) -> str:
         (t for t in situation.threads_to_raise if t.id in turn.progress.rests_on), None
     ):
         return f"So how did {thread.statement}"
-    return "Don't forget" if (turn.context or "").startswith(REMINDER) else "Hey, as promised,"
+    before, _, subject = (turn.context or "").partition(
+        f"{REMINDER}{prompts.user_of(situation, small=True)} "
+    )
+    if subject and not before:
+        return "Don't forget " + re.sub(
+            r"(?i)\btheir\b", "your", re.sub(r"(?i)\bi\b", "you", subject)
+        )
+    return "Hey, as promised,"
 
 
 def _from_diary(contents: Contents) -> str:
