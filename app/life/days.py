@@ -43,6 +43,9 @@ async def catch_up(runtime: Runtime, persona: Persona) -> Persona | None:
             while True:
                 async with open_space(runtime, persona.id, "read") as space:
                     persona, is_put_off = space.persona, await has_failed(space, Job.WRITE_DIARY)
+                    midnight = instant_at(space.today, DAY_MINUTES, persona.zone)
+                # After a failure, the day's alarm is set to try again before midnight.
+                is_put_off |= space.now < (persona.schedule_due_at or midnight) < midnight
                 if is_put_off or not unwritten_days(runtime, persona):
                     break
                 await asyncio.sleep(0.1)

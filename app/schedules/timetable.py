@@ -50,9 +50,14 @@ class Timetable:
     def has_routine(self) -> bool:
         return bool(self.routine and self.routine.metadata["blocks"])
 
+    @property
+    def is_assumed(self) -> bool:
+        """Its routine is only her usual hours of sleep."""
+        return self.routine is not None and self.routine.source == ASSUMED
+
     def repeating(self, start: datetime, end: datetime) -> Iterator[Fact]:
         found = routines.occurrences(self.routine, self.zone, start, end) if self.routine else ()
-        if self.routine and self.routine.source == ASSUMED:
+        if self.is_assumed:
             planned = {e.metadata["day"] for e in self.stored if e.source == GENERATED}
             found = (night for night in found if planned.isdisjoint(self._days_of(night)))
         return (event for event in found if event.id not in self.skipped_ids)

@@ -93,6 +93,11 @@ def test_it_waits_out_a_fault_of_the_model(chat, script, clock):
         ("thanks", follow_up("2027-03-01T18:00"), ["03-01T18:00"]),
         ("and at seven too", follow_up("2027-03-01T19:00"), ["03-01T18:00", "03-01T19:00"]),
         ("at 7, the vet", follow_up("2027-03-01T19:00", "the vet"), ["03-01T18:00", "03-01T19:00"]),
+        (
+            "actually, remind me to eat",
+            follow_up("2027-03-01T19:00", "eat"),
+            ["03-01T18:00", "03-01T19:00"],
+        ),
         ("never mind", {"name": "drop_promise", "at": "2027-03-01T18:00"}, []),
         ("no need to text me after all", None, []),
     ],

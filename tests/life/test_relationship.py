@@ -52,8 +52,12 @@ def test_the_summary_rolls_on_and_is_this_users_alone(persona, chat, script, tel
 
 def test_a_corrected_fact_leaves_the_summary_too(persona, chat, tell):
     tell("I nurse", facts=[lesson("Sam is a nurse.")], summary="They joke a lot. Sam is a nurse.")
+    aside = chat.send("by the way", wait=30)["message"]
     add_fact(persona, "Sam is a vet.", supersedes=memories(persona)[0]["id"])
     assert chat.get("/relationship")["summary"] == "They joke a lot. Sam is a vet."
+
+    persona.delete(f"/facts/{aside['id']}", conversation_id="u1", erase=True)
+    assert chat.get("/relationship")["summary"] is None
 
 
 @pytest.mark.parametrize(

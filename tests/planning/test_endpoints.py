@@ -22,7 +22,8 @@ def error(message, status=400, **fields):
 def usual(call):
     """The default answer, found from the prompt when no schema is enforced."""
     fields = {"Plan": "tool_calls", "Biography": "daily_life", "Selection": "indexes"}
-    fields |= {"Lessons": "replaces", "Facts": "statement", "Day": "blocks", "Outline": "days"}
+    fields |= {"Lessons": "replaces", "Facts": "statement", "Day": "blocks", "Diary": "is_over"}
+    fields |= {"Outline": "days"}
     return DEFAULTS[call.shape or next(s for s, f in fields.items() if f'"{f}"' in call.text)]
 
 

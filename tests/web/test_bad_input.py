@@ -34,7 +34,7 @@ def test_unstorable_characters_are_cleaned_everywhere(server):
         ("POST", "/turns", '{"at": "2030-01-01T10:00"}', "no offset"),
         ("POST", "/turns", '{"at": "0001-01-01T00:00+14:00"}', "year"),
         ("PUT", "", '{"timezone": "Mars/Base"}', "unknown time zone"),
-        ("PUT", "", '{"pace": "warp"}', "'instant', 'brisk' or 'realistic'"),
+        ("PUT", "", '{"pace": "warp"}', "'instant', 'brisk', 'realistic' or 'lifelike'"),
         ("PUT", "", '{"pace": {"jitter": NaN}}', "jitter"),
         ("PUT", "", '{"busy_reply_probability": 2}', "busy_reply_probability"),
         ("GET", "/messages?cursor=%00é", None, "cursor"),

@@ -22,11 +22,9 @@ def lines(situation: Situation, tokens: int) -> list[str]:
             found.append(f"Unless {user} has told you already, ask how this went: {matter}.")
         else:
             found.append(f"{user} has this coming: {matter}.")
-    open_ids = {thread.id for thread in situation.relationship.open_threads}
-    for turn in situation.follow_ups:
-        if turn.progress.is_asked_for or open_ids.isdisjoint(turn.progress.rests_on):
-            about = one_line(turn.context or "", 30)
-            found.append(f"You promised to text on {_when(situation, turn.arrived_at)}: {about}")
+    for turn in situation.promised:
+        about = one_line(turn.context or "", 30)
+        found.append(f"You promised to text on {_when(situation, turn.arrived_at)}: {about}")
     for event in situation.days.appointments(situation.now):
         title = one_line(event.statement, 30)
         found.append(

@@ -97,6 +97,16 @@ class Situation:
         return "\n".join([*said, self.turn.context or ""]).strip()[-MAX_TEXT_LENGTH:]
 
     @property
+    def promised(self) -> list[Turn]:
+        """The follow-ups that the user knows of, unlike her plans to ask how something went."""
+        open_ids = {thread.id for thread in self.relationship.open_threads}
+        return [
+            turn
+            for turn in self.follow_ups
+            if turn.progress.is_asked_for or open_ids.isdisjoint(turn.progress.rests_on)
+        ]
+
+    @property
     def asker(self) -> Asker:
         return Asker(self.settings.user_name, self.persona.display_name, self.user_zone, self.now)
 

@@ -56,7 +56,8 @@ async def receive(
     if turn.status == "waiting":
         _let_burst_settle(conversation, turn)
     await admit(conversation, turn)
-    if turn.status == "deferred":
+    if turn.status == "deferred" and (await conversation.days()).timetable.is_assumed:
+        # Her day is planned now, so that she does not wake only to find that it has her asleep.
         note_use(conversation.space)
     return message, turn
 

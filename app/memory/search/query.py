@@ -97,7 +97,9 @@ def is_about_the_past(text: str) -> bool:
     """A question that only memory can answer, unlike "how are you?" or "should I go?"."""
     is_of_the_moment = _SECOND_PERSON.search(text) or _SEEKS_ADVICE.search(text)
     has_words = bool(set(terms_of(text, 50)) - FILLER - _EMPTY)
-    return asks(text) and has_words and (looks_back(text) or not is_of_the_moment)
+    # Many a statement begins like a question, and a long one with no mark is taken for that.
+    is_question = asks(text) and (len(text) <= 2 * _SHORT or any(mark in text for mark in "?？؟"))
+    return is_question and has_words and (looks_back(text) or not is_of_the_moment)
 
 
 def read_question(text: str, asker: Asker) -> Question:

@@ -152,5 +152,7 @@ async def _reword_all(space: Space, reworded: Sequence[tuple[Fact, str]]) -> Non
 
 async def _reword(space: Space, old: Fact, statement: str) -> None:
     new = replace(old, id=new_id("fact"), statement=statement, supersedes=old.id, created_at=None)
+    if old.kind == Kind.SUMMARY:
+        new = replace(new, metadata={"is_corrected": True})
     kept = await topics_after_correction(space, old, statement, ())
     await fact_store.append(space, [new], {new.id: kept})

@@ -69,7 +69,7 @@ async def calls_in_reply(situation: Situation, reply: Sequence[str]) -> list[Too
     """Any model may say "I'll text you at six", or "seven it is", and call nothing."""
     text = _request_in(situation)
     said = plain_letters(text)
-    is_moving = bool(situation.follow_ups and phrases.MOVES_TO.search(said))
+    is_moving = bool(situation.promised and phrases.MOVES_TO.search(said))
     for hers in (sentence for bubble in reply for sentence in sentences(bubble)):
         plain = plain_letters(hers)
         if is_moving and phrases.AGREES.search(plain) and mentions_moment(said):
@@ -117,8 +117,8 @@ def _calls_for(situation: Situation, wish: str, text: str, at: datetime | None) 
 
 def _promise(situation: Situation, wish: str, text: str, at: datetime) -> ToolCall:
     said = plain_letters(text)
-    is_change = phrases.CHANGES.search(said) and not phrases.ADDS.search(said)
-    latest = max(situation.follow_ups, key=lambda turn: turn.created_at, default=None)
+    is_change = phrases.changes_a_plan(said)
+    latest = max(situation.promised, key=lambda turn: turn.created_at, default=None)
     made = situation.days.appointments(situation.now)
     if is_change and (latest or made) and not phrases_in(said) and " in " not in f" {said}":
         # "make it 7" keeps the day.
@@ -158,7 +158,7 @@ def _nearest_reading(situation: Situation, day: str, at: datetime, old: datetime
 
 def _promised_times(situation: Situation) -> list[datetime]:
     """The one made last comes last."""
-    made = [(turn.created_at, turn.arrived_at) for turn in situation.follow_ups]
+    made = [(turn.created_at, turn.arrived_at) for turn in situation.promised]
     made += [
         (event.created_at or situation.now, event.occurred_at)
         for event in situation.days.appointments(situation.now)

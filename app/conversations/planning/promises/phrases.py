@@ -49,3 +49,9 @@ SUBJECT = re.compile(
 def calls_off_a_text(said: str) -> bool:
     """So plainly that no model need judge it."""
     return bool(_CALLS_OFF_A_TEXT.search(said)) and not ASKS_FOR_A_TEXT.search(said)
+
+
+def changes_a_plan(said: str) -> bool:
+    """ "Actually, remind me to ring Ana" is a new request, since it has a subject of its own."""
+    is_new = ASKS_FOR_A_TEXT.search(said) and SUBJECT.search(said) and not MOVES_TO.search(said)
+    return bool(CHANGES.search(said)) and not ADDS.search(said) and not is_new

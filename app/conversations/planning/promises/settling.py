@@ -29,7 +29,7 @@ async def settle(runtime: Runtime, situation: Situation, plan: Plan, recorder: R
             call.user_asked = call.user_asked or _was_asked_for(situation, said)
             call.replaces = call.replaces or _moved_by(situation, call, said)
     is_called_off = phrases.calls_off_a_text(said)
-    if not plan.tool_calls and len(pending := situation.follow_ups) == 1 and is_called_off:
+    if not plan.tool_calls and len(pending := situation.promised) == 1 and is_called_off:
         at = wall_time(situation, pending[0].arrived_at)
         plan.tool_calls.append(DropPromise(name="drop_promise", at=at))
     if not any(isinstance(call, PauseOpeners | ResumeOpeners) for call in plan.tool_calls):
@@ -53,9 +53,9 @@ def _moved_by(situation: Situation, call: FollowUp, said: str) -> str | None:
     if not said or phrases.ADDS.search(said):
         return None
     moved = [turn for turn in pending if is_same_matter(turn.context or "", call.about)]
-    if phrases.CHANGES.search(said):
-        moved = moved or [max(pending, key=lambda turn: turn.created_at)] if pending else []
-    else:
+    if phrases.changes_a_plan(said):
+        moved = moved or sorted(situation.promised, key=lambda turn: turn.created_at)[-1:]
+    elif not phrases.CHANGES.search(said):
         # The same thing on another day is most likely a second promise.
         moved = [t for t in moved if wall_time(situation, t.arrived_at)[:10] == call.at[:10]]
     return wall_time(situation, moved[0].arrived_at) if moved else None
