@@ -113,8 +113,8 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
 async def _erase_summaries(space: Space, scope: str, after_seq: int) -> None:
     """Each was written from the one before, so any that came later may repeat what is erased."""
     await space.transaction.execute(_ALLOW_ERASING)
-    every = facts.delete().filter_by(conversation_id=scope, kind=Kind.SUMMARY)
-    every = every.returning(facts.c.id, facts.c.metadata)
+    summaries = facts.delete().filter_by(conversation_id=scope, kind=Kind.SUMMARY)
+    every = summaries.returning(facts.c.id, facts.c.metadata)
     rows = await space.transaction.rows(every.where(facts.c.seq > after_seq))
     if any(row.metadata.get("is_corrected") for row in rows):
         # The one before it would bring back what was corrected.

@@ -28,6 +28,10 @@ _GRAMMAR = re.compile(r"[\u3040-\u309f]|^[私僕何我你的吗]$")
 _ASKS = re.compile(
     r"(?im)[?？؟]|^\W*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i|(remind|tell) me)\b"
 )
+_SURELY_ASKS = re.compile(
+    r"(?i)[?？؟]|^\W*(?:(?:wh\w+|how)(?: \w+)? (?:did|do|does|was|were|is|are|have|has) "
+    r"|(?:what|who|where)['’]?s |did i |do (?:you|u) |remind me (?:wh|how))"
+)
 _ASKS_WHEN = re.compile(r"(?i)\b(when|how long|(what|which) (day|date|month|year))\b")
 _ASKS_WHAT_WAS_SAID = re.compile(
     r"(?i)\b(?:tell|told|sa(?:y|id)\b|talk|chat|wr[io]te|text|discuss|dij[ei]|disse|dit\b|detto|gesagt"
@@ -97,8 +101,7 @@ def is_about_the_past(text: str) -> bool:
     """A question that only memory can answer, unlike "how are you?" or "should I go?"."""
     is_of_the_moment = _SECOND_PERSON.search(text) or _SEEKS_ADVICE.search(text)
     has_words = bool(set(terms_of(text, 50)) - FILLER - _EMPTY)
-    # Many a statement begins like a question, and a long one with no mark is taken for that.
-    is_question = asks(text) and (len(text) <= 2 * _SHORT or any(mark in text for mark in "?？؟"))
+    is_question = bool(_SURELY_ASKS.search(text))
     return is_question and has_words and (looks_back(text) or not is_of_the_moment)
 
 
