@@ -75,6 +75,17 @@ def doctor() -> None:
 
 
 @cli.command()
+def fetch_model(
+    model: Annotated[str | None, typer.Argument(help="A hub's name. The default is ours.")] = None,
+) -> None:
+    """Download a local model, convert it if need be, and print the path of its file."""
+    from app.adapters.local.weights import find_weights
+
+    config = _configure()
+    typer.echo(find_weights(model or config.local_model, config.cache_dir))
+
+
+@cli.command()
 def simulate(
     definition: Annotated[Path, typer.Argument(help="The persona's definition: JSON or TOML.")],
     out: Annotated[Path, typer.Option(help="For report.html and events.jsonl.")] = Path(

@@ -26,7 +26,7 @@ from app.life.router import router as life
 from app.memory.router import router as memory
 from app.npcs.casting import Casting
 from app.npcs.router import router as npcs
-from app.npcs.rules_router import router as rules
+from app.npcs.rules.router import router as rules
 from app.npcs.trust_router import router as trust
 from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images

@@ -13,7 +13,7 @@ from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
 from app.memory.lore.entries import Book
 from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
-from app.npcs.rules import Ruleset
+from app.npcs.rules.ruleset import Ruleset
 from app.personas.schemas import Country, Hints
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange

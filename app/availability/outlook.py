@@ -84,6 +84,17 @@ async def load_days(space: Space, conversation_id: str | None) -> Days:
     return Days(zone, today, events, spans, notable, timetable)
 
 
+async def load_usual_day(space: Space, at: datetime) -> Days:
+    """The routine alone, for a clock that has a weekday and an hour but no date."""
+    zone = space.persona.zone
+    claims = await _read(space, _CLAIMS, None, start=at, end=at + _AN_INSTANT)
+    timetable = Timetable.of(zone, [fact for fact in claims if fact.kind == Kind.ROUTINE])
+    events = list(timetable.events(at, at + _AN_INSTANT))
+    return Days(
+        zone, at.astimezone(zone).date(), events, [*map(_event_span, events)], [], timetable
+    )
+
+
 async def load_outlook(
     space: Space, conversation_id: str | None = None, at: datetime | None = None
 ) -> Outlook:

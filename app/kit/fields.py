@@ -47,7 +47,7 @@ class Input(BaseModel):
         return clean_json(value)
 
 
-def _check_id(value: str) -> str:
+def check_id(value: str) -> str:
     if not _ID.fullmatch(value):
         raise ValueError("an id is 1 to 128 letters, digits and _ - . : @ + =")
     if value in (".", ".."):
@@ -88,7 +88,7 @@ def _to_utc(value: datetime, *, spare_years: int = 0) -> datetime:
 
 Id = Annotated[
     str,
-    AfterValidator(_check_id),
+    AfterValidator(check_id),
     WithJsonSchema({"type": "string", "pattern": f"^{_ID.pattern}$"}),
 ]
 Name = Annotated[

@@ -14,14 +14,15 @@ from app.db.transaction import Transaction
 from app.events.hub import Hub
 from app.kit.errors import NotFoundError
 from app.npcs.models import rulesets
-from app.npcs.presets import PRESETS
-from app.npcs.rules import Ruleset
+from app.npcs.prompting.character import Character
+from app.npcs.rules.presets import PRESETS
+from app.npcs.rules.ruleset import Ruleset
 
 # A notification is only a hint, so nothing is kept for longer than this.
 _TRUSTED_SECONDS = 30
 _LOOK_UP = text("""
-    SELECT persona.id IS NOT NULL, chosen.id,
-           (SELECT document FROM offhours.rulesets WHERE id = chosen.id)
+    SELECT persona.display_name, left(coalesce(persona.biography, persona.seed, ''), 2000),
+           chosen.id, (SELECT document FROM offhours.rulesets WHERE id = chosen.id)
     FROM (SELECT) AS one
     LEFT JOIN offhours.personas AS persona ON persona.id = :npc,
     LATERAL (SELECT coalesce(:from_token, persona.ruleset_id, :from_request) AS id) AS chosen
@@ -31,7 +32,8 @@ _LOOK_UP = text("""
 @dataclass(frozen=True)
 class Role:
     npc_id: str
-    is_stored_persona: bool
+    stored_character: Character | None
+    """If it is a stored persona: enough of it to know its own name and description."""
     ruleset: Ruleset | None
 
 
@@ -48,9 +50,10 @@ class Casting:
         key = (self._hub.edition("roles"), npc_id, from_token, from_request)
         if (role := self._known.get(key)) is None:
             given = {"npc": npc_id, "from_token": from_token, "from_request": from_request or None}
-            ((is_stored, ruleset_id, document),) = await self._database.rows(_LOOK_UP, given)
+            ((name, about, ruleset_id, document),) = await self._database.rows(_LOOK_UP, given)
             ruleset = ruleset_id and await to_ruleset(ruleset_id, document)
-            role = self._known[key] = Role(npc_id, is_stored, ruleset)
+            stored = Character(npc_id, name, f"{name}. {about}") if name else None
+            role = self._known[key] = Role(npc_id, stored, ruleset)
         return role
 
 

@@ -2,10 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 
+from pydantic import TypeAdapter
+
 from app.kit.errors import InvalidError
-from app.npcs import steps
 from app.npcs.casting import Role
+from app.npcs.judging.verdicts import judge
+from app.npcs.prompting.inference import direct_inference
+from app.npcs.remembering import direct_recall
 from app.npcs.schemas import (
+    KEPT_SCENE,
+    KEPT_WARNINGS,
+    LAST_INSTRUCTION,
     ExecuteInference,
     ExecuteInferenceResult,
     Finalize,
@@ -16,25 +23,33 @@ from app.npcs.schemas import (
     ProcessResponse,
     QueryVector,
     Result,
+    Scene,
     Tape,
 )
 from app.runtime import Runtime
+from app.web.bodies import validate_body
 
 FindRole = Callable[[str | None], Awaitable[Role]]
 
-# Clients drop keys of the tape that they do not know, but keep `context`.
-_LAST_INSTRUCTION = "offhours"
+_SCENE = TypeAdapter(Scene)
 
 
 async def take_step(
     runtime: Runtime, npc_id: str, find_role: FindRole, request: ProcessRequest
 ) -> ProcessResponse:
     tape, result = request.tape, request.last_result
+    context = tape.context = tape.context or {}
     instruction: Instruction = IdentifyActor()
     if result is not None:
         _check_order(tape, result)
+        if tape.scene is None and KEPT_SCENE in context:
+            tape.scene = validate_body(_SCENE, context[KEPT_SCENE], "tape", "context", KEPT_SCENE)
         instruction = await _follow(runtime, npc_id, find_role, tape, result)
-    tape.context = (tape.context or {}) | {_LAST_INSTRUCTION: instruction.type}
+    else:
+        context.pop(KEPT_SCENE, None)
+        if tape.scene:
+            context[KEPT_SCENE] = tape.scene.model_dump(exclude_none=True)
+    tape.context = (tape.context or {}) | {LAST_INSTRUCTION: instruction.type}
     return ProcessResponse(instruction=instruction, tape=tape)
 
 
@@ -48,22 +63,29 @@ async def _follow(
             )
         tape.actor, tape.persona = result.actor, tape.persona or result.actor.persona
         if tape.has_memory:
-            return QueryVector(**dict(steps.direct_recall(tape)))
+            return QueryVector(**dict(direct_recall(tape)))
     elif not isinstance(result, ExecuteInferenceResult):
         tape.memories, tape.vector_queried = result.memories, True
 
     role = await find_role(tape.ruleset_id)
     if isinstance(result, ExecuteInferenceResult):
         tape.generated_output = result.generated_output
-        verdict, change = await steps.judge(runtime, role, tape, result.generated_output)
+        verdict, change = await judge(runtime, role, tape, result.generated_output)
+        verdict.warnings[:0] = _kept_warnings(tape)
         return Finalize(**dict(verdict), state_transform=change)
-    inference = await steps.direct_inference(runtime, role, tape, tape.persona, tape.memories)
+    inference = await direct_inference(runtime, role, tape, tape.memories)
     tape.prompt, tape.constraints = inference.prompt, inference.constraints
+    tape.context = (tape.context or {}) | {KEPT_WARNINGS: inference.warnings}
     return ExecuteInference(**dict(inference))
 
 
+def _kept_warnings(tape: Tape) -> list[str]:
+    kept = (tape.context or {}).get(KEPT_WARNINGS)
+    return [text for text in kept if isinstance(text, str)] if isinstance(kept, list) else []
+
+
 def _check_order(tape: Tape, result: Result) -> None:
-    last = (tape.context or {}).get(_LAST_INSTRUCTION)
+    last = (tape.context or {}).get(LAST_INSTRUCTION)
     if result.type != f"{last}Result":
         state = f"its last instruction was {str(last)[:40]}" if last else "it has not been started"
         raise InvalidError(

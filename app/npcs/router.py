@@ -5,8 +5,12 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from app.kit.fields import Id
-from app.npcs import process, steps
+from app.npcs import process
 from app.npcs.casting import Casting, Role
+from app.npcs.judging.verdicts import judge
+from app.npcs.prompting.inference import direct_inference
+from app.npcs.remembering import direct_recall
+from app.npcs.rules.validators import applying_rules
 from app.npcs.schemas import (
     BridgeRequest,
     ContextRequest,
@@ -19,7 +23,6 @@ from app.npcs.schemas import (
     VerdictRequest,
     VerdictResponse,
 )
-from app.npcs.validators import applying_rules
 from app.web.bodies import JsonRoute
 from app.web.dependencies import runtime_of
 from app.web.tokens import grant_of
@@ -36,23 +39,21 @@ async def take_step(request: Request, npc_id: Id, body: ProcessRequest) -> Respo
     return Response(step.model_dump_json(exclude_none=True), media_type="application/json")
 
 
-@router.post("/npcs/{npc_id}/directive", name="plan_recall")
-async def direct_recall(npc_id: Id, body: DirectiveRequest) -> DirectiveResponse:
-    return DirectiveResponse(memory_recall=steps.direct_recall(body))
+@router.post("/npcs/{npc_id}/directive", response_model_exclude_none=True)
+async def plan_recall(npc_id: Id, body: DirectiveRequest) -> DirectiveResponse:
+    return DirectiveResponse(memory_recall=direct_recall(body))
 
 
-@router.post("/npcs/{npc_id}/context", name="plan_inference")
-async def direct_inference(request: Request, npc_id: Id, body: ContextRequest) -> Inference:
+@router.post("/npcs/{npc_id}/context")
+async def plan_inference(request: Request, npc_id: Id, body: ContextRequest) -> Inference:
     role = await _role(request, npc_id, body.ruleset_id)
-    return await steps.direct_inference(
-        runtime_of(request), role, body, body.persona, body.memories
-    )
+    return await direct_inference(runtime_of(request), role, body, body.memories)
 
 
-@router.post("/npcs/{npc_id}/verdict", response_model_exclude_none=True)
-async def judge(request: Request, npc_id: Id, body: VerdictRequest) -> VerdictResponse:
+@router.post("/npcs/{npc_id}/verdict", name="judge", response_model_exclude_none=True)
+async def give_verdict(request: Request, npc_id: Id, body: VerdictRequest) -> VerdictResponse:
     role = await _role(request, npc_id, body.ruleset_id)
-    verdict, change = await steps.judge(runtime_of(request), role, body, body.generated_output)
+    verdict, change = await judge(runtime_of(request), role, body, body.generated_output)
     return VerdictResponse(**dict(verdict), state_delta=change)
 
 
@@ -62,8 +63,8 @@ async def validate_for_npc(request: Request, npc_id: Id, body: BridgeRequest) ->
     ruleset = (await _role(request, npc_id, body.ruleset_id)).ruleset
     if ruleset is None:
         return Validity(valid=False, reason="With no ruleset, no action is allowed.")
-    objection = await applying_rules(
-        partial(ruleset.objection_to, body.action, body.context.npc_state)
+    objection, _ = await applying_rules(
+        partial(ruleset.rule_on, body.action, body.context.npc_state)
     )
     return Validity(valid=objection is None, reason=objection)
 
@@ -76,4 +77,4 @@ async def validate(request: Request, body: BridgeRequest) -> Validity:
 async def _role(request: Request, npc_id: str, ruleset_id: str | None) -> Role:
     casting: Casting = request.state.casting
     grant = grant_of(request)
-    return await casting.look_up(npc_id, grant.ruleset_id if grant else None, ruleset_id)
+    return await casting.look_up(npc_id, grant.ruleset_for(npc_id) if grant else None, ruleset_id)

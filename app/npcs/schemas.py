@@ -7,22 +7,33 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
 from app.kit.fields import Id, Input, Prose
+from app.kit.wall_time import DAY_MINUTES, to_minutes
 
 _LARGEST_OBJECT = 64_000
 
+# Clients drop keys of the tape that they do not know, but keep `context`.
+LAST_INSTRUCTION, KEPT_SCENE, KEPT_WARNINGS = "offhours", "offhoursScene", "offhoursWarnings"
+OWN_CONTEXT_KEYS = ("memory", LAST_INSTRUCTION, KEPT_SCENE, KEPT_WARNINGS)
 
-def _check_size(value: Any) -> Any:
+
+def check_size(value: Any) -> Any:
     if len(to_json(value)) > _LARGEST_OBJECT:
         raise ValueError(f"may take {_LARGEST_OBJECT} bytes of JSON at most")
     return value
 
 
-Object = Annotated[dict[str, Any], AfterValidator(_check_size)]
+def _check_context(context: dict[str, Any]) -> dict[str, Any]:
+    check_size({key: item for key, item in context.items() if key not in OWN_CONTEXT_KEYS})
+    return context
+
+
+Object = Annotated[dict[str, Any], AfterValidator(check_size)]
 Character = Prose | Object
 Observation = Annotated[str, Field(min_length=1, max_length=8000)]
 RulesetId = Id | Literal[""] | None
 # Were an empty string signed, a client that drops it would hold an action that differs.
 Filled = Annotated[str | None, AfterValidator(lambda text: text or None)]
+Label = Annotated[str, Field(max_length=200)]
 
 
 class Wire(BaseModel):
@@ -35,11 +46,49 @@ class WireRequest(Wire, Input):
     model_config = ConfigDict(extra="ignore")
 
 
+class GameTime(Wire):
+    day: Annotated[int, Field(ge=1, le=10**9, description="Day 1 is a Monday.")]
+    time: Annotated[str, Field(pattern=r"^([01]?[0-9]|2[0-3]):[0-5][0-9]$")]
+    label: Label | None = Field(None, description="The game's own words for it, such as `dusk`.")
+
+    @property
+    def minutes(self) -> int:
+        return (self.day - 1) * DAY_MINUTES + to_minutes(self.time)
+
+
+class Speaker(Wire):
+    id: Label | None = None
+    name: Label | None = None
+    kind: Literal["player", "npc", "event"] = "player"
+
+    @property
+    def key(self) -> str | None:
+        return self.id or self.name or None
+
+
+_THE_PLAYER = Speaker()
+
+
+class SpokenLine(Wire):
+    speaker: Label = Field("", description="A name. The NPC's own lines have its name or its id.")
+    text: Annotated[str, Field(max_length=8000)] = ""
+
+
+class Scene(Wire):
+    history: Annotated[list[SpokenLine], Field(max_length=200)] = []
+    speaker: Speaker | None = None
+    now: GameTime | None = None
+    turn_id: Label | None = Field(None, description="It becomes the signature's `jti`.")
+
+
 class Memory(Wire):
     text: Prose = ""
     type: Annotated[str, Field(max_length=100)] = "observation"
     importance: FiniteFloat = 0.5
     similarity: FiniteFloat | None = None
+    speaker_id: Label | None = Field(None, description="Recalled for this speaker alone.")
+    shared: bool | None = Field(None, description="Recalled for everyone, whoever said it.")
+    at: GameTime | None = None
 
 
 Memories = Annotated[list[Memory], Field(max_length=100)]
@@ -58,21 +107,34 @@ class Constraints(Wire):
     json_schema: dict[str, Any] | None = None
 
 
-class Scene(Wire):
-    """What the game says of this moment."""
+class Moment(Wire):
+    """What the game says in every request of a turn."""
 
     observation: Observation
     npc_state: Object = {}
-    context: Object | None = None
+    context: Annotated[dict[str, Any], AfterValidator(_check_context)] | None = None
     ruleset_id: RulesetId = None
+    persona: Character | None = None
+    scene: Scene | None = None
+
+    @property
+    def speaker(self) -> Speaker:
+        return (self.scene and self.scene.speaker) or _THE_PLAYER
+
+    @property
+    def now(self) -> GameTime | None:
+        return self.scene.now if self.scene else None
+
+    @property
+    def history(self) -> list[SpokenLine]:
+        return self.scene.history if self.scene else []
 
     @property
     def has_memory(self) -> bool:
         return (self.context or {}).get("memory") is not False
 
 
-class Tape(Scene):
-    persona: Character | None = None
+class Tape(Moment):
     memories: Memories = []
     vector_queried: bool | None = None
     actor: Actor | None = None
@@ -116,17 +178,28 @@ class MemoryRecall(Wire):
     query: str
     limit: int
     threshold: float
+    speaker_id: str | None = None
+
+
+class ChatMessage(Wire):
+    role: Literal["system", "user", "assistant"]
+    content: str
 
 
 class Inference(Wire):
     prompt: str
+    messages: list[ChatMessage] = Field(description="The same, for a chat model.")
     constraints: Constraints
+    warnings: list[str]
 
 
 class Verdict(Wire):
     valid: bool
     signature: str = Field(description="Empty when the verdict is not valid.")
     dialogue: str = Field(description="When the verdict is not valid, the reason.")
+    speech: str = Field(description="The cleaned words, even when the action was refused.")
+    reason: str | None = None
+    warnings: list[str]
     action: Action | None = None
     memory_store: list[Memory]
 
@@ -156,7 +229,7 @@ class ProcessResponse(Wire):
     tape: Tape
 
 
-class DirectiveRequest(Scene, WireRequest):
+class DirectiveRequest(Moment, WireRequest):
     pass
 
 
@@ -164,12 +237,11 @@ class DirectiveResponse(Wire):
     memory_recall: MemoryRecall
 
 
-class ContextRequest(Scene, WireRequest):
+class ContextRequest(Moment, WireRequest):
     memories: Memories = []
-    persona: Character | None = None
 
 
-class VerdictRequest(Scene, WireRequest):
+class VerdictRequest(Moment, WireRequest):
     generated_output: Prose | None = None
 
 

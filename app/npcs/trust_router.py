@@ -1,19 +1,21 @@
 """What lets others trust the mind: its status, its public key, its tokens and signed souls."""
 
 import asyncio
+import re
+from itertools import filterfalse
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from app.kit.errors import InvalidError
-from app.kit.fields import Id, Input, check_depth
+from app.kit.errors import ForbiddenError, InvalidError
+from app.kit.fields import Id, Input, check_depth, check_id
 from app.kit.signing import digest
 from app.kit.text import clean
 from app.npcs.schemas import Signature, SignedSoul, SoulToSign, Status, Validity
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
-from app.web.tokens import Grant, IssuedToken, Lifetime, issue
+from app.web.tokens import Grant, IssuedToken, Lifetime, grant_of, issue
 
 router = APIRouter(tags=["npcs"], route_class=JsonRoute)
 
@@ -29,22 +31,42 @@ async def get_public_keys(runtime: RuntimeDep) -> dict[str, list[dict[str, Any]]
     return {"keys": [runtime.signer.public_jwk]}
 
 
+def _check_id_or_prefix(name: str) -> str:
+    check_id(re.sub(r"\*\Z", "_", name))
+    return name
+
+
+IdOrPrefix = Annotated[str, AfterValidator(_check_id_or_prefix)]
+
+
 class NpcTokenCreate(Input):
-    npc_ids: Annotated[list[Id], Field(min_length=1, max_length=100)]
+    npc_ids: Annotated[list[IdOrPrefix], Field(min_length=1, max_length=100)] = Field(
+        description="Ids, or prefixes such as `bandit_*`."
+    )
     ruleset_id: Id | None = Field(
         None, description="It outranks any other. Set it in a shipped game."
     )
+    rulesets: Annotated[dict[IdOrPrefix, Id], Field(max_length=100)] = Field(
+        {}, description="For some of the NPCs, by id or prefix, in place of `ruleset_id`."
+    )
+    souls: bool = Field(False, description="It may also sign and verify these NPCs' souls.")
     ttl_seconds: Lifetime = 3600
 
 
 @router.post("/v1/npc-tokens", status_code=201)
 async def create_npc_token(runtime: RuntimeDep, body: NpcTokenCreate) -> IssuedToken:
     """A token that opens only these NPCs' protocol routes."""
-    return issue(runtime, Grant(npc_ids=body.npc_ids, ruleset_id=body.ruleset_id), body.ttl_seconds)
+    grant = Grant(**body.model_dump(exclude={"ttl_seconds"}))
+    for name in filterfalse(grant.opens, body.rulesets):
+        raise InvalidError("invalid_request", f"rulesets: {name!r} is not among `npc_ids`.")
+    return issue(runtime, grant, body.ttl_seconds)
 
 
 @router.post("/v1/souls/sign")
-async def sign_soul(runtime: RuntimeDep, body: SoulToSign) -> Signature:
+async def sign_soul(request: Request, runtime: RuntimeDep, body: SoulToSign) -> Signature:
+    grant, npc_id = grant_of(request), body.soul.get("npcId")
+    if grant and not (isinstance(npc_id, str) and grant.opens(npc_id)):
+        raise ForbiddenError("forbidden", "This token signs only souls whose `npcId` it opens.")
     return Signature(signature=runtime.signer.sign("soul", {"soul_hash": await _hash(body)}))
 
 

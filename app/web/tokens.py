@@ -23,6 +23,7 @@ _CONVERSATION_ROUTES = {
 _NPC_ROUTE = re.compile(
     r"/npcs/([^/]+)/(?:process|directive|context|verdict)|/bridge/validate/([^/]+)"
 )
+_SOUL_ROUTES = ("/v1/souls/sign", "/v1/souls/verify")
 _BEGAN_AT = text(
     "SELECT created_at FROM offhours.conversations WHERE persona_id = :persona AND id = :key"
 )
@@ -45,14 +46,27 @@ class Grant(BaseModel):
     """An erased conversation that is begun again is a new one, which old tokens do not open."""
     npc_ids: list[str] = []
     ruleset_id: str | None = None
+    rulesets: dict[str, str] = {}
+    souls: bool = False
+
+    def opens(self, npc_id: str) -> bool:
+        return any(_covers(name, npc_id) for name in self.npc_ids)
+
+    def ruleset_for(self, npc_id: str) -> str | None:
+        """Its own id outranks a prefix, and a longer prefix a shorter one."""
+        names = [name for name in self.rulesets if _covers(name, npc_id)]
+        closest = max(names, key=lambda name: (name == npc_id, len(name)), default="")
+        return self.rulesets.get(closest, self.ruleset_id)
 
     def check_route(self, method: str, path: str) -> None:
         if self.conversation_id:
             own = f"/v1/personas/{self.persona_id}/conversations/{self.conversation_id}"
             allowed = path.startswith(own) and (method, path[len(own) :]) in _CONVERSATION_ROUTES
+        elif path in _SOUL_ROUTES:
+            allowed = self.souls and method == "POST"
         else:
             route = _NPC_ROUTE.fullmatch(path) if method == "POST" else None
-            allowed = route is not None and (route[1] or route[2]) in self.npc_ids
+            allowed = route is not None and self.opens(route[1] or route[2])
         if not allowed:
             raise ForbiddenError("forbidden", "This token does not open that route.")
 
@@ -64,6 +78,10 @@ class Grant(BaseModel):
             return False
         key = {"persona": self.persona_id, "key": self.conversation_id}
         return [row[0] for row in await runtime.database.rows(_BEGAN_AT, key)] != [self.began_at]
+
+
+def _covers(name: str, npc_id: str) -> bool:
+    return npc_id.startswith(name[:-1]) if name.endswith("*") else name == npc_id
 
 
 def issue(runtime: Runtime, grant: Grant, seconds: int) -> IssuedToken:

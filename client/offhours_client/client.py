@@ -8,7 +8,7 @@ from offhours_client import types
 from offhours_client.events import follow
 from offhours_client.npc.mind import Mind
 from offhours_client.personas import PersonaClient
-from offhours_client.resource import Resource, segment
+from offhours_client.resource import Resource, given, segment
 from offhours_client.transport import Transport
 
 DEFAULT_URL = "http://127.0.0.1:8080"
@@ -62,10 +62,22 @@ class Offhours(Resource):
         return cast(types.Persona, await self._call("POST", "/personas/import", card, **query))
 
     async def create_npc_token(
-        self, npc_ids: list[str], ruleset_id: str | None = None, ttl_seconds: int = 3600
+        self,
+        npc_ids: list[str],
+        ruleset_id: str | None = None,
+        ttl_seconds: int = 3600,
+        *,
+        rulesets: dict[str, str] | None = None,
+        souls: bool = False,
     ) -> types.Token:
-        """For a shipped game. It opens only these NPCs' protocol routes, under that ruleset."""
-        body = {"npc_ids": npc_ids, "ruleset_id": ruleset_id, "ttl_seconds": ttl_seconds}
+        """For a shipped game. It opens only these NPCs, named by id or by a prefix: `bandit_*`."""
+        body = given(
+            npc_ids=npc_ids,
+            ruleset_id=ruleset_id,
+            ttl_seconds=ttl_seconds,
+            rulesets=rulesets,
+            souls=souls or None,
+        )
         return cast(types.Token, await self._call("POST", "/npc-tokens", body))
 
     def availability(self) -> AsyncIterator[types.Json]:

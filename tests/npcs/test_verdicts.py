@@ -16,7 +16,7 @@ from tests.support.api import ok, refused
         (wish("SHRUG")[:-2], "Very well.", None),
         ('{"dialogue": "Halt,\twho go', "Halt,\twho go", None),
         ('{"dialogue": "Caf\\u00', "Caf", None),
-        ("[sighs] Move along.", "[sighs] Move along.", None),
+        ("[sighs] Move along.", "Move along.", None),
         (wish("none"), "Very well.", None),
         (wish("SHRUG", target="", reason=""), "Very well.", {"type": "SHRUG"}),
         (wish("SHRUG", payload={"coins": 99}), "Very well.", {"type": "SHRUG"}),
@@ -41,7 +41,8 @@ def test_unusable_output_gets_a_reason_and_changes_nothing(mind):
         (wish("CHARGE", payload={"coins": 10}), "coins"),
     ]:
         verdict = judge(mind, output)
-        assert cause in verdict.pop("dialogue")
+        assert cause in verdict["dialogue"] == verdict["reason"]
+        verdict = {key: verdict[key] for key in ("valid", "signature", "memoryStore", "stateDelta")}
         assert verdict == {"valid": False, "signature": "", "memoryStore": [], "stateDelta": {}}
 
 

@@ -54,6 +54,8 @@ class Speakers:
     user: str | None
     acts: bool
     """Its author wants stage directions and markup."""
+    others: tuple[str, ...] = ()
+    """Anyone else for whom the model may write a line."""
 
 
 def calls_for_actions(examples: Sequence[str], orders: Sequence[str]) -> bool:
@@ -115,7 +117,7 @@ def _her_lines(text: str, speakers: Speakers) -> list[str]:
     if ":" not in text and "：" not in text:  # Most replies are spared compiling the names.
         return [_STAMP.sub("", line.strip(" \t\r")) for line in text.split("\n")]
     hers = re.compile(f"(?:{_label(speakers.persona, 'assistant', '{{char}}')})+")
-    label = _label(speakers.user, "user", "human", "friend", "{{user}}")
+    label = _label(speakers.user, *speakers.others, "user", "human", "friend", "{{user}}")
     theirs = re.compile(rf"(?:^|(?<=[.!?…] )|(?<=[。！？])){label}(?=\S)")
     lines: list[str] = []
     is_echoing = False

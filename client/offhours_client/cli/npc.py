@@ -22,6 +22,7 @@ from offhours_client.npc import (
     process_npc,
 )
 from offhours_client.npc.state import Npc, thaw
+from offhours_client.terminal import printable
 from offhours_client.types import Json
 
 
@@ -46,7 +47,9 @@ def add_folder_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help="a GGUF file, owner/repo/file.gguf, or an endpoint's model")
+    parser.add_argument(
+        "--model", help="an alias such as smollm2-135m, a GGUF file, or an endpoint's model"
+    )
     parser.add_argument("--endpoint", help="an OpenAI-compatible URL; the key is OPENAI_API_KEY")
     parser.add_argument("--seed", type=int, help="makes a local model's answers repeatable")
 
@@ -71,29 +74,35 @@ async def run(server: Offhours, args: argparse.Namespace) -> int:
     args.folder.load(store)
     npc = store.state.npc.by_id.get(args.npc_id, Npc())
     persona, state = args.persona or npc.persona, {**npc.state, **args.state}
-    store.dispatch(SetNpc(args.npc_id, persona, state, args.ruleset or npc.ruleset_id))
+    ruleset_id = args.ruleset or npc.ruleset_id
+    store.dispatch(SetNpc(args.npc_id, persona, state, ruleset_id, npc.history))
     await server.mind.status()  # A server that is down is told of before a model is downloaded.
     args.folder.save(store)
     async with cortex_from(args) as cortex:
         unsubscribe = store.subscribe(show_loading)
         await load_cortex(store, cortex)
         unsubscribe()
-        async for text in _player_lines(args.say):
+        warned: set[str] = set()
+        async for text in player_lines(args.say):
             verdict = await process_npc(store, args.npc_id, text, cortex, memory)
             args.folder.save(store)
             print(_describe(args.npc_id, verdict), flush=True)
+            for warning in set(verdict.warnings) - warned:
+                print(f"[warning] {printable(warning)}", file=sys.stderr)
+                warned.add(warning)
     return 0
 
 
 def _describe(npc_id: str, verdict: Verdict) -> str:
     words = "".join(char if char.isprintable() else " " for char in verdict.dialogue)
     if not verdict.valid:
-        return f"[blocked] {words}"
+        speech = f"{npc_id}: {printable(verdict.speech)}\n" if verdict.speech else ""
+        return f"{speech}[blocked] {words}"
     deed = f"\n[action] {json.dumps(thaw(verdict.action))}" if verdict.action else ""
     return f"{npc_id}: {words}{deed}"
 
 
-async def _player_lines(given: list[str] | None) -> AsyncIterator[str]:
+async def player_lines(given: list[str] | None = None) -> AsyncIterator[str]:
     for text in given or ():
         yield text
     while not given and (line := await _read_line()):

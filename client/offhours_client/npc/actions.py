@@ -5,7 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 from offhours_client.errors import NpcError
-from offhours_client.npc.state import Frozen, Line, Npc, Run, State, Verdict, freeze
+from offhours_client.npc.scene import Speaker
+from offhours_client.npc.state import (
+    Frozen,
+    Line,
+    MemorySlice,
+    Npc,
+    NpcSlice,
+    Run,
+    State,
+    Verdict,
+    freeze,
+)
 
 _RUNS_KEPT = 100
 _LINES_KEPT = 200
@@ -23,10 +34,12 @@ class SetNpc:
     persona: str | Frozen | None = None
     state: Frozen = field(default_factory=dict)
     ruleset_id: str | None = None
+    history: tuple[Line, ...] = ()
 
     def reduce(self, state: State) -> State:
-        npc = Npc(freeze(self.persona), freeze(self.state), self.ruleset_id)
-        return ActivateNpc(self.npc_id).reduce(_with_npc(state, self.npc_id, npc))
+        npc = Npc(freeze(self.persona), freeze(self.state), self.ruleset_id, self.history)
+        state = _with_npc(_dropping_runs(state, self.npc_id), self.npc_id, npc)
+        return ActivateNpc(self.npc_id).reduce(state)
 
 
 @dataclass(frozen=True)
@@ -45,7 +58,8 @@ class RemoveNpc:
     def reduce(self, state: State) -> State:
         others = {key: npc for key, npc in state.npc.by_id.items() if key != self.npc_id}
         active_id = state.npc.active_id if state.npc.active_id in others else None
-        return replace(state, npc=replace(state.npc, by_id=freeze(others), active_id=active_id))
+        state = _dropping_runs(state, self.npc_id)
+        return replace(state, npc=NpcSlice(freeze(others), active_id))
 
 
 @dataclass(frozen=True)
@@ -63,13 +77,37 @@ class UpdateNpcState:
 
 
 @dataclass(frozen=True)
+class Restored:
+    npcs: NpcSlice
+
+    def reduce(self, state: State) -> State:
+        return replace(_dropping_runs(state, None), npc=self.npcs, memory=MemorySlice())
+
+
+@dataclass(frozen=True)
+class Forgot:
+    npc_id: str
+    history: tuple[Line, ...]
+    """What is left of it."""
+
+    def reduce(self, state: State) -> State:
+        # Its runs go too, since their prompts quote what it knew. One under way is thereby dropped.
+        runs = {key: run for key, run in state.directive.runs.items() if run.npc_id != self.npc_id}
+        state = replace(_with_runs(state, runs), memory=MemorySlice())
+        npc = state.npc.by_id.get(self.npc_id)
+        return _with_npc(state, self.npc_id, replace(npc, history=self.history)) if npc else state
+
+
+@dataclass(frozen=True)
 class RunStarted:
     run_id: str
     npc_id: str
     observation: str
 
     def reduce(self, state: State) -> State:
-        kept = dict(list(state.directive.runs.items())[1 - _RUNS_KEPT :])
+        runs = state.directive.runs
+        latest = set(list(runs)[1 - _RUNS_KEPT :])
+        kept = {key: run for key, run in runs.items() if key in latest or run.status == "running"}
         return _with_runs(state, kept | {self.run_id: Run(self.npc_id, self.observation)})
 
 
@@ -93,11 +131,15 @@ class VerdictReached:
     npc_id: str
     observation: str
     verdict: Verdict
+    speaker: Speaker | None = None
 
     def reduce(self, state: State) -> State:
         verdict, npc = self.verdict, state.npc.by_id.get(self.npc_id, Npc())
         if verdict.valid:
-            lines = (Line("player", self.observation), Line("npc", verdict.dialogue))
+            lines = (
+                Line("player", self.observation, self.speaker),
+                Line("npc", verdict.dialogue, self.speaker),
+            )
             npc = replace(
                 npc,
                 state=freeze({**npc.state, **verdict.state_transform}),
@@ -127,6 +169,16 @@ def npc_of(state: State, npc_id: str) -> Npc:
     if npc_id not in state.npc.by_id:
         raise NpcError(f"The store has no NPC {npc_id!r}. Dispatch SetNpc first.")
     return state.npc.by_id[npc_id]
+
+
+def _dropping_runs(state: State, npc_id: str | None) -> State:
+    """Those under way for one NPC, or for all. Their verdicts are about a world that is gone."""
+    dropped = {
+        key: replace(run, status="dropped")
+        for key, run in state.directive.runs.items()
+        if run.status == "running" and npc_id in (None, run.npc_id)
+    }
+    return _with_runs(state, {**state.directive.runs, **dropped})
 
 
 def _with_npc(state: State, npc_id: str, npc: Npc) -> State:

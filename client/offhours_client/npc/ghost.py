@@ -1,10 +1,10 @@
-"""Unattended play-tests, on a copy of an NPC."""
+"""Unattended play-tests, on copies of NPCs."""
 
 from collections.abc import AsyncIterator
 
 from offhours_client.errors import NpcError
-from offhours_client.npc.actions import SetNpc, SliceChanged, UpdateNpcState
-from offhours_client.npc.in_memory import InMemory
+from offhours_client.npc.actions import Restored, SetNpc, SliceChanged, UpdateNpcState
+from offhours_client.npc.memory.in_memory import InMemory
 from offhours_client.npc.ports import Cortex, MemoryEngine
 from offhours_client.npc.process import load_cortex, process_npc
 from offhours_client.npc.state import GhostResult, GhostSlice, Npc, thaw
@@ -32,7 +32,8 @@ async def run_ghost(
     try:
         await load_cortex(store, cortex)
         scratch = scratch or InMemory()
-        await scratch.store(npc_id, await memory.all(npc_id) if memory else [])
+        for one in {npc_id, *(step.npc_id or npc_id for step in suite.steps)}:
+            await scratch.store(one, await memory.all(one) if memory else [])
         async for result in _play(_copy(store, npc_id, suite), npc_id, suite, cortex, scratch):
             results.append(result)
             report()
@@ -44,6 +45,7 @@ async def run_ghost(
 
 def _copy(store: Store, npc_id: str, suite: Suite) -> Store:
     npc, copy = store.state.npc.by_id.get(npc_id, Npc()), Store(store.server)
+    copy.dispatch(Restored(store.state.npc))
     state = {**npc.state, **(suite.state or {})}
     copy.dispatch(
         SetNpc(npc_id, suite.persona or npc.persona, state, suite.ruleset_id or npc.ruleset_id)
@@ -54,8 +56,12 @@ def _copy(store: Store, npc_id: str, suite: Suite) -> Store:
 async def _play(
     copy: Store, npc_id: str, suite: Suite, cortex: Cortex, memory: MemoryEngine
 ) -> AsyncIterator[GhostResult]:
+    speaker, now = None, None
     for step in suite.steps:
+        npc_id, speaker, now = step.npc_id or npc_id, step.speaker or speaker, step.now or now
         copy.dispatch(UpdateNpcState(npc_id, step.state))
-        verdict = await process_npc(copy, npc_id, step.observation, cortex, memory)
-        state = thaw(copy.state.npc.by_id[npc_id].state)
-        yield GhostResult(step.observation, verdict, tuple(step.failures(verdict, state)))
+        verdict = await process_npc(
+            copy, npc_id, step.observation, cortex, memory, speaker=speaker, now=now
+        )
+        failures = step.failures(verdict, thaw(copy.state.npc.by_id[npc_id].state))
+        yield GhostResult(step.observation, verdict, tuple(failures), step.label)

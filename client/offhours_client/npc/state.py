@@ -2,17 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from offhours_client.npc.ports import Memory
+from offhours_client.npc.scene import Speaker
 
 Frozen = Mapping[str, Any]
 
 
+class _FrozenDict(dict[str, Any]):
+    """A dict, so that `json.dumps` and other libraries take it as plain data."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("The store's state cannot be changed in place. Dispatch an action.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
 def freeze(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return MappingProxyType({key: freeze(item) for key, item in value.items()})
+        return _FrozenDict({key: freeze(item) for key, item in value.items()})
     return tuple(map(freeze, value)) if isinstance(value, list | tuple) else value
 
 
@@ -24,7 +37,7 @@ def thaw(value: Any) -> Any:
 
 
 def _empty() -> Any:
-    return MappingProxyType({})
+    return _FrozenDict()
 
 
 @dataclass(frozen=True)
@@ -36,12 +49,23 @@ class Verdict:
     action: Frozen | None = None
     memory_store: tuple[Memory, ...] = ()
     state_transform: Frozen = field(default_factory=_empty)
+    speech: str = ""
+    """What the NPC says, even when its action was refused."""
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+    turn_id: str | None = None
+    """The signature's `jti`."""
+    is_stale: bool = False
+    """The body dropped it, because the NPC changed while the model was running."""
 
 
 @dataclass(frozen=True)
 class Line:
     speaker: Literal["player", "npc"]
+    """`npc` for its own lines, and `player` for those that it hears."""
     text: str
+    partner: Speaker | None = None
+    """Whom the exchange was with."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +88,13 @@ class NpcSlice:
 class Run:
     npc_id: str
     observation: str
-    status: Literal["running", "completed", "blocked", "failed"] = "running"
+    status: Literal["running", "completed", "blocked", "failed", "dropped"] = "running"
     recall: Frozen | None = None
     prompt: str | None = None
     verdict: Verdict | None = None
     error: str | None = None
+    speech: str = ""
+    """What has been streamed so far."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +142,7 @@ class GhostResult:
     observation: str
     verdict: Verdict | None
     failures: tuple[str, ...]
+    label: str | None = None
 
     @property
     def passed(self) -> bool:

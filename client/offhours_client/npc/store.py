@@ -1,5 +1,7 @@
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from offhours_client.npc.actions import Action
 from offhours_client.npc.state import State
@@ -17,6 +19,13 @@ class Store:
         self.server = server
         self._state = State()
         self._listeners: dict[object, Listener] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.writing = asyncio.Lock()
+        """Held while state and memories change together, so that a save never has half a turn."""
+
+    def turn_of(self, npc_id: str) -> asyncio.Lock:
+        """An NPC takes one turn at a time, in the order asked."""
+        return self._turns.setdefault(npc_id, asyncio.Lock())
 
     @property
     def state(self) -> State:

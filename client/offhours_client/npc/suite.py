@@ -7,7 +7,9 @@ from pathlib import Path
 from types import NoneType
 
 from offhours_client.errors import NpcError
-from offhours_client.npc.files import Kinds, check_object, read_json
+from offhours_client.npc.keeping.files import Kinds, check_object, read_json
+from offhours_client.npc.keeping.records import read_speaker, read_time
+from offhours_client.npc.scene import GameTime, Speaker
 from offhours_client.npc.state import Verdict
 from offhours_client.types import Json
 
@@ -18,11 +20,20 @@ _SUITE: Kinds = {
     "rulesetId": (str,),
     "steps": (list,),
 }
-_STEP: Kinds = {"observation": (str,), "state": (dict,), "expect": (dict,)}
+_STEP: Kinds = {
+    "observation": (str,),
+    "npcId": (str,),
+    "speaker": (dict,),
+    "now": (dict,),
+    "state": (dict,),
+    "label": (str,),
+    "expect": (dict,),
+}
 _EXPECT: Kinds = {
     "valid": (bool,),
     "action": (str, NoneType),
     "dialogueContains": (str, list),
+    "dialogueContainsAny": (list,),
     "dialogueLacks": (str, list),
     "state": (dict,),
 }
@@ -34,6 +45,10 @@ class Step:
     state: Json
     """What the game changes before the player speaks."""
     expect: Json
+    npc_id: str | None = None
+    speaker: Speaker | None = None
+    now: GameTime | None = None
+    label: str | None = None
 
     def failures(self, verdict: Verdict, state: Json) -> Iterator[str]:
         if verdict.valid != self.expect.get("valid", True):
@@ -41,16 +56,21 @@ class Step:
         action = verdict.action["type"] if verdict.action else None
         if (wanted := self.expect.get("action", action)) != action:
             yield f"Expected {wanted or 'no action'}, got {action or 'no action'}."
-        said = verdict.dialogue.casefold()
-        for phrase in _phrases(self.expect, "dialogueContains"):
-            if phrase.casefold() not in said:
-                yield f"The dialogue lacks {phrase!r}."
-        for phrase in _phrases(self.expect, "dialogueLacks"):
-            if phrase.casefold() in said:
-                yield f"The dialogue contains {phrase!r}."
+        yield from self._wrong_words(verdict.dialogue.casefold())
         for name, value in self.expect.get("state", {}).items():
             if (actual := state.get(name)) != value:
                 yield f"Expected {name} to be {json.dumps(value)}, got {json.dumps(actual)}."
+
+    def _wrong_words(self, said: str) -> Iterator[str]:
+        for phrase in _phrases(self.expect, "dialogueContains"):
+            if phrase.casefold() not in said:
+                yield f"The dialogue lacks {phrase!r}."
+        choices = _phrases(self.expect, "dialogueContainsAny")
+        if choices and not any(phrase.casefold() in said for phrase in choices):
+            yield f"The dialogue has none of {choices}."
+        for phrase in _phrases(self.expect, "dialogueLacks"):
+            if phrase.casefold() in said:
+                yield f"The dialogue contains {phrase!r}."
 
 
 @dataclass(frozen=True)
@@ -75,10 +95,18 @@ def _to_step(value: object, where: str) -> Step:
     if not step["observation"].strip():
         raise NpcError(f"{where}: 'observation' is empty.")
     expect = check_object(step.get("expect", {}), f"{where}: 'expect'", _EXPECT)
-    for name in ("dialogueContains", "dialogueLacks"):
+    for name in ("dialogueContains", "dialogueContainsAny", "dialogueLacks"):
         if not all(isinstance(phrase, str) and phrase for phrase in _phrases(expect, name)):
             raise NpcError(f"{where}: each phrase of {name!r} must be text, and not empty.")
-    return Step(step["observation"], step.get("state", {}), expect)
+    return Step(
+        step["observation"],
+        step.get("state", {}),
+        expect,
+        step.get("npcId"),
+        read_speaker(step.get("speaker"), where),
+        read_time(step.get("now"), where),
+        step.get("label"),
+    )
 
 
 def _phrases(expect: Json, name: str) -> list[str]:

@@ -6,8 +6,8 @@ from app.kit.errors import ConflictError, NotFoundError
 from app.kit.fields import Id
 from app.npcs.casting import stored_ruleset, to_ruleset
 from app.npcs.models import rulesets
-from app.npcs.presets import PRESETS
-from app.npcs.rules import Ruleset
+from app.npcs.rules.presets import PRESETS
+from app.npcs.rules.ruleset import Ruleset
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor

@@ -5,11 +5,11 @@ import importlib.util
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from offhours_client.npc.embedder import Embedder, LocalEmbedder
+from offhours_client.npc.memory.embedder import Embedder, LocalEmbedder
 from offhours_client.npc.ports import Memory
 
 _Vector = Mapping[Any, float]
@@ -22,7 +22,7 @@ class InMemory:
         if embedder is None and importlib.util.find_spec("fastembed"):
             embedder = LocalEmbedder()
         self._embed = embedder if callable(embedder) else None
-        self._by_npc: dict[str, dict[str, tuple[Memory, _Vector]]] = {}
+        self._by_npc: dict[str, dict[Hashable, tuple[Memory, _Vector]]] = {}
 
     async def recall(self, npc_id: str, query: str, limit: int, threshold: float) -> list[Memory]:
         wanted = await self._unit_vector(query)
@@ -36,8 +36,21 @@ class InMemory:
     async def store(self, npc_id: str, memories: Sequence[Memory]) -> None:
         known = self._by_npc.setdefault(npc_id, {})
         for memory in memories:
-            if memory.text not in known:
-                known[memory.text] = memory, await self._unit_vector(memory.text)
+            if memory.identity not in known:
+                known[memory.identity] = memory, await self._unit_vector(memory.text)
+
+    async def replace(self, npc_id: str, memories: Sequence[Memory]) -> None:
+        vectors = {memory.text: vector for memory, vector in self._by_npc.get(npc_id, {}).values()}
+        self._by_npc[npc_id] = {
+            memory.identity: (
+                memory,
+                vectors.get(memory.text) or await self._unit_vector(memory.text),
+            )
+            for memory in memories
+        }
+
+    async def npc_ids(self) -> list[str]:
+        return [npc_id for npc_id, known in self._by_npc.items() if known]
 
     async def all(self, npc_id: str) -> list[Memory]:
         return [memory for memory, _ in self._by_npc.get(npc_id, {}).values()]

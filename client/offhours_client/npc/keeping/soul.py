@@ -1,27 +1,19 @@
 """An NPC as one file, which the mind signs."""
 
 from pathlib import Path
-from types import NoneType
 
 from offhours_client.errors import NpcError
 from offhours_client.npc.actions import SetNpc, SliceChanged, npc_of
-from offhours_client.npc.files import Kinds, check_object, read_json, write_json
+from offhours_client.npc.keeping.files import Kinds, check_object, read_json, write_json
+from offhours_client.npc.keeping.records import IDENTITY, identity_of, read_memories
 from offhours_client.npc.ports import Memory, MemoryEngine
-from offhours_client.npc.state import SoulSlice, thaw
+from offhours_client.npc.state import SoulSlice
 from offhours_client.npc.store import Store
 from offhours_client.types import Json
 
 _VERSION = 1
 _FILE: Kinds = {"soul": (dict,), "signature": (str,)}
-_SOUL: Kinds = {
-    "version": (int,),
-    "npcId": (str,),
-    "persona": (str, dict, NoneType),
-    "state": (dict,),
-    "rulesetId": (str, NoneType),
-    "memories": (list,),
-}
-_MEMORY: Kinds = {"text": (str,), "type": (str,), "importance": (int, float)}
+_SOUL: Kinds = {"version": (int,), **IDENTITY, "memories": (list,)}
 
 
 async def export_soul(
@@ -31,11 +23,8 @@ async def export_soul(
     memories = await memory.all(npc_id) if memory else []
     soul = {
         "version": _VERSION,
-        "npcId": npc_id,
-        "persona": thaw(npc.persona),
-        "state": thaw(npc.state),
-        "rulesetId": npc.ruleset_id,
-        "memories": [{name: getattr(item, name) for name in _MEMORY} for item in memories],
+        **identity_of(npc_id, npc),
+        "memories": [item.to_wire() for item in memories],
     }
     write_json(path, {"soul": soul, "signature": await store.server.mind.sign_soul(soul)})
     _report(store, SoulSlice("exported", npc_id, str(path)))
@@ -75,8 +64,7 @@ async def _read_verified(store: Store, path: str | Path) -> Json:
     if signed["soul"].get("version") != _VERSION:
         raise NpcError(f"{path} is not a soul of version {_VERSION}, which this client reads.")
     soul = check_object(signed["soul"], f"The soul in {path}", _SOUL, *_SOUL)
-    for number, item in enumerate(soul["memories"], 1):
-        check_object(item, f"Memory {number} of {path}", _MEMORY, "text")
+    read_memories(soul["memories"], str(path))
     return soul
 
 

@@ -10,7 +10,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from app.kit.fields import check_depth
-from app.npcs.validators import LONGEST_PROBLEM
+from app.npcs.rules.validators import LONGEST_PROBLEM
 
 Schema = dict[str, Any]
 
@@ -29,31 +29,19 @@ def check_schema(schema: Schema) -> Schema:
         validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"not a JSON Schema: {error.message[:LONGEST_PROBLEM]}") from None
-    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     for reference in _references(schema):
         if not reference.startswith("#"):
             raise ValueError(f"remote references are not allowed: {reference[:100]!r}")
         try:
-            resolver.lookup(reference)
+            follow(reference, schema)
         except (Unresolvable, AttributeError, LookupError, TypeError, ValueError):
             raise ValueError(f"the reference {reference[:100]!r} leads nowhere") from None
     return schema
 
 
-def has_references(schema: Schema) -> bool:
-    return any(True for _ in _references(schema))
-
-
-def move_under(schema: Any, pointer: str) -> Any:
-    """The schema as it must read once it sits at `pointer` inside another."""
-    if isinstance(schema, list):
-        return [move_under(item, pointer) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    moved = {key: move_under(value, pointer) for key, value in schema.items()}
-    if isinstance(target := moved.get("$ref"), str) and target[:2] in ("#", "#/"):
-        moved["$ref"] = pointer + target[1:]
-    return moved
+def follow(reference: str, root: Schema) -> Any:
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
+    return resolver.lookup(reference).contents
 
 
 def _references(node: Any) -> Iterator[str]:

@@ -9,7 +9,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -17,15 +17,15 @@ from typing import Self
 import httpx
 
 from offhours_client.errors import NpcError
-from offhours_client.npc import llama_process
+from offhours_client.npc.cortex import llama_process
+from offhours_client.npc.cortex.openai_cortex import OpenAICortex
+from offhours_client.npc.cortex.weights import find_weights
 from offhours_client.npc.extras import require
-from offhours_client.npc.openai_cortex import OpenAICortex
-from offhours_client.npc.weights import find_weights
 from offhours_client.types import Json
 
 
 class LocalCortex:
-    """`model` is a GGUF file or a hub's `owner/repo/file.gguf`. The default is SmolLM2 360M.
+    """`model` is an alias, a GGUF file or `owner/repo/file.gguf`. The default is SmolLM2 1.7B.
 
     With a `seed`, the same prompt gets the same answer, which suits play-tests.
     """
@@ -65,6 +65,11 @@ class LocalCortex:
     async def complete(self, prompt: str, constraints: Json) -> str:
         endpoint = await self._running(lambda _: None)
         return await endpoint.complete(prompt, constraints | {"seed": self._seed})
+
+    async def stream(self, prompt: str, constraints: Json) -> AsyncIterator[str]:
+        endpoint = await self._running(lambda _: None)
+        async for piece in endpoint.stream(prompt, constraints | {"seed": self._seed}):
+            yield piece
 
     async def _running(self, on_progress: Callable[[float], None]) -> OpenAICortex:
         """A model that has crashed is started again."""

@@ -10,7 +10,8 @@ import threading
 from typing import Any
 
 _ERRORS_ONLY = 1
-_PROMPT_CACHE_MIB = 128
+# Room for what the default model has read of several NPCs, at 0.2 MiB a token.
+_PROMPT_CACHE_MIB = 768
 _MOST_THREADS = 4
 
 
@@ -42,6 +43,9 @@ def _serve(weights: str, key: str, context_tokens: int) -> Any:
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.n_parallel, params.n_ctx = 1, context_tokens
     params.cache_prompt, params.cache_ram_mib = True, _PROMPT_CACHE_MIB
+    # On a CPU, flash attention slows writing.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    params.default_template_kwargs = {"enable_thinking": "false"}
     params.verbosity, params.ui, params.endpoint_slots = _ERRORS_ONLY, False, False
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for cpu in (params.cpuparams, params.cpuparams_batch):

@@ -49,6 +49,10 @@ async def applying_rules(step: Callable[[], Result]) -> Result:
     return result if is_in_time else (await asyncio.to_thread(within, _SECONDS_IN_A_THREAD))[0]
 
 
+def is_out_of_time() -> bool:
+    return time.thread_time() > _deadline.get()
+
+
 def compile_schema(schema: dict[str, Any]) -> Validator:
     # At a `$schema`, jsonschema would go back to its own validator.
     plain = json.loads(
@@ -77,7 +81,7 @@ def problem_with(value: Any, validator: Validator) -> str | None:
 def _bounded(draft: Any) -> Callable[..., Validator]:
     def in_time(check: Callable[..., Any]) -> Callable[..., Any]:
         def checked(*arguments: Any) -> Any:
-            if time.thread_time() > _deadline.get():
+            if is_out_of_time():
                 raise TimeoutError
             return check(*arguments)
 

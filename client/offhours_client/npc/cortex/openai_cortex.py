@@ -1,9 +1,12 @@
 """A model behind any OpenAI-compatible endpoint."""
 
-from collections.abc import Callable
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Self
 
 import httpx
+from httpx_sse import EventSource
 
 from offhours_client.errors import NpcError
 from offhours_client.resource import given
@@ -43,28 +46,42 @@ class OpenAICortex:
         """An endpoint has nothing to load."""
 
     async def complete(self, prompt: str, constraints: Json) -> str:
+        async with self._answer(self._request(prompt, constraints)) as response:
+            return _content(await response.aread(), "message")
+
+    async def stream(self, prompt: str, constraints: Json) -> AsyncIterator[str]:
+        async with self._answer(self._request(prompt, constraints) | {"stream": True}) as response:
+            if "event-stream" not in response.headers.get("content-type", ""):
+                yield _content(await response.aread(), "message")
+                return
+            async for event in EventSource(response).aiter_sse():
+                if event.data not in ("", "[DONE]"):
+                    yield _content(event.data, "delta")
+
+    @asynccontextmanager
+    async def _answer(self, request: Json) -> AsyncIterator[httpx.Response]:
+        url = f"{self._url}/chat/completions"
         try:
-            response = await self._http.post(
-                f"{self._url}/chat/completions",
-                json=self._request(prompt, constraints),
-                headers=self._headers,
-                timeout=_PATIENCE,
-            )
+            async with self._http.stream(
+                "POST", url, json=request, headers=self._headers, timeout=_PATIENCE
+            ) as response:
+                if not response.is_success:
+                    await response.aread()
+                    said = " ".join(response.text.split())[:300]
+                    raise NpcError(
+                        f"The model at {self._url} gave HTTP {response.status_code}: {said}"
+                    )
+                yield response
         except (httpx.RequestError, httpx.InvalidURL) as error:
             cause = type(error).__name__
             raise NpcError(f"The model does not answer at {self._url} ({cause}).") from error
-        if not response.is_success:
-            said = " ".join(response.text.split())[:300]
-            raise NpcError(f"The model at {self._url} gave HTTP {response.status_code}: {said}")
-        try:
-            return str(response.json()["choices"][0]["message"]["content"] or "")
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise NpcError(f"The answer from {self._url} is not a chat completion.") from None
 
     def _request(self, prompt: str, constraints: Json) -> Json:
         request = given(
             model=self._model,
-            messages=[{"role": "user", "content": prompt}],
+            messages=getattr(prompt, "messages", None) or [{"role": "user", "content": prompt}],
             max_tokens=constraints.get("maxTokens"),
             temperature=constraints.get("temperature"),
             seed=constraints.get("seed"),
@@ -74,3 +91,10 @@ class OpenAICortex:
             named = {"name": "NpcAnswer", "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": named}
         return request
+
+
+def _content(answer: str | bytes, part: str) -> str:
+    choices = json.loads(answer)["choices"]
+    if part == "delta" and not choices:  # A stream may end with its usage alone.
+        return ""
+    return str(choices[0][part].get("content") or "")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from offhours_client.errors import NpcError
+from offhours_client.npc.cortex.weights import cache_dir
 from offhours_client.npc.extras import import_extra
-from offhours_client.npc.weights import cache_dir
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 

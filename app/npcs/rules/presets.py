@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.npcs.rules import Ruleset
+from app.npcs.rules.ruleset import Ruleset
 
 
 def _unless(*flags: str) -> dict[str, Any]:

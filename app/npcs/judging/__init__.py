@@ -1,0 +1,1 @@
+"""From what the body's model wrote to a signed verdict."""

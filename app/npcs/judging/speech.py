@@ -1,0 +1,92 @@
+"""From a model's dialogue to what the NPC says aloud. Pure."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from app.conversations.planning import bubbles
+from app.conversations.planning.repeats import Words, words_of
+from app.kit.text import split_sentences, whole_sentences
+from app.npcs.judging.output import UnusableOutputError
+from app.npcs.prompting import prompts
+from app.npcs.prompting.answer_schema import LONGEST_DIALOGUE
+from app.npcs.prompting.character import Character
+from app.npcs.schemas import Moment
+
+_RUN = 6
+_SHORTEST_ECHO = 3
+_OF_THE_PROMPT = re.compile(
+    r"(?im)^\W*(?:your state|around you|you remember|you did this|this happens):"
+    r"|\bthe player said:|\bwhat you are doing right now:|\banswer as json\b"
+    r"|\b(?:reply|replies|respond)(?: to the player)? in character\b"
+    r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
+)
+_GREETING = re.compile(
+    r"(?:good (?:morning|day|afternoon|evening|night|luck)|hello|well met|farewell|goodbye"
+    r"|see you|peace|long live|nice to meet|pleased to meet)\b"
+)
+_SPEAKS_OF_ITSELF = {"you", "your", "youre", "he", "she"}
+
+
+def _runs(words: Words) -> Iterator[Words]:
+    return (words[start : start + _RUN] for start in range(len(words) - _RUN + 1))
+
+
+_INSTRUCTIONS = frozenset(
+    _runs(words_of(f"{prompts.HOW_TO_REPLY} {prompts.AS_JSON} {prompts.ON_ACTIONS}"))
+)
+
+
+def to_speech(dialogue: str, character: Character, moment: Moment, offered: Iterable[str]) -> str:
+    """`offered` describes the actions. Raises if the words are the prompt's or the speaker's."""
+    if len(dialogue) >= LONGEST_DIALOGUE - 1:  # The grammar may have ended it in mid-word.
+        dialogue = whole_sentences(dialogue) or dialogue
+    if _OF_THE_PROMPT.search(dialogue):
+        raise UnusableOutputError("The model's output recites the prompt.")
+    speech = _cleaned(dialogue, character, moment)
+    parts = [(text, words_of(text)) for text in split_sentences(speech)]
+    if _recites([words for _, words in parts], character, offered):
+        raise UnusableOutputError("The model's output recites the prompt.")
+    heard = {words_of(text) for text in split_sentences(moment.observation)}
+    own = [text for text, words in parts if not _is_echo(words, heard)]
+    is_all_heard = len(own) < len(parts) and all(words in heard for _, words in parts)
+    if is_all_heard or _is_echo(words_of(speech), {words_of(moment.observation)}):
+        raise UnusableOutputError("The model's output echoes what was said to the NPC.")
+    return "".join(own).strip()
+
+
+def _cleaned(dialogue: str, character: Character, moment: Moment) -> str:
+    others = {
+        "Player",
+        "The player",
+        moment.speaker.name,
+        *(x.speaker for x in moment.history[-8:]),
+    }
+    speakers = bubbles.Speakers(
+        character.name,
+        moment.speaker.name and moment.speaker.name.strip(),
+        acts=False,
+        others=tuple(n for n in others if n and n.strip() and n.casefold() not in character.names),
+    )
+    return " ".join(bubbles.clean([dialogue], speakers))
+
+
+def _recites(sentences: list[Words], character: Character, offered: Iterable[str]) -> bool:
+    """An NPC may well state a fact in its persona's words, but not one about "you" or itself."""
+    said = tuple(word for words in sentences for word in words)
+    if not _INSTRUCTIONS.isdisjoint(_runs(said)):
+        return True
+    about = [words_of(text) for text in split_sentences(character.about[:6000])]
+    opening = about[0][2 if about[0][:2] == ("you", "are") else 0 :][:4] if about else ()
+    if len(opening) > 1 and any(
+        w[: len(opening) + 2] == ("you", "are", *opening) for w in sentences
+    ):
+        return True
+    itself = _SPEAKS_OF_ITSELF | character.names
+    copied = {words for words in about[1:] if len(words) > 4 and words[0] in itself}
+    copied |= {words for words in map(words_of, offered) if len(words) > 4}
+    is_whole_persona = len(said) > 4 and said == tuple(word for words in about for word in words)
+    return is_whole_persona or said in copied or not copied.isdisjoint(sentences)
+
+
+def _is_echo(words: Words, heard: set[Words]) -> bool:
+    return len(words) >= _SHORTEST_ECHO and words in heard and not _GREETING.match(" ".join(words))

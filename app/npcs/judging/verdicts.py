@@ -1,0 +1,86 @@
+"""The verdict on a model's output, and the change of state that follows from it."""
+
+from functools import partial
+from typing import Any
+
+from app.kit.signing import digest
+from app.kit.tasks import COST_OF_PHRASES, off_loop
+from app.npcs.casting import Role
+from app.npcs.judging.output import UnusableOutputError, read_output
+from app.npcs.judging.speech import to_speech
+from app.npcs.prompting.character import as_described
+from app.npcs.remembering import worth_remembering
+from app.npcs.rules.validators import applying_rules
+from app.npcs.schemas import Action, Moment, Verdict
+from app.runtime import Runtime
+
+_SIGNATURE_MINUTES = 5
+_NO_ACTION = ("none", "null")
+
+
+async def judge(
+    runtime: Runtime, role: Role, moment: Moment, output: str | None
+) -> tuple[Verdict, dict[str, Any]]:
+    state_hash = digest(moment.npc_state, "npcState")
+    speech, warnings = "", []
+    try:
+        hear = partial(_hear, role, moment, output or "")
+        speech, wish = await off_loop(hear, len(output or "") * COST_OF_PHRASES)
+        if wish and role.ruleset is None:
+            warnings.append("The model asked for an action, and with no ruleset none is allowed.")
+        action, change = await _lawful(wish, role, moment)
+        if not speech and not action:
+            raise UnusableOutputError("The model's output has no dialogue.")
+    except UnusableOutputError as error:
+        said = {"dialogue": str(error), "reason": str(error), "speech": speech}
+        return Verdict(valid=False, signature="", warnings=warnings, memory_store=[], **said), {}
+
+    verdict = Verdict(
+        valid=True,
+        signature=_sign(runtime, role, moment, action, state_hash),
+        dialogue=speech,
+        speech=speech,
+        warnings=warnings,
+        action=action,
+        memory_store=worth_remembering(moment, action) if moment.has_memory else [],
+    )
+    return verdict, change
+
+
+def _hear(role: Role, moment: Moment, output: str) -> tuple[str, Action | None]:
+    dialogue, wish = read_output(output)
+    rules = role.ruleset.actions.values() if role.ruleset else ()
+    character = role.stored_character or as_described(role.npc_id, moment)
+    return to_speech(dialogue, character, moment, (r.description or "" for r in rules)), wish
+
+
+async def _lawful(
+    wish: Action | None, role: Role, moment: Moment
+) -> tuple[Action | None, dict[str, Any]]:
+    ruleset = role.ruleset
+    if wish is None or ruleset is None:
+        return None, {}
+    if wish.type not in ruleset.actions and wish.type.lower() in _NO_ACTION:
+        return None, {}
+    objection, change = await applying_rules(partial(ruleset.rule_on, wish, moment.npc_state))
+    if objection:
+        raise UnusableOutputError(objection)
+    payload = ruleset.actions[wish.type].signed_payload(wish.payload)
+    return wish.model_copy(update={"payload": payload}), change
+
+
+def _sign(
+    runtime: Runtime, role: Role, moment: Moment, action: Action | None, state_hash: str
+) -> str:
+    # Whole minutes, so that a retry gets the same signature unless a minute turns over.
+    expiry = (int(runtime.clocks.wall.now().timestamp()) // 60 + _SIGNATURE_MINUTES + 1) * 60
+    claims = {
+        "sub": role.npc_id,
+        "ruleset": role.ruleset.ruleset_id if role.ruleset else None,
+        "action": action.model_dump(exclude_none=True) if action else None,
+        "state_hash": state_hash,
+        "exp": expiry,
+    }
+    if moment.scene and moment.scene.turn_id:
+        claims["jti"] = moment.scene.turn_id
+    return runtime.signer.sign("verdict", claims)

@@ -1,0 +1,1 @@
+"""What the body's model is asked."""

@@ -1,0 +1,166 @@
+"""The messages that the body's model reads. Pure.
+
+What changes comes last, since a model on a CPU takes far longer to read than to reuse what it read.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, Literal
+
+from app.kit.text import estimate_tokens, one_line, shorten
+from app.kit.words import WEEKDAYS
+from app.npcs.prompting.character import Character
+from app.npcs.prompting.game_data import describe
+from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
+from app.npcs.rules.ruleset import Rule
+from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment
+
+HOW_TO_REPLY = (
+    "Stay in character, and say only your own spoken words, in one or two short sentences."
+    " Keep to the facts that you are given."
+)
+AS_JSON = 'Answer as JSON, with your spoken words under "dialogue".'
+ON_ACTIONS = 'Under "action" put null, unless what was just said calls for one of these actions:'
+STATE, AROUND, REMEMBERED = "Your state:", "Around you:", "You remember:"
+
+_TOKENS = {"persona": 1200, "npcState": 400, "context": 300, "history": 700, "observation": 600}
+_TEMPLATE_TOKEN = re.compile(r"<(?=\||/?s>|(?:start|end)_of_turn>)")
+_OWN_NAMES = ("npc", "you", "assistant")
+
+_Turn = tuple[Literal["user", "assistant"], str]
+
+
+class Prompt:
+    """Writes the messages, and keeps a warning for each thing that it had to leave out."""
+
+    def __init__(self, character: Character, moment: Moment) -> None:
+        self.warnings: list[str] = []
+        self._character, self._moment = character, moment
+
+    def write(self, memories: Sequence[Memory], allowed: Mapping[str, Rule]) -> list[ChatMessage]:
+        turns = [*self._dialogue(), ("user", self._latest(memories, allowed))]
+        messages = [ChatMessage(role="system", content=self._system())]
+        # Some chat templates insist that the user begins, and that the two sides take turns.
+        if turns[0][0] == "assistant":
+            turns.insert(0, ("user", "(Someone comes near.)"))
+        for role, run in groupby(turns, key=lambda turn: turn[0]):
+            messages.append(ChatMessage(role=role, content="\n".join(text for _, text in run)))
+        for message in messages:
+            # A player's "<|im_end|>" would otherwise end the message.
+            message.content = _TEMPLATE_TOKEN.sub("< ", message.content)
+        return messages
+
+    def _system(self) -> str:
+        about = self._fitted("persona", self._character.about)
+        if not about:
+            self.warnings.append(
+                f"{self._character.npc_id!r} has no persona, and no stored persona has that id."
+            )
+        who = about or "a character in a game."
+        who = who if re.match(r"(?i)your?\b", who) else f"You are {who}"
+        return f"{who}\n\n{HOW_TO_REPLY} {AS_JSON}"
+
+    def _dialogue(self) -> list[_Turn]:
+        own = {*self._character.names, *_OWN_NAMES}
+        own.discard((self._moment.speaker.name or "").casefold())
+        lines = [line for line in self._moment.history if line.text.strip()]
+        turns: list[_Turn] = []
+        tokens = _TOKENS["history"]
+        for line in reversed(lines):
+            text = one_line(line.text, 200)
+            if (tokens := tokens - estimate_tokens(text) - 5) < 0:
+                self.warnings.append(
+                    f"history: its {len(lines) - len(turns)} oldest lines do not fit in the prompt."
+                )
+                break
+            if line.speaker.strip().casefold() in own:
+                turns.append(("assistant", text))
+            else:
+                turns.append(("user", _said(one_line(line.speaker, 20), text)))
+        return turns[::-1]
+
+    def _latest(self, memories: Sequence[Memory], allowed: Mapping[str, Rule]) -> str:
+        moment, speaker = self._moment, self._moment.speaker
+        context = {k: v for k, v in (moment.context or {}).items() if k not in OWN_CONTEXT_KEYS}
+        # The weightiest memory goes last, nearest to the question.
+        remembered = reversed(coming_to_mind(memories, moment))
+        words = self._fitted("observation", " ".join(moment.observation.split()))
+        sections = [
+            _offer(allowed),
+            [*_clock(moment.now), *self._character.at_present],
+            _under(AROUND, self._described("context", context)),
+            _under(STATE, self._described("npcState", moment.npc_state)),
+            _under(REMEMBERED, [f"- {_recollection(m, moment.now)}" for m in remembered]),
+            [_said("" if speaker.kind == "event" else name_of(speaker), words)],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+    def _described(self, field: str, data: dict[str, Any]) -> list[str]:
+        topics = [self._moment.observation, *(line.text for line in self._moment.history[:-3:-1])]
+        lines, left_out = describe(data, _TOKENS[field], topics)
+        if left_out:
+            self.warnings.append(
+                f"{field}: {left_out} of its entries do not fit in the prompt."
+                " Those that were spoken of were kept first."
+            )
+        return lines
+
+    def _fitted(self, field: str, text: str) -> str:
+        if (fitted := shorten(text, _TOKENS[field])) != text:
+            self.warnings.append(f"{field}: it is too long for the prompt, so its middle was cut.")
+        return fitted
+
+
+def _said(name: str, words: str) -> str:
+    """What nobody said is something that happens."""
+    return f"{name}: {words}" if name else f"(This happens: {words})"
+
+
+def _under(heading: str, lines: list[str]) -> list[str]:
+    return [heading, *lines] if lines else []
+
+
+def _clock(now: GameTime | None) -> list[str]:
+    if now is None:
+        return []
+    label = f" ({one_line(now.label, 30)})" if now.label else ""
+    return [f"It is {WEEKDAYS[(now.day - 1) % 7]}, day {now.day}, {now.time}{label}."]
+
+
+def _offer(allowed: Mapping[str, Rule]) -> list[str]:
+    """Spelled out, since some bodies ignore the schema."""
+    lines = []
+    for name, rule in allowed.items():
+        form: dict[str, Any] = {"type": name}
+        if rule.targets:
+            form["target"] = "|".join(rule.targets)
+        if rule.payload_schema:
+            form["payload"] = _outline(rule.payload_schema)
+        lines.append(f"- {rule.description or ''} {json.dumps(form, ensure_ascii=False)}")
+    return _under(ON_ACTIONS, lines)
+
+
+def _outline(schema: Any) -> Any:
+    """A schema as an example of its shape, which is a third as long and easier to follow."""
+    if not isinstance(schema, dict):
+        return "any"
+    if isinstance(properties := schema.get("properties"), dict):
+        return {name: _outline(part) for name, part in properties.items()}
+    if isinstance(choices := schema.get("enum"), list):
+        return one_line("|".join(map(str, choices)), 60)
+    if "items" in schema:
+        return [_outline(schema["items"])]
+    return schema.get("const", schema.get("description") or schema.get("type") or schema)
+
+
+def _recollection(memory: Memory, now: GameTime | None) -> str:
+    """A small model takes another's "my name is" for its own, and says it back."""
+    line = one_line(memory.text, 120)
+    name, said, words = line.partition(' said: "')
+    if said and len(name) < 60:
+        owner = name.lower() if name == NAMELESS_PLAYER else name
+        line = name + said + re.sub(r"\b[Mm]y\b", lambda _: f"{owner}'s", words)
+    days = now.day - memory.at.day if now and memory.at else 0
+    return line + ("" if not days else " (yesterday)" if days == 1 else f" ({days} days ago)")

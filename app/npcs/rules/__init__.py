@@ -1,0 +1,1 @@
+"""What an NPC may do, when, and what follows from it."""

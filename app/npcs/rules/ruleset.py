@@ -1,0 +1,172 @@
+"""What an NPC may do, and when. Pure."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
+
+from jsonschema.protocols import Validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
+
+from app.kit.fields import Id, Line, Name
+from app.npcs.rules.expressions import LONGEST_EXPRESSION, ExpressionError, Variables, compiled
+from app.npcs.rules.json_schemas import Schema, check_schema
+from app.npcs.rules.updates import Update, check_state
+from app.npcs.rules.validators import compile_schema, problem_with
+from app.npcs.schemas import Action, Object, Wire, WireRequest
+
+_COMMENT = re.compile(r"\s// +(\S[^\n]*)$")
+
+
+def _check_condition(source: str) -> str:
+    if not compiled(source).may_be_boolean:
+        raise ValueError(f"{source[:80]!r} is never true or false")
+    return source
+
+
+CheckedSchema = Annotated[Schema, AfterValidator(check_schema)]
+Source = Annotated[str, Field(max_length=LONGEST_EXPRESSION)]
+Condition = Annotated[Source, AfterValidator(_check_condition)]
+
+
+class Ruling(NamedTuple):
+    objection: str | None
+    change: dict[str, Any]
+
+
+class Offer(NamedTuple):
+    allowed: "dict[str, Rule]"
+    faults: list[str]
+    """Conditions that could not be worked out."""
+
+
+class Rule(Wire):
+    # A misspelt `stateSchema` must not quietly leave an action unguarded.
+    model_config = ConfigDict(extra="forbid")
+
+    description: Line | None = None
+    payload_schema: CheckedSchema | None = Field(None, description="What `payload` must satisfy.")
+    state_schema: CheckedSchema | None = Field(None, description="What `npcState` must satisfy.")
+    targets: Annotated[list[Name], Field(max_length=200)] | None = None
+    requires: Annotated[list[Condition], Field(max_length=20)] | None = Field(
+        None, description="CEL conditions over `state`, `payload` and `target`."
+    )
+    effects: Object | None = Field(None, description="Merged into the state by the body.")
+    updates: Annotated[dict[Source, Source], Field(max_length=20)] | None = Field(
+        None, description="From a dotted path in the state to its new value, in CEL."
+    )
+
+    @field_validator("updates")
+    @classmethod
+    def _check_updates(cls, updates: dict[str, str] | None) -> dict[str, str] | None:
+        for path, source in (updates or {}).items():
+            Update(path, source)
+        return updates
+
+    def signed_payload(self, payload: Any) -> Any:
+        """A payload that no rule has looked at is never signed."""
+        return None if not self.takes_payload else {} if payload is None else payload
+
+    @cached_property
+    def takes_payload(self) -> bool:
+        sources = [*(self.requires or ()), *(self.updates or {}), *(self.updates or {}).values()]
+        return self.payload_schema is not None or any("payload" in text for text in sources)
+
+    def state_problem(self, state: dict[str, Any]) -> str | None:
+        return None if self.state_schema is None else problem_with(state, self._state_validator)
+
+    def payload_problem(self, payload: Any) -> str | None:
+        return (
+            None if self.payload_schema is None else problem_with(payload, self._payload_validator)
+        )
+
+    def unmet_condition(self, variables: Variables, *, of_state_alone: bool = False) -> str | None:
+        """In the words of its comment, if it has one."""
+        for condition in map(compiled, self.requires or ()):
+            if of_state_alone and not condition.reads_only_state:
+                continue
+            try:
+                holds = condition.value(variables)
+                if not isinstance(holds, bool):
+                    raise ExpressionError("it is neither true nor false")
+            except ExpressionError as error:
+                raise ExpressionError(f"`{condition.source}` failed ({error})") from None
+            if not holds:
+                comment = _COMMENT.search(condition.source)
+                return comment[1] if comment else f"It requires `{condition.source}`."
+        return None
+
+    def change_to(self, state: dict[str, Any], variables: Variables) -> dict[str, Any]:
+        """Every value is worked out from the state before the action."""
+        change = dict(self.effects or {})
+        for update in self._updates:
+            try:
+                change |= update.applied_to(state | change, variables)
+            except ExpressionError as error:
+                raise ExpressionError(f"the update of `{update.path}` failed ({error})") from None
+        if self.updates:
+            check_state(state | change)
+        return change
+
+    @cached_property
+    def _updates(self) -> list[Update]:
+        return [Update(path, source) for path, source in (self.updates or {}).items()]
+
+    @cached_property
+    def _state_validator(self) -> Validator:
+        return compile_schema(self.state_schema or {})
+
+    @cached_property
+    def _payload_validator(self) -> Validator:
+        return compile_schema(self.payload_schema or {})
+
+
+class Ruleset(WireRequest):
+    ruleset_id: Id
+    actions: Annotated[dict[Id, Rule], Field(max_length=200)]
+
+    def document(self) -> str:
+        """As it is stored."""
+        return self.model_dump_json(exclude_none=True)
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.document())
+
+    def offer_in(self, state: dict[str, Any]) -> Offer:
+        offer, variables = Offer({}, []), Variables(state)
+        for name, rule in self.actions.items():
+            try:
+                if not (
+                    rule.state_problem(state)
+                    or rule.unmet_condition(variables, of_state_alone=True)
+                ):
+                    offer.allowed[name] = rule
+            except ExpressionError as error:
+                offer.faults.append(f"{name} is not offered: {error}.")
+        return offer
+
+    def rule_on(self, action: Action, state: dict[str, Any]) -> Ruling:
+        if objection := self._objection_to_form(action, state):
+            return Ruling(objection, {})
+        rule = self.actions[action.type]
+        variables = Variables(state, rule.signed_payload(action.payload), action.target)
+        try:
+            if unmet := rule.unmet_condition(variables):
+                return Ruling(f"{action.type} is refused. {unmet}", {})
+            return Ruling(None, rule.change_to(state, variables))
+        except ExpressionError as error:
+            return Ruling(f"{action.type} is refused: {error}.", {})
+
+    def _objection_to_form(self, action: Action, state: dict[str, Any]) -> str | None:
+        name = action.type[:128]
+        if (rule := self.actions.get(action.type)) is None:
+            return f"{name!r} is not an action of the ruleset {self.ruleset_id}."
+        if problem := rule.state_problem(state):
+            return f"{name} is not allowed in this state ({problem})."
+        if rule.targets and action.target not in rule.targets:
+            return f"{name} needs one of these targets: {', '.join(rule.targets)}."
+        if rule.targets == [] and action.target is not None:
+            return f"{name} takes no target."
+        if problem := rule.payload_problem(rule.signed_payload(action.payload)):
+            return f"The payload of {name} is not allowed ({problem})."
+        return None

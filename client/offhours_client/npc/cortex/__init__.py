@@ -1,0 +1,1 @@
+"""The models that a body can run."""

@@ -1,0 +1,1 @@
+"""NPCs as files: saves, souls and folders."""

@@ -1,0 +1,1 @@
+"""Where memories are kept, and which are recalled."""
