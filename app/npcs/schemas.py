@@ -72,6 +72,7 @@ _THE_PLAYER = Speaker()
 class SpokenLine(Wire):
     speaker: Label = Field("", description="A name. The NPC's own lines have its name or its id.")
     text: Annotated[str, Field(max_length=8000)] = ""
+    action: Object | None = Field(None, description="What the NPC did as it said this.")
 
 
 class Scene(Wire):

@@ -15,8 +15,8 @@ from app.npcs.schemas import Moment
 _RUN = 6
 _SHORTEST_ECHO = 3
 _OF_THE_PROMPT = re.compile(
-    r"(?im)^\W*(?:your state|around you|you remember|you did this|this happens):"
-    r"|\bthe player said:|\bwhat you are doing right now:|\banswer as json\b"
+    r"(?i)\b(?:your state|around you|you remember|you did this|this happens):|\(now:"
+    r"|\b(?:the player|a stranger) sa(?:id|ys):|\bwhat you are doing right now:|\b(?:answer|reply) as json\b"
     r"|\b(?:reply|replies|respond)(?: to the player)? in character\b"
     r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
 )
@@ -31,9 +31,7 @@ def _runs(words: Words) -> Iterator[Words]:
     return (words[start : start + _RUN] for start in range(len(words) - _RUN + 1))
 
 
-_INSTRUCTIONS = frozenset(
-    _runs(words_of(f"{prompts.HOW_TO_REPLY} {prompts.AS_JSON} {prompts.ON_ACTIONS}"))
-)
+_INSTRUCTIONS = frozenset(_runs(words_of(f"{prompts.HOW_TO_REPLY} {prompts.ON_ACTIONS}")))
 
 
 def to_speech(dialogue: str, character: Character, moment: Moment, offered: Iterable[str]) -> str:

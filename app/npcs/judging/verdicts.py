@@ -10,12 +10,13 @@ from app.npcs.judging.output import UnusableOutputError, read_output
 from app.npcs.judging.speech import to_speech
 from app.npcs.prompting.character import as_described
 from app.npcs.remembering import worth_remembering
+from app.npcs.rules.ruleset import IDLE_ACTIONS
 from app.npcs.rules.validators import applying_rules
 from app.npcs.schemas import Action, Moment, Verdict
 from app.runtime import Runtime
 
 _SIGNATURE_MINUTES = 5
-_NO_ACTION = ("none", "null")
+_NO_ACTION = ("NONE", "NULL", *IDLE_ACTIONS)
 
 
 async def judge(
@@ -26,7 +27,7 @@ async def judge(
     try:
         hear = partial(_hear, role, moment, output or "")
         speech, wish = await off_loop(hear, len(output or "") * COST_OF_PHRASES)
-        if wish and role.ruleset is None:
+        if wish and wish.type.upper() not in _NO_ACTION and role.ruleset is None:
             warnings.append("The model asked for an action, and with no ruleset none is allowed.")
         action, change = await _lawful(wish, role, moment)
         if not speech and not action:
@@ -60,7 +61,7 @@ async def _lawful(
     ruleset = role.ruleset
     if wish is None or ruleset is None:
         return None, {}
-    if wish.type not in ruleset.actions and wish.type.lower() in _NO_ACTION:
+    if wish.type not in ruleset.actions and wish.type.upper() in _NO_ACTION:
         return None, {}
     objection, change = await applying_rules(partial(ruleset.rule_on, wish, moment.npc_state))
     if objection:

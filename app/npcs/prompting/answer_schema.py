@@ -4,11 +4,10 @@ node-llama-cpp reads only a part of JSON Schema, and drops the rest without an e
 `oneOf`, a short range of integers is an `enum`, and every reference is to the top `$defs`.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 from app.npcs.rules.json_schemas import Schema, follow
-from app.npcs.rules.ruleset import Rule
+from app.npcs.rules.ruleset import Offer, Rule
 
 LONGEST_DIALOGUE = 300
 
@@ -20,14 +19,15 @@ _VALUES = ("enum", "const", "default", "examples", "required")
 _LEFT_OUT = ("$defs", "definitions", "$schema", "$id", "$anchor")
 
 
-def answer_schema(allowed: Mapping[str, Rule]) -> Schema:
-    properties: Schema = {
-        "dialogue": {"type": "string", "minLength": 1, "maxLength": LONGEST_DIALOGUE}
-    }
+def answer_schema(offer: Offer) -> Schema:
+    """The action comes first, so that the words are written to fit it."""
+    properties: Schema = {}
     definitions: Schema = {}
-    if allowed:
-        choices = [_action_schema(name, rule, definitions) for name, rule in allowed.items()]
-        properties["action"] = {"oneOf": [_NULL, *choices]}
+    if offer.allowed:
+        idle = [_closed_object({"type": {"type": "string", "enum": [n]}}) for n in offer.idle]
+        deeds = [_action_schema(name, rule, definitions) for name, rule in offer.allowed.items()]
+        properties["action"] = {"oneOf": [_NULL, *idle, *deeds]}
+    properties["dialogue"] = {"type": "string", "minLength": 1, "maxLength": LONGEST_DIALOGUE}
     return _closed_object(properties) | ({"$defs": definitions} if definitions else {})
 
 

@@ -23,7 +23,7 @@ class Described(NamedTuple):
 
 def describe(data: dict[str, Any], tokens: int, topics: Sequence[str] = ()) -> Described:
     """`topics` are the latest things said, the last of them first."""
-    lines = [f"- {_words(key)}: {_spell(value)}" for key, value in data.items()]
+    lines = [f"{_words(key)}: {_spell(value)}" for key, value in data.items()]
     if estimate_tokens("\n".join(lines)) <= tokens:
         return Described([" ".join(line.split()) for line in lines], 0)
 
@@ -31,7 +31,7 @@ def describe(data: dict[str, Any], tokens: int, topics: Sequence[str] = ()) -> D
     kept, groups = set(), {""}
     for index in _most_wanted_first(entries, topics):
         group, text = entries[index]
-        cost = estimate_tokens(text if group in groups else f"- {group}: {text}") + 2
+        cost = estimate_tokens(text if group in groups else f"{group}: {text}") + 2
         if cost <= tokens:
             tokens -= cost
             kept.add(index)
@@ -39,8 +39,8 @@ def describe(data: dict[str, Any], tokens: int, topics: Sequence[str] = ()) -> D
     by_group: dict[str, list[str]] = {}
     for group, text in (entries[index] for index in sorted(kept)):
         by_group.setdefault(group, []).append(text)
-    lines = [f"- {text}" for text in by_group.pop("", [])]
-    lines += [f"- {group}, among others: {'; '.join(texts)}" for group, texts in by_group.items()]
+    lines = by_group.pop("", [])
+    lines += [f"{group}, among others: {'; '.join(texts)}" for group, texts in by_group.items()]
     return Described(lines, len(entries) - len(kept))
 
 

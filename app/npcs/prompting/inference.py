@@ -24,13 +24,15 @@ async def direct_inference(
     stored = await as_stored(runtime, role.npc_id, moment) if role.stored_character else None
     rules = role.ruleset
     offer = (
-        await applying_rules(partial(rules.offer_in, moment.npc_state)) if rules else Offer({}, [])
+        await applying_rules(partial(rules.offer_in, moment.npc_state))
+        if rules
+        else Offer({}, {}, [])
     )
 
     def write() -> Inference:
         prompt = Prompt(stored or as_described(role.npc_id, moment), moment)
-        messages = prompt.write(memories, offer.allowed)
-        schema = answer_schema(offer.allowed)
+        messages = prompt.write(memories, offer)
+        schema = answer_schema(offer)
         return Inference(
             prompt="\n".join(message.content for message in messages),
             messages=messages,

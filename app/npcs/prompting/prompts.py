@@ -5,31 +5,28 @@ What changes comes last, since a model on a CPU takes far longer to read than to
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
 from app.kit.text import estimate_tokens, one_line, shorten
 from app.kit.words import WEEKDAYS
 from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe
+from app.npcs.prompting.turns import Turn, answered, examples, heard
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
-from app.npcs.rules.ruleset import Rule
+from app.npcs.rules.ruleset import Offer
 from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment
 
 HOW_TO_REPLY = (
-    "Stay in character, and say only your own spoken words, in one or two short sentences."
-    " Keep to the facts that you are given."
+    'Reply as JSON. "dialogue" is what you say back, in one or two short sentences.'
+    " Stay in character, and keep to what you know."
 )
-AS_JSON = 'Answer as JSON, with your spoken words under "dialogue".'
-ON_ACTIONS = 'Under "action" put null, unless what was just said calls for one of these actions:'
-STATE, AROUND, REMEMBERED = "Your state:", "Around you:", "You remember:"
+ON_ACTIONS = '"action" is one of:'
 
 _TOKENS = {"persona": 1200, "npcState": 400, "context": 300, "history": 700, "observation": 600}
 _TEMPLATE_TOKEN = re.compile(r"<(?=\||/?s>|(?:start|end)_of_turn>)")
 _OWN_NAMES = ("npc", "you", "assistant")
-
-_Turn = tuple[Literal["user", "assistant"], str]
 
 
 class Prompt:
@@ -39,12 +36,10 @@ class Prompt:
         self.warnings: list[str] = []
         self._character, self._moment = character, moment
 
-    def write(self, memories: Sequence[Memory], allowed: Mapping[str, Rule]) -> list[ChatMessage]:
-        turns = [*self._dialogue(), ("user", self._latest(memories, allowed))]
-        messages = [ChatMessage(role="system", content=self._system())]
-        # Some chat templates insist that the user begins, and that the two sides take turns.
-        if turns[0][0] == "assistant":
-            turns.insert(0, ("user", "(Someone comes near.)"))
+    def write(self, memories: Sequence[Memory], offer: Offer) -> list[ChatMessage]:
+        turns = [*examples(offer), *self._dialogue(offer), *self._latest(memories)]
+        messages = [ChatMessage(role="system", content=self._system(offer))]
+        # Some chat templates insist that the two sides take turns.
         for role, run in groupby(turns, key=lambda turn: turn[0]):
             messages.append(ChatMessage(role=role, content="\n".join(text for _, text in run)))
         for message in messages:
@@ -52,7 +47,7 @@ class Prompt:
             message.content = _TEMPLATE_TOKEN.sub("< ", message.content)
         return messages
 
-    def _system(self) -> str:
+    def _system(self, offer: Offer) -> str:
         about = self._fitted("persona", self._character.about)
         if not about:
             self.warnings.append(
@@ -60,42 +55,45 @@ class Prompt:
             )
         who = about or "a character in a game."
         who = who if re.match(r"(?i)your?\b", who) else f"You are {who}"
-        return f"{who}\n\n{HOW_TO_REPLY} {AS_JSON}"
+        return "\n".join([who, "", HOW_TO_REPLY, *_actions(offer)])
 
-    def _dialogue(self) -> list[_Turn]:
+    def _dialogue(self, offer: Offer) -> Iterator[Turn]:
         own = {*self._character.names, *_OWN_NAMES}
         own.discard((self._moment.speaker.name or "").casefold())
         lines = [line for line in self._moment.history if line.text.strip()]
-        turns: list[_Turn] = []
-        tokens = _TOKENS["history"]
+        texts, tokens = [], _TOKENS["history"]
         for line in reversed(lines):
-            text = one_line(line.text, 200)
-            if (tokens := tokens - estimate_tokens(text) - 5) < 0:
-                self.warnings.append(
-                    f"history: its {len(lines) - len(turns)} oldest lines do not fit in the prompt."
-                )
+            if (tokens := tokens - estimate_tokens(text := one_line(line.text, 200)) - 5) < 0:
+                left_out = len(lines) - len(texts)
+                self.warnings.append(f"history: {left_out} older lines do not fit in the prompt.")
                 break
-            if line.speaker.strip().casefold() in own:
-                turns.append(("assistant", text))
-            else:
-                turns.append(("user", _said(one_line(line.speaker, 20), text)))
-        return turns[::-1]
+            texts.append((line, text))
+        last_heard = None
+        for line, text in reversed(texts):
+            if line.speaker.strip().casefold() not in own:
+                yield heard(one_line(line.speaker, 20), last_heard := text)
+                continue
+            if last_heard is None:
+                yield heard("", "Someone listens.")
+            yield answered(text, line.action, last_heard or "", offer)
+            last_heard = None
 
-    def _latest(self, memories: Sequence[Memory], allowed: Mapping[str, Rule]) -> str:
+    def _latest(self, memories: Sequence[Memory]) -> Iterator[Turn]:
         moment, speaker = self._moment, self._moment.speaker
         context = {k: v for k, v in (moment.context or {}).items() if k not in OWN_CONTEXT_KEYS}
         # The weightiest memory goes last, nearest to the question.
         remembered = reversed(coming_to_mind(memories, moment))
+        notes = {
+            "Now": [*_clock(moment.now), *self._character.at_present],
+            "Around you": self._described("context", context),
+            "Your state": self._described("npcState", moment.npc_state),
+            "You remember": [_recollection(memory, moment.now) for memory in remembered],
+        }
+        for heading, lines in notes.items():
+            if lines:
+                yield "user", f"({heading}: {'; '.join(lines)})"
         words = self._fitted("observation", " ".join(moment.observation.split()))
-        sections = [
-            _offer(allowed),
-            [*_clock(moment.now), *self._character.at_present],
-            _under(AROUND, self._described("context", context)),
-            _under(STATE, self._described("npcState", moment.npc_state)),
-            _under(REMEMBERED, [f"- {_recollection(m, moment.now)}" for m in remembered]),
-            [_said("" if speaker.kind == "event" else name_of(speaker), words)],
-        ]
-        return "\n\n".join("\n".join(lines) for lines in sections if lines)
+        yield heard("" if speaker.kind == "event" else name_of(speaker), words)
 
     def _described(self, field: str, data: dict[str, Any]) -> list[str]:
         topics = [self._moment.observation, *(line.text for line in self._moment.history[:-3:-1])]
@@ -113,15 +111,6 @@ class Prompt:
         return fitted
 
 
-def _said(name: str, words: str) -> str:
-    """What nobody said is something that happens."""
-    return f"{name}: {words}" if name else f"(This happens: {words})"
-
-
-def _under(heading: str, lines: list[str]) -> list[str]:
-    return [heading, *lines] if lines else []
-
-
 def _clock(now: GameTime | None) -> list[str]:
     if now is None:
         return []
@@ -129,17 +118,16 @@ def _clock(now: GameTime | None) -> list[str]:
     return [f"It is {WEEKDAYS[(now.day - 1) % 7]}, day {now.day}, {now.time}{label}."]
 
 
-def _offer(allowed: Mapping[str, Rule]) -> list[str]:
+def _actions(offer: Offer) -> list[str]:
     """Spelled out, since some bodies ignore the schema."""
-    lines = []
-    for name, rule in allowed.items():
-        form: dict[str, Any] = {"type": name}
-        if rule.targets:
-            form["target"] = "|".join(rule.targets)
+    lines = [f"- {name}: {text}" for name, text in offer.idle.items()]
+    for name, rule in offer.allowed.items():
+        line = f"- {name}: {rule.description or ''}".rstrip(": ")
+        line += f' "target": {"|".join(rule.targets)}' if rule.targets else ""
         if rule.payload_schema:
-            form["payload"] = _outline(rule.payload_schema)
-        lines.append(f"- {rule.description or ''} {json.dumps(form, ensure_ascii=False)}")
-    return _under(ON_ACTIONS, lines)
+            line += f' "payload": {json.dumps(_outline(rule.payload_schema), ensure_ascii=False)}'
+        lines.append(line)
+    return [ON_ACTIONS, *lines] if offer.allowed else []
 
 
 def _outline(schema: Any) -> Any:

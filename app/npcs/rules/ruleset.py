@@ -14,6 +14,10 @@ from app.npcs.rules.updates import Update, check_state
 from app.npcs.rules.validators import compile_schema, problem_with
 from app.npcs.schemas import Action, Object, Wire, WireRequest
 
+# Choosing between null and an action, a small model is right little more often than a coin.
+# Between named things that it could be doing, it nearly always is. These two mean no action.
+IDLE_ACTIONS = {"CHAT": "They are only talking.", "ANSWER": "They ask a question."}
+
 _COMMENT = re.compile(r"\s// +(\S[^\n]*)$")
 
 
@@ -35,8 +39,21 @@ class Ruling(NamedTuple):
 
 class Offer(NamedTuple):
     allowed: "dict[str, Rule]"
+    idle: dict[str, str]
+    """The names for taking no action, less any that the ruleset uses for one."""
     faults: list[str]
     """Conditions that could not be worked out."""
+
+
+class Example(Wire):
+    """An exchange in which the action is right."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    heard: Name
+    dialogue: Name
+    target: Name | None = None
+    payload: Object | None = None
 
 
 class Rule(Wire):
@@ -53,6 +70,10 @@ class Rule(Wire):
     effects: Object | None = Field(None, description="Merged into the state by the body.")
     updates: Annotated[dict[Source, Source], Field(max_length=20)] | None = Field(
         None, description="From a dotted path in the state to its new value, in CEL."
+    )
+
+    examples: Annotated[list[Example], Field(max_length=3)] | None = Field(
+        None, description="A small model needs one to learn when to take the action."
     )
 
     @field_validator("updates")
@@ -133,7 +154,8 @@ class Ruleset(WireRequest):
         return len(self.document())
 
     def offer_in(self, state: dict[str, Any]) -> Offer:
-        offer, variables = Offer({}, []), Variables(state)
+        idle = {name: text for name, text in IDLE_ACTIONS.items() if name not in self.actions}
+        offer, variables = Offer({}, idle, []), Variables(state)
         for name, rule in self.actions.items():
             try:
                 if not (

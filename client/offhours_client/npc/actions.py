@@ -138,7 +138,7 @@ class VerdictReached:
         if verdict.valid:
             lines = (
                 Line("player", self.observation, self.speaker),
-                Line("npc", verdict.dialogue, self.speaker),
+                Line("npc", verdict.dialogue, self.speaker, verdict.action),
             )
             npc = replace(
                 npc,

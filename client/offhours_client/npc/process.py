@@ -109,6 +109,7 @@ def _dialogue_with(speaker: Speaker | None, npc_id: str, history: tuple[Line, ..
             name = (partner and partner.name) or "The player"
         else:
             continue
-        lines.append({"speaker": npc_id if line.speaker == "npc" else name, "text": line.text})
+        name = npc_id if line.speaker == "npc" else name
+        lines.append(given(speaker=name, text=line.text, action=thaw(line.action)))
     # The start moves in steps, because the model rereads everything after a change.
     return lines[max(0, len(lines) // _FEWEST_LINES - 1) * _FEWEST_LINES :]

@@ -66,6 +66,7 @@ class Line:
     text: str
     partner: Speaker | None = None
     """Whom the exchange was with."""
+    action: Frozen | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _NPC: Kinds = {
     "lastAction": (dict, NoneType),
     "blockReason": (str, NoneType),
 }
-_LINE: Kinds = {"speaker": (str,), "text": (str,), "partner": (dict,)}
+_LINE: Kinds = {"speaker": (str,), "text": (str,), "partner": (dict,), "action": (dict,)}
 _SPEAKER: Kinds = {"id": (str,), "name": (str,), "kind": (str,)}
 _TIME: Kinds = {"day": (int,), "time": (str,), "label": (str,)}
 _MEMORY: Kinds = {
@@ -43,7 +43,12 @@ def identity_of(npc_id: str, npc: Npc) -> Json:
 
 def write_npc(npc_id: str, npc: Npc) -> Json:
     history = [
-        given(speaker=line.speaker, text=line.text, partner=line.partner and line.partner.to_wire())
+        given(
+            speaker=line.speaker,
+            text=line.text,
+            partner=line.partner and line.partner.to_wire(),
+            action=thaw(line.action),
+        )
         for line in npc.history
     ]
     latest = {"lastAction": thaw(npc.last_action), "blockReason": npc.block_reason}
@@ -95,4 +100,5 @@ def _read_line(item: Any, where: str) -> Line:
     line = check_object(item, where, _LINE, "speaker", "text")
     if line["speaker"] not in ("player", "npc"):
         raise NpcError(f"{where}: 'speaker' must be player or npc.")
-    return Line(line["speaker"], line["text"], read_speaker(line.get("partner"), where))
+    partner = read_speaker(line.get("partner"), where)
+    return Line(line["speaker"], line["text"], partner, freeze(line.get("action")))

@@ -1,0 +1,54 @@
+"""The dialogue as a chat model's turns, each of the NPC's written as its answer should be. Pure."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from app.kit.text import one_line
+from app.npcs.rules.ruleset import Offer
+
+Turn = tuple[Literal["user", "assistant"], str]
+
+STRANGER = "A stranger"
+
+_MOST_EXAMPLES = 8
+
+
+def heard(name: str, words: str) -> Turn:
+    """What nobody said is something that happens."""
+    return "user", f'{name} says: "{words}"' if name else f"This happens: {words}"
+
+
+def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -> Turn:
+    answer: dict[str, Any] = {"dialogue": words}
+    if offer.allowed:
+        idle = "ANSWER" if "?" in to else "CHAT"
+        deed = {k: v for k, v in (action or {}).items() if k in ("type", "target", "payload")}
+        if str(deed.get("type")) not in offer.allowed or len(str(deed)) > 300:
+            deed = {"type": idle} if idle in offer.idle else {}
+        answer = {"action": deed or None, **answer}
+    return "assistant", json.dumps(answer, ensure_ascii=False)
+
+
+def examples(offer: Offer) -> Iterator[Turn]:
+    """With nothing to imitate, a small model takes "dialogue" for the line that it just read."""
+    shown = [
+        (
+            number,
+            example.heard,
+            example.dialogue,
+            {"type": name, **example.model_dump(exclude_none=True)},
+        )
+        for name, rule in offer.allowed.items()
+        for number, example in enumerate(rule.examples or ())
+    ]
+    deeds = [row[1:] for row in sorted(shown, key=lambda row: row[0])[:_MOST_EXAMPLES]]
+    for said, words, action in [
+        ("Hello.", "Good day to you.", None),
+        *deeds[::2],
+        ("Have you been here long?", "Long enough to know my way about.", None),
+        *deeds[1::2],
+        ("I am tired from the road.", "Then rest a while.", None),
+    ]:
+        yield heard(STRANGER, one_line(said, 60))
+        yield answered(one_line(words, 60), action, said, offer)
