@@ -23,6 +23,7 @@ RULES = {
         "stateSchema": {"properties": {"tollPaid": {"const": True}}, "required": ["tollPaid"]},
         "targets": [],
         "effects": {"gateOpen": True},
+        "examples": [{"heard": "Let me in.", "dialogue": "In you go."}],
     }
 }
 

@@ -49,8 +49,10 @@ class Game:
 
     async def begin(self) -> None:
         """A shipped game would hold a token, and its rulesets would be on the server already."""
-        for ruleset_id, actions in CONTENT["rulesets"].items():
-            await put_ruleset(self.store, ruleset_id, actions)
+        for ruleset_id, rules in CONTENT["rulesets"].items():
+            await put_ruleset(
+                self.store, ruleset_id, rules["actions"], hidden_state=rules["hiddenState"]
+            )
         for npc_id, npc in CONTENT["npcs"].items():
             self.store.dispatch(SetNpc(npc_id, npc["persona"], npc["state"], npc["rulesetId"]))
             self._update(npc_id)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from app.conversations.planning import bubbles
 from app.conversations.planning.repeats import Words, words_of
@@ -10,16 +11,18 @@ from app.npcs.judging.output import UnusableOutputError
 from app.npcs.prompting import prompts
 from app.npcs.prompting.answer_schema import LONGEST_DIALOGUE
 from app.npcs.prompting.character import Character
+from app.npcs.prompting.game_data import describe
 from app.npcs.schemas import Moment
 
 _RUN = 6
 _SHORTEST_ECHO = 3
 _OF_THE_PROMPT = re.compile(
-    r"(?i)\b(?:your state|around you|you remember|you did this|this happens):|\(now:"
-    r"|\b(?:the player|a stranger) sa(?:id|ys):|\bwhat you are doing right now:|\b(?:answer|reply) as json\b"
-    r"|\b(?:reply|replies|respond)(?: to the player)? in character\b"
+    r"(?i)\b(?:your state|around you|you remember|you did this|this happens|likely action):"
+    r"|\(now:|\b(?:the player|a stranger) (?:said|says|told you):|\bwhat you are doing right now:"
+    r"|\b(?:answer|reply) as json\b|\b(?:reply|respond)(?: to the player)? in character\b"
     r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
 )
+_LOOKS_LIKE_DATA = re.compile(r"\w: (?:\d|yes\b|no\b|none\b)|\((?:none\)|\w+ \d+[,)])")
 _GREETING = re.compile(
     r"(?:good (?:morning|day|afternoon|evening|night|luck)|hello|well met|farewell|goodbye"
     r"|see you|peace|long live|nice to meet|pleased to meet)\b"
@@ -27,8 +30,8 @@ _GREETING = re.compile(
 _SPEAKS_OF_ITSELF = {"you", "your", "youre", "he", "she"}
 
 
-def _runs(words: Words) -> Iterator[Words]:
-    return (words[start : start + _RUN] for start in range(len(words) - _RUN + 1))
+def _runs(words: Words, length: int = _RUN) -> Iterator[Words]:
+    return (words[start : start + length] for start in range(len(words) - length + 1))
 
 
 _INSTRUCTIONS = frozenset(_runs(words_of(f"{prompts.HOW_TO_REPLY} {prompts.ON_ACTIONS}")))
@@ -38,7 +41,7 @@ def to_speech(dialogue: str, character: Character, moment: Moment, offered: Iter
     """`offered` describes the actions. Raises if the words are the prompt's or the speaker's."""
     if len(dialogue) >= LONGEST_DIALOGUE - 1:  # The grammar may have ended it in mid-word.
         dialogue = whole_sentences(dialogue) or dialogue
-    if _OF_THE_PROMPT.search(dialogue):
+    if _OF_THE_PROMPT.search(dialogue) or _reads_out(moment.npc_state, dialogue):
         raise UnusableOutputError("The model's output recites the prompt.")
     speech = _cleaned(dialogue, character, moment)
     parts = [(text, words_of(text)) for text in split_sentences(speech)]
@@ -84,6 +87,13 @@ def _recites(sentences: list[Words], character: Character, offered: Iterable[str
     copied |= {words for words in map(words_of, offered) if len(words) > 4}
     is_whole_persona = len(said) > 4 and said == tuple(word for words in about for word in words)
     return is_whole_persona or said in copied or not copied.isdisjoint(sentences)
+
+
+def _reads_out(state: dict[str, Any], dialogue: str) -> bool:
+    if not _LOOKS_LIKE_DATA.search(dialogue):
+        return False
+    written = set(_runs(words_of(" ".join(describe(state, 10**6).lines)), 4))
+    return not written.isdisjoint(_runs(words_of(dialogue), 4))
 
 
 def _is_echo(words: Words, heard: set[Words]) -> bool:

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from pydantic_core import to_json
+
 from app.kit.signing import digest
 from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.npcs.casting import Role
@@ -26,7 +28,9 @@ async def judge(
     speech, warnings = "", []
     try:
         hear = partial(_hear, role, moment, output or "")
-        speech, wish = await off_loop(hear, len(output or "") * COST_OF_PHRASES)
+        speech, wish = await off_loop(
+            hear, len(output or "") * COST_OF_PHRASES + len(to_json(moment))
+        )
         if wish and wish.type.upper() not in _NO_ACTION and role.ruleset is None:
             warnings.append("The model asked for an action, and with no ruleset none is allowed.")
         action, change = await _lawful(wish, role, moment)

@@ -26,7 +26,7 @@ async def direct_inference(
     offer = (
         await applying_rules(partial(rules.offer_in, moment.npc_state))
         if rules
-        else Offer({}, {}, [])
+        else Offer({}, {}, moment.npc_state, [])
     )
 
     def write() -> Inference:

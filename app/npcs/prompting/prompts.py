@@ -12,6 +12,7 @@ from typing import Any
 from app.kit.text import estimate_tokens, one_line, shorten
 from app.kit.words import WEEKDAYS
 from app.npcs.prompting.character import Character
+from app.npcs.prompting.cues import likely_actions
 from app.npcs.prompting.game_data import describe
 from app.npcs.prompting.turns import Turn, answered, examples, heard
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
@@ -26,6 +27,19 @@ ON_ACTIONS = '"action" is one of:'
 
 _TOKENS = {"persona": 1200, "npcState": 400, "context": 300, "history": 700, "observation": 600}
 _TEMPLATE_TOKEN = re.compile(r"<(?=\||/?s>|(?:start|end)_of_turn>)")
+_FIRST_PERSON = re.compile(r"\b(?:I(?: am| have|['’](?:m|ve|ll|d))?|i['’]m|[Mm]y|me)\b")
+_AFTER_NAME = {
+    "my": "'s",
+    "i am": " is",
+    "i'm": " is",
+    "i have": " has",
+    "i've": " has",
+    "i'll": " will",
+    "i'd": " would",
+}
+_ASKS_OWN_NAME = re.compile(
+    r"(?i)\bmy name\b(?! is)|\bwho (?:am i|i am)\b(?! \w)|\b(?:remember|know) me\b"
+)
 _OWN_NAMES = ("npc", "you", "assistant")
 
 
@@ -37,7 +51,7 @@ class Prompt:
         self._character, self._moment = character, moment
 
     def write(self, memories: Sequence[Memory], offer: Offer) -> list[ChatMessage]:
-        turns = [*examples(offer), *self._dialogue(offer), *self._latest(memories)]
+        turns = [*examples(offer), *self._dialogue(offer), *self._latest(memories, offer)]
         messages = [ChatMessage(role="system", content=self._system(offer))]
         # Some chat templates insist that the two sides take turns.
         for role, run in groupby(turns, key=lambda turn: turn[0]):
@@ -78,7 +92,7 @@ class Prompt:
             yield answered(text, line.action, last_heard or "", offer)
             last_heard = None
 
-    def _latest(self, memories: Sequence[Memory]) -> Iterator[Turn]:
+    def _latest(self, memories: Sequence[Memory], offer: Offer) -> Iterator[Turn]:
         moment, speaker = self._moment, self._moment.speaker
         context = {k: v for k, v in (moment.context or {}).items() if k not in OWN_CONTEXT_KEYS}
         # The weightiest memory goes last, nearest to the question.
@@ -86,12 +100,16 @@ class Prompt:
         notes = {
             "Now": [*_clock(moment.now), *self._character.at_present],
             "Around you": self._described("context", context),
-            "Your state": self._described("npcState", moment.npc_state),
+            "Your state": self._described("npcState", offer.known_state),
             "You remember": [_recollection(memory, moment.now) for memory in remembered],
         }
         for heading, lines in notes.items():
             if lines:
                 yield "user", f"({heading}: {'; '.join(lines)})"
+        if speaker.name and _ASKS_OWN_NAME.search(moment.observation):
+            yield "user", f"(Now: the name of the person who is asking is {name_of(speaker)}.)"
+        if likely := likely_actions(moment.observation, offer):
+            yield "user", f"(Likely action: {' or '.join(likely)})"
         words = self._fitted("observation", " ".join(moment.observation.split()))
         yield heard("" if speaker.kind == "event" else name_of(speaker), words)
 
@@ -148,7 +166,10 @@ def _recollection(memory: Memory, now: GameTime | None) -> str:
     line = one_line(memory.text, 120)
     name, said, words = line.partition(' said: "')
     if said and len(name) < 60:
-        owner = name.lower() if name == NAMELESS_PLAYER else name
-        line = name + said + re.sub(r"\b[Mm]y\b", lambda _: f"{owner}'s", words)
+        who = name.lower() if name == NAMELESS_PLAYER else name
+        words = _FIRST_PERSON.sub(
+            lambda found: who + _AFTER_NAME.get(found[0].lower().replace("’", "'"), ""), words
+        )
+        line = f"{name} told you: " + words.removesuffix('"')
     days = now.day - memory.at.day if now and memory.at else 0
     return line + ("" if not days else " (yesterday)" if days == 1 else f" ({days} days ago)")

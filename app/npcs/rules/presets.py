@@ -19,25 +19,49 @@ _ITEM = {
     "additionalProperties": False,
 }
 _ROLE_PLAYING = {
-    "MOVE": {"description": "Walk to the target.", "stateSchema": _unless("dead", "restrained")},
+    "MOVE": {
+        "description": "Walk to the target.",
+        "examples": [{"heard": "Go to the well.", "dialogue": "On my way.", "target": "well"}],
+        "stateSchema": _unless("dead", "restrained"),
+    },
     "FOLLOW": {
         "description": "Go along with the player.",
+        "examples": [{"heard": "Come with me.", "dialogue": "Lead on."}],
         "stateSchema": _unless("dead", "restrained", "hostile"),
         "effects": {"following": True},
     },
     "GIVE": {
         "description": "Hand the player something.",
+        "examples": [
+            {
+                "heard": "Could you spare a torch?",
+                "dialogue": "Take it.",
+                "payload": {"item": "torch", "quantity": 1},
+            }
+        ],
         "payloadSchema": _ITEM,
         "stateSchema": _unless("dead", "hostile"),
     },
-    "TRADE": {"description": "Show your wares.", "stateSchema": _unless("dead", "hostile")},
+    "TRADE": {
+        "description": "Show your wares.",
+        "examples": [{"heard": "I would like to trade.", "dialogue": "Have a look."}],
+        "stateSchema": _unless("dead", "hostile"),
+    },
     "ATTACK": {
         "description": "Attack the target.",
+        "examples": [
+            {
+                "heard": "Draw your weapon, coward!",
+                "dialogue": "You asked for it!",
+                "target": "stranger",
+            }
+        ],
         "stateSchema": _unless("dead", "restrained", "peaceful"),
         "effects": {"hostile": True, "following": False},
     },
     "FLEE": {
         "description": "Run away.",
+        "examples": [{"heard": "Run, or I will kill you.", "dialogue": "Spare me!"}],
         "stateSchema": _unless("dead", "restrained"),
         "effects": {"hostile": False, "following": False},
     },

@@ -41,6 +41,7 @@ class Offer(NamedTuple):
     allowed: "dict[str, Rule]"
     idle: dict[str, str]
     """The names for taking no action, less any that the ruleset uses for one."""
+    known_state: dict[str, Any]
     faults: list[str]
     """Conditions that could not be worked out."""
 
@@ -144,6 +145,9 @@ class Rule(Wire):
 class Ruleset(WireRequest):
     ruleset_id: Id
     actions: Annotated[dict[Id, Rule], Field(max_length=200)]
+    hidden_state: Annotated[list[Name], Field(max_length=200)] | None = Field(
+        None, description="Keys of the state that the rules see and the model does not."
+    )
 
     def document(self) -> str:
         """As it is stored."""
@@ -155,7 +159,8 @@ class Ruleset(WireRequest):
 
     def offer_in(self, state: dict[str, Any]) -> Offer:
         idle = {name: text for name, text in IDLE_ACTIONS.items() if name not in self.actions}
-        offer, variables = Offer({}, idle, []), Variables(state)
+        known = {key: item for key, item in state.items() if key not in (self.hidden_state or ())}
+        offer, variables = Offer({}, idle, known, []), Variables(state)
         for name, rule in self.actions.items():
             try:
                 if not (

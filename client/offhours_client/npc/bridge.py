@@ -6,8 +6,10 @@ from offhours_client.npc.store import Store
 from offhours_client.types import Json
 
 
-async def put_ruleset(store: Store, ruleset_id: str, actions: Json) -> None:
-    stored = await store.server.mind.put_ruleset(ruleset_id, actions)
+async def put_ruleset(
+    store: Store, ruleset_id: str, actions: Json, *, hidden_state: list[str] | None = None
+) -> None:
+    stored = await store.server.mind.put_ruleset(ruleset_id, actions, hidden_state=hidden_state)
     rulesets = {**store.state.bridge.rulesets, ruleset_id: stored["actions"]}
     store.dispatch(SliceChanged("bridge", {"rulesets": rulesets}))
 

@@ -19,8 +19,12 @@ class Mind(Resource):
     async def step(self, npc_id: str, step: Step, body: Json) -> Json:
         return await self._post(f"/npcs/{segment(npc_id)}/{step}", body)
 
-    async def put_ruleset(self, ruleset_id: str, actions: Json) -> Json:
-        return await self._post("/rules", {"rulesetId": ruleset_id, "actions": actions})
+    async def put_ruleset(
+        self, ruleset_id: str, actions: Json, *, hidden_state: list[str] | None = None
+    ) -> Json:
+        return await self._post(
+            "/rules", given(rulesetId=ruleset_id, actions=actions, hiddenState=hidden_state)
+        )
 
     def rulesets(self) -> AsyncIterator[Json]:
         return self._each("/rules")

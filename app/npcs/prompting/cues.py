@@ -1,0 +1,48 @@
+"""Which actions a line may be asking for, going by its words in English. Pure.
+
+A small model tends to do whatever it did last. Reminded of an action, it takes it rather too
+readily, so it is reminded only of the likely ones. The choice stays the model's.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from app.memory.truth.twins import substance
+from app.npcs.rules.ruleset import Offer, Rule
+
+_MOST = 3
+_ASKS_ABOUT = re.compile(
+    r"(?i)(?:^|[.,!?] +)(?:and |so )?(?:wh(?:at|ere|o|ich|en|y)|how|do(?:es)? (?:you|it|the))\b"
+)
+_REQUEST = re.compile(
+    r"(?i)\b(?:(?:i|we)(?: want| need|['’]d | would |['’]ll | will )|(?:can|could|may) (?:i|we|you)"
+    r"|\w+ me\b|please|another|buy)"
+)
+_DECLINES = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
+_OF_ASKING = substance("ask say tell offer want need player them could would have")
+
+
+def likely_actions(observation: str, offer: Offer) -> list[str]:
+    line = observation[:600]
+    if not offer.allowed or _DECLINES.search(line):
+        return []
+    if _ASKS_ABOUT.search(line) and not _REQUEST.search(line):
+        return ["ANSWER"] if "ANSWER" in offer.idle else []
+    heard = substance(line) - _OF_ASKING
+    return [name for name, rule in offer.allowed.items() if _fits(rule, line, heard)][:_MOST]
+
+
+def _fits(rule: Rule, line: str, heard: frozenset[str]) -> bool:
+    if choices := " ".join(_choices(rule.payload_schema)):
+        return bool(_REQUEST.search(line) and heard & substance(choices[:4000]))
+    told = [rule.description or "", *(example.heard for example in rule.examples or ())]
+    return bool(heard & substance(" ".join(told)))
+
+
+def _choices(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        listed = schema.get("enum")
+        yield from (x for x in listed if isinstance(x, str)) if isinstance(listed, list) else ()
+        for part in schema.values():
+            yield from _choices(part)
