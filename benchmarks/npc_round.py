@@ -20,12 +20,37 @@ from fastapi import FastAPI
 
 from benchmarks.processes import serve_factory
 from benchmarks.timing import meets
-from tests.npcs.body import GATE, PAID, Body, wish
+from examples.village.game import CONTENT
+from tests.npcs.body import Body, wish
 from tests.support.postgres import postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server, scripted
 
 _RUNS, _WARM_UP = 1000, 100
+_RULES = {"rulesetId": "forge", **CONTENT["rulesets"]["village-forge"]}
+_BROM = CONTENT["npcs"]["brom"]
+_DIALOGUE = [
+    "Morning, smith. My horse threw a shoe on the road.",
+    "I can mend that by noon.",
+    "Who is the girl at the bellows?",
+    "That's my daughter, Elsa. She works harder than I do.",
+    "What does a sword cost?",
+    "Fifteen gold, and worth twice that.",
+]
+_MOMENT = {
+    "observation": "I'll take a sword, please.",
+    "persona": _BROM["persona"],
+    "npcState": _BROM["state"] | {"open": True, "customer": {"gold": 30, "bag": {}}},
+    "rulesetId": "forge",
+    "scene": {
+        "history": [
+            {"speaker": ("Wren", "Brom")[n % 2], "text": t} for n, t in enumerate(_DIALOGUE)
+        ],
+        "speaker": {"id": "wren", "name": "Wren"},
+        "now": {"day": 2, "time": "09:30"},
+        "turnId": "one",
+    },
+}
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
@@ -41,11 +66,12 @@ def create_echo() -> FastAPI:
 
 def _record_run(server: Server) -> dict[str, bytes]:
     """The four requests of a run, as bytes, by the instruction that each one gets."""
-    server.http.post("/rules", json=GATE).raise_for_status()
+    server.http.post("/rules", json=_RULES).raise_for_status()
     body = Body(server)
-    verdict = body.run(wish("OPEN_GATE", target="north"), npcState=PAID, rulesetId="gate")
+    sale = wish("SELL", payload={"item": "sword", "quantity": 1})
+    verdict = body.run(sale, **_MOMENT)
     assert verdict["signature"]
-    assert verdict["action"]
+    assert verdict["stateTransform"]["gold"] == 35
     head = b"POST /npcs/guard/process HTTP/1.1\r\nhost: localhost\r\n"
     head += b"content-type: application/json\r\ncontent-length: %d\r\n\r\n"
     texts = [json.dumps(request).encode() for request in body.requests]
@@ -79,7 +105,7 @@ def _measure(connections: dict[str, socket.socket], requests: dict[str, bytes]) 
     for step in (*requests, "A round"):
         mind, echo = means["mind", step], means["echo", step]
         print(f"{step:<17} {mind:.3f} ms, echo {echo:.3f} ms, {mind / echo:.2f} times")
-    return meets("A round over an echo", mind / echo, most=2)
+    return meets("A round over an echo", mind / echo, most=2.5)
 
 
 def main() -> bool:

@@ -168,6 +168,22 @@ def _rules(_server: Server, share: float) -> list[Request]:
     ]
 
 
+@case("4,000 CEL conditions, a 64 kB state and a scene of 900 kB")
+def _scene(_server: Server, share: float) -> list[Request]:
+    conditions = [f"state.bag.all(a, a + {n} >= 0)" for n in range(int(3900 * share))]
+    actions = {f"A{n}": {"requires": conditions[n : n + 20]} for n in range(0, len(conditions), 20)}
+    history = [{"speaker": f"n{n}", "text": prose(4300)} for n in range(int(200 * share))]
+    moment = {"observation": prose(8000), "rulesetId": "r", "scene": {"history": history}}
+    moment["npcState"] = {"bag": list(range(int(9000 * share)))}
+    return [
+        post("/rules", {"rulesetId": "r", "actions": actions}),
+        post("/npcs/n/context", moment),
+        post(
+            "/npcs/n/verdict", moment | {"generatedOutput": '{"dialogue": "a: 1", "action": "A0"}'}
+        ),
+    ]
+
+
 @case("An NPC's outputs of 32,000 characters")
 def _output(_server: Server, share: float) -> list[Request]:
     outputs = [*tangles(32_000 * share), '{"a"}' * int(6400 * share)]

@@ -1,7 +1,10 @@
 """An NPC's body, against a real server and the scripted model."""
 
+import re
 import subprocess
 import sys
+import zlib
+from collections import Counter
 from contextlib import asynccontextmanager
 
 from offhours_client import Offhours
@@ -11,6 +14,12 @@ from examples.gate_guard import RULES
 from tests.support.servers import ROOT, clean_environment
 
 OPENS = {"dialogue": "In you go.", "action": {"type": "OPEN_GATE"}}
+
+
+def bag_of_words(text):
+    """An embedder under which texts are alike when they share words."""
+    counts = Counter(zlib.crc32(word.encode()) % 512 for word in re.findall(r"\w+", text.lower()))
+    return [float(counts[place]) for place in range(512)]
 
 
 @asynccontextmanager
@@ -26,13 +35,13 @@ async def guard(server, model, **state):
             await client.mind.delete_ruleset("gate")
 
 
-def command(server, folder, *arguments, typed=""):
+def command(server, folder, *arguments, typed="", client=ROOT / "client"):
     """`offhours-client`, in a process of its own."""
     program = "import sys; from offhours_client.cli import main; sys.exit(main())"
     return subprocess.run(
         [sys.executable, "-c", program, "--url", server.url, *arguments],
         cwd=folder,
-        env=clean_environment() | {"PYTHONPATH": str(ROOT / "client")},
+        env=clean_environment() | {"PYTHONPATH": str(client)},
         input=typed,
         capture_output=True,
         text=True,

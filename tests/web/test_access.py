@@ -153,6 +153,34 @@ def test_an_npc_token_opens_its_npcs_protocol_until_it_expires(keyed, stranger, 
     assert "expired" in refused(stranger.post("/npcs/guard/process", headers=token), 401)
 
 
+def test_a_token_opens_npcs_by_prefix_with_their_own_rules_and_souls(keyed, stranger):
+    for name in ("all", "bandits", "chiefs", "one"):
+        ok(keyed.http.post("/rules", json=GATE | {"rulesetId": name}))
+    rulesets = {"bandit_*": "bandits", "bandit_chief*": "chiefs", "bandit_chief": "one"}
+    token = npc_token(keyed, "bandit_*", "guard", ruleset_id="all", rulesets=rulesets, souls=True)
+
+    def ruleset_of(npc):
+        body = {"observation": "hi", "generatedOutput": "Hm.", "rulesetId": "rpg"}
+        verdict = ok(stranger.post(f"/npcs/{npc}/verdict", json=body, headers=token))
+        return claims_of(verdict, public_key(keyed))["ruleset"]
+
+    def sign(soul):
+        return stranger.post("/v1/souls/sign", json={"soul": soul}, headers=token)
+
+    npcs = ("guard", "bandit_17", "bandit_chief2", "bandit_chief")
+    assert [*map(ruleset_of, npcs)] == ["all", "bandits", "chiefs", "one"]
+    assert let_in(walk(stranger, token, npc_id="bandit")) == {
+        ("POST", "/v1/souls/sign"),
+        ("POST", "/v1/souls/verify"),
+    }
+    signed = {"soul": {"npcId": "bandit_17"}} | ok(sign({"npcId": "bandit_17"}))
+    assert ok(stranger.post("/v1/souls/verify", json=signed, headers=token))["valid"]
+    for soul in ({"npcId": "king"}, {"npcId": ["guard"]}, {}):
+        assert "npcId" in refused(sign(soul), 403)
+    for body in ({"npc_ids": ["a*b"]}, {"npc_ids": ["a"], "rulesets": {"b": "all"}}):
+        assert "npc_ids" in refused(keyed.http.post("/v1/npc-tokens", json=body), 422)
+
+
 def test_the_tokens_ruleset_outranks_the_personas_which_outranks_the_requests(keyed, stranger):
     for name in ("token", "persona", "request"):
         ok(keyed.http.post("/rules", json=GATE | {"rulesetId": name}))

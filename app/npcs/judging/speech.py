@@ -21,6 +21,7 @@ _OF_THE_PROMPT = re.compile(
     r"|\(now:|\b(?:the player|a stranger) (?:said|says|told you):|\bwhat you are doing right now:"
     r"|\b(?:answer|reply) as json\b|\b(?:reply|respond)(?: to the player)? in character\b"
     r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
+    r'|"(?:action|dialogue)" is\b|(?m-i:^- [A-Z_]{3,}: )'
 )
 _LOOKS_LIKE_DATA = re.compile(r"\w: (?:\d|yes\b|no\b|none\b)|\((?:none\)|\w+ \d+[,)])")
 _GREETING = re.compile(

@@ -17,7 +17,7 @@ from app.npcs.prompting.game_data import describe
 from app.npcs.prompting.turns import Turn, answered, examples, heard
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
 from app.npcs.rules.ruleset import Offer
-from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment
+from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment, SpokenLine
 
 HOW_TO_REPLY = (
     'Reply as JSON. "dialogue" is what you say back, in one or two short sentences.'
@@ -75,7 +75,8 @@ class Prompt:
         own = {*self._character.names, *_OWN_NAMES}
         own.discard((self._moment.speaker.name or "").casefold())
         lines = [line for line in self._moment.history if line.text.strip()]
-        texts, tokens = [], _TOKENS["history"]
+        texts: list[tuple[SpokenLine, str]] = []
+        tokens = _TOKENS["history"]
         for line in reversed(lines):
             if (tokens := tokens - estimate_tokens(text := one_line(line.text, 200)) - 5) < 0:
                 left_out = len(lines) - len(texts)
