@@ -15,23 +15,39 @@ from pydantic import (
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import PydanticSerializationError, to_json
 
 from app.kit.text import clean, clean_json
 
 MAX_JSON_DEPTH = 32
 MAX_TEXT_LENGTH = 32_000
 
+_CONTAINERS = (dict, list)
 _ID = re.compile(r"[A-Za-z0-9_.:@+=-]{1,128}")
 _OFFSET_WITH_LOST_PLUS = re.compile(r"(T[\d:.]+) (\d\d:\d\d)$")
 
 
 def check_depth(value: Any, allowed: int = MAX_JSON_DEPTH) -> None:
-    if isinstance(value, (dict, list)):
-        if allowed == 0:
-            raise ValueError(f"JSON may be nested {MAX_JSON_DEPTH} levels deep at most")
-        for item in value.values() if isinstance(value, dict) else value:
-            if isinstance(item, (dict, list)):
-                check_depth(item, allowed - 1)
+    level: list[Any] = [[value]]
+    for _ in range(allowed + 1):
+        level = [
+            item
+            for node in level
+            for item in (node.values() if isinstance(node, dict) else node)
+            if isinstance(item, _CONTAINERS)
+        ]
+        if not level:
+            return
+    raise ValueError(f"JSON may be nested {MAX_JSON_DEPTH} levels deep at most")
+
+
+def _is_clean(value: Any) -> bool:
+    """Nearly every body is, and writing it out is several times quicker than walking it."""
+    try:
+        written = to_json(value)
+    except PydanticSerializationError:  # A lone surrogate.
+        return False
+    return not (b"\\u0000" in written or b"NaN" in written or b"Infinity" in written)
 
 
 class Input(BaseModel):
@@ -44,7 +60,7 @@ class Input(BaseModel):
     @classmethod
     def _clean(cls, value: Any) -> Any:
         check_depth(value, cls.deepest)
-        return clean_json(value)
+        return value if _is_clean(value) else clean_json(value)
 
 
 def check_id(value: str) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
+from typing_extensions import TypedDict
 
 from app.kit.fields import Id, Input, Prose
 from app.kit.wall_time import DAY_MINUTES, to_minutes
@@ -182,7 +183,7 @@ class MemoryRecall(Wire):
     speaker_id: str | None = None
 
 
-class ChatMessage(Wire):
+class ChatMessage(TypedDict):
     role: Literal["system", "user", "assistant"]
     content: str
 

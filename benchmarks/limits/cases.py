@@ -174,7 +174,7 @@ def _scene(_server: Server, share: float) -> list[Request]:
     actions = {f"A{n}": {"requires": conditions[n : n + 20]} for n in range(0, len(conditions), 20)}
     history = [{"speaker": f"n{n}", "text": prose(4300)} for n in range(int(200 * share))]
     moment = {"observation": prose(8000), "rulesetId": "r", "scene": {"history": history}}
-    moment["npcState"] = {"bag": list(range(int(9000 * share)))}
+    moment["npcState"] = {"bag": list(range(9000))}
     return [
         post("/rules", {"rulesetId": "r", "actions": actions}),
         post("/npcs/n/context", moment),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from app.conversations.planning import bubbles
@@ -23,6 +24,8 @@ _OF_THE_PROMPT = re.compile(
     r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
     r'|"(?:action|dialogue)" is\b|(?m-i:^- [A-Z_]{3,}: )'
 )
+# Most lines have nothing that cleaning could remove.
+_PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9 ,.!?'’]*[.!?]")
 _LOOKS_LIKE_DATA = re.compile(r"\w: (?:\d|yes\b|no\b|none\b)|\((?:none\)|\w+ \d+[,)])")
 _GREETING = re.compile(
     r"(?:good (?:morning|day|afternoon|evening|night|luck)|hello|well met|farewell|goodbye"
@@ -44,7 +47,7 @@ def to_speech(dialogue: str, character: Character, moment: Moment, offered: Iter
         dialogue = whole_sentences(dialogue) or dialogue
     if _OF_THE_PROMPT.search(dialogue) or _reads_out(moment.npc_state, dialogue):
         raise UnusableOutputError("The model's output recites the prompt.")
-    speech = _cleaned(dialogue, character, moment)
+    speech = dialogue if _PLAIN.fullmatch(dialogue) else _cleaned(dialogue, character, moment)
     parts = [(text, words_of(text)) for text in split_sentences(speech)]
     if _recites([words for _, words in parts], character, offered):
         raise UnusableOutputError("The model's output recites the prompt.")
@@ -77,7 +80,7 @@ def _recites(sentences: list[Words], character: Character, offered: Iterable[str
     said = tuple(word for words in sentences for word in words)
     if not _INSTRUCTIONS.isdisjoint(_runs(said)):
         return True
-    about = [words_of(text) for text in split_sentences(character.about[:6000])]
+    about = _sentences_of(character.about[:6000])
     opening = about[0][2 if about[0][:2] == ("you", "are") else 0 :][:4] if about else ()
     if len(opening) > 1 and any(
         w[: len(opening) + 2] == ("you", "are", *opening) for w in sentences
@@ -88,6 +91,11 @@ def _recites(sentences: list[Words], character: Character, offered: Iterable[str
     copied |= {words for words in map(words_of, offered) if len(words) > 4}
     is_whole_persona = len(said) > 4 and said == tuple(word for words in about for word in words)
     return is_whole_persona or said in copied or not copied.isdisjoint(sentences)
+
+
+@lru_cache(512)
+def _sentences_of(about: str) -> list[Words]:
+    return [words_of(text) for text in split_sentences(about)]
 
 
 def _reads_out(state: dict[str, Any], dialogue: str) -> bool:

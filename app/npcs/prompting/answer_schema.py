@@ -4,6 +4,7 @@ node-llama-cpp reads only a part of JSON Schema, and drops the rest without an e
 `oneOf`, a short range of integers is an `enum`, and every reference is to the top `$defs`.
 """
 
+from functools import lru_cache
 from typing import Any
 
 from app.npcs.rules.json_schemas import Schema, follow
@@ -19,6 +20,7 @@ _VALUES = ("enum", "const", "default", "examples", "required")
 _LEFT_OUT = ("$defs", "definitions", "$schema", "$id", "$anchor")
 
 
+@lru_cache(256)
 def answer_schema(offer: Offer) -> Schema:
     """The action comes first, so that the words are written to fit it."""
     properties: Schema = {}

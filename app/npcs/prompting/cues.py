@@ -6,6 +6,7 @@ readily, so it is reminded only of the likely ones. The choice stays the model's
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from app.memory.truth.twins import substance
@@ -21,6 +22,7 @@ _REQUEST = re.compile(
 )
 _DECLINES = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
 _OF_ASKING = substance("ask say tell offer want need player them could would have")
+_terms_in = lru_cache(1024)(substance)
 
 
 def likely_actions(observation: str, offer: Offer) -> list[str]:
@@ -35,9 +37,9 @@ def likely_actions(observation: str, offer: Offer) -> list[str]:
 
 def _fits(rule: Rule, line: str, heard: frozenset[str]) -> bool:
     if choices := " ".join(_choices(rule.payload_schema)):
-        return bool(_REQUEST.search(line) and heard & substance(choices[:4000]))
+        return bool(_REQUEST.search(line) and heard & _terms_in(choices[:4000]))
     told = [rule.description or "", *(example.heard for example in rule.examples or ())]
-    return bool(heard & substance(" ".join(told)))
+    return bool(heard & _terms_in(" ".join(told)))
 
 
 def _choices(schema: Any) -> Iterator[str]:

@@ -10,7 +10,7 @@ from app.npcs.casting import Role
 from app.npcs.prompting.answer_schema import answer_schema
 from app.npcs.prompting.character import as_described, as_stored
 from app.npcs.prompting.prompts import Prompt
-from app.npcs.rules.ruleset import Offer
+from app.npcs.rules.ruleset import NO_OFFER
 from app.npcs.rules.validators import applying_rules
 from app.npcs.schemas import Constraints, Inference, Memory, Moment
 from app.runtime import Runtime
@@ -22,22 +22,22 @@ async def direct_inference(
     runtime: Runtime, role: Role, moment: Moment, memories: Sequence[Memory]
 ) -> Inference:
     stored = await as_stored(runtime, role.npc_id, moment) if role.stored_character else None
-    rules = role.ruleset
-    offer = (
-        await applying_rules(partial(rules.offer_in, moment.npc_state))
-        if rules
-        else Offer({}, {}, moment.npc_state, [])
+    rules, state = role.ruleset, moment.npc_state
+    offer, faults = (
+        await applying_rules(partial(rules.offer_in, state)) if rules else (NO_OFFER, [])
     )
+    hidden = (rules and rules.hidden_state) or ()
+    known = {key: item for key, item in state.items() if key not in hidden}
 
     def write() -> Inference:
         prompt = Prompt(stored or as_described(role.npc_id, moment), moment)
-        messages = prompt.write(memories, offer)
+        messages = prompt.write(known, memories, offer)
         schema = answer_schema(offer)
         return Inference(
-            prompt="\n".join(message.content for message in messages),
+            prompt="\n".join(message["content"] for message in messages),
             messages=messages,
             constraints=Constraints(max_tokens=256, temperature=0.25, json_schema=schema),
-            warnings=[*prompt.warnings, *offer.faults[:10]],
+            warnings=[*prompt.warnings, *faults[:10]],
         )
 
     size = len(to_json([moment, memories])) + (rules.size if rules else 0)

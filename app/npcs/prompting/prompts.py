@@ -6,7 +6,9 @@ What changes comes last, since a model on a CPU takes far longer to read than to
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from app.kit.text import estimate_tokens, one_line, shorten
@@ -50,16 +52,17 @@ class Prompt:
         self.warnings: list[str] = []
         self._character, self._moment = character, moment
 
-    def write(self, memories: Sequence[Memory], offer: Offer) -> list[ChatMessage]:
-        turns = [*examples(offer), *self._dialogue(offer), *self._latest(memories, offer)]
-        messages = [ChatMessage(role="system", content=self._system(offer))]
+    def write(
+        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer
+    ) -> list[ChatMessage]:
+        turns = [*examples(offer), *self._dialogue(offer), *self._latest(state, memories, offer)]
         # Some chat templates insist that the two sides take turns.
-        for role, run in groupby(turns, key=lambda turn: turn[0]):
-            messages.append(ChatMessage(role=role, content="\n".join(text for _, text in run)))
-        for message in messages:
-            # A player's "<|im_end|>" would otherwise end the message.
-            message.content = _TEMPLATE_TOKEN.sub("< ", message.content)
-        return messages
+        runs = groupby([("system", self._system(offer)), *turns], key=itemgetter(0))
+        # A player's "<|im_end|>" would otherwise end the message.
+        return [
+            {"role": role, "content": _TEMPLATE_TOKEN.sub("< ", "\n".join(text for _, text in run))}
+            for role, run in runs
+        ]
 
     def _system(self, offer: Offer) -> str:
         about = self._fitted("persona", self._character.about)
@@ -93,7 +96,9 @@ class Prompt:
             yield answered(text, line.action, last_heard or "", offer)
             last_heard = None
 
-    def _latest(self, memories: Sequence[Memory], offer: Offer) -> Iterator[Turn]:
+    def _latest(
+        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer
+    ) -> Iterator[Turn]:
         moment, speaker = self._moment, self._moment.speaker
         context = {k: v for k, v in (moment.context or {}).items() if k not in OWN_CONTEXT_KEYS}
         # The weightiest memory goes last, nearest to the question.
@@ -101,7 +106,7 @@ class Prompt:
         notes = {
             "Now": [*_clock(moment.now), *self._character.at_present],
             "Around you": self._described("context", context),
-            "Your state": self._described("npcState", offer.known_state),
+            "Your state": self._described("npcState", state),
             "You remember": [_recollection(memory, moment.now) for memory in remembered],
         }
         for heading, lines in notes.items():
@@ -137,6 +142,7 @@ def _clock(now: GameTime | None) -> list[str]:
     return [f"It is {WEEKDAYS[(now.day - 1) % 7]}, day {now.day}, {now.time}{label}."]
 
 
+@lru_cache(256)
 def _actions(offer: Offer) -> list[str]:
     """Spelled out, since some bodies ignore the schema."""
     lines = [f"- {name}: {text}" for name, text in offer.idle.items()]

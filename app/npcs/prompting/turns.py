@@ -1,13 +1,13 @@
 """The dialogue as a chat model's turns, each of the NPC's written as its answer should be. Pure."""
 
 import json
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 from app.kit.text import one_line
 from app.npcs.rules.ruleset import Offer
 
-Turn = tuple[Literal["user", "assistant"], str]
+Turn = tuple[Literal["system", "user", "assistant"], str]
 
 STRANGER = "A stranger"
 
@@ -30,7 +30,8 @@ def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -
     return "assistant", json.dumps(answer, ensure_ascii=False)
 
 
-def examples(offer: Offer) -> Iterator[Turn]:
+@lru_cache(256)
+def examples(offer: Offer) -> list[Turn]:
     """With nothing to imitate, a small model takes "dialogue" for the line that it just read."""
     shown = [
         (
@@ -43,6 +44,7 @@ def examples(offer: Offer) -> Iterator[Turn]:
         for number, example in enumerate(rule.examples or ())
     ]
     deeds = [row[1:] for row in sorted(shown, key=lambda row: row[0])[:_MOST_EXAMPLES]]
+    turns = []
     for said, words, action in [
         ("Hello.", "Good day to you.", None),
         *deeds[::2],
@@ -50,5 +52,8 @@ def examples(offer: Offer) -> Iterator[Turn]:
         *deeds[1::2],
         ("I am tired from the road.", "Then rest a while.", None),
     ]:
-        yield heard(STRANGER, one_line(said, 60))
-        yield answered(one_line(words, 60), action, said, offer)
+        turns += [
+            heard(STRANGER, one_line(said, 60)),
+            answered(one_line(words, 60), action, said, offer),
+        ]
+    return turns

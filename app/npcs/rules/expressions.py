@@ -22,6 +22,7 @@ _MOST_BYTES_HANDLED = 40_000_000
 _LOOP = re.compile(r"\b(?:all|exists|exists_one|filter|map)\s*(?:\(|//)")
 _VARIABLE = re.compile(r"(?<![\w.])(?:state|payload|target)\b")
 _STATUS = re.compile(r"^[A-Z_]+: (?:ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
+_ERROR = cel.Type.ERROR
 _ENVIRONMENT = cel.NewEnv(
     # A pattern's cost cannot be estimated. The schemas have `pattern`.
     config=cel.NewEnvConfigFromYaml("stdlib: {exclude_functions: [{name: matches}]}"),
@@ -81,11 +82,12 @@ class Expression:
             raise ExpressionError("it would take too long on this state")
         try:
             result = self._program.eval(variables.with_integers)
-            if result.type() == cel.Type.ERROR and "double" in result.value():
+            if (has_failed := result.type() == _ERROR) and "double" in result.value():
                 result = self._program.eval(variables.with_fractions)
+                has_failed = result.type() == _ERROR
         except (RuntimeError, OverflowError) as error:
             raise ExpressionError(_fault(error)) from None
-        if result.type() == cel.Type.ERROR:
+        if has_failed:
             raise ExpressionError(_fault(result.value()))
         return _with_numbers(result.plain_value(), _whole_if_it_is)
 

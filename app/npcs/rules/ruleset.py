@@ -1,7 +1,9 @@
 """What an NPC may do, and when. Pure."""
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, NamedTuple
 
 from jsonschema.protocols import Validator
@@ -10,7 +12,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator
 from app.kit.fields import Id, Line, Name
 from app.npcs.rules.expressions import LONGEST_EXPRESSION, ExpressionError, Variables, compiled
 from app.npcs.rules.json_schemas import Schema, check_schema
-from app.npcs.rules.updates import Update, check_state
+from app.npcs.rules.updates import Update, check_change
 from app.npcs.rules.validators import compile_schema, problem_with
 from app.npcs.schemas import Action, Object, Wire, WireRequest
 
@@ -37,13 +39,16 @@ class Ruling(NamedTuple):
     change: dict[str, Any]
 
 
-class Offer(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """The same choices are the same object, so that what is written from them can be kept."""
+
     allowed: "dict[str, Rule]"
     idle: dict[str, str]
     """The names for taking no action, less any that the ruleset uses for one."""
-    known_state: dict[str, Any]
-    faults: list[str]
-    """Conditions that could not be worked out."""
+
+
+NO_OFFER = Offer({}, {})
 
 
 class Example(Wire):
@@ -126,7 +131,7 @@ class Rule(Wire):
             except ExpressionError as error:
                 raise ExpressionError(f"the update of `{update.path}` failed ({error})") from None
         if self.updates:
-            check_state(state | change)
+            check_change(state, change)
         return change
 
     @cached_property
@@ -157,20 +162,24 @@ class Ruleset(WireRequest):
     def size(self) -> int:
         return len(self.document())
 
-    def offer_in(self, state: dict[str, Any]) -> Offer:
-        idle = {name: text for name, text in IDLE_ACTIONS.items() if name not in self.actions}
-        known = {key: item for key, item in state.items() if key not in (self.hidden_state or ())}
-        offer, variables = Offer({}, idle, known, []), Variables(state)
+    def offer_in(self, state: dict[str, Any]) -> tuple[Offer, list[str]]:
+        """Also gives the conditions that could not be worked out."""
+        names, faults, variables = [], [], Variables(state)
         for name, rule in self.actions.items():
             try:
                 if not (
                     rule.state_problem(state)
                     or rule.unmet_condition(variables, of_state_alone=True)
                 ):
-                    offer.allowed[name] = rule
+                    names.append(name)
             except ExpressionError as error:
-                offer.faults.append(f"{name} is not offered: {error}.")
-        return offer
+                faults.append(f"{name} is not offered: {error}.")
+        return self._offer_of(*names), faults
+
+    @cached_property
+    def _offer_of(self) -> Callable[..., Offer]:
+        idle = {name: text for name, text in IDLE_ACTIONS.items() if name not in self.actions}
+        return lru_cache(32)(lambda *names: Offer({n: self.actions[n] for n in names}, idle))
 
     def rule_on(self, action: Action, state: dict[str, Any]) -> Ruling:
         if objection := self._objection_to_form(action, state):

@@ -30,17 +30,19 @@ class Update:
     def applied_to(self, state: dict[str, Any], variables: Variables) -> dict[str, Any]:
         """The top-level key that it changes, whole."""
         keys = [s if isinstance(s, str) else s.value(variables) for s in self._steps]
-        return {keys[0]: _with(state, keys, self._expression.value(variables))[keys[0]]}
+        value = self._expression.value(variables)
+        try:
+            rfc8785.dumps(value)
+        except ValueError:
+            raise ExpressionError("it gives a value that JSON cannot hold exactly") from None
+        return {keys[0]: _with(state, keys, value)[keys[0]]}
 
 
-def check_state(state: dict[str, Any]) -> None:
+def check_change(state: dict[str, Any], change: dict[str, Any]) -> None:
     """A state that the mind would refuse next time must never be given out."""
     try:
-        rfc8785.dumps(state)
-    except ValueError:
-        raise ExpressionError("it gives a value that JSON cannot hold exactly") from None
-    try:
-        check_depth(check_size(state), _DEEPEST)
+        check_depth(change, _DEEPEST)
+        check_size(state | change)
     except ValueError:
         raise ExpressionError("the state would be too large or too deep") from None
 
