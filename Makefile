@@ -4,23 +4,36 @@
 BIN := .venv/bin
 RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
+NODE_MODULES := node_modules/.installed
+HAS_NODE := $(shell command -v npm)
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint bench limits chaos voice pin
+.PHONY: run test lint js types village bench limits chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
-test: $(INSTALLED)
+test: $(INSTALLED) js
 	@$(BIN)/python -m app.db.embedded test
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) js
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(if $(HAS_NODE),npm run --silent lint)
+
+# Building the TypeScript package is also its strict type check.
+js: $(if $(HAS_NODE),$(NODE_MODULES))
+	$(if $(HAS_NODE),npm run --silent build --workspace client-js,@echo "Node.js is not installed, so the TypeScript package is left out.")
+
+types: $(INSTALLED) $(NODE_MODULES)
+	$(BIN)/python scripts/print_openapi.py | npm run --silent types > client-js/src/rest/schema.ts
+
+village: js
+	npm start --workspace examples/village/web
 
 bench: $(INSTALLED)
 	@$(BIN)/python -m app.db.embedded test
@@ -52,4 +65,9 @@ $(RUNNABLE): pyproject.toml requirements.txt
 $(INSTALLED): pyproject.toml client/pyproject.toml requirements-dev.txt
 	@sh scripts/make-venv.sh
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirement requirements-dev.txt --editable . --editable client
+	@touch $@
+
+# The engines' install scripts only fetch GPU binaries, which nothing here needs.
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	@touch $@

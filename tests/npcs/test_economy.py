@@ -162,6 +162,7 @@ def test_conditions_on_the_state_decide_what_is_offered(mind, sell):
         ("A shield, please", "SELL"),
         ("How much is the shield?", "ANSWER"),
         ("I don't want a sword.", None),
+        ("No, not that one. A dagger, please.", "SELL"),
         ("I need to find my brother.", None),
         ("Fine swords.", None),
     ],

@@ -199,6 +199,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         self.do_POST()
 
+    def do_OPTIONS(self) -> None:
+        self._send(Raw(headers={"Access-Control-Allow-Headers": "*"}))
+
     def log_message(self, *_: Any) -> None:
         """Keeps the access log out of test output."""
 
@@ -206,6 +209,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = response.encode()
         self.send_response(response.status)
         headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+        headers["Access-Control-Allow-Origin"] = "*"  # A body in a browser calls it too.
         for name, value in (headers | response.headers).items():
             self.send_header(name, value)
         self.end_headers()

@@ -7,6 +7,7 @@ readily, so it is reminded only of the likely ones. The choice stays the model's
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 from app.memory.truth.twins import substance
@@ -20,14 +21,15 @@ _REQUEST = re.compile(
     r"(?i)\b(?:(?:i|we)(?: want| need|['’]d | would |['’]ll | will )|(?:can|could|may) (?:i|we|you)"
     r"|\w+ me\b|please|another|buy)"
 )
+_CLAUSE = re.compile(r"[^,.;!?]+[,.;!?]*")
 _DECLINES = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
 _OF_ASKING = substance("ask say tell offer want need player them could would have")
 _terms_in = lru_cache(1024)(substance)
 
 
 def likely_actions(observation: str, offer: Offer) -> list[str]:
-    line = observation[:600]
-    if not offer.allowed or _DECLINES.search(line):
+    line = "".join(filterfalse(_DECLINES.search, _CLAUSE.findall(observation[:600])))
+    if not offer.allowed:
         return []
     if _ASKS_ABOUT.search(line) and not _REQUEST.search(line):
         return ["ANSWER"] if "ANSWER" in offer.idle else []

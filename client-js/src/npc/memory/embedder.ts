@@ -1,0 +1,49 @@
+/** Text to vectors with transformers.js, which runs in Node and in a browser. */
+
+import { notInstalled } from "../errors.js";
+import type { Embedder } from "../ports.js";
+import { lazily } from "../waiting.js";
+
+export interface EmbedderOptions {
+  /** The default is the Python body's, so that the two can share a folder of memories. */
+  model?: string;
+  onProgress?: (progress: number) => void;
+}
+
+/** The part of the library's `env` that we set. Its own type would make it a required peer. */
+export interface Settings {
+  cacheDir: string | null;
+  allowLocalModels: boolean;
+  allowRemoteModels: boolean;
+  localModelPath: string;
+  backends: { onnx: { wasm?: { wasmPaths?: unknown } } };
+}
+
+const MOST_CHARACTERS = 4000;
+
+export function createEmbedder(
+  { model = "Xenova/all-MiniLM-L6-v2", onProgress }: EmbedderOptions,
+  configure: (settings: Settings) => void,
+): Embedder {
+  const load = lazily(async () => {
+    const library = await import("@huggingface/transformers").catch(
+      notInstalled("@huggingface/transformers"),
+    );
+    configure(library.env);
+    return library.pipeline("feature-extraction", model, {
+      dtype: "q8",
+      progress_callback: (news) => {
+        if (news.status === "progress" && news.file.endsWith(".onnx"))
+          onProgress?.(news.progress / 100);
+      },
+    });
+  });
+  return async (text) => {
+    const extract = await load();
+    const vector = await extract(text.slice(0, MOST_CHARACTERS), {
+      pooling: "mean",
+      normalize: true,
+    });
+    return Array.from(vector.data as Float32Array);
+  };
+}

@@ -1,0 +1,106 @@
+import { follow, type FollowOptions } from "./stream.js";
+import { checkId, dataOf, each, type Transport, uniqueId } from "./transport.js";
+import type { Schemas, Waiting } from "./types.js";
+
+const C = "/v1/personas/{persona_id}/conversations/{conversation_id}";
+
+/** One user's conversation with a persona. It is made on first use. */
+export class ConversationClient {
+  constructor(
+    private readonly transport: Transport,
+    private readonly path: { persona_id: string; conversation_id: string },
+  ) {}
+
+  private get api() {
+    return this.transport.api;
+  }
+
+  get() {
+    return dataOf(this.api.GET(C, { params: { path: this.path } }));
+  }
+
+  configure(body: Schemas["SettingsChange"]) {
+    return dataOf(this.api.PUT(C, { params: { path: this.path }, body }));
+  }
+
+  /** Every message gets an `external_id`, so that a lost answer can be asked for again. */
+  send(text: string, { wait, ...more }: Waiting & Partial<Schemas["MessageCreate"]> = {}) {
+    const params = { path: this.path, query: { wait } };
+    const body = { ...more, text, external_id: more.external_id ?? uniqueId() };
+    return dataOf(this.api.POST(`${C}/messages`, { params, body, ...this.transport.repeatable }));
+  }
+
+  /** From now, or from after an event's id. It reconnects and resumes by itself. */
+  events(options: FollowOptions = {}) {
+    const [persona, own] = [this.path.persona_id, this.path.conversation_id].map(
+      encodeURIComponent,
+    );
+    return follow(this.transport, `/v1/personas/${persona}/conversations/${own}`, options);
+  }
+
+  messages(order: "asc" | "desc" = "asc") {
+    return each((cursor) =>
+      this.api.GET(`${C}/messages`, { params: { path: this.path, query: { order, cursor } } }),
+    );
+  }
+
+  /** The newest messages first, and the event id to follow on from. */
+  latest(limit = 50) {
+    const params = { path: this.path, query: { order: "desc" as const, limit } };
+    return dataOf(this.api.GET(`${C}/messages`, { params }));
+  }
+
+  importHistory(body: Schemas["HistoryImport"], query: Waiting = {}) {
+    return dataOf(this.api.POST(`${C}/history`, { params: { path: this.path, query }, body }));
+  }
+
+  speakFirst({ wait, ...turn }: Waiting & Schemas["TurnCreate"] = {}) {
+    const params = { path: this.path, query: { wait } };
+    const body = turn.greeting ? turn : { ...turn, external_id: turn.external_id ?? uniqueId() };
+    return dataOf(this.api.POST(`${C}/turns`, { params, body, ...this.transport.repeatable }));
+  }
+
+  /** However often this is called, the greeting is sent once. */
+  greet(options: Waiting = {}) {
+    return this.speakFirst({ ...options, greeting: true });
+  }
+
+  turns(kind?: Schemas["TurnView"]["kind"]) {
+    return each((cursor) =>
+      this.api.GET(`${C}/turns`, { params: { path: this.path, query: { kind, cursor } } }),
+    );
+  }
+
+  trace(turnId: string) {
+    const path = { ...this.path, turn_id: checkId(turnId) };
+    return dataOf(this.api.GET(`${C}/turns/{turn_id}`, { params: { path } }));
+  }
+
+  cancel(turnId: string) {
+    const path = { ...this.path, turn_id: checkId(turnId) };
+    return dataOf(this.api.DELETE(`${C}/turns/{turn_id}`, { params: { path } }));
+  }
+
+  relationship() {
+    return dataOf(this.api.GET(`${C}/relationship`, { params: { path: this.path } }));
+  }
+
+  /** Let her write first again, after the user had asked her not to. */
+  async liftPause() {
+    await this.api.DELETE(`${C}/pause`, { params: { path: this.path } });
+  }
+
+  /** For a browser. It opens this conversation's messages and events, and nothing else. */
+  createToken(ttlSeconds = 3600) {
+    const body = { ttl_seconds: ttlSeconds };
+    return dataOf(this.api.POST(`${C}/tokens`, { params: { path: this.path }, body }));
+  }
+
+  export() {
+    return dataOf(this.api.GET(`${C}/export`, { params: { path: this.path } }));
+  }
+
+  async erase() {
+    await this.api.DELETE(C, { params: { path: this.path }, ...this.transport.repeatable });
+  }
+}

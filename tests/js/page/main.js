@@ -1,0 +1,4 @@
+import * as body from "offhours-client/browser";
+import { bagOfWords, play } from "../play.js";
+
+window.play = (given) => play(body, body.createOramaMemory(bagOfWords), given);

@@ -1,0 +1,119 @@
+"""The command line and the village's page, with real embedders, and each body's real model."""
+
+import re
+import shutil
+from functools import partial
+
+import pytest
+from offhours_client.npc import LocalEmbedder
+from offhours_client.npc.cortex.weights import find_weights
+from playwright.sync_api import expect
+
+from tests.client.test_village import DEEDS
+from tests.js.tools import bundle, run
+from tests.support.body import command
+from tests.support.postgres import cache_dir
+from tests.support.servers import ROOT
+
+pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.fixture
+def cli(mind, tmp_path):
+    program = ROOT / "client-js/dist/node/cli.js"
+    return partial(run, "node", program, "--url", mind.url, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def tiny_model():
+    return find_weights("smollm2-135m", lambda _: None)
+
+
+@pytest.fixture(scope="module")
+def village(site, mind):
+    bundle(ROOT / "examples/village/web", site.folder / "village")
+    LocalEmbedder()("Download the model.")
+    (files, *_) = (cache_dir() / "embeddings").glob("models--Xenova--all-MiniLM-L6-v2/snapshots/*")
+    shutil.copytree(files, site.folder / "models/Xenova/all-MiniLM-L6-v2")
+    return f"{site.url}/village/?models=/models/"
+
+
+def test_the_two_command_lines_share_a_folder_souls_and_suites(cli, mind, model, script, tmp_path):
+    python = partial(command, mind, tmp_path)
+    scripted = ("--endpoint", model.url, "--model", "scripted")
+    script["NpcAnswer"] = {"action": {"type": "FOLLOW"}, "dialogue": "Lead on."}
+    first = ("--persona", "A smith.", "--ruleset", "rpg")
+    talk = cli("npc", "brom", *first, *scripted, typed="My horse is Juniper.\n\n")
+    assert (talk.stdout, talk.stderr) == ('brom: Lead on.\n[action] {"type":"FOLLOW"}\n', "")
+    assert python("npc", "brom", "--say", "My pony is Bramble.", *scripted).stderr == ""
+    assert "told you: the player's horse is Juniper" in script.last_prompt("NpcAnswer")
+
+    cli("soul", "export", "brom", "soul.json")
+    cli("soul", "import", "soul.json", "--folder", "new", "--as", "twin")
+    suite = '\ufeff{"steps": [{"observation": "What do I ride?", "expect": {"action": "FLEE"}}]}'
+    (tmp_path / "suite.json").write_text(suite, "utf-8")
+    ghost = cli("ghost", "suite.json", "--folder", "new", *scripted, check=False)
+    assert ghost.returncode == 1 and "Expected FLEE, got FOLLOW." in ghost.stdout
+    assert all(name in script.last_prompt("NpcAnswer") for name in ("Juniper", "Bramble"))
+    assert "neither a file" in cli("npc", "brom", "--model", "absent", check=False).stderr
+
+
+@pytest.mark.local_model
+def test_in_node_an_npc_recalls_a_name_after_a_restart(cli, tiny_model):
+    talk = partial(cli, "npc", "brom", "--model", "smollm2-135m", "--seed", "1", "--say")
+    print(talk("Hello! My name is Isolde.", "--persona", "Brom, a gruff guard.").stdout)
+    print(answer := talk("What is my name?").stdout)
+    assert "Isolde" in answer
+
+
+def enter(tab, url):
+    tab.goto(url)
+    tab.get_by_role("button", name="Enter the village").click()
+    expect(tab.get_by_role("dialog")).to_be_hidden(timeout=120_000)
+
+
+def say(tab, text):
+    tab.get_by_label("Your words").fill(text)
+    tab.get_by_label("Your words").press("Enter")
+    expect(tab.get_by_label("Your words")).to_have_value("", timeout=400_000)
+
+
+def test_the_village_is_played_saved_and_loaded_in_a_tab(tab, village, model, script):
+    def answer(call):
+        return {
+            "action": DEEDS.get(call.text.rpartition('says: "')[2][:-1]),
+            "dialogue": "<b>Aye</b>.",
+        }
+
+    def press(*names):
+        for name in names:
+            tab.get_by_role("button", name=name).click()
+
+    script["NpcAnswer"], purse = answer, tab.get_by_label("Purse")
+    enter(tab, url := f"{village}&endpoint={model.url}")
+    press("forge")
+    say(tab, "A sword, please.")
+    expect(tab.locator(".npc.signed")).to_have_text("<b>Aye</b>.")
+    press("Save", "cave", "Hunt", "square")
+    say(tab, "Pay me.")
+    expect(purse).to_have_text("40 gold1 × sword")
+    press(*["Wait"] * 5)
+    expect(tab.get_by_label("Your words")).to_be_disabled()
+
+    enter(tab, url)
+    press("Load", "inn")
+    expect(purse).to_have_text("15 gold1 × sword")
+    say(tab, "Who bought a sword, or killed the wolf?")
+    gossip = script.last_prompt("NpcAnswer")
+    assert "Brom told you: Wren bought sword" in gossip and "Wren killed" not in gossip
+
+
+@pytest.mark.local_model
+def test_in_chromium_an_npc_answers_with_a_verdict_that_the_page_verifies(
+    tab, village, site, tiny_model
+):
+    (site.folder / "tiny.gguf").symlink_to(tiny_model)
+    enter(tab, f"{village}&model=/tiny.gguf")
+    say(tab, "Good morning. Who are you?")
+    print(tab.get_by_role("log").inner_text())
+    expect(tab.locator(".npc.signed")).to_have_text(re.compile(r"\w"))

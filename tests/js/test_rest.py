@@ -1,0 +1,113 @@
+import json
+import sys
+
+import pytest
+
+from tests.js.tools import node, run
+from tests.support.api import Persona
+from tests.support.script import in_order, reply
+from tests.support.servers import ROOT
+
+PRELUDE = """
+    const { Offhours } = await import("offhours-client");
+    const server = new Offhours({ url: given.url });
+    const all = async (items) => { const found = []; for await (const item of items) found.push(item); return found; };
+"""
+
+
+def test_the_types_are_those_of_the_openapi_document(server):
+    document = run(sys.executable, "scripts/print_openapi.py").stdout
+    assert json.loads(document) == server.http.get("/openapi.json").json()
+    written = run("npm", "run", "--silent", "types", typed=document).stdout
+    is_current = written == (ROOT / "client-js/src/rest/schema.ts").read_text("utf-8")
+    assert is_current, "The API has changed. Run `make types`."
+
+
+def test_a_persona_is_made_talked_to_exported_and_erased(server, persona):
+    program = """
+        const mira = server.persona(given.id), chat = mira.conversation("a+b@c");
+        await chat.configure({ pace: "instant" });
+        const { replies } = await chat.send("héllo 😀", { wait: 30 });
+        const facts = Array.from({ length: 120 }, (_, n) => ({ statement: `Fact number ${n}.` }));
+        for (const fact of facts) await mira.addFact(fact);
+        await server.restore(await mira.export(), "twin");
+        const twin = server.persona("twin");
+        const copied = await all(twin.conversation("a+b@c").messages());
+        const kept = (await all(twin.facts())).filter((fact) => fact.statement.startsWith("Fact n"));
+        await twin.erase();
+        const failure = await twin.get().catch(({ name, status, code }) => [name, status, code]);
+        const badId = await (async () => mira.conversation(".."))().catch((error) => error.message);
+        return [replies.map((one) => one.text), copied.map((one) => one.text), kept.length, failure, badId];
+    """
+    assert node(PRELUDE + program, url=server.url, id=persona.id) == [
+        ["hello!"],
+        ["héllo 😀", "hello!"],
+        120,
+        ["ApiError", 404, "persona_not_found"],
+        '".." cannot be an id.',
+    ]
+
+
+def test_a_message_whose_answer_is_lost_is_sent_again_and_stored_once(server, chat):
+    program = """
+        let sent = 0;
+        const lossy = async (request) => {
+          const response = await fetch(request);
+          return ++sent === 1 ? new Response("<h1>Bad Gateway</h1>", { status: 502 }) : response;
+        };
+        const chat = new Offhours({ url: given.url, fetch: lossy }).persona(given.id).conversation("u1");
+        await chat.send("once", { wait: 30 });
+        return sent;
+    """
+    assert node(PRELUDE + program, url=server.url, id=chat.path.split("/")[3]) == 2
+    assert chat.texts("user") == ["once"]
+
+
+@pytest.mark.parametrize("poll", [False, True])
+def test_events_resume_through_a_cut_a_proxys_502_and_an_expired_token(server, script, poll):
+    persona = Persona.create(server)
+    persona.chat().send("earlier", wait=30)
+    program = """
+        const backend = server.persona(given.id).conversation("u1");
+        let tokens = 0, faults = 0, drops = 0, cut;
+        const key = async () => (await backend.createToken(++tokens === 1 ? 2 : 600)).token;
+        const throughProxy = async (request) => {
+          if (faults-- > 0) return new Response("Bad Gateway", { status: 502 });
+          cut = new AbortController();
+          return fetch(request, { signal: AbortSignal.any([request.signal, cut.signal]) });
+        };
+        const chat = new Offhours({ url: given.url, key, fetch: throughProxy }).persona(given.id).conversation("u1");
+        const seen = [];
+        for await (const event of chat.events({ poll: given.poll, onDisconnect: () => drops++ })) {
+          if (event.type === "stream.ready" && !seen.length) {
+            seen.push("ready");
+            await backend.send("hi", { wait: 30 });
+          }
+          if (event.type !== "message.sent") continue;
+          seen.push(event.data.text);
+          if (event.data.text === "four") break;
+          if (event.data.text === "three") {
+            faults = 2;
+            cut.abort();
+            await new Promise((resolve) => setTimeout(resolve, 3100));
+            await backend.send("more", { wait: 30 });
+          }
+        }
+        return [seen, tokens, drops >= 2];
+    """
+    script["Plan"] = in_order(reply("uno", "dos", "three"), reply("four"))
+    seen = node(PRELUDE + program, url=server.url, id=persona.id, poll=poll)
+    assert seen == [["ready", "uno", "dos", "three", "four"], 2, True]
+
+
+def test_a_stream_ends_on_a_refusal_or_an_abort(server, persona):
+    program = """
+        const refused = await all(server.persona("nobody").conversation("u").events()).catch((e) => e.status);
+        const stop = new AbortController(), types = [];
+        for await (const event of server.events({ signal: stop.signal })) {
+          types.push(event.type);
+          setTimeout(() => stop.abort(), 10);
+        }
+        return [refused, types[0]];
+    """
+    assert node(PRELUDE + program, url=server.url) == [404, "stream.ready"]

@@ -1,0 +1,76 @@
+"""Running Node and a bundler, and serving what it built."""
+
+import json
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+
+from tests.support.postgres import cache_dir
+from tests.support.servers import ROOT, clean_environment
+
+BIN = ROOT / "node_modules/.bin"
+
+
+def run(*command, cwd=ROOT, typed=None, check=True):
+    environment = clean_environment() | {"OFFHOURS_CACHE_DIR": str(cache_dir())}
+    done = subprocess.run(
+        command, cwd=cwd, env=environment, input=typed, capture_output=True, text=True
+    )
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+def node(program, **given):
+    """The program sees `given`, and what it returns comes back as JSON."""
+    source = f"const given = {json.dumps(given)};\n"
+    source += f"console.log(JSON.stringify(await (async () => {{{program}}})()));"
+    return json.loads(run("node", "--input-type=module", typed=source).stdout)
+
+
+def bundle(source, target):
+    run(BIN / "vite", "build", source, "--outDir", target, "--base", "./", "--logLevel", "error")
+
+
+class Site:
+    """Static files. Like the village's own server, it passes the mind's routes on to `upstream`."""
+
+    def __init__(self, folder):
+        self.folder, self.upstream = folder, None
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def __init__(self, site, *arguments):
+        self.site = site
+        super().__init__(*arguments, directory=site.folder)
+
+    def do_GET(self):
+        return self.do_POST() if self.path.startswith("/.well-known") else super().do_GET()
+
+    def do_POST(self):
+        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        answer = httpx.request(
+            self.command,
+            self.site.upstream + self.path,
+            content=content,
+            headers={"Content-Type": "application/json"},
+            trust_env=False,
+        )
+        self.send_response(answer.status_code)
+        self.end_headers()
+        self.wfile.write(answer.content)
+
+    def log_message(self, *_):
+        """Keeps the access log out of test output."""
