@@ -5,7 +5,7 @@ BIN := .venv/bin
 RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 NODE_MODULES := node_modules/.installed
-HAS_NODE := $(shell command -v npm)
+HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.require_module || ""')
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: run test lint js types village bench limits chaos voice pin
@@ -27,7 +27,7 @@ lint: $(INSTALLED) js
 
 # Building the TypeScript package is also its strict type check.
 js: $(if $(HAS_NODE),$(NODE_MODULES))
-	$(if $(HAS_NODE),npm run --silent build --workspace client-js,@echo "Node.js is not installed, so the TypeScript package is left out.")
+	$(if $(HAS_NODE),npm run --silent build --workspace client-js,@echo "There is no Node.js 20.19 or later, so the TypeScript package is left out.")
 
 types: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/python scripts/print_openapi.py | npm run --silent types > client-js/src/rest/schema.ts

@@ -16,7 +16,7 @@ DATA = json.loads((HERE / "scenarios.json").read_bytes())
 BODIES = ("python", "node", "browser")
 IN_NODE = """
     const body = await import("offhours-client/node");
-    const { bagOfWords, play } = await import("./tests/js/play.js");
+    const { bagOfWords, play } = await import("../tests/js/play.js");
     const results = [];
     for (const [number, one] of given.plays.entries()) {
       results.push(await play(body, body.createLanceMemory(`${given.folder}/${number}`, bagOfWords), one));

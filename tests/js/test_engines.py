@@ -10,7 +10,7 @@ from offhours_client.npc.cortex.weights import find_weights
 from playwright.sync_api import expect
 
 from tests.client.test_village import DEEDS
-from tests.js.tools import bundle, run
+from tests.js.tools import bundle, node, run
 from tests.support.body import command
 from tests.support.postgres import cache_dir
 from tests.support.servers import ROOT
@@ -59,11 +59,25 @@ def test_the_two_command_lines_share_a_folder_souls_and_suites(cli, mind, model,
 
 
 @pytest.mark.local_model
-def test_in_node_an_npc_recalls_a_name_after_a_restart(cli, tiny_model):
-    talk = partial(cli, "npc", "brom", "--model", "smollm2-135m", "--seed", "1", "--say")
-    print(talk("Hello! My name is Isolde.", "--persona", "Brom, a gruff guard.").stdout)
-    print(answer := talk("What is my name?").stdout)
-    assert "Isolde" in answer
+def test_in_node_an_npc_recalls_a_name_after_a_restart(mind, tiny_model, tmp_path):
+    """A model this small may not say the name, so the test is that the name is put before it."""
+    program = """
+        const body = await import("offhours-client/node");
+        const store = body.createSDKStore(), memory = body.createLanceMemory(given.folder);
+        const cortex = body.createNodeCortex("smollm2-135m", { seed: 1, gpu: false });
+        store.dispatch(body.setNPCInfo({ id: "brom", persona: "Brom, a gruff guard." }));
+        let streamed = "";
+        const turn = { ...given, cortex, memory, onSpeech: (words) => (streamed += words) };
+        await store.dispatch(body.processNPC(turn)).unwrap();
+        await cortex.dispose();
+        return { ...store.getState().directive.runs[0], streamed };
+    """
+    say_in_a_new_process = partial(node, program, apiUrl=mind.url, folder=str(tmp_path))
+    assert say_in_a_new_process(text="Name's Isolde.")["status"] == "completed"
+    second = say_in_a_new_process(text="My name?")
+    print(second["streamed"])
+    assert "told you: Name's Isolde" in second["prompt"]
+    assert second["streamed"] and second["verdict"]["signature"]
 
 
 def enter(tab, url):
@@ -114,6 +128,6 @@ def test_in_chromium_an_npc_answers_with_a_verdict_that_the_page_verifies(
 ):
     (site.folder / "tiny.gguf").symlink_to(tiny_model)
     enter(tab, f"{village}&model=/tiny.gguf")
-    say(tab, "Good morning. Who are you?")
+    say(tab, "Good morning.")
     print(tab.get_by_role("log").inner_text())
     expect(tab.locator(".npc.signed")).to_have_text(re.compile(r"\w"))

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -27,7 +28,13 @@ def node(program, **given):
     """The program sees `given`, and what it returns comes back as JSON."""
     source = f"const given = {json.dumps(given)};\n"
     source += f"console.log(JSON.stringify(await (async () => {{{program}}})()));"
-    return json.loads(run("node", "--input-type=module", typed=source).stdout)
+    # A file beside the packages, so that it can import them.
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", suffix=".mjs", dir=ROOT / "node_modules"
+    ) as file:
+        file.write(source)
+        file.flush()
+        return json.loads(run("node", file.name).stdout)
 
 
 def bundle(source, target):

@@ -1,9 +1,12 @@
+import { availableParallelism } from "node:os";
 import type { ChatHistoryItem, GbnfJsonObjectSchema } from "node-llama-cpp";
 import { DEFAULT_MODEL } from "../npc/cortex/aliases.js";
 import { messageOf, NpcError, notInstalled } from "../npc/errors.js";
 import { type Completion, type Cortex, messagesOf } from "../npc/ports.js";
 import { lazily, Queues } from "../npc/waiting.js";
 import { findWeights } from "./weights.js";
+
+const MOST_THREADS = 4;
 
 export interface NodeCortexOptions {
   contextTokens?: number;
@@ -27,6 +30,8 @@ export function createNodeCortex(
       // Only the binaries that came with the package: it would otherwise fetch and build its own.
       build: "never",
       skipDownload: true,
+      // Its default is at least four, and threads that outnumber the cores spin in each other's way.
+      maxThreads: Math.min(availableParallelism(), MOST_THREADS),
       logLevel: library.LlamaLogLevel.disabled,
     });
     const weights = await llama.loadModel({ modelPath }).catch(async (cause: unknown) => {
