@@ -73,6 +73,8 @@ def estimate_tokens(text: str) -> int:
 
 def shorten(text: str, tokens: int) -> str:
     """Fit text into a token budget by cutting its middle: openings and endings say the most."""
+    if len(text) <= tokens and text.isascii():  # No character of it counts for more than one.
+        return text
     kept = len(text)
     shortened = text
     while kept and (size := estimate_tokens(shortened)) > tokens:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from app.kit.text import one_line, sentences, shorten
 from app.kit.wall_time import DAY_MINUTES
@@ -26,13 +27,15 @@ def direct_recall(moment: Moment) -> MemoryRecall:
 def worth_remembering(moment: Moment, action: Action | None) -> list[Memory]:
     """Not the NPC's own words: a model's inventions would come back to it as memories."""
     speaker, words = moment.speaker, shorten(moment.observation, 300)
-    stamp = Memory(speaker_id=speaker.key, shared=speaker.kind != "player" or None, at=moment.now)
+    shared = speaker.kind != "player" or None
+    stamped = partial(Memory, speaker_id=speaker.key, shared=shared, at=moment.now)
     if speaker.kind == "event":
-        heard = {"text": words, "type": "event", "importance": 0.75}
+        heard = stamped(text=words, type="event", importance=0.75)
     else:
-        heard = {"text": f'{name_of(speaker)} said: "{words}"', "importance": _weight_of(words)}
-    deeds = [{"text": _deed(action), "type": "action", "importance": 0.75}] if action else []
-    return [stamp.model_copy(update=fields) for fields in (heard, *deeds)]
+        heard = stamped(text=f'{name_of(speaker)} said: "{words}"', importance=_weight_of(words))
+    return (
+        [heard, stamped(text=_deed(action), type="action", importance=0.75)] if action else [heard]
+    )
 
 
 def name_of(speaker: Speaker) -> str:
@@ -67,6 +70,8 @@ def _weigh(memory: Memory, now: GameTime | None) -> float:
 
 def _weight_of(words: str) -> float:
     """A question is like every later question, and would crowd out their answer."""
+    if "?" not in words and "？" not in words and words.endswith(("!", ".")):
+        return 0.5
     parts = sentences(words)
     if all(map(_OPEN_QUESTION.match, parts)) and not words.rstrip().endswith(("!", ".")):
         return _IDLE

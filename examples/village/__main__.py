@@ -108,6 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("--name", default="Wren", help="the player's name")
     parser.add_argument("--save", type=Path, default="village-save.json", help="the save file")
     add_model_options(parser)
+    sys.stdout.reconfigure(errors="replace")
     try:
         with suppress(KeyboardInterrupt):
             asyncio.run(play(parser.parse_args()))

@@ -172,6 +172,17 @@ def test_the_model_is_reminded_of_what_a_line_may_ask_for(mind, sell, line, like
     assert (prompt.partition("Likely action: ")[2].partition(")")[0] or None) == likely
 
 
+def test_the_thing_spoken_of_is_set_beside_the_line_and_it_points_back_to_it(mind, sell):
+    def last_message(line, *before):
+        scene = {"history": [{"speaker": "Ann", "text": text} for text in before]}
+        moment = {"observation": line, "npcState": SHOP, "rulesetId": "forge", "scene": scene}
+        return call(mind, "context", **moment)["messages"][-1]["content"]
+
+    assert "for sure: dagger: price 4, stock 5)" in last_message("Are daggers dear?")
+    assert "Likely action: SELL" in last_message("I'll have one.", "Are daggers dear?")
+    assert "Likely action" not in last_message("I'll have one.", "Any stories?")
+
+
 def test_doing_nothing_has_names_unless_the_rules_use_them(mind):
     assert "action" not in judge(mind, wish("CHAT"))
     rules = {"rulesetId": "one", "actions": {"CHAT": {"targets": [], "effects": {"met": True}}}}

@@ -19,6 +19,7 @@ _RUN = 6
 _SHORTEST_ECHO = 3
 _OF_THE_PROMPT = re.compile(
     r"(?i)\b(?:your state|around you|you remember|you did this|this happens|likely action):"
+    r"|\byou know for sure:"
     r"|\(now:|\b(?:the player|a stranger) (?:said|says|told you):|\bwhat you are doing right now:"
     r"|\b(?:answer|reply) as json\b|\b(?:reply|respond)(?: to the player)? in character\b"
     r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
@@ -88,7 +89,7 @@ def _recites(sentences: list[Words], character: Character, offered: Iterable[str
         return True
     itself = _SPEAKS_OF_ITSELF | character.names
     copied = {words for words in about[1:] if len(words) > 4 and words[0] in itself}
-    copied |= {words for words in map(words_of, offered) if len(words) > 4}
+    copied |= {words for text in offered for words in _sentences_of(text) if len(words) > 4}
     is_whole_persona = len(said) > 4 and said == tuple(word for words in about for word in words)
     return is_whole_persona or said in copied or not copied.isdisjoint(sentences)
 

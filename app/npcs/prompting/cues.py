@@ -21,19 +21,24 @@ _REQUEST = re.compile(
     r"(?i)\b(?:(?:i|we)(?: want| need|['’]d | would |['’]ll | will )|(?:can|could|may) (?:i|we|you)"
     r"|\w+ me\b|please|another|buy)"
 )
+_TAKES_IT = re.compile(
+    r"(?i)\b(?:take|have|buy|want|get|like|me) (?:it|one|that|them|two|three|\d+)\b(?! \w+ \w)"
+)
 _CLAUSE = re.compile(r"[^,.;!?]+[,.;!?]*")
 _DECLINES = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
 _OF_ASKING = substance("ask say tell offer want need player them could would have")
 _terms_in = lru_cache(1024)(substance)
 
 
-def likely_actions(observation: str, offer: Offer) -> list[str]:
+def likely_actions(observation: str, just_before: str, offer: Offer) -> list[str]:
     line = "".join(filterfalse(_DECLINES.search, _CLAUSE.findall(observation[:600])))
     if not offer.allowed:
         return []
     if _ASKS_ABOUT.search(line) and not _REQUEST.search(line):
         return ["ANSWER"] if "ANSWER" in offer.idle else []
     heard = substance(line) - _OF_ASKING
+    if _TAKES_IT.search(line):
+        heard |= substance(just_before[:1200]) - _OF_ASKING
     return [name for name, rule in offer.allowed.items() if _fits(rule, line, heard)][:_MOST]
 
 

@@ -1,13 +1,17 @@
 """A game's JSON as lines that a model reads well. If not all fits, what is asked about does."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from app.kit.text import estimate_tokens, one_line
 from app.memory.search.terms import terms_of
 
 _LARGEST_ENTRY = 80
+_WORD = re.compile(r"\w+")
+_MOST_SPOKEN_OF = 3
 
 
 class _Entry(NamedTuple):
@@ -42,6 +46,27 @@ def describe(data: dict[str, Any], tokens: int, topics: Sequence[str] = ()) -> D
     lines = by_group.pop("", [])
     lines += [f"{group}, among others: {'; '.join(texts)}" for group, texts in by_group.items()]
     return Described(lines, len(entries) - len(kept))
+
+
+def spoken_of(data: dict[str, Any], line: str) -> list[str]:
+    """The few things in its collections that the line names. A small model loses them in a list."""
+    heard, found = {*map(_noun_of, _WORD.findall(line[:1000]))}, []
+    for collection in data.values():
+        if isinstance(collection, list):
+            collection = {x.get("name"): x for x in collection if _has_name(x)}
+        for name, value in collection.items() if isinstance(collection, dict) else ():
+            if isinstance(value, dict) and _noun_of(name[:80]) in heard:
+                found.append(one_line(f"{_words(name)}: {_spell(value)}", _LARGEST_ENTRY))
+    return found if len(found) <= _MOST_SPOKEN_OF else []
+
+
+@lru_cache(4096)
+def _noun_of(name: str) -> str:
+    return "".join(terms_of(name)[-1:])
+
+
+def _has_name(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("name"), str)
 
 
 def _most_wanted_first(entries: list[_Entry], topics: Sequence[str]) -> list[int]:

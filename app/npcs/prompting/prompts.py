@@ -15,7 +15,7 @@ from app.kit.text import estimate_tokens, one_line, shorten
 from app.kit.words import WEEKDAYS
 from app.npcs.prompting.character import Character
 from app.npcs.prompting.cues import likely_actions
-from app.npcs.prompting.game_data import describe
+from app.npcs.prompting.game_data import describe, spoken_of
 from app.npcs.prompting.turns import Turn, answered, examples, heard
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
 from app.npcs.rules.ruleset import Offer
@@ -28,6 +28,7 @@ HOW_TO_REPLY = (
 ON_ACTIONS = '"action" is one of:'
 
 _TOKENS = {"persona": 1200, "npcState": 400, "context": 300, "history": 700, "observation": 600}
+_LONGEST_LINE = 200
 _TEMPLATE_TOKEN = re.compile(r"<(?=\||/?s>|(?:start|end)_of_turn>)")
 _FIRST_PERSON = re.compile(r"\b(?:I(?: am| have|['’](?:m|ve|ll|d))?|i['’]m|[Mm]y|me)\b")
 _AFTER_NAME = {
@@ -81,7 +82,8 @@ class Prompt:
         texts: list[tuple[SpokenLine, str]] = []
         tokens = _TOKENS["history"]
         for line in reversed(lines):
-            if (tokens := tokens - estimate_tokens(text := one_line(line.text, 200)) - 5) < 0:
+            text, size = _measured(line.text)
+            if (tokens := tokens - size) < 0:
                 left_out = len(lines) - len(texts)
                 self.warnings.append(f"history: {left_out} older lines do not fit in the prompt.")
                 break
@@ -108,13 +110,16 @@ class Prompt:
             "Around you": self._described("context", context),
             "Your state": self._described("npcState", state),
             "You remember": [_recollection(memory, moment.now) for memory in remembered],
+            "You know for sure": spoken_of(state, moment.observation),
         }
         for heading, lines in notes.items():
             if lines:
                 yield "user", f"({heading}: {'; '.join(lines)})"
         if speaker.name and _ASKS_OWN_NAME.search(moment.observation):
             yield "user", f"(Now: the name of the person who is asking is {name_of(speaker)}.)"
-        if likely := likely_actions(moment.observation, offer):
+        if likely := likely_actions(
+            moment.observation, " ".join(x.text for x in moment.history[-2:]), offer
+        ):
             yield "user", f"(Likely action: {' or '.join(likely)})"
         words = self._fitted("observation", " ".join(moment.observation.split()))
         yield heard("" if speaker.kind == "event" else name_of(speaker), words)
@@ -133,6 +138,14 @@ class Prompt:
         if (fitted := shorten(text, _TOKENS[field])) != text:
             self.warnings.append(f"{field}: it is too long for the prompt, so its middle was cut.")
         return fitted
+
+
+def _measured(words: str) -> tuple[str, int]:
+    """A line of the history, and its tokens with those that frame it."""
+    text = " ".join(words.split())
+    if (size := estimate_tokens(text)) > _LONGEST_LINE:
+        text = shorten(text, _LONGEST_LINE)
+    return text, min(size, _LONGEST_LINE) + 5
 
 
 def _clock(now: GameTime | None) -> list[str]:

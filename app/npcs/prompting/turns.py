@@ -12,6 +12,7 @@ Turn = tuple[Literal["system", "user", "assistant"], str]
 STRANGER = "A stranger"
 
 _MOST_EXAMPLES = 8
+_AS_JSON = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def heard(name: str, words: str) -> Turn:
@@ -27,7 +28,7 @@ def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -
         if str(deed.get("type")) not in offer.allowed or len(str(deed)) > 300:
             deed = {"type": idle} if idle in offer.idle else {}
         answer = {"action": deed or None, **answer}
-    return "assistant", json.dumps(answer, ensure_ascii=False)
+    return "assistant", _AS_JSON(answer)
 
 
 @lru_cache(256)

@@ -19,6 +19,7 @@ LONGEST_EXPRESSION = 500
 
 _MOST_ROUNDS = 10_000
 _MOST_BYTES_HANDLED = 40_000_000
+_FEW_COPIES = 10
 _LOOP = re.compile(r"\b(?:all|exists|exists_one|filter|map)\s*(?:\(|//)")
 _VARIABLE = re.compile(r"(?<![\w.])(?:state|payload|target)\b")
 _STATUS = re.compile(r"^[A-Z_]+: (?:ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
@@ -92,6 +93,8 @@ class Expression:
         return _with_numbers(result.plain_value(), _whole_if_it_is)
 
     def _cost(self, variables: Variables) -> int:
+        if not self._loops and self._copies < _FEW_COPIES:
+            return 0
         handled = sum(variables.sizes.values())
         if self._loops:
             rounds = min(_MOST_ROUNDS, variables.longest_collection**self._loops)
@@ -111,11 +114,12 @@ def _whole_if_it_is(number: float) -> float:
 
 
 def _with_numbers(value: Any, convert: Callable[[float], float]) -> Any:
-    if isinstance(value, dict):
+    kind = type(value)
+    if kind is dict:
         return {key: _with_numbers(item, convert) for key, item in value.items()}
-    if isinstance(value, list):
+    if kind is list:
         return [_with_numbers(item, convert) for item in value]
-    return convert(value) if type(value) in (int, float) else value
+    return convert(value) if kind is float or (kind is int and convert is float) else value
 
 
 def _longest(value: Any) -> int:

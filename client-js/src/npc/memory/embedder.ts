@@ -1,6 +1,6 @@
 /** Text to vectors with transformers.js, which runs in Node and in a browser. */
 
-import { notInstalled } from "../errors.js";
+import { messageOf, NpcError, notInstalled } from "../errors.js";
 import type { Embedder } from "../ports.js";
 import { lazily } from "../waiting.js";
 
@@ -30,12 +30,17 @@ export function createEmbedder(
       notInstalled("@huggingface/transformers"),
     );
     configure(library.env);
-    return library.pipeline("feature-extraction", model, {
+    const loading = library.pipeline("feature-extraction", model, {
       dtype: "q8",
       progress_callback: (news) => {
         if (news.status === "progress" && news.file.endsWith(".onnx"))
           onProgress?.(news.progress / 100);
       },
+    });
+    return loading.catch((cause: unknown) => {
+      throw new NpcError(`Could not load the embedding model ${model}: ${messageOf(cause)}`, {
+        cause,
+      });
     });
   });
   return async (text) => {
