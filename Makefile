@@ -8,7 +8,7 @@ NODE_MODULES := node_modules/.installed
 HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.require_module || ""')
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint js types village bench limits chaos voice pin
+.PHONY: run test lint lint-python lint-js js types village bench limits chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
@@ -16,13 +16,17 @@ run: $(RUNNABLE)
 
 test: $(INSTALLED) js
 	@$(BIN)/python -m app.db.embedded test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10
 
-lint: $(INSTALLED) js
+lint: lint-python lint-js
+
+lint-python: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-js: js
 	$(if $(HAS_NODE),npm run --silent lint)
 
 # Building the TypeScript package is also its strict type check.

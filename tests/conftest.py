@@ -1,3 +1,4 @@
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -17,6 +18,14 @@ _IS_SETTLED = """
     SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
        AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = 'conversation.keep_up')
 """
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest file goes first, and so runs beside tests that mostly wait. Then the largest."""
+    sizes = Counter(item.path for item in items)
+    items.sort(
+        key=lambda item: (item.path.name != "test_local_model.py", -sizes[item.path], item.path)
+    )
 
 
 @pytest.fixture(scope="session")

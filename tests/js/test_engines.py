@@ -1,6 +1,5 @@
 """The command line and the village's page, with real embedders, and each body's real model."""
 
-import re
 import shutil
 from functools import partial
 
@@ -124,10 +123,11 @@ def test_the_village_is_played_saved_and_loaded_in_a_tab(tab, village, model, sc
 
 @pytest.mark.local_model
 def test_in_chromium_an_npc_answers_with_a_verdict_that_the_page_verifies(
-    tab, village, site, tiny_model
+    tab, mind, site, tiny_model
 ):
     (site.folder / "tiny.gguf").symlink_to(tiny_model)
-    enter(tab, f"{village}&model=/tiny.gguf")
-    say(tab, "Good morning.")
-    print(tab.get_by_role("log").inner_text())
-    expect(tab.locator(".npc.signed")).to_have_text(re.compile(r"\w"))
+    bundle(ROOT / "tests/js/page", site.folder / "page")
+    tab.goto(f"{site.url}/page/")
+    speech, claims, progress = tab.evaluate("url => greet(url, '/tiny.gguf')", mind.url)
+    print(speech, claims)
+    assert speech and (claims["sub"], claims["jti"], progress[-1]) == ("brom", "t1", 1)
