@@ -14,6 +14,7 @@ from tests.support.servers import Server, eventually, scripted
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+_SLOWEST = ("test_local_model.py", "test_behind_nginx.py")
 _IS_SETTLED = """
     SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
        AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = 'conversation.keep_up')
@@ -21,11 +22,9 @@ _IS_SETTLED = """
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest file goes first, and so runs beside tests that mostly wait. Then the largest."""
+    """The slowest files go first and then the largest, so that the workers end together."""
     sizes = Counter(item.path for item in items)
-    items.sort(
-        key=lambda item: (item.path.name != "test_local_model.py", -sizes[item.path], item.path)
-    )
+    items.sort(key=lambda item: (item.path.name not in _SLOWEST, -sizes[item.path], item.path))
 
 
 @pytest.fixture(scope="session")
