@@ -85,6 +85,14 @@ class Config(BaseSettings):
     image_api_key: SecretStr | None = None
     image_model: str = "gpt-image-2.6-flare"
 
+    vision_base_url: str | None = None
+    vision_api_key: SecretStr | None = None
+    vision_model: str | None = None
+
+    transcription_base_url: str | None = None
+    transcription_api_key: SecretStr | None = None
+    transcription_model: str | None = None
+
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
     cors_origins: Annotated[list[str], NoDecode, Commas] = []
     messages_per_minute: Positive = 120

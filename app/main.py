@@ -16,6 +16,7 @@ from app.config import Config
 from app.console.router import router as console
 from app.conversations.events import CONVERSATION_EVENTS
 from app.conversations.memory_router import router as recall
+from app.conversations.message_router import router as messages
 from app.conversations.router import router as conversations
 from app.definitions.router import router as definitions
 from app.events.documenting import describe_events
@@ -23,6 +24,7 @@ from app.events.hub import Hub
 from app.events.router import router as events
 from app.events.schemas import EventType
 from app.life.router import router as life
+from app.memory.events import SCHEDULE_CHANGED
 from app.memory.router import router as memory
 from app.npcs.casting import Casting
 from app.npcs.router import router as npcs
@@ -31,7 +33,7 @@ from app.npcs.trust_router import router as trust
 from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
-from app.personas.schemas import PERSONA_EVENTS
+from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS
 from app.runtime import Runtime
 from app.schedules.router import router as schedules
 from app.schedules.schemas import SCHEDULE_EVENTS
@@ -46,14 +48,16 @@ from app.web.request_log import LogRequests
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
-    *(npcs, conversations, recall, events, personas, archives, images, cards),
+    *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
     *(definitions, memory, schedules, life, availability, rules, trust, health, metrics, console),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,
     AVAILABILITY_CHANGED,
     *PERSONA_EVENTS.values(),
+    PERSONA_DELETED,
     *SCHEDULE_EVENTS.values(),
+    SCHEDULE_CHANGED,
 )
 
 

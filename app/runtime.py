@@ -16,6 +16,8 @@ from app.adapters.ports import (
     Embedder,
     ImageModel,
     SpecialDates,
+    Transcriber,
+    VisionModel,
 )
 from app.db.database import Database
 from app.db.migrations import SpaceTemplate
@@ -33,6 +35,8 @@ class Models:
     """Picks among candidate memories. Without one, they are taken in rank order."""
     embedder: Embedder
     images: ImageModel | None
+    vision: VisionModel | None
+    transcriber: Transcriber | None
     chat_is_small: bool
     """A small model gets short prompts and tight bounds on what it writes."""
     chat_continues_text: bool

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+OPENAI_REASONING_TOKENS = 4000
+
 
 @dataclass(frozen=True)
 class Endpoint:
@@ -10,3 +12,7 @@ class Endpoint:
     base_url: str | None
     api_key: str | None = field(repr=False)
     model: str
+
+    @property
+    def is_openai(self) -> bool:
+        return "api.openai.com" in (self.base_url or "api.openai.com")

@@ -120,6 +120,16 @@ class ImageModel(Protocol):
         """An image file, not yet checked."""
 
 
+class VisionModel(Protocol):
+    async def describe(self, image: bytes, media_type: str) -> Answer[str]:
+        """What the picture shows, in a few sentences."""
+
+
+class Transcriber(Protocol):
+    async def transcribe(self, recording: bytes, media_type: str) -> str:
+        """What is said, which may be nothing."""
+
+
 class SpecialDates(Protocol):
     def on(self, days: Sequence[date], country: str | None) -> dict[date, str]:
         """The occasion of each of these days that has one."""

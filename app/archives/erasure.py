@@ -5,45 +5,31 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from sqlalchemy import ColumnElement, Text, any_, bindparam, select, text
+from sqlalchemy import any_, bindparam, select
 
 from app.availability.models import presence
+from app.conversations import events
+from app.conversations.changes import forgetting
 from app.conversations.models import conversations, turns
-from app.conversations.store import traces
 from app.conversations.store.holding import lock_within
 from app.conversations.turns import intake, promises
 from app.events import log as event_log
-from app.events.models import events
-from app.events.schemas import Audience
+from app.events.schemas import Audience, Gone
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.tasks import off_loop
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
-from app.memory import topics as topic_store
 from app.memory.models import GENERATED, KNOWLEDGE, LIFE, TIMED, Fact, Kind, facts, size_of, topics
 from app.memory.scope import current_facts, visible_facts
 from app.memory.truth import revising
 from app.memory.truth.twins import Withdrawal, Withdrawals
-from app.registry import usage
+from app.registry import claims, usage
 from app.registry.spaces import Space
 
-_ALLOW_ERASING = text("SELECT set_config('offhours.erasing', 'on', true)")
 _BY_ID = visible_facts().where(facts.c.id == bindparam("id"))
 _SUCCESSOR = visible_facts().where(facts.c.supersedes == bindparam("id"))
-_DRAWN_FROM = visible_facts().where(
-    facts.c.conversation_id.is_not(None),
-    facts.c.kind.in_([Kind.OPEN_THREAD, Kind.SCHEDULE]),
-    facts.c.metadata["message_ids"].has_key(bindparam("id", type_=Text)),
-)
-# A promise repeats the words that it came of, in the turn that made it and the one that keeps it.
-_BLANK_PROMISES = text("""
-    UPDATE offhours.turns SET progress = progress - 'tool_calls',
-        context = CASE WHEN progress->'rests_on' ? :id THEN NULL ELSE context END
-    WHERE persona_id = :persona AND conversation_id = :scope AND ended_at IS NOT NULL
-        AND (:id = ANY(message_ids) OR progress->'rests_on' ? :id)
-""")
 _REPLACED_INVENTIONS = visible_facts().where(
     facts.c.kind.in_([*KNOWLEDGE, *LIFE]),
     facts.c.source == GENERATED,
@@ -54,16 +40,19 @@ _REPLACED_INVENTIONS = visible_facts().where(
 async def erase_conversation(space: Space, conversation_id: str) -> None:
     """Vectors and topic links go with the facts; turns and traces go with the conversation."""
     transaction, persona_id = space.transaction, space.persona.id
-    await _delete_facts(space, facts.c.conversation_id == conversation_id)
+    erased = await fact_store.erase_all_of(space, conversation_id)
     for statement in (
         topics.delete().where(topics.c.conversation_id == conversation_id),
         conversations.delete().filter_by(persona_id=persona_id, id=conversation_id),
         presence.delete().filter_by(persona_id=persona_id, conversation_id=conversation_id),
     ):
-        await transaction.execute(statement)
+        erased += await transaction.execute(statement)
     await usage.anonymize(space, conversation_id)
     await event_log.erase(transaction, Audience(persona_id, conversation_id))
     await queue.discard(transaction, persona_id=persona_id, conversation_id=conversation_id)
+    await claims.discard(space, conversation_id=conversation_id)
+    if erased:
+        event_log.publish(space, events.ERASED, Gone(id=conversation_id), conversation_id)
 
 
 async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
@@ -81,6 +70,8 @@ async def retire_fact(space: Space, scope: str | None, fact: Fact) -> None:
         await revising.withdraw(space, [withdrawal])
     if scope and fact.kind in KNOWLEDGE:
         await revising.withdraw_from_relationship(space, scope, fact.statement, "")
+    if scope and fact.kind == Kind.MESSAGE:
+        event_log.publish(space, events.DELETED, Gone(id=fact.id), scope)
     if scope and fact.kind == Kind.OPEN_THREAD:
         async with lock_within(space, scope) as conversation:
             promises.stop_asking(conversation, [fact])
@@ -95,7 +86,8 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
         raise ConflictError("fact_is_shared", message)
     wordings = await _wordings_up_to(space, fact)
     twins = await _withdraw(space, wordings) if revising.is_about_the_persona(fact) else []
-    drawn = await fact_store.read(space, _DRAWN_FROM, scope, id=fact.id) if scope else []
+    drawn = await forgetting.drawn_from(space, fact) if scope else []
+    drawn = [one for one in drawn if one.kind != Kind.MEMORY]
     erased = {one.id: one for one in (*wordings, *twins, *drawn)}
     if scope:
         await _erase_summaries(space, scope, 0 if fact.kind == Kind.SUMMARY else wordings[0].seq)
@@ -111,19 +103,9 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
 
 
 async def _erase_summaries(space: Space, scope: str, after_seq: int) -> None:
-    """Each was written from the one before, so any that came later may repeat what is erased."""
-    await space.transaction.execute(_ALLOW_ERASING)
-    summaries = facts.delete().filter_by(conversation_id=scope, kind=Kind.SUMMARY)
-    every = summaries.returning(facts.c.id, facts.c.metadata)
-    rows = await space.transaction.rows(every.where(facts.c.seq > after_seq))
-    if any(row.metadata.get("is_corrected") for row in rows):
-        # The one before it would bring back what was corrected.
-        rows += await space.transaction.rows(every)
-    if rows and (
-        quoting := await traces.erase_those_summarized(space, scope, [r.id for r in rows])
-    ):
+    if quoting := await forgetting.remove_summaries(space, scope, after_seq):
         async with lock_within(space, scope) as conversation:
-            intake.forget(conversation, rows[0].id, quoting)
+            intake.plan_without(conversation, quoting)
 
 
 async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
@@ -159,18 +141,8 @@ async def _withdraw(space: Space, wordings: list[Fact]) -> list[Fact]:
 
 
 async def _erase_one(space: Space, fact: Fact) -> None:
-    """With the events that carry it and the traces that hold it."""
     transaction, persona_id, scope = space.transaction, space.persona.id, fact.conversation_id
-    await topic_store.drop_used_only_by(space, fact)
-    await _delete_facts(space, facts.c.id == fact.id)
-
-    quoting = await traces.erase_those_holding(space, fact)
-    await _blank_promises(space, fact)
-    carrying = events.c.data["id"].astext == fact.id
-    await transaction.execute(
-        events.delete().filter_by(persona_id=persona_id, conversation_id=scope).where(carrying)
-    )
-    # A turn whose model is at work has no trace yet, and may have read it too.
+    quoting = await forgetting.remove(space, fact)
     running = select(turns.c.conversation_id).filter_by(persona_id=persona_id, ended_at=None)
     running = running.where((turns.c.status == "planning") | (turns.c.id == any_(bindparam("ids"))))
     for (conversation_id,) in (
@@ -181,20 +153,10 @@ async def _erase_one(space: Space, fact: Fact) -> None:
                 intake.forget(conversation, fact.id, quoting)
 
 
-async def _blank_promises(space: Space, fact: Fact) -> None:
-    ids = {"persona": space.persona.id, "scope": fact.conversation_id, "id": fact.id}
-    await space.transaction.execute(_BLANK_PROMISES, ids)
-
-
 def _refuse_marker(fact: Fact) -> None:
     """Without its marker, a retired fact would be current again but missing from the index."""
     if fact.kind in memory_service.MARKERS:
         raise ConflictError("fact_is_marker", "A marker cannot be retired or erased.")
-
-
-async def _delete_facts(space: Space, condition: ColumnElement[bool]) -> None:
-    await space.transaction.execute(_ALLOW_ERASING)
-    await space.transaction.execute(facts.delete().where(condition))
 
 
 def _note_change(space: Space, fact: Fact) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import any_, bindparam, select
 
 from app.archives import schemas
 from app.archives.writing import RawJson
-from app.conversations.models import Turn, conversations, traces, turns
+from app.conversations.models import Turn, attachments, conversations, traces, turns
 from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
 from app.conversations.store.traces import to_trace
@@ -49,6 +49,7 @@ async def export_persona(space: Space) -> Document:
         "facts": _facts(space, learned_through),
         "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, all_topics)),
         "conversations": _conversations(space, learned_through),
+        "attachments": _files(space, persona_id=persona.id),
     }
 
 
@@ -106,7 +107,14 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
         "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, own_topics)),
         "turns": _traces(space, select(turns).filter_by(**ours)),
         "events": (Event(**row) async for row in _rows(space, own_events)),
+        "attachments": _files(space, **ours),
     }
+
+
+async def _files(space: Space, **owner: str) -> AsyncIterator[Document]:
+    query = select(attachments).filter_by(**owner).order_by("conversation_id", "id")
+    async for (row,) in space.transaction.in_batches(query, size=1):
+        yield _pick(schemas.ArchivedFile, row) | {"content": base64.b64encode(row.content).decode()}
 
 
 async def _fact_views(space: Space, scope: str, query: Query) -> AsyncIterator[FactView]:

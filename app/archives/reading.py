@@ -60,6 +60,7 @@ class ArchiveReader:
         self.facts = shelf(schemas.ArchivedFact)
         self.topics = shelf(schemas.ArchivedTopic)
         self.conversations = shelf(schemas.ArchivedConversation)
+        self.attachments = shelf(schemas.ArchivedFile)
         self.turns = shelf(schemas.ArchivedTurn)
         """Each with the place of its conversation, whose id may come after it in the file."""
         self._first_fault: RequestValidationError | None = None
@@ -93,7 +94,7 @@ class ArchiveReader:
         firsts = enumerate(iter(self._tokens.__next__, ("end_array", None)))
         items = (self._value(first, (*path, place)) for place, first in firsts)
         match path:
-            case ("facts" | "topics" | "conversations" as name,):
+            case ("facts" | "topics" | "conversations" | "attachments" as name,):
                 return self._shelve(getattr(self, name), items, path, lambda place: place)
             case ("conversations", int(owner), "turns"):
                 return self._shelve(self.turns, items, path, lambda _: owner)

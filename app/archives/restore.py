@@ -10,7 +10,9 @@ from sqlalchemy import any_, bindparam, select, text
 
 from app.archives.reading import ArchiveReader, Shelf
 from app.archives.schemas import DEEPEST, Archive, ArchivedTurn
+from app.conversations.media.uploads import Upload
 from app.conversations.models import Conversation, Turn, conversations, turns
+from app.conversations.store import attachments
 from app.conversations.store.messages import Message
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
@@ -39,6 +41,7 @@ _ANALYZE = text("ANALYZE facts, search_index, topics, fact_topics")
 _REPEATED = {
     "facts_external_id": "repeats an external_id",
     "turns_external_id": "repeats an external_id",
+    "attachments_persona_id_conversation_id_fkey": "has a file with no conversation",
     "turns_one_running": "has two turns running in one conversation",
 }
 
@@ -135,6 +138,13 @@ async def _restore_conversations(space: Space, contents: ArchiveReader, rename: 
         ]
         await space.transaction.for_each(conversations.insert(), [*map(vars, rows)])
         ids += [row.id for row in rows]
+        for row in rows:
+            for message_id in row.undescribed_ids:
+                space.enqueue(Job.DESCRIBE, conversation_id=row.id, message_id=message_id)
+    async for files in _batches(contents.attachments):
+        for _, file in files:
+            upload = Upload(file.kind, file.media_type, file.content)
+            await attachments.keep(space, file.conversation_id, file.id, upload, file.message_ids)
     async for some_turns in _batches(contents.turns):
         restored = [_to_turn(space, ids[owner], turn, rename) for owner, turn in some_turns]
         await space.transaction.for_each(turns.insert(), [turn.to_columns() for turn in restored])

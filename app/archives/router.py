@@ -13,6 +13,7 @@ from app.archives.writing import json_response
 from app.kit.fields import Id
 from app.memory import service as memory_service
 from app.memory.router import Scope
+from app.personas import service as persona_service
 from app.personas.schemas import PersonaView
 from app.registry.spaces import open_space
 from app.web.bodies import raw_body
@@ -74,7 +75,7 @@ async def delete_fact(
         bool, Query(description="Delete it, instead of keeping it as history.")
     ] = False,
 ) -> None:
-    async with open_space(runtime, persona_id, "exclusive") as space:
+    async with persona_service.changing(runtime, persona_id) as space:
         fact = await memory_service.get(space, conversation_id, fact_id)
         remove = erasure.erase_fact if erase else erasure.retire_fact
         await remove(space, conversation_id, fact)

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, model_validator
 
+from app.conversations.media.uploads import MEDIA_TYPES
+from app.conversations.message_schemas import AttachmentKind, MessageView, Notice
 from app.conversations.models import EndStatus, OpenStatus, Progress, TurnKind
-from app.conversations.schemas import MessageView, Notice, Trace
+from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
 from app.events.schemas import Event
 from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
@@ -184,8 +186,26 @@ class ArchivedConversation(Archived):
     opener_times: list[StoredInstant]
     is_paused: bool = False
     paused_until: StoredInstant | None = None
+    read_at: StoredInstant | None = None
+    undescribed_ids: list[Id] = []
+    relearn_ids: list[Id] = []
     learned_through: Id | None = Field(description="The last message that was learned from.")
     turns: list[ArchivedTurn]
+
+    @model_validator(mode="after")
+    def _has_a_read_mark(self) -> Self:
+        if "read_at" not in self.model_fields_set:
+            self.read_at = self.last_user_at
+        return self
+
+
+class ArchivedFile(Archived):
+    conversation_id: Id
+    id: Id
+    kind: AttachmentKind
+    media_type: Annotated[str, Field(pattern=f"^({'|'.join(MEDIA_TYPES)})$")]
+    message_ids: list[Id]
+    content: Base64Bytes
 
 
 class Archive(BaseModel):
@@ -199,6 +219,7 @@ class Archive(BaseModel):
     facts: list[ArchivedFact] = Field(description="In the order of writing.")
     topics: list[ArchivedTopic]
     conversations: list[ArchivedConversation]
+    attachments: list[ArchivedFile] = []
 
 
 class ConversationExport(BaseModel):
@@ -215,3 +236,4 @@ class ConversationExport(BaseModel):
     topics: list[ArchivedTopic]
     turns: list[Trace]
     events: list[Event]
+    attachments: list[ArchivedFile]

@@ -3,15 +3,27 @@
 from datetime import datetime
 from typing import Any, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from app.conversations.message_schemas import MessageView, Notice, Role
 from app.conversations.models import EndStatus
-from app.conversations.schemas import MessageView, Notice, TurnView
-from app.events.schemas import EventType
+from app.conversations.schemas import TurnView
+from app.events.schemas import EventType, Gone
 
 
 class Read(BaseModel):
     message_ids: list[str]
+
+
+class Reacted(BaseModel):
+    id: str
+    by: Role
+    emoji: str | None = Field(description="Null if it was taken back.")
+
+
+class MarkedRead(BaseModel):
+    up_to: str
+    unread: int
 
 
 class Typing(BaseModel):
@@ -21,9 +33,19 @@ class Typing(BaseModel):
 
 RECEIVED = EventType("message.received", MessageView)
 SENT = EventType("message.sent", MessageView)
+EDITED = EventType("message.edited", MessageView)
+DESCRIBED = EventType("message.described", MessageView)
+DELETED = EventType("message.deleted", Gone)
+REACTED = EventType("message.reacted", Reacted)
+MARKED_READ = EventType("conversation.read", MarkedRead)
+ERASED = EventType("conversation.erased", Gone)
 READ = EventType("message.read", Read)
 TYPING = EventType("typing", Typing)
 NOTICE = EventType("notice", Notice)
 TURN = {name: EventType(f"turn.{name}", TurnView) for name in ("deferred", *get_args(EndStatus))}
 
-CONVERSATION_EVENTS: list[EventType[Any]] = [RECEIVED, SENT, READ, TYPING, NOTICE, *TURN.values()]
+CONVERSATION_EVENTS: list[EventType[Any]] = [
+    *(RECEIVED, SENT, EDITED, DESCRIBED, DELETED, REACTED, READ, TYPING, NOTICE),
+    *(MARKED_READ, ERASED),
+    *TURN.values(),
+]

@@ -1,14 +1,20 @@
+from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import func
+from sqlalchemy import func, select
 
+from app.conversations.changes.describing import describe
 from app.conversations.learning import learn, note_quiet
 from app.conversations.models import conversations, traces, turns
+from app.conversations.store.attachments import prune_unsent
+from app.conversations.store.holding import lock_conversation
 from app.conversations.turn import plan_turn
+from app.conversations.turns import pacing
 from app.conversations.turns.delivery import deliver_turn
 from app.conversations.turns.proactive import check_in
 from app.db.tables import delete_unheld
 from app.jobs.catalog import Alarm, Chore, Handler, Job
+from app.kit.errors import NotFoundError
 from app.registry.settings import settings_in_force
 from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
@@ -27,6 +33,21 @@ async def wake_turns(runtime: Runtime, persona_id: str) -> None:
         if await space.transaction.execute(deferred.values(wake_at=soonest)):
             space.outdate_snapshots()
         await space.transaction.execute(checking_in.values(check_in_at=space.now))
+
+
+@unless_erased
+async def retime_turns(runtime: Runtime, persona_id: str) -> None:
+    """The persona's pace has changed, for every conversation that has none of its own."""
+    under_way = (
+        select(turns.c.conversation_id)
+        .filter_by(persona_id=persona_id, ended_at=None)
+        .where(turns.c.status.in_(["waiting", "delivering"]))
+    )
+    for (conversation_id,) in await runtime.database.rows(under_way.distinct()):
+        with suppress(NotFoundError):
+            async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+                if "pace" not in conversation.row.settings:
+                    pacing.retime(conversation)
 
 
 async def prune_traces(runtime: Runtime) -> None:
@@ -49,6 +70,8 @@ HANDLERS: dict[Job, Handler] = {
     Job.NOTE_QUIET: note_quiet,
     Job.LEARN: learn,
     Job.WAKE_TURNS: wake_turns,
+    Job.RETIME_TURNS: retime_turns,
+    Job.DESCRIBE: describe,
 }
 ALARMS = [
     Alarm(Job.DELIVER_TURN, turns.c.wake_at, _TURN, turns.c.status == "delivering", _SECOND),
@@ -58,4 +81,4 @@ ALARMS = [
     Alarm(Job.CHECK_IN, conversations.c.check_in_at, _CONVERSATION),
     Alarm(Job.NOTE_QUIET, conversations.c.learn_at, _CONVERSATION),
 ]
-CHORES = [Chore(600, prune_traces)]
+CHORES = [Chore(600, prune_traces), Chore(600, prune_unsent)]

@@ -101,11 +101,20 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
         else:
             usage.record(conversation.space, found.usage, conversation_id)
             await _store(conversation, material, covered, found.value)
-        row.learned_seq, row.learning_failures = covered[-1].seq, 0
+        row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
+        await _strike_relearned(conversation, covered)
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=conversation_id)
     if found and found.value.facts:
         await _embed(runtime, persona_id, conversation_id)
+
+
+async def _strike_relearned(conversation: HeldConversation, covered: Sequence[Fact]) -> None:
+    """One that was edited while the model worked is still to be learned from."""
+    row = conversation.row
+    as_read = {message.id: message.statement for message in covered}
+    listed = await messages.by_ids(conversation.space, conversation.id, row.relearn_ids)
+    row.relearn_ids = [one.id for one in listed if as_read.get(one.id) != one.statement]
 
 
 def _place(row: Conversation) -> tuple[object, int]:
@@ -119,9 +128,7 @@ async def _read_material(conversation: HeldConversation, again: Sequence[Fact] =
     if again:
         said = await messages.by_ids(space, scope, [message.id for message in again])
     else:
-        said = await messages.unlearned(
-            space, scope, conversation.row.learned_seq, MESSAGES_A_LESSON
-        )
+        said = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON)
     return Material(
         persona_name=space.persona.display_name,
         user_name=settings.user_name or "The user",
@@ -136,9 +143,10 @@ async def _store(
     conversation: HeldConversation, material: Material, covered: Sequence[Fact], found: Lessons
 ) -> None:
     space, zone = conversation.space, material.zone
-    # Read again: while the model worked, a caller may have changed a fact or erased a message.
+    # Read again: while the model worked, a caller may have changed a fact or a message.
     now_known = await _read_material(conversation, covered)
-    remaining = {message.id for message in now_known.messages}
+    as_read = {message.id: message.statement for message in covered}
+    remaining = {one.id for one in now_known.messages if one.statement == as_read[one.id]}
     gone = {place for place, message in enumerate(covered) if message.id not in remaining}
     sound = [lesson for lesson in found.facts if gone.isdisjoint(lesson.messages)]
     open_before = material.relationship.open_threads

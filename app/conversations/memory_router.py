@@ -4,7 +4,7 @@ import asyncio
 
 from fastapi import APIRouter, Response
 
-from app.conversations.schemas import HistoryImport, HistoryResult
+from app.conversations.message_schemas import HistoryImport, HistoryResult
 from app.conversations.store import history, queries
 from app.conversations.store.holding import lock_conversation
 from app.kit.fields import Id

@@ -13,6 +13,7 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
     text,
@@ -58,6 +59,9 @@ conversations = Table(
     Column("dialogue_seq", BigInteger),
     Column("is_paused", Boolean, nullable=False),
     Column("paused_until", Timestamp),
+    Column("read_at", Timestamp),
+    Column("undescribed_ids", ARRAY(Text), nullable=False),
+    Column("relearn_ids", ARRAY(Text), nullable=False),
     Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
@@ -117,6 +121,23 @@ traces = Table(
     Index("traces_by_age", "created_at"),
 )
 
+attachments = Table(
+    "attachments",
+    shared_metadata,
+    Column("persona_id", Text, primary_key=True),
+    Column("conversation_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("media_type", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+    Column("message_ids", ARRAY(Text), nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+    ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
+    Index(
+        "attachments_unsent", "created_at", postgresql_where=text("cardinality(message_ids) = 0")
+    ),
+)
+
 
 @dataclass
 class Conversation:
@@ -147,15 +168,21 @@ class Conversation:
     is_paused: bool = False
     paused_until: datetime | None = None
     """When a pause of openers ends by itself, if it does."""
+    read_at: datetime | None = None
+    """When the last message that the user has read was sent."""
+    undescribed_ids: list[str] = field(default_factory=list)
+    """Messages with a file that a model is describing. Their turn waits for it."""
+    relearn_ids: list[str] = field(default_factory=list)
+    """Messages whose words have changed, to be learned from again."""
 
     def is_paused_at(self, at: datetime) -> bool:
         return self.is_paused and (self.paused_until is None or at < self.paused_until)
 
     def copy(self) -> "Conversation":
         """It shares no list or dict, so that a change made in place shows as a difference."""
-        twin = Conversation(*vars(self).values())
+        values: list[Any] = [list(v) if type(v) is list else v for v in vars(self).values()]
+        twin = Conversation(*values)
         twin.settings = deepcopy(self.settings)
-        twin.unanswered_ids, twin.opener_times = list(self.unanswered_ids), list(self.opener_times)
         return twin
 
 
@@ -187,6 +214,9 @@ class Progress(BaseModel):
     """When the reply delay ends, were the user to write nothing more."""
     ready_at: datetime | None = None
     """When typing starts."""
+    first_held_at: datetime | None = None
+    held_until: datetime | None = None
+    """The user is typing, so nothing is said before then."""
     interruptions: int = 0
     """Plans withdrawn in a row, with no bubble sent."""
     attempts: int = 0
@@ -194,6 +224,9 @@ class Progress(BaseModel):
     planned_at: datetime | None = None
     mode: Literal["reply", "refuse"] | None = None
     bubbles: list[Bubble] = Field(default_factory=list)
+    reaction: str | None = None
+    reply_to: str | None = None
+    """The message that its first bubble quotes."""
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tool_results: list[ToolResult] = Field(default_factory=list)
     raised_ids: list[str] = Field(default_factory=list)
@@ -204,6 +237,10 @@ class Progress(BaseModel):
     """For a follow-up, the messages or the open thread that it came of."""
     withdrawn_bubbles: int = 0
     is_greeting: bool = False
+    is_regeneration: bool = False
+    hint: str | None = None
+    rejected: list[str] = Field(default_factory=list)
+    """The reply that it replaces, kept until it ends so that it says something else."""
     flagged_at: datetime | None = None
     """When the planning model saw a crisis that screening had missed."""
     is_backlog: bool = False

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
 from app.adapters.ports import Salvageable
+from app.kit.emoji import is_emoji
 from app.kit.text import whole_sentences
 
 MOST_BUBBLES = 6
@@ -80,14 +81,18 @@ class Plan(Salvageable):
     messages: list[str] = Field(
         description="Your own reply, as you type it.", json_schema_extra={"maxItems": MOST_BUBBLES}
     )
+    reaction: str | None = Field(None, description="One emoji.")
+    quote: str | None = None
+    """As the model writes it, a few words of a message. Once the plan is made, that one's id."""
     tool_calls: list[ToolCall] = Field([], json_schema_extra={"maxItems": MOST_CALLS})
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _tidy(self) -> Self:
         self.messages = [text.strip() for text in self.messages if text.strip()]
         del self.tool_calls[_MOST_CALLS_READ:]
-        if self.mode == "reply" and not self.messages and not self.crisis:
-            raise ValueError("a reply needs at least one message")
+        if not is_emoji(emoji := (self.reaction or "").strip()):
+            emoji = ""
+        self.reaction = emoji or None
         return self
 
     @classmethod
@@ -96,4 +101,6 @@ class Plan(Salvageable):
         plan = cls.model_validate(partial | {"tool_calls": []})
         if list(partial)[-1] == "messages" and plan.messages:
             plan.messages[-1] = whole_sentences(plan.messages[-1])
+        if not any(plan.messages) and plan.mode == "reply" and not plan.crisis:
+            raise ValueError("It was cut off before its first sentence ended.")
         return cls.model_validate(dict(plan))

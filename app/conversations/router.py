@@ -1,17 +1,16 @@
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import service
+from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
 from app.conversations.schemas import (
     ConversationSummary,
     ConversationView,
     ListedTurn,
-    MessageCreate,
-    MessagePage,
-    MessageResult,
+    Regeneration,
     Relationship,
     TokenCreate,
     Trace,
@@ -21,21 +20,19 @@ from app.conversations.schemas import (
 )
 from app.conversations.store import messages, queries, traces
 from app.conversations.store.holding import lock_conversation
-from app.events import log as event_log
 from app.events.waiting import HubDep
 from app.kit.fields import Id, StoredInstant
 from app.registry.settings import SettingsChange
 from app.registry.spaces import open_space
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
-from app.web.paging import ID_CURSOR, Cursor, Limit, Page, Serial, cut_page, read_cursor
+from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
 from app.web.tokens import Grant, IssuedToken, grant_of, issue
 
 router = APIRouter(
     prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"], route_class=JsonRoute
 )
 
-_MESSAGE_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Serial])
 _TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 
 
@@ -45,8 +42,12 @@ async def list_conversations(
 ) -> Page[ConversationSummary]:
     async with open_space(runtime, persona_id, "read") as space:
         found = await queries.list_after(space, read_cursor(cursor, ID_CURSOR), limit + 1)
-    page, next_cursor = cut_page(found, limit, lambda row: row.id)
-    return Page(items=[ConversationSummary(**vars(row)) for row in page], next_cursor=next_cursor)
+        page, next_cursor = cut_page(found, limit, lambda row: row.id)
+        items = [
+            ConversationSummary(**vars(row), unread=await messages.count_unread(space, row))
+            for row in page
+        ]
+    return Page(items=items, next_cursor=next_cursor)
 
 
 @router.get("/{conversation_id}")
@@ -94,53 +95,6 @@ async def create_token(
 
 
 @router.post(
-    "/{conversation_id}/messages",
-    status_code=202,
-    responses={200: {"model": MessageResult, "description": "The turn ended within `wait`."}},
-)
-async def send_message(
-    runtime: RuntimeDep,
-    hub: HubDep,
-    response: Response,
-    persona_id: Id,
-    conversation_id: Id,
-    body: MessageCreate,
-    wait: Wait = 0,
-) -> MessageResult:
-    """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
-    result, has_ended = await service.send_message(
-        runtime, hub, persona_id, conversation_id, body, wait
-    )
-    response.status_code = 200 if has_ended else 202
-    return result
-
-
-@router.get("/{conversation_id}/messages")
-async def list_messages(
-    runtime: RuntimeDep,
-    persona_id: Id,
-    conversation_id: Id,
-    order: Literal["asc", "desc"] = "asc",
-    limit: Limit = 100,
-    cursor: Cursor = None,
-) -> MessagePage:
-    after = read_cursor(cursor, _MESSAGE_CURSOR)
-    async with open_space(runtime, persona_id, "read") as space:
-        # Read first: a message that lands in between is then seen twice, rather than never.
-        bounds = await event_log.read_bounds(space.transaction)
-        descending = order == "desc"
-        found = await messages.page(space, conversation_id, after, limit + 1, descending=descending)
-    page, next_cursor = cut_page(found, limit, lambda fact: (fact.occurred_at, fact.seq))
-    items = [message.view() for message in page]
-    return MessagePage(
-        items=items,
-        next_cursor=next_cursor,
-        notices=messages.notices_of(page),
-        last_event_id=bounds.last_id,
-    )
-
-
-@router.post(
     "/{conversation_id}/turns",
     status_code=202,
     responses={200: {"model": TurnResult, "description": "The turn ended within `wait`."}},
@@ -157,6 +111,30 @@ async def start_turn(
     """Have the persona speak first, now or at a later time."""
     request = body or TurnCreate()
     result = await service.start_turn(runtime, hub, persona_id, conversation_id, request, wait)
+    response.status_code = 200 if wait and result.ended_at else 202
+    return result
+
+
+@router.post(
+    "/{conversation_id}/turns/{turn_id}/regenerate",
+    status_code=202,
+    responses={200: {"model": TurnResult, "description": "The turn ended within `wait`."}},
+)
+async def regenerate_reply(
+    runtime: RuntimeDep,
+    hub: HubDep,
+    response: Response,
+    persona_id: Id,
+    conversation_id: Id,
+    turn_id: Id,
+    body: Regeneration | None = None,
+    wait: Wait = 0,
+) -> TurnResult:
+    """Delete the latest reply, and have a new turn write another."""
+    service.refuse_if_overloaded(runtime)
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        turn = await regenerate(conversation, turn_id, body.hint if body else None)
+    result = await service.result_of(runtime, hub, turn, wait)
     response.status_code = 200 if wait and result.ended_at else 202
     return result
 

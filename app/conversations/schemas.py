@@ -1,66 +1,16 @@
 import datetime as dates
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from app.availability.schemas import Availability, State
+from app.conversations.message_schemas import MessageView, Notice
 from app.conversations.models import Bubble, EndStatus, OpenStatus, ToolResult, Turn, TurnKind
 from app.conversations.plan import ToolCall
-from app.kit.fields import Id, Input, Instant, Text
+from app.kit.fields import Id, Input, Instant, Line, Text
 from app.registry.settings import Settings
-from app.web.paging import Page
 from app.web.tokens import Lifetime
-
-Role = Literal["user", "persona"]
-
-
-class MessageCreate(Input):
-    text: Text
-    external_id: Id | None = Field(None, description="Makes a repeated request harmless.")
-
-
-class MessageView(BaseModel):
-    id: str
-    role: Role
-    text: str
-    sent_at: datetime
-    external_id: str | None
-    turn_id: str | None
-    due_at: datetime | None
-    ai_generated: bool
-
-
-class PastMessage(Input):
-    role: Role
-    text: Text
-    sent_at: Instant
-    external_id: Id | None = None
-
-
-class HistoryImport(Input):
-    messages: Annotated[list[PastMessage], Field(max_length=1000)]
-    learn: bool = Field(False, description="Also draw facts from them, which costs model calls.")
-
-
-class HistoryResult(BaseModel):
-    imported: int
-    skipped: int = Field(description="Rows whose `external_id` was already there.")
-    searchable: bool = Field(description="Whether they all have their vectors.")
-    warnings: list[str] = []
-
-
-class Notice(BaseModel):
-    """Words from the service itself, to be shown apart from the persona's."""
-
-    kind: Literal["ai_disclosure", "crisis"]
-    text: str
-    at: datetime
-
-
-class MessagePage(Page[MessageView]):
-    notices: list[Notice] = []
-    last_event_id: int = Field(description="Resume a stream after this to miss nothing.")
 
 
 class TurnCreate(Input):
@@ -76,6 +26,10 @@ class TurnCreate(Input):
         if self.greeting and self.context:
             raise ValueError("a `greeting` is sent as it is written, so it takes no `context`")
         return self
+
+
+class Regeneration(Input):
+    hint: Line | None = Field(None, description="How the new reply should differ.")
 
 
 class TurnView(BaseModel):
@@ -125,6 +79,8 @@ class SentPlan(BaseModel):
     messages: list[str]
     tool_calls: list[ToolCall]
     withdrawn_bubbles: int
+    reaction: str | None = None
+    reply_to: str | None = None
 
 
 class Delays(BaseModel):
@@ -140,7 +96,9 @@ class Trace(TurnView):
     """Why the persona said what it said. The model's part is kept only for the retention."""
 
     context: str | None
+    hint: str | None = None
     availability: State | None
+    held_up_by: str | None = Field(None, description="Why it was deferred, if it was.")
     attempts: int
     tool_results: list[ToolResult] = []
     plan: SentPlan | None
@@ -167,6 +125,7 @@ class ConversationView(BaseModel):
     persona: PersonaSummary
     availability: Availability
     active_turn: TurnView | None
+    unread: int
     pause: Pause | None = Field(description="Set while the persona may not write first.")
     settings: Settings | None = Field(
         exclude_if=lambda settings: settings is None, description="Left out for a token."
@@ -194,3 +153,4 @@ class ConversationSummary(BaseModel):
     created_at: datetime
     last_user_at: datetime | None
     last_persona_at: datetime | None
+    unread: int

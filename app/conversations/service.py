@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from app.availability.outlook import load_outlook
+from app.conversations import events
 from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.care.notices import notices_for, screen
+from app.conversations.message_schemas import MessageCreate, MessageView
 from app.conversations.models import Conversation, Turn
 from app.conversations.schemas import (
     ConversationView,
-    MessageCreate,
     MessageResult,
     OpenThread,
     Pause,
@@ -23,7 +24,7 @@ from app.conversations.store import messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation, lock_conversation
 from app.conversations.store.messages import Message, notices_of
-from app.conversations.turns import intake, lifecycle, promises
+from app.conversations.turns import intake, lifecycle, pacing, promises
 from app.conversations.turns.admission import admit
 from app.events.hub import Hub
 from app.events.schemas import Audience
@@ -44,10 +45,10 @@ async def send_message(
     wait: float,
 ) -> tuple[MessageResult, bool]:
     """The result, and whether it saw the turn to its end."""
-    crisis = await screen(runtime, request.text)
+    crisis = await screen(runtime, request.words)
     if not crisis:
-        _refuse_if_overloaded(runtime)
-    is_asked = await is_asked_if_human(request.text)
+        refuse_if_overloaded(runtime)
+    is_asked = await is_asked_if_human(request.words)
     receive = partial(intake.receive, request=request, crisis=crisis, is_asked_if_human=is_asked)
     message, turn = await change_conversation(
         runtime, persona_id, conversation_id, receive, create=True, urgent=bool(crisis)
@@ -78,9 +79,13 @@ async def start_turn(
     request: TurnCreate,
     wait: float,
 ) -> TurnResult:
-    _refuse_if_overloaded(runtime)
+    refuse_if_overloaded(runtime)
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         turn = await intake.start_turn(conversation, request)
+    return await result_of(runtime, hub, turn, wait)
+
+
+async def result_of(runtime: Runtime, hub: Hub, turn: Turn, wait: float) -> TurnResult:
     turn, replies = await _wait_for_turn(runtime, hub, turn, wait) if wait else (turn, [])
     views = [reply.view() for reply in replies]
     return TurnResult.of(turn, turn=TurnView.of(turn), replies=views, notices=notices_of(replies))
@@ -96,29 +101,62 @@ async def cancel_turn(
 async def describe(space: Space, conversation_id: str) -> ConversationView:
     """A conversation that nobody has used yet looks like an empty one."""
     key = {"persona": space.persona.id, "key": conversation_id}
-    row = await space.transaction.first(queries.FIND, key)
+    found = await space.transaction.first(queries.FIND, key)
     open_turns = map(Turn.from_columns, await space.transaction.rows(queries.OPEN_TURNS, key))
     due = (turn for turn in open_turns if turn.status != "scheduled")
     active = max(due, key=lambda turn: turn.is_running, default=None)
-    is_paused = row is not None and Conversation(*row).is_paused_at(space.now)
+    row = Conversation(*found) if found else None
     return ConversationView(
         id=conversation_id,
         persona=PersonaSummary.model_validate(space.persona, from_attributes=True),
         availability=(await load_outlook(space, conversation_id)).availability,
         active_turn=TurnView.of(active) if active else None,
-        pause=Pause(until=row.paused_until) if row and is_paused else None,
+        pause=Pause(until=row.paused_until) if row and row.is_paused_at(space.now) else None,
+        unread=await messages.count_unread(space, row) if row else 0,
         settings=settings_in_force(space.persona, row.settings if row else {}),
     )
 
 
 async def change_settings(conversation: HeldConversation, change: SettingsChange) -> None:
+    pace = conversation.settings.speeds
     conversation.row.settings = change.apply_to(conversation.row.settings)
+    if conversation.settings.speeds != pace:
+        pacing.retime(conversation)
     lifecycle.set_check_in(conversation)
     for turn in [] if conversation.settings.may_follow_up else conversation.follow_ups:
         lifecycle.end(conversation, turn, "cancelled", "Follow-ups are off.")
     for turn in conversation.open_turns:
         if turn.status == "deferred":
             await admit(conversation, turn)
+
+
+async def react(
+    runtime: Runtime, persona_id: str, conversation_id: str, message_id: str, emoji: str | None
+) -> MessageView:
+    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        message = await messages.get(conversation.space, conversation_id, message_id)
+        intake.count_toward_limit(conversation)
+        return (await conversation.react(message, "user", emoji)).view()
+
+
+async def note_typing(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+    async def hold(conversation: HeldConversation) -> None:
+        pacing.hold_for_typing(conversation)
+
+    await change_conversation(runtime, persona_id, conversation_id, hold, create=True)
+
+
+async def mark_read(conversation: HeldConversation, message_id: str) -> int:
+    """The mark only moves forward. Gives how many messages are still unread."""
+    space, row = conversation.space, conversation.row
+    sent_at = (await messages.get(space, conversation.id, message_id)).occurred_at
+    at = min(sent_at, max(conversation.now, row.last_persona_at or conversation.now))
+    if is_news := row.read_at is None or at > row.read_at:
+        row.read_at = at
+    unread = await messages.count_unread(space, row)
+    if is_news:
+        conversation.publish(events.MARKED_READ, events.MarkedRead(up_to=message_id, unread=unread))
+    return unread
 
 
 async def lift_pause(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
@@ -160,7 +198,7 @@ async def _wait_for_turn(
     return turn, replies
 
 
-def _refuse_if_overloaded(runtime: Runtime) -> None:
+def refuse_if_overloaded(runtime: Runtime) -> None:
     """For new work, so that what was accepted still gets done."""
     if runtime.database.turnstile.is_overloaded or runtime.alarms.is_planning_swamped:
         message = "The server has more work than it can do, and stored nothing. Try again."

@@ -1,6 +1,6 @@
 """The two families of tables."""
 
-from sqlalchemy import ColumnElement, DateTime, Delete, MetaData, Table, select
+from sqlalchemy import ColumnElement, DateTime, Delete, MetaData, Table, select, tuple_
 
 SHARED_SCHEMA = "offhours"
 
@@ -15,6 +15,6 @@ Timestamp = DateTime(timezone=True)
 
 def delete_unheld(table: Table, *conditions: ColumnElement[bool]) -> Delete:
     """For clearing out old rows. It waits for nobody, so it cannot deadlock with an erasure."""
-    (key,) = table.primary_key
-    unheld = select(key).where(*conditions).with_for_update(skip_locked=True)
+    key = tuple_(*table.primary_key)
+    unheld = select(*table.primary_key).where(*conditions).with_for_update(skip_locked=True)
     return table.delete().where(key.in_(unheld))

@@ -45,7 +45,7 @@ async def put_definition(
             space = await service.create(runtime, transaction, body)
             response.status_code = 201
     if space is None:
-        async with open_space(runtime, persona_id, "exclusive") as space:
+        async with persona_service.changing(runtime, persona_id) as space:
             await space.transaction.take_its_time()
             await service.apply(space, body)
             if space.persona.status == "failed":

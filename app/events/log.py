@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import bindparam, func, select, union_all
+from sqlalchemy import ColumnElement, and_, bindparam, func, select, union_all
 
 from app.db.database import Database
 from app.db.tables import delete_unheld
@@ -58,6 +58,17 @@ def publish(
     space.transaction.batch(_write).append((space.runtime, event))
 
 
+def publish_once(
+    space: Space, type_: EventType[Data], data: Data, conversation_id: str | None = None
+) -> None:
+    """For news that one transaction may come upon many times."""
+    known = (
+        (event["type"], event["conversation_id"]) for _, event in space.transaction.batch(_write)
+    )
+    if (type_.name, conversation_id) not in known:
+        publish(space, type_, data, conversation_id)
+
+
 async def _write(transaction: Transaction, entries: list[tuple[Runtime, dict[str, Any]]]) -> None:
     runtime, name = entries[0][0], new_id("batch")
     batch = runtime.own_events[name] = to_json([event for _, event in entries]).decode()
@@ -94,6 +105,15 @@ async def erase(transaction: Transaction, audience: Audience) -> None:
     if audience.conversation_id:
         statement = statement.where(events.c.conversation_id == audience.conversation_id)
     await transaction.execute(statement)
+
+
+def about(audience: Audience, subject_id: str) -> ColumnElement[bool]:
+    """The events whose `data` is one message, fact or turn."""
+    return and_(
+        events.c.persona_id == audience.persona_id,
+        events.c.conversation_id == audience.conversation_id,
+        events.c.data["id"].astext == subject_id,
+    )
 
 
 async def prune(transaction: Transaction, before: datetime) -> bool:

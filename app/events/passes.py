@@ -1,7 +1,9 @@
 """Who may open a stream, and for how long."""
 
+from collections.abc import Sequence
+
 from app.events.hub import Hub
-from app.events.schemas import Audience
+from app.events.schemas import ERASURES, Audience, Event
 from app.kit.errors import TooManyError
 from app.runtime import Runtime
 from app.web.tokens import Grant
@@ -18,21 +20,27 @@ def check_stream_limits(runtime: Runtime, hub: Hub, audience: Audience) -> None:
 
 
 class Pass:
-    """A token's right to go on listening, until it expires or its conversation is erased."""
+    """A token's right to go on listening, until it expires or its conversation is erased.
 
-    def __init__(self, runtime: Runtime, hub: Hub, grant: Grant) -> None:
+    The log has the erasure ahead of anything later, so no lost notification can let that through.
+    """
+
+    def __init__(self, runtime: Runtime, grant: Grant) -> None:
         self._runtime = runtime
-        self._hub = hub
         self._grant = grant
-        self._checked_edition: object = None
+        self._is_checked = False
 
     @property
     def seconds_left(self) -> float:
         return self._grant.exp - self._runtime.clocks.wall.now().timestamp()
 
-    async def still_holds(self) -> bool:
-        if (edition := self._hub.edition("erasures")) is not self._checked_edition:
-            if await self._grant.is_revoked(self._runtime):
-                return False
-            self._checked_edition = edition
-        return self.seconds_left > 0
+    async def parting_events(self, batch: Sequence[Event]) -> list[Event] | None:
+        """None while it holds. Else all that its holder may still hear of this batch."""
+        if self.seconds_left <= 0:
+            return []
+        erasures = [event for event in batch if event.type in ERASURES]
+        # An erasure in the log may be that of an earlier conversation with the same id.
+        if (erasures or not self._is_checked) and await self._grant.is_revoked(self._runtime):
+            return erasures[-1:]
+        self._is_checked = True
+        return None

@@ -7,7 +7,9 @@ from pydantic import BaseModel
 from app.web.paging import Page
 
 # The persona's own events that its conversations hear as well.
-HEARD_BY_CONVERSATIONS = ("availability.changed",)
+HEARD_BY_CONVERSATIONS = ("availability.changed", "persona.deleted")
+# After either of these, a token of that conversation opens nothing.
+ERASURES = ("conversation.erased", "persona.deleted")
 
 Data = TypeVar("Data", bound=BaseModel)
 
@@ -18,6 +20,10 @@ class EventType(Generic[Data]):
 
     name: str
     data: type[Data]
+
+
+class Gone(BaseModel):
+    id: str
 
 
 class Event(BaseModel):

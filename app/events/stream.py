@@ -32,7 +32,7 @@ class EventStream(EventSourceResponse):
         self, runtime: Runtime, hub: Hub, audience: Audience, cursor: int, grant: Grant | None
     ) -> None:
         self._runtime, self._hub, self._audience = runtime, hub, audience
-        self._pass = Pass(runtime, hub, grant) if grant else None
+        self._pass = Pass(runtime, grant) if grant else None
         # The library's own heartbeats come all at once for streams that opened together.
         self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS * random.random()
         super().__init__(
@@ -77,9 +77,11 @@ class EventStream(EventSourceResponse):
             if batch is None:
                 batch = await asyncio.shield(log.read(database, self._audience, cursor, _PAGE))
                 is_behind = len(batch) == _PAGE
-            if self._pass and not await asyncio.shield(self._pass.still_holds()):
-                return
             new = [event for event in batch if event.id > cursor]
+            parting = await asyncio.shield(self._pass.parting_events(new)) if self._pass else None
+            if parting is not None:
+                yield parting
+                return
             cursor = new[-1].id if new else cursor
             yield new
 

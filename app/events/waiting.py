@@ -11,7 +11,7 @@ from app.events.schemas import Audience
 
 State = TypeVar("State")
 
-# Erasure leaves no event behind, so a waiter also looks by itself now and then.
+# Not every change has an event, so a waiter also looks by itself now and then.
 _LOOK_AGAIN_SECONDS = 2
 
 

@@ -20,6 +20,7 @@ class Lane(Enum):
     QUICK = auto()
     BACKGROUND = auto()
     LEARNING = auto()
+    SENSES = auto()
 
 
 class Job(StrEnum):
@@ -28,6 +29,7 @@ class Job(StrEnum):
     ANNOUNCE_AVAILABILITY = "availability.announce"
     CHECK_IN = "conversation.check_in"
     DELIVER_TURN = "turn.deliver"
+    DESCRIBE = "message.describe"
     DRAW_IMAGE = "persona.draw"
     GENERATE_SCHEDULE = "schedule.generate"
     INDEX_FACTS = "memory.index"
@@ -37,6 +39,7 @@ class Job(StrEnum):
     NOTE_USE = "schedule.note_use"
     PLAN_TURN = "turn.plan"
     REINDEX = "memory.reindex"
+    RETIME_TURNS = "turn.retime"
     RETRY = "job.retry"
     SCHEDULE_AHEAD = "schedule.look_ahead"
     WAKE_TURNS = "turn.wake"
@@ -54,6 +57,7 @@ _LANES = {
     Job.DRAW_IMAGE: Lane.BACKGROUND,
     Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
     Job.WRITE_DIARY: Lane.BACKGROUND,
+    Job.DESCRIBE: Lane.SENSES,
     Job.LEARN: Lane.LEARNING,
     Job.REINDEX: Lane.LEARNING,
 }

@@ -40,6 +40,10 @@ class TooLargeError(OffhoursError):
     status = 413
 
 
+class UnsupportedError(OffhoursError):
+    status = 415
+
+
 class InvalidError(OffhoursError):
     status = 422
 

@@ -1,16 +1,18 @@
-"""Appending and reading facts. Nothing is ever changed: a change is a new fact."""
+"""Writing and reading facts. A change is a new fact, except to a message, or in an erasure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import select, text
+from sqlalchemy import ColumnElement, bindparam, select, text
 
+from app.db.connections import Row
 from app.db.database import Query
 from app.jobs.catalog import Job
 from app.kit.tasks import SMALL, off_loop
 from app.memory import naming, topics
+from app.memory.events import announce_changes
 from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts, size_of
 from app.memory.search import index
 from app.registry.spaces import Space
@@ -26,6 +28,9 @@ _INSERT_AND_INDEX = text(f"""
     INSERT INTO search_index (fact_seq, conversation_id, seconds, traits, terms)
     SELECT seq, conversation_id, :seconds, :traits, :terms FROM fact RETURNING fact_seq
 """)
+_REWRITE = facts.update().where(facts.c.id == bindparam("key"))
+_ALLOW_REWRITING = text("SET LOCAL offhours.rewriting = 'on'")
+_ALLOW_ERASING = text("SET LOCAL offhours.erasing = 'on'")
 _APPEND_FROM_OUTSIDE = text("SELECT offhours.append_facts(:space, :batch)")
 
 
@@ -56,6 +61,7 @@ async def append(
     # A conversation's own override is added while it is held, and concerns no other.
     if any(fact.kind in TIMED and fact.conversation_id is None for fact in stored):
         space.outdate_snapshots()
+    announce_changes(space, stored)
     return stored
 
 
@@ -106,6 +112,28 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
     await append(space, await off_loop(lambda: list(markers), 50 * len(old)))
     if any(fact.kind in TIMED for fact in old):
         space.outdate_snapshots()
+
+
+async def rewrite(space: Space, old: Fact, new: Fact) -> None:
+    """For a message, which keeps its id and its place, and whose old words must not stay."""
+    await space.transaction.execute(_ALLOW_REWRITING)
+    changes = {"statement": new.statement, "metadata": new.metadata, "key": old.id}
+    await space.transaction.execute(_REWRITE, changes)
+    if new.statement != old.statement:
+        await index.put(space, new)
+
+
+async def erase(space: Space, *conditions: ColumnElement[bool]) -> list[Row]:
+    """Gives the id and the metadata of each. Their vectors and topic links go with them."""
+    await space.transaction.execute(_ALLOW_ERASING)
+    statement = facts.delete().where(*conditions).returning(facts.c.id, facts.c.metadata)
+    return await space.transaction.rows(statement)
+
+
+async def erase_all_of(space: Space, conversation_id: str) -> int:
+    await space.transaction.execute(_ALLOW_ERASING)
+    statement = facts.delete().where(facts.c.conversation_id == conversation_id)
+    return await space.transaction.execute(statement)
 
 
 async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:

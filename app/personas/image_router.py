@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from app.events.waiting import HubDep
 from app.kit.errors import NotFoundError, WorkFailedError
 from app.kit.fields import Id
-from app.personas import images, models
+from app.personas import images, models, service
 from app.personas.pictures import read_picture
 from app.personas.router import IN_PROGRESS, once_settled
 from app.personas.schemas import PersonaView
@@ -35,16 +35,16 @@ async def get_image(runtime: RuntimeDep, token: Id) -> Response:
 
 @router.put("/personas/{persona_id}/image", openapi_extra=raw_body("image/png", "image/jpeg"))
 async def upload_image(runtime: RuntimeDep, request: Request, persona_id: Id) -> PersonaView:
-    """The body is a PNG, JPEG, WebP or GIF file."""
+    """The body is a PNG, JPEG, HEIC, WebP, AVIF or GIF file."""
     picture = await asyncio.to_thread(read_picture, await request.body())
-    async with open_space(runtime, persona_id, "exclusive") as space:
+    async with service.changing(runtime, persona_id) as space:
         await images.store(space, picture)
     return PersonaView.of(space.persona)
 
 
 @router.delete("/personas/{persona_id}/image", status_code=204)
 async def delete_image(runtime: RuntimeDep, persona_id: Id) -> None:
-    async with open_space(runtime, persona_id, "exclusive") as space:
+    async with service.changing(runtime, persona_id) as space:
         await images.store(space, None)
 
 

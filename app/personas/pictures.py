@@ -1,21 +1,29 @@
-"""Checking a picture, and making it fit to serve to anyone who has its URL."""
+"""Checking a picture, and making it fit to serve."""
 
 import io
 import threading
 from dataclasses import dataclass
 
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from app.kit.errors import InvalidError
 
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
-_LONGEST_SIDE = 1024
-# A JPEG can be decoded at a fraction of its size. Any other takes four bytes a pixel, twice over.
-_MOST_PIXELS_OF_A_JPEG = 50_000_000
-_MOST_PIXELS = 17_000_000
+_SHOWN_BY_BROWSERS = ("PNG", "JPEG", "WEBP", "GIF")
+_FORMATS = (*_SHOWN_BY_BROWSERS, "HEIF", "AVIF")
+_FROM_CAMERAS = ("JPEG", "MPO", "HEIF")
+# Only a JPEG can be decoded at a fraction of its size. An iPhone's HEIC has up to 48 million.
+_MOST_PIXELS = {"JPEG": 65_000_000, "MPO": 65_000_000, "HEIF": 50_000_000}
+_MOST_PIXELS_OF_OTHERS = 17_000_000
 _ONE_AT_A_TIME = threading.Lock()
 _LARGEST_KEPT_AS_IS = 2_000_000
 _HARMLESS_METADATA = ("jfif", "dpi", "gamma", "srgb", "transparency", "aspect", "background")
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+class TooManyPixelsError(InvalidError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -24,43 +32,41 @@ class Picture:
     content: bytes
 
 
-def read_picture(content: bytes) -> Picture:
+def read_picture(content: bytes, longest_side: int = 1024) -> Picture:
     """Blocks. A large picture is scaled down, and metadata, such as a photo's place, is dropped."""
     try:
         with _ONE_AT_A_TIME, Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-            most = _MOST_PIXELS_OF_A_JPEG if _is_photo(image) else _MOST_PIXELS
+            most = _MOST_PIXELS.get(str(image.format), _MOST_PIXELS_OF_OTHERS)
             if image.width * image.height > most:
                 raise Image.DecompressionBombError
-            is_small = max(image.size) <= _LONGEST_SIDE
-            image.draft(None, (_LONGEST_SIDE, _LONGEST_SIDE))
+            is_small = max(image.size) <= longest_side
+            image.draft(None, (longest_side, longest_side))
             image.load()
             if is_small and _is_plain(image) and len(content) <= _LARGEST_KEPT_AS_IS:
                 return Picture(Image.MIME[str(image.format)], content)
-            return _encode_afresh(image)
+            return _encode_afresh(image, longest_side)
     except Image.DecompressionBombError:
-        message = (
-            "An image may have 17 million pixels, or as a JPEG 50 million pixels. Scale it down."
-        )
+        raise TooManyPixelsError(
+            "invalid_image",
+            "An image may have 17 million pixels, as a HEIC 50 million pixels, and as a JPEG 65"
+            " million. Scale it down.",
+        ) from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+        message = "The file is not a whole PNG, JPEG, HEIC, WebP, AVIF or GIF image."
         raise InvalidError("invalid_image", message) from None
-    except (OSError, ValueError, SyntaxError, EOFError):
-        message = "The file is not a whole PNG, JPEG, WebP or GIF image."
-        raise InvalidError("invalid_image", message) from None
-
-
-def _is_photo(image: Image.Image) -> bool:
-    return image.format in ("JPEG", "MPO")
 
 
 def _is_plain(image: Image.Image) -> bool:
     is_plain = all(str(key).startswith(_HARMLESS_METADATA) for key in image.info)
-    return is_plain and image.format in _FORMATS
+    return is_plain and image.format in _SHOWN_BY_BROWSERS
 
 
-def _encode_afresh(image: Image.Image) -> Picture:
-    is_photo, mode = _is_photo(image), "RGBA" if image.has_transparency_data else "RGB"
+def _encode_afresh(image: Image.Image, longest_side: int) -> Picture:
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    is_photo = image.format in _FROM_CAMERAS and mode == "RGB"
     ImageOps.exif_transpose(image, in_place=True)
     upright = image if image.mode == mode else image.convert(mode)
-    upright.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    upright.thumbnail((longest_side, longest_side))
     upright.info.clear()
     encoded = io.BytesIO()
     upright.save(encoded, "JPEG" if is_photo else "PNG", quality=90)

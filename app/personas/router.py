@@ -53,7 +53,7 @@ async def get_persona(runtime: RuntimeDep, persona_id: Id) -> PersonaView:
 
 @router.patch("/{persona_id}")
 async def update_persona(runtime: RuntimeDep, persona_id: Id, body: PersonaUpdate) -> PersonaView:
-    async with open_space(runtime, persona_id, "exclusive") as space:
+    async with service.changing(runtime, persona_id) as space:
         await editing.update(space, body)
     return PersonaView.of(space.persona)
 

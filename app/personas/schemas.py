@@ -3,7 +3,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
-from app.events.schemas import EventType
+from app.events.schemas import EventType, Gone
 from app.kit.fields import Id, Input, Name, Prose, Text, Zone
 from app.registry.models import ImageStatus, Persona, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
@@ -128,5 +128,12 @@ class PersonaView(BaseModel):
 
 PERSONA_EVENTS = {
     name: EventType(name, PersonaView)
-    for name in ("persona.ready", "persona.failed", "image.ready", "image.failed")
+    for name in (
+        "persona.ready",
+        "persona.failed",
+        "persona.updated",
+        "image.ready",
+        "image.failed",
+    )
 }
+PERSONA_DELETED = EventType("persona.deleted", Gone)

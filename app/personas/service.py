@@ -1,4 +1,6 @@
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from sqlalchemy import select
@@ -7,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.db.migrations import drop_space
 from app.db.transaction import Transaction
 from app.events import log as event_log
-from app.events.schemas import Audience
+from app.events.schemas import Audience, Gone
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError
@@ -15,7 +17,7 @@ from app.kit.ids import new_id
 from app.memory import facts
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
-from app.personas.schemas import PersonaFields
+from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS, PersonaFields, PersonaView
 from app.registry import claims
 from app.registry.models import Persona, personas
 from app.registry.spaces import Space, open_space
@@ -73,6 +75,18 @@ async def get(runtime: Runtime, persona_id: str) -> Persona:
         return space.persona
 
 
+@asynccontextmanager
+async def changing(runtime: Runtime, persona_id: str) -> AsyncIterator[Space]:
+    """Hold the space exclusively, and tell everyone if the persona then looks different."""
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        before = space.persona
+        yield space
+        if (view := PersonaView.of(space.persona)) != PersonaView.of(before):
+            event_log.publish(space, PERSONA_EVENTS["persona.updated"], view)
+        if space.persona.settings.get("pace") != before.settings.get("pace"):
+            space.enqueue(Job.RETIME_TURNS)
+
+
 async def list_after(transaction: Transaction, after_id: str | None, limit: int) -> list[Persona]:
     query = select(personas).where(personas.c.id > (after_id or "")).order_by(personas.c.id)
     return [Persona(*row) for row in await transaction.rows(query.limit(limit))]
@@ -94,3 +108,4 @@ async def erase(space: Space) -> None:
     await transaction.execute(personas.delete().where(personas.c.id == persona.id))
     await event_log.erase(transaction, Audience(persona.id))
     await queue.discard(transaction, persona_id=persona.id)
+    event_log.publish(space, PERSONA_DELETED, Gone(id=persona.id))

@@ -1,13 +1,14 @@
-"""Claims on a persona's own model work. Hold the space exclusively to take or end one."""
+"""Claims on model work outside a turn. For a persona's own, hold the space exclusively."""
 
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import ClassVar, Self
 
-from sqlalchemy import Column, ForeignKey, Integer, Table, Text, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import Column, ForeignKey, Integer, Table, Text, cast, select
+from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from app.adapters.ports import ModelError
 from app.db.connections import Row
@@ -16,7 +17,7 @@ from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Alarm, Handler, Job
 from app.kit.ids import new_id
 from app.registry.models import personas
-from app.registry.spaces import Space, open_space, unless_erased
+from app.registry.spaces import Access, Space, open_space, unless_erased
 from app.runtime import Runtime
 
 claims = Table(
@@ -45,10 +46,12 @@ class JobClaim:
     persona_id: str
     token: str
     attempts: int
-    fail: Fail
+    fail: Fail | None
+
+    access: ClassVar[Access] = "exclusive"
 
     @classmethod
-    async def take(cls, space: Space, job: Job, fail: Fail, **ids: str) -> "JobClaim":
+    async def take(cls, space: Space, job: Job, fail: Fail | None, **ids: str) -> Self:
         """Whoever held it before has lost it. `fail` records the reason for giving up."""
         persona_id, token = space.persona.id, new_id("claim")
         row = {"persona_id": persona_id, "job": job, "arguments": json.dumps(ids), "token": token}
@@ -57,7 +60,7 @@ class JobClaim:
 
     @asynccontextmanager
     async def still_ours(self, *, is_last_step: bool = True) -> AsyncIterator[Space]:
-        async with open_space(self.runtime, self.persona_id, "exclusive") as space:
+        async with open_space(self.runtime, self.persona_id, self.access) as space:
             ours = claims.delete() if is_last_step else claims.update().values(retry_at=None)
             if not await space.transaction.execute(ours.where(claims.c.token == self.token)):
                 raise OvertakenError
@@ -71,13 +74,24 @@ class JobClaim:
 
     async def give_up(self, error: ModelError) -> None:
         async with self.still_ours() as space:
-            await self.fail(space, str(error))
+            if self.fail:
+                await self.fail(space, str(error))
+
+    async def count_afresh(self) -> None:
+        ours = claims.update().where(claims.c.token == self.token)
+        await self.runtime.database.rows(ours.values(attempts=0))
 
 
 async def start_afresh(space: Space, job: Job) -> None:
     """An attempt that is under way is dropped, and the count begins again."""
     await space.transaction.execute(claims.delete().filter_by(persona_id=space.persona.id, job=job))
     space.enqueue(job)
+
+
+async def discard(space: Space, **ids: str) -> None:
+    """Drop every claim whose arguments include `ids`."""
+    ours = claims.delete().filter_by(persona_id=space.persona.id)
+    await space.transaction.execute(ours.where(cast(claims.c.arguments, JSONB).contains(ids)))
 
 
 async def restart_if_under_way(space: Space, job: Job) -> None:

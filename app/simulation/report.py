@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.adapters.ports import Usage
 from app.conversations import service as conversations
+from app.conversations.message_schemas import MessageView
 from app.conversations.models import Turn
-from app.conversations.schemas import MessageView
 from app.conversations.store import queries
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.kit.words import say_day

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from app.adapters.ports import ModelError, Usage
 from app.conversations import service as conversations
-from app.conversations.schemas import MessageCreate, MessageView
+from app.conversations.message_schemas import MessageCreate, MessageView
 from app.conversations.store.holding import lock_conversation
 from app.definitions import service as definitions
 from app.definitions.schemas import Definition

@@ -7,7 +7,7 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 from app.adapters.ports import ChatMessage, ChatModel
-from app.conversations.schemas import MessageView
+from app.conversations.message_schemas import MessageView
 from app.kit.text import one_line, whole_sentences
 from app.kit.wall_time import instant_at, to_minutes
 from app.kit.words import say_moment

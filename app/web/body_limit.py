@@ -11,6 +11,7 @@ _USUAL_LIMIT = MEGABYTE
 _LARGER_LIMITS = (
     (re.compile(r"/v1/(personas(/import|/[^/]+/(image|definition))?|souls/\w+)"), 32 * MEGABYTE),
     (re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/history"), 32 * MEGABYTE),
+    (re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/attachments"), 25 * MEGABYTE),
 )
 
 

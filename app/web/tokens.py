@@ -13,13 +13,11 @@ from app.kit.errors import ForbiddenError, UnauthorizedError
 from app.runtime import Runtime
 
 _KIND = "token"
-_CONVERSATION_ROUTES = {
-    ("GET", ""),
-    ("GET", "/messages"),
-    ("POST", "/messages"),
-    ("GET", "/events"),
-    ("GET", "/stream"),
-}
+_CONVERSATION_ROUTES = re.compile(
+    r"GET (|/events|/stream|/(messages|attachments)/[^/]+|/messages)"
+    r"|POST /(messages|attachments|typing|read|turns/[^/]+/regenerate)"
+    r"|(PATCH|DELETE) /messages/[^/]+|(PUT|DELETE) /messages/[^/]+/reaction"
+)
 _NPC_ROUTE = re.compile(
     r"/npcs/([^/]+)/(?:process|directive|context|verdict)|/bridge/validate/([^/]+)"
 )
@@ -61,7 +59,8 @@ class Grant(BaseModel):
     def check_route(self, method: str, path: str) -> None:
         if self.conversation_id:
             own = f"/v1/personas/{self.persona_id}/conversations/{self.conversation_id}"
-            allowed = path.startswith(own) and (method, path[len(own) :]) in _CONVERSATION_ROUTES
+            asked = f"{method} {path[len(own) :]}"
+            allowed = path.startswith(own) and bool(_CONVERSATION_ROUTES.fullmatch(asked))
         elif path in _SOUL_ROUTES:
             allowed = self.souls and method == "POST"
         else:

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import get_args
 
-from app.adapters.endpoint import Endpoint
+from app.adapters.endpoint import OPENAI_REASONING_TOKENS, Endpoint
 from app.adapters.gate import ModelGate
 from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LOCAL_SLOTS
 from app.adapters.local.embedder import LocalEmbedder
@@ -20,9 +20,9 @@ from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
 from app.runtime import Models
 from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
+from app.wiring.senses import connect_transcriber, connect_vision
 
 _HOSTED_CONTEXT_TOKENS = 16_000
-_OPENAI_REASONING_TOKENS = 4000
 
 
 def connect_models(
@@ -35,6 +35,8 @@ def connect_models(
         selector=MeteredModel(selector, metrics) if selector else None,
         embedder=connect_embedder(config, backends.embeddings, closing),
         images=_connect_images(config, closing),
+        vision=connect_vision(config, closing),
+        transcriber=connect_transcriber(config, closing),
         chat_is_small=config.model_is_small,
         chat_continues_text=config.uses_local_model,
         room=chat.chat.gate.room,
@@ -58,7 +60,7 @@ def connect_chat(
         window=_window(config, endpoint, local=local),
         token_parameters=[config.token_parameter]
         if config.token_parameter
-        else guesses[:: -1 if _is_openai(endpoint) else 1],
+        else guesses[:: -1 if endpoint.is_openai else 1],
         options=Options(LOCAL_FOREGROUND, LOCAL_BACKGROUND, always)
         if local
         else Options(always=always),
@@ -77,15 +79,11 @@ def _gate(config: Config, *, local: bool = False) -> ModelGate:
     return ModelGate(LOCAL_SLOTS if local else config.model_concurrency, config.retry_seconds)
 
 
-def _is_openai(endpoint: Endpoint) -> bool:
-    return "api.openai.com" in (endpoint.base_url or "api.openai.com")
-
-
 def _window(config: Config, endpoint: Endpoint, *, local: bool) -> Window:
     context = config.context_tokens or (LOCAL_CONTEXT_TOKENS if local else _HOSTED_CONTEXT_TOKENS)
     reasoning = config.reasoning_tokens
     if reasoning is None:
-        reasoning = _OPENAI_REASONING_TOKENS if _is_openai(endpoint) else 0
+        reasoning = OPENAI_REASONING_TOKENS if endpoint.is_openai else 0
     if context - reasoning < SMALLEST_WINDOW:
         raise SetupError(
             f"OFFHOURS_REASONING_TOKENS ({reasoning}) comes out of OFFHOURS_CONTEXT_TOKENS"

@@ -2,28 +2,15 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.api import Persona, ok, pace
+from tests.support.api import Persona, Resource, ok, pace
 from tests.support.life import calling, follow_up, follow_ups
+from tests.support.media import photo
 from tests.support.memory import add_fact, lesson, lessons, memories, past, recalled
-from tests.support.postgres import fetch_value
+from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 
 WORD = "quokka"
-
-_DUMP = """
-    SELECT array_agg(ARRAY[table_name::text, query_to_xml(
-        format('SELECT t::text FROM %I.%I t', table_schema, table_name), false, false, ''
-    )::text])
-    FROM information_schema.tables
-    WHERE table_type = 'BASE TABLE' AND table_schema NOT IN ('pg_catalog', 'information_schema')
-"""
-
-
-def tables_with(server, word):
-    """Reads every row of every table, in which binary columns come as hex."""
-    dump = fetch_value(server.settings["database_url"], _DUMP)
-    return {name for name, rows in dump if word in rows.lower() or word.encode().hex() in rows}
 
 
 def learned(clock):
@@ -49,7 +36,13 @@ def plant(persona, script, clock):
     script["Lessons"] = lessons(lesson(f"Keeps a {WORD}.", topics=[topic])) | learned(clock)
     script["Plan"] = promising(clock)
     chat.post("/history", {"messages": [past(f"an old {WORD}", external_id=WORD)]})
-    chat.ask(f"I keep a {WORD}")
+    script["Description"] = f"A {WORD}."
+    said = chat.send_file(photo(), f"I keep a {WORD}", metadata={"pet": WORD})["message"]
+    chat.patch(f"/messages/{said['id']}", {"text": f"I do keep a {WORD}"})
+    chat.put(f"/messages/{said['id']}/reaction", {"emoji": "🐾"})
+    chat.post("/read", {"up_to": said["id"]})
+    chat.post("/typing")
+    ok(chat.upload(photo("PNG")))
     clock.advance(seconds=61)
     eventually(lambda: memories(persona, chat.id))
     assert WORD in chat.get("/relationship")["summary"]
@@ -57,7 +50,8 @@ def plant(persona, script, clock):
     add_fact(persona, "Sings.", chat.id, topics=[shared], metadata={"pet": WORD})
     leave = {"name": "set_availability", "mode": "offline", "minutes": 30, "reason": WORD}
     script["Plan"] = {"mode": "refuse", "messages": ["bye"], "tool_calls": [leave]}
-    chat.ask("go away")
+    turn = chat.send("go away", wait=30, reply_to=said["id"])["turn"]
+    chat.post(f"/turns/{turn['id']}/regenerate", {"hint": f"Name the {WORD}."}, wait=30)
     chat.post("/turns", {"context": f"Ask about the {WORD}.", "at": "2100-01-01T00:00Z"})
     return chat
 
@@ -73,11 +67,14 @@ def test_an_erased_word_is_nowhere_in_the_database(server, script, clock, erased
     bystander.post("/history", {"messages": [past("I keep a wombat")]})
     chat = plant(persona, script, clock)
     everywhere = {"facts", "topics", "search_index", "conversations", "turns", "traces", "events"}
-    assert tables_with(server, WORD) >= everywhere
+    assert tables_with(server, WORD) >= everywhere | {"attachments"}
 
     (chat if erased == "conversation" else persona).delete()
 
-    assert tables_with(server, WORD) == set()
+    # The news of an erasure has to name the conversation, and nothing else does.
+    assert tables_with(server, WORD) == ({"events"} if erased == "conversation" else set())
+    left = [e for e in Resource(server, "/v1").all("/events") if WORD in str(e)]
+    assert all((e["type"], e["data"]) == ("conversation.erased", {"id": chat.id}) for e in left)
     assert WORD not in server.log
     assert recalled(bystander.persona, "wombat", "other", limit=1) == ["I keep a wombat"]
 
@@ -86,7 +83,7 @@ def test_a_conversations_export_holds_all_of_it_and_no_other(persona, script, cl
     persona.chat("other").post("/history", {"messages": [past("I keep a wombat")]})
     export = plant(persona, script, clock).get("/export")
 
-    for part in ("settings", "messages", "facts", "topics", "turns", "events"):
+    for part in ("settings", "messages", "facts", "topics", "turns", "events", "attachments"):
         assert WORD in str(export[part]), part
     kinds = {"persona.relationship.summary", "persona.relationship.open", "persona.schedule"}
     assert kinds <= {fact["kind"] for fact in export["facts"]}

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.api import Persona, ok
+from tests.support.media import photo, recording
 
 texts = st.text(st.characters(), min_size=1, max_size=30) | st.sampled_from(
     ["\x00a", " \u2028x\r\n", "\ud83d!", "ß" * 200, "{{user}}", "Her sister Yuna", "ﷺ" * 20]
@@ -28,6 +29,7 @@ metadata = st.dictionaries(texts, scalars | st.lists(scalars, max_size=2), max_s
     nested, st.integers(27, 32)
 )
 modes = st.sampled_from(["online", "offline", "do_not_disturb"])
+kinds = st.sampled_from(["image", "audio"])
 names = st.lists(texts, max_size=2)
 
 
@@ -74,7 +76,13 @@ REQUESTS = {
         {"reason": texts, "start_at": instants, "end_at": instants}, mode=st.just("offline")
     ),
     ("PUT", "/conversations/u1"): chat_settings,
-    ("POST", "/conversations/u1/messages"): body(text=texts),
+    ("POST", "/conversations/u1/messages"): body(
+        {
+            "metadata": metadata,
+            "attachments": st.lists(body({"description": texts}, kind=kinds), max_size=2),
+        },
+        text=texts,
+    ),
     ("POST", "/conversations/u1/history"): body(messages=st.lists(past, max_size=3)),
     ("POST", "/conversations/u2/turns"): body(
         context=texts, at=st.just("2999-12-31T23:59:59-05:00")
@@ -131,3 +139,35 @@ def test_whatever_was_accepted_restores(server, card, made):
         assert contents(persona) == before
     finally:
         persona.request("DELETE")
+
+
+def test_files_quotes_reactions_edits_and_read_marks_restore(server, persona, chat):
+    first = chat.send_file(photo(), "look", metadata={"from": "ios"})
+    said, (hers,) = first["message"], first["replies"]
+    second = chat.send_file(recording(), reply_to=hers["id"])
+    chat.post(f"/turns/{second['turn']['id']}/regenerate", {"hint": "shorter"}, wait=30)
+    chat.patch(f"/messages/{said['id']}", {"text": "look!"})
+    chat.put(f"/messages/{hers['id']}/reaction", {"emoji": "❤️"})
+    chat.post("/read", {"up_to": hers["id"]})
+    chat.delete(f"/messages/{chat.send('oops', wait=30, external_id='x')['message']['id']}")
+
+    ok(server.http.post("/v1/personas/restore?id=copy", json=persona.get("/export")), 201)
+
+    def seen(one):
+        paths = (f"/attachments/{a['id']}" for m in one.messages() for a in m["attachments"])
+        files = [one.request("GET", path).raise_for_status().content for path in paths]
+        return [m | {"turn_id": None} for m in one.messages()], files, one.get()["unread"]
+
+    copy = Persona(server, "copy").chat()
+    assert seen(copy) == seen(chat)
+    assert (len(seen(copy)[1]), seen(copy)[2]) == (2, 2)
+    assert (
+        copy.request("POST", "/messages", {"text": "oops", "external_id": "x"}).status_code == 410
+    )
+
+
+def test_an_archive_cannot_bring_a_file_that_is_a_page(server, persona, chat):
+    chat.send_file(photo())
+    archive = persona.get("/export")
+    archive["attachments"][0]["media_type"] = "text/html"
+    assert server.http.post("/v1/personas/restore?id=copy", json=archive).status_code == 422

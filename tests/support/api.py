@@ -50,6 +50,9 @@ class Resource:
     def put(self, suffix, body):
         return ok(self.request("PUT", suffix, body))
 
+    def patch(self, suffix, body):
+        return ok(self.request("PATCH", suffix, body))
+
     def delete(self, suffix="", **query):
         return ok(self.request("DELETE", suffix, **query))
 
@@ -91,6 +94,14 @@ class Chat(Resource):
 
     def send(self, text, wait=0, **fields):
         return self.post("/messages", {"text": text, **fields}, wait=wait)
+
+    def upload(self, content):
+        return self.server.http.post(f"{self.path}/attachments", content=content)
+
+    def send_file(self, content, text=None, wait=30, **fields):
+        file = ok(self.upload(content), 201)
+        attachment = {"kind": file["kind"], "id": file["id"]}
+        return self.send(text, wait, attachments=[attachment], **fields)
 
     def ask(self, text, wait=30):
         return [reply["text"] for reply in self.send(text, wait=wait)["replies"]]

@@ -80,3 +80,18 @@ def _docker_answers() -> bool:
             return bool(client.ping())
     except (docker.errors.DockerException, OSError):
         return False
+
+
+_DUMP = """
+    SELECT array_agg(ARRAY[table_name::text, query_to_xml(
+        format('SELECT t::text FROM %I.%I t', table_schema, table_name), false, false, ''
+    )::text])
+    FROM information_schema.tables
+    WHERE table_type = 'BASE TABLE' AND table_schema NOT IN ('pg_catalog', 'information_schema')
+"""
+
+
+def tables_with(server, word):
+    """Reads every row of every table, in which binary columns come as hex."""
+    dump = fetch_value(server.settings["database_url"], _DUMP)
+    return {name for name, rows in dump if word in rows.lower() or word.encode().hex() in rows}

@@ -24,6 +24,8 @@ DEFAULTS = {
         ]
     },
     "Diary": {"days": [{"text": "A quiet day.", "mood": "calm"}]},
+    "Description": "A ginger cat on a blue sofa.",
+    "Transcript": "I passed my driving test.",
     "Lessons": {"facts": []},
     "Selection": {"indexes": [0, 1, 2]},
     "Biography": {

@@ -18,6 +18,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email import message_from_bytes
 from http.client import HTTPMessage
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -41,11 +42,15 @@ class Call:
 
     @property
     def text(self) -> str:
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(str(message["content"]) for message in self.messages)
 
     @property
     def shape(self) -> str | None:
-        """The name of the pydantic class asked for, in `json_schema` mode."""
+        """The name of the pydantic class asked for, in `json_schema` mode, or of a sense."""
+        if "file" in self.body:
+            return "Transcript"
+        if isinstance(self.messages[-1]["content"], list):
+            return "Description"
         return self._json_schema.get("name")
 
     @property
@@ -115,6 +120,20 @@ def drawing(_call: Call) -> Raw:
     return Raw(body={"data": [{"b64_json": base64.b64encode(file.getvalue()).decode()}]})
 
 
+def _read_body(request: bytes, headers: HTTPMessage) -> dict[str, Any]:
+    """A form's fields come as pairs of a file name and bytes."""
+    if headers.get_content_type() != "multipart/form-data":
+        return json.loads(request or "{}")
+    form = message_from_bytes(f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode() + request)
+    return {
+        part.get_param("name", header="content-disposition"): (
+            part.get_filename(),
+            part.get_payload(decode=True),
+        )
+        for part in form.get_payload()
+    }
+
+
 def _failure(status: int, message: str) -> Raw:
     return Raw(status, {"error": {"message": message}})
 
@@ -150,6 +169,10 @@ class ScriptedModel:
                 self.calls.append(call)
                 answer = self.respond(call)
                 return answer if isinstance(answer, Raw) else completion(answer)
+            case "/v1/audio/transcriptions":
+                self.calls.append(call)
+                answer = self.respond(call)
+                return answer if isinstance(answer, Raw) else Raw(body={"text": answer})
             case "/v1/embeddings":
                 self.embedding_calls.append(call)
                 if self.fail_embeddings:
@@ -189,7 +212,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(request) < length:
             raise ConnectionResetError
         try:
-            call = Call(json.loads(request or "{}"), self.headers)
+            call = Call(_read_body(request, self.headers), self.headers)
             response = self.server.model.serve(urlsplit(self.path).path, call)
         except Exception:
             traceback.print_exc()

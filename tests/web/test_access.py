@@ -19,7 +19,10 @@ ROUTES = [
 ]
 C = "/v1/personas/{persona_id}/conversations/{conversation_id}"
 OPENED = {("GET", C + suffix) for suffix in ("", "/messages", "/events", "/stream")}
-OPENED |= {("POST", f"{C}/messages")}
+OPENED |= {("POST", C + suffix) for suffix in ("/messages", "/attachments", "/typing", "/read")}
+OPENED |= {(method, C + "/messages/{message_id}") for method in ("GET", "PATCH", "DELETE")}
+OPENED |= {(method, C + "/messages/{message_id}/reaction") for method in ("PUT", "DELETE")}
+OPENED |= {("GET", C + "/attachments/{attachment_id}"), ("POST", C + "/turns/{turn_id}/regenerate")}
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +74,7 @@ def test_every_route_needs_a_key(chat, stranger):
     assert guarded <= {(method, path.replace(":path", "")) for method, path in statuses}
 
 
-def test_a_token_opens_five_routes_of_its_own_conversation_and_none_of_another(keyed, stranger):
+def test_a_token_opens_the_chat_routes_of_its_own_conversation_and_none_of_another(keyed, stranger):
     personas = {name: Persona.create(keyed, id=name) for name in ("m", "mi", "mir")}
     for name in ("u", "u12", "U1"):
         personas["mi"].chat(name, pace="instant")
@@ -92,6 +95,19 @@ def test_a_token_can_chat_but_not_read_the_settings(persona, stranger):
     assert set(chat.get()) - set(ok(stranger.get(chat.path))) == {"settings"}
     for suffix in ("", "/messages", "/events"):
         assert "gold plan" not in stranger.get(chat.path + suffix).text
+
+
+def test_a_token_changes_the_users_messages_and_not_hers(chat, stranger):
+    sent = chat.send("hi", wait=30)
+    stranger.headers.update(bearer(token_for(chat)))
+    own, hers = (f"{chat.path}/messages/{m['id']}" for m in (sent["message"], *sent["replies"]))
+
+    refused(stranger.patch(hers, json={"text": "I owe you a refund."}), 403)
+    refused(stranger.delete(hers), 403)
+    ok(stranger.put(f"{hers}/reaction", json={"emoji": "👍"}))
+    ok(stranger.patch(own, json={"text": "hello"}))
+    ok(stranger.delete(own))
+    assert chat.texts() == ["hello!"]
 
 
 def test_a_url_may_carry_a_token_to_the_stream_only_and_neither_is_logged(persona, stranger):
@@ -130,7 +146,8 @@ def test_erasure_revokes_the_token_and_closes_its_streams_on_every_replica(chat,
         assert near.next()["type"] == far.next()["type"] == "stream.ready"
         chat.delete()
         chat.ask("a new life")
-        assert list(near.frames) == list(far.frames) == []
+        for live in (near, far):
+            assert [frame.event for frame in live.frames] == ["conversation.erased"]
     for server in (chat.server, replica):
         assert "erased" in refused(server.http.get(chat.path, headers=bearer(token)), 401)
     ok(replica.http.get(chat.path, headers=bearer(token_for(chat))))

@@ -14,6 +14,7 @@ from schemathesis import GenerationMode
 
 from tests.npcs.body import GATE
 from tests.support.api import Persona, ok
+from tests.support.media import photo
 from tests.support.memory import add_fact
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
@@ -22,11 +23,14 @@ EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
 def real_ids(server):
     persona = Persona.create(server)
     ok(server.http.post("/rules", json=GATE))
+    sent = persona.chat().send_file(photo(), "hi")
     return {
         "persona_id": persona.id,
         "npc_id": persona.id,
         "conversation_id": "u1",
-        "turn_id": persona.chat().send("hi", wait=30)["turn"]["id"],
+        "turn_id": sent["turn"]["id"],
+        "message_id": sent["message"]["id"],
+        "attachment_id": sent["message"]["attachments"][0]["id"],
         "fact_id": add_fact(persona, "The user keeps bees.")["id"],
         "override_id": persona.override("online")["id"],
         "ruleset_id": "gate",

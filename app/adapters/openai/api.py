@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import httpx2
@@ -49,7 +49,22 @@ class OpenAIApi:
 
     async def post(self, path: str, body: dict[str, Any], patience: int = 1) -> dict[str, Any]:
         """`patience` multiplies the time limit."""
-        response = await self._send(path, body, self._timeout_seconds * patience)
+        # The SDK spends more CPU walking a body's parameters than sending them.
+        return await self._ask(path, self._timeout_seconds * patience, content=to_json(body))
+
+    async def post_file(
+        self, path: str, fields: dict[str, str], file: tuple[str, bytes, str]
+    ) -> dict[str, Any]:
+        """`file` is its name, its content and its media type."""
+        form = {"headers": {"Content-Type": "multipart/form-data"}}
+        request = {"body": fields, "files": {"file": file}, "options": form}
+        return await self._ask(path, self._timeout_seconds, **request)
+
+    async def aclose(self) -> None:
+        await self._client.close()
+
+    async def _ask(self, path: str, seconds: float, **request: Any) -> dict[str, Any]:
+        response = await self._send(path, request, seconds)
         try:
             payload = json.loads(response.content.decode(errors="replace"))
         except (ValueError, RecursionError):
@@ -60,15 +75,12 @@ class OpenAIApi:
             raise translate_refusal(self._subject, 200, str(payload["error"]), response.headers)
         return payload
 
-    async def aclose(self) -> None:
-        await self._client.close()
-
-    async def _send(self, path: str, body: dict[str, Any], seconds: float) -> httpx2.Response:
+    async def _send(self, path: str, request: dict[str, Any], seconds: float) -> httpx2.Response:
         # The SDK's errors quote the provider, so they are kept out of tracebacks too.
         try:
             async with asyncio.timeout(seconds):
-                # The SDK spends more CPU walking a body's parameters than sending them.
-                return await self._client.post(path, content=to_json(body), cast_to=httpx2.Response)
+                sent = self._client.post(path, cast_to=httpx2.Response, **request)
+                return cast(httpx2.Response, await sent)
         except openai.APIStatusError as error:
             failed = error.response
             raise translate_refusal(

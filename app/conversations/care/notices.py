@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 import structlog
 
 from app.adapters.crisis_phrases import mentions_crisis
+from app.conversations.message_schemas import Notice
 from app.conversations.models import Turn
-from app.conversations.schemas import Notice
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message, notices_of
 from app.kit.logs import describe

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from app.adapters.ports import ChatMessage
 from app.conversations.plan import Plan
-from app.conversations.planning import habits, layouts, prompts
+from app.conversations.planning import gestures, habits, layouts, prompts
 from app.conversations.planning.calendar import asks_about_her_days
 from app.conversations.planning.layouts import Contents
 from app.conversations.planning.promises.asking import REMINDER
@@ -37,7 +37,11 @@ async def write(runtime: Runtime, contents: Contents, recorder: Recorder) -> Pla
 async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recorder) -> str:
     situation, said = contents.draft.situation, contents.draft.situation.said[-400:]
     reminders = [memory.text for memory in contents.contextual if memory.fact.conversation_id]
-    lead_in = "" if contents.nudge else habits.lead_in(said, reminders)
+    lead_in = (
+        ""
+        if contents.nudge or gestures.unopened_file(situation)
+        else habits.lead_in(said, reminders)
+    )
     lead_in = layouts.in_her_case(
         situation, lead_in or _first_words(situation) or _from_diary(contents)
     )
@@ -47,12 +51,13 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
     # What the user said has one right answer, so chance has no part in it.
     temperature = 0 if lead_in else None
     text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
-    if lead_in and said and not any(map(str.isalnum, text)):
+    is_recalling = bool(lead_in and said) and not gestures.unopened_file(situation)
+    if is_recalling and not any(map(str.isalnum, text)):
         # It stopped at "You told me." One more word leaves it no way to end there.
         lead_in += " your" if "my" in said.lower().split() else " you"
         recorder.prompt = layouts.as_script(contents, lead_in)
         text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
-    if lead_in and not said:
+    if lead_in and not is_recalling:
         return f"{lead_in} {text}" if text[:1].isalnum() else lead_in + text
     if lead_in:
         # It may have ended the lead-in with a full stop, and answered in the next sentence.
@@ -65,8 +70,10 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
 
 
 def _first_words(situation: Situation) -> str:
-    """Left to itself, it begins a promised text with anything but what it is about."""
+    """Left to itself, it praises a photo that it cannot see, and forgets what a text is about."""
     turn, is_english = situation.turn, situation.persona.speaks_english
+    if is_english and (unopened := gestures.unopened_file(situation)):
+        return f"Hm, I can't open your {unopened.removeprefix('a ')}"
     if turn.kind != "follow_up" or turn.message_ids or turn.progress.sent or not is_english:
         return ""
     if thread := next(

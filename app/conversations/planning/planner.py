@@ -8,7 +8,7 @@ from app.adapters.ports import BadOutputError, ModelError
 from app.conversations.care.honesty import truthful
 from app.conversations.models import Occasion
 from app.conversations.plan import FollowUp, Plan
-from app.conversations.planning import bubbles, habits, layouts, plain_lines, prompts
+from app.conversations.planning import bubbles, gestures, habits, layouts, plain_lines, prompts
 from app.conversations.planning.budget import Draft, Memory
 from app.conversations.planning.layouts import Contents
 from app.conversations.planning.promises.settling import settle
@@ -22,6 +22,7 @@ from app.runtime import Runtime
 
 ANSWER_TOKENS = {"chat": 700, "letter": 1800}
 
+_NOD = "👍"
 _REMEMBERED_BUBBLES = 80
 _COMPARED_CHARACTERS = 3000
 
@@ -67,6 +68,9 @@ async def make_plan(
 ) -> Plan:
     situation = draft.situation
     recorder.showed(draft, contextual)
+    # A small model cannot choose to say nothing, and would trade goodbyes for ever.
+    if draft.small and gestures.has_parted(situation) and not situation.turn.progress.hint:
+        return Plan(mode="reply", messages=[], reaction=_NOD)
     with recorder.stage("plan"):
         tries = await _try_until_good(runtime, Contents(draft, mandatory, contextual), recorder)
     best = max(reversed(tries), key=lambda one: (bool(one.fresh), bool(one.plan.messages)))
@@ -88,6 +92,11 @@ async def make_plan(
         with_truth = partial(truthful, situation.said, texts, is_crisis=is_crisis)
         texts = await off_loop(with_truth, len(situation.said) * COST_OF_PHRASES)
     plan.messages = bubbles.in_form(texts, situation.settings.form)
+    plan.quote = gestures.find_quoted(situation, plan.quote)
+    if is_crisis or not situation.new_messages:
+        plan.reaction = None
+    if not plan.messages and not plan.tool_calls and gestures.only_closes(situation):
+        plan.mode = "reply"
     return plan
 
 
@@ -96,7 +105,8 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
     earlier = [
         one.text[:_COMPARED_CHARACTERS] for one in situation.history if one.role == "persona"
     ]
-    said = Said(earlier[-_REMEMBERED_BUBBLES:], strict=draft.small)
+    rejected = [text[:_COMPARED_CHARACTERS] for text in situation.turn.progress.rejected]
+    said = Said([*earlier[-_REMEMBERED_BUBBLES:], *rejected], strict=draft.small)
     tries: list[_Try] = []
     # Another try costs a small model little, since it has just read the prompt.
     for _ in range(3 if draft.small else 2):
@@ -110,7 +120,7 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
             raise
         recorder.tries += 1
         is_owed = plan.crisis or situation.is_crisis or situation.turn.progress.is_asked_for
-        is_silent = plan.mode == "refuse" and not is_owed
+        is_silent = not is_owed and (plan.mode == "refuse" or _lets_it_rest(situation, plan))
         needs_care = plan.crisis or situation.is_crisis or situation.is_asked_if_human
         plan.messages = _clean(plan.messages, draft, earlier, curb=not needs_care)
         # Care and the truth bear repeating.
@@ -123,6 +133,12 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
         nudge = prompts.second_try(situation, latest.repeated, small=draft.small)
         contents = replace(contents, nudge=nudge)
     return tries
+
+
+def _lets_it_rest(situation: Situation, plan: Plan) -> bool:
+    """With no reaction either, saying nothing is more likely a slip than a choice."""
+    is_enough = gestures.may_go_unanswered if plan.reaction else gestures.only_closes
+    return not plan.messages and is_enough(situation)
 
 
 async def _generate(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:

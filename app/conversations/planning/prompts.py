@@ -6,6 +6,7 @@ A small model is told of the persona in the third person, and told less: it repe
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from app.conversations.planning import gestures
 from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
 from app.kit.text import estimate_tokens, one_line, shorten
@@ -21,7 +22,7 @@ _WORTH_MENTIONING = timedelta(minutes=10)
 _TASK = """\
 You are {name}, texting with {user}. You have a life of your own outside this chat, and you are \
 nobody's assistant. {form}
-Answer what {user} just said, even a goodbye, in your own voice. Be specific, have opinions, and \
+Answer what {user} just said, in your own voice. Be specific, have opinions, and \
 do not end every reply with a question. \
 Never repeat what you have already said. Use what you remember, and never \
 invent something that {user} told you. Write only what you would type: no narration, name labels, \
@@ -32,6 +33,9 @@ you yourself must leave, or will not go on, is its mode "refuse": then you may c
 set_availability to be away for some minutes. Its crisis is true \
 only if {user}'s new messages suggest that they may seriously harm or kill themselves; then be \
 kind and urge them to get help.
+reaction and quote are nearly always null. reaction puts an emoji on {user}'s last message: to a \
+bare "ok" or "night", that and no messages is a whole answer. To answer an earlier message and not \
+the last, copy a few of its words into quote.
 tool_calls is nearly always empty. {follow_ups} If you two agree to talk at a set time, call \
 make_appointment. If a plan moves, give its old time as `replaces`; if it is off, call \
 drop_promise. If {user} tells you not to text first, call pause_openers, and resume_openers when \
@@ -143,9 +147,11 @@ def moment(situation: Situation, context_tokens: int, *, small: bool) -> list[st
     """Both clocks, what the persona is doing, and why it is writing."""
     context = shorten(situation.turn.context or "", context_tokens)
     crisis = [_CRISIS.format(user=user_of(situation, small=small))] if situation.is_crisis else []
+    her = situation.persona.display_name if small else None
+    seen = gestures.notes(situation, user_of(situation, small=small), her)
     if small:
-        return _short_moment(situation, context) + crisis
-    return _moment(situation, context) + crisis + _cue(situation)
+        return _short_moment(situation, context) + seen + crisis
+    return _moment(situation, context) + seen + crisis + _cue(situation)
 
 
 def _short_moment(situation: Situation, context: str) -> list[str]:
@@ -196,7 +202,7 @@ def second_try(situation: Situation, repeated: Sequence[str], *, small: bool) ->
         return f"{situation.persona.display_name} answers in new words."
     if repeated:
         return f'You have already said "{one_line(repeated[0], 40)}". Say something new.'
-    return "Write only the words that you would type."
+    return "Answer in words, and only those that you would type."
 
 
 def _doing(situation: Situation) -> list[str]:

@@ -45,7 +45,11 @@ class Recorder:
     def showed(self, draft: Draft, recalled: Sequence[Memory]) -> None:
         """Which messages and promises the prompt holds, so that erasing one can find this trace."""
         situation = draft.situation
-        apart = [*situation.new_messages, *(n for m in recalled for n in m.neighbours)]
+        apart = [
+            *situation.new_messages,
+            *situation.quoted,
+            *(n for m in recalled for n in m.neighbours),
+        ]
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
         sources = [id_ for turn in promised for id_ in turn.progress.rests_on]

@@ -41,6 +41,8 @@ class Situation:
     now: datetime
     days: Days
     new_messages: list[Message]
+    quoted: list[Message]
+    """What the new messages reply to."""
     is_asked_if_human: bool
     history: list[Message]
     """The messages from the dialogue's start, besides the new ones, oldest first."""
@@ -94,6 +96,7 @@ class Situation:
             before = self.history[-3:]
             together = (m for m in before if before[-1].occurred_at - m.occurred_at < _ONE_EXCHANGE)
             said[:0] = [message.text[-_LEANED_ON:] for message in together]
+        said[:0] = [message.text[-_LEANED_ON:] for message in self.quoted]
         return "\n".join([*said, self.turn.context or ""]).strip()[-MAX_TEXT_LENGTH:]
 
     @property
@@ -139,6 +142,7 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
             now=occasion.now,
             days=occasion.days,
             new_messages=new,
+            quoted=await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to]),
             is_asked_if_human=await is_asked_if_human(_said(new)),
             history=[message for message in recent if message.id not in new_ids],
             relationship=Relationship.of(await truth.mend_all(known)),

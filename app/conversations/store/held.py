@@ -1,5 +1,6 @@
 """A conversation that one step has to itself. Every change to a turn happens through one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -8,6 +9,7 @@ from sqlalchemy import bindparam
 
 from app.availability.outlook import Days, load_days
 from app.conversations import events
+from app.conversations.message_schemas import Role
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.store.messages import Message
 from app.conversations.store.queries import THIS
@@ -115,6 +117,27 @@ class HeldConversation:
         self.publish(events.RECEIVED if message.role == "user" else events.SENT, message.view())
         for notice in message.notices:
             self.publish(events.NOTICE, notice)
+        self.plan_to_learn()
+
+    async def rewrite(self, old: Message, new: Message) -> None:
+        await facts.rewrite(self.space, old, new)
+        for notice in new.notices[len(old.notices) :]:
+            self.publish(events.NOTICE, notice)
+        if new.statement != old.statement:
+            self.learn_again([new.id])
+
+    async def react(self, message: Message, by: Role, emoji: str | None) -> Message:
+        if emoji == next((one.emoji for one in message.reactions if one.by == by), None):
+            return message
+        await self.rewrite(message, changed := message.with_reaction(by, emoji, self.now))
+        self.publish(events.REACTED, events.Reacted(id=message.id, by=by, emoji=emoji))
+        return changed
+
+    def learn_again(self, message_ids: Sequence[str]) -> None:
+        self.row.relearn_ids = list(dict.fromkeys([*self.row.relearn_ids, *message_ids]))
+        self.plan_to_learn()
+
+    def plan_to_learn(self) -> None:
         # Each message puts learning off, until enough have piled up.
         self.row.unlearned += 1
         is_enough = self.row.unlearned >= MESSAGES_A_LESSON

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from app.conversations.schemas import HistoryImport, PastMessage
+from app.conversations.message_schemas import HistoryImport, PastMessage
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
@@ -47,7 +47,7 @@ def warnings_for(request: HistoryImport, now: datetime) -> list[str]:
 
 
 def _check_same(row_number: int, past: PastMessage, first: Message) -> None:
-    if (first.role, first.text) != (past.role, past.text):
+    if first.role != past.role or (first.typed != past.text and not first.is_edited):
         raise ConflictError(
             "external_id_reused",
             f"messages.{row_number}: the external_id {past.external_id!r} belongs to a different"

@@ -48,7 +48,7 @@ async def lock_conversation(
 
 @asynccontextmanager
 async def lock_within(space: Space, conversation_id: str) -> AsyncIterator[HeldConversation]:
-    """As one part of a larger change, in a space that is held exclusively."""
+    """As one part of a larger change, in a space that is open for writing."""
     snapshot = await _lock(space.runtime, space.transaction, space.persona.id, conversation_id)
     conversation = HeldConversation(space, snapshot)
     yield conversation

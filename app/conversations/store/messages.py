@@ -1,15 +1,19 @@
 """Messages. Each is stored as a fact, and only this file knows how."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
+from hashlib import blake2b
 from typing import Any, Self
 
-from sqlalchemy import BigInteger, any_, bindparam, tuple_
+from pydantic_core import to_jsonable_python
+from sqlalchemy import BigInteger, any_, bindparam, func, or_, select, tuple_
 
-from app.conversations.models import Position
-from app.conversations.schemas import MessageView, Notice, Role
+from app.conversations.message_schemas import Attachment, MessageView, Notice, Reaction, Role
+from app.conversations.models import Conversation, Position
 from app.db.database import Query
 from app.db.tables import Timestamp
+from app.kit.errors import NotFoundError
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import conversation_facts, visible_facts
 from app.registry.spaces import Space
@@ -27,13 +31,26 @@ _SINCE = _NEWEST_FIRST.where(
 _BY_IDS = _OLDEST_FIRST.where(facts.c.id == any_(bindparam("ids")))
 _BY_EXTERNAL_IDS = visible_facts().where(facts.c.external_id == any_(bindparam("ids")))
 _UNLEARNED = (
-    _MESSAGES.where(facts.c.seq > bindparam("after"), ~facts.c.metadata.has_key("skip_learning"))
+    _MESSAGES.where(~facts.c.metadata.has_key("skip_learning"))
+    .where(or_(facts.c.seq > bindparam("after"), facts.c.id == any_(bindparam("again"))))
     .order_by(facts.c.seq)
     .limit(bindparam("limit"))
 )
+_MOST_UNREAD = 1000
+_HERS_SINCE = _MESSAGES.where(
+    facts.c.occurred_at > bindparam("at"),
+    facts.c.source == "persona",
+    facts.c.metadata.has_key("turn_id"),
+)
+_UNREAD = select(func.count()).select_from(_HERS_SINCE.limit(_MOST_UNREAD).subquery())
+
+_SHOWN = ("reply_to", "metadata", "attachments", "reactions", "edited_at")
+_NAMES = {"image": "a photo", "audio": "a voice note"}
 
 
 class Message(Fact):
+    """Its statement is what a model reads: the text, with its attachments put into words."""
+
     @classmethod
     def new(
         cls,
@@ -47,14 +64,19 @@ class Message(Fact):
         due_at: datetime | None = None,
         notices: Sequence[Notice] = (),
         skip_learning: bool = False,
+        reply_to: str | None = None,
+        attachments: Sequence[Attachment] = (),
+        metadata: dict[str, Any] | None = None,
     ) -> Self:
         details = {
             "turn_id": turn_id,
             "due_at": due_at and due_at.isoformat(),
             "notices": [notice.model_dump(mode="json") for notice in notices],
             "skip_learning": skip_learning,
+            "reply_to": reply_to,
+            "metadata": metadata,
         }
-        return cls(
+        message = cls(
             kind=Kind.MESSAGE,
             statement=text,
             source=role,
@@ -63,6 +85,7 @@ class Message(Fact):
             external_id=external_id,
             metadata={name: value for name, value in details.items() if value},
         )
+        return message.saying(text, attachments) if attachments else message
 
     @classmethod
     def of(cls, fact: Fact) -> Self:
@@ -77,6 +100,33 @@ class Message(Fact):
         return self.statement
 
     @property
+    def typed(self) -> str:
+        """Without its attachments."""
+        return str(self.metadata.get("text", self.statement))
+
+    @property
+    def words(self) -> str:
+        """What its sender typed or said."""
+        spoken = (one.description for one in self.attachments if one.kind == "audio")
+        return "\n".join(filter(None, [self.typed, *spoken]))
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [Attachment.model_validate(one) for one in self.metadata.get("attachments", ())]
+
+    @property
+    def reactions(self) -> list[Reaction]:
+        return [Reaction.model_validate(one) for one in self.metadata.get("reactions", ())]
+
+    @property
+    def reply_to(self) -> str | None:
+        return self.metadata.get("reply_to")
+
+    @property
+    def is_edited(self) -> bool:
+        return "edited_at" in self.metadata
+
+    @property
     def turn_id(self) -> str | None:
         return self.metadata.get("turn_id")
 
@@ -86,21 +136,51 @@ class Message(Fact):
         return [Notice.model_validate(notice) for notice in self.metadata.get("notices", ())]
 
     def in_turn(self, turn_id: str) -> Self:
-        return self.from_columns(
-            [*vars(self).items(), ("metadata", self.metadata | {"turn_id": turn_id})]
-        )
+        return self._with(turn_id=turn_id)
+
+    def saying(self, text: str, attachments: Sequence[Attachment]) -> Self:
+        statement = "\n".join(filter(None, [*map(_in_words, attachments), text]))
+        details = {"text": text, "attachments": attachments} if attachments else {}
+        return replace(self._with(**details), statement=statement)
+
+    def edited(self, text: str, at: datetime) -> Self:
+        return self.saying(text, self.attachments)._with(edited_at=at)
+
+    def with_reaction(self, by: Role, emoji: str | None, at: datetime) -> Self:
+        own = [Reaction(by=by, emoji=emoji, at=at)] if emoji else []
+        return self._with(reactions=[one for one in self.reactions if one.by != by] + own)
+
+    def with_notices(self, more: Sequence[Notice]) -> Self:
+        return self._with(notices=[*self.notices, *more]) if more else self
+
+    def _with(self, **details: Any) -> Self:
+        return replace(self, metadata=self.metadata | to_jsonable_python(details))
 
     def view(self) -> MessageView:
         return MessageView(
             id=self.id,
             role=self.role,
-            text=self.text,
+            text=self.typed,
             sent_at=self.occurred_at,
             external_id=self.external_id,
             turn_id=self.turn_id,
             due_at=self.metadata.get("due_at"),
             ai_generated=self.role == "persona",
+            **{name: self.metadata[name] for name in _SHOWN if name in self.metadata},
         )
+
+
+def name_of(attachment: Attachment) -> str:
+    return _NAMES[attachment.kind]
+
+
+def _in_words(attachment: Attachment) -> str:
+    if attachment.description is None:
+        return f"(sends {name_of(attachment)} that won't open)"
+    said = " ".join(attachment.description.split())
+    if attachment.kind == "image":
+        return f"(sends a photo: {said})"
+    return f"(in a voice note) {said}" if said else "(sends a silent voice note)"
 
 
 def notices_of(found: Iterable[Message]) -> list[Notice]:
@@ -115,10 +195,29 @@ async def by_external_ids(space: Space, conversation_id: str, ids: Sequence[str]
     return await _read(space, _BY_EXTERNAL_IDS, conversation_id, ids=ids) if ids else []
 
 
-async def unlearned(
-    space: Space, conversation_id: str, after_seq: int, limit: int
-) -> list[Message]:
-    return await _read(space, _UNLEARNED, conversation_id, after=after_seq, limit=limit)
+async def get(space: Space, conversation_id: str, message_id: str) -> Message:
+    if not (found := await by_ids(space, conversation_id, [message_id])):
+        message = f"This conversation has no message {message_id!r}."
+        raise NotFoundError("message_not_found", message)
+    return found[0]
+
+
+def as_deleted(external_id: str) -> str:
+    """What stands for a deleted message's `external_id`, so that a late retry cannot revive it."""
+    return f"offhours:deleted:{blake2b(external_id.encode(), digest_size=16).hexdigest()}"
+
+
+async def unlearned(space: Space, row: Conversation, limit: int) -> list[Message]:
+    place = {"after": row.learned_seq, "again": row.relearn_ids}
+    return await _read(space, _UNLEARNED, row.id, limit=limit, **place)
+
+
+async def count_unread(space: Space, row: Conversation) -> int:
+    """Imported history is never unread."""
+    if row.last_persona_at is None or (row.read_at and row.read_at >= row.last_persona_at):
+        return 0
+    since = {"scope": row.id, "at": row.read_at or FAR_PAST}
+    return int(await space.transaction.scalar(_UNREAD, since))
 
 
 async def since(

@@ -62,6 +62,11 @@ async def find_turn(space: Space, conversation_id: str, external_id: str) -> Tur
     return None if row is None else Turn.from_columns(row)
 
 
+async def note_successor(space: Space, ended: Turn) -> None:
+    ours = turns.update().where(turns.c.id == ended.id)
+    await space.transaction.execute(ours.values(superseded_by=ended.superseded_by))
+
+
 async def list_turns(
     space: Space,
     conversation_id: str,

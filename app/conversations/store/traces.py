@@ -40,11 +40,15 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
         messages=[bubble.text for bubble in bubbles if bubble.text],
         tool_calls=progress.tool_calls,
         withdrawn_bubbles=progress.withdrawn_bubbles,
+        reaction=progress.reaction,
+        reply_to=progress.reply_to,
     )
     return Trace.of(
         turn,
         **recorded or {},
         availability=progress.availability,
+        held_up_by=progress.held_up_by,
+        hint=progress.hint,
         attempts=progress.attempts,
         tool_results=progress.tool_results,
         plan=plan,

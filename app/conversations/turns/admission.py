@@ -23,7 +23,8 @@ async def admit(conversation: HeldConversation, turn: Turn) -> None:
         return
     if turn.is_own_idea and await _hold_back(conversation, turn, current):
         return
-    if turn.progress.is_asked_for or _will_answer(conversation, turn, current):
+    is_owed_now = turn.progress.is_asked_for or turn.progress.is_regeneration
+    if is_owed_now or _will_answer(conversation, turn, current):
         if turn.status != "waiting":
             _start_waiting(conversation, turn, _reply_wait(conversation, turn, current))
     elif conversation.settings.when_unavailable == "drop" or turn.is_unprompted:
@@ -67,7 +68,8 @@ def _will_answer(conversation: HeldConversation, turn: Turn, current: State) -> 
 
 
 def _reply_wait(conversation: HeldConversation, turn: Turn, current: State) -> float:
-    if turn.is_retry or (turn.kind != "reply" and turn.status == "scheduled"):
+    speaks_first = turn.kind != "reply" and turn.status == "scheduled"
+    if turn.is_retry or turn.progress.is_regeneration or speaks_first:
         return 0
     pace, random = conversation.settings.speeds, conversation.space.runtime.random
     in_exchange = timing.in_exchange(conversation.row.last_persona_at, conversation.now)

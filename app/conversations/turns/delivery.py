@@ -7,6 +7,7 @@ from app.conversations import events
 from app.conversations.care.notices import crisis_notice, notices_due
 from app.conversations.models import Bubble, Turn
 from app.conversations.plan import Plan, SetAvailability
+from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation
 from app.conversations.store.messages import Message
@@ -17,6 +18,7 @@ from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 
 _STALE_AFTER = timedelta(minutes=5)
+_ONE_STEP = timedelta(milliseconds=1)
 
 
 def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
@@ -25,6 +27,8 @@ def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
     lifecycle.deliver_at(turn, conversation.now)
     progress.planned_at = conversation.now
     progress.mode, progress.tool_calls = plan.mode, plan.tool_calls
+    if not progress.sent:
+        progress.reaction, progress.reply_to = plan.reaction, plan.quote
     progress.bubbles += [
         Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
         for text in plan.messages
@@ -33,7 +37,7 @@ def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
         _flag_crisis(conversation, turn)
     note_use(conversation.space)
     # Typing began when the reply delay ended, however long the model then took.
-    _start_typing(conversation, turn, progress.ready_at or conversation.now)
+    start_typing(conversation, turn, progress.ready_at or conversation.now)
 
 
 def _flag_crisis(conversation: HeldConversation, turn: Turn) -> None:
@@ -68,20 +72,33 @@ async def deliver_turn(
 
 
 async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
+    if turn.progress.reaction and not turn.progress.sent and is_due(conversation, turn):
+        for message in await messages.by_ids(
+            conversation.space, conversation.id, turn.message_ids[-1:]
+        ):
+            await conversation.react(message, "persona", turn.progress.reaction)
     while bubble := turn.progress.next_bubble:
         if not is_due(conversation, turn):
             return
         _send(conversation, turn, bubble)
-        _start_typing(conversation, turn, conversation.now)
+        start_typing(conversation, turn, conversation.now)
     await _run_tools(conversation, turn)
-    reason = None if turn.progress.bubbles else "The persona had nothing new to say."
-    refused = turn.progress.mode == "refuse"
-    lifecycle.end(conversation, turn, "completed", "The persona refused." if refused else reason)
+    lifecycle.end(conversation, turn, "completed", _why_so_little(turn))
 
 
-def _start_typing(conversation: HeldConversation, turn: Turn, since: datetime) -> None:
+def _why_so_little(turn: Turn) -> str | None:
+    if turn.progress.mode == "refuse":
+        return "The persona refused."
+    if turn.progress.bubbles or turn.progress.reaction:
+        return None
+    return "It needed no answer." if turn.message_ids else "The persona had nothing new to say."
+
+
+def start_typing(conversation: HeldConversation, turn: Turn, since: datetime) -> None:
     if bubble := turn.progress.next_bubble:
         bubble.due_at = since + timedelta(seconds=bubble.typing_seconds)
+        if turn.progress.held_until and not turn.progress.flagged_at:
+            bubble.due_at = max(bubble.due_at, turn.progress.held_until)
         lifecycle.deliver_at(turn, bubble.due_at)
         if bubble.due_at > conversation.now:
             conversation.publish(events.TYPING, events.Typing(until=bubble.due_at, turn_id=turn.id))
@@ -92,6 +109,9 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
     assert due_at and bubble.text is not None
     is_flagged = turn.progress.flagged_at and not turn.progress.sent
     notices = notices_due(conversation, crisis_notice(runtime, now) if is_flagged else None)
+    # No two share an instant, so that a read mark can be a time.
+    if (last := conversation.row.last_persona_at) and timedelta() <= last - now < _ONE_STEP:
+        now = last + timedelta.resolution
     message = Message.new(
         conversation.id,
         "persona",
@@ -100,6 +120,7 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
         turn_id=turn.id,
         due_at=due_at,
         notices=notices,
+        reply_to=None if turn.progress.sent else turn.progress.reply_to,
     )
     conversation.add_message(message)
     bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now

@@ -4,15 +4,19 @@ import math
 from datetime import timedelta
 
 from app.conversations.care.notices import notices_due
+from app.conversations.message_schemas import Attachment, AttachmentCreate, MessageCreate, Notice
 from app.conversations.models import Turn
-from app.conversations.schemas import MessageCreate, Notice, TurnCreate
-from app.conversations.store import messages, queries
+from app.conversations.schemas import TurnCreate
+from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
 from app.conversations.turns import lifecycle, promises, timing
 from app.conversations.turns.admission import admit
-from app.kit.errors import ConflictError, TooManyError
+from app.jobs.catalog import Job
+from app.kit.errors import ConflictError, GoneError, InvalidError, TooManyError
 from app.life.days import note_use
+from app.memory.models import Kind
+from app.runtime import Models
 
 _MOST_INTERRUPTIONS = 3
 _MINUTE = timedelta(minutes=1)
@@ -26,28 +30,40 @@ async def receive(
     is_asked_if_human: bool,
 ) -> tuple[Message, Turn | None]:
     """Store the message and find it a turn, in one transaction."""
-    conversation.space.require_ready()
+    space = conversation.space
+    space.require_ready()
     if first := await _first_delivery(conversation, request):
         if first.turn_id is None:
             return first, None
-        return first, await queries.get_turn(conversation.space, conversation.id, first.turn_id)
+        return first, await queries.get_turn(space, conversation.id, first.turn_id)
 
-    _count_toward_limit(conversation, crisis)
+    count_toward_limit(conversation, crisis)
+    if request.reply_to and not await messages.by_ids(space, conversation.id, [request.reply_to]):
+        missing = f"reply_to: this conversation has no message {request.reply_to!r}."
+        raise InvalidError("message_not_found", missing)
     turn = conversation.gathering or conversation.new_turn("reply")
     message = Message.new(
         conversation.id,
         "user",
-        request.text,
+        request.text or "",
         conversation.now,
         external_id=request.external_id,
         turn_id=turn.id,
         notices=notices_due(conversation, crisis, is_asked_if_human=is_asked_if_human),
+        reply_to=request.reply_to,
+        attachments=[_as_received(space.runtime.models, one) for one in request.attachments],
+        metadata=request.metadata,
     )
+    await attachments.attach(space, conversation.id, message.id, request.attachments)
     conversation.add_message(message)
     row = conversation.row
+    if any(one.status == "describing" for one in message.attachments):
+        row.undescribed_ids.append(message.id)
+        space.enqueue(Job.DESCRIBE, conversation_id=conversation.id, message_id=message.id)
     turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
     row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now
     turn.progress.is_backlog, turn.progress.failing_since = False, None
+    turn.progress.held_until = None
 
     if running := conversation.running:
         if running.progress.sent:
@@ -58,8 +74,14 @@ async def receive(
     await admit(conversation, turn)
     if turn.status == "deferred" and (await conversation.days()).timetable.is_assumed:
         # Her day is planned now, so that she does not wake only to find that it has her asleep.
-        note_use(conversation.space)
+        note_use(space)
     return message, turn
+
+
+def _as_received(models: Models, given: AttachmentCreate) -> Attachment:
+    model = models.vision if given.kind == "image" else models.transcriber
+    status = "ready" if given.description else "describing" if given.id and model else "unreadable"
+    return Attachment.model_validate(dict(given) | {"status": status})
 
 
 async def start_turn(conversation: HeldConversation, request: TurnCreate) -> Turn:
@@ -74,7 +96,7 @@ async def start_turn(conversation: HeldConversation, request: TurnCreate) -> Tur
         return first
     if request.greeting and not space.persona.greeting:
         raise ConflictError("no_greeting", "The persona has no `greeting`. Set one with PATCH.")
-    _count_toward_limit(conversation)
+    count_toward_limit(conversation)
     turn = conversation.new_turn("initiated", request.at)
     turn.context, turn.external_id = request.context, external_id
     turn.progress.is_greeting = request.greeting
@@ -99,6 +121,7 @@ def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[s
     """Something was erased. No turn answers it, and no plan that may rest on it goes out."""
     row = conversation.row
     row.unanswered_ids = [id_ for id_ in row.unanswered_ids if id_ != fact_id]
+    stop_waiting_for(conversation, fact_id)
     for turn in conversation.open_turns:
         if fact_id in turn.progress.rests_on:
             turn.context = None
@@ -108,23 +131,40 @@ def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[s
             turn.message_ids = [id_ for id_ in turn.message_ids if id_ != fact_id]
             if not turn.message_ids and turn.kind != "initiated":
                 lifecycle.end(conversation, turn, "cancelled", "Its message was erased.")
+    plan_without(conversation, quoting_turn_ids)
+
+
+def plan_without(conversation: HeldConversation, quoting_turn_ids: set[str]) -> None:
+    """A turn whose model is at work has no trace yet, and may have read it too."""
     running = conversation.running
     if running and (running.status == "planning" or running.id in quoting_turn_ids):
         lifecycle.plan_afresh(conversation, running)
 
 
+def stop_waiting_for(conversation: HeldConversation, message_id: str) -> None:
+    """Its files have been described, or will not be."""
+    if message_id in conversation.row.undescribed_ids:
+        conversation.row.undescribed_ids.remove(message_id)
+        lifecycle.make_way(conversation)
+
+
 async def _first_delivery(conversation: HeldConversation, request: MessageCreate) -> Message | None:
     if request.external_id is None:
         return None
-    found = await messages.by_external_ids(
-        conversation.space, conversation.id, [request.external_id]
-    )
-    if found and (found[0].text, found[0].role) != (request.text, "user"):
+    spellings = [request.external_id, messages.as_deleted(request.external_id)]
+    found = await messages.by_external_ids(conversation.space, conversation.id, spellings)
+    if not (first := next((one for one in found if one.kind == Kind.MESSAGE), None)):
+        if found:
+            raise GoneError("message_deleted", "This message was sent, and has since been deleted.")
+        return None
+    if first.role != "user" or (first.typed != (request.text or "") and not first.is_edited):
         raise _reused(request.external_id, "text")
-    return found[0] if found else None
+    if [(a.kind, a.id) for a in first.attachments] != [(a.kind, a.id) for a in request.attachments]:
+        raise _reused(request.external_id, "attachment")
+    return first
 
 
-def _count_toward_limit(conversation: HeldConversation, crisis: Notice | None = None) -> None:
+def count_toward_limit(conversation: HeldConversation, crisis: Notice | None = None) -> None:
     row, now = conversation.row, conversation.space.runtime.clocks.wall.now()
     if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
         row.minute_began_at, row.sent_this_minute = now, 0
@@ -169,7 +209,8 @@ def _let_burst_settle(conversation: HeldConversation, turn: Turn) -> None:
     pace = conversation.settings.speeds
     progress.ready_at = timing.settled_at(pace, progress.noticed_at, conversation.now)
     # A turn that is backing off from a failed model call keeps its later time.
-    lifecycle.wait_until(turn, max(progress.ready_at, turn.expected_at or progress.ready_at))
+    backing_off_until = turn.expected_at if progress.attempts else None
+    lifecycle.wait_until(turn, max(progress.ready_at, backing_off_until or progress.ready_at))
 
 
 def _reused(external_id: str, what: str) -> ConflictError:

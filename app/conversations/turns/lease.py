@@ -94,11 +94,11 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
         await admit(conversation, turn)
     if turn.status != "waiting" or not lifecycle.is_due(conversation, turn):
         return None
-    if conversation.running:
-        turn.wake_at = None  # The end of that turn sets it again.
+    row = conversation.row
+    if conversation.running or not set(row.undescribed_ids).isdisjoint(turn.message_ids):
+        turn.wake_at = None  # The end of that turn, or the description, sets it again.
         return None
     await _begin_planning(conversation, turn)
-    row = conversation.row
     return Occasion(
         turn=turn,
         now=conversation.now,

@@ -64,11 +64,11 @@ def end(
     if status != "completed":
         _withdraw_unsent(turn)
     _move(turn, status, None)
-    turn.reason, turn.ended_at = reason, conversation.now
+    turn.reason, turn.ended_at, turn.progress.rejected = reason, conversation.now, []
     conversation.publish(events.TURN[status], TurnView.of(turn))
     space = conversation.space
     space.transaction.after_commit(space.runtime.metrics.turns.labels(status).inc)
-    _make_way(conversation)
+    make_way(conversation)
     set_check_in(conversation)
 
 
@@ -111,6 +111,8 @@ def carry_on(turn: Turn, successor: Turn) -> None:
     before, after = turn.progress, successor.progress
     after.busy_roll = before.busy_roll
     after.is_asked_for |= before.is_asked_for
+    if before.is_regeneration and successor.message_ids == turn.message_ids:
+        after.is_regeneration, after.hint, after.rejected = True, before.hint, before.rejected
     after.rests_on = [*after.rests_on, *before.rests_on]
 
 
@@ -122,7 +124,7 @@ def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None
     else:
         _withdraw_unsent(turn)
         wait_until(turn, at)
-        _make_way(conversation)
+        make_way(conversation)
 
 
 def plan_afresh(conversation: HeldConversation, turn: Turn) -> None:
@@ -140,10 +142,12 @@ def _withdraw_unsent(turn: Turn) -> None:
     progress = turn.progress
     progress.withdrawn_bubbles += len(progress.bubbles) - len(progress.sent)
     progress.bubbles, progress.tool_calls = progress.sent, []
+    if not progress.sent:
+        progress.reaction = progress.reply_to = None
 
 
-def _make_way(conversation: HeldConversation) -> None:
-    """A turn that fell due while another ran has no alarm, and is waiting for this."""
+def make_way(conversation: HeldConversation) -> None:
+    """A turn that fell due while another ran, or a file was described, waits with no alarm."""
     for queued in conversation.open_turns:
         if queued.status == "waiting" and queued.wake_at is None:
             wait_until(queued, conversation.now)

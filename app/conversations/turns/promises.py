@@ -53,6 +53,16 @@ async def keep(conversation: HeldConversation, turn: Turn, *, is_cut_short: bool
         await close_threads(conversation, [t for t in threads if t.id in progress.raised_ids])
 
 
+async def take_back(conversation: HeldConversation, turn: Turn) -> None:
+    """Its reply is being replaced. A pause stands, since it was the user who asked for that."""
+    for call in turn.progress.tool_calls:
+        if isinstance(call, FollowUp):
+            then = _follow_ups_at(conversation, call.at)
+            _drop(conversation, [one for one in then if one.created_at >= turn.created_at])
+        elif isinstance(call, MakeAppointment):
+            await _drop_appointments(conversation, call.start)
+
+
 def follow_up_on(conversation: HeldConversation, thread: Fact) -> None:
     """She will ask how it went, unless she has already promised to."""
     at = relationship.time_to_ask(thread)

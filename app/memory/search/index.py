@@ -21,18 +21,33 @@ _MODEL = bindparam("model", type_=Text)
 _LACKING = or_(
     search_index.c.model.is_(None), search_index.c.model < _MODEL, search_index.c.model > _MODEL
 )
-_SOME_LACKING = select(search_index.c.fact_seq).where(_LACKING).limit(_BATCH)
-_TEXTS = select(facts.c.seq, facts.c.statement)
-_PENDING = _TEXTS.where(facts.c.seq.in_(_SOME_LACKING))
-_PENDING_IN_CONVERSATION = _TEXTS.where(
-    facts.c.seq.in_(_SOME_LACKING.where(search_index.c.conversation_id == bindparam("scope")))
+_STATEMENT = select(facts.c.statement).where(facts.c.seq == search_index.c.fact_seq)
+_PENDING = (
+    select(
+        search_index.c.fact_seq.label("seq"),
+        search_index.c.terms,
+        _STATEMENT.scalar_subquery().label("statement"),
+    )
+    .where(_LACKING)
+    .limit(_BATCH)
 )
-_STORE = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
+_PENDING_IN_CONVERSATION = _PENDING.where(search_index.c.conversation_id == bindparam("scope"))
+# A message may have been edited while its vector was made.
+_STORE = search_index.update().where(
+    search_index.c.fact_seq == bindparam("seq"), search_index.c.terms == bindparam("of_terms")
+)
 # What a conversation supersedes of the persona's own stays, since others still see it.
 _DROP_SUPERSEDED = search_index.delete().where(
     search_index.c.fact_seq.in_(select(facts.c.seq).where(facts.c.id == any_(bindparam("ids")))),
     search_index.c.conversation_id.is_not_distinct_from(bindparam("scope")),
 )
+
+
+async def put(space: Space, fact: Fact, topics: Sequence[Topic] = ()) -> None:
+    """For a fact that is stored already. Its vector is made again."""
+    row = {"fact_seq": fact.seq, "conversation_id": fact.conversation_id, **entry(fact, topics)}
+    await space.transaction.execute(search_index.delete().filter_by(fact_seq=fact.seq))
+    await space.transaction.execute(search_index.insert(), row)
 
 
 async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:
@@ -61,7 +76,7 @@ async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None =
             return
         vectors = await embedder.embed([row.statement for row in pending], background=True)
         rows = [
-            {"seq": row.seq, "model": embedder.model_id, "embedding": vector}
+            {"seq": row.seq, "of_terms": row.terms, "model": embedder.model_id, "embedding": vector}
             for row, vector in sorted(
                 zip(pending, vectors, strict=True), key=lambda pair: pair[0].seq
             )

@@ -1,0 +1,141 @@
+"""Having a model look at a message's photos and listen to its voice notes, before its turn."""
+
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from app.adapters.ports import Answer, ModelError, Usage
+from app.conversations import events
+from app.conversations.care.honesty import is_asked_if_human
+from app.conversations.care.notices import notices_due, screen
+from app.conversations.message_schemas import Attachment
+from app.conversations.store import attachments, messages
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.holding import lock_within
+from app.conversations.store.messages import Message
+from app.conversations.turns import intake
+from app.jobs.catalog import Job
+from app.kit.errors import NotFoundError
+from app.kit.fields import MAX_TEXT_LENGTH
+from app.registry import claims, usage
+from app.registry.spaces import open_space, unless_erased
+from app.runtime import Runtime
+
+_WORTH_WAITING = timedelta(seconds=15)
+
+Step = Callable[[HeldConversation, Message], Awaitable[None]]
+
+
+class _Claim(claims.JobClaim):
+    """On one message, so it need not have the persona to itself."""
+
+    access = "write"
+
+
+@unless_erased
+async def describe(
+    runtime: Runtime, persona_id: str, conversation_id: str, message_id: str
+) -> None:
+    ids = {"conversation_id": conversation_id, "message_id": message_id}
+    async with open_space(runtime, persona_id, "write") as space:
+        if not (found := await messages.by_ids(space, conversation_id, [message_id])):
+            await claims.discard(space, **ids)
+            async with lock_within(space, conversation_id) as conversation:
+                return intake.stop_waiting_for(conversation, message_id)
+        message = found[0]
+        claim = await _Claim.take(space, Job.DESCRIBE, None, **ids)
+    attempt = _Attempt(claim, message)
+    return await runtime.retries.attempt(attempt, attempt.work, "attachment", **ids)
+
+
+class _Attempt:
+    def __init__(self, claim: _Claim, message: Message) -> None:
+        self._claim, self._message, self._runtime = claim, message, claim.runtime
+        self._scope = str(message.conversation_id)
+
+    @property
+    def attempts(self) -> int:
+        return self._claim.attempts
+
+    async def work(self) -> None:
+        """Each file is stored as it is done, and one that fails does not keep back the next."""
+        failures = []
+        for place, attachment in enumerate(self._message.attachments):
+            if attachment.id and attachment.description is None:
+                try:
+                    await self._take_in(place, attachment, attachment.id)
+                except ModelError as error:
+                    failures.append(error)
+        if failures:
+            raise max(failures, key=lambda error: error.retryable)
+        await self._change(_stop_waiting, is_last_step=True)
+
+    async def put_off(self, error: ModelError, delay: timedelta) -> None:
+        if self._age > _WORTH_WAITING:
+            await self._change(_stop_waiting, is_last_step=False)
+        await self._claim.put_off(error, delay)
+
+    async def give_up(self, error: ModelError) -> None:
+        """Through an outage she answers without it, and it is still described for her memory."""
+        if not error.is_passing or self._age >= self._runtime.policy.wait_out_faults_for:
+            return await self._change(_stop_waiting, is_last_step=True)
+        await self._claim.count_afresh()
+        return await self.put_off(error, self._runtime.retries.pause_in_outage(error, self._age))
+
+    @property
+    def _age(self) -> timedelta:
+        return self._runtime.clocks.story.now() - self._message.occurred_at
+
+    async def _take_in(self, place: int, attachment: Attachment, file_id: str) -> None:
+        answer = await self._ask(file_id)
+        text = answer.value[:MAX_TEXT_LENGTH]
+        spoken = text if attachment.kind == "audio" else ""
+        crisis = await screen(self._runtime, spoken) if spoken else None
+        is_asked = await is_asked_if_human(spoken)
+
+        async def store(conversation: HeldConversation, message: Message) -> None:
+            described = message.attachments
+            described[place].description, described[place].status = text, "ready"
+            new = message.saying(message.typed, described)
+            if crisis or is_asked:
+                new = new.with_notices(
+                    notices_due(conversation, crisis, is_asked_if_human=is_asked)
+                )
+            conversation.publish(events.DESCRIBED, new.view())
+            await conversation.rewrite(message, new)
+            usage.record(conversation.space, answer.usage, conversation.id)
+
+        await self._change(store, is_last_step=False)
+
+    async def _ask(self, file_id: str) -> Answer[str]:
+        models = self._runtime.models
+        async with open_space(self._runtime, self._claim.persona_id, "read") as space:
+            try:
+                file = await attachments.read(space, self._scope, file_id)
+            except NotFoundError:
+                raise ModelError("The file is gone.", retryable=False) from None
+        if file.kind == "image" and models.vision:
+            return await models.vision.describe(file.content, file.media_type)
+        if file.kind == "audio" and models.transcriber:
+            heard = await models.transcriber.transcribe(file.content, file.media_type)
+            return Answer(heard, Usage())
+        raise ModelError(f"No model is set for the kind {file.kind}.", retryable=False)
+
+    async def _change(self, step: Step, *, is_last_step: bool) -> None:
+        async with (
+            self._claim.still_ours(is_last_step=is_last_step) as space,
+            lock_within(space, self._scope) as conversation,
+        ):
+            if found := await messages.by_ids(space, self._scope, [self._message.id]):
+                await step(conversation, found[0])
+            else:
+                intake.stop_waiting_for(conversation, self._message.id)
+
+
+async def _stop_waiting(conversation: HeldConversation, message: Message) -> None:
+    found = message.attachments
+    if left := [one for one in found if one.status == "describing"]:
+        for one in left:
+            one.status = "unreadable"
+        await conversation.rewrite(message, new := message.saying(message.typed, found))
+        conversation.publish(events.DESCRIBED, new.view())
+    intake.stop_waiting_for(conversation, message.id)

@@ -1,0 +1,69 @@
+"""Moving a reply that is on its way: the user is typing, or the pace has changed."""
+
+from datetime import timedelta
+
+from app.conversations.models import Turn
+from app.conversations.store.held import HeldConversation
+from app.conversations.turns import delivery, lifecycle, timing
+
+_HOLD = timedelta(seconds=5)
+_LONGEST_HOLD = timedelta(seconds=30)
+
+
+def hold_for_typing(conversation: HeldConversation) -> None:
+    """Someone who never stops typing still gets an answer."""
+    for turn in conversation.open_turns:
+        progress = turn.progress
+        is_near = turn.is_running or (
+            turn.status == "waiting"
+            and (turn.wake_at or conversation.now) < conversation.now + _HOLD
+        )
+        if not is_near or progress.sent or progress.flagged_at:
+            continue
+        progress.first_held_at = progress.first_held_at or conversation.now
+        until = min(conversation.now + _HOLD, progress.first_held_at + _LONGEST_HOLD)
+        progress.held_until = until
+        if turn.wake_at is None or turn.wake_at >= until:
+            continue
+        if turn.status == "waiting":
+            progress.ready_at = until
+            lifecycle.wait_until(turn, until)
+        else:
+            delivery.start_typing(conversation, turn, progress.ready_at or conversation.now)
+
+
+def retime(conversation: HeldConversation) -> None:
+    """As if the pace in force had been so from the start."""
+    for turn in conversation.open_turns:
+        if turn.status == "waiting" and turn.wake_at and not turn.progress.attempts:
+            _wait_anew(conversation, turn)
+        elif turn.status == "delivering":
+            _type_anew(conversation, turn)
+
+
+def _wait_anew(conversation: HeldConversation, turn: Turn) -> None:
+    progress = turn.progress
+    if turn.kind != "reply" or progress.is_regeneration or not progress.noticed_at:
+        return
+    since = progress.noticed_at - timedelta(seconds=progress.wait_seconds or 0)
+    progress.wait_seconds = timing.reply_wait(
+        conversation.settings.speeds,
+        progress.availability.mode if progress.availability else "online",
+        conversation.space.runtime.random,
+        in_exchange=timing.in_exchange(conversation.row.last_persona_at, since),
+    )
+    noticed_at = max(conversation.now, since + timedelta(seconds=progress.wait_seconds))
+    progress.noticed_at = progress.ready_at = noticed_at
+    lifecycle.wait_until(turn, noticed_at)
+
+
+def _type_anew(conversation: HeldConversation, turn: Turn) -> None:
+    if not (following := turn.progress.next_bubble) or not following.due_at:
+        return
+    since = following.due_at - timedelta(seconds=following.typing_seconds)
+    pace, random = conversation.settings.speeds, conversation.space.runtime.random
+    for bubble in turn.progress.bubbles:
+        if bubble.text is not None:
+            bubble.typing_seconds = timing.typing_seconds(pace, bubble.text, random)
+    earliest = conversation.now - timedelta(seconds=following.typing_seconds)
+    delivery.start_typing(conversation, turn, max(since, earliest))
