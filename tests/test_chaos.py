@@ -26,6 +26,7 @@ def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
     assert len(record.endings()) >= 100
     assert record.stored("persona")
     assert record.retries
+    assert all((record.edits, record.deletions, record.files))
     assert any(stream.connections > 1 for stream in record.streams)
 
 
@@ -106,6 +107,10 @@ def answer_in_a_second_turn(record):
 DOCTORINGS = [
     ("message lost", lambda r: stored(r).pop(0)),
     ("message lost", lambda r: r.log.pop(0)),
+    ("message lost", lambda r: r.edits.update(m="edited")),
+    ("change half made", lambda r: r.edits.update(m="hi")),
+    ("change half made", lambda r: r.deletions.add("m")),
+    ("file lost", lambda r: stored(r)[0].update(attachments=[{"id": "f", "description": "x"}])),
     ("message doubled", lambda r: stored(r).append(stored(r)[0] | {"id": "m2"})),
     ("message unanswered", lambda r: ending(r).update(message_ids=[])),
     ("message unanswered", interrupt_before_any_bubble),

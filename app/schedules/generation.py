@@ -61,6 +61,12 @@ async def get(space: Space, generation_id: str) -> Generation:
     return Generation(**row)
 
 
+async def latest(space: Space, limit: int) -> list[Generation]:
+    ours = select(generations).filter_by(persona_id=space.persona.id)
+    newest = ours.order_by(generations.c.created_at.desc()).limit(limit)
+    return [Generation(**row) for row in await space.transaction.rows(newest)]
+
+
 @unless_erased
 async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step: str) -> None:
     async with open_space(runtime, persona_id, "exclusive") as space:

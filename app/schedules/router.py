@@ -19,6 +19,7 @@ from app.schedules.schemas import (
     EventCreate,
     GenerateRequest,
     GenerationResult,
+    GenerationView,
     PruneRequest,
     PruneResult,
     Routine,
@@ -162,6 +163,15 @@ async def generate_schedule(
         raise WorkFailedError("schedule_failed", message, {"generation_id": result.id})
     response.status_code = 200 if result.status == "completed" else 202
     return result
+
+
+@router.get("/schedule/generations")
+async def list_generations(
+    runtime: RuntimeDep, persona_id: Id, limit: Limit = 20
+) -> Page[GenerationView]:
+    """The latest, newest first."""
+    async with open_space(runtime, persona_id, "read") as space:
+        return Page(items=[*map(GenerationView.of, await generation.latest(space, limit))])
 
 
 @router.get("/schedule/generations/{generation_id}")

@@ -50,6 +50,8 @@ def _print_counts(record: Record) -> None:
         "Faults": _tally(record.faults),
         "Turns": _tally(turns),
         "Messages accepted": len({message["external_id"] for message in record.accepted}),
+        "Edited, deleted": f"{len(record.edits)}, {len(record.deletions)}",
+        "Photos": len(record.uploads),
         "Requests retried": record.retries,
         "Bubbles": len(record.stored("persona")),
         "Events in the log": len(record.log),

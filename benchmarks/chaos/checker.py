@@ -8,6 +8,7 @@ from itertools import pairwise
 from benchmarks.chaos.record import CHARS_PER_SECOND, Json, Label, Record
 
 _ROUNDING_SECONDS = 0.001
+_NEVER_CHANGED = ("role", "sent_at", "external_id", "turn_id")
 _PASSING_STATUSES = (502, 503, 504)
 
 
@@ -19,8 +20,35 @@ def _lost_messages(record: Record) -> Iterator[str]:
     stored = {message["id"]: message for message in record.stored("user")}
     announced = {message["id"] for message in _announced(record, "message.received")}
     for message in record.accepted:
-        if stored.get(message["id"]) != message or message["id"] not in announced:
+        if message["id"] in record.deletions:
+            continue
+        now = stored.get(message["id"], {})
+        is_whole = all(now.get(name) == message.get(name) for name in _NEVER_CHANGED)
+        if not is_whole or message["id"] not in announced:
             yield f"{message['external_id']} was accepted, but is not both stored and in the log"
+        elif now["text"] != record.edits.get(message["id"], message["text"]):
+            yield f"{message['external_id']} has the wrong text"
+
+
+def _half_made_changes(record: Record) -> Iterator[str]:
+    """Each is announced once, and the old words are neither stored nor in the log."""
+    for type_, ids in (("message.edited", record.edits), ("message.deleted", record.deletions)):
+        announced = Counter(data["id"] for data in _announced(record, type_))
+        yield from (f"{id_} has {announced[id_]} {type_}" for id_ in ids if announced[id_] != 1)
+    changed = {*record.edits, *record.deletions}
+    old_words = {message["text"] for message in record.accepted if message["id"] in changed}
+    for data in (*record.stored("user"), *(event["data"] for event in record.log)):
+        if data.get("text") in old_words:
+            yield f"{data['text']!r} is still there"
+
+
+def _lost_files(record: Record) -> Iterator[str]:
+    for message in record.stored("user"):
+        for file in message.get("attachments", ()):
+            if record.files.get(file["id"]) != record.uploads.get(file["id"], b""):
+                yield f"{file['id']} does not come back as it was sent"
+            if not file["description"]:
+                yield f"{file['id']} was never described"
 
 
 def _doubled_messages(record: Record) -> Iterator[str]:
@@ -57,7 +85,7 @@ def _lost_bubbles(record: Record) -> Iterator[str]:
     by_turn = _bubbles_by_turn(record)
     for turn in record.endings():
         labels = [Label.read(bubble["text"]) for bubble in by_turn.get(turn["id"], [])]
-        if turn["status"] == "completed" and (not labels or len(labels) < labels[0].of):
+        if turn["status"] == "completed" and (not labels or labels[-1].place < labels[-1].of):
             yield f"{turn['id']} completed after only {len(labels)} bubbles"
 
 
@@ -65,9 +93,9 @@ def _doubled_bubbles(record: Record) -> Iterator[str]:
     for bubbles in (record.stored("persona"), _announced(record, "message.sent")):
         for text in _repeated(bubble["text"] for bubble in bubbles):
             yield f"{text} was sent twice"
-    by_turn = _bubbles_by_turn(record)
+    by_turn, replans = _bubbles_by_turn(record), _deletions_in_mid_reply(record)
     for turn_id, bubbles in by_turn.items():
-        if len({Label.read(bubble["text"]).plan for bubble in bubbles}) > 1:
+        if len({Label.read(bubble["text"]).plan for bubble in bubbles}) > 1 + replans[turn_id]:
             yield f"{turn_id} sent bubbles of two plans"
     spoke = [turn for turn in record.endings() if turn["id"] in by_turn]
     for message_id in _repeated(id_ for turn in spoke for id_ in turn["message_ids"]):
@@ -119,9 +147,11 @@ def _stream_repeats(record: Record) -> Iterator[str]:
 
 def _stray_events(record: Record) -> Iterator[str]:
     logged = {event["id"]: event for event in record.log}
+    changed = {*record.edits, *record.deletions}
     for stream in record.streams:
         for event in stream.events:
-            if logged.get(event["id"]) != event or not stream.should_hear(event):
+            is_as_logged = logged.get(event["id"]) == event or event["data"].get("id") in changed
+            if not is_as_logged or not stream.should_hear(event):
                 yield f"{event['type']} {event['id']} is not in the log as this stream heard it"
 
 
@@ -129,6 +159,18 @@ def _bad_statuses(record: Record) -> Iterator[str]:
     for status in record.statuses.elements():
         if status >= 300 and status not in _PASSING_STATUSES:
             yield f"HTTP {status}"
+
+
+def _deletions_in_mid_reply(record: Record) -> Counter[str]:
+    """By turn. The rest of such a reply is planned again, since it may rest on what is gone."""
+    speaking: dict[str, str] = {}
+    found: Counter[str] = Counter()
+    for event in record.log:
+        if event["type"] == "message.sent":
+            speaking[event["conversation_id"]] = event["data"]["turn_id"]
+        elif event["type"] == "message.deleted" and event["conversation_id"] in speaking:
+            found[speaking[event["conversation_id"]]] += 1
+    return found
 
 
 def _announced(record: Record, type_: str) -> list[Json]:
@@ -152,6 +194,8 @@ def _seconds(instant: str) -> float:
 
 CHECKS: dict[str, Callable[[Record], Iterable[str]]] = {
     "message lost": _lost_messages,
+    "change half made": _half_made_changes,
+    "file lost": _lost_files,
     "message doubled": _doubled_messages,
     "message unanswered": _unanswered_messages,
     "turn not ended once": _badly_ended_turns,

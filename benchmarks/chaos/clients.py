@@ -1,6 +1,7 @@
 """Users, who reach the service only through nginx and note down all that they see."""
 
 import asyncio
+import io
 import itertools
 import time
 from collections.abc import Callable
@@ -11,11 +12,12 @@ from typing import Any
 import httpx
 from offhours_client.events import follow
 from offhours_client.transport import PASSING_STATUSES, Transport
+from PIL import Image
 
 from benchmarks.chaos.record import Json, Record, Stream
 
 _PATIENCE_SECONDS = 90
-_REPEATED_SHARE = 0.03
+_FATES = (["plain", "repeated", "edited", "deleted", "photo", "deleted photo"], [75, 3, 7, 5, 8, 2])
 _WRITERS = 20
 
 
@@ -32,15 +34,24 @@ class Client:
             verify=False, trust_env=False, timeout=15, event_hooks={"response": [self._count]}
         )
 
-    async def call(self, method: str, suffix: str, body: Json | None = None, **query: Any) -> Json:
+    async def call(
+        self, method: str, suffix: str, body: Json | bytes | None = None, **query: Any
+    ) -> Json:
+        response = await self.request(method, suffix, body, **query)
+        return dict(response.raise_for_status().json())
+
+    async def request(
+        self, method: str, suffix: str, body: Json | bytes | None = None, **query: Any
+    ) -> httpx.Response:
         """The same request again and again, until the service takes it."""
         url = self._url + self.path + suffix
+        payload: Json = {"content" if isinstance(body, bytes) else "json": body}
         async with asyncio.timeout(_PATIENCE_SECONDS):
             while True:
                 with suppress(httpx.TransportError):
-                    response = await self.http.request(method, url, json=body, params=query)
+                    response = await self.http.request(method, url, params=query, **payload)
                     if response.status_code not in PASSING_STATUSES:
-                        return dict(response.raise_for_status().json())
+                        return response
                 self._record.retries += 1
                 await asyncio.sleep(1)
 
@@ -68,19 +79,42 @@ class Client:
             if is_enough():
                 return
             next_at = time.monotonic() + _pause(random)
-            # Some are sent again although they were taken, as if the answer had been lost.
-            for _ in range(2 if random.random() < _REPEATED_SHARE else 1):
-                turns.update(await self.write(f"{self.stream.conversation_id}-{number}"))
+            name, fate = f"{self.stream.conversation_id}-{number}", random.choices(*_FATES)[0]
+            # The checker sees any refusal.
+            with suppress(httpx.HTTPStatusError, TimeoutError):
+                more = await self._upload(random) if fate.endswith("photo") else {}
+                message = await self.write(name, **more)
+                turns.add(message["turn_id"])
+                if fate == "repeated":  # As if the answer had been lost.
+                    await self.write(name)
+                elif fate.startswith(("edited", "deleted")):
+                    await asyncio.sleep(random.uniform(0, 1.5))
+                    await (self._edit if fate == "edited" else self._delete)(message)
             await asyncio.sleep(next_at - time.monotonic())
 
-    async def write(self, name: str, path: str = "") -> list[str]:
-        """Give the id of the message's turn, if it was accepted. The checker sees any refusal."""
-        body = {"text": f"This is note {name}.", "external_id": name}
-        with suppress(httpx.HTTPStatusError, TimeoutError):
-            message = (await self.call("POST", f"{path}/messages", body))["message"]
-            self._record.accepted.append(message)
-            return [message["turn_id"]]
-        return []
+    async def write(self, name: str, path: str = "", **more: Any) -> Json:
+        body = {"text": f"This is note {name}.", "external_id": name, **more}
+        message: Json = (await self.call("POST", f"{path}/messages", body))["message"]
+        self._record.accepted.append(message)
+        return message
+
+    async def _upload(self, random: Random) -> Json:
+        Image.frombytes("L", (8, 8), random.randbytes(64)).save(file := io.BytesIO(), "PNG")
+        file_id = (await self.call("POST", "/attachments", file.getvalue()))["id"]
+        self._record.uploads[file_id] = file.getvalue()
+        return {"attachments": [{"kind": "image", "id": file_id}]}
+
+    async def _edit(self, message: Json) -> None:
+        text = f"That was draft {message['external_id']}."
+        await self.call("PATCH", f"/messages/{message['id']}", {"text": text})
+        self._record.edits[message["id"]] = text
+
+    async def _delete(self, message: Json) -> None:
+        retries = self._record.retries
+        response = await self.request("DELETE", f"/messages/{message['id']}")
+        self._record.deletions.add(message["id"])
+        if response.status_code == 404 and self._record.retries > retries:
+            self._record.statuses[404] -= 1  # The try whose answer was lost had done it.
 
     async def _count(self, response: httpx.Response) -> None:
         self._record.statuses[response.status_code] += 1
@@ -96,7 +130,8 @@ class Crowd:
     async def rush(self) -> None:
         async def write(names: list[str]) -> None:
             for name in names:
-                await self._operator.write(name, self.paths[name])
+                with suppress(httpx.HTTPStatusError, TimeoutError):
+                    await self._operator.write(name, self.paths[name])
 
         names = [f"crowd{len(self.paths) + number}" for number in range(self._size)]
         self.paths |= {name: f"{self._path}/conversations/{name}" for name in names}

@@ -49,6 +49,10 @@ class Record:
     # What the clients saw as it happened.
     accepted: list[Json] = field(default_factory=list)
     """The message in each 2xx answer, so one that was repeated is here twice."""
+    edits: dict[str, str] = field(default_factory=dict)
+    """The text of each edit that was confirmed, by its message's id."""
+    deletions: set[str] = field(default_factory=set)
+    uploads: dict[str, bytes] = field(default_factory=dict)
     streams: list[Stream] = field(default_factory=list)
     statuses: Counter[int] = field(default_factory=Counter)
     retries: int = 0
@@ -57,6 +61,7 @@ class Record:
     log: list[Json] = field(default_factory=list)
     messages: dict[str, list[Json]] = field(default_factory=dict)
     """By conversation, oldest first."""
+    files: dict[str, bytes] = field(default_factory=dict)
 
     faults: Counter[str] = field(default_factory=Counter)
     crashes: list[str] = field(default_factory=list)

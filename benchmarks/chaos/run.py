@@ -20,7 +20,10 @@ _MOST_USERS = 100
 _SECONDS_A_TURN = 6.5  # Roughly, for one user, outages included.
 _LARGEST_CROWD = 300
 _DRAIN_SECONDS = 180
-_OPEN_TURNS = "SELECT count(*) FROM offhours.turns WHERE ended_at IS NULL"
+_OPEN_WORK = """
+    SELECT EXISTS (SELECT FROM offhours.turns WHERE ended_at IS NULL)
+        OR EXISTS (SELECT FROM offhours.claims WHERE job = 'message.describe')
+"""
 _CATCH_UP_SECONDS = 15
 
 
@@ -63,7 +66,12 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
         await _drain(stack)
         record.log = await operator.read_all("/events", after=start)
         for user in users:
-            record.messages[str(user.stream.conversation_id)] = await user.read_all("/messages")
+            said = record.messages[str(user.stream.conversation_id)] = await user.read_all(
+                "/messages"
+            )
+            for file in (one for message in said for one in message["attachments"]):
+                served = await user.request("GET", f"/attachments/{file['id']}")
+                record.files[file["id"]] = served.content
         for name, path in crowd.paths.items():
             record.messages[name] = await operator.read_all(f"{path}/messages")
         await _let_streams_catch_up(record)
@@ -74,7 +82,7 @@ async def _drain(stack: Stack) -> None:
     """Whatever is still open at the deadline is for the checker to report."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_DRAIN_SECONDS):
-            while await asyncio.to_thread(fetch_value, stack.database_url, _OPEN_TURNS):  # noqa: ASYNC110
+            while await asyncio.to_thread(fetch_value, stack.database_url, _OPEN_WORK):  # noqa: ASYNC110
                 await asyncio.sleep(0.5)
 
 

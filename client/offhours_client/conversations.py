@@ -17,12 +17,63 @@ class ConversationClient(Resource):
         return cast(types.Conversation, await self._call("PUT", "", settings))
 
     async def send(
-        self, text: str, *, external_id: str | None = None, wait: float | None = None
+        self,
+        text: str | None = None,
+        *,
+        external_id: str | None = None,
+        wait: float | None = None,
+        reply_to: str | None = None,
+        metadata: types.Json | None = None,
+        attachments: Sequence[bytes | types.NewAttachment] = (),
     ) -> types.MessageResult:
-        """Every message gets an `external_id`, so that a lost answer can be asked for again."""
-        body = {"text": text, "external_id": external_id or uuid.uuid4().hex}
+        """Every message gets an `external_id`, so that a lost answer can be asked for again.
+
+        An attachment may be the bytes of a photo or a recording, which are uploaded first.
+        """
+        files = [await self.upload(one) if isinstance(one, bytes) else one for one in attachments]
+        body = given(text=text, reply_to=reply_to, metadata=metadata, attachments=files or None)
+        body["external_id"] = external_id or uuid.uuid4().hex
         result = await self._call("POST", "/messages", body, repeatable=True, wait=wait)
         return cast(types.MessageResult, result)
+
+    async def upload(self, file: bytes) -> types.NewAttachment:
+        stored = await self._call("POST", "/attachments", file, repeatable=True)
+        return {"id": stored["id"], "kind": stored["kind"]}
+
+    async def download(self, attachment_id: str) -> bytes:
+        path = f"{self._path}/attachments/{segment(attachment_id)}"
+        return (await self._transport.send("GET", path)).content
+
+    async def message(self, message_id: str) -> types.Message:
+        return cast(types.Message, await self._call("GET", _message(message_id)))
+
+    async def edit(self, message_id: str, text: str) -> types.Message:
+        edited = await self._call("PATCH", _message(message_id), {"text": text}, repeatable=True)
+        return cast(types.Message, edited)
+
+    async def delete(self, message_id: str) -> None:
+        await self._call("DELETE", _message(message_id))
+
+    async def react(self, message_id: str, emoji: str | None) -> None:
+        """None takes the user's reaction back."""
+        method, body = ("PUT", {"emoji": emoji}) if emoji else ("DELETE", None)
+        await self._call(method, f"{_message(message_id)}/reaction", body, repeatable=True)
+
+    async def typing(self) -> None:
+        """Call it every few seconds while the user types, and a reply waits for them."""
+        await self._call("POST", "/typing")
+
+    async def mark_read(self, up_to: str) -> int:
+        """Gives the number of messages that are still unread."""
+        return int((await self._call("POST", "/read", {"up_to": up_to}, repeatable=True))["unread"])
+
+    async def regenerate(
+        self, turn_id: str, hint: str | None = None, *, wait: float | None = None
+    ) -> types.TurnResult:
+        """Replace the latest reply."""
+        path = f"/turns/{segment(turn_id)}/regenerate"
+        result = await self._call("POST", path, given(hint=hint), repeatable=True, wait=wait)
+        return cast(types.TurnResult, result)
 
     def events(
         self, after: int | None = None, *, on_disconnect: Callable[[], None] | None = None
@@ -96,3 +147,7 @@ class ConversationClient(Resource):
 
     async def erase(self) -> None:
         await self._call("DELETE", repeatable=True)
+
+
+def _message(message_id: str) -> str:
+    return f"/messages/{segment(message_id)}"

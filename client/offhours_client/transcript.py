@@ -8,6 +8,7 @@ from typing import Any
 from offhours_client import types
 from offhours_client.terminal import Plain
 
+_FILES = {"image": "[photo]", "audio": "[voice note]"}
 _MODES = {"online": "online", "do_not_disturb": "busy", "offline": "offline"}
 
 
@@ -28,6 +29,12 @@ class Transcript:
             case ["message", "sent"]:
                 self.rest()
                 self.messages([data])
+            case ["message", "edited"]:
+                self._terminal.write(f"* A message was edited to: {data['text']}")
+            case ["message", "deleted"]:
+                self._terminal.write("* A message was deleted")
+            case ["message", "reacted"] if data["by"] == "persona" and data["emoji"]:
+                self._terminal.write(f"* {self._name} reacted with {data['emoji']}")
             case ["typing"]:
                 # By the server's clock alone, since this machine's may differ.
                 span = datetime.fromisoformat(data["until"]) - datetime.fromisoformat(event["at"])
@@ -45,7 +52,8 @@ class Transcript:
     def messages(self, messages: Iterable[Mapping[str, Any]]) -> None:
         for message in messages:
             speaker = "you" if message["role"] == "user" else self._name
-            self._once(message["id"], f"{speaker}: {message['text']}")
+            files = [_FILES[one["kind"]] for one in message.get("attachments", ())]
+            self._once(message["id"], f"{speaker}: {' '.join([*files, message['text']])}")
 
     def notices(self, notices: Iterable[Mapping[str, Any]]) -> None:
         for notice in notices:

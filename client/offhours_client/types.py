@@ -190,6 +190,22 @@ class Topic(TypedDict):
     related: NotRequired[list[Json]]
 
 
+class NewAttachment(TypedDict):
+    kind: Literal["image", "audio"]
+    id: NotRequired[str | None]
+    description: NotRequired[str | None]
+
+
+class Attachment(NewAttachment):
+    status: Literal["describing", "ready", "unreadable"]
+
+
+class Reaction(TypedDict):
+    by: Role
+    emoji: str
+    at: str
+
+
 class Message(TypedDict):
     id: str
     role: Role
@@ -199,6 +215,11 @@ class Message(TypedDict):
     external_id: str | None
     turn_id: str | None
     ai_generated: bool
+    reply_to: str | None
+    metadata: Json
+    attachments: list[Attachment]
+    reactions: list[Reaction]
+    edited_at: str | None
 
 
 class PastMessage(TypedDict):
@@ -261,6 +282,7 @@ class Conversation(TypedDict):
     persona: PersonaCard
     availability: Availability
     active_turn: Turn | None
+    unread: int
     pause: Pause | None
     settings: NotRequired[Settings]
 

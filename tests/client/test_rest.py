@@ -7,6 +7,7 @@ from offhours_client import ApiError, Offhours, OffhoursError, UnreachableError
 from PIL import Image
 
 from tests.support.life import calling, follow_up
+from tests.support.media import photo
 from tests.support.memory import past
 
 pytestmark = pytest.mark.anyio
@@ -200,3 +201,20 @@ async def test_life(mira, script, clock, go_quiet):
     assert (await chat.get())["pause"]
     await chat.lift_pause()
     assert (await chat.get())["pause"] is None
+
+
+async def test_a_dm_with_a_photo_a_quote_an_edit_and_a_regeneration(mira):
+    chat = mira.conversation("u1")
+    sent = await chat.send(attachments=[photo("HEIF")], metadata={"n": 1}, wait=30)
+    own, hers = sent["message"], sent["replies"][0]
+    assert (await chat.download(own["attachments"][0]["id"])).startswith(b"\xff\xd8")
+    await chat.typing()
+    await chat.react(hers["id"], "👍")
+    assert (await chat.message(hers["id"]))["reactions"][0]["emoji"] == "👍"
+    await chat.react(hers["id"], None)
+    assert (await chat.edit(own["id"], "look"))["text"] == "look"
+    again = await chat.send("this", reply_to=hers["id"], wait=30)
+    assert await chat.mark_read(hers["id"]) == 1
+    assert (await chat.regenerate(again["turn"]["id"], "shorter", wait=30))["replies"]
+    await chat.delete(own["id"])
+    assert await each("reply_to", chat.messages()) == [None, hers["id"], None]

@@ -12,6 +12,8 @@ NO_BACKGROUND_NETWORKING = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--use-fake-device-for-media-stream",
+    "--use-fake-ui-for-media-stream",
 ]
 THROW_ON_VIOLATION = """addEventListener("securitypolicyviolation", (event) => {
     throw new Error(`${event.violatedDirective} blocked ${event.blockedURI}`);
@@ -32,17 +34,22 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def zone():
+    return "UTC"
+
+
+@pytest.fixture
+def page(browser, zone):
     """Fails the test on a script error, a policy violation or a request to a second host."""
     errors, hosts = [], set()
-    with browser.new_context(viewport={"width": 1280, "height": 800}, timezone_id="UTC") as context:
+    with browser.new_context(viewport={"width": 1280, "height": 800}, timezone_id=zone) as context:
         context.set_default_timeout(15_000)
         context.add_init_script(THROW_ON_VIOLATION)
         context.on("weberror", lambda failure: errors.append(failure.error))
         context.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
         yield context.new_page()
     assert not errors
-    assert len(hosts) == 1, hosts
+    assert len(hosts - {""}) == 1, hosts
 
 
 @pytest.fixture

@@ -49,10 +49,13 @@ def test_a_message_is_read_then_answered_and_survives_a_reload(page, visit, pers
 
 def test_a_message_waits_until_the_sleeper_is_woken(page, visit, persona, script, clock):
     back = clock.now() + timedelta(hours=5)
+    day = "" if back.date() == clock.now().date() else " tomorrow"
     persona.override("offline", reason="Sleeping", end_at=back.isoformat())
     visit(persona)
     say(page, "are you up?")
-    banner = page.get_by_text(f"Mira is asleep, back about {back:%H:%M}. Your message is waiting.")
+    banner = page.get_by_text(
+        f"Mira is asleep, back about {back:%H:%M}{day}. Your message is waiting."
+    )
     expect(banner).to_be_visible()
     expect(page.get_by_role("img", name="Sent")).to_be_visible()
     assert not script.calls("Plan")
@@ -66,6 +69,9 @@ def test_the_key_is_asked_for_once_and_the_chat_outlives_a_restart(page, visit, 
     server = start_server(api_keys="sesame", ai_disclosure=True)
     server.http.headers["Authorization"] = "Bearer sesame"
     visit(Persona.create(server))
+    button(page, "Cancel").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    button(page, "Enter a key").click()
     page.get_by_label("API key").fill("wrong")
     button(page, "Unlock").click()
     expect(page.get_by_text("does not accept that key")).to_be_visible()
@@ -76,9 +82,8 @@ def test_the_key_is_asked_for_once_and_the_chat_outlives_a_restart(page, visit, 
     server.stop()
     expect(page.get_by_text("Reconnecting")).to_be_visible()
     say(page, "two")
-    expect(page.get_by_text("The server cannot be reached.")).to_be_visible()
+    expect(page.get_by_text("Not sent yet.")).to_be_visible()
     server.start()
-    button(page, "Send").click()
     expect(bubbles(page)).to_have_text(["one", "hello!", "two", "hello!"])
     expect(page.get_by_text("Reconnecting")).to_be_hidden()
     expect(page.get_by_role("note")).to_contain_text("Mira is not a real person")
@@ -103,9 +108,10 @@ def test_a_failure_is_told_in_plain_words(page, visit, persona, script):
     page.reload()
     expect(failure).to_contain_text("Your message is kept")
 
+    expect(failure).not_to_contain_text("HTTP")
     script["Plan"] = reply("sorry")
-    say(page, "two")
-    expect(bubbles(page)).to_have_text(["one", "two", "sorry"])
+    button(page, "Try again").click()
+    expect(bubbles(page)).to_have_text(["one", "sorry"])
     expect(failure).to_be_hidden()
 
 
@@ -181,11 +187,16 @@ def test_a_dropped_card_becomes_a_persona_and_another_file_is_refused(page, serv
     expect(page.get_by_text("Nobody lives here yet")).to_be_visible()
     drop(page, "notes.txt", "milk, eggs")
     expect(page.get_by_role("alert")).to_contain_text("card")
+    drop(page, "package.json", json.dumps({"name": "a", "description": "b", "version": "1.0.0"}))
+    expect(page.get_by_role("alert")).to_contain_text("software")
 
-    card = {"name": "Odile", "description": "Odile keeps a lighthouse."}
+    card = {"name": "Odile", "description": "Odile keeps a lighthouse for {{user}}.\n" * 90}
+    card["first_mes"] = "You came, {{user}}. " * 40
     drop(page, "odile.json", json.dumps({"spec": "chara_card_v2", "data": card}))
+    expect(bubbles(page)).to_contain_text(["You came, friend."])
     page.get_by_title("Profile").click()
-    expect(page.get_by_role("dialog", name="Odile")).to_contain_text("keeps a lighthouse")
+    expect(page.get_by_role("dialog", name="Odile")).to_contain_text("keeps a lighthouse for you")
+    expect(button(page, "Delete persona")).to_be_in_viewport()
     with page.expect_download() as saved:
         button(page, "Save as a card").click()
     assert saved.value.path().read_bytes().startswith(b"\x89PNG")
@@ -221,7 +232,10 @@ def test_a_phone_shows_one_pane_at_a_time(page, visit, persona):
     page.set_viewport_size({"width": 390, "height": 844})
     visit(persona)
     contacts = page.get_by_role("navigation", name="Personas")
+    page.get_by_role("textbox", name="Message").fill("https://example.com/" + "a" * 200)
     expect(button(page, "Send")).to_be_in_viewport(ratio=1)
+    button(page, "Send").click()
+    expect(bubbles(page).first).to_be_in_viewport(ratio=1)
     expect(contacts).to_be_hidden()
     page.get_by_role("link", name="All personas").click()
     expect(contacts).to_contain_text("Mira")
@@ -236,9 +250,11 @@ def test_a_long_chat_rests_at_its_end_and_pages_back(page, visit, persona):
     page.set_viewport_size({"width": 390, "height": 500})  # As when a phone's keyboard opens.
     expect(page.get_by_text("line 54")).to_be_in_viewport()
 
+    button(page, "Earlier messages").scroll_into_view_if_needed()
+    place = page.get_by_text("line 5", exact=True).bounding_box()["y"]
     button(page, "Earlier messages").click()
     expect(bubbles(page)).to_have_text([message["text"] for message in history])
-    expect(page.get_by_text("line 5", exact=True)).to_be_in_viewport()
+    assert page.get_by_text("line 5", exact=True).bounding_box()["y"] == pytest.approx(place, abs=2)
 
 
 def test_markup_stays_text(page, visit, server, script):

@@ -5,6 +5,7 @@ import pytest
 
 from tests.js.tools import node, run
 from tests.support.api import Persona
+from tests.support.media import photo
 from tests.support.script import in_order, reply
 from tests.support.servers import ROOT
 
@@ -111,3 +112,23 @@ def test_a_stream_ends_on_a_refusal_or_an_abort(server, persona):
         return [refused, types[0]];
     """
     assert node(PRELUDE + program, url=server.url) == [404, "stream.ready"]
+
+
+def test_a_dm_with_a_photo_a_quote_an_edit_and_a_regeneration(server, persona):
+    program = """
+        const chat = server.persona(given.id).conversation("u1");
+        const { message, replies: [hers] } = await chat.send("", { files: [Uint8Array.from(given.photo)], wait: 30 });
+        const { type } = await chat.download(message.attachments[0].id);
+        await chat.typing();
+        await chat.react(hers.id, "👍");
+        const { reactions } = await chat.message(hers.id);
+        await chat.react(hers.id, null);
+        const { text } = await chat.edit(message.id, "look");
+        const { turn } = await chat.send("this", { reply_to: hers.id, wait: 30 });
+        const unread = await chat.markRead(hers.id);
+        const { status } = await chat.regenerate(turn.id, { hint: "shorter", wait: 30 });
+        await chat.delete(message.id);
+        return [type, reactions[0].emoji, text, unread, status, (await all(chat.messages())).length];
+    """
+    seen = node(PRELUDE + program, url=server.url, id=persona.id, photo=list(photo()))
+    assert seen == ["image/jpeg", "👍", "look", 1, "completed", 3]

@@ -47,7 +47,9 @@ def notes(situation: Situation, user: str, her: str | None) -> list[str]:
             + ("" if her else " Say so in your own way, and never guess what is in it.")
         )
     if hint := situation.turn.progress.hint:
-        found.append(f"{user} would like {whose} reply to be like this: {one_line(hint, 150)}")
+        found.append(
+            f"How {f'{her} answers' if her else 'to answer'} this time: {one_line(hint, 150)}"
+        )
     return found
 
 

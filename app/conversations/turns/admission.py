@@ -31,7 +31,7 @@ async def admit(conversation: HeldConversation, turn: Turn) -> None:
         lifecycle.end(conversation, turn, "blocked", _explain(current))
     elif deadline is None or conversation.now < deadline:
         online_at = (await load_outlook(conversation.space, conversation.id)).online_at
-        turn.progress.held_up_by = current.reason or turn.progress.held_up_by
+        turn.progress.held_up_by = current.reason or turn.progress.held_up_by or _away(current)
         until = min(filter(None, (online_at, deadline)), default=None)
         lifecycle.defer(conversation, turn, until, _explain(current))
     elif turn.status != "waiting":
@@ -91,6 +91,10 @@ def _start_waiting(conversation: HeldConversation, turn: Turn, seconds: float) -
 def _deadline(conversation: HeldConversation, turn: Turn) -> datetime | None:
     seconds = conversation.settings.max_wait_seconds
     return None if seconds is None else turn.arrived_at + timedelta(seconds=seconds)
+
+
+def _away(current: State) -> str:
+    return f"being {_MODE_IN_WORDS[current.mode]}"
 
 
 def _explain(current: State) -> str:

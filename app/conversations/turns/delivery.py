@@ -18,6 +18,7 @@ from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 
 _STALE_AFTER = timedelta(minutes=5)
+_LONGEST_GREETING_SECONDS = 3
 _ONE_STEP = timedelta(milliseconds=1)
 
 
@@ -33,6 +34,10 @@ def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
         Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
         for text in plan.messages
     ]
+    if progress.is_greeting and not turn.message_ids:
+        # A card's greeting can be a page long, and it is what an empty chat is waiting for.
+        for bubble in progress.bubbles:
+            bubble.typing_seconds = min(bubble.typing_seconds, _LONGEST_GREETING_SECONDS)
     if plan.crisis:
         _flag_crisis(conversation, turn)
     note_use(conversation.space)

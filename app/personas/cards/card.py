@@ -38,6 +38,11 @@ _OF_DATA = {
     "nickname",
     "assets",
 }
+_OF_ANY_MANIFEST_TOO = ("name", "description", "tags", "extensions", "assets")
+_OF_MANIFESTS = {
+    *("version", "dependencies", "devDependencies", "scripts", "main", "private", "license"),
+    *("require", "manifest_version", "start_url", "workspaces", "$schema"),
+}
 _SPEC = "chara_card_v3"
 
 
@@ -89,6 +94,9 @@ def _check_is_card(document: Any, deepest: int) -> None:
     data = document["data"] if isinstance(document.get("data"), dict) else {}
     if {"name", "char_name", "description", "char_persona"}.isdisjoint({*document, *data}):
         raise InvalidError("invalid_card", "This JSON has no name or description: it is no card.")
+    is_only_named = (_OF_DATA - {*_OF_ANY_MANIFEST_TOO}).isdisjoint(document) and not data
+    if is_only_named and not _OF_MANIFESTS.isdisjoint(document):
+        raise InvalidError("invalid_card", "This JSON describes software: it is no character card.")
     try:
         check_depth(document, deepest)
     except ValueError as error:

@@ -1,8 +1,12 @@
 import { follow, type FollowOptions } from "./stream.js";
-import { checkId, dataOf, each, type Transport, uniqueId } from "./transport.js";
+import { asFile, checkId, dataOf, each, type Transport, uniqueId } from "./transport.js";
 import type { Schemas, Waiting } from "./types.js";
 
 const C = "/v1/personas/{persona_id}/conversations/{conversation_id}";
+const M = `${C}/messages/{message_id}` as const;
+
+type File = Blob | Uint8Array<ArrayBuffer>;
+type Sending = Waiting & Partial<Schemas["MessageCreate"]> & { files?: File[] };
 
 /** One user's conversation with a persona. It is made on first use. */
 export class ConversationClient {
@@ -23,11 +27,69 @@ export class ConversationClient {
     return dataOf(this.api.PUT(C, { params: { path: this.path }, body }));
   }
 
-  /** Every message gets an `external_id`, so that a lost answer can be asked for again. */
-  send(text: string, { wait, ...more }: Waiting & Partial<Schemas["MessageCreate"]> = {}) {
+  /**
+   * Every message gets an `external_id`, so that a lost answer can be asked for again. `files` are
+   * photos or recordings, which are uploaded first.
+   */
+  async send(text: string, { wait, files = [], ...more }: Sending = {}) {
     const params = { path: this.path, query: { wait } };
     const body = { ...more, text, external_id: more.external_id ?? uniqueId() };
+    for (const file of files) {
+      const { id, kind } = await this.upload(file);
+      body.attachments = [...(body.attachments ?? []), { id, kind }];
+    }
     return dataOf(this.api.POST(`${C}/messages`, { params, body, ...this.transport.repeatable }));
+  }
+
+  upload(file: File) {
+    const options = { params: { path: this.path }, ...asFile(file), ...this.transport.repeatable };
+    return dataOf(this.api.POST(`${C}/attachments`, options));
+  }
+
+  download(attachmentId: string) {
+    const params = { path: { ...this.path, attachment_id: checkId(attachmentId) } };
+    return dataOf(this.api.GET(`${C}/attachments/{attachment_id}`, { params, parseAs: "blob" }));
+  }
+
+  message(id: string) {
+    return dataOf(this.api.GET(M, this.about(id)));
+  }
+
+  edit(id: string, text: string) {
+    const options = { ...this.about(id), body: { text }, ...this.transport.repeatable };
+    return dataOf(this.api.PATCH(M, options));
+  }
+
+  async delete(id: string) {
+    await this.api.DELETE(M, this.about(id));
+  }
+
+  /** `null` takes the user's reaction back. */
+  async react(id: string, emoji: string | null) {
+    if (emoji) await this.api.PUT(`${M}/reaction`, { ...this.about(id), body: { emoji } });
+    else await this.api.DELETE(`${M}/reaction`, this.about(id));
+  }
+
+  /** Call it every few seconds while the user types, and a reply waits for them. */
+  async typing() {
+    await this.api.POST(`${C}/typing`, { params: { path: this.path } });
+  }
+
+  /** Gives the number of messages that are still unread. */
+  async markRead(upTo: string) {
+    const options = { params: { path: this.path }, ...this.transport.repeatable };
+    return (await dataOf(this.api.POST(`${C}/read`, { ...options, body: { up_to: upTo } }))).unread;
+  }
+
+  /** Replace the latest reply. */
+  regenerate(turnId: string, { wait, ...body }: Waiting & Schemas["Regeneration"] = {}) {
+    const params = { path: { ...this.path, turn_id: checkId(turnId) }, query: { wait } };
+    const options = { params, body, ...this.transport.repeatable };
+    return dataOf(this.api.POST(`${C}/turns/{turn_id}/regenerate`, options));
+  }
+
+  private about(messageId: string) {
+    return { params: { path: { ...this.path, message_id: checkId(messageId) } } };
   }
 
   /** From now, or from after an event's id. It reconnects and resumes by itself. */

@@ -112,6 +112,147 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Messages */
+        get: operations["list_messages_v1_personas__persona_id__conversations__conversation_id__messages_get"];
+        put?: never;
+        /**
+         * Send Message
+         * @description Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`.
+         */
+        post: operations["send_message_v1_personas__persona_id__conversations__conversation_id__messages_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/messages/{message_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Message */
+        get: operations["get_message_v1_personas__persona_id__conversations__conversation_id__messages__message_id__get"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Message
+         * @description Erase it, with its files and what was learned from it.
+         */
+        delete: operations["delete_message_v1_personas__persona_id__conversations__conversation_id__messages__message_id__delete"];
+        options?: never;
+        head?: never;
+        /**
+         * Edit Message
+         * @description What was learned from the old words goes, and a reply that has not begun is planned again.
+         */
+        patch: operations["edit_message_v1_personas__persona_id__conversations__conversation_id__messages__message_id__patch"];
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/messages/{message_id}/reaction": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Set Reaction
+         * @description The user's reaction, in place of any before. It starts no turn.
+         */
+        put: operations["set_reaction_v1_personas__persona_id__conversations__conversation_id__messages__message_id__reaction_put"];
+        post?: never;
+        /** Remove Reaction */
+        delete: operations["remove_reaction_v1_personas__persona_id__conversations__conversation_id__messages__message_id__reaction_delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/typing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Note Typing
+         * @description The user is typing, so a reply that has not begun waits. Repeat it every few seconds.
+         */
+        post: operations["note_typing_v1_personas__persona_id__conversations__conversation_id__typing_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/read": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Mark Read */
+        post: operations["mark_read_v1_personas__persona_id__conversations__conversation_id__read_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/attachments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Upload Attachment
+         * @description The body is a photo or a recording. Name its `id` in a message within a day.
+         */
+        post: operations["upload_attachment_v1_personas__persona_id__conversations__conversation_id__attachments_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/attachments/{attachment_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Attachment */
+        get: operations["get_attachment_v1_personas__persona_id__conversations__conversation_id__attachments__attachment_id__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/personas/{persona_id}/conversations": {
         parameters: {
             query?: never;
@@ -211,27 +352,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/v1/personas/{persona_id}/conversations/{conversation_id}/messages": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** List Messages */
-        get: operations["list_messages_v1_personas__persona_id__conversations__conversation_id__messages_get"];
-        put?: never;
-        /**
-         * Send Message
-         * @description Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`.
-         */
-        post: operations["send_message_v1_personas__persona_id__conversations__conversation_id__messages_post"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/v1/personas/{persona_id}/conversations/{conversation_id}/turns": {
         parameters: {
             query?: never;
@@ -250,6 +370,26 @@ export interface paths {
          * @description Have the persona speak first, now or at a later time.
          */
         post: operations["start_turn_v1_personas__persona_id__conversations__conversation_id__turns_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/turns/{turn_id}/regenerate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Regenerate Reply
+         * @description Delete the latest reply, and have a new turn write another.
+         */
+        post: operations["regenerate_reply_v1_personas__persona_id__conversations__conversation_id__turns__turn_id__regenerate_post"];
         delete?: never;
         options?: never;
         head?: never;
@@ -559,7 +699,7 @@ export interface paths {
         get?: never;
         /**
          * Upload Image
-         * @description The body is a PNG, JPEG, WebP or GIF file.
+         * @description The body is a PNG, JPEG, HEIC, WebP, AVIF or GIF file.
          */
         put: operations["upload_image_v1_personas__persona_id__image_put"];
         post?: never;
@@ -840,6 +980,26 @@ export interface paths {
          * @description Replace the span's generated events. Hand-written ones stay.
          */
         post: operations["generate_schedule_v1_personas__persona_id__schedule_generate_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/schedule/generations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Generations
+         * @description The latest, newest first.
+         */
+        get: operations["list_generations_v1_personas__persona_id__schedule_generations_get"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1175,6 +1335,23 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** Attachment */
+        Attachment: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "audio";
+            /** Id */
+            id?: string | null;
+            /** Description */
+            description?: string | null;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "describing" | "ready" | "unreadable";
+        };
         /** Availability */
         Availability: {
             current: components["schemas"]["Current"];
@@ -1199,6 +1376,46 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Availability"];
+        };
+        /** ConversationErasedEvent */
+        ConversationErasedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "conversation.erased";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Gone"];
+        };
+        /** ConversationReadEvent */
+        ConversationReadEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "conversation.read";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["MarkedRead"];
         };
         /** Current */
         Current: {
@@ -1250,6 +1467,11 @@ export interface components {
             /** Automatic */
             automatic: boolean;
         };
+        /** Gone */
+        Gone: {
+            /** Id */
+            id: string;
+        };
         /** ImageFailedEvent */
         ImageFailedEvent: {
             /** Id */
@@ -1289,6 +1511,93 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+        };
+        /** MarkedRead */
+        MarkedRead: {
+            /** Up To */
+            up_to: string;
+            /** Unread */
+            unread: number;
+        };
+        /** MessageDeletedEvent */
+        MessageDeletedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "message.deleted";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Gone"];
+        };
+        /** MessageDescribedEvent */
+        MessageDescribedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "message.described";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["MessageView"];
+        };
+        /** MessageEditedEvent */
+        MessageEditedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "message.edited";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["MessageView"];
+        };
+        /** MessageReactedEvent */
+        MessageReactedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "message.reacted";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Reacted"];
         };
         /** MessageReadEvent */
         MessageReadEvent: {
@@ -1374,6 +1683,27 @@ export interface components {
             due_at: string | null;
             /** Ai Generated */
             ai_generated: boolean;
+            /** Reply To */
+            reply_to?: string | null;
+            /**
+             * Metadata
+             * @default {}
+             */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
+            /**
+             * Reactions
+             * @default []
+             */
+            reactions?: components["schemas"]["Reaction"][];
+            /** Edited At */
+            edited_at?: string | null;
         };
         /** Next */
         Next: {
@@ -1433,6 +1763,26 @@ export interface components {
             at: string;
             data: components["schemas"]["Notice"];
         };
+        /** PersonaDeletedEvent */
+        PersonaDeletedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "persona.deleted";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Gone"];
+        };
         /** PersonaFailedEvent */
         PersonaFailedEvent: {
             /** Id */
@@ -1462,6 +1812,26 @@ export interface components {
              * @enum {string}
              */
             type: "persona.ready";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["PersonaView"];
+        };
+        /** PersonaUpdatedEvent */
+        PersonaUpdatedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "persona.updated";
             /** Persona Id */
             persona_id: string | null;
             /** Conversation Id */
@@ -1538,10 +1908,65 @@ export interface components {
              */
             created_at: string;
         };
+        /** Reacted */
+        Reacted: {
+            /** Id */
+            id: string;
+            /**
+             * By
+             * @enum {string}
+             */
+            by: "user" | "persona";
+            /**
+             * Emoji
+             * @description Null if it was taken back.
+             */
+            emoji: string | null;
+        };
+        /** Reaction */
+        Reaction: {
+            /**
+             * By
+             * @enum {string}
+             */
+            by: "user" | "persona";
+            /** Emoji */
+            emoji: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+        };
         /** Read */
         Read: {
             /** Message Ids */
             message_ids: string[];
+        };
+        /**
+         * ScheduleChange
+         * @description Read the schedule again.
+         */
+        ScheduleChange: Record<string, never>;
+        /** ScheduleChangedEvent */
+        ScheduleChangedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "schedule.changed";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["ScheduleChange"];
         };
         /** ScheduleFailedEvent */
         ScheduleFailedEvent: {
@@ -1911,6 +2336,11 @@ export interface components {
             topics: components["schemas"]["ArchivedTopic"][];
             /** Conversations */
             conversations: components["schemas"]["ArchivedConversation"][];
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["ArchivedFile"][];
         };
         /** ArchivedConversation */
         ArchivedConversation: {
@@ -1939,6 +2369,18 @@ export interface components {
             is_paused?: boolean;
             /** Paused Until */
             paused_until?: string | null;
+            /** Read At */
+            read_at?: string | null;
+            /**
+             * Undescribed Ids
+             * @default []
+             */
+            undescribed_ids?: string[];
+            /**
+             * Relearn Ids
+             * @default []
+             */
+            relearn_ids?: string[];
             /**
              * Learned Through
              * @description The last message that was learned from.
@@ -1987,6 +2429,27 @@ export interface components {
             created_at: string;
             /** Topics */
             topics: string[];
+        };
+        /** ArchivedFile */
+        ArchivedFile: {
+            /** Conversation Id */
+            conversation_id: string;
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "audio";
+            /** Media Type */
+            media_type: string;
+            /** Message Ids */
+            message_ids: string[];
+            /**
+             * Content
+             * Format: base64
+             */
+            content: string;
         };
         /** ArchivedPersona */
         ArchivedPersona: {
@@ -2104,6 +2567,24 @@ export interface components {
             /** Ended At */
             ended_at: string | null;
             progress: components["schemas"]["Progress"];
+        };
+        /** AttachmentCreate */
+        AttachmentCreate: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "audio";
+            /**
+             * Id
+             * @description Of an uploaded file.
+             */
+            id?: string | null;
+            /**
+             * Description
+             * @description What it shows or says. Without one, a model supplies it.
+             */
+            description?: string | null;
         };
         /**
          * Block
@@ -2297,6 +2778,8 @@ export interface components {
             turns: components["schemas"]["Trace"][];
             /** Events */
             events: components["schemas"]["Event"][];
+            /** Attachments */
+            attachments: components["schemas"]["ArchivedFile"][];
         };
         /** ConversationSummary */
         ConversationSummary: {
@@ -2311,6 +2794,8 @@ export interface components {
             last_user_at: string | null;
             /** Last Persona At */
             last_persona_at: string | null;
+            /** Unread */
+            unread: number;
         };
         /** ConversationView */
         ConversationView: {
@@ -2319,6 +2804,8 @@ export interface components {
             persona: components["schemas"]["PersonaSummary"];
             availability: components["schemas"]["Availability"];
             active_turn: components["schemas"]["TurnView"] | null;
+            /** Unread */
+            unread: number;
             /** @description Set while the persona may not write first. */
             pause: components["schemas"]["Pause"] | null;
             /** @description Left out for a token. */
@@ -2569,7 +3056,7 @@ export interface components {
             error: components["schemas"]["Problem"];
         };
         /** Event */
-        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
+        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
         /** EventCreate */
         EventCreate: {
             /** Title */
@@ -3291,13 +3778,42 @@ export interface components {
         };
         /** MessageCreate */
         MessageCreate: {
-            /** Text */
-            text: string;
+            /**
+             * Text
+             * @description It may be left out if there is an attachment.
+             */
+            text?: string | null;
             /**
              * External Id
              * @description Makes a repeated request harmless.
              */
             external_id?: string | null;
+            /**
+             * Reply To
+             * @description The id of the message that it quotes.
+             */
+            reply_to?: string | null;
+            /**
+             * Metadata
+             * @description Your own. No model sees it.
+             * @default {}
+             */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["AttachmentCreate"][];
+        };
+        /** MessageEdit */
+        MessageEdit: {
+            /**
+             * Text
+             * @description It may be blank if the message has an attachment.
+             */
+            text: string;
         };
         /** MessagePage */
         MessagePage: {
@@ -3476,6 +3992,13 @@ export interface components {
         Page_FactView_: {
             /** Items */
             items: components["schemas"]["FactView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page[GenerationView] */
+        Page_GenerationView_: {
+            /** Items */
+            items: components["schemas"]["GenerationView"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -3753,6 +4276,10 @@ export interface components {
             noticed_at?: string | null;
             /** Ready At */
             ready_at?: string | null;
+            /** First Held At */
+            first_held_at?: string | null;
+            /** Held Until */
+            held_until?: string | null;
             /**
              * Interruptions
              * @default 0
@@ -3771,6 +4298,10 @@ export interface components {
             mode?: ("reply" | "refuse") | null;
             /** Bubbles */
             bubbles?: components["schemas"]["Bubble"][];
+            /** Reaction */
+            reaction?: string | null;
+            /** Reply To */
+            reply_to?: string | null;
             /** Tool Calls */
             tool_calls?: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"])[];
             /** Tool Results */
@@ -3794,6 +4325,15 @@ export interface components {
              * @default false
              */
             is_greeting?: boolean;
+            /**
+             * Is Regeneration
+             * @default false
+             */
+            is_regeneration?: boolean;
+            /** Hint */
+            hint?: string | null;
+            /** Rejected */
+            rejected?: string[];
             /** Flagged At */
             flagged_at?: string | null;
             /**
@@ -3864,6 +4404,19 @@ export interface components {
              */
             end: string;
         };
+        /** ReactionChange */
+        ReactionChange: {
+            /** Emoji */
+            emoji: string;
+        };
+        /** ReadMark */
+        ReadMark: {
+            /**
+             * Up To
+             * @description The id of the last message that the user has seen.
+             */
+            up_to: string;
+        };
         /** RecallItem */
         RecallItem: {
             /** Id */
@@ -3905,6 +4458,14 @@ export interface components {
         RecallResult: {
             /** Items */
             items: components["schemas"]["RecallItem"][];
+        };
+        /** Regeneration */
+        Regeneration: {
+            /**
+             * Hint
+             * @description How the new reply should differ.
+             */
+            hint?: string | null;
         };
         /** RelatedTopic */
         RelatedTopic: {
@@ -4066,6 +4627,10 @@ export interface components {
             tool_calls: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"])[];
             /** Withdrawn Bubbles */
             withdrawn_bubbles: number;
+            /** Reaction */
+            reaction?: string | null;
+            /** Reply To */
+            reply_to?: string | null;
         };
         /** SetAvailability */
         SetAvailability: {
@@ -4443,7 +5008,14 @@ export interface components {
             retry_at?: string | null;
             /** Context */
             context: string | null;
+            /** Hint */
+            hint?: string | null;
             availability: components["schemas"]["State"] | null;
+            /**
+             * Held Up By
+             * @description Why it was deferred, if it was.
+             */
+            held_up_by?: string | null;
             /** Attempts */
             attempts: number;
             /**
@@ -4546,6 +5118,23 @@ export interface components {
              * @default []
              */
             notices?: components["schemas"]["Notice"][];
+        };
+        /** Unread */
+        Unread: {
+            /** Unread */
+            unread: number;
+        };
+        /** UploadedFile */
+        UploadedFile: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "audio";
+            /** Media Type */
+            media_type: string;
         };
         /** Validity */
         Validity: {
@@ -4881,6 +5470,503 @@ export interface operations {
             };
         };
     };
+    list_messages_v1_personas__persona_id__conversations__conversation_id__messages_get: {
+        parameters: {
+            query?: {
+                order?: "asc" | "desc";
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessagePage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    send_message_v1_personas__persona_id__conversations__conversation_id__messages_post: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MessageCreate"];
+            };
+        };
+        responses: {
+            /** @description The turn ended within `wait`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageResult"];
+                };
+            };
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageResult"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_message_v1_personas__persona_id__conversations__conversation_id__messages__message_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    delete_message_v1_personas__persona_id__conversations__conversation_id__messages__message_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    edit_message_v1_personas__persona_id__conversations__conversation_id__messages__message_id__patch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MessageEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    set_reaction_v1_personas__persona_id__conversations__conversation_id__messages__message_id__reaction_put: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReactionChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    remove_reaction_v1_personas__persona_id__conversations__conversation_id__messages__message_id__reaction_delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    note_typing_v1_personas__persona_id__conversations__conversation_id__typing_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    mark_read_v1_personas__persona_id__conversations__conversation_id__read_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReadMark"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Unread"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    upload_attachment_v1_personas__persona_id__conversations__conversation_id__attachments_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UploadedFile"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_attachment_v1_personas__persona_id__conversations__conversation_id__attachments__attachment_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                attachment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/jpeg": unknown;
+                    "image/png": unknown;
+                    "image/webp": unknown;
+                    "image/gif": unknown;
+                    "audio/ogg": unknown;
+                    "audio/mp4": unknown;
+                    "audio/webm": unknown;
+                    "audio/mpeg": unknown;
+                    "audio/wav": unknown;
+                    "audio/flac": unknown;
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
     list_conversations_v1_personas__persona_id__conversations_get: {
         parameters: {
             query?: {
@@ -5175,109 +6261,6 @@ export interface operations {
             };
         };
     };
-    list_messages_v1_personas__persona_id__conversations__conversation_id__messages_get: {
-        parameters: {
-            query?: {
-                order?: "asc" | "desc";
-                limit?: number;
-                /** @description The `next_cursor` of the page before. */
-                cursor?: string | null;
-            };
-            header?: never;
-            path: {
-                persona_id: string;
-                conversation_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["MessagePage"];
-                };
-            };
-            /** @description The request cannot be served as it is. */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-            /** @description A model or the database failed. */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-        };
-    };
-    send_message_v1_personas__persona_id__conversations__conversation_id__messages_post: {
-        parameters: {
-            query?: {
-                /** @description Hold the response this many seconds for the result. */
-                wait?: number;
-            };
-            header?: never;
-            path: {
-                persona_id: string;
-                conversation_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["MessageCreate"];
-            };
-        };
-        responses: {
-            /** @description The turn ended within `wait`. */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["MessageResult"];
-                };
-            };
-            /** @description Successful Response */
-            202: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["MessageResult"];
-                };
-            };
-            /** @description The request cannot be served as it is. */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-            /** @description A model or the database failed. */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-        };
-    };
     list_turns_v1_personas__persona_id__conversations__conversation_id__turns_get: {
         parameters: {
             query?: {
@@ -5340,6 +6323,64 @@ export interface operations {
         requestBody?: {
             content: {
                 "application/json": components["schemas"]["TurnCreate"] | null;
+            };
+        };
+        responses: {
+            /** @description The turn ended within `wait`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TurnResult"];
+                };
+            };
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TurnResult"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    regenerate_reply_v1_personas__persona_id__conversations__conversation_id__turns__turn_id__regenerate_post: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                turn_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Regeneration"] | null;
             };
         };
         responses: {
@@ -7212,6 +8253,48 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["GenerationResult"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_generations_v1_personas__persona_id__schedule_generations_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_GenerationView_"];
                 };
             };
             /** @description The request cannot be served as it is. */

@@ -1,4 +1,5 @@
 import { button, fill, h, iconButton } from "./dom.js";
+import { explain } from "./wording.js";
 
 export function openDialog(title, content, style = "") {
   const dialog = h(`dialog${style}`, { "aria-label": title, onclose: () => dialog.remove() });
@@ -12,25 +13,30 @@ export function openDialog(title, content, style = "") {
 // Stays open, showing the cause, until `submit` succeeds. Resolves to whether it did.
 export function openForm({ title, fields, verb, submit, danger = false }) {
   const problem = h("p.problem", { role: "alert", hidden: true });
-  const confirm = h(`button.button.${danger ? "danger" : "primary"}`, {}, verb);
+  const accept = h(`button.button.${danger ? "danger" : "primary"}`, {}, verb);
   const cancel = button("Cancel", () => dialog.close());
-  const form = h("form.stack", { onsubmit }, fields, problem, h("footer", {}, cancel, confirm));
+  const form = h("form.stack", { onsubmit }, fields, problem, h("footer", {}, cancel, accept));
   const dialog = openDialog(title, form);
 
   async function onsubmit(event) {
     event.preventDefault();
-    confirm.disabled = true;
+    accept.disabled = true;
     try {
       await submit(Object.fromEntries(new FormData(form)));
       dialog.close("done");
     } catch (error) {
-      problem.textContent = error.message;
-      problem.hidden = confirm.disabled = false;
+      problem.textContent = explain(error, form);
+      problem.hidden = accept.disabled = false;
+      problem.scrollIntoView({ block: "center" });
     }
   }
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")),
   );
+}
+
+export function confirm(title, warning, verb, submit) {
+  return openForm({ title, verb, submit, danger: true, fields: h("p", {}, warning) });
 }
 
 export function field(label, control) {

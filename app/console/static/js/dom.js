@@ -1,5 +1,7 @@
 // Building elements. Strings become text nodes, so nothing that anyone wrote is ever markup.
 
+import { explain } from "./wording.js";
+
 export function h(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -29,6 +31,11 @@ const ICONS = {
   moon: "M20 14.5A8.5 8.5 0 1 1 9.5 4a7 7 0 0 0 10.5 10.5Z",
   upload: "M12 15V4M7 9l5-5 5 5M5 15v4h14v-4",
   edit: "M4 20l1-5L16 4l4 4L9 19ZM14 6l4 4",
+  more: "M5 12h.01M12 12h.01M19 12h.01",
+  photo: "M4 5h16v14H4ZM4 16l5-5 4 4 2-2 5 5M15 9h.01",
+  mic: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0ZM6 11a6 6 0 0 0 12 0M12 17v4",
+  stop: "M7 7h10v10H7Z",
+  waiting: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16ZM12 8v4l3 2",
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
 };
 
@@ -70,7 +77,7 @@ export function reporting(action) {
     try {
       return await action(...args);
     } catch (error) {
-      const toast = h("p.problem", {}, error.message);
+      const toast = h("p.problem", {}, explain(error));
       document.getElementById("toasts").replaceChildren(toast);
       setTimeout(() => toast.remove(), 7000);
     }

@@ -6,17 +6,20 @@ import {
   linkTo,
   loadChat,
   loadPersonas,
+  loadUnread,
   modeOf,
   noteEvent,
   personas,
   statusOf,
+  unread,
 } from "./personas.js";
+import { flushAll } from "./outbox.js";
 import { follow, listen } from "./stream.js";
-import { chatView } from "./views/chat.js";
-import { acceptDroppedCards, creationView, openCreate } from "./views/create.js";
-import { lifeView } from "./views/life.js";
-import { memoryView } from "./views/memory.js";
-import { openProfile } from "./views/profile.js";
+import { chatView } from "./views/chat/chat.js";
+import { acceptDroppedCards, creationView, openCreate } from "./views/persona/create.js";
+import { lifeView } from "./views/life/life.js";
+import { memoryView } from "./views/memory/memory.js";
+import { openProfile } from "./views/persona/profile.js";
 import { sidebar } from "./views/sidebar.js";
 
 const VIEWS = {
@@ -42,10 +45,12 @@ function draw() {
   const { persona, view } = route();
   drawSidebar(persona);
   shell.classList.toggle("has-persona", Boolean(persona));
-  document.title = persona ? `${persona.display_name} · Offhours` : "Offhours";
+  shell.classList.toggle("is-empty", !personas.size);
+  const waiting = [...unread.values()].reduce((sum, count) => sum + count, 0);
+  document.title = `${waiting ? `(${waiting}) ` : ""}${persona ? `${persona.display_name} · ` : ""}Offhours`;
 
   const key = persona
-    ? `${persona.space_name} ${persona.status} ${view}`
+    ? `${persona.space_name} ${persona.status} ${view} ${persona.display_name} ${persona.timezone}`
     : `none ${personas.size > 0}`;
   if (key !== shown.key) {
     shown.lifetime.abort();
@@ -110,6 +115,10 @@ addEventListener("hashchange", draw);
 changes.addEventListener("change", draw);
 acceptDroppedCards(shell);
 listen(noteEvent);
-listen((event) => event.type.startsWith("stream.") && reporting(refresh)());
+listen(({ type }) => {
+  if (!type.startsWith("stream.")) return;
+  connection.hidden = type !== "stream.lost";
+  if (connection.hidden) reporting(() => refresh().then(flushAll).then(loadUnread))();
+});
 setInterval(() => connection.hidden && !document.hidden && refresh().catch(console.debug), 60_000);
-follow((isConnected) => (connection.hidden = isConnected));
+follow();

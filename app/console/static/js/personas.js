@@ -1,12 +1,14 @@
 // The personas and their presence, kept current for every view.
 
-import { all, chatPath, get, personaPath } from "./api.js";
+import { CONVERSATION, all, chatPath, get, personaPath } from "./api.js";
 import { describePresence } from "./presence.js";
 
 export const personas = new Map();
 export const presence = new Map();
+export const unread = new Map();
 export const changes = new EventTarget();
 
+const latestLoads = new Map();
 const changed = () => changes.dispatchEvent(new Event("change"));
 
 export const linkTo = (id, view = "chat") => `#/${encodeURIComponent(id)}/${view}`;
@@ -19,10 +21,19 @@ export async function loadPersonas() {
   changed();
 }
 
+export async function loadUnread() {
+  for (const { id, status } of [...personas.values()])
+    if (status === "ready") await loadChat(id).catch(console.debug);
+}
+
 // The chat's own view, which includes a goodbye that was said only here.
 export async function loadChat(id) {
-  const conversation = await get(chatPath(id));
+  const loading = get(chatPath(id));
+  latestLoads.set(id, loading);
+  const conversation = await loading;
+  if (latestLoads.get(id) !== loading) return conversation;
   presence.set(id, conversation.availability);
+  unread.set(id, conversation.unread);
   changed();
   return conversation;
 }
@@ -38,11 +49,15 @@ export function keep(persona) {
 
 export function forget(id) {
   personas.delete(id);
+  unread.delete(id);
   changed();
 }
 
 export function noteEvent({ type, persona_id: id, conversation_id: conversation, data }) {
-  if (/^(persona|image)\./.test(type)) keep(data);
+  if (type === "persona.deleted") forget(id);
+  else if (/^(persona|image)\./.test(type)) keep(data);
+  const mayCount = /^(message\.(sent|deleted)|conversation\.)/.test(type);
+  if (mayCount && conversation === CONVERSATION) loadChat(id).catch(console.debug);
   if (type === "availability.changed" && !conversation) {
     presence.set(id, data);
     changed();
@@ -56,5 +71,7 @@ export function modeOf(persona) {
 export function statusOf(persona) {
   if (persona.status !== "ready")
     return persona.status === "failed" ? "could not be created" : "being created…";
-  return presence.has(persona.id) ? describePresence(presence.get(persona.id)) : "online";
+  return presence.has(persona.id)
+    ? describePresence(presence.get(persona.id), persona.timezone)
+    : "online";
 }

@@ -3,6 +3,8 @@
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
 
+export const USERS_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 let skew = 0;
 
 export const setServerTime = (at) => (skew = new Date(at) - Date.now());
@@ -26,12 +28,27 @@ export function dayName(at) {
       : calendarDate(at, { weekday: "long", year: "numeric" });
 }
 
+// Any day but today is named.
 export function soon(at, timeZone) {
-  const isNear = new Date(at) - now() < DAY;
-  return isNear
-    ? clock(at, timeZone)
-    : `${calendarDate(at, { weekday: "short", timeZone })}, ${clock(at, timeZone)}`;
+  const dayOf = (instant) => Math.floor(toWall(instant, timeZone) / DAY);
+  const near = { "-1": " yesterday", 0: "", 1: " tomorrow" }[dayOf(at) - dayOf(now())];
+  return near === undefined ? dayAndClock(at, timeZone) : `${clock(at, timeZone)}${near}`;
 }
+
+export function dayAndClock(at, timeZone) {
+  return `${calendarDate(at, { weekday: "short", timeZone })}, ${clock(at, timeZone)}`;
+}
+
+export function span(from, to, timeZone) {
+  const isOneDay =
+    calendarDate(from, { timeZone }) === calendarDate(new Date(to) - 1, { timeZone });
+  return isOneDay
+    ? `${clock(from, timeZone)}–${clock(to, timeZone)}`
+    : `${dayAndClock(from, timeZone)} – ${dayAndClock(to, timeZone)}`;
+}
+
+export const placeOf = (timeZone) => timeZone.split("/").at(-1).replaceAll("_", " ");
+export const isElsewhere = (timeZone) => Math.abs(toWall(now(), timeZone) - toWall(now())) > 60_000;
 
 export function duration(ms) {
   if (ms < 1000) return `${Math.round(ms)} ms`;

@@ -1,6 +1,6 @@
 import { avatar, button, fill, h, icon, iconButton } from "../dom.js";
-import { linkTo, modeOf, personas, statusOf } from "../personas.js";
-import { chooseCard, openCreate } from "./create.js";
+import { linkTo, modeOf, personas, statusOf, unread } from "../personas.js";
+import { chooseCard, openCreate } from "./persona/create.js";
 
 // Gives the function that draws the list again.
 export function sidebar(element) {
@@ -37,6 +37,7 @@ export function sidebar(element) {
 }
 
 function contact(persona, isSelected) {
+  const count = unread.get(persona.id);
   return h(
     "a.contact",
     { href: linkTo(persona.id), "aria-current": isSelected && "true" },
@@ -47,5 +48,6 @@ function contact(persona, isSelected) {
       h("strong.clipped", {}, persona.display_name),
       h("span.muted.clipped", {}, statusOf(persona)),
     ),
+    count > 0 && h("span.count", { role: "img", "aria-label": `${count} unread` }, String(count)),
   );
 }

@@ -1,8 +1,10 @@
 // Seven days as columns, in the persona's zone. A phone shows the chosen one.
 
-import { h } from "../dom.js";
-import { MODES } from "../presence.js";
-import { DAY, calendarDate, clock, now, toWall } from "../time.js";
+import { h } from "../../dom.js";
+import { MODES } from "../../presence.js";
+import { DAY, calendarDate, clock, now, span, toWall } from "../../time.js";
+
+const SHORTEST = 0.75 / 24; // Of a day: one line of text.
 
 export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, onOpen }) {
   const days = Array.from({ length: 7 }, (_, index) => firstDay + index * DAY);
@@ -22,11 +24,9 @@ export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, 
   }
 
   function column(day, index) {
-    const placed = within(day, events);
-    const blocks = placed.map((span, place) => {
-      const beneath = placed.slice(0, place).filter((other) => other.to > span.from);
-      return eventBlock(span, Math.min(4, beneath.length), zone, onOpen);
-    });
+    const blocks = sideBySide(within(day, events)).map((placed) =>
+      eventBlock(placed, outrankedBy(placed.item, events), zone, onOpen),
+    );
     const marks = within(day, overrides).map(({ item, from, to }) =>
       h("i.override-mark", { "data-mode": item.mode, "--from": from, "--to": to }),
     );
@@ -65,14 +65,44 @@ export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, 
   return [h(".day-names", {}, names), h(".week", {}, hourLabels(), days.map(column))];
 }
 
-function eventBlock({ item, from, to }, depth, zone, onOpen) {
+// Events that would be drawn over each other share the day's width.
+function sideBySide(spans) {
+  const placed = [];
+  let group = { ends: [] };
+  for (const one of spans.toSorted((a, b) => a.from - b.from || b.to - a.to)) {
+    const from = Math.min(one.from, 1 - SHORTEST);
+    if (group.ends.every((end) => end <= from)) group = { ends: [] };
+    const free = group.ends.findIndex((end) => end <= from);
+    const lane = free < 0 ? group.ends.length : free;
+    group.ends[lane] = Math.max(one.to, from + SHORTEST);
+    placed.push({ ...one, from, to: group.ends[lane], lane, group });
+  }
+  return placed;
+}
+
+// As the server decides: an appointment wins, and else the least available.
+function outrankedBy(event, events) {
+  const rank = (one) =>
+    (one.conversation_id ? 10 : 0) + Object.keys(MODES).indexOf(one.availability_mode);
+  const overlaps = (other) =>
+    new Date(other.start_at) < new Date(event.end_at) &&
+    new Date(event.start_at) < new Date(other.end_at);
+  const stronger = events.filter((other) => overlaps(other) && rank(other) > rank(event));
+  return stronger.sort((a, b) => rank(b) - rank(a))[0];
+}
+
+function eventBlock({ item, from, to, lane, group }, winner, zone, onOpen) {
   const mode = item.availability_mode;
-  const place = { "--from": from, "--to": to, "--depth": depth };
+  const place = { "--from": from, "--to": to, "--lane": lane, "--lanes": group.ends.length };
+  const when = span(item.start_at, item.end_at, zone);
+  const note = winner && `“${winner.title}” wins where they overlap`;
+  const title = [item.title, when, note].filter(Boolean).join("\n");
   return h(
-    "button.event",
-    { ...place, "data-mode": mode, title: item.title, onclick: () => onOpen(item) },
+    `button.event${winner ? ".outranked" : ""}`,
+    { ...place, "data-mode": mode, title, onclick: () => onOpen(item, note) },
     h("b", {}, item.title),
-    h("span", {}, `${clock(item.start_at, zone)}–${clock(item.end_at, zone)}`),
+    h("span", {}, when),
+    note && h("span", {}, note),
     h("span.unseen", {}, MODES[mode]),
   );
 }

@@ -1,7 +1,7 @@
 // What came of the persona's days, newest first.
 
-import { h } from "../dom.js";
-import { calendarDate } from "../time.js";
+import { h } from "../../dom.js";
+import { calendarDate } from "../../time.js";
 
 export function diary(entries, name) {
   const nothing = `Nothing yet. ${name} writes up a day once it is over.`;

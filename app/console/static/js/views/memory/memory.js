@@ -1,9 +1,11 @@
-import { CONVERSATION, all, personaPath, post } from "../api.js";
-import { button, fill, h, reporting } from "../dom.js";
+import { CONVERSATION, all, personaPath, post } from "../../api.js";
+import { button, fill, h, reporting } from "../../dom.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
 import { relationship } from "./relationship.js";
 
 const SCOPE = { conversation_id: CONVERSATION };
+const FEW_TOPICS = 7;
+const STEM = 5;
 
 export function memoryView(persona) {
   const path = personaPath(persona.id);
@@ -18,6 +20,7 @@ export function memoryView(persona) {
   const betweenThem = h(".stack", { hidden: true });
   const results = h(".stack");
   let topic = null;
+  let showsAll = false;
   let typingTimer, latestLoad;
 
   function oninput() {
@@ -32,15 +35,12 @@ export function memoryView(persona) {
       all(`${path}/topics`, SCOPE),
       query
         ? post(`${path}/recall`, { ...SCOPE, query, limit: 20 })
-        : topic && all(`${path}/facts`, { ...SCOPE, kind: KINDS, topic }),
+        : topic && all(`${path}/facts`, { ...SCOPE, topic }),
       !query && !topic && relationship(persona, load),
     ]));
     const [facts, topics, found, between] = await loading;
     if (loading !== latestLoad) return;
-    drawFacts(
-      facts,
-      found && { [query ? "Best matches" : `About ${topic}`]: found.items ?? found },
-    );
+    drawFacts(facts, query ? byMatch(found.items, query) : found && { [`About ${topic}`]: found });
     drawTopics(topics, query);
     fill(betweenThem, between).hidden = !between?.length;
   }
@@ -50,10 +50,18 @@ export function memoryView(persona) {
     // A match has fewer fields than its fact, and a matching message has no fact at all.
     const card = (item) => factCard(persona, byId.get(item.id) ?? item, byId, load);
     const sections = Object.entries(matches ?? byOwner(facts, name))
-      .filter(([, items]) => items.length)
+      .filter(([title, items]) => title !== "nearest" && items.length)
       .map(([title, items]) => [h("h3", {}, title), h("ul.facts", {}, items.map(card))]);
     const nothing = matches ? "Nothing matches." : "No facts yet.";
-    fill(results, sections.length ? sections : h("p.empty.muted", {}, nothing));
+    const nearest =
+      matches?.nearest?.length > 0 &&
+      h(
+        "details",
+        {},
+        h("summary.muted", {}, "Nearest in meaning"),
+        h("ul.facts", {}, matches.nearest.map(card)),
+      );
+    fill(results, sections.length ? sections : h("p.empty.muted", {}, nothing), nearest);
   }
 
   function drawTopics(topics, query) {
@@ -61,6 +69,10 @@ export function memoryView(persona) {
     const inUse = topics.filter(
       (one) => one.fact_count || topics.some((other) => other.parent === one.name),
     );
+    const listed = inUse
+      .sort((one, other) => other.fact_count - one.fact_count)
+      .filter((one, place) => showsAll || place < FEW_TOPICS || one.name === topic);
+    const showAll = () => ((showsAll = true), drawTopics(topics, query));
     const chip = (value, ...label) =>
       h(
         "button.chip",
@@ -73,9 +85,11 @@ export function memoryView(persona) {
     fill(
       topicList,
       chip(null, "Everything"),
-      inUse.map((one) =>
-        chip(one.name, one.name, one.fact_count && h("small", {}, String(one.fact_count))),
+      listed.map((one) =>
+        chip(one.name, one.name, one.fact_count && h("small", {}, ` ${one.fact_count}`)),
       ),
+      listed.length < inUse.length &&
+        h("button.chip", { onclick: showAll }, `${inUse.length - listed.length} more…`),
     );
     if (hadFocus) topicList.querySelector("[aria-pressed=true]")?.focus();
   }
@@ -97,6 +111,15 @@ export function memoryView(persona) {
     button("Add a fact", add),
   );
   return h(".view.memory", {}, h(".stack", {}, form, topicList, betweenThem, results));
+}
+
+// Recall ranks everything, however far off. Only what shares a word is called a match.
+function byMatch(items, query) {
+  const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  const words = [...new Intl.Segmenter([], { granularity: "word" }).segment(fold(query))];
+  const stems = words.filter((word) => word.isWordLike).map((word) => word.segment.slice(0, STEM));
+  const matches = (item) => stems.some((stem) => fold(item.statement).includes(stem));
+  return { "Best matches": items.filter(matches), nearest: items.filter((item) => !matches(item)) };
 }
 
 function byOwner(facts, name) {

@@ -1,8 +1,8 @@
 // The story so far, what is still open, and what the persona has promised.
 
-import { CONVERSATION, all, chatPath, get, personaPath, remove } from "../api.js";
-import { h, iconButton } from "../dom.js";
-import { DAY, calendarDate, later, now, soon } from "../time.js";
+import { CONVERSATION, all, chatPath, get, personaPath, remove } from "../../api.js";
+import { h, iconButton } from "../../dom.js";
+import { DAY, calendarDate, later, now, soon } from "../../time.js";
 
 export async function relationship(persona, onChange) {
   const [chat, path] = [chatPath(persona.id), personaPath(persona.id)];

@@ -1,10 +1,10 @@
 // The forms that change a schedule. Each resolves to whether it did.
 
-import { personaPath, post, remove } from "../api.js";
-import { choice, field, openForm } from "../dialogs.js";
-import { h } from "../dom.js";
-import { MODES } from "../presence.js";
-import { HOUR, calendarDate, clock, fromWall, later } from "../time.js";
+import { personaPath, post, remove } from "../../api.js";
+import { choice, field, openForm } from "../../dialogs.js";
+import { h } from "../../dom.js";
+import { MODES } from "../../presence.js";
+import { DAY, HOUR, dayAndClock, fromWall, later, placeOf } from "../../time.js";
 
 const LENGTHS = { 1: "1 hour", 3: "3 hours", 8: "8 hours", 24: "A day", 0: "Until removed" };
 
@@ -16,7 +16,19 @@ export function openAddEvent({ id, timezone: zone }, start) {
       required: true,
       value: new Date(at).toISOString().slice(0, 16),
     });
-  const instant = (text) => fromWall(new Date(`${text}Z`), zone);
+
+  function submit(event) {
+    const [from, to] = [event.start_at, event.end_at].map((text) => Date.parse(`${text}Z`));
+    // From 22:00 to 06:00 on one date means the next morning.
+    const isOvernight = to < from && Math.floor(to / DAY) === Math.floor(from / DAY);
+    if (to <= from && !isOvernight) throw new Error("It has to end after it starts.");
+    return post(`${personaPath(id)}/schedule/events`, {
+      ...event,
+      start_at: fromWall(new Date(from), zone),
+      end_at: fromWall(new Date(isOvernight ? to + DAY : to), zone),
+    });
+  }
+
   return openForm({
     title: "Add an event",
     verb: "Add",
@@ -25,13 +37,9 @@ export function openAddEvent({ id, timezone: zone }, start) {
       field("Starts", time("start_at", start)),
       field("Ends", time("end_at", start + HOUR)),
       field("Availability", choice("availability_mode", MODES, "do_not_disturb")),
+      h("p.muted", {}, `In ${placeOf(zone)} time. Where events overlap, the least available wins.`),
     ],
-    submit: (event) =>
-      post(`${personaPath(id)}/schedule/events`, {
-        ...event,
-        start_at: instant(event.start_at),
-        end_at: instant(event.end_at),
-      }),
+    submit,
   });
 }
 
@@ -57,14 +65,15 @@ export function openOverride({ id }) {
   });
 }
 
-export function openEvent({ id, timezone: zone }, event) {
-  const when = `${calendarDate(event.start_at, { weekday: "long", timeZone: zone })}, ${clock(event.start_at, zone)}–${clock(event.end_at, zone)}`;
+export function openEvent({ id, timezone: zone }, event, note) {
+  const when = `${dayAndClock(event.start_at, zone)} – ${dayAndClock(event.end_at, zone)} in ${placeOf(zone)}`;
   return openForm({
     title: event.title,
     verb: event.source === "routine" ? "Remove this once" : "Remove",
     danger: true,
     fields: [
       h("p", {}, `${when} · ${MODES[event.availability_mode]}`),
+      note && h("p", {}, `${note}.`),
       event.description && h("p.muted.prose", {}, event.description),
     ],
     submit: () => remove(`${personaPath(id)}/schedule/events/${encodeURIComponent(event.id)}`),

@@ -1,9 +1,9 @@
 // One fact with its history, and the forms that change facts.
 
-import { CONVERSATION, personaPath, post, remove } from "../api.js";
-import { choice, field, openForm } from "../dialogs.js";
-import { h, iconButton } from "../dom.js";
-import { calendarDate } from "../time.js";
+import { CONVERSATION, personaPath, post, remove } from "../../api.js";
+import { choice, field, openForm } from "../../dialogs.js";
+import { h, iconButton } from "../../dom.js";
+import { calendarDate } from "../../time.js";
 
 export const KINDS = ["persona.biography", "persona.memory"];
 
@@ -14,6 +14,7 @@ const SOURCES = {
   learned: "Learned in this chat",
   lorebook: "From the lorebook",
   user: "You said",
+  tool: "Agreed in this chat",
 };
 
 const factsPath = (persona) => `${personaPath(persona.id)}/facts`;
@@ -23,7 +24,8 @@ export function factCard(persona, fact, byId, onChange) {
   const source = fact.source === "persona" ? `${persona.display_name} said` : SOURCES[fact.source];
   const notes = [
     source ?? fact.source,
-    fact.conversation_id && dateOf(fact),
+    fact.kind === "persona.schedule" && "in the schedule",
+    (fact.conversation_id || fact.kind === "persona.schedule") && dateOf(fact),
     fact.topics?.join(", "),
   ];
   const changing = (open) => async () => (await open(persona, fact)) && onChange();

@@ -1,17 +1,18 @@
 // New personas: from a seed, or from a character card.
 
-import { personaPath, post } from "../api.js";
-import { choice, field, openForm } from "../dialogs.js";
-import { avatar, button, fill, h, reporting } from "../dom.js";
-import { changes, keep, linkTo, loadPersona, personas } from "../personas.js";
+import { personaPath, post } from "../../api.js";
+import { choice, field, openForm } from "../../dialogs.js";
+import { avatar, button, fill, h, reporting } from "../../dom.js";
+import { changes, keep, linkTo, loadPersona, personas } from "../../personas.js";
+import { USERS_ZONE } from "../../time.js";
+import { modelFault } from "../../wording.js";
 
 const EXAMPLE =
   "A night nurse in Leeds who is learning the cello. She has a ginger cat named Pickle.";
 
 export function openCreate() {
-  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = Object.fromEntries(
-    [here, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]),
+    [USERS_ZONE, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]),
   );
   return openForm({
     title: "New persona",
@@ -25,7 +26,7 @@ export function openCreate() {
         "Who are they?",
         h("textarea", { name: "seed", required: true, rows: 4, placeholder: EXAMPLE }),
       ),
-      field("Time zone", choice("timezone", zones, here)),
+      field("Time zone", choice("timezone", zones, USERS_ZONE)),
     ],
     submit: async (values) => show(await post("v1/personas", values)),
   });
@@ -38,7 +39,7 @@ export function creationView(persona, signal) {
     return fill(
       panel,
       h("h2", {}, "That did not work"),
-      h("p.problem", {}, persona.reason),
+      h("p.problem", {}, modelFault(persona.reason)),
       button("Try again", retry, ".primary"),
     );
   }
@@ -85,16 +86,15 @@ export function acceptDroppedCards(area) {
   addEventListener("dragleave", () => area.classList.remove("dropping"));
   addEventListener("drop", async (event) => {
     area.classList.remove("dropping");
-    const files = [...event.dataTransfer.files];
+    const files = event.defaultPrevented ? [] : [...event.dataTransfer.files];
     if (files.length) event.preventDefault();
     for (const file of files) await reporting(importCard)(file);
   });
 }
 
 async function importCard(file) {
-  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const upload = async (query) =>
-    show(await post("v1/personas/import", file, { timezone, ...query }));
+    show(await post("v1/personas/import", file, { timezone: USERS_ZONE, ...query }));
   try {
     await upload();
   } catch (error) {

@@ -1,9 +1,12 @@
-import { chatPath, personaPath, put, remove, send } from "../api.js";
-import { openDialog, openForm } from "../dialogs.js";
-import { avatar, button, h } from "../dom.js";
-import { forget, keep } from "../personas.js";
-import { clock, now } from "../time.js";
+import { chatPath, personaPath, put, remove, send } from "../../api.js";
+import { confirm, openDialog } from "../../dialogs.js";
+import { avatar, button, h } from "../../dom.js";
+import { forget, keep } from "../../personas.js";
+import { clock, now } from "../../time.js";
 import { chooseFile } from "./create.js";
+import { openEditor } from "./editor.js";
+
+const USER_MACRO = /\{\{user\}\}|<user>/gi;
 
 export function openProfile(persona) {
   const path = personaPath(persona.id);
@@ -21,19 +24,21 @@ export function openProfile(persona) {
   const eraseChat = () =>
     confirm(
       "Erase this chat?",
-      `Its messages go, with all that ${name} learned from them.`,
+      `Its messages go, with all that ${name} learned from them. This cannot be undone.`,
       "Erase",
-      async () => {
-        await remove(chatPath(persona.id));
-        location.reload();
-      },
+      () => remove(chatPath(persona.id)),
     );
   const erasePersona = () =>
-    confirm(`Delete ${name}?`, "Every conversation and memory goes too.", "Delete", async () => {
-      await remove(path);
-      location.hash = "#/";
-      forget(persona.id);
-    });
+    confirm(
+      `Delete ${name}?`,
+      "Every conversation and memory goes too. This cannot be undone.",
+      "Delete",
+      async () => {
+        await remove(path);
+        location.hash = "#/";
+        forget(persona.id);
+      },
+    );
 
   const dialog = openDialog(
     name,
@@ -52,10 +57,14 @@ export function openProfile(persona) {
           `id: ${persona.id}`,
         ),
       ),
-      h("p.prose", {}, persona.biography ?? persona.seed),
       h(
         ".row",
         {},
+        button(
+          "Edit",
+          closing(() => openEditor(persona)),
+          ".primary",
+        ),
         button("Change picture", closing(changePicture)),
         button("Save as a card", closing(saveCard)),
       ),
@@ -65,16 +74,11 @@ export function openProfile(persona) {
         button("Erase this chat", closing(eraseChat), ".danger"),
         button("Delete persona", closing(erasePersona), ".danger"),
       ),
+      h(
+        "p.prose",
+        { dir: "auto" },
+        (persona.biography ?? persona.seed ?? "").replace(USER_MACRO, "you"),
+      ),
     ),
   );
-}
-
-function confirm(title, warning, verb, submit) {
-  return openForm({
-    title,
-    verb,
-    submit,
-    danger: true,
-    fields: h("p", {}, `${warning} This cannot be undone.`),
-  });
 }

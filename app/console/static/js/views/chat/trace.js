@@ -1,10 +1,11 @@
 // Why this reply: a turn's trace.
 
-import { chatPath, get } from "../api.js";
-import { openDialog } from "../dialogs.js";
-import { h } from "../dom.js";
-import { MODES } from "../presence.js";
-import { duration } from "../time.js";
+import { chatPath, get } from "../../api.js";
+import { openDialog } from "../../dialogs.js";
+import { h } from "../../dom.js";
+import { MODES } from "../../presence.js";
+import { duration, soon } from "../../time.js";
+import { modelFault } from "../../wording.js";
 
 const STAGES = {
   contextual: "Recalled",
@@ -26,7 +27,10 @@ const METHODS = {
 };
 
 export async function openTrace(persona, turnId) {
-  const trace = await get(`${chatPath(persona.id)}/turns/${turnId}`);
+  const read = (id) => get(`${chatPath(persona.id)}/turns/${id}`);
+  let trace = await read(turnId);
+  while (trace.superseded_by && !trace.plan?.messages.length)
+    trace = await read(trace.superseded_by);
   const { availability, memories, prompt, tokens } = trace;
   const state =
     availability &&
@@ -34,7 +38,9 @@ export async function openTrace(persona, turnId) {
   const content = h(
     ".trace",
     {},
+    section("What happened", story(trace)),
     section("Time line", timeline(trace)),
+    trace.plan?.tool_calls.length > 0 && section("Tool calls", toolCalls(trace)),
     state && section("Availability", h("p", {}, state)),
     tokens &&
       section(
@@ -63,6 +69,38 @@ export async function openTrace(persona, turnId) {
 
 function section(title, ...content) {
   return h("section", {}, h("h3", {}, title), content);
+}
+
+function story({ delays, held_up_by, hint, context, status, reason, plan, message_ids }) {
+  const sent = delays.bubbles.find((bubble) => bubble.sent_at);
+  const lines = [
+    `${message_ids.length ? "You wrote" : "It was due"} at ${soon(delays.arrived_at)}.`,
+    context && `Its subject: ${context}`,
+    held_up_by && `The reply had to wait: ${held_up_by}.`,
+    hint && `It was written again, with the hint “${hint}”.`,
+    delays.planning_at && `Work on it began at ${soon(delays.planning_at)}.`,
+    plan?.reaction && `Your message got a ${plan.reaction}.`,
+    sent && `The first bubble went at ${soon(sent.sent_at)}.`,
+    status === "failed" ? modelFault(reason) : reason,
+  ];
+  return h(
+    "ul",
+    {},
+    lines.map((line) => line && h("li.prose", {}, line)),
+  );
+}
+
+function toolCalls({ plan, tool_results: results }) {
+  const calls = plan.tool_calls.map(({ name, ...given }) => {
+    const parts = Object.entries(given.arguments ?? given).filter(([, value]) => value !== null);
+    const spell = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+    const text = parts.map(([key, value]) => `${key}: ${spell(value)}`).join("\n");
+    return h("li.quote.prose", {}, h("b", {}, name), text);
+  });
+  const refusals = results.map(
+    ({ name, reason }) => reason && h("li.muted", {}, `${name}: ${reason}`),
+  );
+  return h("ul", {}, calls, refusals);
 }
 
 function figures(values) {
@@ -101,7 +139,9 @@ function timeline({ delays, stages }) {
       bubble.sent_at,
       ".typed",
     ]),
-  ].map(([label, from, to, style]) => ({ label, from: new Date(from), to: new Date(to), style }));
+  ]
+    .filter(([, from, to]) => from && to)
+    .map(([label, from, to, style]) => ({ label, from: new Date(from), to: new Date(to), style }));
   const start = Math.min(...spans.map((span) => span.from));
   const length = Math.max(1, Math.max(...spans.map((span) => span.to)) - start);
 

@@ -1,12 +1,24 @@
-import { CONVERSATION, all, get, personaPath, post, remove } from "../api.js";
-import { button, fill, h, iconButton, reporting } from "../dom.js";
-import { loadChat } from "../personas.js";
-import { MODES } from "../presence.js";
-import { listen } from "../stream.js";
-import { DAY, HOUR, calendarDate, fromWall, now, soon, toWall } from "../time.js";
+import { CONVERSATION, all, personaPath, remove } from "../../api.js";
+import { button, fill, h, iconButton, reporting } from "../../dom.js";
+import { loadChat } from "../../personas.js";
+import { MODES } from "../../presence.js";
+import { listen } from "../../stream.js";
+import {
+  DAY,
+  HOUR,
+  calendarDate,
+  clock,
+  fromWall,
+  isElsewhere,
+  now,
+  placeOf,
+  soon,
+  toWall,
+} from "../../time.js";
 import { calendar } from "./calendar.js";
 import { diary } from "./diary.js";
-import { openAddEvent, openEvent, openOverride } from "./life-forms.js";
+import { openAddEvent, openEvent, openOverride } from "./forms.js";
+import { planning } from "./planning.js";
 
 const isoDay = (wall) => new Date(wall).toISOString().slice(0, 10);
 
@@ -18,13 +30,18 @@ export function lifeView(persona, signal) {
   const grid = h(".calendar");
   const diaryPanel = h("section.diary.stack", { "aria-label": "Diary", tabindex: 0 });
   const overrideList = h("ul.row.overrides", { "aria-label": "Overrides" });
-  const progress = h("progress", { max: 7, hidden: true, "aria-label": "Days planned" });
-  const generateButton = button("Generate week", generate, ".primary");
+  const clocks = h("span");
+  const week = planning(persona, {
+    firstDay: () => isoDay(firstDay),
+    hasGenerated: () => shown.some((event) => event.source === "generated"),
+  });
+  let shown = [];
   let firstDay = today();
   let chosen = 0;
+  let loads = 0;
 
   async function load() {
-    const asked = firstDay;
+    const [asked, ticket] = [firstDay, ++loads];
     const span = {
       from: fromWall(new Date(asked), zone).toISOString(),
       to: fromWall(new Date(asked + 7 * DAY), zone).toISOString(),
@@ -35,7 +52,11 @@ export function lifeView(persona, signal) {
       all(`${path}/diary`, lived),
       all(`${path}/availability/overrides`, { conversation_id: CONVERSATION }),
     ]);
-    if (asked !== firstDay) return;
+    if (ticket !== loads) return;
+    shown = events;
+    const theirs = `Times are ${persona.display_name}'s: ${clock(now(), zone)} in ${placeOf(zone)}`;
+    clocks.textContent = isElsewhere(zone) ? `${theirs}, ${clock(now())} for you` : theirs;
+    week.load().catch(console.debug);
     title.textContent = [firstDay, firstDay + 6 * DAY]
       .map((day) => calendarDate(day, { timeZone: "UTC" }))
       .join(" – ");
@@ -70,26 +91,6 @@ export function lifeView(persona, signal) {
     return load();
   }
 
-  async function generate() {
-    generateButton.disabled = true;
-    try {
-      let state = await post(`${path}/schedule/generate`, {
-        scope: "week",
-        anchor_date: isoDay(firstDay),
-      });
-      while (state.status === "generating" && !signal.aborted) {
-        Object.assign(progress, { hidden: false, value: state.days_done });
-        await new Promise((resolve) => setTimeout(resolve, 700));
-        state = await get(`${path}/schedule/generations/${state.id}`);
-        if (state.days_done !== progress.value) await load();
-      }
-      if (state.status === "failed")
-        throw new Error(`The week could not be planned. ${state.reason}`);
-    } finally {
-      [progress.hidden, generateButton.disabled] = [true, false];
-    }
-  }
-
   async function add() {
     const nextHour = toWall(now(), zone).getUTCHours() + 1;
     if (await openAddEvent(persona, firstDay + chosen * DAY + nextHour * HOUR)) await reload();
@@ -99,12 +100,12 @@ export function lifeView(persona, signal) {
     if (await openOverride(persona)) await reload();
   }
 
-  async function onOpen(event) {
-    if (await openEvent(persona, event)) await reload();
+  async function onOpen(event, note) {
+    if (await openEvent(persona, event, note)) await reload();
   }
 
   function overrideChip({ id, mode, reason, end_at }) {
-    const text = `${MODES[mode]}${reason ? ` · ${reason}` : ""}, until ${end_at ? soon(end_at, zone) : "removed"}`;
+    const text = `${MODES[mode]}${reason ? ` · ${reason}` : ""}, until ${end_at ? `${soon(end_at, zone)} in ${placeOf(zone)}` : "removed"}`;
     const end = () => remove(`${path}/availability/overrides/${id}`).then(reload);
     return h(
       "li",
@@ -116,7 +117,7 @@ export function lifeView(persona, signal) {
 
   listen((event) => {
     const isOurs = event.persona_id === persona.id && /^(schedule|availability)\./.test(event.type);
-    if (isOurs || event.type.startsWith("stream.")) reporting(load)();
+    if (isOurs || /^stream\.re/.test(event.type)) load().catch(console.debug);
   }, signal);
   const tick = setInterval(
     () => grid.contains(document.activeElement) || load().catch(console.debug),
@@ -134,16 +135,17 @@ export function lifeView(persona, signal) {
     h("span", { "data-mode": mode }, label),
   );
   return h(
-    ".view",
+    ".view.life",
     {},
     h(
       ".row.toolbar",
       {},
-      h(".row.grow", {}, title, progress, paging),
-      h(".row", {}, button("Override", override), button("Add event", add), generateButton),
+      h(".row.grow", {}, title, week.progress, paging),
+      h(".row", {}, button("Override", override), button("Add event", add), week.start),
     ),
+    week.problem,
     overrideList,
     h(".days", {}, grid, diaryPanel),
-    h("p.row.legend.muted", {}, legend, h("span", {}, `Times in ${zone}`)),
+    h("p.row.legend.muted", {}, legend, clocks),
   );
 }

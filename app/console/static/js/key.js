@@ -1,0 +1,52 @@
+// The server's key, which is kept until the tab closes.
+
+import { field, openForm } from "./dialogs.js";
+import { button, h } from "./dom.js";
+
+const KEY = "offhours.key";
+let unlocking = null;
+
+export const currentKey = () => sessionStorage.getItem(KEY);
+export const authorization = (key) => (key ? { Authorization: `Bearer ${key}` } : {});
+
+// Resolves once a key has been accepted. After Cancel it asks again only when told to.
+export function unlock() {
+  return (unlocking ??= new Promise((resolve) => {
+    const shell = document.getElementById("shell");
+    const locked = h(
+      ".empty",
+      {},
+      h("h2", {}, "This console is locked"),
+      button("Enter a key", ask, ".primary"),
+    );
+    shell.hidden = true;
+    shell.after(locked);
+    ask();
+
+    async function ask() {
+      if (!(await askForKey())) return;
+      locked.remove();
+      [shell.hidden, unlocking] = [false, null];
+      resolve();
+    }
+  }));
+}
+
+function askForKey() {
+  return openForm({
+    title: "This server needs a key",
+    verb: "Unlock",
+    fields: [
+      field(
+        "API key",
+        h("input", { name: "key", type: "password", required: true, pattern: "[ -~]+" }),
+      ),
+      h("p.muted", {}, "One of the server's OFFHOURS_API_KEYS. It is kept until this tab closes."),
+    ],
+    async submit({ key }) {
+      const response = await fetch("v1/personas?limit=1", { headers: authorization(key.trim()) });
+      if (!response.ok) throw new Error("The server does not accept that key.");
+      sessionStorage.setItem(KEY, key.trim());
+    },
+  });
+}

@@ -1,0 +1,46 @@
+// What went wrong, in a person's words and not the API's.
+
+const BY_CODE = {
+  body_too_large: "That file is too large.",
+  conversation_not_found: "This chat has been erased.",
+  database_unavailable: "The server is busy. Try again in a moment.",
+  internal_error: "Something broke on the server.",
+  message_not_found: "That message has been deleted.",
+  no_reply_yet: "The reply is still being written.",
+  not_latest_reply: "Only the latest reply can be written again.",
+  overloaded: "The server is busy. Try again in a moment.",
+  persona_not_found: "This persona has been deleted.",
+  persona_not_ready: "This persona is not ready yet.",
+  too_many_messages: "That is a lot at once. Wait a moment.",
+  unsupported_file: "Only photos and voice notes can be sent.",
+};
+const MODEL_FAULTS = [
+  [/key|denied/i, "The model did not accept the server's key."],
+  [/rate limit|quota|payment/i, "The model has reached its limit for now."],
+  [/no such model|in JSON/i, "The model's name or address is set wrongly."],
+  [/connection|did not answer|timed out|HTTP 5/i, "The model cannot be reached."],
+  [/too long|out of tokens/i, "The model ran out of room."],
+];
+
+export function modelFault(reason) {
+  const [, words] = MODEL_FAULTS.find(([cause]) => cause.test(reason ?? "")) ?? [];
+  return words ?? "The model gave no usable answer.";
+}
+
+// With a form, a field is called what its label calls it.
+export function explain(error, form) {
+  if (!Array.isArray(error.details)) return BY_CODE[error.code] ?? error.message;
+  return error.details.map((problem) => aboutField(problem, form)).join(" ");
+}
+
+function aboutField({ field, message }, form) {
+  const control = field.split(".").map((name) => form?.elements[name]);
+  const label = control.findLast(Boolean)?.closest?.("label")?.firstChild.textContent;
+  const subject = label ? `“${label}”` : "That";
+  if (/blank/.test(message)) return `${subject} cannot be empty.`;
+  const [, most] = message.match(/at most (\d+) characters/) ?? [];
+  if (most)
+    return `${subject} is too long: ${Number(most).toLocaleString("en")} characters at most.`;
+  const plain = message.replace(/`(\w+)`/g, (_, name) => name.replaceAll("_", " "));
+  return `${subject} will not do: ${plain}.`;
+}
