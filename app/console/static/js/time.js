@@ -40,9 +40,10 @@ export function dayAndClock(at, timeZone) {
 }
 
 export function span(from, to, timeZone) {
+  const isShort = new Date(to) - new Date(from) < 12 * HOUR;
   const isOneDay =
     calendarDate(from, { timeZone }) === calendarDate(new Date(to) - 1, { timeZone });
-  return isOneDay
+  return isShort || isOneDay
     ? `${clock(from, timeZone)}–${clock(to, timeZone)}`
     : `${dayAndClock(from, timeZone)} – ${dayAndClock(to, timeZone)}`;
 }

@@ -80,7 +80,7 @@ export function lifeView(persona, signal) {
     }
     draw();
     fill(diaryPanel, diary(entries, persona.display_name));
-    if (isFirstDraw) grid.querySelector(".now")?.scrollIntoView({ block: "center" });
+    if (isFirstDraw) grid.scrollTop = grid.querySelector(".now")?.offsetTop - grid.clientHeight / 2;
     fill(overrideList, overrides.map(overrideChip)).hidden = !overrides.length;
   }
 
@@ -145,7 +145,7 @@ export function lifeView(persona, signal) {
     ),
     week.problem,
     overrideList,
-    h(".days", {}, grid, diaryPanel),
     h("p.row.legend.muted", {}, legend, clocks),
+    h(".days", {}, grid, diaryPanel),
   );
 }

@@ -13,7 +13,7 @@ export function memoryView(persona) {
   const search = h("input", {
     type: "search",
     "aria-label": "Search memories",
-    placeholder: "Search memories",
+    placeholder: "Search",
     oninput,
   });
   const topicList = h(".row.topics", { role: "group", "aria-label": "Topics" });
