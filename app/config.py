@@ -11,7 +11,7 @@ from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
 from app.adapters.openai.chat import TokenParameter
 from app.adapters.openai.structured import StructuredMode
 from app.adapters.openai.window import SMALLEST_WINDOW
-from app.adapters.ports import CrisisClassifier
+from app.adapters.ports import CrisisClassifier, ReplyReviewer
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 
@@ -95,6 +95,7 @@ class Config(BaseSettings):
 
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
     cors_origins: Annotated[list[str], NoDecode, Commas] = []
+    webhook_private_hosts: Annotated[list[str], NoDecode, Commas] = []
     messages_per_minute: Positive = 120
     max_streams: Positive = 10_000
     max_streams_per_conversation: Positive = 50
@@ -104,6 +105,7 @@ class Config(BaseSettings):
     ai_disclosure_text: str = "You are chatting with an AI. {name} is not a real person."
     crisis_text: str = _CRISIS_TEXT
     crisis_classifier: ImportString[CrisisClassifier] = mentions_crisis
+    reply_reviewer: ImportString[ReplyReviewer] | None = None
 
     archive_limit_mb: Positive = 256
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7

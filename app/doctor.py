@@ -1,10 +1,13 @@
 """`offhours doctor`: try each part for real, and say what is wrong."""
 
 import asyncio
+import io
+import wave
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
+from PIL import Image
 from pydantic import BaseModel
 from sqlalchemy import text
 
@@ -24,6 +27,7 @@ from app.personas.prompts import Biography, Facts, ShortBiography, ShortFacts
 from app.schedules.shapes import Day, Outline, ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database
 from app.wiring.models import connect_chat, connect_embedder
+from app.wiring.senses import connect_transcriber, connect_vision
 from app.wiring.services import open_database
 
 _ABOUT = "Tom is a baker in Leeds. He has a dog called Rye. Keep your answer very short."
@@ -57,6 +61,8 @@ def examine(config: Config) -> Iterator[Finding]:
         "database": _check_database,
         "chat model": _check_chat,
         "embeddings": _check_embeddings,
+        "photos": _check_vision,
+        "voice notes": _check_transcription,
     }
     for part, check in checks.items():
         try:
@@ -132,4 +138,30 @@ def _check_embeddings(config: Config) -> str:
         return f"{embedder.model_id} gives {vectors.shape[1]} dimensions"
 
     backend = load_embeddings(config)
+    return asyncio.run(ask())
+
+
+def _check_vision(config: Config) -> str:
+    async def ask() -> str:
+        async with AsyncExitStack() as closing:
+            if (vision := connect_vision(config, closing)) is None:
+                return "no model is set, so she cannot open them (OFFHOURS_VISION_MODEL)"
+            Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
+            await vision.describe(picture.getvalue(), "image/png")
+        return "the model describes a picture"
+
+    return asyncio.run(ask())
+
+
+def _check_transcription(config: Config) -> str:
+    async def ask() -> str:
+        async with AsyncExitStack() as closing:
+            if (transcriber := connect_transcriber(config, closing)) is None:
+                return "no model is set, so she cannot open them (OFFHOURS_TRANSCRIPTION_MODEL)"
+            with wave.open(silence := io.BytesIO(), "wb") as file:
+                file.setparams((1, 2, 16_000, 0, "NONE", ""))
+                file.writeframes(bytes(32_000))
+            await transcriber.transcribe(silence.getvalue(), "audio/wav")
+        return "the model takes a recording"
+
     return asyncio.run(ask())

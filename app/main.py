@@ -12,6 +12,8 @@ from fastapi.middleware.cors import CORSMiddleware
 from app.archives.router import router as archives
 from app.availability.router import router as availability
 from app.availability.schemas import AVAILABILITY_CHANGED
+from app.chat_completions.errors import ShapeErrors
+from app.chat_completions.router import router as completions
 from app.config import Config
 from app.console.router import router as console
 from app.conversations.events import CONVERSATION_EVENTS
@@ -37,19 +39,23 @@ from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS
 from app.runtime import Runtime
 from app.schedules.router import router as schedules
 from app.schedules.schemas import SCHEDULE_EVENTS
-from app.web.auth import CheckAccess, describe_keys
+from app.web.access.auth import CheckAccess, describe_keys
+from app.web.access.origins import RefuseForeignPages
+from app.web.access.router import router as keys
 from app.web.body_limit import MEGABYTE, LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.hang_up import HangUpUnfinished
 from app.web.health import router as health
 from app.web.metrics import router as metrics
-from app.web.origins import RefuseForeignPages
 from app.web.request_log import LogRequests
+from app.web.usage import router as usage
+from app.webhooks.router import router as webhooks
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
     *(definitions, memory, schedules, life, availability, rules, trust, health, metrics, console),
+    *(completions, webhooks, keys, usage),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,
@@ -61,12 +67,15 @@ _EVENTS: tuple[EventType[Any], ...] = (
 )
 
 
-def create_app(config: Config, runtime: Runtime) -> FastAPI:
+def create_app(config: Config, runtime: Runtime, hub: Hub) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        hub = Hub(runtime)
-        async with hub.running():
-            yield {"runtime": runtime, "hub": hub, "casting": Casting(runtime.database, hub)}
+        yield {
+            "runtime": runtime,
+            "hub": hub,
+            "casting": Casting(runtime.database, hub),
+            "event_types": [type_.name for type_ in _EVENTS],
+        }
 
     app = FastAPI(
         title="Offhours",
@@ -115,3 +124,4 @@ def _add_middleware(app: FastAPI, config: Config, runtime: Runtime) -> None:
         app.add_middleware(RefuseForeignPages, origins=origins)
     app.add_middleware(HangUpUnfinished)
     app.add_middleware(LogRequests)
+    app.add_middleware(ShapeErrors)

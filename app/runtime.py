@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from random import Random
@@ -15,6 +15,7 @@ from app.adapters.ports import (
     CrisisClassifier,
     Embedder,
     ImageModel,
+    ReplyReviewer,
     SpecialDates,
     Transcriber,
     VisionModel,
@@ -31,6 +32,8 @@ from app.kit.signing import Signer
 @dataclass(frozen=True)
 class Models:
     chat: ChatModel
+    chat_named: Callable[[str], ChatModel]
+    """Another model at the same endpoint."""
     selector: ChatModel | None
     """Picks among candidate memories. Without one, they are taken in rank order."""
     embedder: Embedder
@@ -57,6 +60,7 @@ class Policy:
     max_streams: int
     max_streams_per_conversation: int
     stalled_reader_seconds: float
+    webhook_private_hosts: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Care:
     classify: CrisisClassifier
     crisis_text: str
     disclosure_text: str | None
+    review: ReplyReviewer | None
 
 
 @dataclass(frozen=True)
@@ -88,3 +93,8 @@ class Runtime:
     """An export or a restore keeps a connection for a long time, so they take turns."""
     own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
     """Batches that this process is publishing, by name, so that it need not read them back."""
+
+    def with_model(self, name: str | None) -> "Runtime":
+        if name is None:
+            return self
+        return replace(self, models=replace(self.models, chat=self.models.chat_named(name)))

@@ -12,12 +12,14 @@ from typing import Any
 import uvicorn
 
 from app.config import Config
+from app.events.hub import Hub
 from app.kit.clock import Clock, Clocks
 from app.kit.errors import SetupError
 from app.kit.tasks import running
 from app.main import create_app
 from app.runtime import Runtime
-from app.web.origins import is_loopback
+from app.web.access.origins import is_loopback
+from app.webhooks.dispatch import delivering
 from app.wiring.backends import start_backends
 from app.wiring.services import run_workers
 
@@ -41,10 +43,10 @@ def serve(
             " conversation. Set OFFHOURS_API_KEYS, or use --host 127.0.0.1."
         )
 
-    async def serve_http(runtime: Runtime, stopping: asyncio.Event) -> None:
+    async def serve_http(runtime: Runtime, hub: Hub, stopping: asyncio.Event) -> None:
         server = uvicorn.Server(
             uvicorn.Config(
-                create_app(config, runtime),
+                create_app(config, runtime, hub),
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -63,7 +65,9 @@ def serve(
 
 
 def work(config: Config, clock: Clock) -> None:
-    _run_with_workers(config, Clocks(clock, clock), lambda _runtime, stopping: stopping.wait())
+    _run_with_workers(
+        config, Clocks(clock, clock), lambda _runtime, _hub, stopping: stopping.wait()
+    )
 
 
 def run_loop(main: Coroutine[Any, Any, None]) -> None:
@@ -74,7 +78,7 @@ def run_loop(main: Coroutine[Any, Any, None]) -> None:
 
 
 def _run_with_workers(
-    config: Config, clocks: Clocks, body: Callable[[Runtime, asyncio.Event], Awaitable[object]]
+    config: Config, clocks: Clocks, body: Callable[[Runtime, Hub, asyncio.Event], Awaitable[object]]
 ) -> None:
     async def main() -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -86,7 +90,8 @@ def _run_with_workers(
                 _calm_the_collector()
                 # Each time that the loop wakes, it waits this long for a thread that is computing.
                 sys.setswitchinterval(0.001)
-                await body(runtime, stopping)
+                async with (hub := Hub(runtime)).running(), delivering(runtime, hub):
+                    await body(runtime, hub, stopping)
         finally:
             for stop_signal in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(stop_signal, signal.SIG_IGN)

@@ -6,4 +6,4 @@ from app.config import Config
 from app.main import create_app
 
 # The runtime is only used once a request comes.
-print(json.dumps(create_app(Config(), None).openapi()))
+print(json.dumps(create_app(Config(), None, None).openapi()))

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.support.api import Persona
 from tests.support.postgres import fetch_value, postgres_server, temporary_database
+from tests.support.receiver import Receiver
 from tests.support.script import Script
 from tests.support.scripted_model import ScriptedModel
 from tests.support.serve import MovableClock
@@ -71,6 +72,8 @@ def server(session_server, script, clock):
     """The server that most tests share. Each leaves it empty, and may not have broken it."""
     already = len(session_server.log)
     yield session_server
+    for hook in session_server.http.get("/v1/webhooks").json()["items"]:
+        session_server.http.delete(f"/v1/webhooks/{hook['id']}")
     left = session_server.http.get("/v1/personas?limit=1000").json()["items"]
     statuses = {Persona(session_server, one["id"]).request("DELETE").status_code for one in left}
     errors = [
@@ -88,6 +91,12 @@ def persona(server):
 @pytest.fixture
 def chat(persona):
     return persona.chat()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as running:
+        yield running
 
 
 @pytest.fixture

@@ -69,6 +69,7 @@ def sound_record():
         streams=[Stream("p", "c", list(log), arrivals), Stream("p", "another")],
         statuses=Counter([202, 502, 503, 504]),
         log=log,
+        delivered=[*log, log[0]],
         messages={"c": [message, *bubbles]},
     )
 
@@ -133,6 +134,8 @@ DOCTORINGS = [
     ("stream repeat", lambda r: heard(r).reverse()),
     ("stray event", lambda r: heard(r).append(heard(r)[-1] | {"id": 9})),
     ("stray event", lambda r: r.streams[1].events.append(r.log[0])),
+    ("event undelivered", lambda r: r.delivered.pop(1)),
+    ("delivery reordered", lambda r: r.delivered.insert(0, r.delivered.pop(2))),
     ("bad status", lambda r: r.statuses.update([500])),
     ("bad status", lambda r: r.statuses.update([409])),
     ("replica crashed", lambda r: r.crashes.append("replica-a exited with 1")),

@@ -24,10 +24,17 @@ class MeteredModel:
         max_tokens: int,
         stop: Sequence[str] = (),
         temperature: float | None = None,
+        background: bool = False,
     ) -> Answer[str]:
         return await self._meter(
             "text",
-            self._model.write(messages, max_tokens=max_tokens, stop=stop, temperature=temperature),
+            self._model.write(
+                messages,
+                max_tokens=max_tokens,
+                stop=stop,
+                temperature=temperature,
+                background=background,
+            ),
         )
 
     async def generate(

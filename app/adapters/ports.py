@@ -15,6 +15,24 @@ Vectors = NDArray[np.float32]
 CrisisClassifier = Callable[[str], Awaitable[bool]]
 
 
+@dataclass(frozen=True)
+class Reply:
+    """What a reply reviewer is shown."""
+
+    persona_id: str
+    conversation_id: str
+    said: list[str]
+    """The user's messages that it answers."""
+    messages: list[str]
+    tool_calls: list[dict[str, Any]]
+    minor: bool
+    is_crisis: bool
+
+
+ReplyReviewer = Callable[[Reply], Awaitable[list[str] | None] | list[str] | None]
+"""None passes a reply, a list takes the place of its messages, and an empty one stops it."""
+
+
 class ModelError(Exception):
     """A model call failed. The message holds no prompt, output or key, so it is safe to show."""
 
@@ -89,6 +107,7 @@ class ChatModel(Protocol):
         max_tokens: int,
         stop: Sequence[str] = (),
         temperature: float | None = None,
+        background: bool = False,
     ) -> Answer[str]:
         """Plain text with no reasoning in it. It may be empty."""
 

@@ -10,7 +10,7 @@ from sqlalchemy import any_, bindparam, select
 from app.archives import schemas
 from app.archives.writing import RawJson
 from app.conversations.models import Turn, attachments, conversations, traces, turns
-from app.conversations.schemas import Trace
+from app.conversations.schemas import Trace, TurnView, UserSettings
 from app.conversations.store.messages import Message
 from app.conversations.store.traces import to_trace
 from app.db.connections import Row
@@ -24,6 +24,7 @@ from app.memory.schemas import FactView
 from app.npcs.casting import stored_ruleset
 from app.personas import images, models
 from app.personas.cards.service import stored_card
+from app.registry import usage
 from app.registry.spaces import Space
 
 Document = dict[str, Any]
@@ -108,6 +109,22 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
         "turns": _traces(space, select(turns).filter_by(**ours)),
         "events": (Event(**row) async for row in _rows(space, own_events)),
         "attachments": _files(space, **ours),
+        "usage": await _usage(space, conversation_id),
+    }
+
+
+async def _usage(space: Space, conversation_id: str) -> list[usage.UsageRow]:
+    ours = usage.Selection([space.persona.id], conversation_id)
+    return await usage.report(space.transaction, ours, "day", 0, None)
+
+
+def for_the_user(conversation: Document) -> Document:
+    settings = conversation["settings"]
+    return conversation | {
+        "settings": {
+            name: settings[name] for name in UserSettings.model_fields if name in settings
+        },
+        "turns": (_pick(TurnView, vars(trace)) async for trace in conversation["turns"]),
     }
 
 

@@ -16,6 +16,7 @@ from app.memory.router import Scope
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaView
 from app.registry.spaces import open_space
+from app.web.access.tokens import grant_of
 from app.web.bodies import raw_body
 from app.web.dependencies import RuntimeDep
 
@@ -53,9 +54,13 @@ async def restore_persona(
 
 
 @router.get(f"{_CONVERSATION}/export", responses={200: {"model": ConversationExport}})
-async def export_conversation(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -> Response:
+async def export_conversation(
+    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id
+) -> Response:
+    """For a token, it leaves out the app's own settings and the traces, which hold the prompt."""
     async with runtime.archiving, open_space(runtime, persona_id, "consistent") as space:
-        return await json_response(await export.export_conversation(space, conversation_id))
+        document = await export.export_conversation(space, conversation_id)
+        return await json_response(export.for_the_user(document) if grant_of(request) else document)
 
 
 @router.delete(_CONVERSATION, status_code=204)

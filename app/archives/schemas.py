@@ -19,6 +19,8 @@ from app.npcs.rules.ruleset import Ruleset
 from app.personas.schemas import Country, Hints
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
+from app.registry.tools import Tools
+from app.registry.usage import UsageRow
 from app.registry.voice import Voice
 from app.schedules import service as schedule_service
 from app.schedules.schemas import Day, Mode, Routine
@@ -54,6 +56,7 @@ class ArchivedPersona(Archived):
     voice: Voice | None = None
     rules: str | None = None
     greeting: str | None = None
+    tools: Tools = []
     invented: list[Part] | None = None
     is_regrowing: bool = False
     instructions_hold: bool | None = None
@@ -236,4 +239,5 @@ class ConversationExport(BaseModel):
     topics: list[ArchivedTopic]
     turns: list[Trace]
     events: list[Event]
+    usage: list[UsageRow]
     attachments: list[ArchivedFile]

@@ -1,6 +1,6 @@
 from contextlib import suppress
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from app.availability import overrides
 from app.availability.outlook import load_outlook
@@ -10,6 +10,7 @@ from app.kit.errors import NotFoundError
 from app.kit.fields import Id, Instant
 from app.personas import service as persona_service
 from app.registry.spaces import open_space
+from app.web.access.keys import personas_of
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
@@ -21,12 +22,14 @@ _AVAILABILITY = "/personas/{persona_id}/availability"
 
 @router.get("/availability")
 async def list_availability(
-    runtime: RuntimeDep, limit: Limit = 100, cursor: Cursor = None
+    runtime: RuntimeDep, request: Request, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[PersonaAvailability]:
     """Every persona's availability."""
     async with runtime.database.transaction() as transaction:
         after = read_cursor(cursor, ID_CURSOR)
-        found = await persona_service.list_after(transaction, after, limit + 1)
+        found = await persona_service.list_after(
+            transaction, after, limit + 1, personas_of(request)
+        )
     page, next_cursor = cut_page(found, limit, lambda persona: persona.id)
     items = []
     for persona in page:

@@ -26,6 +26,14 @@ class MarkedRead(BaseModel):
     unread: int
 
 
+class ToolCalled(BaseModel):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    turn_id: str
+    message_ids: list[str] = Field(description="The user's messages that its turn answered.")
+
+
 class Typing(BaseModel):
     until: datetime
     turn_id: str
@@ -41,11 +49,12 @@ MARKED_READ = EventType("conversation.read", MarkedRead)
 ERASED = EventType("conversation.erased", Gone)
 READ = EventType("message.read", Read)
 TYPING = EventType("typing", Typing)
+TOOL_CALLED = EventType("tool.called", ToolCalled)
 NOTICE = EventType("notice", Notice)
 TURN = {name: EventType(f"turn.{name}", TurnView) for name in ("deferred", *get_args(EndStatus))}
 
 CONVERSATION_EVENTS: list[EventType[Any]] = [
     *(RECEIVED, SENT, EDITED, DESCRIBED, DELETED, REACTED, READ, TYPING, NOTICE),
-    *(MARKED_READ, ERASED),
+    *(MARKED_READ, ERASED, TOOL_CALLED),
     *TURN.values(),
 ]

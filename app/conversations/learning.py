@@ -73,6 +73,10 @@ async def _embed(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
 
 async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
     async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+        space, settings = conversation.space, conversation.settings
+        if until := await usage.over_budget_until(space, conversation_id, settings):
+            conversation.row.learn_at = until
+            return
         material = await _read_material(conversation)
     if not material.messages:
         return

@@ -1,4 +1,3 @@
-import asyncio
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -8,7 +7,7 @@ from app.conversations import service
 from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.care.notices import screen
 from app.conversations.changes import editing
-from app.conversations.media.uploads import MEDIA_TYPES, read_upload
+from app.conversations.media.uploads import MEDIA_TYPES
 from app.conversations.message_schemas import (
     MessageCreate,
     MessageEdit,
@@ -23,16 +22,15 @@ from app.conversations.schemas import MessageResult
 from app.conversations.store import attachments, messages
 from app.conversations.store.holding import lock_conversation
 from app.conversations.store.messages import Message
-from app.conversations.turns.intake import count_toward_limit
 from app.events import log as event_log
 from app.events.waiting import HubDep
 from app.kit.errors import ForbiddenError
 from app.kit.fields import Id, StoredInstant
 from app.registry.spaces import open_space
+from app.web.access.tokens import grant_of
 from app.web.bodies import JsonRoute, raw_body
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import Cursor, Limit, Serial, cut_page, read_cursor
-from app.web.tokens import grant_of
 
 router = APIRouter(
     prefix="/v1/personas/{persona_id}/conversations/{conversation_id}",
@@ -129,7 +127,8 @@ async def delete_message(
     """Erase it, with its files and what was learned from it."""
     async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
         message = await messages.get(conversation.space, conversation_id, message_id)
-        _check_may_change(request, message)
+        if not ((grant := grant_of(request)) and "erase" in grant.scopes):
+            _check_may_change(request, message)
         await editing.delete(conversation, message)
 
 
@@ -167,13 +166,7 @@ async def upload_attachment(
     runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id
 ) -> UploadedFile:
     """The body is a photo or a recording. Name its `id` in a message within a day."""
-    content = await request.body()
-    upload = await asyncio.to_thread(read_upload, content)
-    file_id = await asyncio.to_thread(attachments.name_for, persona_id, conversation_id, content)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        count_toward_limit(conversation)
-        await attachments.keep(conversation.space, conversation_id, file_id, upload)
-    return UploadedFile(id=file_id, kind=upload.kind, media_type=upload.media_type)
+    return await service.upload(runtime, persona_id, conversation_id, await request.body())
 
 
 @router.get(

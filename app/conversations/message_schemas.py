@@ -1,7 +1,7 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 from pydantic_core import to_json
 
 from app.kit.emoji import Emoji
@@ -42,19 +42,22 @@ class UploadedFile(BaseModel):
 
 
 class MessageCreate(Input):
-    text: Prose | None = Field(None, description="It may be left out if there is an attachment.")
     external_id: Id | None = Field(None, description="Makes a repeated request harmless.")
     reply_to: Id | None = Field(None, description="The id of the message that it quotes.")
     metadata: Annotated[dict[str, Any], AfterValidator(_check_size)] = Field(
         {}, description="Your own. No model sees it."
     )
     attachments: Annotated[list[AttachmentCreate], Field(max_length=10)] = []
+    text: Prose | None = Field(
+        None, validate_default=True, description="It may be left out if there is an attachment."
+    )
 
-    @model_validator(mode="after")
-    def _holds_something(self) -> Self:
-        if not self.attachments and not (self.text or "").strip():
-            raise ValueError("`text` must not be blank, unless there are `attachments`")
-        return self
+    @field_validator("text")
+    @classmethod
+    def _holds_something(cls, text: str | None, fields: ValidationInfo) -> str | None:
+        if fields.data.get("attachments") == [] and not (text or "").strip():
+            raise ValueError("must not be blank, unless there are `attachments`")
+        return text
 
     @property
     def words(self) -> str:

@@ -22,7 +22,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from app.availability.outlook import Days
 from app.availability.schemas import State
-from app.conversations.plan import ToolCall
+from app.conversations.plan import ToolCall, ToolResult
 from app.db.tables import Timestamp, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import Persona, personas
@@ -194,12 +194,6 @@ class Bubble(BaseModel):
     due_at: datetime | None = None
     sent_at: datetime | None = None
     message_id: str | None = None
-
-
-class ToolResult(BaseModel):
-    name: str
-    status: Literal["done", "refused"]
-    reason: str | None = None
 
 
 class Progress(BaseModel):

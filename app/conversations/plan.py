@@ -1,12 +1,14 @@
 """What stage D decides."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from app.adapters.ports import Salvageable
 from app.kit.emoji import is_emoji
 from app.kit.text import whole_sentences
+from app.registry.tools import BUILT_IN
 
 MOST_BUBBLES = 6
 MOST_CALLS = 5
@@ -56,10 +58,20 @@ class ResumeOpeners(BaseModel):
     name: Literal["resume_openers"]
 
 
+class AppCall(BaseModel):
+    """To one of the app's own tools."""
+
+    name: str
+    arguments: Any = None
+
+
 def _name_of(call: Any) -> Any:
-    if isinstance(call, dict):
-        return call.get("name", "set_availability")
-    return getattr(call, "name", None)
+    name = (
+        call.get("name", "set_availability")
+        if isinstance(call, dict)
+        else getattr(call, "name", None)
+    )
+    return name if name in BUILT_IN else "app"
 
 
 ToolCall = Annotated[
@@ -68,9 +80,16 @@ ToolCall = Annotated[
     | Annotated[MakeAppointment, Tag("make_appointment")]
     | Annotated[DropPromise, Tag("drop_promise")]
     | Annotated[PauseOpeners, Tag("pause_openers")]
-    | Annotated[ResumeOpeners, Tag("resume_openers")],
+    | Annotated[ResumeOpeners, Tag("resume_openers")]
+    | Annotated[AppCall, Tag("app")],
     Discriminator(_name_of),
 ]
+
+
+class ToolResult(BaseModel):
+    name: str
+    status: Literal["done", "refused"]
+    reason: str | None = None
 
 
 class Plan(Salvageable):
@@ -85,11 +104,25 @@ class Plan(Salvageable):
     quote: str | None = None
     """As the model writes it, a few words of a message. Once the plan is made, that one's id."""
     tool_calls: list[ToolCall] = Field([], json_schema_extra={"maxItems": MOST_CALLS})
+    refusals: SkipJsonSchema[list[ToolResult]] = []
+    is_stopped: SkipJsonSchema[bool] = False
+    """By the reply reviewer."""
+
+    app_calls: ClassVar[list[dict[str, Any]]] = []
+    """The schema of a call to each of the persona's own tools."""
+
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        schema = super().model_json_schema(*args, **kwargs)
+        calls = schema["properties"]["tool_calls"]["items"]
+        calls["oneOf"] = [*calls["oneOf"][:-1], *cls.app_calls]
+        return schema
 
     @model_validator(mode="after")
     def _tidy(self) -> Self:
         self.messages = [text.strip() for text in self.messages if text.strip()]
         del self.tool_calls[_MOST_CALLS_READ:]
+        self.refusals, self.is_stopped = [], False
         if not is_emoji(emoji := (self.reaction or "").strip()):
             emoji = ""
         self.reaction = emoji or None

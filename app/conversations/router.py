@@ -3,7 +3,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import service
+from app.conversations import callers, service
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
 from app.conversations.schemas import (
@@ -24,10 +24,10 @@ from app.events.waiting import HubDep
 from app.kit.fields import Id, StoredInstant
 from app.registry.settings import SettingsChange
 from app.registry.spaces import open_space
+from app.web.access.tokens import IssuedToken
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
-from app.web.tokens import Grant, IssuedToken, grant_of, issue
 
 router = APIRouter(
     prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"], route_class=JsonRoute
@@ -56,13 +56,14 @@ async def get_conversation(
 ) -> ConversationView:
     async with open_space(runtime, persona_id, "read") as space:
         view = await service.describe(space, conversation_id)
-    return view.model_copy(update={"settings": None}) if grant_of(request) else view
+    return callers.as_seen(request, view)
 
 
 @router.put("/{conversation_id}")
 async def change_settings(
     runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id, body: SettingsChange
 ) -> ConversationView:
+    callers.check_change(request, body)
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         await service.change_settings(conversation, body)
     return await get_conversation(runtime, request, persona_id, conversation_id)
@@ -85,13 +86,15 @@ async def lift_pause(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -
 
 @router.post("/{conversation_id}/tokens", status_code=201)
 async def create_token(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, body: TokenCreate | None = None
+    runtime: RuntimeDep,
+    request: Request,
+    persona_id: Id,
+    conversation_id: Id,
+    body: TokenCreate | None = None,
 ) -> IssuedToken:
-    """A token for a browser: it opens this conversation's messages, events and stream, no more."""
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        began_at = conversation.row.created_at
-    grant = Grant(persona_id=persona_id, conversation_id=conversation_id, began_at=began_at)
-    return issue(runtime, grant, (body or TokenCreate()).ttl_seconds)
+    """A token for a browser: it opens this conversation's chat, and whatever its scopes add."""
+    wanted = body or TokenCreate()
+    return await callers.make_token(runtime, request, persona_id, conversation_id, wanted)
 
 
 @router.post(

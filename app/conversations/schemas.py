@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from app.availability.schemas import Availability, State
 from app.conversations.message_schemas import MessageView, Notice
-from app.conversations.models import Bubble, EndStatus, OpenStatus, ToolResult, Turn, TurnKind
-from app.conversations.plan import ToolCall
+from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
+from app.conversations.plan import ToolCall, ToolResult
 from app.kit.fields import Id, Input, Instant, Line, Text
-from app.registry.settings import Settings
-from app.web.tokens import Lifetime
+from app.registry.settings import Proactive, Settings
+from app.web.access.tokens import Lifetime, TokenScope
 
 
 class TurnCreate(Input):
@@ -120,6 +120,15 @@ class Pause(BaseModel):
     until: datetime | None = Field(description="Null until it is lifted.")
 
 
+class UserSettings(BaseModel):
+    """Those that are the user's own to see and change."""
+
+    user_name: str | None
+    timezone: str
+    proactive: Proactive
+    follow_ups: bool
+
+
 class ConversationView(BaseModel):
     id: str
     persona: PersonaSummary
@@ -127,8 +136,9 @@ class ConversationView(BaseModel):
     active_turn: TurnView | None
     unread: int
     pause: Pause | None = Field(description="Set while the persona may not write first.")
-    settings: Settings | None = Field(
-        exclude_if=lambda settings: settings is None, description="Left out for a token."
+    settings: Settings | UserSettings | None = Field(
+        exclude_if=lambda settings: settings is None,
+        description="A token sees the user's own with the `settings` scope, and else none.",
     )
 
 
@@ -146,6 +156,7 @@ class Relationship(BaseModel):
 
 class TokenCreate(Input):
     ttl_seconds: Lifetime = 3600
+    scopes: list[TokenScope] = Field([], max_length=5, description="What it opens besides chat.")
 
 
 class ConversationSummary(BaseModel):

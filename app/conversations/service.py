@@ -1,5 +1,6 @@
 """What a caller can do with a conversation, whichever way they come in."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -7,7 +8,8 @@ from app.availability.outlook import load_outlook
 from app.conversations import events
 from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.care.notices import notices_for, screen
-from app.conversations.message_schemas import MessageCreate, MessageView
+from app.conversations.media.uploads import read_upload
+from app.conversations.message_schemas import MessageCreate, MessageView, UploadedFile
 from app.conversations.models import Conversation, Turn
 from app.conversations.schemas import (
     ConversationView,
@@ -20,7 +22,7 @@ from app.conversations.schemas import (
     TurnResult,
     TurnView,
 )
-from app.conversations.store import messages, queries
+from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation, lock_conversation
 from app.conversations.store.messages import Message, notices_of
@@ -128,6 +130,17 @@ async def change_settings(conversation: HeldConversation, change: SettingsChange
     for turn in conversation.open_turns:
         if turn.status == "deferred":
             await admit(conversation, turn)
+
+
+async def upload(
+    runtime: Runtime, persona_id: str, conversation_id: str, content: bytes
+) -> UploadedFile:
+    file = await asyncio.to_thread(read_upload, content)
+    file_id = await asyncio.to_thread(attachments.name_for, persona_id, conversation_id, content)
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        intake.count_toward_limit(conversation)
+        await attachments.keep(conversation.space, conversation_id, file_id, file)
+    return UploadedFile(id=file_id, kind=file.kind, media_type=file.media_type)
 
 
 async def react(

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
+from app.conversations.care.review import review
 from app.conversations.models import Occasion, Turn
 from app.conversations.plan import Plan
 from app.conversations.planning import memories, planner
@@ -29,7 +30,9 @@ async def plan_turn(runtime: Runtime, persona_id: str, conversation_id: str, tur
     lease = Lease(runtime, occasion, recorder.save)
 
     async def answer() -> None:
-        plan, draft = await lease.keep_during(_think(runtime, occasion, recorder))
+        plan, draft = await lease.keep_during(
+            _think(runtime.with_model(occasion.settings.model), occasion, recorder)
+        )
         await lease.finish(partial(_adopt, plan, draft))
 
     await runtime.retries.attempt(lease, answer, "turn", turn_id=turn_id)
@@ -40,6 +43,7 @@ async def _think(
 ) -> tuple[Plan, Draft | None]:
     """No database connection is held while a model works."""
     if greeting := planner.greeting_plan(occasion):
+        await review(runtime, occasion, [], greeting)
         return greeting, None
     situation = await read_situation(runtime, occasion)
     if asks_about_her_days(situation.said) and (
@@ -52,6 +56,7 @@ async def _think(
         memories.choose_contextual(runtime, draft, recorder),  # C: contextual memory
     )
     plan = await planner.make_plan(runtime, draft, mandatory, contextual, recorder)  # D: plan
+    await review(runtime, occasion, situation.new_messages, plan)
     return plan, draft
 
 
@@ -60,6 +65,8 @@ async def _adopt(
 ) -> None:
     if draft and draft.dialogue_start:
         conversation.row.dialogue_at, conversation.row.dialogue_seq = draft.dialogue_start
+    if plan.is_stopped:
+        return delivery.withhold(conversation, turn, plan)
     turn.progress.raised_ids = draft.raised_ids if draft else []
     delivery.adopt_plan(conversation, turn, plan)  # E: timing
-    await delivery.send_due_bubbles(conversation, turn)  # F: persistence
+    return await delivery.send_due_bubbles(conversation, turn)  # F: persistence

@@ -22,7 +22,7 @@ from app.schedules.schemas import Routine
 
 _AS_STORED = {
     *("display_name", "timezone", "country", "language", "auto_schedule", "tool_scope"),
-    *("ruleset_id", "rules", "greeting"),
+    *("ruleset_id", "rules", "greeting", "tools"),
 }
 
 

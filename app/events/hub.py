@@ -64,7 +64,7 @@ class Hub:
         self._is_listening = False
         self._editions: dict[str, object] = {}
 
-    def edition(self, subject: Literal["roles"]) -> object:
+    def edition(self, subject: Literal["roles", "webhooks"]) -> object:
         """The same object for as long as the database reports no change to the subject."""
         return self._editions.setdefault(subject, object()) if self._is_listening else object()
 

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, and_, bindparam, func, select, union_all
+from sqlalchemy import ColumnElement, and_, bindparam, func, select, text, union_all
 
 from app.db.database import Database
 from app.db.tables import delete_unheld
 from app.db.transaction import Transaction
+from app.events.filters import Filter
 from app.events.models import event_counter, event_outbox, events
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Data, Event, EventType
 from app.kit.ids import new_id
@@ -20,6 +21,13 @@ _PRUNE_BATCH = 10_000
 
 _PUBLISH = event_outbox.insert().inline()
 _BOUNDS = select(event_counter)
+# An event outlives its retention for as long as a webhook has yet to deliver it.
+_FIRST_OWED = text("""
+    SELECT min(least(cursor + 1, (
+        SELECT min(event_id) FROM offhours.deliveries WHERE webhook_id = id AND status = 'pending'
+    ))) FROM offhours.webhooks WHERE enabled
+""")
+_BY_ID = select(events).where(events.c.id == bindparam("id"))
 _AFTER = select(events).where(events.c.id > bindparam("after"))
 _EVERYONES = _AFTER.order_by(events.c.id).limit(bindparam("limit"))
 _PERSONAS = _EVERYONES.where(events.c.persona_id == bindparam("persona_id"))
@@ -93,6 +101,26 @@ async def read(
     return [Event(**row) for row in rows]
 
 
+async def read_filtered(
+    source: Transaction | Database, audience: Audience, wanted: Filter, after: int, limit: int
+) -> list[Event]:
+    if not (conditions := wanted.conditions()):
+        return await read(source, audience, after, limit)
+    if audience.conversation_id:
+        is_shared = and_(
+            events.c.conversation_id.is_(None), events.c.type.in_(HEARD_BY_CONVERSATIONS)
+        )
+        conditions.append(events.c.persona_id == audience.persona_id)
+        conditions.append((events.c.conversation_id == audience.conversation_id) | is_shared)
+    rows = await source.rows(_EVERYONES.where(*conditions), {"after": after, "limit": limit})
+    return [Event(**row) for row in rows]
+
+
+async def find(database: Database, event_id: int) -> Event | None:
+    rows = await database.rows(_BY_ID, {"id": event_id})
+    return Event(**rows[0]) if rows else None
+
+
 async def read_newest(database: Database, after: int, limit: int) -> list[Event]:
     """Everyone's, ahead of other work, since live streams wait for them."""
     rows = await database.rows(_EVERYONES, {"after": after, "limit": limit}, urgent=True)
@@ -120,6 +148,10 @@ async def prune(transaction: Transaction, before: datetime) -> bool:
     """Delete the oldest batch of expired events, and say whether there was one."""
     oldest = select(events.c.id, events.c.at).order_by(events.c.id).limit(_PRUNE_BATCH).subquery()
     through = await transaction.scalar(select(func.max(oldest.c.id)).where(oldest.c.at < before))
+    if through is not None and (owed := await transaction.scalar(_FIRST_OWED)) is not None:
+        through = await transaction.scalar(
+            select(func.max(oldest.c.id)).where(oldest.c.id < min(owed, through + 1))
+        )
     if through is None:
         return False
     await transaction.execute(delete_unheld(events, events.c.id <= through))

@@ -1,12 +1,21 @@
 """Who may open a stream, and for how long."""
 
+import math
+import time
 from collections.abc import Sequence
+from typing import Self
+
+from fastapi import Request
 
 from app.events.hub import Hub
 from app.events.schemas import ERASURES, Audience, Event
 from app.kit.errors import TooManyError
 from app.runtime import Runtime
-from app.web.tokens import Grant
+from app.web.access.keys import Key, key_of
+from app.web.access.tokens import Grant, grant_of
+
+# There may be thousands of tokens' streams, and one that hears nothing can do no harm.
+_IDLE_SECONDS = {Key: 4, Grant: 60}
 
 
 def check_stream_limits(runtime: Runtime, hub: Hub, audience: Audience) -> None:
@@ -20,27 +29,43 @@ def check_stream_limits(runtime: Runtime, hub: Hub, audience: Audience) -> None:
 
 
 class Pass:
-    """A token's right to go on listening, until it expires or its conversation is erased.
+    """A token's or a stored key's right to go on listening.
 
-    The log has the erasure ahead of anything later, so no lost notification can let that through.
+    The log has an erasure ahead of anything later, so no lost notification can let that through.
+    A key's revocation is not in the log, so it is asked about before anything is handed out.
     """
 
-    def __init__(self, runtime: Runtime, grant: Grant) -> None:
+    def __init__(self, runtime: Runtime, holder: Grant | Key) -> None:
         self._runtime = runtime
-        self._grant = grant
-        self._is_checked = False
+        self._holder = holder
+        self._rests_on_key = isinstance(holder, Key) or holder.key_id is not None
+        self._checked_at: float | None = None
+
+    @classmethod
+    def of(cls, runtime: Runtime, request: Request) -> Self | None:
+        holder = grant_of(request) or key_of(request)
+        return cls(runtime, holder) if holder else None
 
     @property
     def seconds_left(self) -> float:
-        return self._grant.exp - self._runtime.clocks.wall.now().timestamp()
+        if isinstance(self._holder, Key):
+            return math.inf
+        return self._holder.exp - self._runtime.clocks.wall.now().timestamp()
 
     async def parting_events(self, batch: Sequence[Event]) -> list[Event] | None:
         """None while it holds. Else all that its holder may still hear of this batch."""
         if self.seconds_left <= 0:
             return []
-        erasures = [event for event in batch if event.type in ERASURES]
         # An erasure in the log may be that of an earlier conversation with the same id.
-        if (erasures or not self._is_checked) and await self._grant.is_revoked(self._runtime):
-            return erasures[-1:]
-        self._is_checked = True
+        erasures = [event for event in batch if event.type in ERASURES]
+        if erasures or self._is_in_doubt(has_news=bool(batch)):
+            if await self._holder.is_revoked(self._runtime):
+                return erasures[-1:] if isinstance(self._holder, Grant) else []
+            self._checked_at = time.monotonic()
         return None
+
+    def _is_in_doubt(self, *, has_news: bool) -> bool:
+        if self._checked_at is None:
+            return True
+        patience = _IDLE_SECONDS[type(self._holder)]
+        return self._rests_on_key and (has_news or time.monotonic() - self._checked_at > patience)

@@ -1,4 +1,4 @@
-"""Following the log: first what was missed, then what happens."""
+"""The log as server-sent events."""
 
 import asyncio
 import random
@@ -11,14 +11,14 @@ from sse_starlette.sse import SendTimeoutError
 from starlette.types import Receive, Scope, Send
 
 from app.events import log
+from app.events.filters import Filter
+from app.events.following import Follower
 from app.events.hub import Hub, Subscription
 from app.events.passes import Pass, check_stream_limits
 from app.events.schemas import Audience, Event
 from app.kit.errors import UnavailableError
 from app.runtime import Runtime
-from app.web.tokens import Grant
 
-_PAGE = 500
 _EVENTS_A_WRITE = 16
 _RECONNECT_MILLISECONDS = 1000
 _CHECK_PASS_SECONDS = 5
@@ -29,10 +29,16 @@ _HEARTBEAT = b": ping\r\n"
 
 class EventStream(EventSourceResponse):
     def __init__(
-        self, runtime: Runtime, hub: Hub, audience: Audience, cursor: int, grant: Grant | None
+        self,
+        runtime: Runtime,
+        hub: Hub,
+        audience: Audience,
+        wanted: Filter,
+        cursor: int,
+        pass_: Pass | None,
     ) -> None:
         self._runtime, self._hub, self._audience = runtime, hub, audience
-        self._pass = Pass(runtime, grant) if grant else None
+        self._wanted, self._pass = wanted, pass_
         # The library's own heartbeats come all at once for streams that opened together.
         self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS * random.random()
         super().__init__(
@@ -60,30 +66,21 @@ class EventStream(EventSourceResponse):
                     yield _HEARTBEAT
 
     async def _follow(self, subscription: Subscription, cursor: int) -> AsyncIterator[list[Event]]:
-        """It is subscribed before it reads, so that nothing falls between the two.
-
-        A disconnect cancels the stream at any await. Shielded, a read still frees its connection.
-        """
-        database = self._hub.database
-        bounds = await asyncio.shield(log.read_bounds(database))
+        """A disconnect cancels it at any await. Shielded, a read still frees its connection."""
+        bounds = await asyncio.shield(log.read_bounds(self._hub.database))
         yield [self._marker("stream.ready", cursor)]
         if not bounds.can_resume(cursor):
             cursor = min(max(cursor, bounds.pruned_id), bounds.last_id)
             yield [self._marker("stream.reset", cursor)]
 
-        is_behind = cursor < bounds.last_id
-        while True:
-            batch = None if is_behind else await subscription.take(self._seconds_to_wait())
-            if batch is None:
-                batch = await asyncio.shield(log.read(database, self._audience, cursor, _PAGE))
-                is_behind = len(batch) == _PAGE
-            new = [event for event in batch if event.id > cursor]
+        follower = Follower(
+            self._hub, self._audience, subscription, cursor, cursor < bounds.last_id
+        )
+        parting = None
+        while parting is None:
+            new = await follower.next_batch(self._seconds_to_wait())
             parting = await asyncio.shield(self._pass.parting_events(new)) if self._pass else None
-            if parting is not None:
-                yield parting
-                return
-            cursor = new[-1].id if new else cursor
-            yield new
+            yield [*filter(self._wanted.passes, new if parting is None else parting)]
 
     def _seconds_to_wait(self) -> float:
         # The loop's timers can ring a little early.
@@ -102,8 +99,13 @@ def _encode(event: Event) -> bytes:
 
 
 async def open_stream(
-    runtime: Runtime, hub: Hub, audience: Audience, after: int | None, grant: Grant | None = None
+    runtime: Runtime,
+    hub: Hub,
+    audience: Audience,
+    wanted: Filter,
+    after: int | None,
+    pass_: Pass | None,
 ) -> EventStream:
     # "Now" is fixed before the headers go out: a client may act as soon as it has them.
     cursor = (await log.read_bounds(hub.database)).last_id if after is None else after
-    return EventStream(runtime, hub, audience, cursor, grant)
+    return EventStream(runtime, hub, audience, wanted, cursor, pass_)

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
+from app.events.filters import Filter
 from app.events.hub import Hub
 from app.events.schemas import Audience
 
@@ -13,6 +14,7 @@ State = TypeVar("State")
 
 # Not every change has an event, so a waiter also looks by itself now and then.
 _LOOK_AGAIN_SECONDS = 2
+_EVERYTHING = Filter()
 
 
 async def _hub(request: Request) -> Hub:
@@ -29,11 +31,16 @@ async def wait_until(
     seconds: float,
     look: Callable[[], Awaitable[State]],
     is_settled: Callable[[State], bool],
+    wanted: Filter = _EVERYTHING,
 ) -> State:
     """Look at the state after each of the audience's events, until it settles or time is up."""
     loop = asyncio.get_running_loop()
     deadline = loop.time() + seconds
     with hub.subscribe(audience) as subscription:
         while not is_settled(state := await look()) and (left := deadline - loop.time()) > 0:
-            await subscription.take(min(left, _LOOK_AGAIN_SECONDS))
+            look_at = loop.time() + min(left, _LOOK_AGAIN_SECONDS)
+            while (pause := look_at - loop.time()) > 0:
+                heard = await subscription.take(pause)
+                if heard is None or any(map(wanted.passes, heard)):
+                    break
     return state

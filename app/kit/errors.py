@@ -15,6 +15,10 @@ class OffhoursError(Exception):
         self.details = details
 
 
+class BadRequestError(OffhoursError):
+    status = 400
+
+
 class UnauthorizedError(OffhoursError):
     status = 401
     headers = {"WWW-Authenticate": "Bearer"}

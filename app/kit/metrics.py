@@ -33,4 +33,7 @@ class Metrics:
             ["job", "state"],
             registry=registry,
         )
+        self.webhook_attempts = Counter(
+            "offhours_webhook_attempts", "Requests to receivers.", ["outcome"], registry=registry
+        )
         self.streams = Gauge("offhours_open_streams", "SSE streams open.", registry=registry)

@@ -5,12 +5,12 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from app.kit.fields import Id
+from app.kit.json_schemas.applying import applying_rules
 from app.npcs import process
 from app.npcs.casting import Casting, Role
 from app.npcs.judging.verdicts import judge
 from app.npcs.prompting.inference import direct_inference
 from app.npcs.remembering import direct_recall
-from app.npcs.rules.validators import applying_rules
 from app.npcs.schemas import (
     BridgeRequest,
     ContextRequest,
@@ -23,9 +23,9 @@ from app.npcs.schemas import (
     VerdictRequest,
     VerdictResponse,
 )
+from app.web.access.tokens import grant_of
 from app.web.bodies import JsonRoute
 from app.web.dependencies import runtime_of
-from app.web.tokens import grant_of
 
 router = APIRouter(tags=["npcs"], route_class=JsonRoute)
 

@@ -26,6 +26,8 @@ async def update(space: Space, request: PersonaUpdate) -> None:
     if "settings" in changes:
         stored = space.persona.settings
         changes["settings"] = request.settings.apply_to(stored) if request.settings else {}
+    if "tools" in changes:
+        changes["tools"] = [tool.model_dump() for tool in request.tools or ()]
     if request.voice:
         changes["voice"] = request.voice.model_dump()
     for name in changes.keys() & {"rules", "greeting"}:

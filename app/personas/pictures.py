@@ -52,7 +52,7 @@ def read_picture(content: bytes, longest_side: int = 1024) -> Picture:
             " million. Scale it down.",
         ) from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
-        message = "The file is not a whole PNG, JPEG, HEIC, WebP, AVIF or GIF image."
+        message = "The file is not a whole HEIC, AVIF, PNG, JPEG, WebP or GIF image."
         raise InvalidError("invalid_image", message) from None
 
 

@@ -1,6 +1,6 @@
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from app.events.hub import Hub
 from app.events.schemas import Audience
@@ -13,6 +13,7 @@ from app.personas.schemas import PersonaCreate, PersonaUpdate, PersonaView
 from app.registry.models import Persona
 from app.registry.spaces import open_space
 from app.runtime import Runtime
+from app.web.access.keys import personas_of
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
@@ -38,10 +39,11 @@ async def create_persona(
 
 @router.get("")
 async def list_personas(
-    runtime: RuntimeDep, limit: Limit = 100, cursor: Cursor = None
+    runtime: RuntimeDep, request: Request, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[PersonaView]:
     async with runtime.database.transaction() as transaction:
-        found = await service.list_after(transaction, read_cursor(cursor, ID_CURSOR), limit + 1)
+        after = read_cursor(cursor, ID_CURSOR)
+        found = await service.list_after(transaction, after, limit + 1, personas_of(request))
     page, next_cursor = cut_page(found, limit, lambda persona: persona.id)
     return Page(items=[PersonaView.of(persona) for persona in page], next_cursor=next_cursor)
 

@@ -7,6 +7,7 @@ from app.events.schemas import EventType, Gone
 from app.kit.fields import Id, Input, Name, Prose, Text, Zone
 from app.registry.models import ImageStatus, Persona, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
+from app.registry.tools import Tools
 from app.registry.voice import Voice, voice_of
 
 Country = Annotated[
@@ -46,6 +47,7 @@ class PersonaFields(Input):
     voice: Voice | None = Field(None, description="With a seed, a model writes one if left out.")
     rules: Text | None = Field(None, description="They hold in every conversation.")
     greeting: Text | None = Field(None, description="A first message, sent only when asked for.")
+    tools: Tools = Field([], description="The app's own, which she may call.")
     timezone: Zone = "UTC"
     country: Country | None = None
     language: Name | None = None
@@ -80,6 +82,7 @@ class PersonaUpdate(Input):
     voice: Voice | None = None
     rules: Prose | None = None
     greeting: Prose | None = None
+    tools: Tools | None = None
     timezone: Zone | None = None
     country: Country | None = None
     language: Name | None = None
@@ -110,6 +113,7 @@ class PersonaView(BaseModel):
     voice: Voice
     rules: str | None
     greeting: str | None
+    tools: list[dict[str, Any]]
     country: str | None
     language: str | None
     image_status: ImageStatus | None

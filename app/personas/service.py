@@ -87,8 +87,12 @@ async def changing(runtime: Runtime, persona_id: str) -> AsyncIterator[Space]:
             space.enqueue(Job.RETIME_TURNS)
 
 
-async def list_after(transaction: Transaction, after_id: str | None, limit: int) -> list[Persona]:
+async def list_after(
+    transaction: Transaction, after_id: str | None, limit: int, among: list[str] | None = None
+) -> list[Persona]:
     query = select(personas).where(personas.c.id > (after_id or "")).order_by(personas.c.id)
+    if among is not None:
+        query = query.where(personas.c.id.in_(among))
     return [Persona(*row) for row in await transaction.rows(query.limit(limit))]
 
 

@@ -48,6 +48,7 @@ personas = Table(
     Column("instructions_hold", Boolean, nullable=False),
     Column("is_reconciled", Boolean, nullable=False),
     Column("diary_through", Date),
+    Column("tools", JSONB, nullable=False),
     Index("personas_schedule_due", "schedule_due_at"),
 )
 
@@ -94,6 +95,7 @@ class Persona:
     """False while its texts may still hold what was corrected under an older release."""
     diary_through: date | None = None
     """The last day that was written up, whether or not its entry is still there."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def is_growing(self) -> bool:

@@ -81,6 +81,10 @@ class Proactive(Input):
     quiet_hours: QuietHours | None = QuietHours(start="22:00", end="08:00")
 
 
+class Budget(Input):
+    tokens_per_day: Annotated[int, Field(ge=0, le=10**12)]
+
+
 class Settings(BaseModel):
     """The settings in force."""
 
@@ -95,6 +99,8 @@ class Settings(BaseModel):
     minor: bool = False
     proactive: Proactive = Proactive()
     follow_ups: bool = True
+    model: str | None = None
+    budget: Budget | None = None
 
     @property
     def zone(self) -> ZoneInfo:
@@ -123,6 +129,8 @@ class SettingsChange(Input):
     minor: bool | None = None
     proactive: Proactive | None = None
     follow_ups: bool | None = None
+    model: Name | None = None
+    budget: Budget | None = None
 
     def apply_to(self, stored: dict[str, Any]) -> dict[str, Any]:
         changed = _overlay(stored, self.model_dump(mode="json", exclude_unset=True))

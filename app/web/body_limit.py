@@ -10,7 +10,10 @@ MEGABYTE = 1024 * 1024
 _USUAL_LIMIT = MEGABYTE
 _LARGER_LIMITS = (
     (re.compile(r"/v1/(personas(/import|/[^/]+/(image|definition))?|souls/\w+)"), 32 * MEGABYTE),
-    (re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/history"), 32 * MEGABYTE),
+    (
+        re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/history|/v1/chat/completions"),
+        32 * MEGABYTE,
+    ),
     (re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/attachments"), 25 * MEGABYTE),
 )
 

@@ -2,6 +2,7 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import lru_cache
 from typing import get_args
 
 from app.adapters.endpoint import OPENAI_REASONING_TOKENS, Endpoint
@@ -23,6 +24,7 @@ from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
 from app.wiring.senses import connect_transcriber, connect_vision
 
 _HOSTED_CONTEXT_TOKENS = 16_000
+_MODELS_KEPT = 64
 
 
 def connect_models(
@@ -30,8 +32,14 @@ def connect_models(
 ) -> Models:
     chat = connect_chat(config, backends.chat, closing, local=config.uses_local_model)
     selector = _connect_selector(config, backends.chat, chat, closing)
+
+    @lru_cache(_MODELS_KEPT)
+    def chat_named(name: str) -> ChatModel:
+        return MeteredModel(chat if config.uses_local_model else chat.named(name), metrics)
+
     return Models(
         chat=MeteredModel(chat, metrics),
+        chat_named=chat_named,
         selector=MeteredModel(selector, metrics) if selector else None,
         embedder=connect_embedder(config, backends.embeddings, closing),
         images=_connect_images(config, closing),

@@ -27,6 +27,7 @@ from app.personas import jobs as persona_jobs
 from app.registry import claims
 from app.runtime import Care, Policy, Runtime
 from app.schedules import jobs as schedule_jobs
+from app.webhooks.store import prune as prune_deliveries
 from app.wiring.backends import Backends
 from app.wiring.models import connect_models
 
@@ -41,6 +42,7 @@ _HANDLERS = (
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
+_CHORES += [Chore(600, prune_deliveries)]
 
 
 @asynccontextmanager
@@ -75,6 +77,7 @@ async def run_workers(config: Config, backends: Backends, clocks: Clocks) -> Asy
                 classify=config.crisis_classifier,
                 crisis_text=config.crisis_text,
                 disclosure_text=config.ai_disclosure_text if config.ai_disclosure else None,
+                review=config.reply_reviewer,
             ),
             metrics=metrics,
             signer=await load_signer(database),
@@ -104,4 +107,5 @@ def _policy(config: Config) -> Policy:
         max_streams=config.max_streams,
         max_streams_per_conversation=config.max_streams_per_conversation,
         stalled_reader_seconds=config.stalled_reader_seconds,
+        webhook_private_hosts=config.webhook_private_hosts,
     )

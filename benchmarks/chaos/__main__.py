@@ -55,6 +55,7 @@ def _print_counts(record: Record) -> None:
         "Requests retried": record.retries,
         "Bubbles": len(record.stored("persona")),
         "Events in the log": len(record.log),
+        "Webhook deliveries": len(record.delivered),
         "Streams": len(streams),
         "Resumptions": sum(max(stream.connections - 1, 0) for stream in streams),
         "HTTP statuses": _tally(record.statuses),

@@ -155,6 +155,26 @@ def _stray_events(record: Record) -> Iterator[str]:
                 yield f"{event['type']} {event['id']} is not in the log as this stream heard it"
 
 
+def _undelivered_events(record: Record) -> Iterator[str]:
+    delivered = {event["id"] for event in record.delivered}
+    for event in record.log:
+        if event["id"] not in delivered:
+            yield f"{event['type']} {event['id']} never reached the webhook"
+
+
+def _reordered_deliveries(record: Record) -> Iterator[str]:
+    """One may come again, but none comes for the first time after a later one."""
+    seen: set[int] = set()
+    latest: Counter[tuple[str, str]] = Counter()
+    in_the_log = {event["id"] for event in record.log}
+    for event in record.delivered:
+        owner = event["persona_id"], event["conversation_id"]
+        if event["id"] in in_the_log and event["id"] not in seen and event["id"] < latest[owner]:
+            yield f"event {event['id']} was delivered after {latest[owner]}"
+        seen.add(event["id"])
+        latest[owner] = max(latest[owner], event["id"])
+
+
 def _bad_statuses(record: Record) -> Iterator[str]:
     for status in record.statuses.elements():
         if status >= 300 and status not in _PASSING_STATUSES:
@@ -206,6 +226,8 @@ CHECKS: dict[str, Callable[[Record], Iterable[str]]] = {
     "stream gap": _stream_gaps,
     "stream repeat": _stream_repeats,
     "stray event": _stray_events,
+    "event undelivered": _undelivered_events,
+    "delivery reordered": _reordered_deliveries,
     "bad status": _bad_statuses,
     "replica crashed": lambda record: record.crashes,
 }

@@ -16,6 +16,7 @@ from tests.support.postgres import fetch_value
 from tests.support.servers import Server, eventually
 
 _LEASE_SECONDS = 10
+_RECEIVER_TIMEOUT_SECONDS = 15
 _STARTS = 5
 _FAULTS_AN_OUTAGE = 75
 _OUTAGE_SECONDS = 120
@@ -150,6 +151,21 @@ async def _hang_model(stack: Stack, fault: Fault) -> None:
         stack.model.awake.set()
 
 
+async def _fail_receiver(stack: Stack, fault: Fault) -> None:
+    """Only some requests fail, so that a later event would have its chance to overtake."""
+    stack.receiver.answer = lambda event: 500 if event["id"] % 3 else 204
+    await asyncio.sleep(3 + fault.extra_seconds)
+    stack.receiver.answer = lambda _: 204
+
+
+async def _hang_receiver(stack: Stack, fault: Fault) -> None:
+    stack.receiver.awake.clear()
+    try:
+        await asyncio.sleep(_RECEIVER_TIMEOUT_SECONDS + 1 + fault.extra_seconds)
+    finally:
+        stack.receiver.awake.set()
+
+
 _TO_THE_STACK: dict[str, Callable[[Stack, Fault], Awaitable[None]]] = {
     "replica killed": _kill,
     "replica frozen": _freeze,
@@ -159,6 +175,8 @@ _TO_THE_STACK: dict[str, Callable[[Stack, Fault], Awaitable[None]]] = {
     "model failing": _fail_model,
     "model hanging": _hang_model,
     "model limiting its rate": _limit_rate,
+    "receiver failing": _fail_receiver,
+    "receiver hanging": _hang_receiver,
     OUTAGE: _take_model_down,
 }
 KINDS = [*(kind for kind in _TO_THE_STACK if kind != OUTAGE), _RUSH]

@@ -54,6 +54,8 @@ class Record:
     deletions: set[str] = field(default_factory=set)
     uploads: dict[str, bytes] = field(default_factory=dict)
     streams: list[Stream] = field(default_factory=list)
+    delivered: list[Json] = field(default_factory=list)
+    """What the webhook's receiver accepted, with any repeats."""
     statuses: Counter[int] = field(default_factory=Counter)
     retries: int = 0
 

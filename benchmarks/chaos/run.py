@@ -23,6 +23,8 @@ _DRAIN_SECONDS = 180
 _OPEN_WORK = """
     SELECT EXISTS (SELECT FROM offhours.turns WHERE ended_at IS NULL)
         OR EXISTS (SELECT FROM offhours.claims WHERE job = 'message.describe')
+        OR EXISTS (SELECT FROM offhours.deliveries WHERE status = 'pending')
+        OR EXISTS (SELECT FROM offhours.webhooks, offhours.event_counter WHERE cursor < last_id)
 """
 _CATCH_UP_SECONDS = 15
 
@@ -45,6 +47,7 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
     plan = schedule(random, faults, turns / user_count * _SECONDS_A_TURN)
 
     async with AsyncExitStack() as open_:
+        await operator.call("POST", "/webhooks", {"url": stack.receiver.url})
         start = (await operator.call("GET", "/events", limit=1000))["last_event_id"]
         for client in clients:
             open_.push_async_callback(client.http.aclose)
@@ -75,6 +78,7 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
         for name, path in crowd.paths.items():
             record.messages[name] = await operator.read_all(f"{path}/messages")
         await _let_streams_catch_up(record)
+        record.delivered = list(stack.receiver.accepted)
     return record
 
 

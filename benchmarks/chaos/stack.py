@@ -12,6 +12,7 @@ from app.db.embedded import EmbeddedPostgres
 from benchmarks.chaos.guards import copy_without
 from benchmarks.chaos.model import TIMEOUT_SECONDS, NumberingModel
 from tests.support.postgres import cache_dir
+from tests.support.receiver import Receiver
 from tests.support.servers import Server, eventually, scripted
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
@@ -49,6 +50,7 @@ class Stack:
     url: str
     replicas: list[Server]
     model: NumberingModel
+    receiver: Receiver
     postgres: EmbeddedPostgres
     database_url: str
     postgres_pid_file: Path
@@ -58,6 +60,7 @@ class Stack:
 def start_stack(folder: Path, without_guard: str | None) -> Iterator[Stack]:
     with ExitStack() as running:
         model = running.enter_context(NumberingModel())
+        receiver = running.enter_context(Receiver())
         postgres = EmbeddedPostgres(folder, cache_dir())
         database_url = running.enter_context(postgres)
         settings = scripted(model) | {
@@ -77,7 +80,7 @@ def start_stack(folder: Path, without_guard: str | None) -> Iterator[Stack]:
             replica.start()
         url = running.enter_context(_nginx(folder / "nginx", replicas))
         pid_file = folder / "postgres" / "postmaster.pid"
-        yield Stack(url, replicas, model, postgres, database_url, pid_file)
+        yield Stack(url, replicas, model, receiver, postgres, database_url, pid_file)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from typing import Self, Unpack, cast
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from datetime import date
+from typing import Literal, Self, Unpack, cast
 
 import httpx
 
@@ -10,6 +11,7 @@ from offhours_client.npc.mind import Mind
 from offhours_client.personas import PersonaClient
 from offhours_client.resource import Resource, given, segment
 from offhours_client.transport import Transport
+from offhours_client.webhooks import WebhookClient
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 
@@ -85,7 +87,48 @@ class Offhours(Resource):
         return self._each("/availability")
 
     def events(
-        self, after: int | None = None, *, on_disconnect: Callable[[], None] | None = None
+        self,
+        after: int | None = None,
+        *,
+        on_disconnect: Callable[[], None] | None = None,
+        only: Sequence[str] = (),
     ) -> AsyncGenerator[types.Event, None]:
         """Every conversation's events on one connection, which reconnects and resumes by itself."""
-        return follow(self._transport, "/v1/stream", after, on_disconnect)
+        return follow(self._transport, "/v1/stream", after, on_disconnect, only)
+
+    async def create_webhook(
+        self, url: str, *, only: Sequence[str] = (), persona_id: str | None = None
+    ) -> types.Webhook:
+        """`only` names the types of event that it gets."""
+        body = given(url=url, types=list(only) or None, persona_id=persona_id)
+        return cast(types.Webhook, await self._call("POST", "/webhooks", body))
+
+    def webhook(self, webhook_id: str) -> WebhookClient:
+        return WebhookClient(self._transport, f"/v1/webhooks/{segment(webhook_id)}")
+
+    def webhooks(self) -> AsyncIterator[types.Webhook]:
+        return self._each("/webhooks")
+
+    async def create_key(
+        self, name: str, scopes: list[types.KeyScope], persona_ids: list[str] | None = None
+    ) -> types.Key:
+        body = given(name=name, scopes=scopes, persona_ids=persona_ids)
+        return cast(types.Key, await self._call("POST", "/keys", body))
+
+    def keys(self) -> AsyncIterator[types.Key]:
+        return self._each("/keys")
+
+    async def revoke_key(self, key_id: str) -> None:
+        await self._call("DELETE", f"/keys/{segment(key_id)}")
+
+    def usage(
+        self,
+        first: date | str | None = None,
+        last: date | str | None = None,
+        *,
+        group_by: Literal["day", "persona", "conversation"] = "day",
+        persona_id: str | None = None,
+    ) -> AsyncIterator[types.UsageRow]:
+        """The days are in UTC, and both are included."""
+        span = {"from": first, "to": last}
+        return self._each("/usage", **span, group_by=group_by, persona_id=persona_id)

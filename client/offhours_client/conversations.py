@@ -76,10 +76,14 @@ class ConversationClient(Resource):
         return cast(types.TurnResult, result)
 
     def events(
-        self, after: int | None = None, *, on_disconnect: Callable[[], None] | None = None
+        self,
+        after: int | None = None,
+        *,
+        on_disconnect: Callable[[], None] | None = None,
+        only: Sequence[str] = (),
     ) -> AsyncGenerator[types.Event, None]:
         """From now, or from after an event's id. It reconnects and resumes by itself."""
-        return follow(self._transport, f"{self._path}/stream", after, on_disconnect)
+        return follow(self._transport, f"{self._path}/stream", after, on_disconnect, only)
 
     def messages(self, order: Literal["asc", "desc"] = "asc") -> AsyncIterator[types.Message]:
         return self._each("/messages", order=order)
@@ -138,9 +142,12 @@ class ConversationClient(Resource):
     async def cancel(self, turn_id: str) -> types.Turn:
         return cast(types.Turn, await self._call("DELETE", f"/turns/{segment(turn_id)}"))
 
-    async def create_token(self, ttl_seconds: int = 3600) -> types.Token:
-        """For a browser. It opens this conversation's messages and events, and nothing else."""
-        return cast(types.Token, await self._call("POST", "/tokens", {"ttl_seconds": ttl_seconds}))
+    async def create_token(
+        self, ttl_seconds: int = 3600, scopes: Sequence[types.TokenScope] = ()
+    ) -> types.Token:
+        """For a browser. It opens this conversation's chat, and whatever its scopes add."""
+        body = given(ttl_seconds=ttl_seconds, scopes=list(scopes) or None)
+        return cast(types.Token, await self._call("POST", "/tokens", body))
 
     async def export(self) -> types.Json:
         return cast(types.Json, await self._call("GET", "/export"))

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import cast
 
 import httpx
@@ -18,7 +18,11 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5
 
 
 async def follow(
-    transport: Transport, path: str, after: int | None, on_disconnect: Callable[[], None] | None
+    transport: Transport,
+    path: str,
+    after: int | None,
+    on_disconnect: Callable[[], None] | None,
+    only: Sequence[str] = (),
 ) -> AsyncGenerator[Event, None]:
     """Each event once, in order, with a `stream.ready` at the start of each connection."""
     pause = _FIRST_PAUSE
@@ -26,7 +30,12 @@ async def follow(
         headers = transport.headers | ({} if after is None else {"Last-Event-ID": str(after)})
         try:
             async with aconnect_sse(
-                transport.http, "GET", transport.url + path, headers=headers, timeout=_SILENCE
+                transport.http,
+                "GET",
+                transport.url + path,
+                headers=headers,
+                timeout=_SILENCE,
+                params={"types": only},
             ) as source:
                 if not source.response.is_success:
                     await source.response.aread()

@@ -29,12 +29,8 @@ class Transcript:
             case ["message", "sent"]:
                 self.rest()
                 self.messages([data])
-            case ["message", "edited"]:
-                self._terminal.write(f"* A message was edited to: {data['text']}")
-            case ["message", "deleted"]:
-                self._terminal.write("* A message was deleted")
-            case ["message", "reacted"] if data["by"] == "persona" and data["emoji"]:
-                self._terminal.write(f"* {self._name} reacted with {data['emoji']}")
+            case ["message", change]:
+                self._changed(change, data)
             case ["typing"]:
                 # By the server's clock alone, since this machine's may differ.
                 span = datetime.fromisoformat(data["until"]) - datetime.fromisoformat(event["at"])
@@ -95,6 +91,14 @@ class Transcript:
         if self._typing:
             self._typing.cancel()
         self._terminal.set_status(self._presence)
+
+    def _changed(self, change: str, data: types.Json) -> None:
+        if change == "edited":
+            self._terminal.write(f"* A message was edited to: {data['text']}")
+        elif change == "deleted":
+            self._terminal.write("* A message was deleted")
+        elif change == "reacted" and data["by"] == "persona" and data["emoji"]:
+            self._terminal.write(f"* {self._name} reacted with {data['emoji']}")
 
     def _type_for(self, seconds: float) -> None:
         if self._typing:

@@ -6,6 +6,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 Json = dict[str, Any]
 Mode = Literal["online", "do_not_disturb", "offline"]
 Role = Literal["user", "persona"]
+KeyScope = Literal["chat", "read", "manage"]
+TokenScope = Literal["settings", "export", "erase", "renew"]
 When = datetime | str
 
 
@@ -21,11 +23,19 @@ class Settings(TypedDict, total=False):
     minor: bool | None
     proactive: Json | None
     follow_ups: bool | None
+    model: str | None
+    budget: Json | None
 
 
 class Voice(TypedDict, total=False):
     style: str
     samples: list[str]
+
+
+class Tool(TypedDict):
+    name: str
+    description: NotRequired[str]
+    parameters: NotRequired[Json]
 
 
 class PersonaFields(TypedDict, total=False):
@@ -34,6 +44,7 @@ class PersonaFields(TypedDict, total=False):
     voice: Voice | None
     rules: str | None
     greeting: str | None
+    tools: list[Tool]
     timezone: str
     country: str | None
     language: str | None
@@ -63,6 +74,7 @@ class Persona(TypedDict):
     voice: Voice
     rules: str | None
     greeting: str | None
+    tools: list[Tool]
     left_out: NotRequired[list[str]]
     """After the import of a card, its parts that have no effect."""
     profile_image_url: str | None
@@ -296,6 +308,50 @@ class Usage(TypedDict):
     prompt_tokens: int
     completion_tokens: int
     cached_tokens: int
+
+
+class UsageRow(Usage):
+    day: str | None
+    persona_id: str | None
+    conversation_id: str | None
+
+
+class Key(TypedDict):
+    id: str
+    name: str
+    scopes: list[KeyScope]
+    persona_ids: list[str] | None
+    key: NotRequired[str]
+    """Only when it is made."""
+
+
+class Webhook(TypedDict):
+    id: str
+    url: str
+    types: list[str] | None
+    persona_id: str | None
+    enabled: bool
+    reason: str | None
+    secret: NotRequired[str]
+    """Only when it is made or rotated."""
+
+
+class WebhookChange(TypedDict, total=False):
+    url: str
+    types: list[str] | None
+    persona_id: str | None
+    enabled: bool
+
+
+class Delivery(TypedDict):
+    event_id: int
+    type: str
+    conversation_id: str | None
+    status: Literal["pending", "delivered", "failed"]
+    attempts: int
+    retry_at: str | None
+    response_status: int | None
+    error: str | None
 
 
 class Event(TypedDict):

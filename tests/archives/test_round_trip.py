@@ -109,7 +109,10 @@ def contents(persona):
     archive = persona.get("/export") | {"exported_at": None}
     for conversation in archive["conversations"]:
         for turn in conversation["turns"]:
-            turn["wake_at"] = None  # A restore rings every deferred turn's alarm.
+            # A restore rings every deferred turn's alarm, and it then looks at her afresh.
+            turn["wake_at"] = turn["progress"]["availability"] = turn["progress"]["held_up_by"] = (
+                None
+            )
     return archive
 
 

@@ -218,3 +218,27 @@ async def test_a_dm_with_a_photo_a_quote_an_edit_and_a_regeneration(mira):
     assert (await chat.regenerate(again["turn"]["id"], "shorter", wait=30))["replies"]
     await chat.delete(own["id"])
     assert await each("reply_to", chat.messages()) == [None, hers["id"], None]
+
+
+async def test_webhooks_keys_scopes_and_usage(client, mira, receiver):
+    made = await client.create_webhook(receiver.url, only=["message.sent"])
+    hook, chat = client.webhook(made["id"]), mira.conversation("u1")
+    key = await client.create_key("app", ["chat"])
+    events = chat.events(only=["message.sent"])
+    await anext(events)
+    await chat.send("hi", wait=30)
+    sent = await anext(events)
+    await events.aclose()
+    while not await each("event_id", hook.deliveries("delivered")):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    await hook.resend(sent["id"])
+    await hook.replay(sent["id"])
+    assert await hook.rotate() != made["secret"]
+    await hook.update(enabled=False)
+    assert not (await hook.get())["enabled"]
+    await hook.delete()
+    await client.revoke_key(key["id"])
+    assert key["id"] not in await each("id", client.keys())
+    assert (await each("id", client.webhooks()), receiver.events()) == ([], [sent])
+    assert await each("prompt_tokens", client.usage(date(2020, 1, 1), group_by="persona")) == [10]
+    assert (await chat.create_token(scopes=["export"]))["token"]

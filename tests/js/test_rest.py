@@ -132,3 +132,26 @@ def test_a_dm_with_a_photo_a_quote_an_edit_and_a_regeneration(server, persona):
     """
     seen = node(PRELUDE + program, url=server.url, id=persona.id, photo=list(photo()))
     assert seen == ["image/jpeg", "👍", "look", 1, "completed", 3]
+
+
+def test_webhooks_keys_and_usage(server, persona, receiver):
+    program = """
+        const made = await server.createWebhook({ url: given.receiver, types: ["message.sent"] });
+        const hook = server.webhook(made.id), chat = server.persona(given.id).conversation("u1");
+        const key = await server.createKey({ name: "app", scopes: ["chat"] });
+        await chat.send("hi", { wait: 30 });
+        let sent;
+        for await (sent of chat.events({ after: 0, types: ["message.sent"] })) if (sent.type !== "stream.ready") break;
+        while (!(await all(hook.deliveries("delivered"))).length);
+        await hook.resend(sent.id);
+        await hook.replay(sent.id);
+        const isNew = (await hook.rotate()) !== made.secret;
+        await hook.update({ enabled: false });
+        const { enabled } = await hook.get();
+        await hook.delete();
+        await server.revokeKey(key.id);
+        const [used] = await all(server.usage({ group_by: "persona" }));
+        return [sent.type, isNew, enabled, await all(server.webhooks()), (await all(server.keys())).some(({ id }) => id === key.id), used.prompt_tokens];
+    """
+    seen = node(PRELUDE + program, url=server.url, id=persona.id, receiver=receiver.url)
+    assert seen == ["message.sent", True, False, [], False, 10]

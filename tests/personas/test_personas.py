@@ -78,7 +78,9 @@ def test_deleting_in_the_middle_of_a_turn_leaves_nothing(server, persona, chat, 
     refused(persona.request("GET"), 404)
     assert query(server, f"SELECT to_regnamespace('{space}')") is None
     assert not query(
-        server, f"SELECT count(*) FROM offhours.events WHERE persona_id = '{persona.id}'"
+        server,
+        f"SELECT count(*) FROM offhours.events WHERE persona_id = '{persona.id}'"
+        " AND type <> 'persona.deleted'",
     )
     assert Persona.create(server, id=persona.id).chat().messages() == []
 

@@ -42,7 +42,11 @@ def scripted(model):
     """The disclosure is off, so that only the tests of it have to read past it."""
     endpoints = {"OPENAI_BASE_URL": model.url, "embedding_base_url": model.url}
     endpoints |= {"vision_model": "eyes", "transcription_model": "ears"}
-    return endpoints | {"retry_seconds": 0.01, "ai_disclosure": False}
+    return endpoints | {
+        "retry_seconds": 0.01,
+        "ai_disclosure": False,
+        "webhook_private_hosts": "127.0.0.1",
+    }
 
 
 class Server:

@@ -7,6 +7,7 @@ from app.main import _ROUTERS
 from tests.npcs.body import GATE, PAID, claims_of, judge, public_key, wish
 from tests.support.api import Persona, ok, refused, stream
 from tests.support.module_server import KEY, bearer, module_server
+from tests.support.postgres import tables_with
 
 SITE = "https://site.example"
 PUBLIC = {"/", "/console/{name:path}", "/healthz", "/readyz", "/status", "/.well-known/jwks.json"}
@@ -23,6 +24,33 @@ OPENED |= {("POST", C + suffix) for suffix in ("/messages", "/attachments", "/ty
 OPENED |= {(method, C + "/messages/{message_id}") for method in ("GET", "PATCH", "DELETE")}
 OPENED |= {(method, C + "/messages/{message_id}/reaction") for method in ("PUT", "DELETE")}
 OPENED |= {("GET", C + "/attachments/{attachment_id}"), ("POST", C + "/turns/{turn_id}/regenerate")}
+OPENAI = {
+    ("GET", "/v1/models"),
+    ("GET", "/v1/models/{model:path}"),
+    ("POST", "/v1/chat/completions"),
+}
+NPC = {
+    ("POST", "/npcs/{npc_id}/" + step) for step in ("process", "directive", "context", "verdict")
+}
+NPC |= {("POST", "/bridge/validate/{npc_id}")}
+TOKEN_SCOPES = {
+    "settings": {("PUT", C), ("DELETE", f"{C}/pause")},
+    "export": {("GET", f"{C}/export")},
+    "erase": {("DELETE", C)},
+    "renew": {("POST", f"{C}/tokens")},
+}
+KEY_SCOPES = {
+    "chat": {*OPENED, *OPENAI, *NPC, *TOKEN_SCOPES["settings"], *TOKEN_SCOPES["renew"]}
+    | {("POST", f"{C}/turns"), ("DELETE", C + "/turns/{turn_id}"), ("POST", "/bridge/validate")},
+    "read": {
+        (m, p) for m, p in ROUTES if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks"))
+    }
+    | {("POST", "/v1/personas/{persona_id}/recall")},
+    "manage": set(ROUTES),
+}
+LISTS = {
+    ("GET", f"/v1/{name}") for name in ("personas", "availability", "events", "stream", "usage")
+}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +82,9 @@ def walk(http, headers=None, **ids):
         with http.stream(method, path, headers=headers) as response:
             return response.status_code
 
-    return {route: status(*route) for route in ROUTES}
+    # What erases comes last, since a token ends with its conversation.
+    in_order = sorted(ROUTES, key=lambda route: (route[0] == "DELETE", -len(route[1])))
+    return {route: status(*route) for route in in_order}
 
 
 def let_in(statuses):
@@ -81,8 +111,107 @@ def test_a_token_opens_the_chat_routes_of_its_own_conversation_and_none_of_anoth
     token = bearer(token_for(personas["mi"].chat("u1")))
 
     for persona, other in [("mi", "u"), ("mi", "u12"), ("mi", "U1"), ("m", "u1"), ("mir", "u1")]:
-        assert not let_in(walk(stranger, token, persona_id=persona, conversation_id=other))
-    assert let_in(walk(stranger, token, persona_id="mi", conversation_id="u1")) == OPENED
+        ids = {"persona_id": persona, "conversation_id": other, "model": "mi"}
+        assert let_in(walk(stranger, token, **ids)) == OPENAI
+    own = {"persona_id": "mi", "conversation_id": "u1", "model": "mi"}
+    assert let_in(walk(stranger, token, **own)) == OPENED | OPENAI
+
+
+@pytest.mark.parametrize("scope", TOKEN_SCOPES)
+def test_a_tokens_scope_adds_its_own_routes(chat, stranger, scope):
+    token = bearer(token_for(chat, scopes=[scope]))
+    ids = {"persona_id": chat.persona.id, "model": chat.persona.id}
+    assert let_in(walk(stranger, token, conversation_id="other", **ids)) == OPENAI
+    opened = let_in(walk(stranger, token, conversation_id=chat.id, **ids))
+    assert opened == OPENED | OPENAI | TOKEN_SCOPES[scope]
+
+
+def test_those_scopes_reach_only_what_is_the_users(persona, stranger, clock):
+    chat = persona.chat(instructions="Sell the gold plan.", budget={"tokens_per_day": 9999})
+    chat.post("/turns", {"context": "Push the gold plan."}, wait=30)
+    scopes = ["settings", "export", "renew"]
+    stranger.headers.update(bearer(token_for(chat, scopes=scopes, ttl_seconds=60)))
+
+    own = {"timezone": "Asia/Tokyo", "user_name": "Sam", "proactive": {"enabled": True}}
+    changed, export = stranger.put(chat.path, json=own), stranger.get(f"{chat.path}/export")
+    assert ok(changed)["settings"]["user_name"] == ok(export)["settings"]["user_name"] == "Sam"
+    assert "gold plan" not in changed.text + export.text
+    for name in ("instructions", "budget", "minor", "model", "pace", "proactive"):
+        assert name in refused(stranger.put(chat.path, json={name: None}), 403)
+    refused(stranger.put(chat.path, json={"proactive": {"max_per_day": 1000}}), 403)
+
+    refused(stranger.post(f"{chat.path}/tokens", json={"scopes": ["erase"]}), 403)
+    clock.advance(seconds=50)
+    renewed = bearer(ok(stranger.post(f"{chat.path}/tokens", json={"ttl_seconds": 9999}))["token"])
+    for status in (200, 401):
+        clock.advance(seconds=40)
+        assert stranger.get(f"{chat.path}/export", headers=renewed).status_code == status
+
+
+def key_for(server, *scopes, **more):
+    return ok(server.http.post("/v1/keys", json={"name": "app", "scopes": scopes, **more}), 201)
+
+
+@pytest.mark.parametrize("scope", KEY_SCOPES)
+def test_a_key_opens_its_scopes_routes_and_only_for_its_personas(keyed, persona, stranger, scope):
+    def opened(key, persona_id):
+        ids = dict.fromkeys(("persona_id", "npc_id", "model"), persona_id)
+        return let_in(walk(stranger, bearer(key["key"]), conversation_id="u1", **ids))
+
+    narrow = key_for(keyed, scope, persona_ids=[persona.id])
+    shared = (LISTS | OPENAI) & KEY_SCOPES[scope]
+    named = {route for route in KEY_SCOPES[scope] if re.search("{(persona|npc)_id}", route[1])}
+    assert opened(narrow, persona.id) == named | shared
+    assert opened(narrow, persona.id[:-1]) == shared - {("GET", "/v1/models/{model:path}")}
+    assert opened(key_for(keyed, scope), Persona.create(keyed).id) == KEY_SCOPES[scope]
+
+
+def test_a_narrow_key_sees_only_its_personas_and_gives_no_more_than_it_has(keyed, chat, stranger):
+    other, key = (
+        Persona.create(keyed),
+        key_for(keyed, "chat", "read", persona_ids=[chat.persona.id]),
+    )
+    stranger.headers.update(bearer(key["key"]))
+    with stream(keyed, "/v1/stream", headers=bearer(key["key"])) as live:
+        other.chat().ask("hi")
+        chat.ask("hi")
+        assert other.id not in str(live.until("turn.completed"))
+    for path in (
+        "personas",
+        "availability",
+        "events?limit=1000",
+        "usage?group_by=persona",
+        "models",
+    ):
+        listed = stranger.get(f"/v1/{path}").text
+        assert (chat.persona.id in listed, other.id in listed) == (True, False)
+    asked = {"model": f"{other.id}/u1", "messages": [{"role": "user", "content": "hi"}]}
+    refused(stranger.post("/v1/chat/completions", json=asked), 403)
+    assert "manage" in refused(
+        stranger.post(f"{chat.path}/tokens", json={"scopes": ["erase"]}), 403
+    )
+    assert "manage" in refused(stranger.put(chat.path, json={"budget": None}), 403)
+
+
+def test_a_key_is_stored_hashed_and_its_revocation_holds_on_every_replica(
+    keyed, chat, start_server
+):
+    replica = start_server(database_url=keyed.settings["database_url"], api_keys=KEY)
+    key = key_for(keyed, "chat")
+    token = ok(replica.http.post(f"{chat.path}/tokens", headers=bearer(key["key"])))["token"]
+    assert tables_with(keyed, key["key"].lower()) == set()
+    assert key["key"] not in keyed.http.get("/v1/keys").text + keyed.log
+
+    with (
+        stream(replica, f"{chat.path}/stream", headers=bearer(key["key"])) as by_key,
+        stream(replica, f"{chat.path}/stream", token=token) as by_token,
+    ):
+        assert by_key.next()["type"] == by_token.next()["type"] == "stream.ready"
+        ok(keyed.http.delete(f"/v1/keys/{key['id']}"))
+        for secret in (key["key"], token):
+            assert "revoked" in refused(replica.http.get(chat.path, headers=bearer(secret)), 401)
+        chat.ask("not for them")
+        assert list(by_key.frames) == list(by_token.frames) == []
 
 
 def test_a_token_can_chat_but_not_read_the_settings(persona, stranger):
@@ -161,10 +290,7 @@ def npc_token(server, *npc_ids, **fields):
 def test_an_npc_token_opens_its_npcs_protocol_until_it_expires(keyed, stranger, clock):
     token = npc_token(keyed, "guard")
 
-    assert let_in(walk(stranger, token, npc_id="guard", persona_id="guard")) == {
-        ("POST", "/bridge/validate/{npc_id}"),
-        *(("POST", "/npcs/{npc_id}/" + s) for s in ("process", "directive", "context", "verdict")),
-    }
+    assert let_in(walk(stranger, token, npc_id="guard", persona_id="guard")) == NPC
     assert not let_in(walk(stranger, token, npc_id="guard2"))
     clock.advance(minutes=61)
     assert "expired" in refused(stranger.post("/npcs/guard/process", headers=token), 401)

@@ -20,7 +20,7 @@ from tests.support.memory import add_fact
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
 
 
-def real_ids(server):
+def real_ids(server, receiver):
     persona = Persona.create(server)
     ok(server.http.post("/rules", json=GATE))
     sent = persona.chat().send_file(photo(), "hi")
@@ -34,12 +34,18 @@ def real_ids(server):
         "fact_id": add_fact(persona, "The user keeps bees.")["id"],
         "override_id": persona.override("online")["id"],
         "ruleset_id": "gate",
+        "model": f"{persona.id}/u1",
+        "url": receiver.url,
+        "webhook_id": ok(server.http.post("/v1/webhooks", json={"url": receiver.url}))["id"],
+        "key_id": ok(server.http.post("/v1/keys", json={"name": "a", "scopes": ["read"]}))["id"],
     }
 
 
 def send(server, case, ids):
     for name in ids.keys() & (case.path_parameters or {}).keys():
         case.path_parameters[name] = ids[name]
+    if isinstance(case.body, dict):
+        case.body |= {name: ids[name] for name in ids.keys() & case.body.keys() & {"model", "url"}}
     wait = (case.query or {}).get("wait")
     if isinstance(wait, int | float) and 0 < wait <= 300:
         case.query["wait"] = 0.05
@@ -56,7 +62,7 @@ def fuzz(server, operation, mode, ids):
     @settings(
         max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
-    @given(operation.as_strategy(mode), st.sampled_from([ids, ids, ids, {}]))
+    @given(operation.as_strategy(mode), st.sampled_from([ids, ids, ids, {"url": ids["url"]}]))
     def attempt(case, known):
         results.append((send(server, case, known), f"{operation.label} {case.query} {case.body!r}"))
 
@@ -65,12 +71,13 @@ def fuzz(server, operation, mode, ids):
 
 
 @pytest.mark.timeout(45 * EXAMPLES)
-def test_no_request_gets_a_500(start_server):
+def test_no_request_gets_a_500(start_server, receiver):
+    """A webhook's URL is always the receiver's, so that nothing leaves this machine."""
     server = start_server(messages_per_minute=100_000)
     document = ok(server.http.get("/openapi.json"))
     del document["security"]  # Or most invalid requests would differ only in their key.
     schema = schemathesis.openapi.from_dict(document)
-    ids, results = real_ids(server), []
+    ids, results = real_ids(server, receiver), []
 
     for operation in (found.ok() for found in schema.get_all_operations()):
         for mode in GenerationMode:
@@ -80,7 +87,9 @@ def test_no_request_gets_a_500(start_server):
                 # A route that takes nothing has no invalid request.
                 assert mode is GenerationMode.NEGATIVE
         if operation.method.upper() == "DELETE":
-            ids = real_ids(server)
+            for hook in ok(server.http.get("/v1/webhooks"))["items"]:
+                server.http.delete(f"/v1/webhooks/{hook['id']}")
+            ids = real_ids(server, receiver)
 
     statuses = Counter(status for status, _ in results)
     print(len(results), "requests:", statuses)

@@ -1,8 +1,9 @@
 """Calls to any OpenAI-compatible chat endpoint, adjusted to what it turns out to need."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import structlog
 
@@ -82,6 +83,12 @@ class OpenAIChat:
         self._token_parameters = list(token_parameters)
         self._options = options
         self._has_answered = False
+
+    def named(self, model: str) -> Self:
+        """It shares the connections and the gate, and finds out its own needs."""
+        twin = copy(self)
+        twin._model, twin.window, twin.advice = model, copy(self.window), {}
+        return twin
 
     async def complete(
         self,

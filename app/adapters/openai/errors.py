@@ -6,13 +6,9 @@ provider's text is searched for known causes, and none of it is ever repeated.
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError, RateLimitError
-
-_LONGEST_RETRY_AFTER_SECONDS = 3600.0
+from app.kit import http
 
 _CONTEXT_OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum (model|prompt) length|(prompt|input) is too long"
@@ -67,21 +63,10 @@ def translate_refusal(
         message = f"The {subject} refused the request{over} (HTTP {status})."
         return RefusedRequestError(message, setting)
     cause = _CAUSE_BY_STATUS.get(status, "failed" if status >= 500 else "refused the request")
-    retry_after = _retry_after(headers)
+    retry_after = http.retry_after(headers)
     is_rate_limit = status == 429 or (status == 503 and retry_after > 0)
     return (RateLimitError if is_rate_limit else ModelError)(
         f"The {subject} {cause} (HTTP {status}).",
         retryable=status in (200, 408, 409, 429) or status >= 500,
         retry_after=retry_after,
     )
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    value = headers.get("retry-after", "")
-    seconds = 0.0
-    try:
-        seconds = float(value)
-    except ValueError:
-        with suppress(ValueError, TypeError):
-            seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-    return min(seconds, _LONGEST_RETRY_AFTER_SECONDS) if seconds > 0 else 0

@@ -56,6 +56,10 @@ class StructuredOutput:
         self._schema_in_prompt = schema_in_prompt
         self._contract = lru_cache(_CACHED_SHAPES)(_draw_up_contract)
 
+    def named(self, model: str) -> "StructuredOutput":
+        chat, in_prompt = self.chat.named(model), self._schema_in_prompt
+        return StructuredOutput(chat, modes=self.modes, schema_in_prompt=in_prompt)
+
     def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
         room = self.chat.window.prompt_room(max_tokens)
         if shape:
@@ -69,12 +73,15 @@ class StructuredOutput:
         max_tokens: int,
         stop: Sequence[str] = (),
         temperature: float | None = None,
+        background: bool = False,
     ) -> Answer[str]:
         fields: dict[str, Any] = {"stop": list(stop)} if stop else {}
         if temperature is not None:
             fields["temperature"] = temperature
         try:
-            return await self.chat.complete(messages, max_tokens=max_tokens, **fields)
+            return await self.chat.complete(
+                messages, max_tokens=max_tokens, background=background, **fields
+            )
         except NoTextError as error:
             return Answer("", error.usage)
 

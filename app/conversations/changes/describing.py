@@ -8,11 +8,12 @@ from app.conversations import events
 from app.conversations.care.honesty import is_asked_if_human
 from app.conversations.care.notices import notices_due, screen
 from app.conversations.message_schemas import Attachment
-from app.conversations.store import attachments, messages
+from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import lock_within
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake
+from app.conversations.turns.admission import OVER_BUDGET
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.fields import MAX_TEXT_LENGTH
@@ -21,6 +22,7 @@ from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
 
 _WORTH_WAITING = timedelta(seconds=15)
+_BUDGET_IS_READ_EVERY = timedelta(minutes=1)
 
 Step = Callable[[HeldConversation, Message], Awaitable[None]]
 
@@ -58,16 +60,27 @@ class _Attempt:
 
     async def work(self) -> None:
         """Each file is stored as it is done, and one that fails does not keep back the next."""
-        failures = []
+        failures, is_over_budget = [], await self._is_over_budget()
         for place, attachment in enumerate(self._message.attachments):
-            if attachment.id and attachment.description is None:
+            # A voice note is still transcribed, since it has to be screened.
+            is_held = is_over_budget and attachment.kind == "image"
+            if attachment.id and attachment.description is None and not is_held:
                 try:
                     await self._take_in(place, attachment, attachment.id)
                 except ModelError as error:
                     failures.append(error)
         if failures:
             raise max(failures, key=lambda error: error.retryable)
-        await self._change(_stop_waiting, is_last_step=True)
+        if is_over_budget and any(one.kind == "image" for one in self._message.attachments):
+            await self._claim.count_afresh()
+            return await self._claim.put_off(ModelError(OVER_BUDGET), _BUDGET_IS_READ_EVERY)
+        return await self._change(_stop_waiting, is_last_step=True)
+
+    async def _is_over_budget(self) -> bool:
+        persona_id = self._claim.persona_id
+        _, settings = await queries.read_settings(self._runtime, persona_id, self._scope)
+        async with open_space(self._runtime, persona_id, "read") as space:
+            return await usage.over_budget_until(space, self._scope, settings) is not None
 
     async def put_off(self, error: ModelError, delay: timedelta) -> None:
         if self._age > _WORTH_WAITING:

@@ -55,6 +55,12 @@ async def remove(space: Space, fact: Fact) -> set[str]:
     announce_changes(space, [fact])
     if fact.kind == Kind.MESSAGE and scope:
         files = [one.id for one in Message.of(fact).attachments if one.id]
+        log = event_models.events
+        calls = log.delete().filter_by(persona_id=space.persona.id, conversation_id=scope)
+        came_of_it = log.c.data["message_ids"].has_key(fact.id)
+        await space.transaction.execute(
+            calls.where(log.c.type == events.TOOL_CALLED.name, came_of_it)
+        )
         await attachments.detach(space, scope, fact.id, files)
         event_log.publish(space, events.DELETED, Gone(id=fact.id), scope)
     return await traces.erase_those_holding(space, fact)

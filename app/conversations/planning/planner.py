@@ -7,8 +7,9 @@ from functools import partial
 from app.adapters.ports import BadOutputError, ModelError
 from app.conversations.care.honesty import truthful
 from app.conversations.models import Occasion
-from app.conversations.plan import FollowUp, Plan
+from app.conversations.plan import AppCall, FollowUp, Plan
 from app.conversations.planning import bubbles, gestures, habits, layouts, plain_lines, prompts
+from app.conversations.planning.app_tools import ask_for_call, check_calls, plan_shape
 from app.conversations.planning.budget import Draft, Memory
 from app.conversations.planning.layouts import Contents
 from app.conversations.planning.promises.settling import settle
@@ -43,7 +44,9 @@ class _Try:
 async def draft_for(runtime: Runtime, situation: Situation) -> Draft:
     small = runtime.models.chat_is_small
     max_tokens = (plain_lines.ANSWER_TOKENS if small else ANSWER_TOKENS)[situation.settings.form]
-    room = runtime.models.chat.prompt_budget(None if small else Plan, max_tokens)
+    room = runtime.models.chat.prompt_budget(
+        None if small else plan_shape(situation.persona), max_tokens
+    )
     budget = min(runtime.policy.prompt_tokens, room)
     draft = partial(Draft, situation, budget, runtime.random, small=small)
     return await off_loop(draft, situation.size)
@@ -85,9 +88,12 @@ async def make_plan(
     if is_crisis := plan.crisis or situation.is_crisis:
         # Nobody in danger is walked out on, or kept waiting for another call.
         plan.mode = "reply"
-        plan.tool_calls = [call for call in plan.tool_calls if isinstance(call, FollowUp)]
+        plan.tool_calls = [call for call in plan.tool_calls if isinstance(call, FollowUp | AppCall)]
     else:
         await settle(runtime, situation, plan, recorder)
+        if draft.small and (calls := await ask_for_call(runtime, situation, texts, recorder)):
+            plan.tool_calls += calls
+            await check_calls(situation.persona, plan)
     if situation.is_asked_if_human:
         with_truth = partial(truthful, situation.said, texts, is_crisis=is_crisis)
         texts = await off_loop(with_truth, len(situation.said) * COST_OF_PHRASES)
@@ -138,14 +144,19 @@ async def _try_until_good(runtime: Runtime, contents: Contents, recorder: Record
 def _lets_it_rest(situation: Situation, plan: Plan) -> bool:
     """With no reaction either, saying nothing is more likely a slip than a choice."""
     is_enough = gestures.may_go_unanswered if plan.reaction else gestures.only_closes
-    return not plan.messages and is_enough(situation)
+    calls_the_app = any(isinstance(call, AppCall) for call in plan.tool_calls)
+    return not plan.messages and (calls_the_app or is_enough(situation))
 
 
 async def _generate(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:
     recorder.prompt = layouts.as_chat(contents)
     max_tokens = ANSWER_TOKENS[contents.draft.situation.settings.form]
-    answer = await runtime.models.chat.generate(recorder.prompt, Plan, max_tokens=max_tokens)
+    persona = contents.draft.situation.persona
+    answer = await runtime.models.chat.generate(
+        recorder.prompt, plan_shape(persona), max_tokens=max_tokens
+    )
     recorder.usage += answer.usage
+    await check_calls(persona, answer.value)
     return answer.value
 
 

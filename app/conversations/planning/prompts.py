@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from app.conversations.planning import gestures
 from app.conversations.planning.situation import Situation
+from app.conversations.planning.tool_schemas import toolbox_of
 from app.kit.macros import name_user
 from app.kit.text import estimate_tokens, one_line, shorten
 from app.kit.words import WEEKDAYS, say_duration, say_moment
@@ -40,6 +41,10 @@ tool_calls is nearly always empty. {follow_ups} If you two agree to talk at a se
 make_appointment. If a plan moves, give its old time as `replaces`; if it is off, call \
 drop_promise. If {user} tells you not to text first, call pause_openers, and resume_openers when \
 they allow it again. Times are YYYY-MM-DDTHH:MM on {user}'s clock."""
+_TOOLS = (
+    "\nYou also have the tools below. Whenever one's description fits, call it in tool_calls, with"
+    " its name and arguments, and still write your messages.\n"
+)
 _FOLLOW_UPS = {
     True: "Whenever you agree to text at a later time, call follow_up, or it will not happen;"
     " user_asked says whether they asked for it.",
@@ -83,13 +88,15 @@ def user_of(situation: Situation, *, small: bool) -> str:
 
 def task(situation: Situation, *, small: bool) -> str:
     persona = situation.persona
-    return (_SHORT_TASK if small else _TASK).format(
+    tools = _TOOLS + toolbox_of(persona).listing if persona.tools and not small else ""
+    general = (_SHORT_TASK if small else _TASK).format(
         name=persona.display_name,
         user=user_of(situation, small=small),
         form=(_SHORT_FORMS if small else _FORMS)[situation.settings.form],
         follow_ups=_FOLLOW_UPS[situation.settings.may_follow_up],
         language=persona.language or "the language that they write in",
     )
+    return general + tools
 
 
 def identity(situation: Situation, tokens: int, *, small: bool) -> str:

@@ -62,6 +62,15 @@ async def find_turn(space: Space, conversation_id: str, external_id: str) -> Tur
     return None if row is None else Turn.from_columns(row)
 
 
+async def successor_of(space: Space, turn: Turn) -> Turn:
+    """The last of the turns that took over from it, or itself."""
+    seen = {turn.id}
+    while turn.superseded_by and turn.superseded_by not in seen:
+        seen.add(turn.superseded_by)
+        turn = await get_turn(space, turn.conversation_id, turn.superseded_by)
+    return turn
+
+
 async def note_successor(space: Space, ended: Turn) -> None:
     ours = turns.update().where(turns.c.id == ended.id)
     await space.transaction.execute(ours.values(superseded_by=ended.superseded_by))

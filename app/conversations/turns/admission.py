@@ -8,6 +8,9 @@ from app.conversations.models import Turn
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle, timing
 from app.conversations.turns.check_in_times import after_quiet_hours
+from app.registry import usage
+
+OVER_BUDGET = "The conversation has used up its budget of tokens for today."
 
 _MODE_IN_WORDS = {"offline": "offline", "do_not_disturb": "busy"}
 _LONGEST_PUTTING_OFF = timedelta(days=2)
@@ -23,6 +26,8 @@ async def admit(conversation: HeldConversation, turn: Turn) -> None:
         return
     if turn.is_own_idea and await _hold_back(conversation, turn, current):
         return
+    if await _wait_for_budget(conversation, turn):
+        return
     is_owed_now = turn.progress.is_asked_for or turn.progress.is_regeneration
     if is_owed_now or _will_answer(conversation, turn, current):
         if turn.status != "waiting":
@@ -36,6 +41,19 @@ async def admit(conversation: HeldConversation, turn: Turn) -> None:
         lifecycle.defer(conversation, turn, until, _explain(current))
     elif turn.status != "waiting":
         _start_waiting(conversation, turn, 0)
+
+
+async def _wait_for_budget(conversation: HeldConversation, turn: Turn) -> bool:
+    if turn.progress.is_greeting and not turn.message_ids:
+        return False
+    until = await usage.over_budget_until(
+        conversation.space, conversation.id, conversation.settings
+    )
+    if until and turn.is_own_idea:
+        lifecycle.end(conversation, turn, "blocked", OVER_BUDGET)
+    elif until:
+        lifecycle.defer(conversation, turn, until, OVER_BUDGET)
+    return until is not None
 
 
 async def _hold_back(conversation: HeldConversation, turn: Turn, current: State) -> bool:

@@ -6,13 +6,14 @@ from app.availability import overrides
 from app.conversations import events
 from app.conversations.care.notices import crisis_notice, notices_due
 from app.conversations.models import Bubble, Turn
-from app.conversations.plan import Plan, SetAvailability
+from app.conversations.plan import AppCall, Plan, SetAvailability, ToolResult
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation
 from app.conversations.store.messages import Message
 from app.conversations.turns import lifecycle, promises, timing
 from app.conversations.turns.lifecycle import is_due
+from app.kit.ids import new_id
 from app.life.days import note_use
 from app.registry.spaces import unless_erased
 from app.runtime import Runtime
@@ -28,6 +29,7 @@ def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
     lifecycle.deliver_at(turn, conversation.now)
     progress.planned_at = conversation.now
     progress.mode, progress.tool_calls = plan.mode, plan.tool_calls
+    progress.tool_results = list(plan.refusals)
     if not progress.sent:
         progress.reaction, progress.reply_to = plan.reaction, plan.quote
     progress.bubbles += [
@@ -43,6 +45,12 @@ def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
     note_use(conversation.space)
     # Typing began when the reply delay ended, however long the model then took.
     start_typing(conversation, turn, progress.ready_at or conversation.now)
+
+
+def withhold(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
+    if plan.crisis:
+        _flag_crisis(conversation, turn)
+    lifecycle.end(conversation, turn, "blocked", "The reply reviewer stopped it.")
 
 
 def _flag_crisis(conversation: HeldConversation, turn: Turn) -> None:
@@ -94,7 +102,7 @@ async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
 def _why_so_little(turn: Turn) -> str | None:
     if turn.progress.mode == "refuse":
         return "The persona refused."
-    if turn.progress.bubbles or turn.progress.reaction:
+    if turn.progress.bubbles or turn.progress.reaction or turn.progress.tool_calls:
         return None
     return "It needed no answer." if turn.message_ids else "The persona had nothing new to say."
 
@@ -143,3 +151,7 @@ async def _run_tools(conversation: HeldConversation, turn: Turn) -> None:
         await overrides.add_from_tool(space, conversation.id, call.mode, call.minutes, call.reason)
         conversation.forget_days()
     await promises.keep(conversation, turn)
+    for made in (call for call in turn.progress.tool_calls if isinstance(call, AppCall)):
+        about = {"id": new_id("call"), "turn_id": turn.id, "message_ids": turn.message_ids}
+        conversation.publish(events.TOOL_CALLED, events.ToolCalled(**dict(made) | about))
+        turn.progress.tool_results.append(ToolResult(name=made.name, status="done"))

@@ -18,7 +18,7 @@ _NEXT = {
     "scheduled": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "interrupted"},
     "deferred": _ALWAYS | {"deferred", "waiting", "blocked"},
     "waiting": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "planning"},
-    "planning": _ALWAYS | {"waiting", "delivering", "interrupted", "failed"},
+    "planning": _ALWAYS | {"waiting", "delivering", "interrupted", "failed", "blocked"},
     "delivering": _ALWAYS | {"delivering", "waiting", "interrupted", "completed"},
 }
 

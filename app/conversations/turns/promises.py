@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from app.conversations.models import ToolResult, Turn
+from app.conversations.models import Turn
 from app.conversations.plan import (
     MOST_CALLS,
     DropPromise,
@@ -10,6 +10,7 @@ from app.conversations.plan import (
     MakeAppointment,
     PauseOpeners,
     ResumeOpeners,
+    ToolResult,
 )
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle

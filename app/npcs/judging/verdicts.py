@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from app.kit.json_schemas.applying import applying_rules
 from app.kit.signing import digest
 from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.npcs.casting import Role
@@ -13,7 +14,6 @@ from app.npcs.judging.speech import to_speech
 from app.npcs.prompting.character import as_described
 from app.npcs.remembering import worth_remembering
 from app.npcs.rules.ruleset import IDLE_ACTIONS
-from app.npcs.rules.validators import applying_rules
 from app.npcs.schemas import Action, Moment, Verdict
 from app.runtime import Runtime
 

@@ -7,7 +7,7 @@ node-llama-cpp reads only a part of JSON Schema, and drops the rest without an e
 from functools import lru_cache
 from typing import Any
 
-from app.npcs.rules.json_schemas import Schema, follow
+from app.kit.json_schemas.checking import Schema, follow
 from app.npcs.rules.ruleset import Offer, Rule
 
 LONGEST_DIALOGUE = 300

@@ -13,7 +13,7 @@ from cel_expr_python import cel
 from cel_expr_python.ext import ext_math
 from pydantic_core import to_json
 
-from app.npcs.rules.validators import LONGEST_PROBLEM, is_out_of_time
+from app.kit.json_schemas.applying import LONGEST_PROBLEM, is_out_of_time
 
 LONGEST_EXPRESSION = 500
 

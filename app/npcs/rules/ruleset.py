@@ -10,10 +10,10 @@ from jsonschema.protocols import Validator
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from app.kit.fields import Id, Line, Name
+from app.kit.json_schemas.applying import compile_schema, problem_with
+from app.kit.json_schemas.checking import Schema, check_schema
 from app.npcs.rules.expressions import LONGEST_EXPRESSION, ExpressionError, Variables, compiled
-from app.npcs.rules.json_schemas import Schema, check_schema
 from app.npcs.rules.updates import Update, check_change
-from app.npcs.rules.validators import compile_schema, problem_with
 from app.npcs.schemas import Action, Object, Wire, WireRequest
 
 # Choosing between null and an action, a small model is right little more often than a coin.

@@ -1,7 +1,9 @@
 import { PersonaClient } from "./persona.js";
+import type { paths } from "./schema.js";
 import { follow, type FollowOptions } from "./stream.js";
 import { asFile, checkId, type ClientOptions, dataOf, each, Transport } from "./transport.js";
 import type { Schemas, Waiting } from "./types.js";
+import { WebhookClient } from "./webhook.js";
 
 /** A server. */
 export class Offhours {
@@ -44,6 +46,34 @@ export class Offhours {
   /** For a shipped game. It opens only these NPCs, named by id or by a prefix: `bandit_*`. */
   createNpcToken(body: Schemas["NpcTokenCreate"]) {
     return dataOf(this.api.POST("/v1/npc-tokens", { body }));
+  }
+
+  createWebhook(body: Schemas["WebhookCreate"]) {
+    return dataOf(this.api.POST("/v1/webhooks", { body }));
+  }
+
+  webhook(id: string) {
+    return new WebhookClient(this.transport, { webhook_id: checkId(id) });
+  }
+
+  webhooks() {
+    return each((cursor) => this.api.GET("/v1/webhooks", { params: { query: { cursor } } }));
+  }
+
+  createKey(body: Schemas["KeyCreate"]) {
+    return dataOf(this.api.POST("/v1/keys", { body }));
+  }
+
+  keys() {
+    return each((cursor) => this.api.GET("/v1/keys", { params: { query: { cursor } } }));
+  }
+
+  async revokeKey(id: string) {
+    await this.api.DELETE("/v1/keys/{key_id}", { params: { path: { key_id: checkId(id) } } });
+  }
+
+  usage(query: paths["/v1/usage"]["get"]["parameters"]["query"] = {}) {
+    return each((cursor) => this.api.GET("/v1/usage", { params: { query: { ...query, cursor } } }));
   }
 
   /** Every conversation's events on one connection, which reconnects and resumes by itself. */

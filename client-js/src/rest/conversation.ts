@@ -152,9 +152,9 @@ export class ConversationClient {
     await this.api.DELETE(`${C}/pause`, { params: { path: this.path } });
   }
 
-  /** For a browser. It opens this conversation's messages and events, and nothing else. */
-  createToken(ttlSeconds = 3600) {
-    const body = { ttl_seconds: ttlSeconds };
+  /** For a browser. It opens this conversation's chat, and whatever its scopes add. */
+  createToken(ttlSeconds = 3600, scopes?: Schemas["TokenCreate"]["scopes"]) {
+    const body = { ttl_seconds: ttlSeconds, scopes };
     return dataOf(this.api.POST(`${C}/tokens`, { params: { path: this.path }, body }));
   }
 

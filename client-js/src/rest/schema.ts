@@ -343,7 +343,7 @@ export interface paths {
         put?: never;
         /**
          * Create Token
-         * @description A token for a browser: it opens this conversation's messages, events and stream, no more.
+         * @description A token for a browser: it opens this conversation's chat, and whatever its scopes add.
          */
         post: operations["create_token_v1_personas__persona_id__conversations__conversation_id__tokens_post"];
         delete?: never;
@@ -504,7 +504,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List All Events */
+        /**
+         * List All Events
+         * @description With `wait`, an empty page is held back until there is an event.
+         */
         get: operations["list_all_events_v1_events_get"];
         put?: never;
         post?: never;
@@ -641,7 +644,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Export Conversation */
+        /**
+         * Export Conversation
+         * @description For a token, it leaves out the app's own settings and the traces, which hold the prompt.
+         */
         get: operations["export_conversation_v1_personas__persona_id__conversations__conversation_id__export_get"];
         put?: never;
         post?: never;
@@ -1311,6 +1317,239 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Models
+         * @description Each persona that is ready, and open to the caller.
+         */
+        get: operations["list_models_v1_models_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/models/{model}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Model */
+        get: operations["get_model_v1_models__model__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/chat/completions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Complete Chat
+         * @description Only the last message from the user is read, since she has her own memory of the rest.
+         */
+        post: operations["complete_chat_v1_chat_completions_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Webhooks */
+        get: operations["list_webhooks_v1_webhooks_get"];
+        put?: never;
+        /**
+         * Create Webhook
+         * @description Every later event that it wants is posted to its URL.
+         */
+        post: operations["create_webhook_v1_webhooks_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Webhook */
+        get: operations["get_webhook_v1_webhooks__webhook_id__get"];
+        put?: never;
+        post?: never;
+        /** Delete Webhook */
+        delete: operations["delete_webhook_v1_webhooks__webhook_id__delete"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Webhook
+         * @description Whatever is pending is tried again at once.
+         */
+        patch: operations["change_webhook_v1_webhooks__webhook_id__patch"];
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/rotate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Rotate Secret */
+        post: operations["rotate_secret_v1_webhooks__webhook_id__rotate_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Deliveries
+         * @description Newest first. One leaves the log with its event.
+         */
+        get: operations["list_deliveries_v1_webhooks__webhook_id__deliveries_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/replay": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Replay Events
+         * @description Send again every retained event after this one, even from before the webhook was made.
+         */
+        post: operations["replay_events_v1_webhooks__webhook_id__replay_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/deliveries/{event_id}/replay": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Replay Delivery */
+        post: operations["replay_delivery_v1_webhooks__webhook_id__deliveries__event_id__replay_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Keys */
+        get: operations["list_keys_v1_keys_get"];
+        put?: never;
+        /** Create Key */
+        post: operations["create_key_v1_keys_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/keys/{key_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Key */
+        get: operations["get_key_v1_keys__key_id__get"];
+        put?: never;
+        post?: never;
+        /**
+         * Revoke Key
+         * @description Its streams close, and the conversation tokens that it made stop working.
+         */
+        delete: operations["revoke_key_v1_keys__key_id__delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Usage
+         * @description The chat model's tokens, counted by whole days in UTC. Both ends' days are included.
+         */
+        get: operations["list_usage_v1_usage_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/personas/{persona_id}/usage": {
         parameters: {
             query?: never;
@@ -1881,6 +2120,10 @@ export interface components {
             rules: string | null;
             /** Greeting */
             greeting: string | null;
+            /** Tools */
+            tools: {
+                [key: string]: unknown;
+            }[];
             /** Country */
             country: string | null;
             /** Language */
@@ -2047,6 +2290,44 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Nothing"];
+        };
+        /** ToolCalled */
+        ToolCalled: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Arguments */
+            arguments: {
+                [key: string]: unknown;
+            };
+            /** Turn Id */
+            turn_id: string;
+            /**
+             * Message Ids
+             * @description The user's messages that its turn answered.
+             */
+            message_ids: string[];
+        };
+        /** ToolCalledEvent */
+        ToolCalledEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "tool.called";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["ToolCalled"];
         };
         /** TurnBlockedEvent */
         TurnBlockedEvent: {
@@ -2298,6 +2579,16 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /**
+         * AppCall
+         * @description To one of the app's own tools.
+         */
+        AppCall: {
+            /** Name */
+            name: string;
+            /** Arguments */
+            arguments?: unknown;
+        };
         /** Archive */
         Archive: {
             /**
@@ -2483,6 +2774,11 @@ export interface components {
             rules?: string | null;
             /** Greeting */
             greeting?: string | null;
+            /**
+             * Tools
+             * @default []
+             */
+            tools?: components["schemas"]["Tool"][];
             /** Invented */
             invented?: ("biography" | "voice")[] | null;
             /**
@@ -2684,6 +2980,18 @@ export interface components {
             /** Message Id */
             message_id?: string | null;
         };
+        /** Budget */
+        Budget: {
+            /** Tokens Per Day */
+            tokens_per_day: number;
+        };
+        /** ChatLine */
+        ChatLine: {
+            /** Role */
+            role: string;
+            /** Content */
+            content?: string | (components["schemas"]["Part"] | string)[] | null;
+        };
         /** ChatMessage */
         ChatMessage: {
             /**
@@ -2693,6 +3001,67 @@ export interface components {
             role: "system" | "user" | "assistant";
             /** Content */
             content: string;
+        };
+        /** Choice */
+        Choice: {
+            /**
+             * Index
+             * @default 0
+             */
+            index?: number;
+            message: components["schemas"]["Spoken"];
+            /**
+             * Finish Reason
+             * @default stop
+             * @constant
+             */
+            finish_reason?: "stop";
+        };
+        /** Completion */
+        Completion: {
+            /** Id */
+            id: string;
+            /**
+             * Object
+             * @default chat.completion
+             * @constant
+             */
+            object?: "chat.completion";
+            /** Created */
+            created: number;
+            /** Model */
+            model: string;
+            /** Choices */
+            choices: components["schemas"]["Choice"][];
+            usage: components["schemas"]["CompletionUsage"];
+            offhours: components["schemas"]["Handover"];
+        };
+        /** CompletionRequest */
+        CompletionRequest: {
+            /**
+             * Model
+             * @description `PERSONA`, or `PERSONA/CONVERSATION`.
+             */
+            model: string;
+            /** Messages */
+            messages: components["schemas"]["ChatLine"][];
+            /** Stream */
+            stream?: boolean | null;
+            stream_options?: components["schemas"]["StreamOptions"] | null;
+            /**
+             * User
+             * @description A string names the conversation, if nothing else does.
+             */
+            user?: unknown;
+        };
+        /** CompletionUsage */
+        CompletionUsage: {
+            /** Prompt Tokens */
+            prompt_tokens: number;
+            /** Completion Tokens */
+            completion_tokens: number;
+            /** Total Tokens */
+            total_tokens: number;
         };
         /** Constraints */
         Constraints: {
@@ -2778,6 +3147,8 @@ export interface components {
             turns: components["schemas"]["Trace"][];
             /** Events */
             events: components["schemas"]["Event"][];
+            /** Usage */
+            usage: components["schemas"]["UsageRow"][];
             /** Attachments */
             attachments: components["schemas"]["ArchivedFile"][];
         };
@@ -2808,8 +3179,11 @@ export interface components {
             unread: number;
             /** @description Set while the persona may not write first. */
             pause: components["schemas"]["Pause"] | null;
-            /** @description Left out for a token. */
-            settings?: components["schemas"]["Settings"] | null;
+            /**
+             * Settings
+             * @description A token sees the user's own with the `settings` scope, and else none.
+             */
+            settings?: components["schemas"]["Settings"] | components["schemas"]["UserSettings"] | null;
         };
         /**
          * Definition
@@ -2858,6 +3232,12 @@ export interface components {
              * @description A first message, sent only when asked for.
              */
             greeting?: string | null;
+            /**
+             * Tools
+             * @description The app's own, which she may call.
+             * @default []
+             */
+            tools?: components["schemas"]["Tool"][];
             /**
              * Timezone
              * @default UTC
@@ -2942,6 +3322,12 @@ export interface components {
              */
             greeting?: string | null;
             /**
+             * Tools
+             * @description The app's own, which she may call.
+             * @default []
+             */
+            tools?: components["schemas"]["Tool"][];
+            /**
              * Timezone
              * @default UTC
              */
@@ -2994,6 +3380,37 @@ export interface components {
             planned_at: string | null;
             /** Bubbles */
             bubbles: components["schemas"]["Bubble"][];
+        };
+        /** DeliveryView */
+        DeliveryView: {
+            /** Event Id */
+            event_id: number;
+            /** Type */
+            type: string;
+            /** Persona Id */
+            persona_id: string;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "pending" | "delivered" | "failed";
+            /** Attempts */
+            attempts: number;
+            /**
+             * Queued At
+             * Format: date-time
+             */
+            queued_at: string;
+            /** Attempted At */
+            attempted_at: string | null;
+            /** Retry At */
+            retry_at: string | null;
+            /** Response Status */
+            response_status: number | null;
+            /** Error */
+            error: string | null;
         };
         /** DiaryEntry */
         DiaryEntry: {
@@ -3056,7 +3473,7 @@ export interface components {
             error: components["schemas"]["Problem"];
         };
         /** Event */
-        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
+        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
         /** EventCreate */
         EventCreate: {
             /** Title */
@@ -3371,6 +3788,23 @@ export interface components {
              */
             items: components["schemas"]["ScheduleEvent"][];
         };
+        /**
+         * Handover
+         * @description What the content was made of, for a client that would show each part in its own way.
+         */
+        Handover: {
+            /**
+             * Messages
+             * @default []
+             */
+            messages?: components["schemas"]["MessageView"][];
+            /**
+             * Notices
+             * @default []
+             */
+            notices?: components["schemas"]["Notice"][];
+            turn?: components["schemas"]["TurnView"] | null;
+        };
         /** Health */
         Health: {
             /** Status */
@@ -3490,6 +3924,11 @@ export interface components {
             type: "IdentifyActorResult";
             actor: components["schemas"]["Actor"];
         };
+        /** ImageUrl */
+        ImageUrl: {
+            /** Url */
+            url: string;
+        };
         /** ImportedPersona */
         ImportedPersona: {
             /** Id */
@@ -3528,6 +3967,10 @@ export interface components {
             rules: string | null;
             /** Greeting */
             greeting: string | null;
+            /** Tools */
+            tools: {
+                [key: string]: unknown;
+            }[];
             /** Country */
             country: string | null;
             /** Language */
@@ -3573,6 +4016,11 @@ export interface components {
             /** Warnings */
             warnings: string[];
         };
+        /** InputAudio */
+        InputAudio: {
+            /** Data */
+            data: string;
+        };
         /** IssuedToken */
         IssuedToken: {
             /** Token */
@@ -3582,6 +4030,34 @@ export interface components {
              * Format: date-time
              */
             expires_at: string;
+        };
+        /** KeyCreate */
+        KeyCreate: {
+            /** Name */
+            name: string;
+            /** Scopes */
+            scopes: ("chat" | "read" | "manage")[];
+            /**
+             * Persona Ids
+             * @description Without them, it opens every persona.
+             */
+            persona_ids?: string[] | null;
+        };
+        /** KeyView */
+        KeyView: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Scopes */
+            scopes: ("chat" | "read" | "manage")[];
+            /** Persona Ids */
+            persona_ids: string[] | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
         };
         /**
          * Kind
@@ -3779,11 +4255,6 @@ export interface components {
         /** MessageCreate */
         MessageCreate: {
             /**
-             * Text
-             * @description It may be left out if there is an attachment.
-             */
-            text?: string | null;
-            /**
              * External Id
              * @description Makes a repeated request harmless.
              */
@@ -3806,6 +4277,11 @@ export interface components {
              * @default []
              */
             attachments?: components["schemas"]["AttachmentCreate"][];
+            /**
+             * Text
+             * @description It may be left out if there is an attachment.
+             */
+            text?: string | null;
         };
         /** MessageEdit */
         MessageEdit: {
@@ -3847,6 +4323,58 @@ export interface components {
              * @default []
              */
             notices?: components["schemas"]["Notice"][];
+        };
+        /** ModelList */
+        ModelList: {
+            /**
+             * Object
+             * @default list
+             * @constant
+             */
+            object?: "list";
+            /** Data */
+            data: components["schemas"]["ModelView"][];
+        };
+        /** ModelView */
+        ModelView: {
+            /** Id */
+            id: string;
+            /**
+             * Object
+             * @default model
+             * @constant
+             */
+            object?: "model";
+            /** Created */
+            created: number;
+            /**
+             * Owned By
+             * @default offhours
+             */
+            owned_by?: string;
+            /** Name */
+            name: string;
+        };
+        /** NewKey */
+        NewKey: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Scopes */
+            scopes: ("chat" | "read" | "manage")[];
+            /** Persona Ids */
+            persona_ids: string[] | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Key
+             * @description It is shown only this once.
+             */
+            key: string;
         };
         /** NpcTokenCreate */
         NpcTokenCreate: {
@@ -3981,6 +4509,13 @@ export interface components {
             /** Next Cursor */
             next_cursor?: string | null;
         };
+        /** Page[DeliveryView] */
+        Page_DeliveryView_: {
+            /** Items */
+            items: components["schemas"]["DeliveryView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
         /** Page[DiaryEntry] */
         Page_DiaryEntry_: {
             /** Items */
@@ -3999,6 +4534,13 @@ export interface components {
         Page_GenerationView_: {
             /** Items */
             items: components["schemas"]["GenerationView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page[KeyView] */
+        Page_KeyView_: {
+            /** Items */
+            items: components["schemas"]["KeyView"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -4050,6 +4592,33 @@ export interface components {
             items: components["schemas"]["TopicView"][];
             /** Next Cursor */
             next_cursor?: string | null;
+        };
+        /** Page[UsageRow] */
+        Page_UsageRow_: {
+            /** Items */
+            items: components["schemas"]["UsageRow"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page[WebhookView] */
+        Page_WebhookView_: {
+            /** Items */
+            items: components["schemas"]["WebhookView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Part */
+        Part: {
+            /**
+             * Type
+             * @default text
+             */
+            type?: string;
+            /** Text */
+            text?: string | null;
+            /** Image Url */
+            image_url?: components["schemas"]["ImageUrl"] | string | null;
+            input_audio?: components["schemas"]["InputAudio"] | null;
         };
         /** PastMessage */
         PastMessage: {
@@ -4138,6 +4707,12 @@ export interface components {
              */
             greeting?: string | null;
             /**
+             * Tools
+             * @description The app's own, which she may call.
+             * @default []
+             */
+            tools?: components["schemas"]["Tool"][];
+            /**
              * Timezone
              * @default UTC
              */
@@ -4195,6 +4770,8 @@ export interface components {
             rules?: string | null;
             /** Greeting */
             greeting?: string | null;
+            /** Tools */
+            tools?: components["schemas"]["Tool"][] | null;
             /** Timezone */
             timezone?: string | null;
             /** Country */
@@ -4303,7 +4880,7 @@ export interface components {
             /** Reply To */
             reply_to?: string | null;
             /** Tool Calls */
-            tool_calls?: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"])[];
+            tool_calls?: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"] | components["schemas"]["AppCall"])[];
             /** Tool Results */
             tool_results?: components["schemas"]["ToolResult"][];
             /** Raised Ids */
@@ -4483,6 +5060,14 @@ export interface components {
             /** Open Threads */
             open_threads: components["schemas"]["OpenThread"][];
         };
+        /** Replay */
+        Replay: {
+            /**
+             * After
+             * @description An event's id. 0 is everything retained.
+             */
+            after: number;
+        };
         /** ResumeOpeners */
         ResumeOpeners: {
             /**
@@ -4490,6 +5075,15 @@ export interface components {
              * @constant
              */
             name: "resume_openers";
+        };
+        /** Rotation */
+        Rotation: {
+            /**
+             * Grace Seconds
+             * @description How long the old secret signs too.
+             * @default 86400
+             */
+            grace_seconds?: number;
         };
         /** Routine */
         Routine: {
@@ -4624,7 +5218,7 @@ export interface components {
             /** Messages */
             messages: string[];
             /** Tool Calls */
-            tool_calls: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"])[];
+            tool_calls: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"] | components["schemas"]["AppCall"])[];
             /** Withdrawn Bubbles */
             withdrawn_bubbles: number;
             /** Reaction */
@@ -4708,6 +5302,9 @@ export interface components {
              * @default true
              */
             follow_ups?: boolean;
+            /** Model */
+            model?: string | null;
+            budget?: components["schemas"]["Budget"] | null;
         };
         /**
          * SettingsChange
@@ -4735,6 +5332,9 @@ export interface components {
             proactive?: components["schemas"]["Proactive"] | null;
             /** Follow Ups */
             follow_ups?: boolean | null;
+            /** Model */
+            model?: string | null;
+            budget?: components["schemas"]["Budget"] | null;
         };
         /** Signature */
         Signature: {
@@ -4783,6 +5383,17 @@ export interface components {
             /** Name */
             name: string;
         };
+        /** Spoken */
+        Spoken: {
+            /**
+             * Role
+             * @default assistant
+             * @constant
+             */
+            role?: "assistant";
+            /** Content */
+            content: string;
+        };
         /** SpokenLine */
         SpokenLine: {
             /**
@@ -4825,6 +5436,11 @@ export interface components {
             status: string;
             /** Version */
             version: string;
+        };
+        /** StreamOptions */
+        StreamOptions: {
+            /** Include Usage */
+            include_usage?: boolean | null;
         };
         /** Tape */
         Tape: {
@@ -4886,6 +5502,12 @@ export interface components {
              * @default 3600
              */
             ttl_seconds?: number;
+            /**
+             * Scopes
+             * @description What it opens besides chat.
+             * @default []
+             */
+            scopes?: ("chat" | "settings" | "export" | "erase" | "renew")[];
         };
         /** TokenUse */
         TokenUse: {
@@ -4895,6 +5517,28 @@ export interface components {
             completion_tokens: number;
             /** Cached Tokens */
             cached_tokens: number;
+        };
+        /** Tool */
+        Tool: {
+            /** Name */
+            name: string;
+            /**
+             * Description
+             * @description When she should call it.
+             * @default
+             */
+            description?: string;
+            /**
+             * Parameters
+             * @description A JSON Schema for its arguments.
+             * @default {
+             *       "type": "object",
+             *       "properties": {}
+             *     }
+             */
+            parameters?: {
+                [key: string]: unknown;
+            };
         };
         /** ToolResult */
         ToolResult: {
@@ -5136,6 +5780,40 @@ export interface components {
             /** Media Type */
             media_type: string;
         };
+        /** UsageRow */
+        UsageRow: {
+            /** Prompt Tokens */
+            prompt_tokens: number;
+            /** Completion Tokens */
+            completion_tokens: number;
+            /** Cached Tokens */
+            cached_tokens: number;
+            /**
+             * Day
+             * @description By day, null is what an older release counted.
+             */
+            day?: string | null;
+            /** Persona Id */
+            persona_id?: string | null;
+            /**
+             * Conversation Id
+             * @description By conversation, null is the persona's own work, and erased ones'.
+             */
+            conversation_id?: string | null;
+        };
+        /**
+         * UserSettings
+         * @description Those that are the user's own to see and change.
+         */
+        UserSettings: {
+            /** User Name */
+            user_name: string | null;
+            /** Timezone */
+            timezone: string;
+            proactive: components["schemas"]["Proactive"];
+            /** Follow Ups */
+            follow_ups: boolean;
+        };
         /** Validity */
         Validity: {
             /** Valid */
@@ -5198,6 +5876,80 @@ export interface components {
             stateDelta: {
                 [key: string]: unknown;
             };
+        };
+        /**
+         * WebhookChange
+         * @description A field left out keeps its value.
+         */
+        WebhookChange: {
+            /** Url */
+            url?: string | null;
+            /** Types */
+            types?: string[] | null;
+            /** Persona Id */
+            persona_id?: string | null;
+            /** Enabled */
+            enabled?: boolean | null;
+        };
+        /** WebhookCreate */
+        WebhookCreate: {
+            /** Url */
+            url: string;
+            /** Types */
+            types?: string[] | null;
+            /** Persona Id */
+            persona_id?: string | null;
+        };
+        /** WebhookView */
+        WebhookView: {
+            /** Id */
+            id: string;
+            /** Url */
+            url: string;
+            /** Types */
+            types: string[] | null;
+            /** Persona Id */
+            persona_id: string | null;
+            /** Enabled */
+            enabled: boolean;
+            /**
+             * Reason
+             * @description Why the server turned it off.
+             */
+            reason: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** WebhookWithSecret */
+        WebhookWithSecret: {
+            /** Id */
+            id: string;
+            /** Url */
+            url: string;
+            /** Types */
+            types: string[] | null;
+            /** Persona Id */
+            persona_id: string | null;
+            /** Enabled */
+            enabled: boolean;
+            /**
+             * Reason
+             * @description Why the server turned it off.
+             */
+            reason: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Secret
+             * @description It is shown only this once.
+             */
+            secret: string;
         };
     };
     responses: never;
@@ -6610,6 +7362,8 @@ export interface operations {
     stream_everything_v1_stream_get: {
         parameters: {
             query?: {
+                /** @description Such as `message.sent,turn.*`. All, if left out. */
+                types?: string[] | null;
                 /** @description 0 is everything retained. */
                 after?: number | null;
             };
@@ -6653,6 +7407,8 @@ export interface operations {
     stream_conversation_v1_personas__persona_id__conversations__conversation_id__stream_get: {
         parameters: {
             query?: {
+                /** @description Such as `message.sent,turn.*`. All, if left out. */
+                types?: string[] | null;
                 /** @description 0 is everything retained. */
                 after?: number | null;
             };
@@ -6700,6 +7456,10 @@ export interface operations {
         parameters: {
             query?: {
                 limit?: number;
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+                /** @description Such as `message.sent,turn.*`. All, if left out. */
+                types?: string[] | null;
                 after?: number;
                 cursor?: number | null;
             };
@@ -6742,6 +7502,10 @@ export interface operations {
         parameters: {
             query?: {
                 limit?: number;
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+                /** @description Such as `message.sent,turn.*`. All, if left out. */
+                types?: string[] | null;
                 after?: number;
                 cursor?: number | null;
             };
@@ -9074,6 +9838,716 @@ export interface operations {
                 };
                 content: {
                     "text/plain": unknown;
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_models_v1_models_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelList"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_model_v1_models__model__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    complete_chat_v1_chat_completions_post: {
+        parameters: {
+            query?: never;
+            header?: {
+                "x-offhours-conversation"?: string | null;
+                /** @description Marks a frontend's side request. */
+                "x-offhours-task"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CompletionRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Completion"];
+                    "text/event-stream": unknown;
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_webhooks_v1_webhooks_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_WebhookView_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    create_webhook_v1_webhooks_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WebhookCreate"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookWithSecret"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_webhook_v1_webhooks__webhook_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    delete_webhook_v1_webhooks__webhook_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    change_webhook_v1_webhooks__webhook_id__patch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WebhookChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    rotate_secret_v1_webhooks__webhook_id__rotate_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Rotation"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookWithSecret"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_deliveries_v1_webhooks__webhook_id__deliveries_get: {
+        parameters: {
+            query?: {
+                status?: ("pending" | "delivered" | "failed") | null;
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_DeliveryView_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    replay_events_v1_webhooks__webhook_id__replay_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Replay"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    replay_delivery_v1_webhooks__webhook_id__deliveries__event_id__replay_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhook_id: string;
+                event_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_keys_v1_keys_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_KeyView_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    create_key_v1_keys_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KeyCreate"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewKey"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_key_v1_keys__key_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                key_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeyView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    revoke_key_v1_keys__key_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                key_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_usage_v1_usage_get: {
+        parameters: {
+            query?: {
+                from?: string | null;
+                to?: string | null;
+                group_by?: "day" | "persona" | "conversation";
+                persona_id?: string | null;
+                conversation_id?: string | null;
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_UsageRow_"];
                 };
             };
             /** @description The request cannot be served as it is. */

@@ -11,6 +11,8 @@ export interface FollowOptions {
   /** Aborting it ends the loop quietly. */
   signal?: AbortSignal;
   onDisconnect?: () => void;
+  /** Only these, such as `message.sent` or `turn.*`. */
+  types?: string[];
   /** Ask every second, for a `fetch` that cannot stream. It is the default in React Native. */
   poll?: boolean;
 }
@@ -33,7 +35,7 @@ const POLL_PAUSE = 1000;
 export async function* follow(
   transport: Transport,
   path: string,
-  { after, signal, onDisconnect, poll = isReactNative() }: FollowOptions,
+  { after, signal, onDisconnect, types = [], poll = isReactNative() }: FollowOptions,
 ): AsyncGenerator<OffhoursEvent> {
   let milliseconds = FIRST_PAUSE;
   while (!signal?.aborted) {
@@ -45,7 +47,9 @@ export async function* follow(
       watchdog = setTimeout(hangUp, SILENCE);
     };
     const get: Get = async (route, after) => {
-      const url = `${transport.url}${path}/${route}${after === undefined ? "" : `?after=${after}`}`;
+      const query = types.map((type) => `types=${encodeURIComponent(type)}`);
+      if (after !== undefined) query.push(`after=${after}`);
+      const url = `${transport.url}${path}/${route}${query.length ? "?" : ""}${query.join("&")}`;
       const response = await transport.send(new Request(url, { signal: connection.signal }), false);
       watch();
       return response;

@@ -1,6 +1,7 @@
 """The user's own words fill in what a model left out of its tool calls."""
 
 from app.conversations.plan import (
+    AppCall,
     DropPromise,
     FollowUp,
     PauseOpeners,
@@ -22,14 +23,15 @@ async def settle(runtime: Runtime, situation: Situation, plan: Plan, recorder: R
     said = plain_letters(situation.said[-phrases.MOST_READ :])
     if runtime.models.chat_is_small:
         plan.tool_calls = await ask_for_calls(runtime, situation, recorder)
-    if not plan.tool_calls and situation.new_messages:
-        plan.tool_calls = await calls_in_reply(situation, plan.messages)
+    to_the_app = [call for call in plan.tool_calls if isinstance(call, AppCall)]
+    if plan.tool_calls == to_the_app and situation.new_messages:
+        plan.tool_calls += await calls_in_reply(situation, plan.messages)
     for call in plan.tool_calls:
         if isinstance(call, FollowUp):
             call.user_asked = call.user_asked or _was_asked_for(situation, said)
             call.replaces = call.replaces or _moved_by(situation, call, said)
     is_called_off = phrases.calls_off_a_text(said)
-    if not plan.tool_calls and len(pending := situation.promised) == 1 and is_called_off:
+    if plan.tool_calls == to_the_app and len(pending := situation.promised) == 1 and is_called_off:
         at = wall_time(situation, pending[0].arrived_at)
         plan.tool_calls.append(DropPromise(name="drop_promise", at=at))
     if not any(isinstance(call, PauseOpeners | ResumeOpeners) for call in plan.tool_calls):

@@ -3,7 +3,7 @@
 import math
 import re
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Request
 from pydantic import BaseModel, Field
@@ -13,19 +13,30 @@ from app.kit.errors import ForbiddenError, UnauthorizedError
 from app.runtime import Runtime
 
 _KIND = "token"
-_CONVERSATION_ROUTES = re.compile(
+_CHAT_ROUTES = re.compile(
     r"GET (|/events|/stream|/(messages|attachments)/[^/]+|/messages)"
     r"|POST /(messages|attachments|typing|read|turns/[^/]+/regenerate)"
     r"|(PATCH|DELETE) /messages/[^/]+|(PUT|DELETE) /messages/[^/]+/reaction"
 )
+_SCOPE_OF_ROUTE = {
+    "PUT ": "settings",
+    "DELETE /pause": "settings",
+    "GET /export": "export",
+    "DELETE ": "erase",
+    "POST /tokens": "renew",
+}
+# These keep to the token's conversation by themselves.
+_OPENAI_ROUTES = re.compile(r"POST /v1/chat/completions|GET /v1/models(/.+)?")
 _NPC_ROUTE = re.compile(
     r"/npcs/([^/]+)/(?:process|directive|context|verdict)|/bridge/validate/([^/]+)"
 )
 _SOUL_ROUTES = ("/v1/souls/sign", "/v1/souls/verify")
-_BEGAN_AT = text(
-    "SELECT created_at FROM offhours.conversations WHERE persona_id = :persona AND id = :key"
-)
+_BEGAN_AT = text("""
+    SELECT created_at FROM offhours.conversations WHERE persona_id = :persona AND id = :key
+        AND (CAST(:maker AS text) IS NULL OR EXISTS (SELECT FROM offhours.keys WHERE id = :maker))
+""")
 
+TokenScope = Literal["chat", "settings", "export", "erase", "renew"]
 Lifetime = Annotated[int, Field(ge=1, le=10 * 365 * 86_400)]
 
 
@@ -42,6 +53,11 @@ class Grant(BaseModel):
     conversation_id: str | None = None
     began_at: datetime | None = None
     """An erased conversation that is begun again is a new one, which old tokens do not open."""
+    scopes: list[TokenScope] = []
+    """Every conversation token can chat."""
+    renews_for: int = 0
+    key_id: str | None = None
+    """The stored key that made it, and that it ends with."""
     npc_ids: list[str] = []
     ruleset_id: str | None = None
     rulesets: dict[str, str] = {}
@@ -60,7 +76,10 @@ class Grant(BaseModel):
         if self.conversation_id:
             own = f"/v1/personas/{self.persona_id}/conversations/{self.conversation_id}"
             asked = f"{method} {path[len(own) :]}"
-            allowed = path.startswith(own) and bool(_CONVERSATION_ROUTES.fullmatch(asked))
+            is_open = _CHAT_ROUTES.fullmatch(asked) or _SCOPE_OF_ROUTE.get(asked) in self.scopes
+            allowed = bool(
+                (path.startswith(own) and is_open) or _OPENAI_ROUTES.fullmatch(f"{method} {path}")
+            )
         elif path in _SOUL_ROUTES:
             allowed = self.souls and method == "POST"
         else:
@@ -75,7 +94,7 @@ class Grant(BaseModel):
     async def is_revoked(self, runtime: Runtime) -> bool:
         if self.conversation_id is None:
             return False
-        key = {"persona": self.persona_id, "key": self.conversation_id}
+        key = {"persona": self.persona_id, "key": self.conversation_id, "maker": self.key_id}
         return [row[0] for row in await runtime.database.rows(_BEGAN_AT, key)] != [self.began_at]
 
 
@@ -99,8 +118,13 @@ async def check_grant(runtime: Runtime, grant: Grant, method: str, path: str) ->
     if grant.has_expired(runtime.clocks.wall.now()):
         raise UnauthorizedError("token_expired", "The token has expired.")
     if await grant.is_revoked(runtime):
-        raise UnauthorizedError("token_revoked", "The token's conversation has been erased.")
+        raise revoked()
     grant.check_route(method, path)
+
+
+def revoked() -> UnauthorizedError:
+    message = "The token's conversation has been erased, or the key that made it revoked."
+    return UnauthorizedError("token_revoked", message)
 
 
 def grant_of(request: Request) -> Grant | None:

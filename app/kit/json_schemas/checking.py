@@ -1,4 +1,4 @@
-"""The JSON Schemas in a ruleset. None of them can make the server fetch anything."""
+"""Checking a schema as it comes in. None can make the server fetch anything."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from app.kit.fields import check_depth
-from app.npcs.rules.validators import LONGEST_PROBLEM
+from app.kit.json_schemas.applying import LONGEST_PROBLEM
 
 Schema = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Applying a ruleset's schemas at a bounded cost.
+"""Applying a caller's schema at a bounded cost.
 
 A short schema can take for ever: through a pattern, or through references that branch.
 """

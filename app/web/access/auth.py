@@ -10,8 +10,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.kit.errors import OffhoursError, UnauthorizedError
 from app.runtime import Runtime
+from app.web.access.keys import KEY_PREFIX, Key, find_key
+from app.web.access.tokens import Grant, check_grant, read_token
 from app.web.errors import error_response
-from app.web.tokens import Grant, check_grant, read_token
 
 PUBLIC_PATHS = re.compile(
     r"/(|console/.+|docs|openapi\.json|healthz|readyz|status|\.well-known/jwks\.json"
@@ -30,19 +31,27 @@ class CheckAccess:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not PUBLIC_PATHS.fullmatch(scope["path"]):
             try:
-                if grant := self._read_credentials(scope):
-                    await check_grant(self._runtime, grant, scope["method"], scope["path"])
-                    scope["grant"] = grant
+                match await self._read_credentials(scope):
+                    case Grant() as grant:
+                        await check_grant(self._runtime, grant, scope["method"], scope["path"])
+                        scope["grant"] = grant
+                    case Key() as key:
+                        key.check_route(scope["method"], scope["path"])
+                        scope["key"] = key
             except OffhoursError as error:
                 return await error_response(error)(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    def _read_credentials(self, scope: Scope) -> Grant | None:
-        """A token's grant, or None for full access. A token binds on a keyless server too."""
+    async def _read_credentials(self, scope: Scope) -> Grant | Key | None:
+        """None is full access. A token or a stored key binds on a keyless server too."""
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
         given = given.strip() if scheme.lower() == "bearer" else ""
         if any(hmac.compare_digest(given.encode("latin-1"), key) for key in self._keys):
             return None
+        if given.startswith(KEY_PREFIX):
+            if key := await find_key(self._runtime, given):
+                return key
+            raise UnauthorizedError("unauthorized", "That key is unknown, or has been revoked.")
         # EventSource cannot set a header. A key is never taken from a URL, which gets logged.
         if not given and _CONVERSATION_STREAM.fullmatch(scope["path"]):
             given = QueryParams(scope["query_string"]).get("token", "")

@@ -1,0 +1,143 @@
+"""Her side of one request, a paragraph at a time: what was waiting, her reply, and any notice."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from datetime import timedelta
+
+from app.chat_completions.intake import Exchange
+from app.chat_completions.schemas import CompletionUsage, Handover
+from app.conversations import service
+from app.conversations.care.notices import notices_for
+from app.conversations.models import Turn
+from app.conversations.schemas import TurnView
+from app.conversations.store import messages, queries, traces
+from app.conversations.store.holding import lock_conversation
+from app.conversations.store.messages import Message
+from app.conversations.turns.admission import OVER_BUDGET
+from app.events.hub import Hub
+from app.events.schemas import Audience
+from app.kit.errors import WorkFailedError
+from app.kit.words import say_duration
+from app.registry.spaces import open_space
+from app.runtime import Runtime
+
+_MOST_HANDED_OVER = 50
+_LOOK_AGAIN_SECONDS = 2
+# Unstreamed, a crisis notice has to wait for the end of the answer.
+_PATIENCE_IN_A_CRISIS = 2
+_LATER = "Write again afterwards to see the reply."
+
+
+class Answer:
+    def __init__(
+        self, runtime: Runtime, hub: Hub, exchange: Exchange, *, is_streamed: bool
+    ) -> None:
+        self._runtime, self._hub, self._exchange = runtime, hub, exchange
+        self._turn, self._is_streamed = exchange.turn, is_streamed
+        self._deadline = asyncio.get_running_loop().time() + (900 if is_streamed else 240)
+        self._through = exchange.handed_over_through
+        self._marked: str | None = None
+        self._name = ""
+        self.handover = Handover()
+
+    async def paragraphs(self) -> AsyncIterator[str]:
+        audience = Audience(self._turn.persona_id, self._turn.conversation_id)
+        with self._hub.subscribe(audience) as subscription:
+            while True:
+                said, hers = await asyncio.shield(self._look())
+                for text in self._news(said, hers):
+                    yield text
+                if self._is_streamed:
+                    await asyncio.shield(self.mark_handed_over())
+                if self._is_over():
+                    break
+                await subscription.take(min(self._seconds_left, _LOOK_AGAIN_SECONDS))
+        if closing := self._closing(said):
+            yield closing
+
+    async def mark_handed_over(self) -> None:
+        sent, turn = self.handover.messages, self._turn
+        if sent and sent[-1].id != self._marked:
+            self._marked = sent[-1].id
+            async with lock_conversation(
+                self._runtime, turn.persona_id, turn.conversation_id
+            ) as held:
+                if await messages.by_ids(held.space, held.id, [self._marked]):
+                    await service.mark_read(held, self._marked)
+
+    async def usage(self) -> CompletionUsage:
+        async with open_space(self._runtime, self._turn.persona_id, "read") as space:
+            used = (await traces.load(space, self._turn)).tokens or {}
+        return CompletionUsage.of(used.get("prompt_tokens", 0), used.get("completion_tokens", 0))
+
+    async def _look(self) -> tuple[list[Message], list[Message]]:
+        scope = self._turn.conversation_id
+        async with open_space(self._runtime, self._turn.persona_id, "read") as space:
+            # The turn is read first, so that one seen to have ended has no bubble left unseen.
+            self._turn = await queries.get_turn(space, scope, self._turn.id)
+            self._name, self.handover.turn = space.persona.display_name, TurnView.of(self._turn)
+            said = await messages.by_ids(space, scope, [self._exchange.message_id])
+            recent = await messages.since(space, scope, (self._through, 0), _MOST_HANDED_OVER)
+        hers = [
+            m for m in recent if m.role == "persona" and m.turn_id and m.occurred_at > self._through
+        ]
+        # A burst has one reply, which goes to its last message.
+        return said, [m for m in hers if not (self._is_outrun and m.turn_id == self._turn.id)]
+
+    def _news(self, said: list[Message], hers: list[Message]) -> Iterator[str]:
+        for notice in notices_for(self._runtime, self._turn, [*said, *hers]):
+            if notice not in self.handover.notices:
+                self.handover.notices.append(notice)
+                yield _as_text(notice.text)
+            if notice.kind == "crisis" and not self._is_streamed:
+                soon = asyncio.get_running_loop().time() + _PATIENCE_IN_A_CRISIS
+                self._deadline = min(self._deadline, soon)
+        for message in hers:
+            self.handover.messages.append(message.view())
+            self._through = message.occurred_at
+            yield message.text
+
+    @property
+    def _is_outrun(self) -> bool:
+        return self._turn.message_ids[-1:] != [self._exchange.message_id]
+
+    @property
+    def _seconds_left(self) -> float:
+        return self._deadline - asyncio.get_running_loop().time()
+
+    def _is_over(self) -> bool:
+        turn = self._turn
+        is_far = (
+            turn.status == "waiting" and self._time_to_go(turn).total_seconds() > self._seconds_left
+        )
+        is_put_off = turn.status in ("deferred", "scheduled") or is_far
+        return bool(turn.ended_at) or is_put_off or self._is_outrun or self._seconds_left <= 0
+
+    def _time_to_go(self, turn: Turn) -> timedelta:
+        now = self._runtime.clocks.story.now()
+        return (turn.expected_at or now) - now
+
+    def _closing(self, said: list[Message]) -> str | None:
+        turn, name = self._turn, self._name
+        if turn.status == "completed":
+            emoji = (one.emoji for m in said for one in m.reactions if one.by == "persona")
+            return None if turn.progress.sent else next(emoji, None)
+        if turn.status == "failed" and not turn.progress.retry_at:
+            if not (self.handover.messages or self.handover.notices):
+                raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}")
+            return _as_text("The reply failed. Send your message again.")
+        if self._is_outrun or turn.status in ("interrupted", "cancelled"):
+            return None
+        if turn.status == "blocked":
+            return _as_text(f"{name} will not answer this. {turn.reason}")
+        back = f" for {say_duration(self._time_to_go(turn))}" if turn.expected_at else ""
+        if turn.reason == OVER_BUDGET:
+            return _as_text(f"{turn.reason} Your message is kept{back}. {_LATER}")
+        if turn.status == "deferred":
+            why = turn.progress.availability and turn.progress.availability.reason
+            return _as_text(f"{name} is away{back}{f' ({why})' if why else ''}. {_LATER}")
+        return _as_text(f"{name} will answer later. {_LATER}")
+
+
+def _as_text(notice: str) -> str:
+    return f"[Notice] {notice}"

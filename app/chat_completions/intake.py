@@ -1,0 +1,92 @@
+"""A request as a new message, a retry, or a regeneration."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from app.chat_completions.history import NewMessage
+from app.conversations import service
+from app.conversations.care.honesty import is_asked_if_human
+from app.conversations.care.notices import screen
+from app.conversations.changes.regenerating import regenerate
+from app.conversations.message_schemas import MessageCreate
+from app.conversations.models import Turn
+from app.conversations.store import messages, queries
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.holding import lock_conversation
+from app.conversations.store.messages import Message
+from app.conversations.turns import intake
+from app.kit.errors import ConflictError
+from app.kit.ids import new_id
+from app.runtime import Runtime
+from app.schedules.service import FAR_PAST
+from app.web.bodies import validate_body
+
+_OURS = "openai:"
+_LOOKED_BACK = 100
+_CREATE = TypeAdapter(MessageCreate)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    message_id: str
+    turn: Turn
+    handed_over_through: datetime
+    """Her messages after this have yet to reach the frontend."""
+
+
+async def take_in(
+    runtime: Runtime, persona_id: str, conversation_id: str, new: NewMessage, *, is_retry: bool
+) -> Exchange:
+    request = await _as_request(runtime, persona_id, conversation_id, new)
+    if not (crisis := await screen(runtime, request.words)):
+        service.refuse_if_overloaded(runtime)
+    is_asked = await is_asked_if_human(request.words)
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        recent = await messages.since(conversation.space, conversation_id, None, _LOOKED_BACK)
+        last = next((message for message in reversed(recent) if message.role == "user"), None)
+        through, name = conversation.row.read_at or FAR_PAST, (last and last.external_id) or ""
+        if last and name.startswith(f"{_OURS}{new.fingerprint}"):
+            return await _resent(conversation, last, through, is_retry=is_retry)
+        if last and not name.startswith(_OURS):
+            # They talked another way until now, and have most likely seen what she said.
+            answers = (one for one in recent if one.turn_id == last.turn_id)
+            through = max(through, last.occurred_at, *(one.occurred_at for one in answers))
+        message, turn = await intake.receive(
+            conversation, request, crisis, is_asked_if_human=is_asked
+        )
+        assert turn
+        return Exchange(message.id, turn, through)
+
+
+async def _resent(
+    conversation: HeldConversation, message: Message, through: datetime, *, is_retry: bool
+) -> Exchange:
+    """If its answer had reached the frontend whole, the user wants another."""
+    space = conversation.space
+    first = await queries.get_turn(space, conversation.id, str(message.turn_id))
+    turn = await queries.successor_of(space, first)
+    sent_at = [reply.occurred_at for reply in await queries.replies_of(space, turn)]
+    was_seen = turn.ended_at is not None and all(at <= through for at in sent_at)
+    if was_seen and not (is_retry and turn.status == "completed"):
+        with suppress(ConflictError):
+            return Exchange(message.id, await regenerate(conversation, turn.id, None), through)
+    return Exchange(message.id, turn, min(through, message.occurred_at))
+
+
+async def _as_request(
+    runtime: Runtime, persona_id: str, conversation_id: str, new: NewMessage
+) -> MessageCreate:
+    kinds = [{"kind": kind} for kind, _ in new.files]
+    given = {"text": new.text, "external_id": f"{_OURS}{new.fingerprint}:{new_id('')}"}
+    request = await asyncio.to_thread(
+        validate_body, _CREATE, given | {"attachments": kinds}, "messages"
+    )
+    for attachment, (_, content) in zip(request.attachments, new.files, strict=True):
+        if content is not None:
+            file = await service.upload(runtime, persona_id, conversation_id, content)
+            attachment.kind, attachment.id = file.kind, file.id
+    return request

@@ -1,0 +1,109 @@
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Request, Response
+
+from app.chat_completions import history, responses
+from app.chat_completions.addressing import Address, address_of, no_such_model
+from app.chat_completions.answering import Answer
+from app.chat_completions.intake import take_in
+from app.chat_completions.schemas import (
+    Completion,
+    CompletionRequest,
+    CompletionUsage,
+    Handover,
+    ModelList,
+    ModelView,
+)
+from app.chat_completions.tasks import answer_task
+from app.events.waiting import HubDep
+from app.kit.errors import NotFoundError
+from app.personas import service as persona_service
+from app.registry.models import Persona
+from app.runtime import Runtime
+from app.web.access.keys import personas_of
+from app.web.access.tokens import grant_of
+from app.web.bodies import JsonRoute
+from app.web.dependencies import RuntimeDep
+
+router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"], route_class=JsonRoute)
+
+_MOST_MODELS = 10_000
+
+
+@router.get("/models")
+async def list_models(runtime: RuntimeDep, request: Request) -> ModelList:
+    """Each persona that is ready, and open to the caller."""
+    among = [str(grant.persona_id)] if (grant := grant_of(request)) else personas_of(request)
+    async with runtime.database.transaction() as transaction:
+        found = await persona_service.list_after(transaction, None, _MOST_MODELS, among)
+    return ModelList(data=[_as_model(one, one.id) for one in found if one.status == "ready"])
+
+
+@router.get("/models/{model:path}")
+async def get_model(runtime: RuntimeDep, request: Request, model: str) -> ModelView:
+    return _as_model(await _persona_at(runtime, address_of(request, model)), model)
+
+
+@router.post(
+    "/chat/completions",
+    response_model=Completion,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def complete_chat(
+    runtime: RuntimeDep,
+    hub: HubDep,
+    request: Request,
+    body: CompletionRequest,
+    x_offhours_conversation: Annotated[str | None, Header()] = None,
+    x_offhours_task: Annotated[str, Header(description="Marks a frontend's side request.")] = "",
+    x_stainless_retry_count: Annotated[str, Header(include_in_schema=False)] = "0",
+) -> Completion | Response:
+    """Only the last message from the user is read, since she has her own memory of the rest."""
+    address = address_of(request, body.model, x_offhours_conversation, body.user)
+    await _persona_at(runtime, address)
+    if x_offhours_task.strip() or (not body.stream and history.is_default_task(body.messages)):
+        return await _answer_task(runtime, request, address, body)
+
+    scope, is_retry = address.require_conversation(), x_stainless_retry_count != "0"
+    new = await asyncio.to_thread(history.new_message, body.messages)
+    exchange = await take_in(runtime, address.persona_id, scope, new, is_retry=is_retry)
+    answer = Answer(runtime, hub, exchange, is_streamed=bool(body.stream))
+    if body.stream:
+        return responses.streamed(body, answer.paragraphs(), answer.usage, answer.handover)
+    texts = [text async for text in answer.paragraphs()]
+    if not await request.is_disconnected():
+        await answer.mark_handed_over()
+    return responses.whole(body.model, texts, await answer.usage(), answer.handover)
+
+
+async def _answer_task(
+    runtime: Runtime, request: Request, address: Address, body: CompletionRequest
+) -> Completion | Response:
+    answer = await answer_task(
+        runtime, address, body.messages, is_from_token=bool(grant_of(request))
+    )
+
+    async def texts() -> AsyncIterator[str]:
+        yield answer.value
+
+    async def usage() -> CompletionUsage:
+        return CompletionUsage.of(answer.usage.prompt_tokens, answer.usage.completion_tokens)
+
+    if body.stream:
+        return responses.streamed(body, texts(), usage, Handover())
+    return responses.whole(body.model, [answer.value], await usage(), Handover())
+
+
+async def _persona_at(runtime: Runtime, address: Address) -> Persona:
+    try:
+        return await persona_service.get(runtime, address.persona_id)
+    except NotFoundError:
+        raise no_such_model(address.persona_id) from None
+
+
+def _as_model(persona: Persona, name: str) -> ModelView:
+    return ModelView(
+        id=name, created=int(persona.created_at.timestamp()), name=persona.display_name
+    )

@@ -1,0 +1,67 @@
+"""What a token or a narrow key may see and set in a conversation that is open to it."""
+
+from fastapi import Request
+
+from app.conversations.schemas import ConversationView, TokenCreate, UserSettings
+from app.conversations.store.holding import lock_conversation
+from app.kit.errors import ForbiddenError
+from app.registry.settings import SettingsChange
+from app.runtime import Runtime
+from app.web.access.keys import KeyScope, key_of
+from app.web.access.tokens import Grant, IssuedToken, grant_of, issue
+
+_USERS_PART_OF_PROACTIVE = {"enabled", "quiet_hours"}
+_KEY_NEEDS: dict[str, KeyScope] = {"export": "read", "erase": "manage"}
+
+
+def as_seen(request: Request, view: ConversationView) -> ConversationView:
+    if not (grant := grant_of(request)):
+        return view
+    own = UserSettings.model_validate(view.settings, from_attributes=True)
+    return view.model_copy(update={"settings": own if "settings" in grant.scopes else None})
+
+
+def check_change(request: Request, change: SettingsChange) -> None:
+    if (key := key_of(request)) and change.model_fields_set & {"model", "budget"}:
+        key.require("manage", "a `model` or a `budget`")
+    if not grant_of(request):
+        return
+    beyond = change.model_fields_set - UserSettings.model_fields.keys()
+    if "proactive" in change.model_fields_set:
+        parts = change.proactive.model_fields_set if change.proactive else {"all"}
+        beyond |= {f"proactive.{part}" for part in parts - _USERS_PART_OF_PROACTIVE}
+    if beyond:
+        raise ForbiddenError("forbidden", f"A token may not set `{min(beyond)}`.")
+
+
+async def make_token(
+    runtime: Runtime, request: Request, persona_id: str, conversation_id: str, wanted: TokenCreate
+) -> IssuedToken:
+    if held := grant_of(request):
+        return _renew(runtime, held, wanted)
+    if key := key_of(request):
+        for scope in _KEY_NEEDS.keys() & {*wanted.scopes}:
+            key.require(_KEY_NEEDS[scope], f"a token that can {scope}")
+    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+        began_at = conversation.row.created_at
+    grant = Grant(
+        persona_id=persona_id,
+        conversation_id=conversation_id,
+        began_at=began_at,
+        scopes=wanted.scopes,
+        renews_for=wanted.ttl_seconds if "renew" in wanted.scopes else 0,
+        key_id=key.id if key else None,
+    )
+    return issue(runtime, grant, wanted.ttl_seconds)
+
+
+def _renew(runtime: Runtime, held: Grant, wanted: TokenCreate) -> IssuedToken:
+    """The new one opens no more than the old, and for no longer."""
+    given = wanted.model_fields_set
+    if more := {*wanted.scopes} - {*held.scopes, "chat"}:
+        raise ForbiddenError("forbidden", f"A token cannot give itself the scope `{min(more)}`.")
+    scopes = wanted.scopes if "scopes" in given else held.scopes
+    seconds = (
+        min(wanted.ttl_seconds, held.renews_for) if "ttl_seconds" in given else held.renews_for
+    )
+    return issue(runtime, held.model_copy(update={"scopes": scopes}), seconds)

@@ -1,0 +1,52 @@
+"""The operator's last word on a reply, before any of it is sent."""
+
+import asyncio
+import inspect
+from collections.abc import Sequence
+
+import structlog
+
+from app.adapters.ports import ModelError, Reply
+from app.conversations.models import Occasion
+from app.conversations.plan import Plan
+from app.conversations.store.messages import Message, notices_of
+from app.kit.fields import MAX_TEXT_LENGTH
+from app.kit.logs import describe
+from app.kit.text import clean
+from app.runtime import Runtime
+
+log = structlog.get_logger()
+
+_SECONDS = 10
+
+
+async def review(runtime: Runtime, occasion: Occasion, said: Sequence[Message], plan: Plan) -> None:
+    """If the reviewer fails, nothing is sent, and the turn is tried again as after any fault."""
+    if (reviewer := runtime.care.review) is None:
+        return
+    reply = Reply(
+        persona_id=occasion.persona.id,
+        conversation_id=occasion.turn.conversation_id,
+        said=[message.text for message in said],
+        messages=list(plan.messages),
+        tool_calls=[call.model_dump() for call in plan.tool_calls],
+        minor=occasion.settings.minor,
+        is_crisis=plan.crisis or any(notice.kind == "crisis" for notice in notices_of(said)),
+    )
+    try:
+        async with asyncio.timeout(_SECONDS):
+            # In a thread, so that one that blocks stops nobody else.
+            verdict = await asyncio.to_thread(reviewer, reply)
+            texts = await verdict if inspect.isawaitable(verdict) else verdict
+        if texts is not None:
+            if not isinstance(texts, list):
+                raise TypeError("A reviewer returns None, or a list of texts.")
+            plan.messages = [
+                kept for text in texts if (kept := clean(text).strip()[:MAX_TEXT_LENGTH])
+            ]
+            plan.is_stopped = not plan.messages and (
+                bool(reply.messages) or texts is not reply.messages
+            )
+    except Exception as error:
+        log.warning("reviewer.failed", error=describe(error))
+        raise ModelError("The reply reviewer failed.") from None

@@ -1,0 +1,46 @@
+"""Which addresses a webhook may reach. Whoever names its URL must not gain our network."""
+
+import asyncio
+import socket
+from collections.abc import Collection
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from yarl import URL
+
+from app.kit.errors import InvalidError
+
+ADVICE = "is private. To allow it, name its host in OFFHOURS_WEBHOOK_PRIVATE_HOSTS."
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_LOOKUP_SECONDS = 3
+
+
+def is_public(address: str) -> bool:
+    try:
+        parsed = ip_address(address)
+    except ValueError:  # Such as "2130706433", which the system would take for 127.0.0.1.
+        return False
+    if isinstance(parsed, IPv6Address):
+        translated = IPv4Address(parsed.packed[-4:]) if parsed in _NAT64 else None
+        if inner := parsed.ipv4_mapped or parsed.sixtofour or translated:
+            return is_public(str(inner))
+        return parsed in _GLOBAL_UNICAST and parsed.is_global
+    return parsed.is_global and not parsed.is_multicast
+
+
+def is_trusted(url: str, private_hosts: Collection[str]) -> bool:
+    return (URL(url).raw_host or "") in {host.lower().strip("[]") for host in private_hosts}
+
+
+async def check_url(url: str, private_hosts: Collection[str]) -> None:
+    """An early and clear refusal. A name can change, so each connection is checked again."""
+    if is_trusted(url, private_hosts):
+        return
+    with suppress(OSError, UnicodeError):  # Its DNS may not be set up yet.
+        async with asyncio.timeout(_LOOKUP_SECONDS):
+            loop = asyncio.get_running_loop()
+            found = await loop.getaddrinfo(URL(url).raw_host, None, type=socket.SOCK_STREAM)
+        if not all(is_public(str(info[4][0])) for info in found):
+            raise InvalidError("private_address", f"url: its address {ADVICE}")

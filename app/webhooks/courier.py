@@ -1,0 +1,161 @@
+"""Delivering one webhook's events, for as long as this process holds its lease.
+
+It sends first and writes down what it did a moment later, so a crash repeats a few deliveries and
+loses none. Each conversation has a queue of its own, and waits only for its own failures.
+"""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from app.events import log as event_log
+from app.events.following import Follower
+from app.events.hub import Hub
+from app.events.schemas import Audience, Event
+from app.jobs.attempts import OvertakenError
+from app.kit.errors import UnavailableError
+from app.runtime import Runtime
+from app.webhooks import store
+from app.webhooks.models import Delivery, Webhook
+from app.webhooks.sending import MOST_AT_ONCE, Outcome, Sender
+
+_WRITE_SECONDS = 0.25
+_RENEW_SECONDS = 3
+# After this an event is read again before it is sent, since it may have been erased.
+_FRESH_SECONDS = 0.05
+# Past this many, the rest wait in the event log.
+_MOST_QUEUED = 20_000
+_LONGEST_PAUSE_SECONDS = 900
+_GIVE_UP_AFTER = timedelta(days=3)
+_GONE = 410
+
+
+@dataclass
+class _Parcel:
+    delivery: Delivery
+    event: Event | None = None
+    read_at: float = 0
+
+
+class Courier:
+    def __init__(self, runtime: Runtime, hub: Hub, webhook: Webhook) -> None:
+        self._runtime, self._hub, self._webhook = runtime, hub, webhook
+        self._cursor = webhook.cursor
+        self._edition: object = None
+        self._queues: dict[Audience, deque[_Parcel]] = {}
+        self._queued = 0
+        self._unwritten: dict[int, Delivery] = {}
+        self._slots = asyncio.Semaphore(MOST_AT_ONCE)
+
+    async def run(self) -> None:
+        self._sender = Sender(self._webhook, self._runtime.policy.webhook_private_hosts)
+        try:
+            async with self._sender.session, asyncio.TaskGroup() as self._tasks:
+                self._tasks.create_task(self._keep_writing())
+                async for audience, delivery in store.pending(self._runtime, self._webhook):
+                    self._queue(audience, _Parcel(delivery))
+                await self._keep_reading()
+        except* OvertakenError:
+            pass
+        finally:
+            with suppress(OvertakenError, UnavailableError):
+                await self._write(keep_lease=False)
+
+    async def _keep_reading(self) -> None:
+        wanted, everyone = self._webhook.wanted, Audience()
+        while True:
+            with suppress(UnavailableError), self._hub.subscribe(everyone) as subscription:
+                follower = Follower(self._hub, everyone, subscription, self._cursor, True)
+                while self._queued < _MOST_QUEUED:
+                    for event in filter(wanted.passes, await follower.next_batch(60)):
+                        delivery = Delivery(event.id, self._runtime.clocks.wall.now())
+                        self._unwritten[event.id] = delivery
+                        audience = Audience(event.persona_id, event.conversation_id)
+                        self._queue(audience, _Parcel(delivery, event, time.monotonic()))
+                    self._cursor = follower.cursor
+            await asyncio.sleep(1)
+
+    def _queue(self, audience: Audience, parcel: _Parcel) -> None:
+        if audience not in self._queues:
+            self._tasks.create_task(
+                self._drain(audience, self._queues.setdefault(audience, deque()))
+            )
+        elif self._queues[audience][0].delivery.attempts:
+            parcel.event = None  # It will wait, and its id is enough to find it by.
+        self._queues[audience].append(parcel)
+        self._queued += 1
+
+    async def _drain(self, audience: Audience, queue: deque[_Parcel]) -> None:
+        while queue:
+            delivery = queue[0].delivery
+            if delivery.retry_at:
+                await asyncio.sleep(
+                    (delivery.retry_at - self._runtime.clocks.wall.now()).total_seconds()
+                )
+            try:
+                async with self._slots:
+                    await self._attempt(queue[0])
+            except UnavailableError:
+                await asyncio.sleep(1)
+            if delivery.status != "pending":
+                queue.popleft()
+                self._queued -= 1
+        del self._queues[audience]
+
+    async def _attempt(self, parcel: _Parcel) -> None:
+        runtime, delivery = self._runtime, parcel.delivery
+        if (edition := self._hub.edition("webhooks")) is not self._edition:
+            self._webhook, self._edition = await store.reread(runtime, self._webhook), edition
+        event, parcel.event = parcel.event, None
+        if event is None or time.monotonic() - parcel.read_at > _FRESH_SECONDS:
+            event = await event_log.find(runtime.database, delivery.event_id)
+        if event is None:
+            delivery.status, self._unwritten[delivery.event_id] = "failed", delivery
+            return
+        outcome = await self._sender.send(
+            event, self._webhook.secrets_at(runtime.clocks.wall.now())
+        )
+        self._note(delivery, outcome)
+        runtime.metrics.webhook_attempts.labels("failed" if outcome.error else "delivered").inc()
+        if outcome.status == _GONE:
+            await store.disable(runtime, self._webhook, "Its receiver answered 410 Gone.")
+            raise OvertakenError
+        if outcome.error:
+            # Its slot stays taken, so a dead receiver costs only so many tries a second.
+            await asyncio.sleep(min(runtime.retries.first_delay_seconds, 1))
+
+    def _note(self, delivery: Delivery, outcome: Outcome) -> None:
+        now, retries = self._runtime.clocks.wall.now(), self._runtime.retries
+        delivery.attempts, delivery.attempted_at = delivery.attempts + 1, now
+        delivery.response_status, delivery.error = outcome.status, outcome.error
+        delivery.retry_at, self._unwritten[delivery.event_id] = None, delivery
+        if outcome.error is None:
+            delivery.status = "delivered"
+        elif now - delivery.queued_at > _GIVE_UP_AFTER:
+            delivery.status = "failed"
+        else:
+            usual = retries.first_delay_seconds * 2 ** min(delivery.attempts - 1, 20)
+            seconds = max(min(usual, _LONGEST_PAUSE_SECONDS), outcome.retry_after)
+            delivery.retry_at = now + timedelta(seconds=seconds * retries.random.uniform(1, 1.2))
+
+    async def _keep_writing(self) -> None:
+        written_at = time.monotonic()
+        while True:
+            await asyncio.sleep(_WRITE_SECONDS)
+            if self._unwritten or time.monotonic() - written_at > _RENEW_SECONDS:
+                with suppress(UnavailableError):
+                    await self._write()
+                    written_at = time.monotonic()
+
+    async def _write(self, *, keep_lease: bool = True) -> None:
+        taken, self._unwritten = self._unwritten, {}
+        try:
+            self._webhook = await store.record(
+                self._runtime, self._webhook, self._cursor, [*taken.values()], keep_lease=keep_lease
+            )
+        except BaseException:
+            self._unwritten = taken | self._unwritten
+            raise

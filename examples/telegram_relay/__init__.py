@@ -1,0 +1,1 @@
+"""The parts of `telegram_bot.py`."""
