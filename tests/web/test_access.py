@@ -88,7 +88,7 @@ def walk(http, headers=None, **ids):
 
 
 def let_in(statuses):
-    return {route for route, status in statuses.items() if status != 403}
+    return {route for route, status in statuses.items() if status not in (401, 403)}
 
 
 def test_every_route_needs_a_key(chat, stranger):
