@@ -28,20 +28,37 @@ def serve(
     host: Annotated[str, typer.Option(help="Beyond loopback, a key must be set.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8080,
     demo: Annotated[bool, typer.Option("--demo", help="Create a sample persona.")] = False,
+    processes: Annotated[
+        int | None, typer.Option(min=1, max=256, help="One for each core.")
+    ] = None,
 ) -> None:
     """Migrate, then run the API and the workers."""
-    from app import server, welcome
+    from app import server, supervisor, welcome
 
     config = _configure()
-    server.serve(config, host, port, SystemClock(), welcome.greeter(config, demo=demo))
+    if (count := processes or config.processes) > 1:
+        supervisor.serve(config, host, port, count, demo=demo)
+    else:
+        server.serve(config, host, port, SystemClock(), welcome.greeter(config, demo=demo))
 
 
 @cli.command()
-def worker() -> None:
+def worker(
+    host: Annotated[str, typer.Option(help="Beyond loopback, a key must be set.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="For metrics and health.")
+    ] = None,
+) -> None:
     """Run the workers alone, beside servers on the same database."""
-    from app import server
+    from app import server, welcome
+    from app.main import create_worker_app
 
-    server.work(_configure(), SystemClock())
+    config = _configure()
+    if port is None:
+        server.work(config, SystemClock())
+    else:
+        greet = welcome.greeter(config, demo=False)
+        server.serve(config, host, port, SystemClock(), greet, make_app=create_worker_app)
 
 
 @cli.command()
@@ -59,6 +76,24 @@ def migrate() -> None:
     config = _configure()
     with start_database(config) as url:
         run_loop(upgrade(url))
+
+
+@cli.command()
+def distribute() -> None:
+    """On Citus, move the spaces that are still on its coordinator to its workers."""
+    from app.db import citus, migrations
+    from app.server import run_loop
+    from app.wiring.backends import start_database
+    from app.wiring.services import open_database
+
+    async def move(url: str) -> None:
+        async with open_database(config, url) as database:
+            await migrations.migrate(database)
+            typer.echo(f"Spaces moved: {await citus.distribute_all(database)}.")
+
+    config = _configure()
+    with start_database(config) as url:
+        run_loop(move(url))
 
 
 @cli.command()

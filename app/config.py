@@ -43,6 +43,8 @@ class Config(BaseSettings):
         extra="ignore",
     )
 
+    processes: Annotated[int, Field(ge=1, le=256)] = 1
+
     database_url: SecretStr | None = None
     direct_database_url: SecretStr | None = None
     database_pool_size: Positive = 10

@@ -93,6 +93,21 @@ def create_app(config: Config, runtime: Runtime, hub: Hub) -> FastAPI:
     return app
 
 
+def create_worker_app(config: Config, runtime: Runtime, _hub: Hub) -> FastAPI:
+    """Only health and metrics."""
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        yield {"runtime": runtime}
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app.include_router(health)
+    app.include_router(metrics)
+    install_error_handlers(app)
+    _add_middleware(app, config, runtime)
+    return app
+
+
 def _complete_openapi(app: FastAPI) -> None:
     describe_routes = app.openapi
 

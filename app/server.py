@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from app.config import Config
 from app.events.hub import Hub
@@ -20,10 +21,11 @@ from app.main import create_app
 from app.runtime import Runtime
 from app.web.access.origins import is_loopback
 from app.webhooks.dispatch import delivering
-from app.wiring.backends import start_backends
+from app.wiring.backends import Backends, start_backends
 from app.wiring.services import run_workers
 
 OnReady = Callable[[Runtime, str], Awaitable[None]]
+MakeApp = Callable[[Config, Runtime, Hub], FastAPI]
 
 _OPEN_FILES = 65_536
 
@@ -35,18 +37,27 @@ def serve(
     clock: Clock,
     on_ready: OnReady,
     wall_clock: Clock | None = None,
+    make_app: MakeApp = create_app,
 ) -> None:
     """`clock` tells the story's time, and wall time too unless there is a `wall_clock`."""
-    if not config.api_keys and not is_loopback(host):
-        raise SetupError(
-            f"Refusing to listen on {host} with no key: anyone who can reach it could read every"
-            " conversation. Set OFFHOURS_API_KEYS, or use --host 127.0.0.1."
-        )
+    stop_on_sigterm()
+    # Bound first, so that a taken port is reported before any download.
+    with listen(config, host, port) as listener, start_backends(config) as backends:
+        serve_on(listener, config, backends, Clocks(clock, wall_clock or clock), on_ready, make_app)
 
+
+def serve_on(
+    listener: socket.socket,
+    config: Config,
+    backends: Backends,
+    clocks: Clocks,
+    on_ready: OnReady,
+    make_app: MakeApp = create_app,
+) -> None:
     async def serve_http(runtime: Runtime, hub: Hub, stopping: asyncio.Event) -> None:
         server = uvicorn.Server(
             uvicorn.Config(
-                create_app(config, runtime, hub),
+                make_app(config, runtime, hub),
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -58,16 +69,30 @@ def serve(
         async with running(_once_started(server, lambda: on_ready(runtime, _url(listener)))):
             await server.serve([listener])
 
-    _allow_many_connections()
-    # Bound first, so that a taken port is reported before any download.
-    with _bind(host, port) as listener:
-        _run_with_workers(config, Clocks(clock, wall_clock or clock), serve_http)
+    _run_with_workers(config, backends, clocks, serve_http)
 
 
 def work(config: Config, clock: Clock) -> None:
-    _run_with_workers(
-        config, Clocks(clock, clock), lambda _runtime, _hub, stopping: stopping.wait()
-    )
+    stop_on_sigterm()
+    with start_backends(config) as backends:
+        _run_with_workers(
+            config, backends, Clocks(clock, clock), lambda _runtime, _hub, stopping: stopping.wait()
+        )
+
+
+def listen(config: Config, host: str, port: int) -> socket.socket:
+    if not config.api_keys and not is_loopback(host):
+        raise SetupError(
+            f"Refusing to listen on {host} with no key: anyone who can reach it could read every"
+            " conversation. Set OFFHOURS_API_KEYS, or use --host 127.0.0.1."
+        )
+    _allow_many_connections()
+    return _bind(host, port)
+
+
+def stop_on_sigterm() -> None:
+    """As on Ctrl-C, so that whatever has been started is stopped in order."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def run_loop(main: Coroutine[Any, Any, None]) -> None:
@@ -78,7 +103,10 @@ def run_loop(main: Coroutine[Any, Any, None]) -> None:
 
 
 def _run_with_workers(
-    config: Config, clocks: Clocks, body: Callable[[Runtime, Hub, asyncio.Event], Awaitable[object]]
+    config: Config,
+    backends: Backends,
+    clocks: Clocks,
+    body: Callable[[Runtime, Hub, asyncio.Event], Awaitable[object]],
 ) -> None:
     async def main() -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -96,9 +124,7 @@ def _run_with_workers(
             for stop_signal in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(stop_signal, signal.SIG_IGN)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with start_backends(config) as backends:
-        run_loop(main())
+    run_loop(main())
 
 
 async def _once_started(server: uvicorn.Server, then: Callable[[], Awaitable[None]]) -> None:

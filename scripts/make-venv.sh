@@ -7,8 +7,9 @@ fail() {
     exit 1
 }
 
-is_recent() {
-    "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+# The embedder's onnxruntime has no build for a later Python.
+is_supported() {
+    "$1" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null
 }
 
 has_module() {
@@ -22,13 +23,13 @@ find_python() {
         set -- python3 python3.13 python3.12 python3.11 python3.14 /usr/bin/python3
     fi
     for candidate; do
-        if is_recent "$candidate"; then
+        if is_supported "$candidate"; then
             echo "$candidate"
             return
         fi
     done
-    fail "Offhours needs Python 3.11 or later, and $1 is $("$1" --version 2>/dev/null || echo missing).
-Install a newer one, then name it: make run PYTHON=python3.12"
+    fail "Offhours needs Python 3.11 to 3.14, and $1 is $("$1" --version 2>/dev/null || echo missing).
+Install one of those, then name it: make run PYTHON=python3.12"
 }
 
 # Debian and Ubuntu leave ensurepip out of Python, in a package of its own.
@@ -41,12 +42,16 @@ install_ensurepip() {
     sh -c "$install" || fail "That failed. Run it as an administrator, then try again."
 }
 
-if is_recent .venv/bin/python && [ -x .venv/bin/uv ]; then
+if is_supported .venv/bin/python && [ -x .venv/bin/uv ]; then
     exit
 fi
 
 python=$(find_python)
-is_recent .venv/bin/python || "$python" -m venv --clear --without-pip .venv
+if [ "$("$python" -c 'import platform; print(platform.system(), platform.machine())')" = "Darwin x86_64" ]; then
+    fail "onnxruntime, which Offhours needs, has no build for an Intel Mac. Use Docker Compose: see docs/database.md.
+On Apple silicon, this Python runs under Rosetta. Name a native one: make run PYTHON=/opt/homebrew/bin/python3"
+fi
+is_supported .venv/bin/python || "$python" -m venv --clear --without-pip .venv
 
 if ! has_module .venv/bin/python ensurepip; then
     # The system's pip can fill the environment from outside, with no need for root.

@@ -8,10 +8,12 @@ import asyncpg
 from sqlalchemy import Executable, Select
 
 from app.db.checkout import Checkout
-from app.db.connections import CONNECTION_ERRORS, OPTIONS, PooledConnection, Row, set_up, to_dsn
+from app.db.connections import CONNECTION_ERRORS, OPTIONS, PooledConnection, Row, set_up
+from app.db.poolers import shares_backends
 from app.db.statements import Parameters, bind
 from app.db.transaction import Transaction
 from app.db.turnstile import Turnstile
+from app.db.urls import to_dsn
 from app.kit.errors import SetupError
 
 Query = Select[*tuple[Any, ...]]
@@ -24,6 +26,8 @@ class Database:
     def __init__(self, url: str, *, pool_size: int = 10, direct_url: str | None = None) -> None:
         self._dsn = to_dsn(url)
         self._direct_dsn = to_dsn(direct_url or url)
+        self.can_listen = True
+        self.is_on_citus = False
         self.turnstile = Turnstile(pool_size)
         self._pool = asyncpg.create_pool(
             self._dsn,
@@ -41,7 +45,7 @@ class Database:
     async def transaction(self, *, urgent: bool = False) -> AsyncIterator[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
         async with Checkout(self._pool, None if urgent else self.turnstile) as checkout:
-            transaction = Transaction(checkout)
+            transaction = Transaction(checkout, spans_nodes=self.is_on_citus)
             try:
                 yield transaction
                 await transaction.commit()
@@ -61,9 +65,10 @@ class Database:
         return await asyncpg.connect(self._direct_dsn, **OPTIONS)
 
     async def check_connection(self) -> None:
-        for dsn in {self._dsn, self._direct_dsn}:
+        for dsn in dict.fromkeys((self._dsn, self._direct_dsn)):
             try:
-                await (await asyncpg.connect(dsn, **OPTIONS)).close()
+                # The direct one comes last, and is the one that listens.
+                self.can_listen = not await shares_backends(dsn)
             except ValueError:
                 # Its text can quote the password.
                 raise SetupError(

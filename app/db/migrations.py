@@ -15,7 +15,9 @@ from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
+from app.db import citus
 from app.db.checkout import sqlstate
+from app.db.connections import VECTOR_SCHEMA
 from app.db.database import Database
 from app.db.tables import SHARED_SCHEMA
 from app.db.transaction import ENTER_SPACE, Transaction
@@ -33,7 +35,9 @@ _SPACES_PER_CONNECTION = 200
 _NOT_PERMITTED = "42501"
 
 _TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('offhours.migrate'))")
-_ENTER_SPACE = text(f"SELECT {ENTER_SPACE.format(':space')}")
+# A provider may keep pgvector in a schema that is not on the role's path.
+_SPACE_AND_PGVECTOR = f":space || ',' || quote_ident(({VECTOR_SCHEMA}))"
+_ENTER_SPACE = text(f"SELECT {ENTER_SPACE.format(_SPACE_AND_PGVECTOR)}")
 _PGVECTOR = text(
     "SELECT coalesce(installed_version, default_version) AS version"
     " FROM pg_available_extensions WHERE name = 'vector'"
@@ -66,9 +70,14 @@ class SpaceTemplate:
 
     async def create(self, transaction: Transaction, space_name: str) -> None:
         """Make the space, and leave the transaction inside it."""
-        transaction.enter_space(space_name)
+        await transaction.execute(_ENTER_SPACE, {"space": space_name})
+        if transaction.spans_nodes:
+            await transaction.execute(citus.KEEP_SCHEMAS_HERE)
         connection = await transaction.connection()
+        connection.spaces_touched.add(space_name)
         await connection.execute(f'CREATE SCHEMA "{space_name}"; {self.script}')
+        if transaction.spans_nodes:
+            await citus.distribute(transaction, space_name)
 
 
 async def drop_space(transaction: Transaction, space_name: str) -> None:
@@ -100,11 +109,16 @@ async def migrate(database: Database) -> int:
     newest = head("persona")
     async with database.transaction() as transaction:
         await check_server(transaction)
+        is_on_citus = await citus.is_installed(transaction)
     try:
         async with alembic_connection(database) as connection, connection.begin():
             await connection.execute(_TAKE_TURNS)
+            if is_on_citus:
+                await citus.keep_shared_schema_here(connection)
             await connection.execute(text(f"CREATE SCHEMA IF NOT EXISTS {SHARED_SCHEMA}"))
             await connection.run_sync(_upgrade, "shared", SHARED_SCHEMA)
+            if is_on_citus:
+                await citus.set_up_two_phases(connection)
             outdated = (await connection.scalars(_OUTDATED_SPACES, {"head": newest})).all()
     except DBAPIError as error:
         if sqlstate(error) != _NOT_PERMITTED:
@@ -119,6 +133,7 @@ async def migrate(database: Database) -> int:
                 await _migrate_space(connection, space_name, newest)
     # Connections from before the first migration do not know the vector type.
     await database.renew_connections()
+    database.is_on_citus = is_on_citus
     return len(outdated)
 
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import asyncpg
 from sqlalchemy import Executable
 
 from app.db.checkout import Checkout
@@ -21,19 +22,24 @@ ENTER_SPACE = "set_config('search_path', {} || ',' || current_setting('search_pa
 
 # A frozen replica must not keep its row locks.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
+_ASK_FOR_TWO_PHASES = "SELECT offhours.ask_for_two_phases()"
+_NOT_FINISHED = "offhours: not finished"
 
 
 class Transaction:
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, *, spans_nodes: bool) -> None:
         self.id = 0
         """Once its last writes are made: the `xmin` of every row that it wrote."""
         self._checkout = checkout
+        self.spans_nodes = spans_nodes
         self._begun: PooledConnection | None = None
         self._space_to_enter: str | None = None
         self._batches: dict[Flush[Any], list[Any]] = {}
         self._put_off: list[list[Call]] = []
         """Statements that have not been sent, in groups that can each share a round trip."""
         self._after_commit: list[Callable[[], None]] = []
+        self._finishing: Call | None = None
+        self._is_unfinished = False
 
     async def connection(self) -> PooledConnection:
         """Begun, in its space, and with all that was put off done, so that a read sees it."""
@@ -116,25 +122,48 @@ class Transaction:
     def after_commit(self, callback: Callable[[], None]) -> None:
         self._after_commit.append(callback)
 
+    def if_left_unfinished(self, statement: Executable, parameters: Parameters) -> None:
+        """Run it after the commit, if a trigger asks. Should that fail, the commit still stands."""
+        self._finishing = bind(statement, parameters)
+
     async def commit(self) -> None:
         for flush, items in self._batches.items():
             await flush(self, items)
-        if len(self._put_off) > 1:
-            await self.connection()
-        elif self._put_off:
+        if self._begun or self._put_off:
             connection = await self._checkout.connection()
-            if self._space_to_enter:
-                connection.spaces_touched.add(self._space_to_enter)
-            await self._send_put_off(connection)
-        if self._begun:
-            await self._begun.execute("COMMIT")
+            connection.add_log_listener(self._hear)
+            try:
+                await self._commit_on(connection)
+            finally:
+                with suppress(asyncpg.InterfaceError):  # The pool takes a dead connection back.
+                    connection.remove_log_listener(self._hear)
         for callback in self._after_commit:
             callback()
+        if self._is_unfinished and self._finishing:
+            with suppress(*CONNECTION_ERRORS):
+                await connection.execute(*self._finishing)
 
     async def roll_back(self) -> None:
         if self._begun:
             with suppress(*CONNECTION_ERRORS):
                 await self._begun.execute("ROLLBACK")
+
+    async def _commit_on(self, connection: PooledConnection) -> None:
+        if len(self._put_off) > 1:
+            await self.connection()
+        elif self._put_off:
+            if self._space_to_enter:
+                connection.spaces_touched.add(self._space_to_enter)
+            if self.spans_nodes and not self._begun:
+                self._put_off[0].append((_ASK_FOR_TWO_PHASES,))
+            await self._send_put_off(connection)
+        if self._begun:
+            await connection.execute(
+                f"{_ASK_FOR_TWO_PHASES}; COMMIT" if self.spans_nodes else "COMMIT"
+            )
+
+    def _hear(self, _connection: object, notice: asyncpg.PostgresLogMessage) -> None:
+        self._is_unfinished |= notice.message == _NOT_FINISHED
 
     async def _send_put_off(self, connection: PooledConnection) -> None:
         groups, self._put_off = self._put_off, []

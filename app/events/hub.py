@@ -22,6 +22,7 @@ _BATCH = 500
 _BACKLOG = 2_000
 # NOTIFY is only a hint: the log is read this often even without one.
 _POLL_SECONDS = 1
+_POLL_SECONDS_UNHEARD = 0.05
 
 
 class Subscription:
@@ -71,7 +72,10 @@ class Hub:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._last_id = (await event_log.read_bounds(self.database)).last_id
-        async with running(self._keep_listening()), running(self._keep_reading()):
+        async with (
+            running(self._keep_listening()),
+            running(self._keep_reading()),
+        ):
             yield
 
     @contextmanager
@@ -100,7 +104,7 @@ class Hub:
                 del self._subscriptions[audience.persona_id]
 
     async def _keep_listening(self) -> None:
-        while True:
+        while self.database.can_listen:
             try:
                 await self._listen()
             except Exception as error:
@@ -135,8 +139,9 @@ class Hub:
             self._hint.set()
 
     async def _keep_reading(self) -> None:
+        seconds = _POLL_SECONDS if self.database.can_listen else _POLL_SECONDS_UNHEARD
         while True:
-            await wait_for_event(self._hint, _POLL_SECONDS)
+            await wait_for_event(self._hint, seconds)
             self._hint.clear()
             try:
                 found = await event_log.read_newest(self.database, self._last_id, _BATCH)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, and_, bindparam, func, select, text, union_all
+from sqlalchemy import ColumnElement, Executable, and_, bindparam, func, select, text, union_all
 
 from app.db.database import Database
 from app.db.tables import delete_unheld
@@ -20,6 +20,8 @@ from app.runtime import Runtime
 _PRUNE_BATCH = 10_000
 
 _PUBLISH = event_outbox.insert().inline()
+_NUMBER_BACKLOG = text("SELECT offhours.number_backlog(:name)")
+_WAIT_FOR_BACKLOG = text("SELECT offhours.wait_for_backlog()")
 _BOUNDS = select(event_counter)
 # An event outlives its retention for as long as a webhook has yet to deliver it.
 _FIRST_OWED = text("""
@@ -81,6 +83,18 @@ async def _write(transaction: Transaction, entries: list[tuple[Runtime, dict[str
     runtime, name = entries[0][0], new_id("batch")
     batch = runtime.own_events[name] = to_json([event for _, event in entries]).decode()
     transaction.write_later(_PUBLISH, {"batch": batch, "name": name})
+    transaction.if_left_unfinished(_NUMBER_BACKLOG, {"name": name})
+
+
+async def number_backlog(database: Database) -> None:
+    """For batches whose writer died between its commit and numbering them."""
+    await database.rows(_NUMBER_BACKLOG, {"name": None}, urgent=True)
+
+
+async def amend(transaction: Transaction, statement: Executable) -> None:
+    """Change or delete events, once those that are still to be numbered are in the log too."""
+    await transaction.execute(_WAIT_FOR_BACKLOG)
+    await transaction.execute(statement)
 
 
 async def read_bounds(source: Transaction | Database) -> Bounds:
@@ -132,7 +146,7 @@ async def erase(transaction: Transaction, audience: Audience) -> None:
     statement = events.delete().where(events.c.persona_id == audience.persona_id)
     if audience.conversation_id:
         statement = statement.where(events.c.conversation_id == audience.conversation_id)
-    await transaction.execute(statement)
+    await amend(transaction, statement)
 
 
 def about(audience: Audience, subject_id: str) -> ColumnElement[bool]:

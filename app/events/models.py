@@ -31,3 +31,12 @@ event_outbox = Table(
     Column("name", Text, nullable=False),
     implicit_returning=False,
 )
+
+# A batch waits here if the counter was busy at its commit.
+event_backlog = Table(
+    "event_backlog",
+    shared_metadata,
+    Column("id", BigInteger, primary_key=True),
+    Column("batch", JSONB, nullable=False),
+    Column("name", Text, nullable=False),
+)

@@ -6,7 +6,7 @@ job itself. Both hand it to a lane, which starts it when there is room.
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import count
@@ -83,10 +83,12 @@ class Alarms:
             transaction.after_commit(partial(self._ring_when_due, timer))
 
     @asynccontextmanager
-    async def ringing(self, handlers: Mapping[Job, Handler]) -> AsyncIterator[None]:
+    async def ringing(
+        self, handlers: Mapping[Job, Handler], *, sweeps: bool = True
+    ) -> AsyncIterator[None]:
         self._handlers = handlers
         try:
-            async with running(self._keep_sweeping()):
+            async with running(self._keep_sweeping()) if sweeps else nullcontext():
                 yield
         finally:
             self._handlers = {}

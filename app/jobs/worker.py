@@ -40,6 +40,7 @@ class Worker:
         is_busy: Callable[[], bool],
     ) -> None:
         self._connection = SharedConnection(database)
+        self._can_listen = database.can_listen
         self._handlers = handlers
         self._chores = [*chores, Chore(60, partial(queue.prune_log, database))]
         self._is_busy = is_busy
@@ -86,7 +87,7 @@ class Worker:
                     dequeue_timeout=_POLL,
                     batch_size=min(_SLOTS[lane] // 2, 20),
                     max_concurrent_tasks=_SLOTS[lane],
-                    shutdown_on_listener_failure=True,
+                    shutdown_on_listener_failure=self._can_listen,
                     heartbeat_timeout=_PRESUMED_DEAD_AFTER,
                     log_aggregation_interval=timedelta(),
                 )

@@ -1,6 +1,19 @@
-"""What one process counts. No label ever holds an id, so their number is fixed."""
+"""What a server counts. No label ever holds an id, so their number is fixed."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+import os
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.multiprocess import MultiProcessCollector
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+"""With this variable set, the library keeps every process's counts in files there."""
 
 _LATENESS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 _MODEL_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 180)
@@ -31,9 +44,21 @@ class Metrics:
             "offhours_queue_depth",
             "Jobs and alarms that wait.",
             ["job", "state"],
+            multiprocess_mode="mostrecent",
             registry=registry,
         )
         self.webhook_attempts = Counter(
             "offhours_webhook_attempts", "Requests to receivers.", ["outcome"], registry=registry
         )
-        self.streams = Gauge("offhours_open_streams", "SSE streams open.", registry=registry)
+        self.streams = Gauge(
+            "offhours_open_streams",
+            "SSE streams open.",
+            multiprocess_mode="livesum",
+            registry=registry,
+        )
+
+    def render(self) -> bytes:
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self.registry)
+        MultiProcessCollector(whole := CollectorRegistry())  # type: ignore[no-untyped-call]
+        return generate_latest(whole)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, select, text
+from sqlalchemy import ColumnElement, Executable, bindparam, select, text
 
+from app.db import citus
 from app.db.connections import Row
 from app.db.database import Query
 from app.jobs.catalog import Job
@@ -116,7 +117,7 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
 
 async def rewrite(space: Space, old: Fact, new: Fact) -> None:
     """For a message, which keeps its id and its place, and whose old words must not stay."""
-    await space.transaction.execute(_ALLOW_REWRITING)
+    await _allow(space, _ALLOW_REWRITING)
     changes = {"statement": new.statement, "metadata": new.metadata, "key": old.id}
     await space.transaction.execute(_REWRITE, changes)
     if new.statement != old.statement:
@@ -125,15 +126,20 @@ async def rewrite(space: Space, old: Fact, new: Fact) -> None:
 
 async def erase(space: Space, *conditions: ColumnElement[bool]) -> list[Row]:
     """Gives the id and the metadata of each. Their vectors and topic links go with them."""
-    await space.transaction.execute(_ALLOW_ERASING)
+    await _allow(space, _ALLOW_ERASING)
     statement = facts.delete().where(*conditions).returning(facts.c.id, facts.c.metadata)
     return await space.transaction.rows(statement)
 
 
 async def erase_all_of(space: Space, conversation_id: str) -> int:
-    await space.transaction.execute(_ALLOW_ERASING)
+    await _allow(space, _ALLOW_ERASING)
     statement = facts.delete().where(facts.c.conversation_id == conversation_id)
     return await space.transaction.execute(statement)
+
+
+async def _allow(space: Space, setting: Executable) -> None:
+    await citus.prepare_to_alter(space.runtime.database, space.transaction)
+    await space.transaction.execute(setting)
 
 
 async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:

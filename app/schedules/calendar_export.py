@@ -31,6 +31,9 @@ def to_icalendar(name: str, events: Iterable[ScheduleEvent], now: datetime) -> b
         if event.topics:
             entry.add("categories", [_text(topic) for topic in event.topics])
         calendar.add_component(entry)
+    if not calendar.subcomponents:
+        # RFC 5545 wants at least one component, and this one shows nothing.
+        calendar.add_component(icalendar.Timezone.from_tzid("UTC"))
     return bytes(calendar.to_ical())
 
 

@@ -1,7 +1,7 @@
 from itertools import product
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.jobs import queue
 from app.jobs.catalog import Job
@@ -12,8 +12,8 @@ router = APIRouter(tags=["health"])
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def get_metrics(runtime: RuntimeDep) -> Response:
-    """This process's Prometheus metrics."""
+    """Prometheus metrics, for all the processes behind this port."""
     depths = await queue.depths(runtime.database) + await runtime.alarms.sweeper.depths()
     for labels in product(Job, ("due", "later", "picked", "failed")):
         runtime.metrics.queue_depth.labels(*labels).set(depths[labels])
-    return Response(generate_latest(runtime.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(runtime.metrics.render(), media_type=CONTENT_TYPE_LATEST)

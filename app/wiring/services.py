@@ -58,8 +58,10 @@ async def open_database(config: Config, url: str) -> AsyncIterator[Database]:
 
 
 @asynccontextmanager
-async def run_workers(config: Config, backends: Backends, clocks: Clocks) -> AsyncIterator[Runtime]:
-    """Migrate, then work until the block ends."""
+async def run_workers(
+    config: Config, backends: Backends, clocks: Clocks, *, only_own: bool = False
+) -> AsyncIterator[Runtime]:
+    """Migrate, then work until the block ends. `only_own` leaves others' turns and jobs alone."""
     async with AsyncExitStack() as closing:
         database = await closing.enter_async_context(open_database(config, backends.database_url))
         await migrate(database)
@@ -87,7 +89,9 @@ async def run_workers(config: Config, backends: Backends, clocks: Clocks) -> Asy
         handlers = {job: partial(handler, runtime) for job, handler in _HANDLERS.items()}
         chores = [Chore(chore.every_seconds, partial(chore.run, runtime)) for chore in _CHORES]
         worker = Worker(database, handlers, chores, partial(_is_busy, runtime))
-        async with worker.running(), runtime.alarms.ringing(handlers):
+        if not only_own:
+            await closing.enter_async_context(worker.running())
+        async with runtime.alarms.ringing(handlers, sweeps=not only_own):
             yield runtime
 
 

@@ -13,10 +13,10 @@ from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
 import app.server  # noqa: F401 (loads every model)
-from app.db.connections import to_dsn
 from app.db.database import Database
 from app.db.migrations import SpaceTemplate, _config, alembic_connection, head, migrate
 from app.db.tables import SHARED_SCHEMA, shared_metadata, space_metadata
+from app.db.urls import to_dsn
 from app.kit.errors import SetupError
 from app.registry.models import personas
 from tests.support.api import Persona

@@ -70,4 +70,4 @@ async def _reword_events(conversation: HeldConversation, message: Message) -> No
     log, audience = event_models.events, Audience(conversation.row.persona_id, conversation.id)
     carrying = log.update().where(event_log.about(audience, message.id), log.c.data.has_key("text"))
     reworded = log.c.data.concat({"text": message.typed})
-    await conversation.space.transaction.execute(carrying.values(data=reworded))
+    await event_log.amend(conversation.space.transaction, carrying.values(data=reworded))

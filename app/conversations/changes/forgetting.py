@@ -51,15 +51,15 @@ async def remove(space: Space, fact: Fact) -> set[str]:
     ids = {"persona": space.persona.id, "scope": scope, "id": fact.id}
     await space.transaction.execute(_BLANK_PROMISES, ids)
     carrying = event_log.about(Audience(space.persona.id, scope), fact.id)
-    await space.transaction.execute(event_models.events.delete().where(carrying))
+    await event_log.amend(space.transaction, event_models.events.delete().where(carrying))
     announce_changes(space, [fact])
     if fact.kind == Kind.MESSAGE and scope:
         files = [one.id for one in Message.of(fact).attachments if one.id]
         log = event_models.events
         calls = log.delete().filter_by(persona_id=space.persona.id, conversation_id=scope)
         came_of_it = log.c.data["message_ids"].has_key(fact.id)
-        await space.transaction.execute(
-            calls.where(log.c.type == events.TOOL_CALLED.name, came_of_it)
+        await event_log.amend(
+            space.transaction, calls.where(log.c.type == events.TOOL_CALLED.name, came_of_it)
         )
         await attachments.detach(space, scope, fact.id, files)
         event_log.publish(space, events.DELETED, Gone(id=fact.id), scope)
