@@ -41,5 +41,7 @@ def to_dsn(url: str) -> str:
 def _trusts_the_system(options: dict[str, str]) -> bool:
     if named := options.get("sslrootcert") or os.environ.get("PGSSLROOTCERT"):
         return named == "system"
-    own = Path(os.path.expanduser("~/.postgresql/root.crt"))
-    return options.get("sslmode") == "verify-full" and not own.exists()
+    return (
+        options.get("sslmode") == "verify-full"
+        and not (Path.home() / ".postgresql" / "root.crt").exists()
+    )
