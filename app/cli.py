@@ -98,7 +98,7 @@ def distribute() -> None:
 
 @cli.command()
 def doctor() -> None:
-    """Check the database and the models."""
+    """Check the database and the models, and then a whole turn."""
     from app.doctor import examine
 
     failures = 0

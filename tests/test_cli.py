@@ -93,11 +93,31 @@ def test_migrate_makes_the_schema_and_can_be_repeated(offhours, database_url):
         assert fetch_value(database_url, "SELECT count(*) FROM offhours.personas") == 0
 
 
-def test_doctor_passes_a_healthy_set_up(offhours, script):
+def test_doctor_passes_a_healthy_set_up(offhours, script, database_url):
     output = offhours("doctor")
-    for part in ("database", "chat model", "embeddings"):
+    for part in ("database", "chat model", "embeddings", "a whole turn"):
         assert f"ok   {part}: " in output
-    assert all(len(script.calls(shape)) == 1 for shape in DEFAULTS)
+    assert all(script.calls(shape) for shape in DEFAULTS)
+    assert len(script.calls("Plan")) == 2
+    assert fetch_value(database_url, "SELECT count(*) FROM offhours.personas") == 0
+    assert fetch_value(database_url, "SELECT count(*) FROM offhours.pgqueuer") == 0
+
+
+def test_doctor_finds_what_only_a_whole_turn_shows(offhours, database_url):
+    offhours("migrate")
+    fetch_value(database_url, "ALTER TABLE offhours.turns ADD CONSTRAINT no_turns CHECK (false)")
+    output = offhours("doctor", status=1)
+    assert "ok   database: " in output
+    assert "FAIL a whole turn: " in output
+    assert "no_turns" in output
+    assert fetch_value(database_url, "SELECT count(*) FROM offhours.personas") == 0
+
+
+def test_doctor_leaves_an_older_schema_as_it_is(offhours, database_url):
+    offhours("migrate")
+    fetch_value(database_url, "UPDATE offhours.alembic_version SET version_num = '0009'")
+    assert "a whole turn: not tried" in offhours("doctor")
+    assert fetch_value(database_url, "TABLE offhours.alembic_version") == "0009"
 
 
 def test_doctor_names_the_failing_part_and_checks_the_rest(offhours, script):

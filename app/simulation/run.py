@@ -16,7 +16,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from app.config import Config, reveal
-from app.db.connections import CONNECTION_ERRORS, to_dsn
+from app.db.connections import CONNECTION_ERRORS
+from app.db.urls import to_dsn
 from app.definitions.schemas import Definition
 from app.kit.clock import Clocks, SystemClock
 from app.kit.errors import SetupError

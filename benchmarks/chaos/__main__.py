@@ -23,6 +23,9 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=150)
     parser.add_argument("--turns", type=int, default=5000, help="at least this many")
     parser.add_argument("--without", choices=GUARDS, help="run a copy with this guard removed")
+    parser.add_argument(
+        "--citus", action="store_true", help="on three nodes; needs a PostgreSQL with Citus on PATH"
+    )
     options = parser.parse_args()
     if options.faults < 0 or options.turns < 1:
         parser.error("--faults must be 0 or more, and --turns 1 or more")
@@ -32,7 +35,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="offhours-chaos-"))
     print(f"Seed {options.seed}. Logs are in {folder}, which a clean run removes.", flush=True)
-    record = run(folder, options.seed, options.faults, options.turns, options.without)
+    record = run(
+        folder, options.seed, options.faults, options.turns, options.without, citus=options.citus
+    )
     _print_counts(record)
     violations = check(record)
     print("\nViolations")

@@ -21,6 +21,7 @@ _STARTS = 5
 _FAULTS_AN_OUTAGE = 75
 _OUTAGE_SECONDS = 120
 _RUSH = "rush"
+_WORKER_CRASH = "worker of Citus crashed"
 OUTAGE = "model down for minutes"
 # The event listeners have a name. The queue's are known by their last statement.
 _CUT_LISTENERS = """
@@ -42,11 +43,11 @@ class Fault:
         return self.kind.split()[0]
 
 
-def schedule(random: Random, count: int, seconds: float) -> list[Fault]:
+def schedule(random: Random, count: int, seconds: float, among: list[str]) -> list[Fault]:
     """Every kind comes once before any comes again. Every 75th fault is an outage of minutes."""
     kinds: list[str] = []
     while len(kinds) < count:
-        kinds += random.sample(KINDS, len(KINDS))
+        kinds += random.sample(among, len(among))
     for place in range(_FAULTS_AN_OUTAGE // 2, count, _FAULTS_AN_OUTAGE):
         kinds[place] = OUTAGE
     times = [(slot + random.random()) * seconds / count for slot in range(count)]
@@ -109,16 +110,20 @@ async def _freeze(stack: Stack, fault: Fault) -> None:
         process.send_signal(signal.SIGCONT)
 
 
-async def _restart_postgres(stack: Stack, fault: Fault) -> None:
-    await asyncio.to_thread(stack.postgres.stop)
+async def _restart_postgres(stack: Stack, fault: Fault, node: int = 0) -> None:
+    await asyncio.to_thread(stack.nodes[node].postgres.stop)
     await asyncio.sleep(fault.extra_seconds)
-    await asyncio.to_thread(stack.postgres.start)
+    await asyncio.to_thread(stack.nodes[node].postgres.start)
 
 
-async def _crash_postgres(stack: Stack, fault: Fault) -> None:
+async def _crash_postgres(stack: Stack, fault: Fault, node: int = 0) -> None:
     """An immediate shutdown: no checkpoint, so the next start recovers from the WAL."""
-    os.kill(int(stack.postgres_pid_file.read_text().split()[0]), signal.SIGQUIT)
-    await _restart_postgres(stack, fault)
+    os.kill(int(stack.nodes[node].pid_file.read_text().split()[0]), signal.SIGQUIT)
+    await _restart_postgres(stack, fault, node)
+
+
+async def _crash_worker(stack: Stack, fault: Fault) -> None:
+    await _crash_postgres(stack, fault, 1 + fault.replica)
 
 
 async def _cut_listeners(stack: Stack, _fault: Fault) -> None:
@@ -178,5 +183,7 @@ _TO_THE_STACK: dict[str, Callable[[Stack, Fault], Awaitable[None]]] = {
     "receiver failing": _fail_receiver,
     "receiver hanging": _hang_receiver,
     OUTAGE: _take_model_down,
+    _WORKER_CRASH: _crash_worker,
 }
-KINDS = [*(kind for kind in _TO_THE_STACK if kind != OUTAGE), _RUSH]
+KINDS = [*(kind for kind in _TO_THE_STACK if kind not in (OUTAGE, _WORKER_CRASH)), _RUSH]
+KINDS_ON_CITUS = [*KINDS, _WORKER_CRASH]

@@ -8,7 +8,7 @@ from random import Random
 
 from app.kit.tasks import running
 from benchmarks.chaos.clients import Client, Crowd
-from benchmarks.chaos.faults import inflict, revive_if_crashed, schedule
+from benchmarks.chaos.faults import KINDS, KINDS_ON_CITUS, inflict, revive_if_crashed, schedule
 from benchmarks.chaos.record import CHARS_PER_SECOND, Record, Stream
 from benchmarks.chaos.stack import Stack, start_stack
 from tests.support.api import Persona, pace
@@ -22,6 +22,7 @@ _LARGEST_CROWD = 300
 _DRAIN_SECONDS = 180
 _OPEN_WORK = """
     SELECT EXISTS (SELECT FROM offhours.turns WHERE ended_at IS NULL)
+        OR EXISTS (SELECT FROM offhours.event_backlog)
         OR EXISTS (SELECT FROM offhours.claims WHERE job = 'message.describe')
         OR EXISTS (SELECT FROM offhours.deliveries WHERE status = 'pending')
         OR EXISTS (SELECT FROM offhours.webhooks, offhours.event_counter WHERE cursor < last_id)
@@ -29,8 +30,16 @@ _OPEN_WORK = """
 _CATCH_UP_SECONDS = 15
 
 
-def run(folder: Path, seed: int, faults: int, turns: int, without: str | None = None) -> Record:
-    with start_stack(folder, without) as stack:
+def run(
+    folder: Path,
+    seed: int,
+    faults: int,
+    turns: int,
+    without: str | None = None,
+    *,
+    citus: bool = False,
+) -> Record:
+    with start_stack(folder, without, citus=citus) as stack:
         return asyncio.run(_drive(stack, Random(seed), faults, turns))
 
 
@@ -44,7 +53,8 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
     operator, *users = clients = [Client(stack.url, record, stream) for stream in record.streams]
     sleeper = Persona.create(stack.replicas[0], settings={"pace": _PACE})
     crowd = Crowd(operator, sleeper.id, min(turns // 2, _LARGEST_CROWD))
-    plan = schedule(random, faults, turns / user_count * _SECONDS_A_TURN)
+    kinds = KINDS_ON_CITUS if stack.nodes[1:] else KINDS
+    plan = schedule(random, faults, turns / user_count * _SECONDS_A_TURN, kinds)
 
     async with AsyncExitStack() as open_:
         await operator.call("POST", "/webhooks", {"url": stack.receiver.url})

@@ -8,10 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.db.embedded import EmbeddedPostgres
 from benchmarks.chaos.guards import copy_without
 from benchmarks.chaos.model import TIMEOUT_SECONDS, NumberingModel
-from tests.support.postgres import cache_dir
+from tests.support.citus import Node, citus_cluster, plain_node
 from tests.support.receiver import Receiver
 from tests.support.servers import Server, eventually, scripted
 
@@ -51,20 +50,25 @@ class Stack:
     replicas: list[Server]
     model: NumberingModel
     receiver: Receiver
-    postgres: EmbeddedPostgres
-    database_url: str
-    postgres_pid_file: Path
+    nodes: list[Node]
+    """PostgreSQL alone, or Citus's coordinator and then its workers."""
+
+    @property
+    def database_url(self) -> str:
+        return self.nodes[0].url
 
 
 @contextmanager
-def start_stack(folder: Path, without_guard: str | None) -> Iterator[Stack]:
+def start_stack(folder: Path, without_guard: str | None, *, citus: bool) -> Iterator[Stack]:
     with ExitStack() as running:
         model = running.enter_context(NumberingModel())
         receiver = running.enter_context(Receiver())
-        postgres = EmbeddedPostgres(folder, cache_dir())
-        database_url = running.enter_context(postgres)
+        if citus:
+            nodes = running.enter_context(citus_cluster(folder))
+        else:
+            nodes = [running.enter_context(plain_node(folder))]
         settings = scripted(model) | {
-            "database_url": database_url,
+            "database_url": nodes[0].url,
             "data_dir": folder / "data",
             "memory_selection": "rank",
             "model_timeout_seconds": TIMEOUT_SECONDS,
@@ -79,8 +83,7 @@ def start_stack(folder: Path, without_guard: str | None) -> Iterator[Stack]:
             running.callback(replica.stop)
             replica.start()
         url = running.enter_context(_nginx(folder / "nginx", replicas))
-        pid_file = folder / "postgres" / "postmaster.pid"
-        yield Stack(url, replicas, model, receiver, postgres, database_url, pid_file)
+        yield Stack(url, replicas, model, receiver, nodes)
 
 
 @contextmanager

@@ -44,21 +44,45 @@ def postgres_server() -> Iterator[str]:
 
 @contextmanager
 def temporary_database(admin_url: str) -> Iterator[str]:
-    """The URL of a new, empty database."""
+    """The URL of a new, empty database. If the server's own has Citus, so has this one."""
     name = f"offhours_test_{secrets.token_hex(8)}"
     parts = urlsplit(admin_url)
-    fetch_value(admin_url, f"CREATE DATABASE {name}")
+    url = f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}".removesuffix("?")
+    nodes = citus_nodes(admin_url)
+    servers = [{}, *nodes[1:]]
+    for server in servers:
+        fetch_value(admin_url, f"CREATE DATABASE {name}", **server)
     try:
-        yield f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}".removesuffix("?")
+        if nodes:
+            join_citus(url, nodes)
+        yield url
     finally:
-        fetch_value(admin_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+        for server in servers:
+            fetch_value(admin_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)", **server)
 
 
-def fetch_value(url: str, statement: str, *arguments: Any) -> Any:
+def citus_nodes(url: str) -> list[dict[str, Any]]:
+    """The coordinator and then the workers. There are none without Citus."""
+    if not fetch_value(url, "SELECT to_regclass('pg_dist_node')"):
+        return []
+    nodes = fetch_value(url, "SELECT array_agg(n ORDER BY groupid) FROM pg_dist_node n")
+    return [{"host": node["nodename"], "port": node["nodeport"]} for node in nodes]
+
+
+def join_citus(url: str, nodes: list[dict[str, Any]]) -> None:
+    coordinator, *workers = nodes
+    for server in ({}, *workers):
+        fetch_value(url, "CREATE EXTENSION citus", **server)
+    fetch_value(url, "SELECT citus_set_coordinator_host($1, $2)", *coordinator.values())
+    for worker in workers:
+        fetch_value(url, "SELECT citus_add_node($1, $2)", *worker.values())
+
+
+def fetch_value(url: str, statement: str, *arguments: Any, **server: Any) -> Any:
     """Run one statement on a connection of its own, and give the first value of its result."""
 
     async def fetch() -> Any:
-        connection = await asyncpg.connect(url)
+        connection = await asyncpg.connect(url, **server)
         try:
             return await connection.fetchval(statement, *arguments)
         finally:

@@ -1,11 +1,9 @@
-"""`offhours doctor`: try each part for real, and say what is wrong."""
+"""Trying the database and each model by itself."""
 
 import asyncio
 import io
 import wave
-from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 
 from PIL import Image
 from pydantic import BaseModel
@@ -19,7 +17,7 @@ from app.conversations.plan import Plan
 from app.conversations.planning.memories import Selection
 from app.conversations.planning.planner import ANSWER_TOKENS
 from app.db import migrations
-from app.kit.errors import OffhoursError, SetupError
+from app.kit.errors import SetupError
 from app.kit.text import estimate_tokens
 from app.life.prompts import Diary
 from app.memory.learning.prompts import Lessons, ShortLessons
@@ -49,29 +47,7 @@ _TRIALS: tuple[tuple[type[BaseModel], type[BaseModel] | None, str], ...] = (
 )
 
 
-@dataclass(frozen=True)
-class Finding:
-    part: str
-    is_healthy: bool
-    detail: str
-
-
-def examine(config: Config) -> Iterator[Finding]:
-    checks: dict[str, Callable[[Config], str]] = {
-        "database": _check_database,
-        "chat model": _check_chat,
-        "embeddings": _check_embeddings,
-        "photos": _check_vision,
-        "voice notes": _check_transcription,
-    }
-    for part, check in checks.items():
-        try:
-            yield Finding(part, True, check(config))
-        except (SetupError, ModelError, OffhoursError) as error:
-            yield Finding(part, False, str(error))
-
-
-def _check_database(config: Config) -> str:
+def check_database(config: Config) -> str:
     async def ask(url: str) -> str:
         async with open_database(config, url) as database, database.transaction() as transaction:
             pgvector = await migrations.check_server(transaction)
@@ -84,7 +60,7 @@ def _check_database(config: Config) -> str:
         return asyncio.run(ask(url))
 
 
-def _check_chat(config: Config) -> str:
+def check_chat(config: Config) -> str:
     async def ask() -> StructuredOutput:
         async with AsyncExitStack() as closing:
             model = connect_chat(config, endpoint, closing, local=config.uses_local_model)
@@ -130,7 +106,7 @@ async def _try_shapes(config: Config, model: StructuredOutput, count: int) -> No
             await model.generate(prompt, shape, max_tokens=_MAX_TOKENS, background=True)
 
 
-def _check_embeddings(config: Config) -> str:
+def check_embeddings(config: Config) -> str:
     async def ask() -> str:
         async with AsyncExitStack() as closing:
             embedder = connect_embedder(config, backend, closing)
@@ -141,7 +117,7 @@ def _check_embeddings(config: Config) -> str:
     return asyncio.run(ask())
 
 
-def _check_vision(config: Config) -> str:
+def check_vision(config: Config) -> str:
     async def ask() -> str:
         async with AsyncExitStack() as closing:
             if (vision := connect_vision(config, closing)) is None:
@@ -153,7 +129,7 @@ def _check_vision(config: Config) -> str:
     return asyncio.run(ask())
 
 
-def _check_transcription(config: Config) -> str:
+def check_transcription(config: Config) -> str:
     async def ask() -> str:
         async with AsyncExitStack() as closing:
             if (transcriber := connect_transcriber(config, closing)) is None:
