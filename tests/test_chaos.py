@@ -31,7 +31,11 @@ def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
 
 
 def test_a_seed_fixes_the_schedule():
-    assert schedule(Random(1), 20, 60) == schedule(Random(1), 20, 60) != schedule(Random(2), 20, 60)
+    assert (
+        schedule(Random(1), 20, 60, KINDS)
+        == schedule(Random(1), 20, 60, KINDS)
+        != schedule(Random(2), 20, 60, KINDS)
+    )
 
 
 @pytest.mark.parametrize("guard", GUARDS)

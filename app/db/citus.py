@@ -19,7 +19,8 @@ two_phases = Table("two_phases", shared_metadata, Column("id", Integer, primary_
 _IS_INSTALLED = text("SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')")
 _SPREAD_SCHEMAS = "SELECT schemaid::regnamespace::text FROM pg_dist_schema"
 _BRING_BACK_SHARED = text(
-    f"SELECT citus_schema_undistribute('offhours') WHERE 'offhours' IN ({_SPREAD_SCHEMAS})"
+    "SELECT citus_schema_undistribute(schemaid) FROM pg_dist_schema"
+    " WHERE schemaid = to_regnamespace('offhours')"
 )
 _KNOWS_ITS_COORDINATOR = text(
     "SELECT count(*) FILTER (WHERE groupid = 0) > 0 OR count(*) = 0 FROM pg_dist_node"

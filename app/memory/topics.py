@@ -36,9 +36,7 @@ _MERGE = _NEW.on_conflict_do_update(
     set_={
         "category": func.coalesce(topics.c.category, _NEW.excluded.category),
         "parent": func.coalesce(topics.c.parent, _NEW.excluded.parent),
-        "aliases": literal_column(
-            "ARRAY(SELECT DISTINCT unnest(topics.aliases || excluded.aliases) ORDER BY 1)"
-        ),
+        "aliases": func.offhours.sorted_union(topics.c.aliases, _NEW.excluded.aliases),
     },
 ).returning(topics.c.id, topics.c.name)
 _REPLACE = _NEW.on_conflict_do_update(

@@ -14,6 +14,11 @@ def upgrade() -> None:
     """)
     _number_now_or_later()
     _wait_for_the_backlog()
+    # Citus allows no subquery in an upsert.
+    op.execute("""
+        CREATE FUNCTION offhours.sorted_union(a text[], b text[]) RETURNS text[] LANGUAGE sql
+        IMMUTABLE AS $$ SELECT ARRAY(SELECT DISTINCT unnest(a || b) ORDER BY 1) $$
+    """)
     # Citus commits in two phases only once it has seen a write to a table of its own here.
     op.execute("CREATE TABLE offhours.two_phases (id integer PRIMARY KEY)")
     op.execute("""
