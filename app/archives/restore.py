@@ -1,6 +1,7 @@
 """Making a persona from an archive, in one transaction."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable
 from hashlib import blake2b
 from typing import TypeVar
@@ -66,7 +67,8 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
             await _restore_conversations(space, contents, rename)
             _resume(space)
     except IntegrityConstraintViolationError as error:
-        fault = _REPEATED.get(error.constraint_name, "repeats an id")
+        # Citus adds a shard's number to the name.
+        fault = _REPEATED.get(re.sub(r"_\d+$", "", error.constraint_name or ""), "repeats an id")
         raise InvalidError("invalid_archive", f"The archive {fault}. {error.detail}") from None
     return space.persona
 

@@ -16,6 +16,8 @@ KEEP_SCHEMAS_HERE = text("SET LOCAL citus.enable_schema_based_sharding = off")
 # It has no rows. Deleting from it makes Citus commit a transaction in two phases.
 two_phases = Table("two_phases", shared_metadata, Column("id", Integer, primary_key=True))
 
+# A trigger that names TRUNCATE is not put on the workers, where the other two happen.
+_TRIGGERS = {"append_only": "UPDATE OR DELETE", "append_only_whole": "TRUNCATE"}
 _IS_INSTALLED = text("SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')")
 _SPREAD_SCHEMAS = "SELECT schemaid::regnamespace::text FROM pg_dist_schema"
 _BRING_BACK_SHARED = text(
@@ -59,13 +61,12 @@ async def set_up_two_phases(connection: AsyncConnection) -> None:
 async def distribute(transaction: Transaction, space_name: str) -> None:
     """Citus moves no table that has a trigger, but lets one be added afterwards."""
     table = f'"{space_name}".facts'
-    for statement in (
-        f"DROP TRIGGER append_only ON {table}",
-        f"SELECT citus_schema_distribute('{space_name}')",
-        f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table}"
-        " FOR EACH STATEMENT EXECUTE FUNCTION offhours.keep_append_only()",
-    ):
-        await transaction.execute(text(statement))
+    for name in _TRIGGERS:
+        await transaction.execute(text(f"DROP TRIGGER IF EXISTS {name} ON {table}"))
+    await transaction.execute(text(f"SELECT citus_schema_distribute('{space_name}')"))
+    for name, changes in _TRIGGERS.items():
+        create = f"CREATE TRIGGER {name} BEFORE {changes} ON {table}"
+        await transaction.execute(text(f"{create} EXECUTE FUNCTION offhours.keep_append_only()"))
 
 
 async def distribute_all(database: Database) -> int:

@@ -28,6 +28,7 @@ class Database:
         self._direct_dsn = to_dsn(direct_url or url)
         self.can_listen = True
         self.is_on_citus = False
+        self.pgvector_schema = "public"
         self.turnstile = Turnstile(pool_size)
         self._pool = asyncpg.create_pool(
             self._dsn,
@@ -69,13 +70,11 @@ class Database:
             try:
                 # The direct one comes last, and is the one that listens.
                 self.can_listen = not await shares_backends(dsn)
-            except ValueError:
-                # Its text can quote the password.
-                raise SetupError(
-                    "The database URL is malformed. Is its password escaped?"
-                ) from None
-            except CONNECTION_ERRORS as error:
+            except (*CONNECTION_ERRORS, ValueError) as error:
                 cause = str(error) or type(error).__name__
+                # A parser's words can quote the password. A bad certificate is a ValueError too.
+                if isinstance(error, ValueError) and not isinstance(error, OSError):
+                    cause = "its URL is malformed. Is its password escaped?"
                 raise SetupError(f"Cannot connect to the database: {cause}") from None
 
     async def renew_connections(self) -> None:

@@ -38,6 +38,7 @@ _TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('offhours.migrate'))")
 # A provider may keep pgvector in a schema that is not on the role's path.
 _SPACE_AND_PGVECTOR = f":space || ',' || quote_ident(({VECTOR_SCHEMA}))"
 _ENTER_SPACE = text(f"SELECT {ENTER_SPACE.format(_SPACE_AND_PGVECTOR)}")
+_QUOTED_VECTOR_SCHEMA = text(f"SELECT quote_ident(({VECTOR_SCHEMA}))")
 _PGVECTOR = text(
     "SELECT coalesce(installed_version, default_version) AS version"
     " FROM pg_available_extensions WHERE name = 'vector'"
@@ -119,6 +120,7 @@ async def migrate(database: Database) -> int:
             await connection.run_sync(_upgrade, "shared", SHARED_SCHEMA)
             if is_on_citus:
                 await citus.set_up_two_phases(connection)
+            pgvector_schema = await connection.scalar(_QUOTED_VECTOR_SCHEMA)
             outdated = (await connection.scalars(_OUTDATED_SPACES, {"head": newest})).all()
     except DBAPIError as error:
         if sqlstate(error) != _NOT_PERMITTED:
@@ -133,7 +135,7 @@ async def migrate(database: Database) -> int:
                 await _migrate_space(connection, space_name, newest)
     # Connections from before the first migration do not know the vector type.
     await database.renew_connections()
-    database.is_on_citus = is_on_citus
+    database.is_on_citus, database.pgvector_schema = is_on_citus, pgvector_schema
     return len(outdated)
 
 

@@ -18,7 +18,9 @@ def connect_vision(config: Config, closing: AsyncExitStack) -> OpenAIVision | No
     if endpoint.is_openai:
         limit = ("max_completion_tokens", OPENAI_REASONING_TOKENS)
     else:
-        limit = ("max_tokens", config.reasoning_tokens or 0)
+        is_shared = not (config.vision_base_url or config.vision_api_key)
+        name = config.token_parameter if is_shared else None
+        limit = (name or "max_tokens", config.reasoning_tokens or 0)
     vision = OpenAIVision(endpoint, *limit, config.model_timeout_seconds or 60)
     closing.push_async_callback(vision.api.aclose)
     return vision

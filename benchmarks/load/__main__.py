@@ -3,50 +3,48 @@ import asyncio
 import os
 import resource
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import uvloop
 
-from benchmarks.load import lateness, rush, turn_time
+from benchmarks.load import capacity, commits, lateness, rush, turn_time
 from benchmarks.load.plot import plot_lateness
 from benchmarks.load.traffic import Traffic
 from benchmarks.load.world import World, open_world
 from benchmarks.timing import meets
 
-_PARTS = ("lateness", "first-bubble", "personas", "rush")
+_PARTS = ("capacity", "commits", "lateness", "first-bubble", "personas", "rush")
 
 
 async def _lateness(world: World, options: argparse.Namespace) -> list[bool]:
     paths = await world.populate("p", personas=200, conversations_each=10)
     await world.settle()
     bare = await lateness.measure_bare(paths, options.seconds / 2)
-    traffic = Traffic(world.client, paths)
-    await traffic.open_streams()
-    # Higher rates come last: the backlog of one that fails would spoil the long run.
-    usual = [rate for rate in options.rates if rate <= lateness.TARGET_RATE]
-    steps = await lateness.climb(world, traffic, usual, options.warm_up, options.seconds)
-    results = []
-    if options.soak and (held := lateness.highest_rate(steps)):
-        results += await lateness.soak(world, traffic, held, options.soak)
-    higher = [rate for rate in options.rates if rate > lateness.TARGET_RATE]
-    steps += await lateness.climb(world, traffic, higher, 0, options.seconds)
+    with closing(traffic := Traffic(world.client, paths)):
+        await traffic.open_streams()
+        steps = await lateness.climb(
+            world, traffic, options.rates, options.warm_up, options.seconds
+        )
     if options.plot:
         await asyncio.to_thread(plot_lateness, steps, bare, options.plot)
     highest = lateness.highest_rate(steps)
-    results.append(meets("Highest rate with p99 under 250 ms", highest, least=lateness.TARGET_RATE))
-    for step in (step for step in steps if step.rate == lateness.USUAL_RATE):
-        results.append(meets("Median lateness at 20 turns/s, ms", step.percentile(50), most=15))
-        results.append(meets("p99 lateness at 20 turns/s, ms", step.percentile(99), most=100))
-    traffic.close()
-    print("Model calls:", dict(world.model.calls))
-    return results
+    return [meets("Highest rate with p99 under 250 ms", highest, least=lateness.TARGET_RATE)]
 
 
 async def _run(options: argparse.Namespace) -> bool:
     results = []
     for part in options.only:
-        async with open_world() as world:
-            if part == "lateness":
+        if part == "commits":
+            results += await commits.find_ceiling(options.seconds / 2)
+            continue
+        async with open_world(capacity.RELEASED if part == "capacity" else None) as world:
+            if part == "capacity":
+                plan = capacity.Plan(
+                    options.rate, options.warm_up, options.seconds, options.soak, options.processes
+                )
+                results += await capacity.measure_all(world, plan)
+            elif part == "lateness":
                 results += await _lateness(world, options)
             elif part == "first-bubble":
                 results += await turn_time.against_serial_calls(world)
@@ -66,7 +64,9 @@ def main() -> None:
     parser.add_argument(
         "--warm-up", type=int, default=100, help="seconds, until learning has begun"
     )
-    parser.add_argument("--soak", type=int, default=600, help="seconds of watching memory")
+    parser.add_argument("--soak", type=int, default=600, help="seconds of the long run")
+    parser.add_argument("--rate", type=int, default=capacity.TARGET_RATE, help="of the long run")
+    parser.add_argument("--processes", type=int, default=1, help="in the long run")
     parser.add_argument("--personas", type=int, default=5000)
     parser.add_argument("--rush", type=int, default=10_000, help="turns that wake at once")
     parser.add_argument("--plot", type=Path, help="write lateness against load to this PNG")

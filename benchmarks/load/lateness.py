@@ -1,15 +1,12 @@
-"""Lateness against load, beside a bare server, and memory over ten minutes."""
+"""Lateness against load, beside a bare server."""
 
-import asyncio
 import statistics
 from collections.abc import Sequence
 
-from app.kit.tasks import running
-from benchmarks.load.traffic import TURNS_AN_EXCHANGE, Step, Traffic
+from benchmarks.load.traffic import Step, Traffic
 from benchmarks.load.wire import Client
 from benchmarks.load.world import World
-from benchmarks.processes import cpu_seconds, megabytes, serve_factory
-from benchmarks.timing import meets
+from benchmarks.processes import cpu_seconds, serve_factory
 
 USUAL_RATE = 20
 TARGET_RATE = 40
@@ -58,35 +55,6 @@ def highest_rate(steps: Sequence[Step]) -> float:
             break
         held = step.rate
     return held
-
-
-async def soak(world: World, traffic: Traffic, rate: float, seconds: float) -> list[bool]:
-    samples: list[float] = []
-
-    async def sample() -> None:
-        while True:
-            samples.append(megabytes(world.server.process.pid))
-            await asyncio.sleep(seconds / 120)
-
-    learned_before, used_before = world.model.calls["Lessons"], _cpu_seconds(world)
-    async with running(sample()):
-        step = await traffic.run(rate, seconds)
-    learned = world.model.calls["Lessons"] - learned_before
-    _print_cost(step, _cpu_seconds(world) - used_before)
-    await traffic.drain(step)
-    tenths = [
-        statistics.mean(samples[n * len(samples) // 10 : (n + 1) * len(samples) // 10])
-        for n in range(10)
-    ]
-    print(f"For {seconds:.0f} s  {step}")
-    print("Resident MB in each tenth:", *(f"{size:.0f}" for size in tenths))
-    return [
-        meets("Service memory, MB", max(samples), most=500),
-        meets("Memory in the last tenth over the second", tenths[-1] / tenths[1], most=1.05),
-        meets("p99 lateness over the whole time, ms", step.percentile(99), most=_LATE_MS),
-        # Learning gives way to replies, and a rate counts only if it still keeps up.
-        meets("Learning calls an exchange", learned * TURNS_AN_EXCHANGE / step.sent, least=0.9),
-    ]
 
 
 def _cpu_seconds(world: World) -> float:

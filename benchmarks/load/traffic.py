@@ -60,11 +60,13 @@ class Traffic:
         self._requests: set[asyncio.Task[None]] = set()
         self._streams: list[asyncio.BaseTransport] = []
 
-    async def open_streams(self) -> None:
-        for first in range(0, len(self._paths), 50):
+    async def open_streams(self, silent: Sequence[str] = ()) -> None:
+        """One for each conversation, and for each in which nobody will write."""
+        paths = [*self._paths, *silent]
+        for first in range(0, len(paths), 50):
             opening = (
                 self._client.follow(f"{p}/stream", self._on_event)
-                for p in self._paths[first : first + 50]
+                for p in paths[first : first + 50]
             )
             self._streams += await asyncio.gather(*opening)
 

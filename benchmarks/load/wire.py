@@ -6,6 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+KEY = "a-key-for-the-benchmark"
+
+_HEADERS = f"host: localhost\r\nauthorization: Bearer {KEY}\r\n"
 _LENGTH = re.compile(rb"(?i)content-length: (\d+)")
 
 
@@ -17,7 +20,7 @@ async def read_message(reader: asyncio.StreamReader) -> tuple[bytes, bytes]:
 
 def frame(first_line: str, body: Any) -> bytes:
     content = json.dumps(body).encode()
-    head = f"{first_line}\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+    head = f"{first_line}\r\n{_HEADERS}content-type: application/json\r\n"
     return f"{head}content-length: {len(content)}\r\n\r\n".encode() + content
 
 
@@ -52,7 +55,7 @@ class Client:
         transport, stream = await loop.create_connection(
             lambda: _Stream(on_event), "127.0.0.1", self.port
         )
-        transport.write(f"GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
+        transport.write(f"GET {path} HTTP/1.1\r\n{_HEADERS}\r\n".encode())
         await asyncio.wait_for(stream.ready.wait(), 60)
         return transport
 

@@ -1,6 +1,8 @@
 """A real server on its own database, filled with personas that have a past."""
 
 import asyncio
+import shutil
+import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
@@ -13,10 +15,12 @@ import asyncpg
 
 from benchmarks.load.chatter import Chatter
 from benchmarks.load.model import SlowModel
-from benchmarks.load.wire import Client
+from benchmarks.load.wire import KEY, Client
+from benchmarks.processes import parent_of
 from tests.support.postgres import postgres_server, temporary_database
-from tests.support.servers import Server
+from tests.support.servers import ROOT, Server
 
+_PACKAGES = ("app", "migrations")
 # Embedding 400,000 messages would take half an hour, so one imported history is copied.
 _COPY_HISTORY = """
     WITH copied AS (
@@ -72,6 +76,18 @@ class World:
     async def restart(self, **settings: Any) -> None:
         await asyncio.to_thread(self.server.restart, **settings)
         self.client = Client(self.server.port)
+
+    async def upgrade(self, **settings: Any) -> None:
+        await asyncio.to_thread(self.server.stop)
+        for package in _PACKAGES:
+            shutil.rmtree(self.server.folder / package, ignore_errors=True)
+        await self.restart(**settings)
+
+    async def postgres_pid(self) -> int:
+        connection = await asyncpg.connect(self.database_url)
+        pid = parent_of(connection.get_server_pid())
+        await connection.close()
+        return pid
 
     @asynccontextmanager
     async def replica(self) -> AsyncIterator[Client]:
@@ -144,16 +160,20 @@ def _routine() -> dict[str, Any]:
 
 
 @asynccontextmanager
-async def open_world() -> AsyncIterator[World]:
+async def open_world(commit: str | None = None) -> AsyncIterator[World]:
+    """With a `commit`, the server is that commit's, until `World.upgrade`."""
     model = SlowModel()
     model_url = f"http://127.0.0.1:{await model.start()}/v1"
     with ExitStack() as stack:
         stack.callback(model.close)
         url = stack.enter_context(temporary_database(stack.enter_context(postgres_server())))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = Server(
-            folder, database_url=url, OPENAI_BASE_URL=model_url, memory_selection="rank"
-        )
+        if commit:
+            # A server runs in this folder, whose packages come first on its path.
+            files = subprocess.check_output(["git", "archive", commit, *_PACKAGES], cwd=ROOT)
+            subprocess.run(["tar", "x"], input=files, cwd=folder, check=True)
+        settings = {"OPENAI_BASE_URL": model_url, "memory_selection": "rank", "api_keys": KEY}
+        server = Server(folder, database_url=url, **settings)
         stack.callback(server.stop)
         await asyncio.to_thread(server.start, 600)
         yield World(server, Client(server.port), model, url)

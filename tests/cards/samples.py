@@ -52,5 +52,7 @@ def imported(server, file, **query):
 
 
 def prompt_for(persona, script, text, conversation_id="u1", **settings):
+    # Her schedule is made meanwhile, and at night it would put her to sleep.
+    persona.override("online")
     assert persona.chat(conversation_id, pace="instant", **settings).ask(text)
     return script.last_prompt()

@@ -150,7 +150,7 @@ def test_many_writers_on_two_replicas_leave_no_gap_on_either(start_server):
     with ExitStack() as stack, ThreadPoolExecutor(16) as threads:
         streams = [stack.enter_context(stream(replica, "/v1/stream")) for replica in replicas]
         cursors = [live.next()["id"] for live in streams]
-        list(threads.map(lambda chat: chat.send("hi"), chats))
+        list(threads.map(lambda chat: chat.ask("hi"), chats))
         heard = [every_turn(live) for live in streams]
     with stream(replicas[1], "/v1/stream", after=cursors[0]) as replay:
         _ready, *replayed = every_turn(replay)
@@ -167,7 +167,7 @@ def test_losing_the_listener_loses_nothing(start_server, database_url):
 
     with chat.stream() as live:
         lost = eventually(listener)
-        assert fetch_value(database_url, "SELECT pg_terminate_backend($1, 5000)", lost)
+        assert fetch_value(database_url, "SELECT pg_terminate_backend($1::int, 5000::bigint)", lost)
         chat.send("hi")
         _ready, *heard = live.until("turn.completed")
 

@@ -71,7 +71,8 @@ def small_window(call):
 @pytest.fixture
 def doctor(tmp_path, model, script, database_url):
     def run(status, **settings):
-        environment = clean_environment(database_url=database_url, **scripted(model), **settings)
+        settings |= scripted(model) | {"vision_model": None, "transcription_model": None}
+        environment = clean_environment(database_url=database_url, **settings)
         command = [sys.executable, "-m", "app", "doctor"]
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True

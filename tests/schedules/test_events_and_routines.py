@@ -135,3 +135,8 @@ def test_the_calendar_holds_the_routine(persona):
     calendar = icalendar.Calendar.from_ical(persona.request("GET", "/schedule.ics", **span).content)
     assert [event.start.day for event in calendar.events] == [18, 19, 20]
     assert len({event.uid for event in calendar.events}) == 3
+
+
+def test_an_empty_calendar_still_has_the_component_that_rfc_5545_asks_for(persona):
+    calendar = icalendar.Calendar.from_ical(persona.request("GET", "/schedule.ics").content)
+    assert [component.name for component in calendar.subcomponents] == ["VTIMEZONE"]

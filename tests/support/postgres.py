@@ -15,6 +15,7 @@ import asyncpg
 import docker
 
 from app.db.embedded import EmbeddedPostgres
+from app.db.embedded.locks import lock
 from app.kit.paths import default_cache_dir
 
 IMAGE = "pgvector/pgvector:pg17"
@@ -39,11 +40,12 @@ def postgres_server() -> Iterator[str]:
             tempfile.TemporaryDirectory(prefix="offhours-test-") as folder,
             EmbeddedPostgres(Path(folder), cache_dir()) as url,
         ):
+            Path(folder).chmod(0o711)  # For a pooler, which runs as the cluster's user.
             yield url
 
 
 @contextmanager
-def temporary_database(admin_url: str) -> Iterator[str]:
+def temporary_database(admin_url: str, *, joins_citus: bool = True) -> Iterator[str]:
     """The URL of a new, empty database. If the server's own has Citus, so has this one."""
     name = f"offhours_test_{secrets.token_hex(8)}"
     parts = urlsplit(admin_url)
@@ -53,7 +55,7 @@ def temporary_database(admin_url: str) -> Iterator[str]:
     for server in servers:
         fetch_value(admin_url, f"CREATE DATABASE {name}", **server)
     try:
-        if nodes:
+        if nodes and joins_citus:
             join_citus(url, nodes)
         yield url
     finally:
@@ -74,8 +76,10 @@ def join_citus(url: str, nodes: list[dict[str, Any]]) -> None:
     for server in ({}, *workers):
         fetch_value(url, "CREATE EXTENSION citus", **server)
     fetch_value(url, "SELECT citus_set_coordinator_host($1, $2)", *coordinator.values())
-    for worker in workers:
-        fetch_value(url, "SELECT citus_add_node($1, $2)", *worker.values())
+    # Adding a node rewrites its roles, which all of its databases share.
+    with lock(Path(tempfile.gettempdir(), "offhours-test-citus.lock")):
+        for worker in workers:
+            fetch_value(url, "SELECT citus_add_node($1, $2)", *worker.values())
 
 
 def fetch_value(url: str, statement: str, *arguments: Any, **server: Any) -> Any:

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import structlog
 from pgvector.sqlalchemy import HALFVEC
-from sqlalchemy import ColumnElement, any_, bindparam, case, func, literal_column, select
+from sqlalchemy import ColumnElement, Integer, any_, bindparam, case, func, literal_column, select
 
 from app.adapters.ports import ModelError, Vectors
+from app.db.database import Query
 from app.kit.tasks import SMALL, off_loop
 from app.memory import facts as fact_store
 from app.memory import topics
@@ -35,23 +37,28 @@ def _packed(column: ColumnElement[Any]) -> ColumnElement[bytes]:
 
 
 _INDEX = search_index.c
-_IS_COMPARABLE = (_INDEX.model == bindparam("model")) & (
-    func.vector_dims(_INDEX.embedding) == bindparam("dimensions")
-)
-_DISTANCE = case(
-    (_IS_COMPARABLE, _INDEX.embedding.max_inner_product(bindparam("vector", type_=HALFVEC()))),
-    else_=literal_column("'NaN'::float8"),
-)
-_SCAN = select(
-    _packed(_INDEX.fact_seq),
-    _packed(_INDEX.seconds),
-    _packed(_INDEX.traits),
-    _packed(_DISTANCE),
-    _packed(func.octet_length(_INDEX.terms)),
-    func.string_agg(_INDEX.terms, literal_column("''::bytea")),
-    topics.SYNONYMS.scalar_subquery(),
-).where(visible(search_index))
 _BY_SEQS = current_facts().where(facts.c.seq == any_(bindparam("seqs")))
+
+
+@cache
+def _scan_with(pgvector: str) -> Query:
+    """A provider may keep pgvector in a schema that is not on the role's path, so it is named."""
+    dimensions = literal_column(f"{pgvector}.vector_dims(search_index.embedding)", Integer)
+    is_comparable = (_INDEX.model == bindparam("model")) & (dimensions == bindparam("dimensions"))
+    distance_to = _INDEX.embedding.op(f"OPERATOR({pgvector}.<#>)")
+    distance = case(
+        (is_comparable, distance_to(bindparam("vector", type_=HALFVEC()))),
+        else_=literal_column("'NaN'::float8"),
+    )
+    return select(
+        _packed(_INDEX.fact_seq),
+        _packed(_INDEX.seconds),
+        _packed(_INDEX.traits),
+        _packed(distance),
+        _packed(func.octet_length(_INDEX.terms)),
+        func.string_agg(_INDEX.terms, literal_column("''::bytea")),
+        topics.SYNONYMS.scalar_subquery(),
+    ).where(visible(search_index))
 
 
 @dataclass(frozen=True)
@@ -117,7 +124,7 @@ async def _scan(
 ) -> tuple[Corpus | None, list[list[str]]]:
     """One exact pass over everything in reach, which also brings the topics' other names."""
     (row,) = await space.transaction.rows(
-        _SCAN,
+        _scan_with(space.runtime.database.pgvector_schema),
         {
             "scope": scope,
             "model": space.runtime.models.embedder.model_id,

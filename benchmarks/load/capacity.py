@@ -1,0 +1,111 @@
+"""What a turn costs with every feature on, beside the released commit, and the long run."""
+
+import asyncio
+import statistics
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from app.kit.tasks import running
+from benchmarks.load import features
+from benchmarks.load.lateness import USUAL_RATE
+from benchmarks.load.traffic import TURNS_AN_EXCHANGE, Step, Traffic
+from benchmarks.load.world import World
+from benchmarks.processes import children_of, cpu_seconds, megabytes
+from benchmarks.timing import meets
+
+RELEASED = "5cec32d"
+TARGET_RATE = 50
+
+_PERSONAS = 200
+_STREAMS = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    rate: int
+    warm_up: int
+    seconds: int
+    long_run: int
+    processes: int
+
+
+@dataclass(frozen=True)
+class Measured:
+    step: Step
+    service_ms: float
+    postgres_ms: float
+    lessons_an_exchange: float
+    webhook_ms: list[float]
+
+
+async def measure_all(world: World, plan: Plan) -> list[bool]:
+    """`world` begins on the released commit, so that both versions work on the same data."""
+    paths = await world.populate("p", _PERSONAS, conversations_each=10)
+    personas = [path.partition("/conversations")[0] for path in paths[:_PERSONAS]]
+    spare = range((_STREAMS - len(paths)) // _PERSONAS)
+    silent = [f"{persona}/conversations/silent{n}" for n in spare for persona in personas]
+
+    with closing(receiver := features.TimingReceiver()):
+
+        async def run(label: str, rate: int, seconds: int) -> Measured:
+            print(f"{label}:", flush=True)
+            return await _measure(world, paths, silent, receiver, rate, plan.warm_up, seconds)
+
+        await run(f"Commit {RELEASED}", USUAL_RATE, plan.seconds)
+        await world.upgrade(**features.SERVER_SETTINGS)
+        await features.turn_on(world, personas, await receiver.start())
+        one = await run("One process", USUAL_RATE, plan.seconds)
+        await world.restart(processes=2)
+        two = await run("Two processes", USUAL_RATE, plan.seconds)
+        await world.restart(processes=plan.processes)
+        long = await run(f"The long run, with {plan.processes}", plan.rate, plan.long_run)
+    return [
+        meets("At 20 turns/s: median lateness, ms", one.step.percentile(50), most=15),
+        meets("At 20 turns/s: p99 lateness, ms", one.step.percentile(99), most=100),
+        meets("At 20 turns/s: median webhook, ms", statistics.median(one.webhook_ms), most=100),
+        meets("CPU a turn, two processes over one", two.service_ms / one.service_ms, most=1.2),
+        meets("The long run: turns a second", plan.rate, least=TARGET_RATE),
+        meets("The long run: refused", long.step.refused, most=0),
+        meets("The long run: p99 lateness, ms", long.step.percentile(99), most=100),
+        meets("The long run: learning calls an exchange", long.lessons_an_exchange, least=0.9),
+    ]
+
+
+async def _measure(
+    world: World,
+    paths: Sequence[str],
+    silent: Sequence[str],
+    receiver: features.TimingReceiver,
+    rate: int,
+    warm_up: int,
+    seconds: int,
+) -> Measured:
+    await world.settle()
+    pids = (world.server.process.pid, await world.postgres_pid())
+    with closing(traffic := Traffic(world.client, paths)):
+        await traffic.open_streams(silent)
+        await traffic.run(rate, warm_up)
+        receiver.delays_ms.clear()
+        learned, before = world.model.calls["Lessons"], [*map(cpu_seconds, pids)]
+        sizes: list[float] = []
+        async with running(_watch_memory(pids[0], sizes, seconds / 10)):
+            step = await traffic.run(rate, seconds)
+        learned, after = world.model.calls["Lessons"] - learned, [*map(cpu_seconds, pids)]
+        # The last bubbles must fall due under the same load.
+        await traffic.drain(step, await traffic.run(rate, 10))
+    service, postgres = (1000 * (b - a) / step.sent for a, b in zip(before, after, strict=True))
+    lessons = learned * TURNS_AN_EXCHANGE / step.sent
+    print(
+        f"  {step}\n  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
+        f" Learning calls an exchange: {lessons:.2f}\n  Resident MB in each tenth:",
+        *(f"{size:.0f}" for size in sizes),
+        flush=True,
+    )
+    return Measured(step, service, postgres, lessons, list(receiver.delays_ms))
+
+
+async def _watch_memory(pid: int, sizes: list[float], every_seconds: float) -> None:
+    while True:
+        await asyncio.sleep(every_seconds * 0.99)
+        sizes.append(sum(map(megabytes, (pid, *children_of(pid)))))
