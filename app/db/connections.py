@@ -32,6 +32,8 @@ class PooledConnection(asyncpg.Connection):  # type: ignore[misc]
 
 async def set_up(connection: PooledConnection) -> None:
     connection.spaces_touched = set()
+    # While Citus hides its shards, each type that the driver looks up takes a third of a second.
+    await connection.execute("SET citus.override_table_visibility = off")
     await connection.set_type_codec(
         "jsonb",
         schema="pg_catalog",
