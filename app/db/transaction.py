@@ -98,6 +98,10 @@ class Transaction:
     async def scalar(self, query: Executable, parameters: Parameters = None) -> Any:
         return await (await self.connection()).fetchval(*bind(query, parameters))
 
+    async def peek(self, query: Executable, parameters: Parameters = None) -> Any:
+        """One value from the shared tables. It begins nothing, and may miss what was put off."""
+        return await (await self._checkout.connection()).fetchval(*bind(query, parameters))
+
     async def take_its_time(self) -> None:
         """Lift the limit on pauses between statements, for bulk work."""
         await (await self.connection()).execute("SET LOCAL idle_in_transaction_session_timeout = 0")

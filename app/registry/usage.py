@@ -98,7 +98,7 @@ async def over_budget_until(space: Space, scope: str, settings: Settings) -> dat
     """None if there is no budget, or some of today's is left."""
     if settings.budget is None:
         return None
-    spent = await space.transaction.scalar(_SPENT, _key(space, scope)) or 0
+    spent = await space.transaction.peek(_SPENT, _key(space, scope)) or 0
     if spent < settings.budget.tokens_per_day:
         return None
     return datetime.combine(space.now.astimezone(UTC).date() + timedelta(days=1), time(), UTC)
