@@ -150,11 +150,16 @@ class Hub:
                 continue
             for event in found:
                 if event.id > self._last_id:
-                    # Another process has most likely changed it, so the check would fail.
-                    self._snapshots.pop((event.persona_id, event.conversation_id), None)
+                    self._forget_if_outdated(event)
                     self._hand_out(event)
             if len(found) == _BATCH:
                 self._hint.set()
+
+    def _forget_if_outdated(self, event: Event) -> None:
+        """Another process has changed the conversation, so a snapshot's check would fail."""
+        key = (event.persona_id, event.conversation_id)
+        if (snapshot := self._snapshots.get(key)) and snapshot.as_of < event.at:
+            self._snapshots.pop(key, None)
 
     def _hand_out(self, event: Event) -> None:
         self._last_id = event.id

@@ -40,9 +40,8 @@ async def _run(options: argparse.Namespace) -> bool:
             continue
         async with open_world(capacity.RELEASED if part == "capacity" else None) as world:
             if part == "capacity":
-                plan = capacity.Plan(
-                    options.rate, options.warm_up, options.seconds, options.soak, options.processes
-                )
+                long_runs = options.long_run or [capacity.TARGET]
+                plan = capacity.Plan(options.warm_up, options.seconds, long_runs)
                 results += await capacity.measure_all(world, plan)
             elif part == "lateness":
                 results += await _lateness(world, options)
@@ -64,9 +63,9 @@ def main() -> None:
     parser.add_argument(
         "--warm-up", type=int, default=100, help="seconds, until learning has begun"
     )
-    parser.add_argument("--soak", type=int, default=600, help="seconds of the long run")
-    parser.add_argument("--rate", type=int, default=capacity.TARGET_RATE, help="of the long run")
-    parser.add_argument("--processes", type=int, default=1, help="in the long run")
+    parser.add_argument(
+        "--long-run", nargs=2, type=int, action="append", metavar=("RATE", "SECONDS")
+    )
     parser.add_argument("--personas", type=int, default=5000)
     parser.add_argument("--rush", type=int, default=10_000, help="turns that wake at once")
     parser.add_argument("--plot", type=Path, help="write lateness against load to this PNG")

@@ -15,7 +15,7 @@ from benchmarks.processes import children_of, cpu_seconds, megabytes
 from benchmarks.timing import meets
 
 RELEASED = "5cec32d"
-TARGET_RATE = 50
+TARGET = (50, 600)
 
 _PERSONAS = 200
 _STREAMS = 10_000
@@ -23,11 +23,10 @@ _STREAMS = 10_000
 
 @dataclass(frozen=True)
 class Plan:
-    rate: int
     warm_up: int
     seconds: int
-    long_run: int
-    processes: int
+    long_runs: list[tuple[int, int]]
+    """Turns a second, and for how many seconds."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +57,21 @@ async def measure_all(world: World, plan: Plan) -> list[bool]:
         one = await run("One process", USUAL_RATE, plan.seconds)
         await world.restart(processes=2)
         two = await run("Two processes", USUAL_RATE, plan.seconds)
-        await world.restart(processes=plan.processes)
-        long = await run(f"The long run, with {plan.processes}", plan.rate, plan.long_run)
-    return [
+        long_runs = [await run(f"For {run_[1]} s", *run_) for run_ in plan.long_runs]
+    results = [
         meets("At 20 turns/s: median lateness, ms", one.step.percentile(50), most=15),
         meets("At 20 turns/s: p99 lateness, ms", one.step.percentile(99), most=100),
         meets("At 20 turns/s: median webhook, ms", statistics.median(one.webhook_ms), most=100),
         meets("CPU a turn, two processes over one", two.service_ms / one.service_ms, most=1.2),
-        meets("The long run: turns a second", plan.rate, least=TARGET_RATE),
-        meets("The long run: refused", long.step.refused, most=0),
-        meets("The long run: p99 lateness, ms", long.step.percentile(99), most=100),
-        meets("The long run: learning calls an exchange", long.lessons_an_exchange, least=0.9),
     ]
+    for long in long_runs:
+        at = f"At {long.step.rate} turns/s"
+        results += [
+            meets(f"{at}: refused", long.step.refused, most=0),
+            meets(f"{at}: p99 lateness, ms", long.step.percentile(99), most=100),
+            meets(f"{at}: learning calls an exchange", long.lessons_an_exchange, least=0.9),
+        ]
+    return results
 
 
 async def _measure(

@@ -71,6 +71,8 @@ class Traffic:
             self._streams += await asyncio.gather(*opening)
 
     def close(self) -> None:
+        for request in self._requests:
+            request.cancel()
         for stream in self._streams:
             stream.close()
 

@@ -37,6 +37,8 @@ class Snapshot:
     persona: Persona
     row: Conversation
     open_turns: list[dict[str, Any]]
+    as_of: datetime
+    """No event of the change that left it so has a later time."""
     days: Days | None = None
 
 
@@ -165,6 +167,7 @@ class HeldConversation:
                 persona=stored.persona,
                 row=self.row.copy(),
                 open_turns=sorted(still_open, key=lambda columns: columns["arrived_at"]),
+                as_of=self.now,
                 days=self._days,
             )
 

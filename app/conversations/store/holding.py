@@ -134,6 +134,7 @@ async def _lock(
         persona=Persona(*columns[: len(personas.c)]),
         row=Conversation(*columns[len(personas.c) :]),
         open_turns=[dict(turn.items()) for turn in open_turns],
+        as_of=runtime.clocks.story.now(),
     )
 
 
