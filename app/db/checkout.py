@@ -55,6 +55,8 @@ class Checkout:
             was_closed or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
         ):
             raise _unavailable("the connection to the database was lost") from error
+        if _is_a_lost_worker(error):
+            raise _unavailable("one of the database's nodes cannot be reached") from error
         if isinstance(error, asyncpg.DeadlockDetectedError):
             raise _unavailable("another change was in the way, and nothing was stored") from error
 
@@ -75,6 +77,13 @@ class Checkout:
 
 def sqlstate(error: Exception) -> str:
     return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+
+
+def _is_a_lost_worker(error: BaseException | None) -> bool:
+    """Citus does not always give this a code of its own."""
+    return isinstance(error, asyncpg.InternalServerError) and (
+        "marked as essential" in error.message or "executing command on" in (error.context or "")
+    )
 
 
 def _is_spent(connection: PooledConnection) -> bool:

@@ -34,6 +34,8 @@ def plain_node(folder: Path) -> Iterator[Node]:
 @contextmanager
 def citus_cluster(folder: Path) -> Iterator[list[Node]]:
     """The coordinator comes first."""
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o711)  # The nodes reach each other's sockets as their own user.
     with ExitStack() as running:
         names = ("coordinator", "worker-1", "worker-2")
         nodes = [running.enter_context(plain_node(folder / name)) for name in names]

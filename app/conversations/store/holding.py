@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
-from asyncpg import SerializationError
+from asyncpg import SerializationError, UniqueViolationError
 from sqlalchemy import text
 from sqlalchemy.dialects.postgresql import insert
 
@@ -12,7 +12,7 @@ from app.conversations.models import Conversation, conversations
 from app.conversations.store.held import HeldConversation, Snapshot
 from app.conversations.store.queries import OPEN_TURNS
 from app.db.transaction import Transaction
-from app.kit.errors import NotFoundError
+from app.kit.errors import NotFoundError, UnavailableError
 from app.registry.models import Persona, personas
 from app.registry.spaces import Space, require_persona
 from app.runtime import Runtime
@@ -70,13 +70,20 @@ async def change_conversation(
     If something has, `step` runs again under the lock, so it must do nothing but change the
     conversation.
     """
-    if snapshot := runtime.snapshots.pop((persona_id, conversation_id), None):
-        with suppress(SerializationError):
-            return await _change_unless_outdated(runtime, snapshot, step, urgent=urgent)
-    async with lock_conversation(
-        runtime, persona_id, conversation_id, create=create, urgent=urgent
-    ) as locked:
-        return await step(locked)
+    try:
+        if snapshot := runtime.snapshots.pop((persona_id, conversation_id), None):
+            with suppress(SerializationError):
+                return await _change_unless_outdated(runtime, snapshot, step, urgent=urgent)
+        async with lock_conversation(
+            runtime, persona_id, conversation_id, create=create, urgent=urgent
+        ) as locked:
+            return await step(locked)
+    except UniqueViolationError as error:
+        # After a crash, Citus's worker can commit a message later than the conversation's lock ends.
+        if runtime.database.is_on_citus:
+            message = "Try again shortly: an earlier change was still being committed."
+            raise UnavailableError("database_unavailable", message) from error
+        raise
 
 
 async def _change_unless_outdated(
