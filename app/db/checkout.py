@@ -12,7 +12,7 @@ from app.kit.errors import UnavailableError
 
 # A backend keeps about 90 KB for each space that it has touched, until it closes.
 _SPACES_PER_CONNECTION = 400
-_LOST_CONNECTION_STATES = ("08", "57P", "25P03", "53300")
+_LOST_CONNECTION_STATES = ("08", "57P", "25P03", "53300", "58030")
 _POOL_WAIT_SECONDS = 30
 
 
