@@ -159,6 +159,12 @@ def _routine() -> dict[str, Any]:
     }
 
 
+def _unpack(commit: str, folder: Path) -> None:
+    """A server runs in this folder, whose packages come first on its path."""
+    files = subprocess.check_output(["git", "archive", commit, *_PACKAGES], cwd=ROOT)
+    subprocess.run(["tar", "x"], input=files, cwd=folder, check=True)
+
+
 @asynccontextmanager
 async def open_world(commit: str | None = None) -> AsyncIterator[World]:
     """With a `commit`, the server is that commit's, until `World.upgrade`."""
@@ -169,9 +175,7 @@ async def open_world(commit: str | None = None) -> AsyncIterator[World]:
         url = stack.enter_context(temporary_database(stack.enter_context(postgres_server())))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if commit:
-            # A server runs in this folder, whose packages come first on its path.
-            files = subprocess.check_output(["git", "archive", commit, *_PACKAGES], cwd=ROOT)
-            subprocess.run(["tar", "x"], input=files, cwd=folder, check=True)
+            _unpack(commit, folder)
         settings = {"OPENAI_BASE_URL": model_url, "memory_selection": "rank", "api_keys": KEY}
         server = Server(folder, database_url=url, **settings)
         stack.callback(server.stop)

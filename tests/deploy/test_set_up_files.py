@@ -24,7 +24,7 @@ def test_compose_passes_on_every_setting():
     [
         ("import sys; sys.version_info = (3, 15, 0)", "needs Python 3.11 to 3.14"),
         (
-            "import platform; platform.system = lambda: 'Darwin'; platform.machine = lambda: 'x86_64'",
+            "import platform as p; p.system = lambda: 'Darwin'; p.machine = lambda: 'x86_64'",
             "no build for an Intel Mac",
         ),
     ],

@@ -79,7 +79,7 @@ async def change_conversation(
         ) as locked:
             return await step(locked)
     except UniqueViolationError as error:
-        # After a crash, Citus's worker can commit a message later than the conversation's lock ends.
+        # After a crash, a Citus worker can commit a message after the conversation's lock has gone.
         if runtime.database.is_on_citus:
             message = "Try again shortly: an earlier change was still being committed."
             raise UnavailableError("database_unavailable", message) from error
