@@ -14,8 +14,10 @@ run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
+# Tests start some 200 processes. Under PYTHONDONTWRITEBYTECODE, each would compile it all again.
 test: $(INSTALLED) js
 	@$(BIN)/python -m app.db.embedded test
+	$(BIN)/python -m compileall -q app client migrations tests/support
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: lint-python lint-js

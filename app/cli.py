@@ -1,5 +1,6 @@
 """The `offhours` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import gc
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -156,6 +157,8 @@ def _configure() -> "Config":
 
 
 def main() -> None:
+    # A start makes a great many objects that all stay, and collecting them only slows it.
+    gc.set_threshold(100_000)
     try:
         cli()
     except SetupError as error:

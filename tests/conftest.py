@@ -15,7 +15,7 @@ from tests.support.servers import Server, eventually, scripted
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-_SLOWEST = ("test_local_model.py", "test_behind_nginx.py")
+_SLOWEST = ("test_local_model.py", "test_behind_nginx.py", "test_chaos.py", "test_simulation.py")
 _IS_SETTLED = """
     SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
        AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = 'conversation.keep_up')

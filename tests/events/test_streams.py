@@ -58,10 +58,10 @@ def test_after_zero_replays_what_polling_gives_page_by_page(feed, chat):
         _ready, *streamed = replay.until("turn.completed")
 
     assert texts(streamed) == ["hi", "hello!"]
-    assert feed.all("/events", limit=2) == feed.get("/events")["items"] == streamed
+    assert feed.all("/events", limit=2) == feed.get("/events", limit=1000)["items"] == streamed
     page = feed.get("/events", limit=2)
     assert page["items"] == streamed[:2]
-    rest = feed.get("/events", after=page["last_event_id"])
+    rest = feed.get("/events", after=page["last_event_id"], limit=1000)
     assert rest["items"] == streamed[2:]
     assert feed.get("/events", after=rest["last_event_id"])["items"] == []
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.forking import Forked
 from tests.support.postgres import cache_dir
 
 ROOT = Path(__file__).parents[2]
@@ -63,19 +64,21 @@ class Server:
         return self._log.read_text()
 
     def start(self, seconds=60):
-        if self.clock:
-            command = ["tests.support.serve", self.clock.path, str(self.port)]
-        else:
-            command = ["app", "serve", "--port", str(self.port), *self.arguments]
+        environment = clean_environment(**self.settings)
         with self._log.open("a") as log:
             already = log.tell()
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", *command],
-                cwd=self.folder,
-                env=clean_environment(**self.settings),
-                stdout=log,
-                stderr=log,
-            )
+            if self.clock:
+                command = ["tests.support.serve", self.clock.path, self.port]
+                self.process = Forked(command, self.folder, environment, self._log)
+            else:
+                command = ["-m", "app", "serve", "--port", str(self.port), *self.arguments]
+                self.process = subprocess.Popen(
+                    [sys.executable, *command],
+                    cwd=self.folder,
+                    env=environment,
+                    stdout=log,
+                    stderr=log,
+                )
 
         def listening():
             assert self.process.poll() is None, self.log

@@ -1,10 +1,8 @@
 """The first release's client works with this server, and what it stored opens in this client."""
 
-import io
 import json
 import subprocess
 import sys
-import tarfile
 from functools import partial
 
 import pytest
@@ -41,8 +39,7 @@ def first_client(tmp_path_factory):
     if done.returncode:
         pytest.skip("This copy has no git history to take the first release from.")
     folder = tmp_path_factory.mktemp("first")
-    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(folder, filter="data")
+    subprocess.run(["tar", "x"], input=done.stdout, cwd=folder, check=True)
     return folder / "client"
 
 

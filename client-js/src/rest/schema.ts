@@ -1306,7 +1306,7 @@ export interface paths {
         };
         /**
          * Get Metrics
-         * @description This process's Prometheus metrics.
+         * @description Prometheus metrics, for all the processes behind this port.
          */
         get: operations["get_metrics_metrics_get"];
         put?: never;
