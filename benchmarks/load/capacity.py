@@ -53,15 +53,17 @@ async def measure_all(world: World, plan: Plan) -> list[bool]:
 
         await run(f"Commit {RELEASED}", USUAL_RATE, plan.seconds)
         await world.upgrade(**features.SERVER_SETTINGS)
-        await features.turn_on(world, personas, await receiver.start())
+        webhook = await features.turn_on(world, personas, await receiver.start())
+        every = await run("A webhook on every event", USUAL_RATE, plan.seconds)
+        await world.client.call("PATCH", webhook, {"types": ["message.sent", "tool.called"]})
         one = await run("One process", USUAL_RATE, plan.seconds)
         await world.restart(processes=2)
         two = await run("Two processes", USUAL_RATE, plan.seconds)
         long_runs = [await run(f"For {run_[1]} s", *run_) for run_ in plan.long_runs]
     results = [
-        meets("At 20 turns/s: median lateness, ms", one.step.percentile(50), most=15),
-        meets("At 20 turns/s: p99 lateness, ms", one.step.percentile(99), most=100),
-        meets("At 20 turns/s: median webhook, ms", statistics.median(one.webhook_ms), most=100),
+        meets("Every event: median lateness, ms", every.step.percentile(50), most=15),
+        meets("Every event: p99 lateness, ms", every.step.percentile(99), most=100),
+        meets("Every event: median webhook, ms", statistics.median(every.webhook_ms), most=100),
         meets("CPU a turn, two processes over one", two.service_ms / one.service_ms, most=1.2),
     ]
     for long in long_runs:

@@ -46,8 +46,9 @@ class TimingReceiver:
         writer.close()
 
 
-async def turn_on(world: World, personas: list[str], webhook_url: str) -> None:
+async def turn_on(world: World, personas: list[str], webhook_url: str) -> str:
+    """Give the path of the webhook, which takes every event."""
     for path in personas:
         await world.client.call("PATCH", path, _PERSONA)
-    hook = {"url": webhook_url, "types": ["message.sent", "tool.called"]}
-    await world.client.call("POST", "/v1/webhooks", hook)
+    webhook = await world.client.call("POST", "/v1/webhooks", {"url": webhook_url})
+    return f"/v1/webhooks/{webhook['id']}"
