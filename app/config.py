@@ -1,4 +1,4 @@
-"""Settings, from the environment and `.env`. docs/settings.md explains each."""
+"""Settings, from the environment and `.env`. docs/reference/settings.md explains each."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal

@@ -48,7 +48,7 @@ fi
 
 python=$(find_python)
 if [ "$("$python" -c 'import platform; print(platform.system(), platform.machine())')" = "Darwin x86_64" ]; then
-    fail "onnxruntime, which Offhours needs, has no build for an Intel Mac. Use Docker Compose: see docs/database.md.
+    fail "onnxruntime, which Offhours needs, has no build for an Intel Mac. Use Docker Compose: see docs/guides/running/database.md.
 On Apple silicon, this Python runs under Rosetta. Name a native one: make run PYTHON=/opt/homebrew/bin/python3"
 fi
 is_supported .venv/bin/python || "$python" -m venv --clear --without-pip .venv

@@ -1,1 +1,1 @@
-"""Two replicas under load and faults, and a check of what the clients saw: docs/faults.md."""
+"""`make chaos`: two replicas under load and faults. See docs/reference/internals/faults.md."""

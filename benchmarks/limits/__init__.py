@@ -1,1 +1,1 @@
-"""The largest input of each limit, while another client asks for /healthz: docs/performance.md."""
+"""`make limits`: the largest input of each limit. See docs/reference/internals/performance.md."""

@@ -1,1 +1,1 @@
-"""`make bench`: lateness, throughput and memory under load. docs/performance.md has the method."""
+"""`make bench`: lateness, CPU and memory. See docs/reference/internals/performance.md."""

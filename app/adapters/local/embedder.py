@@ -94,7 +94,7 @@ class LocalEmbedder:
     def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
         if self._model is None:
             raise ModelError("The embedding model is not loaded yet.")
-        # Short texts cost half as much in a batch. Long ones gain nothing, and need more memory.
+        # On some CPUs short texts cost half as much in a batch. Long ones only need more memory.
         batch_size = len(texts) if max(map(len, texts)) <= _LONGEST_IN_A_BATCH else 1
         readable = [clean(text[:_MOST_CHARACTERS]) for text in texts]
         return unit_rows(list(self._model.embed(readable, batch_size=batch_size)))

@@ -1,4 +1,4 @@
-"""A turn's states, and every move between them. docs/architecture.md draws them."""
+"""A turn's states and moves, which docs/reference/internals/architecture.md draws."""
 
 from datetime import datetime, timedelta
 

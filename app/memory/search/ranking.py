@@ -1,4 +1,4 @@
-"""Scoring every fact in reach against a question. Pure. docs/recall.md explains each signal."""
+"""Scoring facts against a question. Pure. docs/reference/internals/recall.md has each signal."""
 
 import math
 from collections.abc import Collection
