@@ -3,12 +3,14 @@
 import json
 from collections import Counter
 from functools import cache
+from typing import Any
 
 import asyncpg
 from pgqueuer import AsyncpgDriver, Queries
 from pgqueuer.adapters.persistence import qb
 from pgqueuer.domain.settings import DBSettings
-from sqlalchemy import text
+from sqlalchemy import ColumnElement, cast, column, exists, func, table, text
+from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.database import Database
 from app.db.tables import SHARED_SCHEMA
@@ -29,6 +31,7 @@ _DEPTHS = text("""
     FROM offhours.pgqueuer GROUP BY 1, 2
 """)
 ANY_QUEUED = text("EXISTS (SELECT FROM offhours.pgqueuer WHERE status IN ('queued', 'picked'))")
+_JOBS = table("pgqueuer", column("entrypoint"), column("payload"), schema=SHARED_SCHEMA)
 _PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
 
 
@@ -40,6 +43,12 @@ def enqueue(transaction: Transaction, job: Job, /, **ids: str) -> None:
 async def discard(transaction: Transaction, **ids: str) -> None:
     """Remove every job whose arguments include `ids`."""
     await transaction.execute(_DELETE_MATCHING, {"ids": json.dumps(ids)})
+
+
+def holds(job: ColumnElement[str], ids: ColumnElement[Any]) -> ColumnElement[bool]:
+    """Whether the queue has this job, in any state."""
+    payload = cast(func.convert_from(_JOBS.c.payload, "UTF8"), JSONB)
+    return exists().where(_JOBS.c.entrypoint == job, payload == ids)
 
 
 async def depths(database: Database) -> Counter[tuple[str, str]]:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import ClassVar, Self
 
-from sqlalchemy import Column, ForeignKey, Integer, Table, Text, cast, select
+from sqlalchemy import Column, ForeignKey, Integer, Table, Text, cast, func, select
 from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from app.adapters.ports import ModelError
 from app.db.connections import Row
-from app.db.tables import Timestamp, shared_metadata
+from app.db.tables import Timestamp, delete_unheld, shared_metadata
+from app.jobs import queue
 from app.jobs.attempts import OvertakenError
-from app.jobs.catalog import Alarm, Handler, Job
+from app.jobs.catalog import Alarm, Chore, Handler, Job
 from app.kit.ids import new_id
 from app.registry.models import personas
 from app.registry.spaces import Access, Space, open_space, unless_erased
@@ -36,6 +37,12 @@ _TAKE = _NEW.on_conflict_do_update(
     index_elements=claims.primary_key,
     set_={"token": _NEW.excluded.token, "attempts": claims.c.attempts + 1, "retry_at": None},
 ).returning(claims.c.attempts)
+_JOB_IDS = cast(claims.c.arguments, JSONB).concat(
+    func.jsonb_build_object(cast("persona_id", Text), claims.c.persona_id)
+)
+_DROP_ABANDONED = delete_unheld(
+    claims, claims.c.retry_at.is_(None), ~queue.holds(claims.c.job, _JOB_IDS)
+).returning(claims)
 
 Fail = Callable[[Space, str], Awaitable[None]]
 
@@ -125,6 +132,15 @@ async def retry(runtime: Runtime, persona_id: str, token: str) -> None:
             space.enqueue(Job(row.job), **json.loads(row.arguments))
 
 
+async def restart_abandoned(runtime: Runtime) -> None:
+    """A run that was overtaken ends its job, which leaves none if the run that took over dies."""
+    async with runtime.database.transaction() as transaction:
+        for row in await transaction.rows(_DROP_ABANDONED):
+            ids = json.loads(row.arguments)
+            queue.enqueue(transaction, Job(row.job), persona_id=row.persona_id, **ids)
+
+
+CHORES = [Chore(10, restart_abandoned)]
 HANDLERS: dict[Job, Handler] = {Job.RETRY: retry}
 ALARMS = [
     Alarm(

@@ -42,7 +42,7 @@ _HANDLERS = (
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
-_CHORES += [Chore(600, prune_deliveries)]
+_CHORES += [*claims.CHORES, Chore(600, prune_deliveries)]
 
 
 @asynccontextmanager

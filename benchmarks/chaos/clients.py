@@ -110,11 +110,11 @@ class Client:
         self._record.edits[message["id"]] = text
 
     async def _delete(self, message: Json) -> None:
-        retries = self._record.retries
         response = await self.request("DELETE", f"/messages/{message['id']}")
         self._record.deletions.add(message["id"])
-        if response.status_code == 404 and self._record.retries > retries:
-            self._record.statuses[404] -= 1  # The try whose answer was lost had done it.
+        # nginx repeats a DELETE too, unseen. The checker sees whether an earlier try had done it.
+        if response.status_code == 404:
+            self._record.statuses[404] -= 1
 
     async def _count(self, response: httpx.Response) -> None:
         self._record.statuses[response.status_code] += 1
