@@ -59,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--rates", nargs="+", type=int, default=[10, 20, 30, 40, 45, 50, 60])
-    parser.add_argument("--seconds", type=int, default=40, help="at each rate")
+    parser.add_argument("--seconds", type=int, default=60, help="at each rate")
     parser.add_argument(
         "--warm-up", type=int, default=100, help="seconds, until learning has begun"
     )

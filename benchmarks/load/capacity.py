@@ -19,6 +19,8 @@ TARGET = (50, 600)
 
 _PERSONAS = 200
 _STREAMS = 10_000
+# The second is near the most that one process takes.
+_COMPARED_AT = (USUAL_RATE, 30)
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,18 @@ async def measure_all(world: World, plan: Plan) -> list[bool]:
         webhook = await features.turn_on(world, personas, await receiver.start())
         every = await run("A webhook on every event", USUAL_RATE, plan.seconds)
         await world.client.call("PATCH", webhook, {"types": ["message.sent", "tool.called"]})
-        one = await run("One process", USUAL_RATE, plan.seconds)
+        ones = [await run("One process", rate, plan.seconds) for rate in _COMPARED_AT]
         await world.restart(processes=2)
-        two = await run("Two processes", USUAL_RATE, plan.seconds)
+        twos = [await run("Two processes", rate, plan.seconds) for rate in _COMPARED_AT]
         long_runs = [await run(f"For {run_[1]} s", *run_) for run_ in plan.long_runs]
     results = [
         meets("Every event: median lateness, ms", every.step.percentile(50), most=15),
         meets("Every event: p99 lateness, ms", every.step.percentile(99), most=100),
         meets("Every event: median webhook, ms", statistics.median(every.webhook_ms), most=100),
-        meets("CPU a turn, two processes over one", two.service_ms / one.service_ms, most=1.2),
     ]
+    for one, two in zip(ones, twos, strict=True):
+        label = f"At {one.step.rate} turns/s: CPU a turn, two processes over one"
+        results.append(meets(label, two.service_ms / one.service_ms, most=1.2))
     for long in long_runs:
         at = f"At {long.step.rate} turns/s"
         results += [
