@@ -59,6 +59,9 @@ class Checkout:
             raise _unavailable("one of the database's nodes cannot be reached") from error
         if isinstance(error, asyncpg.DeadlockDetectedError):
             raise _unavailable("another change was in the way, and nothing was stored") from error
+        # By a timeout that its operator set, or by Citus to end a deadlock.
+        if isinstance(error, asyncpg.QueryCanceledError | asyncpg.LockNotAvailableError):
+            raise _unavailable("the database cancelled a statement") from error
 
     async def _acquire(self) -> PooledConnection:
         if self._turnstile:
