@@ -50,7 +50,7 @@ class CompletionRequest(Input):
     model_config = ConfigDict(extra="ignore")
 
     model: str = Field(description="`PERSONA`, or `PERSONA/CONVERSATION`.")
-    messages: Annotated[list[ChatLine], Field(min_length=1)]
+    messages: Annotated[list[ChatLine], Field(min_length=1, max_length=20_000)]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     user: Any = Field(None, description="A string names the conversation, if nothing else does.")

@@ -139,6 +139,22 @@ def _images(server: Server, share: float) -> list[Request]:
     return requests
 
 
+@case("A sent photo of 50 million pixels")
+def _photo(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    side = int((50e6 * share) ** 0.5)
+    Image.effect_noise((side, side), 8).convert("RGB").save(file := io.BytesIO(), "JPEG")
+    return [("POST", f"{C}/attachments", file.getvalue())]
+
+
+@case("A chat frontend's resent history of 32 MB")
+def _resent_history(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    text, roles = prose(1_550), ("assistant", "user")
+    past = [{"role": roles[n % 2], "content": text} for n in range(int(20_000 * share))]
+    return [post("/v1/chat/completions", {"model": "p/u", "messages": past})]
+
+
 @case("A routine of 200 blocks, with its schedule, calendar and a turn")
 def _routine(server: Server, share: float) -> list[Request]:
     Persona.create(server, id="p")

@@ -172,6 +172,7 @@ def test_each_way_of_naming_the_conversation_keeps_users_apart(server, persona):
         ({"messages": []}, 400, "messages"),
         ({"messages": history(" ")}, 400, "blank"),
         ({"messages": history("x" * 40_000)}, 400, "32000"),
+        ({"messages": history("x") * 20_001}, 400, "20000"),
         ({"messages": [{"role": "system", "content": "x"}]}, 400, "the user's"),
     ],
 )
