@@ -26,7 +26,8 @@ FILLER = frozenset(terms_of(_QUESTION_WORDS))
 # In Japanese, hiragana mostly spells grammar.
 _GRAMMAR = re.compile(r"[\u3040-\u309f]|^[私僕何我你的吗]$")
 _ASKS = re.compile(
-    r"(?im)[?？؟]|^[^\w\n]*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i|(remind|tell) me)\b"
+    r"(?im)[?？؟]|^[^\w\n]*(whats?|whos?|wheres?|when|which|how|do (you|u)|did i"
+    r"|(remind|tell) me)\b"
 )
 _SURELY_ASKS = re.compile(
     r"(?i)[?？؟]|^\W*(?:(?:wh\w+|how)(?: \w+)? (?:did|do|does|was|were|is|are|have|has) "
