@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ImportString, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
-from app.adapters.crisis_phrases import mentions_crisis
 from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
 from app.adapters.openai.chat import TokenParameter
 from app.adapters.openai.structured import StructuredMode
 from app.adapters.openai.window import SMALLEST_WINDOW
 from app.adapters.ports import CrisisClassifier, ReplyReviewer
+from app.adapters.screening.crisis_phrases import mentions_crisis
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 

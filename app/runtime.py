@@ -12,14 +12,15 @@ from cachetools import LRUCache, TTLCache
 
 from app.adapters.ports import (
     ChatModel,
-    CrisisClassifier,
     Embedder,
     ImageModel,
     ReplyReviewer,
+    Screener,
     SpecialDates,
     Transcriber,
     VisionModel,
 )
+from app.adapters.profiles import Profile
 from app.db.database import Database
 from app.db.migrations import SpaceTemplate
 from app.jobs.alarms import Alarms
@@ -27,13 +28,16 @@ from app.jobs.attempts import Retries
 from app.kit.clock import Clocks
 from app.kit.metrics import Metrics
 from app.kit.signing import Signer
+from app.writers import Writers
 
 
 @dataclass(frozen=True)
 class Models:
     chat: ChatModel
-    chat_named: Callable[[str], ChatModel]
-    """Another model at the same endpoint."""
+    profile: Profile
+    writers: Writers
+    serving: Callable[[str, str | None], "Models"]
+    """These models as one user's calls need them, with another chat model if one is named."""
     selector: ChatModel | None
     """Picks among candidate memories. Without one, they are taken in rank order."""
     embedder: Embedder
@@ -42,15 +46,12 @@ class Models:
     transcriber: Transcriber | None
     chat_is_small: bool
     """A small model gets short prompts and tight bounds on what it writes."""
-    chat_continues_text: bool
-    """It carries on from an answer that the prompt begins, as llama.cpp does."""
     room: Callable[[], int]
     """How many calls the chat model takes at once, as things stand."""
 
 
 @dataclass(frozen=True)
 class Policy:
-    prompt_tokens: int
     wait_out_faults_for: timedelta
     diary: bool
     learning: bool
@@ -65,7 +66,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Care:
-    classify: CrisisClassifier
+    screen: Screener
     crisis_text: str
     disclosure_text: str | None
     review: ReplyReviewer | None
@@ -94,7 +95,6 @@ class Runtime:
     own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
     """Batches that this process is publishing, by name, so that it need not read them back."""
 
-    def with_model(self, name: str | None) -> "Runtime":
-        if name is None:
-            return self
-        return replace(self, models=replace(self.models, chat=self.models.chat_named(name)))
+    def serving(self, persona_id: str, conversation_id: str, model: str | None = None) -> "Runtime":
+        """For the model calls of one conversation, which may have a `model` of its own."""
+        return replace(self, models=self.models.serving(f"{persona_id}/{conversation_id}", model))

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Generic, Literal, Protocol, Self, TypedDict, TypeVar
+from typing import Any, Generic, Literal, NotRequired, Protocol, Self, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ Shape = TypeVar("Shape", bound=BaseModel)
 Output = TypeVar("Output")
 Vectors = NDArray[np.float32]
 CrisisClassifier = Callable[[str], Awaitable[bool]]
+Flag = Literal["crisis", "asked_if_human", "says_is_ai", "user_is_minor"]
+Screener = Callable[[str], Awaitable[set[Flag]]]
+"""Reads one message with no chat model. It is quick, and never raises."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,18 @@ class ContextOverflowError(ModelError):
     """The endpoint refused the prompt as too long."""
 
 
+class ContentRefusedError(ModelError):
+    """The provider's content filter refused the prompt or the answer. It would do so again."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retryable=False)
+
+
 class ChatMessage(TypedDict):
     role: Literal["system", "user", "assistant"]
     content: str
+    ends_prefix: NotRequired[bool]
+    """The prompt up to here will begin the next one too, so a provider may cache it."""
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ async def answer_task(
             count_toward_limit(conversation)
 
     model, lines = runtime.models.chat, lines[-_MOST_LINES:]
-    room = min(runtime.policy.prompt_tokens, model.prompt_budget(None, _MAX_TOKENS)) // len(lines)
+    room = min(runtime.models.profile.prompt_tokens, model.prompt_budget(None, _MAX_TOKENS)) // len(
+        lines
+    )
     prompt = [_as_message(line, room) for line in lines]
     try:
         answer = await model.write(prompt, max_tokens=_MAX_TOKENS, background=True)

@@ -31,7 +31,11 @@ async def plan_turn(runtime: Runtime, persona_id: str, conversation_id: str, tur
 
     async def answer() -> None:
         plan, draft = await lease.keep_during(
-            _think(runtime.with_model(occasion.settings.model), occasion, recorder)
+            _think(
+                runtime.serving(persona_id, conversation_id, occasion.settings.model),
+                occasion,
+                recorder,
+            )
         )
         await lease.finish(partial(_adopt, plan, draft))
 

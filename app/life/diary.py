@@ -41,7 +41,9 @@ async def write_up(runtime: Runtime, persona_id: str) -> None:
             answer = await small_diary.write(model, brief)
         else:
             max_tokens = 500 + 200 * len(days)
-            tokens = min(runtime.policy.prompt_tokens, model.prompt_budget(Diary, max_tokens))
+            tokens = min(
+                runtime.models.profile.prompt_tokens, model.prompt_budget(Diary, max_tokens)
+            )
             prompt = prompts.diary_prompt(brief, tokens)
             answer = await model.generate(prompt, Diary, max_tokens=max_tokens, background=True)
         async with claim.still_ours() as space:

@@ -96,7 +96,7 @@ async def _outline_week(
 ) -> None:
     model, week = runtime.models.chat, upcoming[:_WEEK]
     shape, max_tokens = (shapes.ShortOutline, 250) if brief.small else (shapes.Outline, 700)
-    tokens = min(runtime.policy.prompt_tokens, model.prompt_budget(shape, max_tokens))
+    tokens = min(runtime.models.profile.prompt_tokens, model.prompt_budget(shape, max_tokens))
     prompt = prompts.outline_prompt(brief, week, generation.outline[-3:], tokens)
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
     lines = [*answer.value.days, *[""] * _WEEK][: len(week)]
@@ -115,7 +115,7 @@ async def _write_day(
     model = runtime.models.chat
     shape: type[shapes.DayShape] = shapes.ShortDay if brief.small else shapes.Day
     max_tokens = 400 if brief.small else 1600
-    tokens = min(runtime.policy.prompt_tokens, model.prompt_budget(shape, max_tokens))
+    tokens = min(runtime.models.profile.prompt_tokens, model.prompt_budget(shape, max_tokens))
     outlined, next_outlined, *_ = [*generation.outline[generation.days_done :], None, None]
     prompt = prompts.day_prompt(brief, upcoming[0], outlined, next_outlined, tokens)
     answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)

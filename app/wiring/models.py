@@ -3,7 +3,7 @@
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import lru_cache
-from typing import get_args
+from typing import Literal, get_args
 
 from app.adapters.endpoint import OPENAI_REASONING_TOKENS, Endpoint
 from app.adapters.gate import ModelGate
@@ -16,12 +16,14 @@ from app.adapters.openai.images import OpenAIImages
 from app.adapters.openai.structured import StructuredMode, StructuredOutput
 from app.adapters.openai.window import SMALLEST_WINDOW, Window
 from app.adapters.ports import ChatModel, Embedder, ImageModel
+from app.adapters.profiles import Profile
 from app.config import Config, reveal
 from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
 from app.runtime import Models
 from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
 from app.wiring.senses import connect_transcriber, connect_vision
+from app.wiring.writers import WRITERS
 
 _HOSTED_CONTEXT_TOKENS = 16_000
 _MODELS_KEPT = 64
@@ -37,18 +39,24 @@ def connect_models(
     def chat_named(name: str) -> ChatModel:
         return MeteredModel(chat if config.uses_local_model else chat.named(name), metrics)
 
-    return Models(
+    def serving(user: str, name: str | None) -> Models:
+        return replace(models, chat=chat_named(name)) if name else models
+
+    writer: Literal["small", "structured"] = "small" if config.model_is_small else "structured"
+    models = Models(
         chat=MeteredModel(chat, metrics),
-        chat_named=chat_named,
+        profile=Profile(writer, config.turn_tokens, continues_text=config.uses_local_model),
+        writers=WRITERS[writer],
+        serving=serving,
         selector=MeteredModel(selector, metrics) if selector else None,
         embedder=connect_embedder(config, backends.embeddings, closing),
         images=_connect_images(config, closing),
         vision=connect_vision(config, closing),
         transcriber=connect_transcriber(config, closing),
         chat_is_small=config.model_is_small,
-        chat_continues_text=config.uses_local_model,
         room=chat.chat.gate.room,
     )
+    return models
 
 
 def connect_chat(

@@ -25,10 +25,11 @@ from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
 from app.registry import claims
-from app.runtime import Care, Policy, Runtime
+from app.runtime import Policy, Runtime
 from app.schedules import jobs as schedule_jobs
 from app.webhooks.store import prune as prune_deliveries
 from app.wiring.backends import Backends
+from app.wiring.care import connect_care
 from app.wiring.models import connect_models
 
 _HANDLERS = (
@@ -75,12 +76,7 @@ async def run_workers(
             models=models,
             special_dates=HolidaysCalendar(),
             policy=_policy(config),
-            care=Care(
-                classify=config.crisis_classifier,
-                crisis_text=config.crisis_text,
-                disclosure_text=config.ai_disclosure_text if config.ai_disclosure else None,
-                review=config.reply_reviewer,
-            ),
+            care=connect_care(config),
             metrics=metrics,
             signer=await load_signer(database),
             clocks=clocks,
@@ -101,7 +97,6 @@ def _is_busy(runtime: Runtime) -> bool:
 
 def _policy(config: Config) -> Policy:
     return Policy(
-        prompt_tokens=config.turn_tokens,
         wait_out_faults_for=timedelta(hours=config.retry_hours),
         diary=config.diary,
         learning=config.learning,

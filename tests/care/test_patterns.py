@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from app.adapters.crisis_phrases import mentions_crisis
+from app.adapters.screening.crisis_phrases import mentions_crisis
 from app.conversations.care.honesty import asks_if_human, truthful
 
 

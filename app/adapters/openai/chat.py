@@ -136,7 +136,9 @@ class OpenAIChat:
             **(self._options.background if background else self._options.foreground),
             **self._options.always,
             **fields,
-            "messages": [{**message, "content": clean(message["content"])} for message in messages],
+            "messages": [
+                {"role": one["role"], "content": clean(one["content"])} for one in messages
+            ],
         }
         try:
             async with self.gate.slot(background=background):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from app.conversations.care.questions import find_question
+from app.adapters.screening.question_phrases import find_question
 from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.kit.text import count_cjk, plain_letters
 

@@ -1,34 +1,20 @@
 """Notices: what the service says in its own voice, whatever the persona is doing."""
 
-import asyncio
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-import structlog
-
-from app.adapters.crisis_phrases import mentions_crisis
 from app.conversations.message_schemas import Notice
 from app.conversations.models import Turn
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message, notices_of
-from app.kit.logs import describe
 from app.runtime import Runtime
-
-log = structlog.get_logger()
 
 _REMINDER = timedelta(hours=3)
 _REMINDER_FOR_MINORS = timedelta(hours=1)
-_SCREENING_SECONDS = 2
 
 
 async def screen(runtime: Runtime, text: str) -> Notice | None:
-    """It needs no chat model. If a plugged-in classifier fails, the default one decides."""
-    try:
-        async with asyncio.timeout(_SCREENING_SECONDS):
-            is_crisis = await runtime.care.classify(text)
-    except Exception as error:
-        log.warning("crisis.classifier_failed", error=describe(error))
-        is_crisis = await mentions_crisis(text)
+    is_crisis = "crisis" in await runtime.care.screen(text)
     return crisis_notice(runtime, runtime.clocks.story.now()) if is_crisis else None
 
 

@@ -25,7 +25,7 @@ async def write(runtime: Runtime, contents: Contents, recorder: Recorder) -> Pla
     form = situation.settings.form
     # In a crisis, or with a minor, an assistant's caution is wanted and an author's licence is not.
     needs_caution = situation.is_crisis or situation.settings.minor
-    if runtime.models.chat_continues_text and form == "chat" and not needs_caution:
+    if runtime.models.profile.continues_text and form == "chat" and not needs_caution:
         text = await _continue_script(runtime, contents, recorder)
     else:
         recorder.prompt = layouts.as_chat(contents)

@@ -47,7 +47,7 @@ async def draft_for(runtime: Runtime, situation: Situation) -> Draft:
     room = runtime.models.chat.prompt_budget(
         None if small else plan_shape(situation.persona), max_tokens
     )
-    budget = min(runtime.policy.prompt_tokens, room)
+    budget = min(runtime.models.profile.prompt_tokens, room)
     draft = partial(Draft, situation, budget, runtime.random, small=small)
     return await off_loop(draft, situation.size)
 

@@ -45,7 +45,7 @@ async def draw_lessons(
 ) -> tuple[Sequence[Fact], Answer[Lessons]]:
     """As many of the messages as fit one call, and what the model found in them."""
     room = runtime.models.chat.prompt_budget(Lessons, _MAX_TOKENS)
-    budget = max(min(runtime.policy.prompt_tokens, room) - _RULES_TOKENS, _SMALLEST_BUDGET)
+    budget = max(min(runtime.models.profile.prompt_tokens, room) - _RULES_TOKENS, _SMALLEST_BUDGET)
     draw = _draw_simply if runtime.models.chat_is_small else partial(_draw, tokens=budget // 3)
     lines = _lines(material, material.messages)
     if messages := material.messages[: len(_fitting(lines, budget * 2 // 3))]:

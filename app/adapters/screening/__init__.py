@@ -1,0 +1,1 @@
+"""Reading a message for a crisis, or for "are you human?", with no chat model."""
