@@ -68,6 +68,7 @@ services:
       OFFHOURS_REPLY_REVIEWER:
       OFFHOURS_ARCHIVE_LIMIT_MB:
       OFFHOURS_RETENTION_DAYS:
+      OFFHOURS_SWEEP_SECONDS:
       OFFHOURS_LOG_LEVEL:
     # A model on the host, such as Ollama's, is at this name.
     extra_hosts:

@@ -44,6 +44,7 @@ class Config(BaseSettings):
     )
 
     processes: Annotated[int, Field(ge=1, le=256)] = 1
+    sweep_seconds: Annotated[float, Field(ge=0.01, le=60)] = 0.5
 
     database_url: SecretStr | None = None
     direct_database_url: SecretStr | None = None

@@ -26,7 +26,6 @@ log = structlog.get_logger()
 
 GRACE_SECONDS = 3
 
-_SWEEP_SECONDS = 0.5
 _TIMER_HORIZON = timedelta(minutes=15)
 _REST_AFTER_FAILURE_SECONDS = 2
 
@@ -84,11 +83,11 @@ class Alarms:
 
     @asynccontextmanager
     async def ringing(
-        self, handlers: Mapping[Job, Handler], *, sweeps: bool = True
+        self, handlers: Mapping[Job, Handler], sweep_seconds: float | None
     ) -> AsyncIterator[None]:
         self._handlers = handlers
         try:
-            async with running(self._keep_sweeping()) if sweeps else nullcontext():
+            async with running(self._sweep_each(sweep_seconds)) if sweep_seconds else nullcontext():
                 yield
         finally:
             self._handlers = {}
@@ -112,7 +111,7 @@ class Alarms:
             if not lane.is_running(ring) and ring not in self._resting:
                 lane.offer(ring, is_live=False)
 
-    async def _keep_sweeping(self) -> None:
+    async def _sweep_each(self, seconds: float) -> None:
         while True:
             try:
                 await self._sweep(with_grace=True)
@@ -120,7 +119,7 @@ class Alarms:
                 log.exception("sweep.failed")
             # The end of a model's rate limit makes room, with no job ending to say so.
             self._lanes[Lane.PLANNING].fill()
-            await asyncio.sleep(_SWEEP_SECONDS)
+            await asyncio.sleep(seconds)
 
     def _ring_when_due(self, timer: _Timer) -> None:
         if pending := self._timers.get(row := timer.ring.ids):

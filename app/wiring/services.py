@@ -87,7 +87,7 @@ async def run_workers(
         worker = Worker(database, handlers, chores, partial(_is_busy, runtime))
         if not only_own:
             await closing.enter_async_context(worker.running())
-        async with runtime.alarms.ringing(handlers, sweeps=not only_own):
+        async with runtime.alarms.ringing(handlers, None if only_own else config.sweep_seconds):
             yield runtime
 
 
