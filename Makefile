@@ -7,18 +7,21 @@ INSTALLED := .venv/.installed
 NODE_MODULES := node_modules/.installed
 HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.require_module || ""')
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 10
 
-.PHONY: run test lint lint-python lint-js js types village bench limits chaos voice pin
+.PHONY: run test test-slow lint lint-python lint-js js types village bench limits chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
-# Tests start some 200 processes. Under PYTHONDONTWRITEBYTECODE, each would compile it all again.
 test: $(INSTALLED) js
 	@$(BIN)/python -m app.db.embedded test
-	$(BIN)/python -m compileall -q app client migrations tests/support
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10
+	$(PYTEST) -n 4 -m "not slow"
+
+test-slow: $(INSTALLED) js
+	@$(BIN)/python -m app.db.embedded test
+	$(PYTEST) -n 3 -m slow
 
 lint: lint-python lint-js
 

@@ -1,16 +1,30 @@
+import os
+import sys
 from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
+from app.db.migrations import migrate
 from tests.support.api import Persona
-from tests.support.postgres import fetch_value, postgres_server, temporary_database
+from tests.support.database import with_database
+from tests.support.postgres import (
+    citus_nodes,
+    fetch_value,
+    give_up_durability,
+    postgres_server,
+    temporary_database,
+)
 from tests.support.receiver import Receiver
 from tests.support.script import Script
 from tests.support.scripted_model import ScriptedModel
 from tests.support.serve import MovableClock
-from tests.support.servers import Server, eventually, scripted
+from tests.support.servers import QUICK_SWEEPS, Server, eventually, scripted
+
+# Tests start many processes. Without bytecode on disk, each would compile the service again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,8 +36,12 @@ _IS_SETTLED = """
 """
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The slowest files go first and then the largest, so that the workers end together."""
+    for item in items:
+        if item.get_closest_marker("local_model") or {"browser", "pooler"} & {*item.fixturenames}:
+            item.add_marker("slow")
+    # The slowest files go first and then the largest, so that the workers end together.
     sizes = Counter(item.path for item in items)
     items.sort(key=lambda item: (item.path.name not in _SLOWEST, -sizes[item.path], item.path))
 
@@ -31,7 +49,20 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def postgres():
     with postgres_server() as admin_url:
+        if not os.environ.get("OFFHOURS_TEST_DATABASE_URL"):
+            give_up_durability(admin_url)
         yield admin_url
+
+
+@pytest.fixture(scope="session")
+def template(postgres):
+    """A migrated database to copy. None on Citus, where a copy would lack its workers' parts."""
+    if citus_nodes(postgres):
+        yield None
+        return
+    with temporary_database(postgres) as url:
+        with_database(url, migrate)
+        yield url
 
 
 @pytest.fixture(scope="session")
@@ -46,10 +77,10 @@ def session_clock(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def session_server(postgres, model, session_clock, tmp_path_factory):
-    with temporary_database(postgres) as url:
+def session_server(postgres, template, model, session_clock, tmp_path_factory):
+    with temporary_database(postgres, template) as url:
         folder = tmp_path_factory.mktemp("server")
-        server = Server(folder, session_clock, database_url=url, **scripted(model))
+        server = Server(folder, session_clock, database_url=url, **scripted(model), **QUICK_SWEEPS)
         try:
             yield server.start()
         finally:
@@ -111,8 +142,10 @@ def go_quiet(server, clock):
 
 
 @pytest.fixture
-def database_url(postgres):
-    with temporary_database(postgres) as url:
+def database_url(request, postgres, template):
+    """A new database. Under the mark `empty_database`, nothing has migrated it."""
+    is_empty = request.node.get_closest_marker("empty_database")
+    with temporary_database(postgres, None if is_empty else template) as url:
         yield url
 
 
@@ -123,7 +156,7 @@ def start_server(database_url, model, script, clock, tmp_path_factory):
 
         def start(**settings):
             defaults = {"clock": clock, "database_url": database_url, **scripted(model)}
-            server = Server(tmp_path_factory.mktemp("server"), **defaults | settings)
+            server = Server(tmp_path_factory.mktemp("server"), **defaults | QUICK_SWEEPS | settings)
             stack.callback(server.stop)
             return server.start()
 

@@ -17,6 +17,7 @@ def violations(record):
     return {name: found for name, found in check(record).items() if found}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not NGINX, reason="nginx is not installed")
 def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
     record = run(tmp_path, seed=1, faults=len(KINDS), turns=100)

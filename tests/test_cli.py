@@ -87,12 +87,14 @@ def test_an_unreachable_database_is_reported_without_its_password(offhours, held
     assert "swordfish" not in output
 
 
+@pytest.mark.empty_database
 def test_migrate_makes_the_schema_and_can_be_repeated(offhours, database_url):
     for _ in range(2):
         assert "Up to date" in offhours("migrate")
         assert fetch_value(database_url, "SELECT count(*) FROM offhours.personas") == 0
 
 
+@pytest.mark.empty_database
 def test_doctor_passes_a_healthy_set_up(offhours, script, database_url):
     output = offhours("doctor")
     for part in ("database", "chat model", "embeddings", "a whole turn"):

@@ -174,6 +174,7 @@ def migrate_twice_at_once(url, folder):
     return [replica.wait(60) for replica in replicas]
 
 
+@pytest.mark.empty_database
 def test_two_replicas_migrate_at_once(database_url, tmp_path):
     assert migrate_twice_at_once(database_url, tmp_path) == [0, 0]
     assert fetch_value(database_url, "TABLE offhours.alembic_version") == head("shared")
@@ -184,6 +185,7 @@ def test_two_replicas_migrate_at_once(database_url, tmp_path):
     assert revisions(database_url) == [head("persona")] * 6
 
 
+@pytest.mark.empty_database
 def test_personas_of_the_first_release_keep_their_meaning(database_url):
     def as_released(connection):
         config = _config("shared")

@@ -12,7 +12,7 @@ import pytest
 from tests.support.api import Persona, refused
 from tests.support.servers import Server, clean_environment, eventually, scripted
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")]
 
 
 def children(server):

@@ -27,6 +27,7 @@ def new_role(database_url):
         fetch_value(database_url, f"DROP ROLE {name}")
 
 
+@pytest.mark.empty_database
 def test_pgvector_off_the_path_and_then_another_owner(database_url, new_role, start_server):
     (first, first_url), (second, second_url) = new_role(), new_role()
     fetch_value(database_url, "CREATE SCHEMA extensions")

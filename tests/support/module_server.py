@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from tests.support.postgres import temporary_database
-from tests.support.servers import Server, scripted
+from tests.support.servers import QUICK_SWEEPS, Server, scripted
 
 KEY = "the-operators-key"
 
@@ -14,11 +14,10 @@ def bearer(secret):
 
 @contextmanager
 def module_server(request, **settings):
-    postgres, model, clock, folders = map(
-        request.getfixturevalue, ("postgres", "model", "session_clock", "tmp_path_factory")
-    )
-    with temporary_database(postgres) as url:
-        settings = scripted(model) | {"database_url": url} | settings
+    names = ("postgres", "template", "model", "session_clock", "tmp_path_factory")
+    postgres, template, model, clock, folders = map(request.getfixturevalue, names)
+    with temporary_database(postgres, template) as url:
+        settings = scripted(model) | QUICK_SWEEPS | {"database_url": url} | settings
         server = Server(folders.mktemp("server"), clock, **settings)
         try:
             server.start()

@@ -45,15 +45,21 @@ def postgres_server() -> Iterator[str]:
 
 
 @contextmanager
-def temporary_database(admin_url: str, *, joins_citus: bool = True) -> Iterator[str]:
-    """The URL of a new, empty database. If the server's own has Citus, so has this one."""
+def temporary_database(
+    admin_url: str, template_url: str | None = None, *, joins_citus: bool = True
+) -> Iterator[str]:
+    """The URL of a new database: a copy of the template, or empty if there is none.
+
+    If the server's own database has Citus, so has this one.
+    """
+    template = urlsplit(template_url).path[1:] if template_url else "DEFAULT"
     name = f"offhours_test_{secrets.token_hex(8)}"
     parts = urlsplit(admin_url)
     url = f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}".removesuffix("?")
     nodes = citus_nodes(admin_url)
     servers = [{}, *nodes[1:]]
     for server in servers:
-        fetch_value(admin_url, f"CREATE DATABASE {name}", **server)
+        fetch_value(admin_url, f"CREATE DATABASE {name} TEMPLATE {template}", **server)
     try:
         if nodes and joins_citus:
             join_citus(url, nodes)
@@ -61,6 +67,13 @@ def temporary_database(admin_url: str, *, joins_citus: bool = True) -> Iterator[
     finally:
         for server in servers:
             fetch_value(admin_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)", **server)
+
+
+def give_up_durability(admin_url: str) -> None:
+    """Stop writing through to the disk. Only a crash of the whole machine could tell."""
+    for setting in ("fsync", "full_page_writes"):
+        fetch_value(admin_url, f"ALTER SYSTEM SET {setting} = off")
+    fetch_value(admin_url, "SELECT pg_reload_conf()")
 
 
 def citus_nodes(url: str) -> list[dict[str, Any]]:

@@ -15,6 +15,8 @@ from tests.support.postgres import cache_dir
 ROOT = Path(__file__).parents[2]
 # For tests that need only some real model.
 TINY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+# So that a test which moves the clock does not then wait for the server to notice.
+QUICK_SWEEPS = {"sweep_seconds": 0.05}
 
 
 def eventually(look, seconds=30):
@@ -22,7 +24,7 @@ def eventually(look, seconds=30):
     deadline = time.monotonic() + seconds
     while not (found := look()):
         assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
-        time.sleep(0.03)
+        time.sleep(0.02)
     return found
 
 

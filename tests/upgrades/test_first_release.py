@@ -35,6 +35,7 @@ async def load_dump(url):
 
 
 @pytest.mark.parametrize("source", ["database", "archive"])
+@pytest.mark.empty_database
 def test_it_opens_whole_and_every_turn_goes_on(source, database_url, start_server, clock):
     if source == "database":
         asyncio.run(load_dump(database_url))
