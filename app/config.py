@@ -11,7 +11,6 @@ from app.adapters.openai.chat import TokenParameter
 from app.adapters.openai.structured import StructuredMode
 from app.adapters.openai.window import SMALLEST_WINDOW
 from app.adapters.ports import CrisisClassifier, ReplyReviewer
-from app.adapters.screening.crisis_phrases import mentions_crisis
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 
@@ -107,7 +106,8 @@ class Config(BaseSettings):
     ai_disclosure: bool = True
     ai_disclosure_text: str = "You are chatting with an AI. {name} is not a real person."
     crisis_text: str = _CRISIS_TEXT
-    crisis_classifier: ImportString[CrisisClassifier] = mentions_crisis
+    screening_model: Annotated[bool | Path | None, Field(union_mode="left_to_right")] = None
+    crisis_classifier: ImportString[CrisisClassifier] | None = None
     reply_reviewer: ImportString[ReplyReviewer] | None = None
 
     archive_limit_mb: Positive = 256

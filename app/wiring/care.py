@@ -21,7 +21,7 @@ def connect_care(config: Config) -> Care:
     async def screen(text: str) -> set[Flag]:
         try:
             async with asyncio.timeout(_SCREENING_SECONDS):
-                is_crisis = await config.crisis_classifier(text)
+                is_crisis = await (config.crisis_classifier or mentions_crisis)(text)
         except Exception as error:
             log.warning("crisis.classifier_failed", error=describe(error))
             is_crisis = await mentions_crisis(text)

@@ -48,6 +48,7 @@ def scripted(model):
     return endpoints | {
         "retry_seconds": 0.01,
         "ai_disclosure": False,
+        "screening_model": False,
         "webhook_private_hosts": "127.0.0.1",
     }
 
