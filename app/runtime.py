@@ -9,6 +9,7 @@ from random import Random
 from typing import Any
 
 from cachetools import LRUCache, TTLCache
+from pydantic import BaseModel
 
 from app.adapters.ports import (
     ChatModel,
@@ -48,6 +49,10 @@ class Models:
     """A small model gets short prompts and tight bounds on what it writes."""
     room: Callable[[], int]
     """How many calls the chat model takes at once, as things stand."""
+
+    def prompt_tokens(self, shape: type[BaseModel], max_tokens: int) -> int:
+        """How long a prompt may be, by the model's profile and by its window."""
+        return min(self.profile.prompt_tokens, self.chat.prompt_budget(shape, max_tokens))
 
 
 @dataclass(frozen=True)

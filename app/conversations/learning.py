@@ -21,8 +21,8 @@ from app.kit.text import join_sentences, shorten
 from app.memory import facts as fact_store
 from app.memory import relationship
 from app.memory.learning import lessons, open_threads
-from app.memory.learning.drawing import Material, draw_lessons
-from app.memory.learning.prompts import Lessons
+from app.memory.learning.drawing import draw_lessons
+from app.memory.learning.prompts import Lessons, Material
 from app.memory.models import Fact, Kind
 from app.memory.search import index
 from app.registry import usage

@@ -20,9 +20,12 @@ from app.db import migrations
 from app.kit.errors import SetupError
 from app.kit.text import estimate_tokens
 from app.life.prompts import Diary
-from app.memory.learning.prompts import Lessons, ShortLessons
-from app.personas.prompts import Biography, Facts, ShortBiography, ShortFacts
-from app.schedules.shapes import Day, Outline, ShortDay, ShortOutline
+from app.memory.learning.prompts import Lessons
+from app.personas.prompts import Biography, Facts
+from app.schedules.shapes import Day, Outline
+from app.small.learning import ShortLessons
+from app.small.personas import ShortBiography, ShortFacts
+from app.small.schedules import ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database
 from app.wiring.models import connect_chat, connect_embedder
 from app.wiring.senses import connect_transcriber, connect_vision

@@ -13,7 +13,6 @@ from app.runtime import Runtime
 from app.schedules.automatic import schedule_ahead
 
 _DAY = timedelta(days=1)
-_LONGEST_GAP, _LONGEST_GAP_IF_SMALL = 7, 2
 _LONGEST_WAIT_SECONDS = 20
 
 
@@ -28,7 +27,7 @@ def unwritten_days(runtime: Runtime, persona: Persona) -> list[date]:
     """Of a long gap, only the last days."""
     today = runtime.clocks.story.now().astimezone(persona.zone).date()
     after = persona.diary_through or persona.created_at.astimezone(persona.zone).date() - _DAY
-    most = _LONGEST_GAP_IF_SMALL if runtime.models.chat_is_small else _LONGEST_GAP
+    most = runtime.models.writers.most_diary_days
     count = min((today - after).days - 1, most) if runtime.policy.diary else 0
     return [today - _DAY * back for back in range(count, 0, -1)]
 

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from app.jobs.catalog import Job
 from app.kit.text import one_line
 from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.life import prompts, small_diary
 from app.life.days import unwritten_days
 from app.life.prompts import MOST_THREADS, Brief, Diary, ThreadNews
 from app.memory import facts as fact_store
@@ -36,16 +35,7 @@ async def write_up(runtime: Runtime, persona_id: str) -> None:
         brief = await _read_brief(space, days)
 
     async def write() -> None:
-        model = runtime.models.chat
-        if runtime.models.chat_is_small:
-            answer = await small_diary.write(model, brief)
-        else:
-            max_tokens = 500 + 200 * len(days)
-            tokens = min(
-                runtime.models.profile.prompt_tokens, model.prompt_budget(Diary, max_tokens)
-            )
-            prompt = prompts.diary_prompt(brief, tokens)
-            answer = await model.generate(prompt, Diary, max_tokens=max_tokens, background=True)
+        answer = await runtime.models.writers.diary(runtime.models, brief)
         async with claim.still_ours() as space:
             usage.record(space, answer.usage)
             await _store(space, days, answer.value)

@@ -7,13 +7,14 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import ChatMessage
+from app.adapters.ports import Answer, ChatMessage
 from app.kit.macros import name_user
 from app.kit.text import one_line, shorten
 from app.kit.words import WEEKDAYS
 from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
+from app.runtime import Models
 from app.schedules.timetable import with_description
 
 MOST_THREADS = 4
@@ -62,7 +63,13 @@ under way.
 Stay true to what is said of {name}. Write in {language}."""
 
 
-def diary_prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
+async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
+    max_tokens = 500 + 200 * len(brief.days)
+    prompt = _prompt(brief, models.prompt_tokens(Diary, max_tokens))
+    return await models.chat.generate(prompt, Diary, max_tokens=max_tokens, background=True)
+
+
+def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
     persona, share = brief.persona, max(100, (tokens - 400) // 5)
     last_day = max(brief.days)
     lists = {

@@ -10,7 +10,6 @@ from app.memory import facts
 from app.memory.models import GENERATED, Fact, Kind, Topic
 from app.memory.search.terms import gist
 from app.memory.truth.reading import read_truth
-from app.personas import prompts
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry import usage
 from app.registry.claims import JobClaim
@@ -43,10 +42,7 @@ def announce(space: Space) -> None:
 
 
 async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) -> Persona:
-    model, small = runtime.models.chat, runtime.models.chat_is_small
-    shape, max_tokens = (prompts.ShortBiography, 300) if small else (prompts.Biography, 1400)
-    prompt = prompts.biography_prompt(persona, model.prompt_budget(shape, max_tokens), small=small)
-    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
+    answer = await runtime.models.writers.biography(runtime.models, persona)
     written: dict[Part, Any] = {
         "biography": "\n\n".join(whole_sentences(p) or p for p in answer.value.paragraphs()),
         "voice": answer.value.to_voice(),
@@ -62,10 +58,7 @@ async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) 
 
 
 async def _write_facts(runtime: Runtime, claim: JobClaim, persona: Persona) -> None:
-    model, small = runtime.models.chat, runtime.models.chat_is_small
-    shape, max_tokens = (prompts.ShortFacts, 500) if small else (prompts.Facts, 1800)
-    prompt = prompts.facts_prompt(persona, model.prompt_budget(shape, max_tokens), small=small)
-    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
+    answer = await runtime.models.writers.facts(runtime.models, persona)
     drafts = {draft.statement.strip(): draft.topics for draft in answer.value.facts}
     async with claim.still_ours() as space:
         truth = await read_truth(space, None)

@@ -1,8 +1,7 @@
 """Generating days as a durable job. Each run is one model call, so a crash repeats one at most."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -20,7 +19,7 @@ from app.registry import usage
 from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
-from app.schedules import days, prompts, shapes
+from app.schedules import days, prompts
 from app.schedules.models import Generation, generations
 from app.schedules.schemas import SCHEDULE_EVENTS, GenerateRequest, GenerationView
 
@@ -77,55 +76,29 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
         fail = partial(_end, generation=generation)
         ids = {"generation_id": generation_id, "step": step}
         claim = await JobClaim.take(space, Job.GENERATE_SCHEDULE, fail, **ids)
-        upcoming = generation.dates[generation.days_done :]
-        brief = await _read_brief(
-            space, generation, upcoming[: _WEEK if generation.needs_outline else 1]
-        )
+        brief = await _read_brief(space, generation)
 
-    write = _outline_week if generation.needs_outline else _write_day
-    work = partial(write, runtime, claim, generation, brief, upcoming)
+    async def outline_week() -> None:
+        answer = await runtime.models.writers.outline(runtime.models, brief)
+        lines = [*answer.value.days, *[""] * _WEEK][: len(brief.days)]
+        async with claim.still_ours() as space:
+            usage.record(space, answer.usage)
+            await _move_on(space, generation, outline=generation.outline + lines)
+
+    async def plan_day() -> None:
+        answer = await runtime.models.writers.day(runtime.models, brief)
+        day, *later = generation.dates[generation.days_done :]
+        async with claim.still_ours() as space:
+            await days.store_day(space, day, brief.zone, answer.value.to_blocks(), later)
+            usage.record(space, answer.usage)
+            await _move_on(space, generation, days_done=generation.days_done + 1)
+
+    work = outline_week if generation.needs_outline else plan_day
     await runtime.retries.attempt(claim, work, "schedule", persona_id=persona_id)
 
 
-async def _outline_week(
-    runtime: Runtime,
-    claim: JobClaim,
-    generation: Generation,
-    brief: prompts.Brief,
-    upcoming: Sequence[date],
-) -> None:
-    model, week = runtime.models.chat, upcoming[:_WEEK]
-    shape, max_tokens = (shapes.ShortOutline, 250) if brief.small else (shapes.Outline, 700)
-    tokens = min(runtime.models.profile.prompt_tokens, model.prompt_budget(shape, max_tokens))
-    prompt = prompts.outline_prompt(brief, week, generation.outline[-3:], tokens)
-    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
-    lines = [*answer.value.days, *[""] * _WEEK][: len(week)]
-    async with claim.still_ours() as space:
-        usage.record(space, answer.usage)
-        await _move_on(space, generation, outline=generation.outline + lines)
-
-
-async def _write_day(
-    runtime: Runtime,
-    claim: JobClaim,
-    generation: Generation,
-    brief: prompts.Brief,
-    upcoming: Sequence[date],
-) -> None:
-    model = runtime.models.chat
-    shape: type[shapes.DayShape] = shapes.ShortDay if brief.small else shapes.Day
-    max_tokens = 400 if brief.small else 1600
-    tokens = min(runtime.models.profile.prompt_tokens, model.prompt_budget(shape, max_tokens))
-    outlined, next_outlined, *_ = [*generation.outline[generation.days_done :], None, None]
-    prompt = prompts.day_prompt(brief, upcoming[0], outlined, next_outlined, tokens)
-    answer = await model.generate(prompt, shape, max_tokens=max_tokens, background=True)
-    async with claim.still_ours() as space:
-        await days.store_day(space, upcoming[0], brief.zone, answer.value.to_blocks(), upcoming[1:])
-        usage.record(space, answer.usage)
-        await _move_on(space, generation, days_done=generation.days_done + 1)
-
-
-async def _read_brief(space: Space, generation: Generation, dates: Sequence[date]) -> prompts.Brief:
+async def _read_brief(space: Space, generation: Generation) -> prompts.Brief:
+    dates = generation.dates[generation.days_done :][: _WEEK if generation.needs_outline else 1]
     runtime, zone = space.runtime, ZoneInfo(generation.timezone)
     start = instant_at(dates[0], 0, zone)
     end = instant_at(dates[-1] + timedelta(days=1), 0, zone)
@@ -143,7 +116,9 @@ async def _read_brief(space: Space, generation: Generation, dates: Sequence[date
         recent=[event for event in around if event.occurred_at < start],
         fixed=[e for e in around if start <= e.occurred_at < end and e.source != "generated"],
         special_dates=special_dates,
-        small=runtime.models.chat_is_small,
+        days=dates,
+        outline_before=generation.outline[: generation.days_done][-3:],
+        outline_ahead=generation.outline[generation.days_done :],
     )
 
 

@@ -33,7 +33,7 @@ generations = Table(
 
 @dataclass(frozen=True, kw_only=True)
 class Generation:
-    """The making of a span of days, one small model call at a time."""
+    """The making of a span of days, one model call at a time."""
 
     id: str = field(default_factory=partial(new_id, "generation"))
     persona_id: str

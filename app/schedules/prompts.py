@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
-
-from app.adapters.ports import ChatMessage
+from app.adapters.ports import Answer, ChatMessage
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS, say_day
 from app.memory.models import Fact
 from app.registry.models import Persona
-from app.schedules.shapes import ShortDay, ShortOutline
+from app.runtime import Models
+from app.schedules.shapes import Day, Outline
 from app.schedules.timetable import end_of
 
 _OUTLINE_TASK = (
@@ -29,12 +28,6 @@ _DAY_TASK = (
     " are not work are online."
 )
 
-# A small model copies one example whole, and still borrows from two. So these could be anyone's.
-_EXAMPLES = (
-    ("Tom", "Tom likes cooking and walks.", "Shopping for food", "Going for a walk", "Cooking"),
-    ("Ada", "Ada likes books and films.", "Reading", "Tidying up", "Watching a film"),
-)
-
 
 @dataclass(frozen=True)
 class Brief:
@@ -47,50 +40,27 @@ class Brief:
     recent: Sequence[Fact]
     fixed: Sequence[Fact]
     special_dates: Mapping[date, str]
-    small: bool
+    days: Sequence[date]
+    """The week to outline, or the one day to plan."""
+    outline_before: Sequence[str]
+    outline_ahead: Sequence[str]
+    """The outline's lines from the first of `days` on, as far as they are written."""
 
 
-def outline_prompt(
-    brief: Brief, days: Sequence[date], lines_before: Sequence[str], tokens: int
-) -> list[ChatMessage]:
-    if brief.small:
-        weeks = [
-            ShortOutline(days=[*pastimes, "Errands", "Seeing friends", pastimes[0], "Resting"])
-            for _, _, *pastimes in _EXAMPLES
-        ]
-        task = "You list seven things that a person does in a week"
-        return _short_prompt(brief, task, "this week", "this week", weeks)
-    dates = "Dates:\n" + "\n".join(_describe_day(brief, day) for day in days)
-    before = "\n".join(["The days just before:", *lines_before]) if lines_before else ""
-    return _prompt(brief, _OUTLINE_TASK, tokens, before, dates)
+async def write_outline(models: Models, brief: Brief) -> Answer[Outline]:
+    dates = "Dates:\n" + "\n".join(describe_day(brief, day) for day in brief.days)
+    before = "\n".join(["The days just before:", *brief.outline_before])
+    request = [before if brief.outline_before else "", dates]
+    prompt = _prompt(brief, _OUTLINE_TASK, models.prompt_tokens(Outline, 700), *request)
+    return await models.chat.generate(prompt, Outline, max_tokens=700, background=True)
 
 
-def day_prompt(
-    brief: Brief, day: date, outlined: str | None, tomorrow: str | None, tokens: int
-) -> list[ChatMessage]:
-    if brief.small:
-        days = [
-            ShortDay(
-                wakes_at=wakes_at,
-                morning=morning,
-                afternoon=afternoon,
-                evening=evening,
-                bedtime="23:00",
-            )
-            for wakes_at, (_, _, morning, afternoon, evening) in zip(
-                ("06:00", "07:00"), _EXAMPLES, strict=True
-            )
-        ]
-        when = f"on {_describe_day(brief, day)}" + (f", besides {outlined}" if outlined else "")
-        return _short_prompt(brief, "You plan a person's day", "on Monday", when, days)
-    return _prompt(
-        brief,
-        _DAY_TASK,
-        tokens,
-        f"Plan {_describe_day(brief, day)}.",
-        f"In outline: {outlined}" if outlined else "",
-        f"The day after: {tomorrow}" if tomorrow else "",
-    )
+async def write_day(models: Models, brief: Brief) -> Answer[Day]:
+    outlined = zip(("In outline", "The day after"), brief.outline_ahead, strict=False)
+    request = [f"Plan {describe_day(brief, brief.days[0])}."]
+    request += [f"{label}: {line}" for label, line in outlined if line]
+    prompt = _prompt(brief, _DAY_TASK, models.prompt_tokens(Day, 2000), *request)
+    return await models.chat.generate(prompt, Day, max_tokens=2000, background=True)
 
 
 def describe_event(event: Fact, zone: ZoneInfo) -> str:
@@ -99,7 +69,7 @@ def describe_event(event: Fact, zone: ZoneInfo) -> str:
     return f"{WEEKDAYS[start.weekday()]} {start:%H:%M}-{until}: {event.statement}"
 
 
-def _describe_day(brief: Brief, day: date) -> str:
+def describe_day(brief: Brief, day: date) -> str:
     occasion = brief.special_dates.get(day)
     return f"{say_day(day)} ({shorten(occasion, 40)})" if occasion else say_day(day)
 
@@ -128,19 +98,3 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
         {"role": "system", "content": task + language},
         {"role": "user", "content": name_user("\n".join(filter(None, sections)), "a friend")},
     ]
-
-
-def _short_prompt(
-    brief: Brief, task: str, example_when: str, when: str, answers: Sequence[BaseModel]
-) -> list[ChatMessage]:
-    persona = brief.persona
-    prompt: list[ChatMessage] = [
-        {"role": "system", "content": f"{task} as JSON. Use only what is said about that person."}
-    ]
-    for (name, about, *_), answer in zip(_EXAMPLES, answers, strict=True):
-        prompt.append({"role": "user", "content": f"{about}\nWhat is {name} doing {example_when}?"})
-        prompt.append({"role": "assistant", "content": answer.model_dump_json()})
-    about = shorten(name_user(persona.authored, "a friend"), 200)
-    about += "".join(f" {shorten(thread.statement, 60)}" for thread in brief.threads[:1])
-    question = f"{about}\nWhat is {persona.display_name} doing {when}?"
-    return [*prompt, {"role": "user", "content": question}]

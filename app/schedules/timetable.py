@@ -96,6 +96,11 @@ def with_description(event: Fact) -> str:
     return f"{event.statement} ({description})" if description else event.statement
 
 
+def outcome_of(event: Fact, now: datetime) -> str | None:
+    """How the event went. It is decided when the day is planned, and known once it is over."""
+    return event.metadata.get("outcome") if end_of(event) <= now else None
+
+
 def is_sleep(event: Fact) -> bool:
     is_named = "sleep" in event.metadata["topics"] or "sleep" in event.statement.lower()
     return is_named and event.metadata["availability_mode"] == "offline"

@@ -1,8 +1,29 @@
 """The two sets of writers, by the name that a model's profile gives."""
 
+from app.life.prompts import write_diary
+from app.memory.learning.prompts import write_lessons
+from app.personas.prompts import write_biography, write_facts
+from app.schedules.prompts import write_day, write_outline
+from app.small import diary, learning, personas, schedules
 from app.writers import Writers
 
 WRITERS = {
-    "structured": Writers(),
-    "small": Writers(),
+    "structured": Writers(
+        lessons=write_lessons,
+        diary=write_diary,
+        most_diary_days=7,
+        outline=write_outline,
+        day=write_day,
+        biography=write_biography,
+        facts=write_facts,
+    ),
+    "small": Writers(
+        lessons=learning.write_lessons,
+        diary=diary.write_diary,
+        most_diary_days=2,
+        outline=schedules.write_outline,
+        day=schedules.write_day,
+        biography=personas.write_biography,
+        facts=personas.write_facts,
+    ),
 }

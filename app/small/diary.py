@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from app.adapters.ports import Answer, ChatMessage, ChatModel
+from app.adapters.ports import Answer, ChatMessage
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS
 from app.life.prompts import Brief, Diary, Entry, ThreadNews, age_of, events_in_words
 from app.memory.lately import title_and_news
+from app.runtime import Models
 
 _STEPS = (
     "Something went wrong with it.",
@@ -29,7 +30,7 @@ class EnglishEntry(ShortEntry):
     text: str = Field(min_length=20, json_schema_extra={"pattern": '^I [^"\\\\]+$'})
 
 
-async def write(model: ChatModel, brief: Brief) -> Answer[Diary]:
+async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
     persona, days = brief.persona, list(brief.days)
     name, thread = persona.display_name, next(iter(brief.lately.under_way[-1:]), None)
     count = Field(min_length=len(days), max_length=len(days))
@@ -63,7 +64,9 @@ async def write(model: ChatModel, brief: Brief) -> Answer[Diary]:
         },
         {"role": "user", "content": request},
     ]
-    answer = await model.generate(prompt, shape, max_tokens=150 + 150 * len(days), background=True)
+    answer = await models.chat.generate(
+        prompt, shape, max_tokens=150 + 150 * len(days), background=True
+    )
     written = answer.value.model_dump()
     news = ThreadNews(
         title=title_and_news(thread)[0] if thread else written["project"],
