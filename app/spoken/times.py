@@ -9,8 +9,8 @@ from app.spoken.days import days_named, parse
 from app.spoken.phrases import COUNT, Phrase, phrases_in
 
 _ANY_BASE = datetime(2000, 1, 1)  # noqa: DTZ001 (only the distance from it is used)
-_HOURS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_HOUR = rf"\d\d?|{'|'.join(_HOURS)}"
+HOURS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_HOUR = rf"\d\d?|{'|'.join(HOURS)}"
 
 _FROM_NOW = re.compile(
     rf"\b(?:in|after|give me|make it|make that) (?:about |like )?(?:(half an hour)"
@@ -63,7 +63,7 @@ def readings(clock: str) -> list[int]:
     if not (found := _PARTS_OF_CLOCK.match(clock)):
         return [_PARTS_OF_DAY[clock] * 60]
     half_past, spelled, minutes, meridiem = found.groups()
-    hour = int(spelled) if spelled.isdigit() else _HOURS.index(spelled) + 1
+    hour = int(spelled) if spelled.isdigit() else HOURS.index(spelled) + 1
     past = 30 if half_past else int(minutes or 0)
     if hour > 12 or spelled.startswith("0"):
         return [hour * 60 + past] if hour <= 24 else []

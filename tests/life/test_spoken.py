@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.schedules.usual_sleep import usual_sleep
+from app.small.times import moment_named
 from app.spoken.days import days_named
 from app.spoken.phrases import looks_ahead
-from app.spoken.times import moment_named
 
 WEDNESDAY = date(2027, 3, 17)
 AFTERNOON = datetime(2027, 3, 17, 15, 20, 30, tzinfo=UTC)
