@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from collections import Counter
@@ -25,6 +26,9 @@ from tests.support.servers import QUICK_SWEEPS, Server, eventually, scripted
 # Tests start many processes. Without bytecode on disk, each would compile the service again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# Collecting tests makes a great many objects that all stay.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -150,12 +154,13 @@ def database_url(request, postgres, template):
 
 
 @pytest.fixture
-def start_server(database_url, model, script, clock, tmp_path_factory):
+def start_server(request, database_url, model, script, clock, tmp_path_factory):
     """Starts servers of the test's own, which share one new database."""
     with ExitStack() as stack:
 
         def start(**settings):
             defaults = {"clock": clock, "database_url": database_url, **scripted(model)}
+            defaults["is_forked"] = not request.node.get_closest_marker("slow")
             server = Server(tmp_path_factory.mktemp("server"), **defaults | QUICK_SWEEPS | settings)
             stack.callback(server.stop)
             return server.start()

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.api import Persona, ok, refused
+from tests.support.forking import run_offhours
 from tests.support.postgres import fetch_value
 from tests.support.script import DEFAULTS
 from tests.support.scripted_model import Raw
@@ -14,32 +15,21 @@ from tests.support.servers import clean_environment, eventually, scripted
 
 
 @pytest.fixture
-def command(tmp_path, model, script, database_url):
-    """The arguments for a subprocess that runs in a folder of its own, on a new database."""
-
-    def build(*arguments, **settings):
-        defaults = {"database_url": database_url, "data_dir": tmp_path, **scripted(model)}
-        return {
-            "args": [sys.executable, "-m", "app", *arguments],
-            "cwd": tmp_path,
-            "env": clean_environment(**defaults | settings),
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.STDOUT,
-            "text": True,
-        }
-
-    return build
+def environment(tmp_path, model, script, database_url):
+    defaults = {"database_url": database_url, "data_dir": tmp_path, **scripted(model)}
+    return lambda **settings: clean_environment(**defaults | settings)
 
 
 @pytest.fixture
-def offhours(command):
-    """Runs a command to its end, and gives its output."""
+def offhours(environment, tmp_path):
+    """Runs a command to its end, in a folder of its own on a new database, and gives its output."""
 
     def run(*arguments, status=0, **settings):
-        finished = subprocess.run(**command(*arguments, **settings), timeout=90)
-        assert finished.returncode == status, finished.stdout
-        assert "Traceback" not in finished.stdout
-        return finished.stdout
+        finished = run_offhours(arguments, tmp_path, environment(**settings))
+        output = finished.stdout + finished.stderr
+        assert finished.returncode == status, output
+        assert "Traceback" not in output
+        return output
 
     return run
 
@@ -106,7 +96,6 @@ def test_doctor_passes_a_healthy_set_up(offhours, script, database_url):
 
 
 def test_doctor_finds_what_only_a_whole_turn_shows(offhours, database_url):
-    offhours("migrate")
     fetch_value(database_url, "ALTER TABLE offhours.turns ADD CONSTRAINT no_turns CHECK (false)")
     output = offhours("doctor", status=1)
     assert "ok   database: " in output
@@ -116,7 +105,6 @@ def test_doctor_finds_what_only_a_whole_turn_shows(offhours, database_url):
 
 
 def test_doctor_leaves_an_older_schema_as_it_is(offhours, database_url):
-    offhours("migrate")
     fetch_value(database_url, "UPDATE offhours.alembic_version SET version_num = '0009'")
     assert "a whole turn: not tried" in offhours("doctor")
     assert fetch_value(database_url, "TABLE offhours.alembic_version") == "0009"
@@ -132,7 +120,7 @@ def test_doctor_names_the_failing_part_and_checks_the_rest(offhours, script):
 
 
 def test_a_worker_does_what_a_stopped_server_left_queued(
-    command, start_server, script, database_url
+    environment, start_server, script, database_url, tmp_path
 ):
     def status():
         return fetch_value(database_url, "SELECT status FROM offhours.personas")
@@ -145,7 +133,8 @@ def test_a_worker_does_what_a_stopped_server_left_queued(
         server.stop()
     assert status() == "creating"
 
-    with subprocess.Popen(**command("worker")) as worker:
+    command = [sys.executable, "-m", "app", "worker"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment()) as worker:
         try:
             eventually(lambda: status() == "ready", 60)
             worker.terminate()

@@ -105,15 +105,14 @@ def send(server, method, path, document):
     return response
 
 
-def contents(persona):
-    archive = persona.get("/export") | {"exported_at": None}
-    for conversation in archive["conversations"]:
-        for turn in conversation["turns"]:
-            # A restore rings every deferred turn's alarm, and it then looks at her afresh.
-            turn["wake_at"] = turn["progress"]["availability"] = turn["progress"]["held_up_by"] = (
-                None
-            )
-    return archive
+def settled_export(persona):
+    """A restore, or a change to her hours or settings, has a job look at deferred turns again."""
+    persona.server.settle()
+    return persona.request("GET", "/export")
+
+
+def contents(export):
+    return ok(export) | {"exported_at": None}
 
 
 @settings(max_examples=30, suppress_health_check=list(HealthCheck))
@@ -131,15 +130,15 @@ def test_whatever_was_accepted_restores(server, card, made):
         Persona.create(server, id="mira")
     persona = Persona(server, "mira")
     try:
-        persona.override("offline")  # So that nothing moves between the two exports.
+        persona.override("offline")  # So that she answers nothing between the two exports.
         for (method, path), document in made:
             send(server, method, persona.path + path, document)
-        content, before = persona.request("GET", "/export").content, contents(persona)
+        before = settled_export(persona)
         persona.delete()
 
-        ok(server.http.post("/v1/personas/restore", content=content), 201)
+        ok(server.http.post("/v1/personas/restore", content=before.content), 201)
 
-        assert contents(persona) == before
+        assert contents(settled_export(persona)) == contents(before)
     finally:
         persona.request("DELETE")
 

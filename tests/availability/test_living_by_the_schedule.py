@@ -1,21 +1,5 @@
-import re
-import subprocess
-import sys
-from types import SimpleNamespace
-
-import httpx
-
 from tests.support.api import Persona, ok, pace
-from tests.support.servers import clean_environment, eventually, scripted
-
-SERVE_DEMO_ON_A_CLOCK = """
-import sys
-from app import config, server, welcome
-from tests.support.serve import MovableClock
-settings = config.load_config()
-greet = welcome.greeter(settings, demo=True)
-server.serve(settings, "127.0.0.1", 0, MovableClock(sys.argv[1]), greet)
-"""
+from tests.support.servers import eventually
 
 
 def block(title, days, start, end, mode):
@@ -136,26 +120,14 @@ def test_after_an_outage_a_greeting_expires_and_a_reply_is_written_for_now(
     assert "Monday 18 May, 14:00" in call.text
 
 
-def test_the_sample_persona_is_awake_at_three_in_the_morning(
-    database_url, model, script, clock, tmp_path
-):
+def test_the_sample_persona_is_awake_at_three_in_the_morning(start_server, script, clock):
     clock.set("2026-05-18T03:00+01:00")
-    with subprocess.Popen(
-        [sys.executable, "-c", SERVE_DEMO_ON_A_CLOCK, clock.path],
-        cwd=tmp_path,
-        env=clean_environment(database_url=database_url, **scripted(model)),
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        try:
-            url = next(m[1] for line in process.stdout if (m := re.search(r"(\S+)/docs", line)))
-            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
-                mira = Persona(SimpleNamespace(http=http), "mira")
-                night = eventually(lambda: mira.all("/schedule"))[0]
+    server = start_server(arguments=["--demo"])
+    eventually(lambda: "Mira is ready" in server.log)
+    mira = Persona(server, "mira")
+    night = eventually(lambda: mira.all("/schedule"))[0]
 
-                assert (night["title"], night["end_at"]) == ("Asleep", "2026-05-18T06:30:00Z")
-                assert mira.get("/availability")["current"]["mode"] == "online"
-                assert mira.chat("me", pace="instant").ask("hi") == ["hello!"]
-                assert "right now: Asleep" not in script.last_prompt()
-        finally:
-            process.kill()
+    assert (night["title"], night["end_at"]) == ("Asleep", "2026-05-18T06:30:00Z")
+    assert mira.get("/availability")["current"]["mode"] == "online"
+    assert mira.chat("me", pace="instant").ask("hi") == ["hello!"]
+    assert "right now: Asleep" not in script.last_prompt()

@@ -1,6 +1,4 @@
 import asyncio
-import subprocess
-import sys
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -21,6 +19,7 @@ from app.kit.errors import SetupError
 from app.registry.models import personas
 from tests.support.api import Persona
 from tests.support.database import with_database
+from tests.support.forking import Forked
 from tests.support.postgres import fetch_value
 from tests.support.servers import clean_environment, eventually
 
@@ -161,13 +160,12 @@ def migrate_twice_at_once(url, folder):
         "SELECT count(*) FROM pg_stat_activity"
         " WHERE datname = current_database() AND wait_event = 'advisory'"
     )
-    command = [sys.executable, "-m", "app", "migrate"]
-    environment = clean_environment(database_url=url)
+    environment, log = clean_environment(database_url=url), folder / "log"
     with asyncio.Runner() as loop:
         gate = loop.run(asyncpg.connect(url))
         try:
             loop.run(gate.execute("SELECT pg_advisory_lock(hashtext('offhours.migrate'))"))
-            replicas = [subprocess.Popen(command, cwd=folder, env=environment) for _ in range(2)]
+            replicas = [Forked(["app", "migrate"], folder, environment, log) for _ in range(2)]
             eventually(lambda: fetch_value(url, waiting) == 2, 60)
         finally:
             loop.run(gate.close())

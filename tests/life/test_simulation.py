@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from datetime import date, datetime, time, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
@@ -12,6 +10,7 @@ import pytest
 
 from app.kit.text import estimate_tokens
 from tests.support.api import when
+from tests.support.forking import run_offhours
 from tests.support.life import NIGHTS, calling, follow_up
 from tests.support.memory import lesson
 from tests.support.postgres import fetch_value
@@ -36,12 +35,10 @@ def simulate(postgres, model, script, tmp_path):
         if user:
             (tmp_path / "user.json").write_text(json.dumps(user))
             arguments += ("--user", "user.json")
-        done = subprocess.run(
-            [sys.executable, "-m", "app", "simulate", "mira.json", "--out", "out", *arguments],
-            cwd=tmp_path,
-            env=clean_environment(**scripted(model) | {"database_url": postgres} | settings),
-            capture_output=True,
-            text=True,
+        done = run_offhours(
+            ["simulate", "mira.json", "--out", "out", *arguments],
+            tmp_path,
+            clean_environment(**scripted(model) | {"database_url": postgres} | settings),
         )
         assert done.returncode == status, done.stderr
         if (log := tmp_path / "out" / "events.jsonl").exists():

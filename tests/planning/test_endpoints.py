@@ -1,11 +1,9 @@
 """Endpoints with the quirks of real ones, as the service and `offhours doctor` meet them."""
 
-import subprocess
-import sys
-
 import pytest
 
 from tests.support.api import Persona, refused
+from tests.support.forking import run_offhours
 from tests.support.history import seed_history
 from tests.support.script import DEFAULTS
 from tests.support.scripted_model import Raw, completion
@@ -73,10 +71,7 @@ def doctor(tmp_path, model, script, database_url):
     def run(status, **settings):
         settings |= scripted(model) | {"vision_model": None, "transcription_model": None}
         environment = clean_environment(database_url=database_url, **settings)
-        command = [sys.executable, "-m", "app", "doctor"]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
+        done = run_offhours(["doctor"], tmp_path, environment)
         assert done.returncode == status, done.stdout + done.stderr
         return next(line for line in done.stdout.splitlines() if "chat model" in line)
 

@@ -1,13 +1,15 @@
 """The application's own `Database`, for tests that go below the API."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 from app.adapters.endpoint import Endpoint
 from app.config import Config
 from app.db.database import Database
+from app.jobs.sweeping import Sweeper
 from app.kit.clock import Clocks, SystemClock
 from app.wiring.backends import Backends
-from app.wiring.services import run_workers
+from app.wiring.services import ALARMS, run_workers
 
 
 def with_database(url, work):
@@ -21,6 +23,18 @@ def with_database(url, work):
             await database.close()
 
     return asyncio.run(run())
+
+
+def wait_until_settled(url, clock):
+    async def wait(database):
+        sweeper = Sweeper(database, Clocks(clock, clock), ALARMS)
+        async with asyncio.timeout(60):
+            while (due := await sweeper.next_due()) and due <= clock.now():  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+
+    # In a thread, because the caller's may already have an event loop.
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        thread.submit(with_database, url, wait).result()
 
 
 def with_runtime(url, model, work):

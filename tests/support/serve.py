@@ -1,4 +1,4 @@
-"""`offhours serve`, on a clock that a test can move: python -m tests.support.serve FILE PORT
+"""`offhours serve` on a movable clock: python -m tests.support.serve FILE PORT [--demo]
 
 Wall time moves with it, unless STORY_TIME_ONLY is set.
 """
@@ -40,9 +40,11 @@ if __name__ == "__main__":
     from app.config import load_config
     from app.kit.clock import SystemClock
     from app.kit.logs import configure_logs
+    from tests.support.preloaded import create_app_with_built_routes
 
     config = load_config()
     configure_logs(config.log_level)
     clock, port = MovableClock(sys.argv[1]), int(sys.argv[2])
     wall_clock = SystemClock() if os.environ.get("STORY_TIME_ONLY") else clock
-    server.serve(config, "127.0.0.1", port, clock, welcome.greeter(config, demo=False), wall_clock)
+    greet = welcome.greeter(config, demo="--demo" in sys.argv)
+    server.serve(config, "127.0.0.1", port, clock, greet, wall_clock, create_app_with_built_routes)

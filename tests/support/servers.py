@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import httpx
 
+from app.kit.clock import SystemClock
+from tests.support.database import wait_until_settled
 from tests.support.forking import Forked
 from tests.support.postgres import cache_dir
 
@@ -17,6 +20,8 @@ ROOT = Path(__file__).parents[2]
 TINY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # So that a test which moves the clock does not then wait for the server to notice.
 QUICK_SWEEPS = {"sweep_seconds": 0.05}
+# Loading the usual certificates takes longer than many tests do, and these servers speak no TLS.
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def eventually(look, seconds=30):
@@ -54,9 +59,13 @@ def scripted(model):
 
 
 class Server:
-    """Runs in a folder of its own, where there is no `.env`. Settings are named as in `Config`."""
+    """Runs in a folder of its own, where there is no `.env`. Settings are named as in `Config`.
 
-    def __init__(self, folder, clock=None, arguments=(), **settings):
+    With no clock it is `offhours serve` itself, in a new interpreter unless `is_forked`.
+    """
+
+    def __init__(self, folder, clock=None, arguments=(), is_forked=False, **settings):
+        self._is_forked = is_forked or clock is not None
         self.folder, self.clock, self.arguments, self.settings = folder, clock, arguments, settings
         self.port = 0
         self.process = None
@@ -70,13 +79,14 @@ class Server:
         environment = clean_environment(**self.settings)
         with self._log.open("a") as log:
             already = log.tell()
+            command = ["app", "serve", "--port", str(self.port), *self.arguments]
             if self.clock:
-                command = ["tests.support.serve", self.clock.path, self.port]
+                command = ["tests.support.serve", self.clock.path, self.port, *self.arguments]
+            if self._is_forked:
                 self.process = Forked(command, self.folder, environment, self._log)
             else:
-                command = ["-m", "app", "serve", "--port", str(self.port), *self.arguments]
                 self.process = subprocess.Popen(
-                    [sys.executable, *command],
+                    [sys.executable, "-m", *command],
                     cwd=self.folder,
                     env=environment,
                     stdout=log,
@@ -89,8 +99,14 @@ class Server:
 
         self.port = int(eventually(listening, seconds)[1])
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=320, trust_env=False)
+        self.http = httpx.Client(
+            base_url=self.url, timeout=320, trust_env=False, verify=_NO_CERTIFICATES
+        )
         return self
+
+    def settle(self):
+        """Returns once no job is queued, no turn is being planned and no alarm is due."""
+        wait_until_settled(self.settings["database_url"], self.clock or SystemClock())
 
     def kill(self):
         self.process.kill()

@@ -1,0 +1,39 @@
+"""What every server does at its start, done once in the process that they are forked from."""
+
+import gc
+from functools import cache
+from importlib import import_module
+
+import dateparser
+import httpcore2
+
+from app.config import Config
+from app.main import create_app
+
+_MODULES = (
+    *("app.cli", "app.doctor", "app.server", "app.simulation.run", "app.supervisor", "app.welcome"),
+    *("anyio._backends._asyncio", "holidays", "openai.resources", "uvloop"),
+)
+
+gc.disable()
+for module in _MODULES:
+    import_module(module)
+dateparser.parse("next Monday", languages=["en"])
+
+# Each client of a model would load the system's certificates again.
+httpcore2.default_ssl_context = cache(httpcore2.default_ssl_context)
+httpcore2.default_ssl_context(_trust_env=True)
+
+# FastAPI builds an application's routes on first use. They do not depend on any setting.
+_app = create_app(Config.model_construct(), None, None)
+_app.openapi()
+
+# The collector now passes over all of this, so a fork does not have to copy it.
+gc.freeze()
+gc.enable()
+
+
+def create_app_with_built_routes(config, runtime, hub):
+    app = create_app(config, runtime, hub)
+    app.router.routes = _app.router.routes
+    return app
