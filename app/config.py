@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field, ImportString, SecretStr, Validation
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
-from app.adapters.openai.chat import TokenParameter
 from app.adapters.openai.structured import StructuredMode
 from app.adapters.openai.window import SMALLEST_WINDOW
 from app.adapters.ports import CrisisClassifier, ReplyReviewer
+from app.adapters.profiles import TokenParameter
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
 
@@ -56,6 +56,7 @@ class Config(BaseSettings):
     model: str = DEFAULT_HOSTED_MODEL
     local_model: str = DEFAULT_LOCAL_MODEL
     small_model: bool | None = None
+    small_models: Annotated[list[str], NoDecode, Commas] = []
     structured_mode: StructuredMode | None = None
     token_parameter: TokenParameter | None = None
     context_tokens: Annotated[int, Field(ge=SMALLEST_WINDOW)] | None = None
@@ -121,14 +122,14 @@ class Config(BaseSettings):
         return not (self.openai_api_key or self.openai_base_url)
 
     @property
-    def turn_tokens(self) -> int:
-        return self.prompt_tokens or (2200 if self.model_is_small else 6000)
-
-    @property
     def model_is_small(self) -> bool:
-        if self.small_model is not None:
+        return self.is_small(self.local_model if self.uses_local_model else self.model)
+
+    def is_small(self, name: str) -> bool:
+        is_own = name == (self.local_model if self.uses_local_model else self.model)
+        if is_own and self.small_model is not None:
             return self.small_model
-        return self.uses_local_model and "smollm" in self.local_model.lower()
+        return "smollm" in name.lower() or name in self.small_models
 
 
 def load_config() -> Config:

@@ -50,7 +50,7 @@ class Models:
     room: Callable[[], int]
     """How many calls the chat model takes at once, as things stand."""
 
-    def prompt_tokens(self, shape: type[BaseModel], max_tokens: int) -> int:
+    def prompt_tokens(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
         """How long a prompt may be, by the model's profile and by its window."""
         return min(self.profile.prompt_tokens, self.chat.prompt_budget(shape, max_tokens))
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-OPENAI_REASONING_TOKENS = 4000
-
 
 @dataclass(frozen=True)
 class Endpoint:
@@ -12,6 +10,8 @@ class Endpoint:
     base_url: str | None
     api_key: str | None = field(repr=False)
     model: str
+    is_local: bool = False
+    """It is the llama.cpp that this service started."""
 
     @property
     def is_openai(self) -> bool:

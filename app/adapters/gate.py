@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from app.adapters.ports import ModelError, RateLimitError
+from app.adapters.ports import RateLimitError
 from app.kit.tasks import on_outside_call
 
 _LONGEST_PAUSE_SECONDS = 120
@@ -54,7 +54,7 @@ class ModelGate:
             tell()
         shut_for = self._opens_at - time.monotonic()
         if shut_for > _WORTH_WAITING_SECONDS and not background:
-            raise ModelError("The model endpoint is rate limiting calls.", retry_after=shut_for)
+            raise RateLimitError("The model endpoint is rate limiting calls.", retry_after=shut_for)
         callers = self._background if background else self._foreground
         callers.waiting.append(ticket := asyncio.get_running_loop().create_future())
         self._admit()

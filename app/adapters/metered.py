@@ -1,64 +1,23 @@
-"""A chat model whose calls are timed and counted."""
+"""Timing a chat model's call, and counting its tokens whether or not it succeeds."""
 
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 
-from pydantic import BaseModel
-
-from app.adapters.ports import Answer, ChatMessage, ChatModel, ModelError, Output, Shape
+from app.adapters.ports import Answer, ModelError, Output, Usage
 from app.kit.metrics import Metrics
 
 
-class MeteredModel:
-    def __init__(self, model: ChatModel, metrics: Metrics) -> None:
-        self._model = model
-        self._metrics = metrics
-
-    def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
-        return self._model.prompt_budget(shape, max_tokens)
-
-    async def write(
-        self,
-        messages: Sequence[ChatMessage],
-        *,
-        max_tokens: int,
-        stop: Sequence[str] = (),
-        temperature: float | None = None,
-        background: bool = False,
-    ) -> Answer[str]:
-        return await self._meter(
-            "text",
-            self._model.write(
-                messages,
-                max_tokens=max_tokens,
-                stop=stop,
-                temperature=temperature,
-                background=background,
-            ),
-        )
-
-    async def generate(
-        self,
-        messages: Sequence[ChatMessage],
-        shape: type[Shape],
-        *,
-        max_tokens: int,
-        background: bool = False,
-    ) -> Answer[Shape]:
-        call = self._model.generate(messages, shape, max_tokens=max_tokens, background=background)
-        return await self._meter(shape.__name__, call)
-
-    async def _meter(self, name: str, call: Awaitable[Answer[Output]]) -> Answer[Output]:
-        started, outcome = time.perf_counter(), "cancelled"
-        try:
-            answer = await call
-            outcome = "answered"
-        except ModelError:
-            outcome = "failed"
-            raise
-        finally:
-            self._metrics.model_seconds.labels(name, outcome).observe(time.perf_counter() - started)
-        self._metrics.tokens.labels(name, "prompt").inc(answer.usage.prompt_tokens)
-        self._metrics.tokens.labels(name, "completion").inc(answer.usage.completion_tokens)
-        self._metrics.tokens.labels(name, "cached").inc(answer.usage.cached_tokens)
+async def meter(metrics: Metrics, shape: str, call: Awaitable[Answer[Output]]) -> Answer[Output]:
+    started, outcome, used = time.perf_counter(), "cancelled", Usage()
+    try:
+        answer = await call
+        outcome, used = "answered", answer.usage
         return answer
+    except ModelError as error:
+        outcome, used = "failed", error.usage
+        metrics.model_errors.labels(error.cause).inc()
+        raise
+    finally:
+        metrics.model_seconds.labels(shape, outcome).observe(time.perf_counter() - started)
+        for part, count in vars(used).items():
+            metrics.tokens.labels(shape, part.removesuffix("_tokens")).inc(count)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from operator import add
 from typing import Any, Generic, Literal, NotRequired, Protocol, Self, TypedDict, TypeVar
 
 import numpy as np
@@ -36,8 +37,26 @@ ReplyReviewer = Callable[[Reply], Awaitable[list[str] | None] | list[str] | None
 """None passes a reply, a list takes the place of its messages, and an empty one stops it."""
 
 
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `prompt_tokens` that the provider says it had read before."""
+    cache_write_tokens: int = 0
+    """The part of `prompt_tokens` that it stored for later calls, which may cost extra."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(add, vars(self).values(), vars(other).values()))
+
+
 class ModelError(Exception):
     """A model call failed. The message holds no prompt, output or key, so it is safe to show."""
+
+    cause = "other"
+    """Its label in the metrics."""
+    usage = Usage()
+    """The tokens that the call took before it failed."""
 
     def __init__(self, message: str, *, retryable: bool = True, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -53,6 +72,14 @@ class ModelError(Exception):
 class RateLimitError(ModelError):
     """The endpoint asks all of its callers to slow down."""
 
+    cause = "rate_limit"
+
+
+class OutOfCreditError(ModelError):
+    """The account has no credit, or has reached a spend limit. It passes once someone pays."""
+
+    cause = "out_of_credit"
+
 
 class BadOutputError(ModelError):
     """The model answered, but with nothing usable."""
@@ -65,6 +92,8 @@ class ContextOverflowError(ModelError):
 class ContentRefusedError(ModelError):
     """The provider's content filter refused the prompt or the answer. It would do so again."""
 
+    cause = "content_refused"
+
     def __init__(self, message: str) -> None:
         super().__init__(message, retryable=False)
 
@@ -74,21 +103,7 @@ class ChatMessage(TypedDict):
     content: str
     ends_prefix: NotRequired[bool]
     """The prompt up to here will begin the next one too, so a provider may cache it."""
-
-
-@dataclass(frozen=True)
-class Usage:
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cached_tokens: int = 0
-    """The part of `prompt_tokens` that the provider says it had read before."""
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.prompt_tokens + other.prompt_tokens,
-            self.completion_tokens + other.completion_tokens,
-            self.cached_tokens + other.cached_tokens,
-        )
+    image_url: NotRequired[str]
 
 
 @dataclass(frozen=True)

@@ -33,10 +33,8 @@ async def answer_task(
         async with lock_conversation(runtime, persona_id, scope) as conversation:
             count_toward_limit(conversation)
 
-    model, lines = runtime.models.chat, lines[-_MOST_LINES:]
-    room = min(runtime.models.profile.prompt_tokens, model.prompt_budget(None, _MAX_TOKENS)) // len(
-        lines
-    )
+    model, lines = runtime.serving(persona_id, scope or "").models.chat, lines[-_MOST_LINES:]
+    room = runtime.models.prompt_tokens(None, _MAX_TOKENS) // len(lines)
     prompt = [_as_message(line, room) for line in lines]
     try:
         answer = await model.write(prompt, max_tokens=_MAX_TOKENS, background=True)

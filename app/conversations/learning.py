@@ -8,7 +8,13 @@ from itertools import islice
 import structlog
 from sqlalchemy import bindparam
 
-from app.adapters.ports import Answer, BadOutputError, ContextOverflowError, ModelError
+from app.adapters.ports import (
+    Answer,
+    BadOutputError,
+    ContentRefusedError,
+    ContextOverflowError,
+    ModelError,
+)
 from app.conversations.models import Conversation, conversations
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
@@ -95,7 +101,9 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
             return  # It was erased and begun again, or another worker got here first.
         if found is None:
             # An outage is waited out, but a batch that the model cannot digest is passed over.
-            is_hopeless = isinstance(failure, BadOutputError | ContextOverflowError)
+            is_hopeless = isinstance(
+                failure, BadOutputError | ContextOverflowError | ContentRefusedError
+            )
             row.learning_failures += is_hopeless
             if not is_hopeless or row.learning_failures < _MOST_ATTEMPTS:
                 outage = conversation.now - (covered[-1].created_at or conversation.now)

@@ -1,6 +1,8 @@
 """`offhours doctor`: try each part for real, and say what is wrong."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from app.adapters.ports import ModelError
@@ -9,7 +11,7 @@ from app.doctor import parts
 from app.doctor.whole_turn import check_whole_turn
 from app.kit.errors import OffhoursError, SetupError
 
-Check = Callable[[Config], str]
+Check = Callable[[Config, AsyncExitStack], Awaitable[str]]
 
 _NEEDED: dict[str, Check] = {
     "database": parts.check_database,
@@ -39,7 +41,11 @@ def examine(config: Config) -> Iterator[Finding]:
 
 
 def _try(config: Config, part: str, check: Check) -> Finding:
+    async def run() -> str:
+        async with AsyncExitStack() as closing:
+            return await check(config, closing)
+
     try:
-        return Finding(part, True, check(config))
+        return Finding(part, True, asyncio.run(run()))
     except (SetupError, ModelError, OffhoursError) as error:
         return Finding(part, False, str(error))

@@ -1,6 +1,5 @@
 """Trying the database and each model by itself."""
 
-import asyncio
 import io
 import wave
 from contextlib import AsyncExitStack
@@ -10,14 +9,17 @@ from pydantic import BaseModel
 from sqlalchemy import text
 
 from app.adapters.openai.errors import RefusedRequestError
+from app.adapters.openai.senses import OpenAIVision
 from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import BadOutputError, ChatMessage, ModelError
+from app.adapters.profiles import Profile
 from app.config import Config
 from app.conversations.plan import Plan
 from app.conversations.planning.memories import Selection
 from app.conversations.planning.planner import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import SetupError
+from app.kit.metrics import Metrics
 from app.kit.text import estimate_tokens
 from app.life.prompts import Diary
 from app.memory.learning.prompts import Lessons
@@ -27,7 +29,8 @@ from app.small.learning import ShortLessons
 from app.small.personas import ShortBiography, ShortFacts
 from app.small.schedules import ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database
-from app.wiring.models import connect_chat, connect_embedder
+from app.wiring.chat import connect_chat, profile_of
+from app.wiring.models import connect_embedder
 from app.wiring.senses import connect_transcriber, connect_vision
 from app.wiring.services import open_database
 
@@ -50,35 +53,31 @@ _TRIALS: tuple[tuple[type[BaseModel], type[BaseModel] | None, str], ...] = (
 )
 
 
-def check_database(config: Config) -> str:
-    async def ask(url: str) -> str:
-        async with open_database(config, url) as database, database.transaction() as transaction:
-            pgvector = await migrations.check_server(transaction)
-            postgres = await transaction.scalar(text("SHOW server_version"))
-            is_current = await migrations.shared_revision(transaction) == migrations.head("shared")
-        schema = "up to date" if is_current else "to be migrated at the next start"
-        return f"PostgreSQL {postgres}, pgvector {pgvector}, schema {schema}"
-
-    with start_database(config) as url:
-        return asyncio.run(ask(url))
+async def check_database(config: Config, closing: AsyncExitStack) -> str:
+    url = closing.enter_context(start_database(config))
+    async with open_database(config, url) as database, database.transaction() as transaction:
+        pgvector = await migrations.check_server(transaction)
+        postgres = await transaction.scalar(text("SHOW server_version"))
+        is_current = await migrations.shared_revision(transaction) == migrations.head("shared")
+    schema = "up to date" if is_current else "to be migrated at the next start"
+    return f"PostgreSQL {postgres}, pgvector {pgvector}, schema {schema}"
 
 
-def check_chat(config: Config) -> str:
-    async def ask() -> StructuredOutput:
-        async with AsyncExitStack() as closing:
-            model = connect_chat(config, endpoint, closing, local=config.uses_local_model)
-            try:
-                await _try_a_reply(config, model)
-                # The local model's grammar is known to work, and it is slow over each answer.
-                await _try_shapes(config, model, 2 if config.uses_local_model else len(_TRIALS))
-            except (BadOutputError, RefusedRequestError) as error:
-                raise SetupError(
-                    f"{error}{'' if 'OFFHOURS_' in str(error) else _OTHER_MODES}"
-                ) from None
-        return model
-
-    with start_chat(config) as endpoint:
-        model = asyncio.run(ask())
+async def check_chat(config: Config, closing: AsyncExitStack) -> str:
+    endpoint = closing.enter_context(start_chat(config))
+    model, profile = (
+        connect_chat(config, endpoint, Metrics(), closing),
+        profile_of(config, endpoint),
+    )
+    try:
+        await _try_a_reply(model, profile, endpoint.is_local)
+        # The local model's grammar is known to work, and it is slow over each answer.
+        for full, short, question in _TRIALS[:2] if endpoint.is_local else _TRIALS:
+            if shape := short if profile.writer == "small" else full:
+                prompt: list[ChatMessage] = [{"role": "user", "content": f"{_ABOUT}\n{question}"}]
+                await model.generate(prompt, shape, max_tokens=_MAX_TOKENS, background=True)
+    except (BadOutputError, RefusedRequestError) as error:
+        raise SetupError(f"{error}{'' if 'OFFHOURS_' in str(error) else _OTHER_MODES}") from None
     advice = model.chat.advice
     # Until it has been found out again after each start, a wrong window spoils a reply.
     if "OFFHOURS_CONTEXT_TOKENS" in advice:
@@ -87,11 +86,11 @@ def check_chat(config: Config) -> str:
     return " ".join([works, *advice.values()])
 
 
-async def _try_a_reply(config: Config, model: StructuredOutput) -> None:
+async def _try_a_reply(model: StructuredOutput, profile: Profile, is_local: bool) -> None:
     """With a prompt as long as a turn's can be, which shows up a window that is too small."""
-    shape, max_tokens = None if config.model_is_small else Plan, ANSWER_TOKENS["chat"]
-    tokens = min(config.turn_tokens, model.prompt_budget(shape, max_tokens)) - 100
-    filler = _FILLER * (0 if config.uses_local_model else tokens // estimate_tokens(_FILLER))
+    shape, max_tokens = None if profile.writer == "small" else Plan, ANSWER_TOKENS["chat"]
+    tokens = min(profile.prompt_tokens, model.prompt_budget(shape, max_tokens)) - 100
+    filler = _FILLER * (0 if is_local else tokens // estimate_tokens(_FILLER))
     prompt: list[ChatMessage] = [
         {"role": "system", "content": f"{_ABOUT}\n{filler}You are Tom. Reply to your friend."},
         {"role": "user", "content": "hi, how are you?"},
@@ -102,45 +101,25 @@ async def _try_a_reply(config: Config, model: StructuredOutput) -> None:
         raise ModelError("The model's answer was empty.")
 
 
-async def _try_shapes(config: Config, model: StructuredOutput, count: int) -> None:
-    for full, short, question in _TRIALS[:count]:
-        if shape := short if config.model_is_small else full:
-            prompt: list[ChatMessage] = [{"role": "user", "content": f"{_ABOUT}\n{question}"}]
-            await model.generate(prompt, shape, max_tokens=_MAX_TOKENS, background=True)
+async def check_embeddings(config: Config, closing: AsyncExitStack) -> str:
+    embedder = connect_embedder(config, load_embeddings(config), closing)
+    vectors = await embedder.embed(["hello"])
+    return f"{embedder.model_id} gives {vectors.shape[1]} dimensions"
 
 
-def check_embeddings(config: Config) -> str:
-    async def ask() -> str:
-        async with AsyncExitStack() as closing:
-            embedder = connect_embedder(config, backend, closing)
-            vectors = await embedder.embed(["hello"])
-        return f"{embedder.model_id} gives {vectors.shape[1]} dimensions"
-
-    backend = load_embeddings(config)
-    return asyncio.run(ask())
+async def check_vision(config: Config, closing: AsyncExitStack) -> str:
+    if (model := connect_vision(config, Metrics(), closing)) is None:
+        return "no model is set, so she cannot open them (OFFHOURS_VISION_MODEL)"
+    Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
+    await OpenAIVision(model).describe(picture.getvalue(), "image/png")
+    return "the model describes a picture"
 
 
-def check_vision(config: Config) -> str:
-    async def ask() -> str:
-        async with AsyncExitStack() as closing:
-            if (vision := connect_vision(config, closing)) is None:
-                return "no model is set, so she cannot open them (OFFHOURS_VISION_MODEL)"
-            Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
-            await vision.describe(picture.getvalue(), "image/png")
-        return "the model describes a picture"
-
-    return asyncio.run(ask())
-
-
-def check_transcription(config: Config) -> str:
-    async def ask() -> str:
-        async with AsyncExitStack() as closing:
-            if (transcriber := connect_transcriber(config, closing)) is None:
-                return "no model is set, so she cannot open them (OFFHOURS_TRANSCRIPTION_MODEL)"
-            with wave.open(silence := io.BytesIO(), "wb") as file:
-                file.setparams((1, 2, 16_000, 0, "NONE", ""))
-                file.writeframes(bytes(32_000))
-            await transcriber.transcribe(silence.getvalue(), "audio/wav")
-        return "the model takes a recording"
-
-    return asyncio.run(ask())
+async def check_transcription(config: Config, closing: AsyncExitStack) -> str:
+    if (transcriber := connect_transcriber(config, closing)) is None:
+        return "no model is set, so she cannot open them (OFFHOURS_TRANSCRIPTION_MODEL)"
+    with wave.open(silence := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes(bytes(32_000))
+    await transcriber.transcribe(silence.getvalue(), "audio/wav")
+    return "the model takes a recording"

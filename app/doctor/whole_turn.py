@@ -1,8 +1,8 @@
 """Making a persona, talking to her and erasing her, on the real database and models."""
 
-import asyncio
 import secrets
 import time
+from contextlib import AsyncExitStack
 
 import asyncpg
 
@@ -30,12 +30,12 @@ _TOM = {
 }
 
 
-def check_whole_turn(config: Config) -> str:
-    with start_backends(config) as backends:
-        try:
-            return asyncio.run(_check(config, backends))
-        except (asyncpg.PostgresError, *CONNECTION_ERRORS) as error:
-            raise SetupError(f"The database failed: {error}") from None
+async def check_whole_turn(config: Config, closing: AsyncExitStack) -> str:
+    backends = closing.enter_context(start_backends(config))
+    try:
+        return await _check(config, backends)
+    except (asyncpg.PostgresError, *CONNECTION_ERRORS) as error:
+        raise SetupError(f"The database failed: {error}") from None
 
 
 async def _check(config: Config, backends: Backends) -> str:

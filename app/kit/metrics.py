@@ -40,6 +40,9 @@ class Metrics:
         self.tokens = Counter(
             "offhours_model_tokens", "Tokens used.", ["shape", "part"], registry=registry
         )
+        self.model_errors = Counter(
+            "offhours_model_errors", "Chat model calls that failed.", ["cause"], registry=registry
+        )
         self.queue_depth = Gauge(
             "offhours_queue_depth",
             "Jobs and alarms that wait.",

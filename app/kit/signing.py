@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 from typing import Any
 
 import jwt
@@ -14,12 +15,17 @@ from app.kit.errors import InvalidError
 
 class Signer:
     def __init__(self, secret: bytes) -> None:
+        self._pseudonym_key = hmac.digest(secret, b"pseudonyms", "sha256")
         self._private_key = Ed25519PrivateKey.from_private_bytes(secret)
         self._public_key = self._private_key.public_key()
         jwk = OKPAlgorithm.to_jwk(self._public_key, as_dict=True)
         thumbprint = hashlib.sha256(rfc8785.dumps(jwk)).digest()
         self._key_id = base64.urlsafe_b64encode(thumbprint).decode().rstrip("=")
         self.public_jwk = {**jwk, "kid": self._key_id, "alg": "EdDSA", "use": "sig"}
+
+    def pseudonym(self, name: str) -> str:
+        """The same in every process, and of no use to someone who guesses at the name."""
+        return hmac.digest(self._pseudonym_key, name.encode(), "sha256").hex()[:32]
 
     def sign(self, kind: str, claims: dict[str, Any]) -> str:
         payload = {"kind": kind, **claims}

@@ -37,10 +37,11 @@ usage = Table(
     Column("prompt_tokens", BigInteger, nullable=False),
     Column("completion_tokens", BigInteger, nullable=False),
     Column("cached_tokens", BigInteger, nullable=False),
+    Column("cache_write_tokens", BigInteger, nullable=False),
     Column("day", Date, primary_key=True),
 )
 
-_COUNTS = (usage.c.prompt_tokens, usage.c.completion_tokens, usage.c.cached_tokens)
+_COUNTS = [usage.c[name] for name in vars(Usage())]
 _SUMS = [func.coalesce(func.sum(count), 0).label(count.name) for count in _COUNTS]
 _GROUPS = {
     "day": [usage.c.day],
@@ -63,6 +64,7 @@ class TokenUse(BaseModel):
     prompt_tokens: int
     completion_tokens: int
     cached_tokens: int
+    cache_write_tokens: int = 0
 
 
 class UsageRow(TokenUse):

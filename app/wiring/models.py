@@ -1,112 +1,65 @@
-"""Putting an adapter behind each model port. What the operator left unset suits the endpoint."""
+"""Putting an adapter behind each model port."""
 
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import lru_cache
-from typing import Literal, get_args
 
-from app.adapters.endpoint import OPENAI_REASONING_TOKENS, Endpoint
+from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
-from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LOCAL_SLOTS
 from app.adapters.local.embedder import LocalEmbedder
-from app.adapters.metered import MeteredModel
-from app.adapters.openai.chat import OpenAIChat, Options, TokenParameter
 from app.adapters.openai.embedder import OpenAIEmbedder
 from app.adapters.openai.images import OpenAIImages
-from app.adapters.openai.structured import StructuredMode, StructuredOutput
-from app.adapters.openai.window import SMALLEST_WINDOW, Window
-from app.adapters.ports import ChatModel, Embedder, ImageModel
+from app.adapters.openai.senses import OpenAIVision
+from app.adapters.openai.structured import StructuredOutput
+from app.adapters.ports import Embedder, ImageModel
 from app.adapters.profiles import Profile
 from app.config import Config, reveal
-from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
+from app.kit.signing import Signer
 from app.runtime import Models
-from app.wiring.backends import LOCAL_CONTEXT_TOKENS, Backends
+from app.wiring.backends import Backends
+from app.wiring.chat import chat_through, connect_chat, open_api, profile_of
 from app.wiring.senses import connect_transcriber, connect_vision
 from app.wiring.writers import WRITERS
 
-_HOSTED_CONTEXT_TOKENS = 16_000
 _MODELS_KEPT = 64
 
 
 def connect_models(
-    config: Config, backends: Backends, metrics: Metrics, closing: AsyncExitStack
+    config: Config, backends: Backends, metrics: Metrics, signer: Signer, closing: AsyncExitStack
 ) -> Models:
-    chat = connect_chat(config, backends.chat, closing, local=config.uses_local_model)
-    selector = _connect_selector(config, backends.chat, chat, closing)
+    own = connect_chat(config, backends.chat, metrics, closing)
 
     @lru_cache(_MODELS_KEPT)
-    def chat_named(name: str) -> ChatModel:
-        return MeteredModel(chat if config.uses_local_model else chat.named(name), metrics)
+    def named(name: str | None) -> tuple[StructuredOutput, Profile]:
+        if not name or name == backends.chat.model or backends.chat.is_local:
+            return own, profile_of(config, backends.chat)
+        endpoint = replace(backends.chat, model=name)
+        chat = chat_through(own.chat.api, own.chat.gate, config, endpoint, metrics)
+        return chat, profile_of(config, endpoint)
 
-    def serving(user: str, name: str | None) -> Models:
-        return replace(models, chat=chat_named(name)) if name else models
+    selector = _connect_selector(config, named(config.selection_model)[0], closing)
+    vision = connect_vision(config, metrics, closing)
+    transcriber, images = connect_transcriber(config, closing), _connect_images(config, closing)
+    embedder = connect_embedder(config, backends.embeddings, closing)
 
-    writer: Literal["small", "structured"] = "small" if config.model_is_small else "structured"
-    models = Models(
-        chat=MeteredModel(chat, metrics),
-        profile=Profile(writer, config.turn_tokens, continues_text=config.uses_local_model),
-        writers=WRITERS[writer],
-        serving=serving,
-        selector=MeteredModel(selector, metrics) if selector else None,
-        embedder=connect_embedder(config, backends.embeddings, closing),
-        images=_connect_images(config, closing),
-        vision=connect_vision(config, closing),
-        transcriber=connect_transcriber(config, closing),
-        chat_is_small=config.model_is_small,
-        room=chat.chat.gate.room,
-    )
-    return models
-
-
-def connect_chat(
-    config: Config,
-    endpoint: Endpoint,
-    closing: AsyncExitStack,
-    *,
-    local: bool,
-    gate: ModelGate | None = None,
-) -> StructuredOutput:
-    guesses: list[TokenParameter] = ["max_tokens", "max_completion_tokens"]
-    always = {} if config.temperature is None else {"temperature": config.temperature}
-    always |= config.extra_body or {}
-    chat = OpenAIChat(
-        endpoint,
-        gate=gate or _gate(config, local=local),
-        window=_window(config, endpoint, local=local),
-        token_parameters=[config.token_parameter]
-        if config.token_parameter
-        else guesses[:: -1 if endpoint.is_openai else 1],
-        options=Options(LOCAL_FOREGROUND, LOCAL_BACKGROUND, always)
-        if local
-        else Options(always=always),
-        timeout_seconds=config.model_timeout_seconds or (180 if local else 60),
-        background_patience=1 if config.model_timeout_seconds else 5,
-    )
-    closing.push_async_callback(chat.aclose)
-    return StructuredOutput(
-        chat,
-        modes=[config.structured_mode] if config.structured_mode else get_args(StructuredMode),
-        schema_in_prompt=not config.model_is_small,
-    )
-
-
-def _gate(config: Config, *, local: bool = False) -> ModelGate:
-    return ModelGate(LOCAL_SLOTS if local else config.model_concurrency, config.retry_seconds)
-
-
-def _window(config: Config, endpoint: Endpoint, *, local: bool) -> Window:
-    context = config.context_tokens or (LOCAL_CONTEXT_TOKENS if local else _HOSTED_CONTEXT_TOKENS)
-    reasoning = config.reasoning_tokens
-    if reasoning is None:
-        reasoning = OPENAI_REASONING_TOKENS if endpoint.is_openai else 0
-    if context - reasoning < SMALLEST_WINDOW:
-        raise SetupError(
-            f"OFFHOURS_REASONING_TOKENS ({reasoning}) comes out of OFFHOURS_CONTEXT_TOKENS"
-            f" ({context}), which leaves {max(0, context - reasoning)} tokens for a prompt and its"
-            f" answer. They need {SMALLEST_WINDOW}: lower the first, or raise the second."
+    def serving(user: str | None, name: str | None) -> Models:
+        (chat, profile), pseudonym = named(name), user and signer.pseudonym(user)
+        return Models(
+            chat=replace(chat, user=pseudonym),
+            profile=profile,
+            writers=WRITERS[profile.writer],
+            serving=serving,
+            selector=selector and replace(selector, user=pseudonym),
+            embedder=embedder,
+            images=images,
+            vision=OpenAIVision(replace(vision, user=pseudonym)) if vision else None,
+            transcriber=transcriber,
+            chat_is_small=profile.writer == "small",
+            room=own.chat.gate.room,
         )
-    return Window(context, reasoning)
+
+    return serving(None, None)
 
 
 def connect_embedder(
@@ -114,7 +67,8 @@ def connect_embedder(
 ) -> Embedder:
     if isinstance(backend, LocalEmbedder):
         return backend
-    embedder = OpenAIEmbedder(backend, gate=_gate(config), dimensions=config.embedding_dimensions)
+    gate = ModelGate(config.model_concurrency, config.retry_seconds)
+    embedder = OpenAIEmbedder(backend, gate=gate, dimensions=config.embedding_dimensions)
     closing.push_async_callback(embedder.aclose)
     return embedder
 
@@ -126,24 +80,18 @@ def _connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | Non
         base_url, key = config.openai_base_url, config.openai_api_key
     else:
         return None
-    images = OpenAIImages(Endpoint(base_url, reveal(key), config.image_model))
-    closing.push_async_callback(images.aclose)
-    return images
+    endpoint = Endpoint(base_url, reveal(key), config.image_model)
+    return OpenAIImages(open_api(endpoint, "image endpoint", 180, closing), endpoint.model)
 
 
 def _connect_selector(
-    config: Config, chat_endpoint: Endpoint, chat: StructuredOutput, closing: AsyncExitStack
-) -> ChatModel | None:
-    has_own_endpoint = bool(config.selection_base_url or config.selection_api_key)
-    default = "rank" if config.uses_local_model and not has_own_endpoint else "model"
+    config: Config, at_chat_endpoint: StructuredOutput, closing: AsyncExitStack
+) -> StructuredOutput | None:
+    url, key = config.selection_base_url, reveal(config.selection_api_key)
+    default = "rank" if config.uses_local_model and not (url or key) else "model"
     if (config.memory_selection or default) == "rank":
         return None
-    model = config.selection_model or config.model
-    if has_own_endpoint:
-        endpoint = Endpoint(config.selection_base_url, reveal(config.selection_api_key), model)
-    elif config.selection_model and not config.uses_local_model:
-        endpoint = replace(chat_endpoint, model=model)
-    else:
-        return chat
-    shared = None if has_own_endpoint else chat.chat.gate
-    return connect_chat(config, endpoint, closing, local=False, gate=shared)
+    if not (url or key):
+        return at_chat_endpoint
+    endpoint = Endpoint(url, key, config.selection_model or config.model)
+    return connect_chat(config, endpoint, at_chat_endpoint.metrics, closing)

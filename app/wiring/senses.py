@@ -4,35 +4,36 @@ from contextlib import AsyncExitStack
 
 from pydantic import SecretStr
 
-from app.adapters.endpoint import OPENAI_REASONING_TOKENS, Endpoint
-from app.adapters.openai.senses import OpenAITranscriber, OpenAIVision
+from app.adapters.endpoint import Endpoint
+from app.adapters.openai.senses import OpenAITranscriber
+from app.adapters.openai.structured import StructuredOutput
 from app.config import Config, reveal
+from app.kit.metrics import Metrics
+from app.wiring.chat import connect_chat, open_api
 
 _TRANSCRIPTION_MODEL = "gpt-transcribe"
 
 
-def connect_vision(config: Config, closing: AsyncExitStack) -> OpenAIVision | None:
+def connect_vision(
+    config: Config, metrics: Metrics, closing: AsyncExitStack
+) -> StructuredOutput | None:
     own = (config.vision_base_url, config.vision_api_key, config.vision_model)
     if not (endpoint := _endpoint(config, *own, usual_model=config.model)):
         return None
-    if endpoint.is_openai:
-        limit = ("max_completion_tokens", OPENAI_REASONING_TOKENS)
-    else:
-        is_shared = not (config.vision_base_url or config.vision_api_key)
-        name = config.token_parameter if is_shared else None
-        limit = (name or "max_tokens", config.reasoning_tokens or 0)
-    vision = OpenAIVision(endpoint, *limit, config.model_timeout_seconds or 60)
-    closing.push_async_callback(vision.api.aclose)
-    return vision
+    # These were set for the chat model and its endpoint, and another may refuse them.
+    unset = ["temperature", "extra_body"]
+    if config.vision_base_url or config.vision_api_key:
+        unset += ["token_parameter", "context_tokens", "reasoning_tokens"]
+    config = config.model_copy(update=dict.fromkeys(unset))
+    return connect_chat(config, endpoint, metrics, closing, "vision endpoint")
 
 
 def connect_transcriber(config: Config, closing: AsyncExitStack) -> OpenAITranscriber | None:
     own = (config.transcription_base_url, config.transcription_api_key, config.transcription_model)
     if not (endpoint := _endpoint(config, *own, usual_model=_TRANSCRIPTION_MODEL)):
         return None
-    transcriber = OpenAITranscriber(endpoint, config.model_timeout_seconds or 120)
-    closing.push_async_callback(transcriber.api.aclose)
-    return transcriber
+    api = open_api(endpoint, "transcription endpoint", config.model_timeout_seconds or 120, closing)
+    return OpenAITranscriber(api, endpoint.model)
 
 
 def _endpoint(

@@ -66,8 +66,8 @@ async def run_workers(
     async with AsyncExitStack() as closing:
         database = await closing.enter_async_context(open_database(config, backends.database_url))
         await migrate(database)
-        metrics, random = Metrics(), Random()
-        models = connect_models(config, backends, metrics, closing)
+        metrics, random, signer = Metrics(), Random(), await load_signer(database)
+        models = connect_models(config, backends, metrics, signer, closing)
         runtime = Runtime(
             database=database,
             space_template=SpaceTemplate.render(),
@@ -78,7 +78,7 @@ async def run_workers(
             policy=_policy(config),
             care=connect_care(config),
             metrics=metrics,
-            signer=await load_signer(database),
+            signer=signer,
             clocks=clocks,
             random=random,
         )

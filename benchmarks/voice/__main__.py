@@ -11,8 +11,9 @@ from typing import Any
 from app.adapters.endpoint import Endpoint
 from app.adapters.ports import ChatMessage
 from app.config import Config, load_config
+from app.kit.metrics import Metrics
 from app.wiring.backends import start_chat
-from app.wiring.models import connect_chat
+from app.wiring.chat import connect_chat
 from benchmarks.configured import configured_server
 from benchmarks.voice.measures import Chat, Exchange, measure
 from tests.support.api import Persona, ok
@@ -77,7 +78,7 @@ def _converse(server: Server, part: dict[str, Any]) -> Chat:
 async def _time_bare_calls(config: Config, endpoint: Endpoint, chats: list[Chat]) -> None:
     """The same model and sampling, given each dialogue as it stood and nothing else."""
     async with AsyncExitStack() as closing:
-        model = connect_chat(config, endpoint, closing, local=config.uses_local_model)
+        model = connect_chat(config, endpoint, Metrics(), closing)
         for chat in chats:
             dialogue: list[ChatMessage] = []
             for exchange in chat.exchanges:

@@ -308,6 +308,7 @@ class Usage(TypedDict):
     prompt_tokens: int
     completion_tokens: int
     cached_tokens: int
+    cache_write_tokens: int
 
 
 class UsageRow(Usage):

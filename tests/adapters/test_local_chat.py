@@ -12,8 +12,6 @@ import pytest
 from pydantic import BaseModel, Field
 
 from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LocalChatServer
-from app.adapters.openai.chat import Options
-from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import ContextOverflowError, ModelError
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir
@@ -22,7 +20,7 @@ from tests.support.servers import TINY_MODEL
 pytestmark = pytest.mark.anyio
 
 ROOT = Path(__file__).parents[2]
-GREEDY = Options(always={"temperature": 0})
+GREEDY = {"temperature": 0}
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 SERVICE = """
 import sys
@@ -55,9 +53,8 @@ def is_listening(url: str) -> bool:
 
 
 @pytest.mark.local_model
-async def test_the_model_answers_within_its_grammar(endpoint, make_chat):
-    chat = make_chat(endpoint, options=GREEDY)
-    model = StructuredOutput(chat, modes=["json_schema"], schema_in_prompt=False)
+async def test_the_model_answers_within_its_grammar(endpoint, make_model):
+    model = make_model("json_schema", schema_in_prompt=False, endpoint=endpoint, foreground=GREEDY)
     answer = await model.generate(QUESTION, Cities, max_tokens=60)
     assert "Paris" in answer.value.cities[0]
 
@@ -67,7 +64,7 @@ async def test_each_slot_has_the_whole_window_and_no_more(endpoint, make_chat):
     def asking(tokens):
         return [{"role": "user", "content": f"{'7' * tokens}\n{QUESTION[0]['content']}"}]
 
-    chat = make_chat(endpoint, options=GREEDY)
+    chat = make_chat(endpoint, foreground=GREEDY)
     assert (await chat.complete(asking(400), max_tokens=5)).usage.prompt_tokens > 400
     with pytest.raises(ContextOverflowError):
         await chat.complete(asking(600), max_tokens=5)
@@ -77,7 +74,7 @@ async def test_each_slot_has_the_whole_window_and_no_more(endpoint, make_chat):
 async def test_a_conversation_stays_read_through_background_work_and_other_chats(
     endpoint, make_chat
 ):
-    chat = make_chat(endpoint, options=Options(LOCAL_FOREGROUND, LOCAL_BACKGROUND))
+    chat = make_chat(endpoint, foreground=LOCAL_FOREGROUND, background=LOCAL_BACKGROUND)
 
     async def ask(subject, **options):
         prompt = [{"role": "system", "content": f"{subject} is all that I think of. " * 15}]
@@ -103,7 +100,7 @@ async def test_the_key_is_required(endpoint, make_chat):
 @pytest.mark.local_model
 async def test_a_crashed_model_comes_back_at_the_same_address(server, endpoint, make_chat):
     server._process.kill()
-    chat = make_chat(endpoint, options=GREEDY)
+    chat = make_chat(endpoint, foreground=GREEDY)
     answer = None
     while answer is None:
         await asyncio.sleep(0.2)

@@ -5,9 +5,9 @@ import traceback
 import pytest
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai.chat import Options
 from app.adapters.openai.window import Window
-from app.adapters.ports import BadOutputError, ContextOverflowError, ModelError, Usage
+from app.adapters.ports import Answer, BadOutputError, ContextOverflowError, ModelError, Usage
+from app.adapters.profiles import Quirks
 from app.kit.errors import SetupError
 from tests.support.scripted_model import Raw, ScriptedModel, completion
 
@@ -32,9 +32,10 @@ async def test_only_configured_options_are_sent(provider, make_chat):
 
 async def test_options_reach_the_endpoint(provider, make_chat):
     chat = make_chat(
-        token_parameters=["max_completion_tokens"],
+        quirks=Quirks(("max_completion_tokens",)),
         window=Window(2048, 90),
-        options=Options({"temperature": 1, "top_k": 3}, {"top_p": 1}, always={"temperature": 0}),
+        foreground={"temperature": 0, "top_k": 3},
+        background={"top_p": 1},
     )
     await chat.complete(QUESTION, max_tokens=10)
     expected = {"max_completion_tokens": 100, "temperature": 0, "top_k": 3}
@@ -177,20 +178,16 @@ async def test_text_comes_back_clean(provider, make_chat, content, text):
     assert (await make_chat().complete(QUESTION, max_tokens=10)).value == text
 
 
-@pytest.mark.parametrize(
-    ("response", "cause"),
-    [
-        (completion(None), "empty"),
-        (completion("<think>hm", "length"), "OFFHOURS_REASONING_TOKENS"),
-        (completion(None, refusal="No."), "refused"),
-        (completion("Well", "content_filter"), "refused"),
-    ],
-)
-async def test_no_text_is_an_error(provider, make_chat, response, cause):
-    provider.respond = lambda _: response
+async def test_no_text_is_an_empty_answer(provider, make_chat):
+    provider.respond = lambda _: completion(None)
+    assert await make_chat().complete(QUESTION, max_tokens=10) == Answer("", Usage(10, 5))
+
+
+async def test_thinking_that_never_ends_is_an_error_that_counts_both_calls(provider, make_chat):
+    provider.respond = lambda _: completion("<think>hm", "length")
     error = await failure_of(make_chat())
     assert isinstance(error, BadOutputError)
-    assert cause in str(error)
+    assert ("OFFHOURS_REASONING_TOKENS" in str(error), error.usage) == (True, Usage(20, 10))
 
 
 async def test_a_background_call_may_be_given_longer(provider, make_chat):

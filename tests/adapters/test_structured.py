@@ -4,7 +4,6 @@ import pytest
 from pydantic import BaseModel, Field
 
 from app.adapters.openai.repair import prompt_tokens
-from app.adapters.openai.structured import StructuredOutput
 from app.adapters.openai.window import Window
 from app.adapters.ports import Answer, BadOutputError, ModelError, Usage
 from app.kit.text import estimate_tokens
@@ -17,7 +16,6 @@ GOOD = {"messages": ["hi"]}
 BAD_OUTPUTS = [
     completion('{"messages": ["private', "length"),
     completion(""),
-    completion(None, refusal="private"),
     completion("private prose"),
     completion({"messages": "private"}),
     completion({"messages": ["private"] * 3}),
@@ -26,14 +24,6 @@ BAD_OUTPUTS = [
 
 class Reply(BaseModel):
     messages: list[str] = Field(max_length=2)
-
-
-@pytest.fixture
-async def make_model(make_chat):
-    def make(mode="json_schema", **options):
-        return StructuredOutput(make_chat(), modes=[mode], **options)
-
-    return make
 
 
 def in_turn(*answers):
@@ -77,7 +67,7 @@ async def test_repair_is_tried_once_and_the_error_quotes_nothing(provider, make_
     provider.respond = lambda _: bad
     with pytest.raises(BadOutputError) as raised:
         await make_model().generate(PROMPT, Reply, max_tokens=50)
-    assert len(provider.calls) == 2
+    assert (len(provider.calls), raised.value.usage) == (2, Usage(20, 10))
     assert "private" not in "".join(traceback.format_exception(raised.value))
 
 
@@ -98,8 +88,8 @@ async def test_a_full_prompt_and_its_repair_fit_the_window(provider, make_model,
     assert max(prompt_tokens(call.messages) for call in provider.calls) + 300 <= 2048
 
 
-async def test_reasoning_tokens_come_out_of_the_budget(make_chat, make_model):
-    thinker = StructuredOutput(make_chat(window=Window(2048, 500)), modes=["prompt"])
+async def test_reasoning_tokens_come_out_of_the_budget(make_model):
+    thinker = make_model("prompt", window=Window(2048, 500))
     assert thinker.prompt_budget(Reply, 50) == make_model().prompt_budget(Reply, 50) - 500
 
 

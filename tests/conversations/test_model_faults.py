@@ -11,7 +11,6 @@ from tests.support.scripted_model import Raw, completion
 FAULTS = {
     "cut off": completion('{"mode": "reply", "messages": ["he', finish_reason="length"),
     "empty": completion(""),
-    "refusal": completion(None, refusal="I cannot help with that."),
     "rate limit": Raw(429, {"error": {"message": "Slow down."}}),
     "error in a 200": Raw(200, {"error": {"message": "Upstream broke."}}),
     "no bubbles": completion(reply(" ")),

@@ -5,16 +5,12 @@ import pytest
 from tests.support.api import Persona, refused
 from tests.support.forking import run_offhours
 from tests.support.history import seed_history
-from tests.support.script import DEFAULTS
-from tests.support.scripted_model import Raw, completion
-from tests.support.servers import clean_environment, scripted
+from tests.support.script import DEFAULTS, reply
+from tests.support.scripted_model import completion, error
+from tests.support.servers import clean_environment, eventually, scripted
 
 SEED = "Noor is a night nurse in Leeds."
 CHATTER = [f"message {n}: we walked by the river and talked about it all" for n in range(300)]
-
-
-def error(message, status=400, **fields):
-    return Raw(status, {"error": {"message": message, **fields}})
 
 
 def usual(call):
@@ -55,6 +51,26 @@ def groq(call):
     return usual(call) if is_repair else error("Failed.", code="json_validate_failed")
 
 
+def openrouter(call):
+    no_route = error("No endpoints found that can handle the requested parameters.", 404)
+    return no_route if call.shape else usual(call)
+
+
+def takes_no_extras(call):
+    extras = call.body.keys() - {"model", "messages", "max_tokens", "response_format"}
+    return error("Extra inputs are not permitted.", 422) if extras else usual(call)
+
+
+def claude(call):
+    if call.body.get("response_format") == {"type": "json_object"}:
+        return error("response_format.type: Input should be 'json_schema'")
+    if "maxItems" in str(call.schema):
+        return error("response_format.json_schema.schema: 'maxItems' is not supported")
+    if str(call.schema).count("anyOf") > 16:
+        return error("Schemas contains too many parameters with union types (limit: 16).")
+    return usual(call)
+
+
 def ollama(call):
     answer = completion(usual(call))
     answer.body["usage"]["prompt_tokens"] = min(2050, len(call.text) // 4)
@@ -82,6 +98,8 @@ def doctor(tmp_path, model, script, database_url):
     ("endpoint", "advice"),
     [
         *((endpoint, "json_schema mode") for endpoint in (older_llama_cpp, gemini, groq)),
+        *((endpoint, "json_schema mode") for endpoint in (claude, takes_no_extras)),
+        (openrouter, "OFFHOURS_STRUCTURED_MODE=json_object"),
         (deepseek, "OFFHOURS_STRUCTURED_MODE=json_object"),
         (behind_a_proxy, "OFFHOURS_TOKEN_PARAMETER=max_completion_tokens"),
         (thinker, "OFFHOURS_REASONING_TOKENS"),
@@ -99,8 +117,9 @@ def test_a_mode_that_was_set_is_obeyed(model, doctor):
 
 
 def test_the_doctor_finds_a_schema_that_only_a_later_call_would_send(script, doctor):
-    script["Day"] = error("Request contains an invalid argument.")
-    assert "OFFHOURS_STRUCTURED_MODE" in doctor(1)
+    script["Day"], script[None] = error("Request contains an invalid argument."), usual
+    assert "refuses the schema of Day" in doctor(0)
+    assert "OFFHOURS_STRUCTURED_MODE" in doctor(1, structured_mode="json_schema")
 
 
 def test_a_model_that_never_stops_thinking_costs_two_calls(start_server, model, doctor):
@@ -147,3 +166,69 @@ def test_the_smallest_window_still_holds_the_seed_and_the_message(start_server, 
     chat.ask("how was the ward?")
     assert all(SEED in script.last_prompt(shape) for shape in ("Biography", "Facts", "Plan"))
     assert script.last_prompt().endswith("how was the ward?")
+
+
+def test_a_persona_with_many_optional_arguments_can_talk_through_claude(start_server, model):
+    arguments = {"properties": {f"option_{number}": {"type": "string"} for number in range(17)}}
+    tool = {"name": "book", "description": "Books.", "parameters": {"type": "object"} | arguments}
+    model.respond, server = claude, start_server()
+
+    assert Persona.create(server, tools=[tool]).chat().ask("hi") == ["hello!"]
+    assert "response_format" not in model.calls[-1].body
+    assert Persona.create(server).chat().ask("hi") == ["hello!"]
+    assert model.calls[-1].shape == "Plan"
+
+
+def test_no_credit_is_named_and_the_reply_comes_once_it_is_paid(
+    server, chat, script, clock, doctor
+):
+    script["Plan"] = error("No credits remaining.", 429, code="credit_balance_exhausted")
+    chat.send("hi")
+
+    (failed, *_) = eventually(lambda: chat.events("turn.failed"))
+    assert "out of credit" in failed["data"]["reason"]
+    assert "out of credit" in doctor(1)
+    assert 'offhours_model_errors_total{cause="out_of_credit"}' in server.http.get("/metrics").text
+
+    script["Plan"] = DEFAULTS["Plan"]
+    eventually(lambda: clock.advance(minutes=10) or chat.texts("persona") == ["hello!"])
+
+
+def test_learning_passes_over_what_the_content_filter_refuses(chat, script, go_quiet):
+    script["Lessons"] = error("Content Exists Risk")
+    chat.ask("forbidden")
+    for _ in range(3):
+        go_quiet(seconds=600)
+
+    script["Lessons"] = DEFAULTS["Lessons"]
+    chat.ask("good morning")
+    go_quiet()
+
+    assert "good morning" in script.last_prompt("Lessons")
+    assert "forbidden" not in script.last_prompt("Lessons")
+
+
+def test_cache_writes_reach_the_trace_and_the_usage(persona, chat, script):
+    script["Plan"] = answer = completion(DEFAULTS["Plan"])
+    answer.body["usage"]["prompt_tokens_details"] = {"cache_write_tokens": 7}
+
+    turn = chat.send("hi", wait=30)["turn"]
+
+    assert chat.trace(turn)["tokens"]["cache_write_tokens"] == 7
+    assert persona.get("/usage")["cache_write_tokens"] == 7
+
+
+def test_a_user_has_one_safety_identifier_on_every_server(start_server, script):
+    persona = Persona.create(start_server())
+    for chat in (persona.chat("sam"), persona.chat("sam").via(start_server()), persona.chat("kim")):
+        script["Plan"] = reply(f"reply {len(script.calls('Plan'))}")
+        chat.ask("hi")
+    sent = [call.body["safety_identifier"] for call in script.calls("Plan")]
+    assert sent[0] == sent[1] != sent[-1]
+
+
+def test_a_conversations_own_model_gets_its_own_writer(start_server, script):
+    script[None] = "hey there"
+    persona = Persona.create(start_server(small_model=True))
+    assert persona.chat("free").ask("hi") == ["hey there"]
+    assert persona.chat("paying", model="big").ask("hi") == ["hello!"]

@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from app.adapters.ports import Usage
 from app.kit.text import estimate_tokens
 from tests.support.api import Persona
 from tests.support.history import seed_history
@@ -42,7 +43,7 @@ def test_selection_is_skipped_when_everything_fits(chat, script):
 
     assert not script.calls("Selection")
     assert trace["memories"]["mandatory"]["method"] == "all"
-    assert trace["tokens"] == {"prompt_tokens": 10, "completion_tokens": 5, "cached_tokens": 0}
+    assert trace["tokens"] == vars(Usage(10, 5))
     assert trace["prompt"][-1]["content"].endswith("]\nhi")
     assert trace["plan"]["messages"] == ["hello!"]
     assert trace["availability"]["mode"] == "online"

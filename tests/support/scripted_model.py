@@ -38,7 +38,11 @@ class Call:
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        return self.body["messages"]
+        """Each as plain text, though a cache breakpoint sends it as a list of one part."""
+        return [
+            one | {"content": one["content"][0]["text"]} if _is_one_text_part(one) else one
+            for one in self.body["messages"]
+        ]
 
     @property
     def text(self) -> str:
@@ -60,6 +64,11 @@ class Call:
     @property
     def _json_schema(self) -> dict[str, Any]:
         return self.body.get("response_format", {}).get("json_schema", {})
+
+
+def _is_one_text_part(message: dict[str, Any]) -> bool:
+    content = message["content"]
+    return isinstance(content, list) and [part["type"] for part in content] == ["text"]
 
 
 @dataclass(frozen=True)
@@ -99,6 +108,10 @@ def completion(content: Any, finish_reason: str = "stop", refusal: str | None = 
     )
 
 
+def error(message: str, status: int = 400, **fields: Any) -> Raw:
+    return Raw(status, {"error": {"message": message, **fields}})
+
+
 def embeddings(call: Call) -> Raw:
     """Hashed bags of words: texts that share words get similar vectors."""
     texts = call.body["input"]
@@ -134,15 +147,11 @@ def _read_body(request: bytes, headers: HTTPMessage) -> dict[str, Any]:
     }
 
 
-def _failure(status: int, message: str) -> Raw:
-    return Raw(status, {"error": {"message": message}})
-
-
 class ScriptedModel:
     """Each call runs `respond` on a thread of its own, so one may block while others go on."""
 
     def __init__(self, respond: Responder | None = None) -> None:
-        self.respond: Responder = respond or (lambda _: _failure(500, "No answer is scripted."))
+        self.respond: Responder = respond or (lambda _: error("No answer is scripted.", 500))
         self.respond_to_embeddings: Callable[[Call], Raw] = embeddings
         self.respond_to_images: Callable[[Call], Raw] = drawing
         self.fail_embeddings = False
@@ -176,14 +185,14 @@ class ScriptedModel:
             case "/v1/embeddings":
                 self.embedding_calls.append(call)
                 if self.fail_embeddings:
-                    return _failure(500, "Embeddings are scripted to fail.")
+                    return error("Embeddings are scripted to fail.", 500)
                 return self.respond_to_embeddings(call)
             case "/v1/images/generations":
                 self.image_calls.append(call)
                 return self.respond_to_images(call)
             case "/v1/models":
                 return Raw(body={"object": "list", "data": [{"id": "scripted", "object": "model"}]})
-        return _failure(404, "No such path.")
+        return error("No such path.", 404)
 
 
 class _Server(ThreadingHTTPServer):
@@ -216,7 +225,7 @@ class _Handler(BaseHTTPRequestHandler):
             response = self.server.model.serve(urlsplit(self.path).path, call)
         except Exception:
             traceback.print_exc()
-            response = _failure(500, "The script raised an exception.")
+            response = error("The script raised an exception.", 500)
         self._send(response)
 
     def do_GET(self) -> None:

@@ -130,6 +130,7 @@ def test_metrics_and_usage_count_turns_and_tokens(persona, limited):
             "prompt_tokens": count * PROMPT_TOKENS,
             "completion_tokens": count * COMPLETION_TOKENS,
             "cached_tokens": 0,
+            "cache_write_tokens": 0,
         }
 
     before, at_first = counts(), persona.get("/usage")

@@ -52,7 +52,7 @@ class LocalChatServer:
         self._stopping.clear()
         self._watcher = threading.Thread(target=self._keep_alive, args=(weights, port), daemon=True)
         self._watcher.start()
-        return Endpoint(f"http://127.0.0.1:{port}/v1", self._api_key, self._model)
+        return Endpoint(f"http://127.0.0.1:{port}/v1", self._api_key, self._model, is_local=True)
 
     def stop(self) -> None:
         self._stopping.set()

@@ -10,7 +10,7 @@ import openai
 from pydantic_core import to_json
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai.errors import translate_refusal
+from app.adapters.openai.errors import translate_error_in_answer, translate_refusal
 from app.adapters.ports import ModelError
 from app.kit.errors import SetupError
 
@@ -72,7 +72,7 @@ class OpenAIApi:
         if not isinstance(payload, dict):
             raise ModelError(f"The {self._subject} did not answer in JSON; check its base URL.")
         if payload.get("error"):
-            raise translate_refusal(self._subject, 200, str(payload["error"]), response.headers)
+            raise translate_error_in_answer(self._subject, payload["error"])
         return payload
 
     async def _send(self, path: str, request: dict[str, Any], seconds: float) -> httpx2.Response:

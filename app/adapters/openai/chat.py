@@ -1,27 +1,21 @@
 """Calls to any OpenAI-compatible chat endpoint, adjusted to what it turns out to need."""
 
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
-from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
 from app.adapters.openai.completions import Completion, read_completion
-from app.adapters.openai.errors import RefusedRequestError
+from app.adapters.openai.errors import OutOfTokensError, RefusedRequestError
+from app.adapters.openai.requests import Request
 from app.adapters.openai.window import Window
-from app.adapters.ports import (
-    Answer,
-    BadOutputError,
-    ChatMessage,
-    ContextOverflowError,
-    Usage,
-)
-from app.kit.text import clean
+from app.adapters.ports import Answer, ChatMessage, ContextOverflowError, ModelError
+from app.adapters.profiles import Quirks
 
-TokenParameter = Literal["max_completion_tokens", "max_tokens"]
+if TYPE_CHECKING:
+    from app.adapters.openai.api import OpenAIApi
 
 _ABOUT_THINKING = (
     "Raise OFFHOURS_REASONING_TOKENS, or turn its thinking off in OFFHOURS_EXTRA_BODY, as with"
@@ -31,64 +25,23 @@ _ABOUT_THINKING = (
 log = structlog.get_logger()
 
 
-class NoTextError(BadOutputError):
-    """The model refused or said nothing. The call still took tokens."""
-
-    def __init__(self, message: str, usage: Usage) -> None:
-        super().__init__(message)
-        self.usage = usage
-
-
-class OutOfTokensError(BadOutputError):
-    """The model thought until its limit. Showing it its mistake would not help."""
-
-
-@dataclass(frozen=True)
-class Options:
-    """Fields to add to a request, the later ones outranking the earlier."""
-
-    foreground: dict[str, Any] = field(default_factory=dict)
-    background: dict[str, Any] = field(default_factory=dict)
-    always: dict[str, Any] = field(default_factory=dict)
-
-
+@dataclass
 class OpenAIChat:
     """The deadline starts once the gate lets a call through: a queue is not a failure."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        *,
-        gate: ModelGate,
-        window: Window,
-        token_parameters: Sequence[TokenParameter],
-        options: Options,
-        timeout_seconds: float = 60,
-        background_patience: int = 1,
-    ) -> None:
-        """Of several `token_parameters`, the first that the endpoint takes is kept.
-
-        A background call may take `background_patience` times as long: its answers are longer, and
-        nobody is watching it type.
-        """
-        from app.adapters.openai.api import OpenAIApi
-
-        self.window = window
-        self.advice: dict[str, str] = {}
-        """What had to be worked around, by the setting that would spare the trouble."""
-        self._api = OpenAIApi(endpoint, subject="model endpoint", timeout_seconds=timeout_seconds)
-        self._model = endpoint.model
-        self.gate = gate
-        self._background_patience = background_patience
-        self._token_parameters = list(token_parameters)
-        self._options = options
-        self._has_answered = False
-
-    def named(self, model: str) -> Self:
-        """It shares the connections and the gate, and finds out its own needs."""
-        twin = copy(self)
-        twin._model, twin.window, twin.advice = model, copy(self.window), {}
-        return twin
+    api: "OpenAIApi"
+    gate: ModelGate
+    model: str
+    window: Window
+    quirks: Quirks
+    foreground: dict[str, Any] = field(default_factory=dict)
+    """Fields to add to each request that someone is waiting for."""
+    background: dict[str, Any] = field(default_factory=dict)
+    background_patience: int = 1
+    """A background call may take this many times as long, since its answers are longer."""
+    advice: dict[str, str] = field(default_factory=dict, init=False)
+    """What had to be worked around, by the setting that would spare the trouble."""
+    _has_answered: bool = field(default=False, init=False)
 
     async def complete(
         self,
@@ -96,64 +49,51 @@ class OpenAIChat:
         *,
         max_tokens: int,
         background: bool = False,
+        user: str | None = None,
         **fields: Any,
     ) -> Answer[str]:
+        """It may be empty. A model that thinks until its limit is asked again with more room."""
+        options = self.background if background else self.foreground
+        fields = {"model": self.model, **options, **fields}
+        request = Request(messages, max_tokens, background, user, fields)
         had_room = self.window.thinks_unasked
-        completion = await self._ask(messages, max_tokens, background, fields)
-        if completion.ran_out_thinking and not had_room:
-            self.window.thinks_unasked = True
-            self.advise("OFFHOURS_REASONING_TOKENS", f"The model thinks first. {_ABOUT_THINKING}")
-            again = await self._ask(messages, max_tokens, background, fields)
-            completion = replace(again, usage=completion.usage + again.usage)
-
-        if completion.is_refusal:
-            raise NoTextError("The model refused to answer.", completion.usage)
-        if completion.text:
-            self._has_answered = True
-            return Answer(completion.text, completion.usage, completion.is_cut_off)
-        if completion.is_cut_off:
-            message = f"The model ran out of tokens before it answered. {_ABOUT_THINKING}"
-            raise OutOfTokensError(message, retryable=self._has_answered)
-        raise NoTextError("The model's answer was empty.", completion.usage)
+        completion = await self._ask(request)
+        used = completion.usage
+        try:
+            if completion.ran_out_thinking and not had_room:
+                self.window.thinks_unasked = True
+                advice = f"The model thinks first. {_ABOUT_THINKING}"
+                self.advise("OFFHOURS_REASONING_TOKENS", advice)
+                completion = await self._ask(request)
+                used += completion.usage
+            if completion.is_cut_off and not completion.text:
+                message = f"The model ran out of tokens before it answered. {_ABOUT_THINKING}"
+                raise OutOfTokensError(message, retryable=self._has_answered)
+        except ModelError as error:
+            error.usage += used
+            raise
+        self._has_answered |= bool(completion.text)
+        return Answer(completion.text, used, completion.is_cut_off)
 
     def advise(self, setting: str, advice: str) -> None:
         if self.advice.get(setting) != advice:
             self.advice[setting] = advice
             log.warning("model.adjusted", setting=setting, advice=advice)
 
-    async def aclose(self) -> None:
-        await self._api.aclose()
-
-    async def _ask(
-        self,
-        messages: Sequence[ChatMessage],
-        max_tokens: int,
-        background: bool,
-        fields: dict[str, Any],
-    ) -> Completion:
-        body = {
-            "model": self._model,
-            **(self._options.background if background else self._options.foreground),
-            **self._options.always,
-            **fields,
-            "messages": [
-                {"role": one["role"], "content": clean(one["content"])} for one in messages
-            ],
-        }
+    async def _ask(self, request: Request) -> Completion:
+        messages, last = request.messages, request.messages[-1]
+        prefill = last["content"] if last["role"] == "assistant" else ""
         try:
-            async with self.gate.slot(background=background):
-                limit = self.window.limit_for(messages, max_tokens)
-                payload = await self._post(
-                    body, limit, self._background_patience if background else 1
-                )
+            async with self.gate.slot(background=request.is_background):
+                completion = read_completion(await self._post(request), prefill)
+        except OutOfTokensError as error:
+            return Completion("", error.usage, is_cut_off=True, has_thoughts=False)
         except ContextOverflowError as error:
             advice = "Set OFFHOURS_CONTEXT_TOKENS to the model's window."
             self.advise("OFFHOURS_CONTEXT_TOKENS", f"The endpoint refused a long prompt. {advice}")
             will_fit = self.window.shrink_below(messages)
             raise ContextOverflowError(f"{error} {advice}", retryable=will_fit) from None
 
-        last = messages[-1]
-        completion = read_completion(payload, last["content"] * (last["role"] == "assistant"))
         if self.window.shrink_if_cut(messages, read := completion.usage.prompt_tokens):
             self.advise(
                 "OFFHOURS_CONTEXT_TOKENS",
@@ -162,15 +102,32 @@ class OpenAIChat:
             )
         return completion
 
-    async def _post(self, body: dict[str, Any], limit: int, patience: int) -> dict[str, Any]:
-        usual, *others = self._token_parameters
-        try:
-            return await self._api.post("/chat/completions", body | {usual: limit}, patience)
-        except RefusedRequestError as error:
-            if error.setting != "OFFHOURS_TOKEN_PARAMETER" or not others:
-                raise
-        payload = await self._api.post("/chat/completions", body | {others[0]: limit}, patience)
-        self._token_parameters = others
-        advice = f"The endpoint refuses `{usual}`. Set OFFHOURS_TOKEN_PARAMETER={others[0]}."
-        self.advise("OFFHOURS_TOKEN_PARAMETER", advice)
+    async def _post(self, request: Request) -> dict[str, Any]:
+        """A plainer request is kept only once it has worked: a refusal may have another cause."""
+        limit = self.window.limit_for(request.messages, request.max_tokens)
+        patience = self.background_patience if request.is_background else 1
+        expected = quirks = self.quirks
+        while True:
+            body = request.body(limit, quirks)
+            try:
+                payload = await self.api.post("/chat/completions", body, patience)
+                break
+            except RefusedRequestError as error:
+                quirks = _without(quirks, error.suspects)
+                if request.body(limit, quirks) == body:
+                    raise
+        if quirks != expected:
+            self.quirks = quirks
+            log.info("model.request_simplified", **vars(quirks))
+        if (name := quirks.token_parameters[0]) != expected.token_parameters[0]:
+            advice = f"The endpoint needs OFFHOURS_TOKEN_PARAMETER={name}."
+            self.advise("OFFHOURS_TOKEN_PARAMETER", advice)
         return payload
+
+
+def _without(quirks: Quirks, refused: Set[str]) -> Quirks:
+    if "max_tokens" in refused:
+        quirks = replace(quirks, token_parameters=quirks.token_parameters[-1:])
+    if "safety_identifier" in refused:
+        quirks = replace(quirks, takes_safety_identifier=False)
+    return replace(quirks, cache_marker=None) if "cache" in refused else quirks

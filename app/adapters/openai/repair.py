@@ -29,7 +29,7 @@ def repair_prompt(
         return [*prompt, request]
     # Some chat templates refuse two user messages in a row.
     joined = f"{prompt[-1]['content']}\n\n{complaint}"
-    return [*prompt[:-1], ChatMessage(role="user", content=joined)]
+    return [*prompt[:-1], {**prompt[-1], "content": joined}]
 
 
 def prompt_tokens(messages: Sequence[ChatMessage]) -> int:

@@ -2,20 +2,23 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
+from cachetools import LRUCache
 from pydantic import BaseModel, ValidationError
 
 from app.adapters.json_extraction import NoJsonError, extract_beginning, extract_objects
-from app.adapters.openai.chat import NoTextError, OpenAIChat, OutOfTokensError
-from app.adapters.openai.errors import RefusedRequestError
+from app.adapters.metered import meter
+from app.adapters.openai.chat import OpenAIChat
+from app.adapters.openai.errors import InvalidObjectError, RefusedRequestError
 from app.adapters.openai.repair import MESSAGE_OVERHEAD_TOKENS, REPAIR_TOKENS, repair_prompt
 from app.adapters.openai.strict_schema import sketch, strict_schema
-from app.adapters.ports import Answer, BadOutputError, ChatMessage, Salvageable, Shape, Usage
+from app.adapters.ports import Answer, ChatMessage, ModelError, Salvageable, Shape, Usage
+from app.kit.metrics import Metrics
 from app.kit.text import estimate_tokens
 
 StructuredMode = Literal["json_schema", "json_object", "prompt"]
@@ -27,43 +30,29 @@ _CACHED_SHAPES = 256
 _ROOM_FOR_A_WHOLE_SCHEMA = 6000
 
 
-@dataclass
-class _Contract:
-    """The ways to tell an endpoint about one shape."""
+@dataclass(frozen=True)
+class _Form:
+    """One way to ask for a shape."""
 
-    in_full: str
-    in_short: str
-    formats: list[dict[str, Any]]
-    """With bounds and then without, less any that the endpoint has refused."""
-
-
-class _UnusableError(Exception):
-    """The message is safe to show. `problem` may quote the output, so only the model sees it."""
-
-    def __init__(self, message: str, *, problem: str, reply: Answer[str]) -> None:
-        super().__init__(message)
-        self.problem = problem
-        self.reply = reply
+    mode: StructuredMode
+    instruction: str
+    fields: dict[str, Any]
 
 
+@dataclass(frozen=True)
 class StructuredOutput:
-    def __init__(
-        self, chat: OpenAIChat, *, modes: Sequence[StructuredMode], schema_in_prompt: bool = True
-    ) -> None:
-        """Of several `modes`, the first that the endpoint takes is kept."""
-        self.chat = chat
-        self.modes = list(modes)
-        self._schema_in_prompt = schema_in_prompt
-        self._contract = lru_cache(_CACHED_SHAPES)(_draw_up_contract)
+    """A copy for another `user` shares all that has been found out about the endpoint."""
 
-    def named(self, model: str) -> "StructuredOutput":
-        chat, in_prompt = self.chat.named(model), self._schema_in_prompt
-        return StructuredOutput(chat, modes=self.modes, schema_in_prompt=in_prompt)
+    chat: OpenAIChat
+    modes: list[StructuredMode]
+    """Those that the endpoint has not refused, the strictest first."""
+    metrics: Metrics
+    schema_in_prompt: bool = True
+    user: str | None = None
+    _forms: LRUCache[type, list[_Form]] = field(default_factory=partial(LRUCache, _CACHED_SHAPES))
 
     def prompt_budget(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
-        room = self.chat.window.prompt_room(max_tokens)
-        if shape:
-            room -= estimate_tokens(self._instruction(self._contract(shape), self.modes[0]))
+        room = self._room(shape, max_tokens)
         return max(0, room - _EXPECTED_MESSAGES * MESSAGE_OVERHEAD_TOKENS - REPAIR_TOKENS)
 
     async def write(
@@ -78,12 +67,10 @@ class StructuredOutput:
         fields: dict[str, Any] = {"stop": list(stop)} if stop else {}
         if temperature is not None:
             fields["temperature"] = temperature
-        try:
-            return await self.chat.complete(
-                messages, max_tokens=max_tokens, background=background, **fields
-            )
-        except NoTextError as error:
-            return Answer("", error.usage)
+        call = self.chat.complete(
+            messages, max_tokens=max_tokens, background=background, user=self.user, **fields
+        )
+        return await meter(self.metrics, "text", call)
 
     async def generate(
         self,
@@ -93,118 +80,112 @@ class StructuredOutput:
         max_tokens: int,
         background: bool = False,
     ) -> Answer[Shape]:
-        try:
-            return await self._attempt(messages, shape, max_tokens, background)
-        except _UnusableError as failure:
-            rejected, problem = failure.reply, failure.problem
+        call = self._ask_and_repair(messages, shape, max_tokens, background)
+        return await meter(self.metrics, shape.__name__, call)
 
-        instruction = self._instruction(self._contract(shape), self.modes[0])
-        room = self.chat.window.prompt_room(max_tokens) - estimate_tokens(instruction)
-        retry = repair_prompt(
-            messages, rejected.value, problem, window=room - MESSAGE_OVERHEAD_TOKENS
-        )
-        try:
-            repaired = await self._attempt(retry, shape, max_tokens, background)
-        except _UnusableError as failure:
-            raise BadOutputError(f"{failure} A second try did not help.") from None
-        return Answer(repaired.value, rejected.usage + repaired.usage)
-
-    def _instruction(self, contract: _Contract, mode: StructuredMode) -> str:
-        """In the other modes the prompt is the model's only way to learn the shape."""
-        if mode == "json_schema":
-            return contract.in_short if self._schema_in_prompt else ""
-        has_room = self.chat.window.prompt_room(0) >= _ROOM_FOR_A_WHOLE_SCHEMA
-        return contract.in_full if has_room else contract.in_short
-
-    async def _attempt(
+    async def _ask_and_repair(
         self, messages: Sequence[ChatMessage], shape: type[Shape], max_tokens: int, background: bool
     ) -> Answer[Shape]:
-        try:
-            reply = await self._ask(messages, self._contract(shape), max_tokens, background)
-        except OutOfTokensError:
-            raise
-        except NoTextError as error:
-            silence = Answer("", error.usage)
-            raise _UnusableError(str(error), problem="it was empty", reply=silence) from None
-        except BadOutputError as error:
-            unseen = Answer("", Usage())
-            raise _UnusableError(str(error), problem="it broke the schema", reply=unseen) from None
-        if reply.is_cut_off and issubclass(shape, Salvageable):
-            with suppress(ValueError):
-                return Answer(shape.from_beginning(extract_beginning(reply.value)), reply.usage)
-        return Answer(_read_object(reply, shape), reply.usage)
+        prompt, wasted = messages, Usage()
+        while True:
+            reply = Answer("", Usage())
+            try:
+                reply = await self._ask(prompt, shape, max_tokens, background)
+                return Answer(_read_object(reply, shape), wasted + reply.usage)
+            except ModelError as error:
+                wasted = error.usage = wasted + reply.usage + error.usage
+                if prompt is not messages or not isinstance(error, InvalidObjectError):
+                    raise
+                room = self._room(shape, max_tokens) - MESSAGE_OVERHEAD_TOKENS
+                prompt = repair_prompt(messages, reply.value, error.problem, window=room)
 
     async def _ask(
-        self,
-        messages: Sequence[ChatMessage],
-        contract: _Contract,
-        max_tokens: int,
-        background: bool,
+        self, messages: Sequence[ChatMessage], shape: type[Shape], max_tokens: int, background: bool
     ) -> Answer[str]:
         """Endpoints differ in the forms that they take, and asking is the only way to find out.
 
-        A plainer form is kept only once it has worked, since a refusal may have another cause.
+        A plainer form is kept only once it has worked, since a refusal may have another cause. It
+        is kept for this shape alone, unless the endpoint objected to the mode itself.
         """
-        modes, formats = self.modes, contract.formats
+        complete = partial(self.chat.complete, max_tokens=max_tokens, background=background)
+        forms = self._forms_of(shape)
+        suspects: dict[StructuredMode, Set[str]] = {}
         while True:
-            fields: dict[str, Any] = {
-                "json_schema": {"response_format": formats[0]},
-                "json_object": {"response_format": {"type": "json_object"}},
-                "prompt": {},
-            }[modes[0]]
-            instruction = self._instruction(contract, modes[0])
-            prompt = _instructed(messages, instruction) if instruction else messages
+            form, *plainer = forms
             try:
-                answer = await self.chat.complete(
-                    prompt, max_tokens=max_tokens, background=background, **fields
-                )
+                prompt = _instructed(messages, form.instruction)
+                answer = await complete(prompt, user=self.user, **form.fields)
+                break
             except RefusedRequestError as error:
-                if modes[0] == "json_schema" and formats[1:]:
-                    formats = formats[1:]
-                elif error.setting == "OFFHOURS_STRUCTURED_MODE" and modes[1:]:
-                    modes = modes[1:]
-                else:
+                bounds = {"bounds"} if plainer and plainer[0].mode == form.mode else set()
+                if not (plainer and error.suspects & {"schema", "response_format", *bounds}):
                     raise
-                continue
-            if len(modes) < len(self.modes):
-                advice = f"The endpoint needs OFFHOURS_STRUCTURED_MODE={modes[0]}."
-                self.chat.advise("OFFHOURS_STRUCTURED_MODE", advice)
-                self.modes = modes
-            contract.formats = formats
-            return answer
+                forms, suspects[form.mode] = plainer, error.suspects
+        if suspects:
+            self._forms[shape] = forms
+            refused = {mode for mode, parts in suspects.items() if "response_format" in parts}
+            self._stop_using(refused - {form.mode})
+        if suspects.keys() - {form.mode} and form.mode != self.modes[0]:
+            advice = f"The endpoint refuses the schema of {shape.__name__}, so it gets {form.mode}."
+            self.chat.advise(shape.__name__, advice)
+        return answer
+
+    def _stop_using(self, refused: Set[StructuredMode]) -> None:
+        strictest = self.modes[0]
+        self.modes[:] = [mode for mode in self.modes if mode not in refused]
+        if strictest != self.modes[0]:
+            advice = f"The endpoint needs OFFHOURS_STRUCTURED_MODE={self.modes[0]}."
+            self.chat.advise("OFFHOURS_STRUCTURED_MODE", advice)
+
+    def _room(self, shape: type[BaseModel] | None, max_tokens: int) -> int:
+        instruction = self._forms_of(shape)[0].instruction if shape else ""
+        return self.chat.window.prompt_room(max_tokens) - estimate_tokens(instruction)
+
+    def _forms_of(self, shape: type[BaseModel]) -> list[_Form]:
+        if (forms := self._forms.get(shape)) is None:
+            has_room = self.chat.window.prompt_room(0) >= _ROOM_FOR_A_WHOLE_SCHEMA
+            forms = self._forms[shape] = _every_form(shape, self.schema_in_prompt, has_room)
+        return [form for form in forms if form.mode in self.modes]
 
 
-def _draw_up_contract(shape: type[BaseModel]) -> _Contract:
+def _every_form(shape: type[BaseModel], schema_in_prompt: bool, has_room: bool) -> list[_Form]:
+    """From the strictest to the plainest. Where no schema is enforced, the prompt must give it."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", shape.__name__)[:64]
-
-    def response_format(schema: dict[str, Any]) -> dict[str, Any]:
-        named = {"name": name, "strict": True, "schema": schema}
-        return {"type": "json_schema", "json_schema": named}
-
-    schema, plain = strict_schema(shape), strict_schema(shape, bounds=False)
+    schema, unbounded = strict_schema(shape), strict_schema(shape, bounds=False)
     compact = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
     order = "Answer with one line of JSON and nothing else."
-    return _Contract(
-        in_full=f"{order} Its JSON schema:\n{compact}\n\n",
-        in_short=f"{order} Its type:\n{sketch(schema)}\n\n",
-        formats=[*map(response_format, [schema] if schema == plain else [schema, plain])],
-    )
+    short = f"{order} Its type:\n{sketch(schema)}\n\n"
+    full = f"{order} Its JSON schema:\n{compact}\n\n" if has_room else short
+
+    def enforcing(schema: dict[str, Any]) -> _Form:
+        named = {"name": name, "strict": True, "schema": schema}
+        fields = {"response_format": {"type": "json_schema", "json_schema": named}}
+        return _Form("json_schema", short if schema_in_prompt else "", fields)
+
+    return [
+        *map(enforcing, [schema] if schema == unbounded else [schema, unbounded]),
+        _Form("json_object", full, {"response_format": {"type": "json_object"}}),
+        _Form("prompt", full, {}),
+    ]
 
 
-def _instructed(messages: Sequence[ChatMessage], instruction: str) -> list[ChatMessage]:
+def _instructed(messages: Sequence[ChatMessage], instruction: str) -> Sequence[ChatMessage]:
     """The instruction leads: it never changes, so providers can cache it with what follows."""
-    if messages and messages[0]["role"] == "system":
-        instruction = instruction + messages[0]["content"]
-        messages = messages[1:]
-    return [ChatMessage(role="system", content=instruction), *messages]
+    if messages[0]["role"] == "system":
+        return [{**messages[0], "content": instruction + messages[0]["content"]}, *messages[1:]]
+    return [{"role": "system", "content": instruction}, *messages] if instruction else messages
 
 
 def _read_object(reply: Answer[str], shape: type[Shape]) -> Shape:
+    if reply.is_cut_off and issubclass(shape, Salvageable):
+        with suppress(ValueError):
+            return shape.from_beginning(extract_beginning(reply.value))
     try:
         candidates = extract_objects(reply.value)
     except NoJsonError as error:
-        message = f"The model's answer was unusable: {error}."
-        raise _UnusableError(message, problem=str(error), reply=reply) from None
+        problem = str(error) if reply.value else "it was empty"
+        message = f"The model's answer was unusable: {problem}."
+        raise InvalidObjectError(message, problem=problem) from None
 
     failures = []
     for candidate in candidates:
@@ -218,4 +199,4 @@ def _read_object(reply: Answer[str], shape: type[Shape]) -> Shape:
         f"{'.'.join(map(str, fault['loc'])) or 'object'}: {fault['msg']}" for fault in faults
     )
     message = f"The model's answer was not a valid {shape.__name__} ({kinds})."
-    raise _UnusableError(message, problem=problem, reply=reply)
+    raise InvalidObjectError(message, problem=problem)

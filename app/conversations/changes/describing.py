@@ -120,7 +120,7 @@ class _Attempt:
         await self._change(store, is_last_step=False)
 
     async def _ask(self, file_id: str) -> Answer[str]:
-        models = self._runtime.models
+        models = self._runtime.serving(self._claim.persona_id, self._scope).models
         async with open_space(self._runtime, self._claim.persona_id, "read") as space:
             try:
                 file = await attachments.read(space, self._scope, file_id)

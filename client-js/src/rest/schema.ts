@@ -5517,6 +5517,11 @@ export interface components {
             completion_tokens: number;
             /** Cached Tokens */
             cached_tokens: number;
+            /**
+             * Cache Write Tokens
+             * @default 0
+             */
+            cache_write_tokens?: number;
         };
         /** Tool */
         Tool: {
@@ -5788,6 +5793,11 @@ export interface components {
             completion_tokens: number;
             /** Cached Tokens */
             cached_tokens: number;
+            /**
+             * Cache Write Tokens
+             * @default 0
+             */
+            cache_write_tokens?: number;
             /**
              * Day
              * @description By day, null is what an older release counted.

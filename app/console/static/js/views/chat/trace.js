@@ -48,6 +48,7 @@ export async function openTrace(persona, turnId) {
         figures({
           Prompt: tokens.prompt_tokens,
           Cached: tokens.cached_tokens ?? 0,
+          "Written to cache": tokens.cache_write_tokens ?? 0,
           Answer: tokens.completion_tokens,
           Attempts: trace.attempts,
         }),
