@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import text
 
 from app.adapters.openai.errors import RefusedRequestError
-from app.adapters.openai.senses import OpenAIVision
+from app.adapters.openai.media import OpenAIVision
 from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import BadOutputError, ChatMessage, ModelError
 from app.adapters.profiles import Profile
@@ -30,8 +30,8 @@ from app.small.personas import ShortBiography, ShortFacts
 from app.small.schedules import ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database
 from app.wiring.chat import connect_chat, profile_of
+from app.wiring.media import connect_transcriber, connect_vision
 from app.wiring.models import connect_embedder
-from app.wiring.senses import connect_transcriber, connect_vision
 from app.wiring.services import open_database
 
 _ABOUT = "Tom is a baker in Leeds. He has a dog called Rye. Keep your answer very short."

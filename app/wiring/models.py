@@ -8,10 +8,9 @@ from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
 from app.adapters.local.embedder import LocalEmbedder
 from app.adapters.openai.embedder import OpenAIEmbedder
-from app.adapters.openai.images import OpenAIImages
-from app.adapters.openai.senses import OpenAIVision
+from app.adapters.openai.media import OpenAIVision
 from app.adapters.openai.structured import StructuredOutput
-from app.adapters.ports import Embedder, ImageModel
+from app.adapters.ports import Embedder
 from app.adapters.profiles import Profile
 from app.config import Config, reveal
 from app.kit.metrics import Metrics
@@ -19,7 +18,7 @@ from app.kit.signing import Signer
 from app.runtime import Models
 from app.wiring.backends import Backends
 from app.wiring.chat import chat_through, connect_chat, open_api, profile_of
-from app.wiring.senses import connect_transcriber, connect_vision
+from app.wiring.media import connect_images, connect_transcriber, connect_vision
 from app.wiring.writers import WRITERS
 
 _MODELS_KEPT = 64
@@ -40,7 +39,7 @@ def connect_models(
 
     selector = _connect_selector(config, named(config.selection_model)[0], closing)
     vision = connect_vision(config, metrics, closing)
-    transcriber, images = connect_transcriber(config, closing), _connect_images(config, closing)
+    transcriber, images = connect_transcriber(config, closing), connect_images(config, closing)
     embedder = connect_embedder(config, backends.embeddings, closing)
 
     def serving(user: str | None, name: str | None) -> Models:
@@ -67,21 +66,9 @@ def connect_embedder(
 ) -> Embedder:
     if isinstance(backend, LocalEmbedder):
         return backend
+    api = open_api(backend, "embedding endpoint", 30, closing)
     gate = ModelGate(config.model_concurrency, config.retry_seconds)
-    embedder = OpenAIEmbedder(backend, gate=gate, dimensions=config.embedding_dimensions)
-    closing.push_async_callback(embedder.aclose)
-    return embedder
-
-
-def _connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | None:
-    if config.image_base_url or config.image_api_key:
-        base_url, key = config.image_base_url, config.image_api_key
-    elif not config.uses_local_model:
-        base_url, key = config.openai_base_url, config.openai_api_key
-    else:
-        return None
-    endpoint = Endpoint(base_url, reveal(key), config.image_model)
-    return OpenAIImages(open_api(endpoint, "image endpoint", 180, closing), endpoint.model)
+    return OpenAIEmbedder(api, gate, backend.model, config.embedding_dimensions)
 
 
 def _connect_selector(

@@ -12,6 +12,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LocalChatServer
+from app.adapters.openai.requests import Request
 from app.adapters.ports import ContextOverflowError, ModelError
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir
@@ -65,9 +66,9 @@ async def test_each_slot_has_the_whole_window_and_no_more(endpoint, make_chat):
         return [{"role": "user", "content": f"{'7' * tokens}\n{QUESTION[0]['content']}"}]
 
     chat = make_chat(endpoint, foreground=GREEDY)
-    assert (await chat.complete(asking(400), max_tokens=5)).usage.prompt_tokens > 400
+    assert (await chat.complete(Request(asking(400), 5))).usage.prompt_tokens > 400
     with pytest.raises(ContextOverflowError):
-        await chat.complete(asking(600), max_tokens=5)
+        await chat.complete(Request(asking(600), 5))
 
 
 @pytest.mark.local_model
@@ -78,11 +79,11 @@ async def test_a_conversation_stays_read_through_background_work_and_other_chats
 
     async def ask(subject, **options):
         prompt = [{"role": "system", "content": f"{subject} is all that I think of. " * 15}]
-        return (await chat.complete([*prompt, *QUESTION], max_tokens=2, **options)).usage
+        return (await chat.complete(Request([*prompt, *QUESTION], 2, **options))).usage
 
     first = await ask("Paris")
     for subject in ("Rome", "Oslo", "Lima"):
-        await ask(subject, background=True)
+        await ask(subject, is_background=True)
     after_background = await ask("Paris")
     await ask("Cairo")
     after_another = await ask("Paris")
@@ -94,7 +95,7 @@ async def test_a_conversation_stays_read_through_background_work_and_other_chats
 @pytest.mark.local_model
 async def test_the_key_is_required(endpoint, make_chat):
     with pytest.raises(ModelError, match="401"):
-        await make_chat(replace(endpoint, api_key=None)).complete(QUESTION, max_tokens=5)
+        await make_chat(replace(endpoint, api_key=None)).complete(Request(QUESTION, 5))
 
 
 @pytest.mark.local_model
@@ -105,7 +106,7 @@ async def test_a_crashed_model_comes_back_at_the_same_address(server, endpoint, 
     while answer is None:
         await asyncio.sleep(0.2)
         try:
-            answer = await chat.complete(QUESTION, max_tokens=20)
+            answer = await chat.complete(Request(QUESTION, 20))
         except ModelError as error:
             assert error.retryable
     assert "Paris" in answer.value

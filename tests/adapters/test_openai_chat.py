@@ -5,6 +5,7 @@ import traceback
 import pytest
 
 from app.adapters.endpoint import Endpoint
+from app.adapters.openai.requests import Request
 from app.adapters.openai.window import Window
 from app.adapters.ports import Answer, BadOutputError, ContextOverflowError, ModelError, Usage
 from app.adapters.profiles import Quirks
@@ -19,12 +20,12 @@ ECHO = {"error": {"message": "Key sk-secret cannot send: my private words"}}
 
 async def failure_of(chat) -> ModelError:
     with pytest.raises(ModelError) as raised:
-        await chat.complete(QUESTION, max_tokens=10)
+        await chat.complete(Request(QUESTION, 10))
     return raised.value
 
 
 async def test_only_configured_options_are_sent(provider, make_chat):
-    answer = await make_chat().complete(QUESTION, max_tokens=10)
+    answer = await make_chat().complete(Request(QUESTION, 10))
     assert (answer.value, answer.usage) == ("hello", Usage(10, 5))
     assert provider.calls[0].body == {"model": "tiny", "messages": QUESTION, "max_tokens": 10}
     assert provider.calls[0].headers["Authorization"] == "Bearer sk-secret"
@@ -37,7 +38,7 @@ async def test_options_reach_the_endpoint(provider, make_chat):
         foreground={"temperature": 0, "top_k": 3},
         background={"top_p": 1},
     )
-    await chat.complete(QUESTION, max_tokens=10)
+    await chat.complete(Request(QUESTION, 10))
     expected = {"max_completion_tokens": 100, "temperature": 0, "top_k": 3}
     assert provider.calls[0].body == {"model": "tiny", "messages": QUESTION, **expected}
 
@@ -47,7 +48,7 @@ async def test_nothing_comes_from_the_environment(provider, make_chat, monkeypat
         monkeypatch.setenv(name, "ambient")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer ambient\nX-Key: ambient")
     monkeypatch.setenv("OPENAI_BASE_URL", f"{provider.url}/elsewhere")
-    await make_chat(Endpoint(provider.url, None, "tiny")).complete(QUESTION, max_tokens=10)
+    await make_chat(Endpoint(provider.url, None, "tiny")).complete(Request(QUESTION, 10))
     assert "ambient" not in str(provider.calls[0].headers)
 
 
@@ -150,7 +151,7 @@ async def test_an_answer_that_is_not_whole_http_is_retryable(make_chat, answer):
 async def test_a_proxy_in_the_environment_is_used(provider, make_chat, monkeypatch):
     monkeypatch.setenv("http_proxy", provider.url.removesuffix("/v1"))
     chat = make_chat(Endpoint("http://model.invalid/v1", None, "tiny"))
-    assert (await chat.complete(QUESTION, max_tokens=10)).value == "hello"
+    assert (await chat.complete(Request(QUESTION, 10))).value == "hello"
     assert provider.calls[0].headers["host"] == "model.invalid"
 
 
@@ -158,7 +159,7 @@ async def test_calls_run_side_by_side(provider, make_chat):
     together = threading.Barrier(3, timeout=30)
     provider.respond = lambda _: f"caller {together.wait()}"
     chat = make_chat()
-    answers = await asyncio.gather(*(chat.complete(QUESTION, max_tokens=10) for _ in range(3)))
+    answers = await asyncio.gather(*(chat.complete(Request(QUESTION, 10)) for _ in range(3)))
     assert {answer.value for answer in answers} == {"caller 0", "caller 1", "caller 2"}
 
 
@@ -175,12 +176,12 @@ async def test_calls_run_side_by_side(provider, make_chat):
 )
 async def test_text_comes_back_clean(provider, make_chat, content, text):
     provider.respond = lambda _: completion(content)
-    assert (await make_chat().complete(QUESTION, max_tokens=10)).value == text
+    assert (await make_chat().complete(Request(QUESTION, 10))).value == text
 
 
 async def test_no_text_is_an_empty_answer(provider, make_chat):
     provider.respond = lambda _: completion(None)
-    assert await make_chat().complete(QUESTION, max_tokens=10) == Answer("", Usage(10, 5))
+    assert await make_chat().complete(Request(QUESTION, 10)) == Answer("", Usage(10, 5))
 
 
 async def test_thinking_that_never_ends_is_an_error_that_counts_both_calls(provider, make_chat):
@@ -195,5 +196,5 @@ async def test_a_background_call_may_be_given_longer(provider, make_chat):
     provider.respond = lambda _: release.wait() and "late"
     chat = make_chat(timeout_seconds=0.02, background_patience=5)
     with pytest.raises(ModelError, match=r"within 0\.1 seconds"):
-        await chat.complete(QUESTION, max_tokens=10, background=True)
+        await chat.complete(Request(QUESTION, 10, is_background=True))
     release.set()

@@ -1,9 +1,12 @@
+from contextlib import AsyncExitStack
+
 import numpy as np
 import pytest
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai.embedder import OpenAIEmbedder
 from app.adapters.ports import BadOutputError, ModelError
+from app.config import Config
+from app.wiring.models import connect_embedder
 from tests.support.scripted_model import Raw, embeddings
 
 pytestmark = pytest.mark.anyio
@@ -11,9 +14,9 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 async def embedder(provider):
-    embedder = OpenAIEmbedder(Endpoint(provider.url, None, "words"), dimensions=32)
-    yield embedder
-    await embedder.aclose()
+    endpoint = Endpoint(provider.url, None, "words")
+    async with AsyncExitStack() as closing:
+        yield connect_embedder(Config(_env_file=None, embedding_dimensions=32), endpoint, closing)
 
 
 def answering(*items):

@@ -5,7 +5,8 @@ import traceback
 import pytest
 from pydantic import BaseModel, Field
 
-from app.adapters.openai.senses import OpenAIVision
+from app.adapters.openai.media import OpenAIVision
+from app.adapters.openai.requests import Request
 from app.adapters.openai.window import Window
 from app.adapters.ports import (
     BadOutputError,
@@ -125,6 +126,7 @@ LOOKALIKES = [
     (error("Rate limit reached. Upgrade at /settings/billing", 429), RateLimitError),
     (error("Rate limited upstream.", 200, code=429), RateLimitError),
     (choice(finish_reason="error", error={"code": 429, "message": "Slow down."}), RateLimitError),
+    (error("Supported values are: 'text' and 'refusal'."), ModelError),
     (error("Your account has been flagged.", 403), ModelError),
     (error("The contents are not filtered", 500, code="content_filter_error"), ModelError),
     (error("Failed.", code="json_validate_failed", failed_generation=QUOTED), BadOutputError),
@@ -194,7 +196,7 @@ async def test_a_vision_model_that_thinks_gets_more_room(provider, make_model, c
 async def test_thinking_that_only_the_total_shows_is_counted(provider, make_chat):
     provider.respond = lambda _: answer
     (answer := completion("hi")).body["usage"]["total_tokens"] = 127
-    assert (await make_chat().complete(PROMPT, max_tokens=50)).usage == Usage(10, 117)
+    assert (await make_chat().complete(Request(PROMPT, 50))).usage == Usage(10, 117)
 
 
 def modes_sent(provider):

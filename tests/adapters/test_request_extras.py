@@ -6,6 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from app.adapters.endpoint import Endpoint
+from app.adapters.openai.requests import Request
 from app.adapters.ports import Usage
 from app.adapters.profiles import quirks_of
 from tests.support.script import in_order
@@ -68,7 +69,7 @@ async def test_marks_outlast_the_instruction_and_a_repair(provider, make_model, 
 
 
 async def test_another_model_gets_plain_messages(provider, make_chat):
-    await make_chat().complete(prompt(), max_tokens=5)
+    await make_chat().complete(Request(prompt(), 5))
     plain = [{"role": one["role"], "content": one["content"]} for one in prompt()]
     assert provider.calls[0].body == {"model": "tiny", "messages": plain, "max_tokens": 5}
 
@@ -76,7 +77,7 @@ async def test_another_model_gets_plain_messages(provider, make_chat):
 async def test_each_turn_has_a_breakpoint_where_the_last_one_wrote(provider, make_chat):
     chat = make_chat(model="gpt-5.6-luna")
     for exchanges in (20, 21):
-        await chat.complete(prompt(exchanges), max_tokens=5)
+        await chat.complete(Request(prompt(exchanges), 5))
     first, second = (marked(call, "prompt_cache_breakpoint") for call in provider.calls)
     assert (first, second) == ([0, 36, 38, 40], [0, 38, 40, 42])
 

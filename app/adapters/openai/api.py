@@ -64,23 +64,11 @@ class OpenAIApi:
         await self._client.close()
 
     async def _ask(self, path: str, seconds: float, **request: Any) -> dict[str, Any]:
-        response = await self._send(path, request, seconds)
-        try:
-            payload = json.loads(response.content.decode(errors="replace"))
-        except (ValueError, RecursionError):
-            payload = None
-        if not isinstance(payload, dict):
-            raise ModelError(f"The {self._subject} did not answer in JSON; check its base URL.")
-        if payload.get("error"):
-            raise translate_error_in_answer(self._subject, payload["error"])
-        return payload
-
-    async def _send(self, path: str, request: dict[str, Any], seconds: float) -> httpx2.Response:
         # The SDK's errors quote the provider, so they are kept out of tracebacks too.
         try:
             async with asyncio.timeout(seconds):
                 sent = self._client.post(path, cast_to=httpx2.Response, **request)
-                return cast(httpx2.Response, await sent)
+                response = cast(httpx2.Response, await sent)
         except openai.APIStatusError as error:
             failed = error.response
             raise translate_refusal(
@@ -93,6 +81,15 @@ class OpenAIApi:
         except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
             kind = type(_below_the_sdk(error)).__name__
             raise ModelError(f"The connection to the {self._subject} failed ({kind}).") from None
+        try:
+            payload = json.loads(response.content.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            payload = None
+        if not isinstance(payload, dict):
+            raise ModelError(f"The {self._subject} did not answer in JSON; check its base URL.")
+        if payload.get("error"):
+            raise translate_error_in_answer(self._subject, payload["error"])
+        return payload
 
 
 def _below_the_sdk(error: BaseException) -> BaseException:

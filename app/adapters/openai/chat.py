@@ -1,6 +1,6 @@
 """Calls to any OpenAI-compatible chat endpoint, adjusted to what it turns out to need."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from app.adapters.openai.completions import Completion, read_completion
 from app.adapters.openai.errors import OutOfTokensError, RefusedRequestError
 from app.adapters.openai.requests import Request
 from app.adapters.openai.window import Window
-from app.adapters.ports import Answer, ChatMessage, ContextOverflowError, ModelError
+from app.adapters.ports import Answer, ContextOverflowError, ModelError
 from app.adapters.profiles import Quirks
 
 if TYPE_CHECKING:
@@ -43,19 +43,10 @@ class OpenAIChat:
     """What had to be worked around, by the setting that would spare the trouble."""
     _has_answered: bool = field(default=False, init=False)
 
-    async def complete(
-        self,
-        messages: Sequence[ChatMessage],
-        *,
-        max_tokens: int,
-        background: bool = False,
-        user: str | None = None,
-        **fields: Any,
-    ) -> Answer[str]:
+    async def complete(self, request: Request) -> Answer[str]:
         """It may be empty. A model that thinks until its limit is asked again with more room."""
-        options = self.background if background else self.foreground
-        fields = {"model": self.model, **options, **fields}
-        request = Request(messages, max_tokens, background, user, fields)
+        options = self.background if request.is_background else self.foreground
+        request = replace(request, fields={"model": self.model, **options, **request.fields})
         had_room = self.window.thinks_unasked
         completion = await self._ask(request)
         used = completion.usage

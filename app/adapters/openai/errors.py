@@ -26,7 +26,7 @@ CONTENT_FILTER = re.compile(
     r"|(prohibited|inappropriate|sensitive|unsafe)[_ ]content|(usage|cyber|safety)[_ ]polic"
     r"|(input|prompt|content) was flagged|flagged_input|requires moderation|moderation_blocked"
     r"|safety system|guardrail|data_?inspection|considered high risk|敏感内容"
-    r"|\b(refusal|(?-i:SAFETY|RECITATION|BLOCKLIST|SPII))\b|^sensitive$"
+    r"|\b(?-i:SAFETY|RECITATION|BLOCKLIST|SPII)\b|^(refusal|sensitive)$|'error_type': 'refusal'"
 )
 """In an error, or in the reason that an answer gives for ending."""
 

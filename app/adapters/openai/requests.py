@@ -1,7 +1,7 @@
 """Writing a chat request, with the extras that its endpoint takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from app.adapters.ports import ChatMessage
@@ -16,9 +16,9 @@ _MOST_BREAKPOINTS = 4
 class Request:
     messages: Sequence[ChatMessage]
     max_tokens: int
-    is_background: bool
-    user: str | None
-    fields: dict[str, Any]
+    is_background: bool = False
+    user: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
     """These outrank the extras."""
 
     def body(self, limit: int, quirks: Quirks) -> dict[str, Any]:

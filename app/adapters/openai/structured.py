@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from app.adapters.metered import meter
 from app.adapters.openai.chat import OpenAIChat
 from app.adapters.openai.errors import InvalidObjectError, RefusedRequestError
 from app.adapters.openai.repair import MESSAGE_OVERHEAD_TOKENS, REPAIR_TOKENS, repair_prompt
+from app.adapters.openai.requests import Request
 from app.adapters.openai.strict_schema import sketch, strict_schema
 from app.adapters.ports import Answer, ChatMessage, ModelError, Salvageable, Shape, Usage
 from app.kit.metrics import Metrics
@@ -67,10 +68,8 @@ class StructuredOutput:
         fields: dict[str, Any] = {"stop": list(stop)} if stop else {}
         if temperature is not None:
             fields["temperature"] = temperature
-        call = self.chat.complete(
-            messages, max_tokens=max_tokens, background=background, user=self.user, **fields
-        )
-        return await meter(self.metrics, "text", call)
+        request = Request(messages, max_tokens, background, self.user, fields)
+        return await meter(self.metrics, "text", self.chat.complete(request))
 
     async def generate(
         self,
@@ -80,41 +79,36 @@ class StructuredOutput:
         max_tokens: int,
         background: bool = False,
     ) -> Answer[Shape]:
-        call = self._ask_and_repair(messages, shape, max_tokens, background)
-        return await meter(self.metrics, shape.__name__, call)
+        request = Request(messages, max_tokens, background, self.user)
+        return await meter(self.metrics, shape.__name__, self._ask_and_repair(request, shape))
 
-    async def _ask_and_repair(
-        self, messages: Sequence[ChatMessage], shape: type[Shape], max_tokens: int, background: bool
-    ) -> Answer[Shape]:
-        prompt, wasted = messages, Usage()
+    async def _ask_and_repair(self, first: Request, shape: type[Shape]) -> Answer[Shape]:
+        request, wasted = first, Usage()
         while True:
             reply = Answer("", Usage())
             try:
-                reply = await self._ask(prompt, shape, max_tokens, background)
+                reply = await self._ask(request, shape)
                 return Answer(_read_object(reply, shape), wasted + reply.usage)
             except ModelError as error:
                 wasted = error.usage = wasted + reply.usage + error.usage
-                if prompt is not messages or not isinstance(error, InvalidObjectError):
+                if request is not first or not isinstance(error, InvalidObjectError):
                     raise
-                room = self._room(shape, max_tokens) - MESSAGE_OVERHEAD_TOKENS
-                prompt = repair_prompt(messages, reply.value, error.problem, window=room)
+                room = self._room(shape, first.max_tokens) - MESSAGE_OVERHEAD_TOKENS
+                prompt = repair_prompt(first.messages, reply.value, error.problem, window=room)
+                request = replace(first, messages=prompt)
 
-    async def _ask(
-        self, messages: Sequence[ChatMessage], shape: type[Shape], max_tokens: int, background: bool
-    ) -> Answer[str]:
+    async def _ask(self, request: Request, shape: type[Shape]) -> Answer[str]:
         """Endpoints differ in the forms that they take, and asking is the only way to find out.
 
         A plainer form is kept only once it has worked, since a refusal may have another cause. It
         is kept for this shape alone, unless the endpoint objected to the mode itself.
         """
-        complete = partial(self.chat.complete, max_tokens=max_tokens, background=background)
         forms = self._forms_of(shape)
         suspects: dict[StructuredMode, Set[str]] = {}
         while True:
             form, *plainer = forms
             try:
-                prompt = _instructed(messages, form.instruction)
-                answer = await complete(prompt, user=self.user, **form.fields)
+                answer = await self.chat.complete(_in_form(request, form))
                 break
             except RefusedRequestError as error:
                 bounds = {"bounds"} if plainer and plainer[0].mode == form.mode else set()
@@ -169,11 +163,14 @@ def _every_form(shape: type[BaseModel], schema_in_prompt: bool, has_room: bool) 
     ]
 
 
-def _instructed(messages: Sequence[ChatMessage], instruction: str) -> Sequence[ChatMessage]:
+def _in_form(request: Request, form: _Form) -> Request:
     """The instruction leads: it never changes, so providers can cache it with what follows."""
+    messages = list(request.messages)
     if messages[0]["role"] == "system":
-        return [{**messages[0], "content": instruction + messages[0]["content"]}, *messages[1:]]
-    return [{"role": "system", "content": instruction}, *messages] if instruction else messages
+        messages[0] = {**messages[0], "content": form.instruction + messages[0]["content"]}
+    elif form.instruction:
+        messages.insert(0, {"role": "system", "content": form.instruction})
+    return replace(request, messages=messages, fields=form.fields)
 
 
 def _read_object(reply: Answer[str], shape: type[Shape]) -> Shape:

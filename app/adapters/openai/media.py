@@ -1,4 +1,4 @@
-"""The ports that look at a photo and listen to a voice note."""
+"""The ports that look at a photo, listen to a voice note and draw a picture."""
 
 import base64
 from dataclasses import dataclass, replace
@@ -44,3 +44,17 @@ class OpenAITranscriber:
         if not isinstance(text := heard.get("text"), str):
             raise BadOutputError("The transcription endpoint's answer holds no text.")
         return clean(text).strip()
+
+
+@dataclass(frozen=True)
+class OpenAIImages:
+    api: "OpenAIApi"
+    model: str
+
+    async def draw(self, prompt: str) -> bytes:
+        body = {"model": self.model, "prompt": prompt, "size": "1024x1024", "n": 1}
+        payload = await self.api.post("/images/generations", body)
+        try:
+            return base64.b64decode(payload["data"][0]["b64_json"])
+        except (LookupError, TypeError, ValueError):
+            raise BadOutputError("The image endpoint's answer holds no base64 image.") from None

@@ -1,11 +1,11 @@
-"""The models that look and listen. Unless it is OpenAI's, the chat endpoint is not taken to."""
+"""The models that look, listen and draw, each at its own endpoint or at the chat model's."""
 
 from contextlib import AsyncExitStack
 
 from pydantic import SecretStr
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai.senses import OpenAITranscriber
+from app.adapters.openai.media import OpenAIImages, OpenAITranscriber
 from app.adapters.openai.structured import StructuredOutput
 from app.config import Config, reveal
 from app.kit.metrics import Metrics
@@ -36,9 +36,17 @@ def connect_transcriber(config: Config, closing: AsyncExitStack) -> OpenAITransc
     return OpenAITranscriber(api, endpoint.model)
 
 
+def connect_images(config: Config, closing: AsyncExitStack) -> OpenAIImages | None:
+    own = (config.image_base_url, config.image_api_key, config.image_model)
+    if not (endpoint := _endpoint(config, *own, usual_model=config.image_model)):
+        return None
+    return OpenAIImages(open_api(endpoint, "image endpoint", 180, closing), endpoint.model)
+
+
 def _endpoint(
     config: Config, url: str | None, key: SecretStr | None, model: str | None, usual_model: str
 ) -> Endpoint | None:
+    """A chat endpoint other than OpenAI's is used only if a model is named for it."""
     if url or key:
         return Endpoint(url, reveal(key), model or usual_model)
     shared = Endpoint(config.openai_base_url, reveal(config.openai_api_key), model or usual_model)
