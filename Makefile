@@ -5,23 +5,26 @@ BIN := .venv/bin
 RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 NODE_MODULES := node_modules/.installed
+JS_BUILT := client-js/dist/index.js
 HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.require_module || ""')
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 10
 
-.PHONY: run test test-slow lint lint-python lint-js js types village bench limits chaos voice pin
+.PHONY: run test test-slow test-tools lint lint-python lint-js js types village bench limits chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/python -m app.db.embedded run
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
-test: $(INSTALLED) js
-	@$(BIN)/python -m app.db.embedded test
+test: test-tools
 	$(PYTEST) -n 4 -m "not slow"
 
-test-slow: $(INSTALLED) js
-	@$(BIN)/python -m app.db.embedded test
+test-slow: test-tools
 	$(PYTEST) -n 3 -m slow
+
+test-tools:
+	@$(MAKE) --silent --jobs 2 $(INSTALLED) js
+	@$(BIN)/python -m app.db.embedded test
 
 lint: lint-python lint-js
 
@@ -35,8 +38,12 @@ lint-js: js
 	$(if $(HAS_NODE),npm run --silent lint)
 
 # Building the TypeScript package is also its strict type check.
-js: $(if $(HAS_NODE),$(NODE_MODULES))
-	$(if $(HAS_NODE),npm run --silent build --workspace client-js,@echo "There is no Node.js 20.19 or later, so the TypeScript package is left out.")
+js: $(if $(HAS_NODE),$(JS_BUILT))
+	$(if $(HAS_NODE),,@echo "There is no Node.js 20.19 or later, so the TypeScript package is left out.")
+
+$(JS_BUILT): $(NODE_MODULES) client-js/tsconfig.json $(shell find client-js/src)
+	npm run --silent build --workspace client-js
+	@touch $@
 
 types: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/python scripts/print_openapi.py | npm run --silent types > client-js/src/rest/schema.ts

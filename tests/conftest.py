@@ -33,7 +33,11 @@ gc.set_threshold(100_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-_SLOWEST = ("test_local_model.py", "test_behind_nginx.py", "test_chaos.py", "test_simulation.py")
+_SLOWEST = (
+    *("test_local_model.py", "test_behind_nginx.py", "test_chaos.py", "test_engines.py"),
+    *("test_simulation.py", "test_generated_requests.py", "test_round_trip.py", "test_crashes.py"),
+    *("test_rushes.py", "test_telegram.py", "test_claims.py", "test_dropping_spaces.py"),
+)
 _IS_SETTLED = """
     SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
        AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = 'conversation.keep_up')
@@ -77,7 +81,10 @@ def model():
 
 @pytest.fixture(scope="session")
 def session_clock(tmp_path_factory):
-    return MovableClock(tmp_path_factory.mktemp("clock") / "offset")
+    """It starts at noon on an ordinary Wednesday, so that no test depends on when it is run."""
+    clock = MovableClock(tmp_path_factory.mktemp("clock") / "offset")
+    clock.set("2026-11-18T12:00Z")
+    return clock
 
 
 @pytest.fixture(scope="session")
@@ -98,8 +105,8 @@ def script(model):
 
 @pytest.fixture
 def clock(session_clock):
-    yield session_clock
-    session_clock.reset()
+    with session_clock.put_back():
+        yield session_clock
 
 
 @pytest.fixture

@@ -35,7 +35,8 @@ def test_each_transition_is_announced_once(persona, chat, clock):
     work = block("Work", "daily", "13:00", "17:00", "do_not_disturb")
     meeting = block("Meeting", "daily", "14:00", "15:00", "do_not_disturb")
     persona.put("/routine", {"blocks": [work, meeting, SLEEP]})
-    persona.override("online", end_at="2026-05-18T12:30Z")  # Returns once the watch is set.
+    persona.override("online", end_at="2026-05-18T12:30Z")
+    persona.server.settle()
 
     def announced():
         return [e["data"]["current"]["mode"] for e in chat.events("availability.changed")]
@@ -90,6 +91,7 @@ def test_a_message_to_a_sleeper_survives_a_restart_and_is_answered_once_and_late
 
     for seen in (turn, chat.get()["active_turn"]):
         assert (seen["status"], seen["expected_at"]) == ("deferred", "2026-05-17T22:00:00Z")
+    server.settle()
     assert not model.calls
     clock.set("2026-05-18T07:00:05+09:00")
     assert chat.wait_for(turn)["status"] == "completed"

@@ -3,12 +3,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.servers import ROOT, clean_environment
 
 UV = Path(sys.executable).with_name("uv")
 HTTPX_NEEDS = {"anyio", "certifi", "h11", "httpcore", "idna", "sniffio", "typing-extensions"}
 
 
+@pytest.mark.slow
 def test_the_wheel_installs_and_runs_alone(tmp_path):
     environment = clean_environment()
     del environment["PYTHONPATH"]

@@ -1,9 +1,12 @@
 import json
 from functools import partial
 
+import pytest
+
 from tests.support.body import command
 
 
+@pytest.mark.slow  # The command loads the real embedding model.
 def test_an_npc_is_kept_exported_imported_and_play_tested(server, model, script, tmp_path):
     run = partial(command, server, tmp_path)
     scripted = ("--endpoint", model.url, "--model", "scripted")

@@ -20,6 +20,7 @@ def test_offline_defers_with_no_model_call_until_the_override_ends(persona, scri
     assert (turn["status"], when(turn["expected_at"])) == ("deferred", back)
     assert "at the cinema" in chat.events("turn.deferred")[0]["data"]["reason"]
     assert chat.send("hello?")["turn"]["id"] == turn["id"]
+    chat.server.settle()
     assert not script.calls("Plan")
     clock.set(back)
     chat.wait_for(turn, "completed")

@@ -16,8 +16,10 @@ BUBBLES = ["1", "second", "third"]
 def killed_after_first_bubble(server, script):
     script["Plan"] = in_order(reply(*BUBBLES), reply("new"))
     chat = Persona.create(server).chat(pace=pace(chars_per_second=4))
-    with chat.stream() as stream:
+    with chat.stream() as stream, server.clock.stopped():
         turn = chat.send("hi")["turn"]
+        chat.wait_for(turn, "delivering")
+        server.clock.advance(seconds=0.5)
         stream.until("message.sent")
         server.kill()
     return chat, turn
@@ -27,7 +29,7 @@ def announced(chat):
     return [event["data"]["text"] for event in chat.events("message.sent")]
 
 
-def test_a_kill_during_planning_gives_each_bubble_once(start_server, script):
+def test_a_kill_during_planning_gives_each_bubble_once(start_server, script, clock):
     server = start_server()
     chat = Persona.create(server).chat()
     script["Plan"] = reply(*BUBBLES)
@@ -36,6 +38,7 @@ def test_a_kill_during_planning_gives_each_bubble_once(start_server, script):
         assert asked.wait(30)
         server.kill()
 
+    clock.advance(seconds=11)  # Past the dead process's lease.
     server.start()
 
     assert chat.wait_for(turn)["status"] == "completed"

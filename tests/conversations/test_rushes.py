@@ -20,8 +20,7 @@ def put_to_sleep(persona, clock, users):
     for chat in chats:
         chat.send("are you up?")
     # A new override has sleeping turns looked at again. That must be over before the night passes.
-    early = "SELECT count(*) FROM offhours.turns WHERE status = 'deferred' AND wake_at < $1"
-    eventually(lambda: not fetch_value(persona.server.settings["database_url"], early, morning))
+    persona.server.settle()
     return chats, morning
 
 

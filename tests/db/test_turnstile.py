@@ -7,6 +7,9 @@ from tests.support.database import with_database
 
 ONE = text("SELECT 1")
 PLACES = 7
+SLEEPING = text(
+    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+)
 
 
 async def crowd(database, stack):
@@ -32,7 +35,8 @@ def test_work_that_fails_or_is_cancelled_gives_its_place_back(database_url):
         failing = (database.rows(text("SELECT 1 / 0")) for _ in range(PLACES * 2))
         assert all(await asyncio.gather(*failing, return_exceptions=True))
         slow = [asyncio.create_task(database.rows(text("SELECT pg_sleep(60)"))) for _ in range(20)]
-        await asyncio.sleep(0.2)
+        while not await database.rows(SLEEPING, urgent=True):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
         for task in slow:
             task.cancel()
         await asyncio.wait(slow)
@@ -44,13 +48,18 @@ def test_work_that_fails_or_is_cancelled_gives_its_place_back(database_url):
 
 
 def test_it_is_crowded_only_after_someone_has_had_to_queue(database_url):
+    async def is_crowded_once_through(turnstile):
+        await turnstile.enter()
+        turnstile.leave()
+        return turnstile.is_crowded
+
     async def work(database):
         async with AsyncExitStack() as stack:
             await crowd(database, stack)
             assert not database.turnstile.is_crowded
-            queued = asyncio.create_task(database.rows(ONE))
-            await asyncio.sleep(0.1)
-        await queued
-        assert database.turnstile.is_crowded
+            queued = asyncio.create_task(is_crowded_once_through(database.turnstile))
+            await asyncio.sleep(0)
+            await asyncio.sleep(0.1)  # Long enough to count as having queued.
+        assert await queued
 
     with_database(database_url, work)

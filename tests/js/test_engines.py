@@ -14,7 +14,7 @@ from tests.support.body import command
 from tests.support.postgres import cache_dir
 from tests.support.servers import ROOT
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from tests.js.tools import bundle, run
 from tests.support.api import Persona
 from tests.support.servers import ROOT
 
+pytestmark = pytest.mark.slow
+
 CHAT, IN_NODE, _ = re.findall(
     r"(?s)```js\n(.*?)```", (ROOT / "client-js/README.md").read_text("utf-8")
 )

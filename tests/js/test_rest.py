@@ -65,13 +65,14 @@ def test_a_message_whose_answer_is_lost_is_sent_again_and_stored_once(server, ch
 
 
 @pytest.mark.parametrize("poll", [False, True])
-def test_events_resume_through_a_cut_a_proxys_502_and_an_expired_token(server, script, poll):
+def test_events_resume_through_a_cut_a_proxys_502_and_an_expired_token(server, script, clock, poll):
     persona = Persona.create(server)
     persona.chat().send("earlier", wait=30)
     program = """
+        const fs = await import("node:fs");
         const backend = server.persona(given.id).conversation("u1");
         let tokens = 0, faults = 0, drops = 0, cut;
-        const key = async () => (await backend.createToken(++tokens === 1 ? 2 : 600)).token;
+        const key = async () => (await backend.createToken(++tokens * 600)).token;
         const throughProxy = async (request) => {
           if (faults-- > 0) return new Response("Bad Gateway", { status: 502 });
           cut = new AbortController();
@@ -88,16 +89,18 @@ def test_events_resume_through_a_cut_a_proxys_502_and_an_expired_token(server, s
           seen.push(event.data.text);
           if (event.data.text === "four") break;
           if (event.data.text === "three") {
+            const offset = fs.readFileSync(given.clock);
+            offset.writeDoubleLE(offset.readDoubleLE() + 601); // The server's clock passes the token's end.
+            fs.writeFileSync(given.clock, offset, { flag: "r+" });
             faults = 2;
             cut.abort();
-            await new Promise((resolve) => setTimeout(resolve, 3100));
             await backend.send("more", { wait: 30 });
           }
         }
         return [seen, tokens, drops >= 2];
     """
     script["Plan"] = in_order(reply("uno", "dos", "three"), reply("four"))
-    seen = node(PRELUDE + program, url=server.url, id=persona.id, poll=poll)
+    seen = node(PRELUDE + program, url=server.url, id=persona.id, poll=poll, clock=str(clock.path))
     assert seen == [["ready", "uno", "dos", "three", "four"], 2, True]
 
 

@@ -81,15 +81,16 @@ def test_a_question_or_a_danger_gets_words(chat, script, said):
 
 def test_typing_holds_a_reply_but_not_for_ever(persona, script, clock):
     chat = persona.chat(pace=pace(first_reply_seconds=4))
-    turn = chat.send("wait")["turn"]
-    began = clock.now()
 
     def type_on():
         chat.post("/typing")
         clock.advance(seconds=2)
         return chat.texts("persona")
 
-    eventually(type_on)
+    with clock.stopped():
+        turn = chat.send("wait")["turn"]
+        began = clock.now()
+        eventually(type_on)
     assert when(chat.trace(turn)["delays"]["planning_at"]) >= began + timedelta(seconds=30)
 
 

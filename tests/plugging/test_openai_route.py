@@ -58,8 +58,11 @@ def test_a_resend_is_a_regeneration_and_a_retry_is_not(say, chat, script):
 
 
 def test_a_resend_after_a_lost_connection_gets_the_reply_that_was_missed(say, chat, script):
-    with script.holding(), pytest.raises(Exception, match=r"(?i)timed? ?out|^$"):
-        say("hi", timeout=0.5)
+    with script.holding() as asked:
+        with pytest.raises(Exception, match=r"(?i)timed? ?out|^$"):
+            say("hi", timeout=0.5)
+        assert asked.wait(30)
+        assert chat.texts() == ["hi"]  # To answer this, the server must have seen the hang-up.
     eventually(lambda: chat.events("turn.completed"))
     assert say("hi") == "hello!"
     assert len(script.calls("Plan")) == 1

@@ -130,7 +130,7 @@ def test_replay_sends_one_again_or_all_after_one(server, chat, receiver):
 
 def test_an_old_secret_signs_too_until_its_grace_ends(server, chat, receiver, clock):
     hook = subscribe(server, receiver)
-    new = hook.post("/rotate", {"grace_seconds": 5})["secret"]
+    new = hook.post("/rotate", {"grace_seconds": 600})["secret"]
 
     def signs(secret):
         headers, body = receiver.requests[-1]
@@ -143,7 +143,7 @@ def test_an_old_secret_signs_too_until_its_grace_ends(server, chat, receiver, cl
         chat.ask("hi")
         has_heard_all(receiver, chat)
         assert [signs(hook.secret), signs(new)] == expected
-        clock.advance(seconds=6)
+        clock.advance(seconds=601)
 
 
 def test_gone_turns_it_off_and_it_catches_up_when_turned_on(server, chat, receiver):

@@ -1,11 +1,11 @@
 """Long histories."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 
 def seed_history(chat, texts, start=None, **options):
     """Messages from the user and the persona in turn, a minute apart, ending a day ago."""
-    start = start or datetime.now(UTC) - timedelta(days=1, minutes=len(texts))
+    start = start or chat.server.now() - timedelta(days=1, minutes=len(texts))
     rows = [
         {
             "role": ("user", "persona")[number % 2],

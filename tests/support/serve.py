@@ -7,8 +7,12 @@ import mmap
 import os
 import struct
 import sys
+import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+_OFFSET, _STOPPED_AT = 0, 1
 
 
 class MovableClock:
@@ -17,22 +21,39 @@ class MovableClock:
     def __init__(self, path):
         self.path = Path(path)
         if not self.path.exists():
-            self.path.write_bytes(struct.pack("d", 0))
+            self.path.write_bytes(struct.pack("dd", 0, 0))
         with self.path.open("r+b") as file:
-            self._offset = memoryview(mmap.mmap(file.fileno(), 0)).cast("d")
+            self._shared = memoryview(mmap.mmap(file.fileno(), 0)).cast("d")
 
     def now(self):
-        return datetime.now(UTC) + timedelta(seconds=self._offset[0])
+        real = self._shared[_STOPPED_AT] or time.time()
+        return datetime.fromtimestamp(real + self._shared[_OFFSET], UTC)
 
     def set(self, moment):
         moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-        self._offset[0] = (moment - datetime.now(UTC)).total_seconds()
+        self._shared[_OFFSET] += (moment - self.now()).total_seconds()
 
     def advance(self, **duration):
-        self._offset[0] += timedelta(**duration).total_seconds()
+        self._shared[_OFFSET] += timedelta(**duration).total_seconds()
 
-    def reset(self):
-        self._offset[0] = 0
+    @contextmanager
+    def stopped(self):
+        """Only the test moves it inside the block, however slow the machine is."""
+        self._shared[_STOPPED_AT] = time.time()
+        try:
+            yield
+        finally:
+            self._shared[_OFFSET] -= time.time() - self._shared[_STOPPED_AT]
+            self._shared[_STOPPED_AT] = 0
+
+    @contextmanager
+    def put_back(self):
+        """Undoes every move that was made inside the block."""
+        offset = self._shared[_OFFSET]
+        try:
+            yield self
+        finally:
+            self._shared[_OFFSET] = offset
 
 
 if __name__ == "__main__":

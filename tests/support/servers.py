@@ -104,6 +104,9 @@ class Server:
         )
         return self
 
+    def now(self):
+        return (self.clock or SystemClock()).now()
+
     def settle(self):
         """Returns once no job is queued, no turn is being planned and no alarm is due."""
         wait_until_settled(self.settings["database_url"], self.clock or SystemClock())

@@ -57,6 +57,7 @@ def test_a_released_program_completes_both_paths_on_either_client(
         assert (done.stdout, done.stderr) == ("Lead on. True {'following': True}\n" * 2, "")
 
 
+@pytest.mark.slow  # The command loads the real embedding model.
 def test_its_folder_and_soul_open_whole(server, model, script, first_client, tmp_path):
     new = partial(command, server, tmp_path)
     old = partial(new, client=first_client)

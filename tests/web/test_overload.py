@@ -1,14 +1,22 @@
 import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import asyncpg
+import httpx
 
 from tests.support.api import Persona, refused
 from tests.support.postgres import WAITING_FOR_LOCKS, fetch_value
 from tests.support.servers import eventually
 
 HOLD = "BEGIN; SELECT FROM offhours.conversations WHERE id = 'stuck' FOR UPDATE"
+
+
+def is_refusing(server):
+    """Until it refuses, this request waits for the pool. It names no persona, so stores nothing."""
+    with suppress(httpx.TimeoutException):
+        path = "/v1/personas/nobody/conversations/u1/turns"
+        return server.http.post(path, timeout=0.3).status_code == 503
 
 
 def test_an_overloaded_server_refuses_new_messages_but_not_a_crisis(start_server, database_url):
@@ -21,7 +29,7 @@ def test_an_overloaded_server_refuses_new_messages_but_not_a_crisis(start_server
             runner.run(holder.execute(HOLD))
             accepted = [threads.submit(stuck.send, text) for text in ("one", "two")]
             eventually(lambda: fetch_value(database_url, WAITING_FOR_LOCKS) == 2)
-            time.sleep(2.5)  # A sweep joins the queue within half a second.
+            eventually(lambda: is_refusing(persona.server))
 
             assert "stored nothing" in refused(
                 chat.request("POST", "/messages", {"text": "hi"}), 503
