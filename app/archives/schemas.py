@@ -68,6 +68,10 @@ class ArchivedPersona(Archived):
     created_at: StoredInstant
 
 
+class _EventNotes(BaseModel):
+    outcome: str = ""
+
+
 class _OverrideNotes(BaseModel):
     mode: Mode
     pair: str
@@ -128,6 +132,7 @@ class ArchivedFact(Archived):
                 _NOTICES.validate_python(self.metadata.get("notices", []))
             case Kind.SCHEDULE:
                 schedule_service.to_view(self.to_fact())
+                _EventNotes.model_validate(self.metadata)
                 if self.source == "generated":
                     date.fromisoformat(str(self.metadata.get("day")))
             case Kind.ROUTINE:

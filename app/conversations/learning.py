@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import islice
 
 import structlog
 from sqlalchemy import bindparam
@@ -23,7 +22,7 @@ from app.conversations.store.queries import THIS
 from app.conversations.turns import promises
 from app.jobs import queue
 from app.jobs.catalog import Job
-from app.kit.text import join_sentences, shorten
+from app.kit.text import shorten
 from app.memory import facts as fact_store
 from app.memory import relationship
 from app.memory.learning import lessons, open_threads
@@ -41,7 +40,6 @@ _MOST_KNOWN = 500
 _SHORTEST_PAUSE = timedelta(seconds=30)
 _MOST_ATTEMPTS = 3
 _SUMMARY_TOKENS = 300
-_FACTS_IN_A_SUMMARY = 6
 
 _TAKE_IF_DUE = (
     conversations.update()
@@ -90,7 +88,8 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
     found: Answer[Lessons] | None = None
     covered = material.messages
     try:
-        covered, found = await draw_lessons(runtime, material)
+        models = runtime.serving(persona_id, conversation_id).models
+        covered, found = await draw_lessons(models, material)
     except ModelError as error:
         log.warning("learning.model_failed", persona_id=persona_id, cause=str(error))
         failure = error
@@ -133,66 +132,46 @@ def _place(row: Conversation) -> tuple[object, int]:
     return row.created_at, row.learned_seq
 
 
-async def _read_material(conversation: HeldConversation, again: Sequence[Fact] = ()) -> Material:
-    """The next messages to learn from, or what is left of those in `again`."""
-    space, settings, scope = conversation.space, conversation.settings, conversation.id
-    known = await relationship.read(space, scope, _MOST_KNOWN)
-    if again:
-        said = await messages.by_ids(space, scope, [message.id for message in again])
-    else:
-        said = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON)
+async def _read_material(conversation: HeldConversation) -> Material:
+    space, settings = conversation.space, conversation.settings
     return Material(
         persona_name=space.persona.display_name,
         user_name=settings.user_name or "The user",
         zone=settings.zone,
-        messages=said,
-        known=known.facts,
-        relationship=known,
+        messages=await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON),
+        known=await relationship.read(space, conversation.id, _MOST_KNOWN),
     )
 
 
 async def _store(
     conversation: HeldConversation, material: Material, covered: Sequence[Fact], found: Lessons
 ) -> None:
-    space, zone = conversation.space, material.zone
+    space, zone, before = conversation.space, material.zone, material.known
     # Read again: while the model worked, a caller may have changed a fact or a message.
-    now_known = await _read_material(conversation, covered)
+    known = await relationship.read(space, conversation.id, _MOST_KNOWN)
     as_read = {message.id: message.statement for message in covered}
-    remaining = {one.id for one in now_known.messages if one.statement == as_read[one.id]}
+    stored = await messages.by_ids(space, conversation.id, [*as_read])
+    remaining = {one.id for one in stored if one.statement == as_read[one.id]}
     gone = {place for place, message in enumerate(covered) if message.id not in remaining}
     sound = [lesson for lesson in found.facts if gone.isdisjoint(lesson.messages)]
-    open_before = material.relationship.open_threads
-
-    def weigh() -> tuple[lessons.Outcome, open_threads.Changes]:
-        return (
-            lessons.weigh(sound, covered, now_known.known, zone),
-            open_threads.weigh(found, covered, open_before, zone, space.now),
-        )
-
-    outcome, threads = await asyncio.to_thread(weigh)
-    before = material.relationship.summary
-    still_known = {fact.id for fact in now_known.known}
-    is_current = not gone and all(fact.id in still_known for fact in material.known)
+    outcome = await asyncio.to_thread(lessons.weigh, sound, covered, known.facts, zone)
     await fact_store.append(space, outcome.facts, outcome.topics, caller_embeds=True)
     await fact_store.retire(space, outcome.outdated)
 
-    still_open = now_known.relationship.open_threads
-    await promises.close_threads(conversation, [t for t in threads.closed if t in still_open])
+    threads = open_threads.weigh(found, covered, before.open_threads, zone, space.now)
+    closed = [thread for thread in threads.closed if thread in known.open_threads]
+    await promises.close_threads(conversation, closed)
     opened = [t for t in threads.opened if remaining.issuperset(t.metadata["message_ids"])]
     for thread in await fact_store.append(space, opened):
         promises.follow_up_on(conversation, thread)
 
-    if is_current and now_known.relationship.summary == before:
-        await _summarize(conversation, before, found.summary)
+    facts_stand = {fact.id for fact in before.facts} <= {fact.id for fact in known.facts}
+    if facts_stand and not gone and known.summary == before.summary:
+        await _summarize(conversation, before.summary, found.summary)
 
 
 async def _summarize(conversation: HeldConversation, before: Fact | None, text: str | None) -> None:
     space = conversation.space
-    if space.runtime.models.chat_is_small:
-        # It would make things up, so the facts that matter most stand for its summary.
-        known = (await relationship.read(space, conversation.id, _FACTS_IN_A_SUMMARY)).facts
-        of_user = (fact for fact in known if fact.metadata.get("about") != "persona")
-        text = join_sentences(fact.statement for fact in islice(of_user, _FACTS_IN_A_SUMMARY))
     text = shorten((text or "").strip(), _SUMMARY_TOKENS)
     if text and not (before and before.statement == text):
         met_at = await messages.first_sent_at(space, conversation.id) or space.now

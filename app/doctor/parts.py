@@ -25,7 +25,7 @@ from app.life.prompts import Diary
 from app.memory.learning.prompts import Lessons
 from app.personas.prompts import Biography, Facts
 from app.schedules.shapes import Day, Outline
-from app.small.learning import ShortLessons
+from app.small.learning.lessons import ShortLessons
 from app.small.personas import ShortBiography, ShortFacts
 from app.small.schedules import ShortDay, ShortOutline
 from app.wiring.backends import load_embeddings, start_chat, start_database

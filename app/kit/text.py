@@ -1,5 +1,6 @@
 """Making text safe to store, and measuring it."""
 
+import json
 import math
 import re
 import string
@@ -112,3 +113,13 @@ def whole_sentences(text: str) -> str:
 
 def one_line(text: str, tokens: int) -> str:
     return shorten(" ".join(text.split()), tokens)
+
+
+def wording(text: str) -> str:
+    """Equal for texts that differ only in case, spacing and a final full stop."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".。")
+
+
+def quote(text: str) -> str:
+    """As a JSON string on one line, so that in a prompt it cannot pass for anything else."""
+    return json.dumps(" ".join(text.split()), ensure_ascii=False)

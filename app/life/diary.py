@@ -5,14 +5,13 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from app.jobs.catalog import Job
-from app.kit.text import one_line
+from app.kit.text import one_line, wording
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.life.days import unwritten_days
 from app.life.prompts import MOST_THREADS, Brief, Diary, ThreadNews
 from app.memory import facts as fact_store
 from app.memory.lately import read_lately, title_and_news
 from app.memory.models import GENERATED, Fact, Kind
-from app.memory.search.terms import gist
 from app.memory.truth.reading import read_truth
 from app.registry import usage
 from app.registry.claims import JobClaim
@@ -82,10 +81,11 @@ async def _store(space: Space, days: Sequence[date], diary: Diary) -> None:
 
 async def _move_threads(space: Space, day: date, news: Sequence[ThreadNews]) -> None:
     before = (await read_lately(space)).under_way
-    under_way = {gist(title_and_news(thread)[0]): thread for thread in before}
-    room, new = MOST_THREADS - len(under_way), []
-    for one in {gist(one.title): one for one in news if one.title.strip()}.values():
-        old = under_way.pop(gist(one.title), None)
+    under_way = {wording(title_and_news(thread)[0]): thread for thread in before}
+    ending = under_way.keys() & {wording(one.title) for one in news if one.is_over}
+    room, new = MOST_THREADS - len(under_way) + len(ending), []
+    for one in {wording(one.title): one for one in news if one.title.strip()}.values():
+        old = under_way.pop(wording(one.title), None)
         if old is None and (room := room - 1) < 0:
             continue
         statement = f"{one_line(one.title.replace(':', ' '), 40)}: {one_line(one.latest, 120)}"

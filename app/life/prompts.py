@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage
 from app.kit.macros import name_user
 from app.kit.text import one_line, shorten
+from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.kit.words import WEEKDAYS
 from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.runtime import Models
-from app.schedules.timetable import with_description
+from app.schedules.timetable import outcome_of, with_description
 
 MOST_THREADS = 4
 
@@ -33,8 +33,8 @@ class ThreadNews(BaseModel):
 
 
 class Diary(BaseModel):
-    days: list[Entry] = Field(min_length=1, json_schema_extra={"maxItems": 7})
-    threads: Annotated[list[ThreadNews], Field(json_schema_extra={"maxItems": MOST_THREADS})] = []
+    days: list[Entry] = Field(min_length=1)
+    threads: list[ThreadNews] = []
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,17 @@ class Brief:
 
 _TASK = """\
 You keep the private diary of {name}, a fictional person, as JSON.
-- days: one entry for each date given, in order. Its text says what came of that day's main \
-events, in two or three plain sentences, in the first person and the past tense. Be concrete: who \
-said what, what went right or wrong. Most days are ordinary, and none repeats an earlier one. Its \
-mood is one or two words.
+- days: one entry for each date given, in order. Its text tells of that day's main events, in two \
+to four plain sentences, in the first person and the past tense. Its mood is one or two words.
+- {name} has already told friends each "Outcome". Keep to them exactly, and leave out none that \
+matters. For an event with no outcome, add only small things, such as a remark or a feeling, and \
+never a result, a verdict, a diagnosis or a decision: friends may have been told another. Most \
+days are ordinary, and none repeats an earlier one.
 - threads: the few things under way in {name}'s life, such as a project, a worry or a quarrel. For \
-each that moved on these days, copy its title exactly, and say in `latest` where it now stands and \
-what comes next. Leave out those that did not. At least one moves, in new words, and the entries \
-show how. Mark one is_over when it is \
-settled; few last two weeks. Begin a new one, with a title of a few words, when fewer than two are \
-under way.
+each that these days moved on, copy its title exactly, and say in `latest` where it now stands, in \
+new words. Leave out the others. Mark one is_over when it is settled; few last two weeks. Begin a \
+new one, with a title of a few words, when an outcome starts something or fewer than two are under \
+way. No more than {most} are open at once.
 Stay true to what is said of {name}. Write in {language}."""
 
 
@@ -70,7 +71,7 @@ async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
 
 
 def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
-    persona, share = brief.persona, max(100, (tokens - 400) // 5)
+    persona, share = brief.persona, max(100, (tokens - 500) // 6)
     last_day = max(brief.days)
     lists = {
         "Facts": [fact.statement for fact in brief.facts],
@@ -80,11 +81,7 @@ def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
             for thread in brief.lately.under_way
         ],
     }
-    days = (
-        f"{day} ({WEEKDAYS[day.weekday()]}): "
-        + shorten(events_in_words(events), share // len(brief.days))
-        for day, events in brief.days.items()
-    )
+    days = (_day_in_words(brief, day, share // len(brief.days)) for day in brief.days)
     sections = [
         shorten(persona.biography or persona.seed or "", share),
         *(
@@ -95,10 +92,23 @@ def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
         "Write up these days:\n" + "\n".join(days),
     ]
     language = persona.language or "the language of the biography"
+    task = _TASK.format(name=persona.display_name, language=language, most=MOST_THREADS)
     return [
-        {"role": "system", "content": _TASK.format(name=persona.display_name, language=language)},
+        {"role": "system", "content": task},
         {"role": "user", "content": name_user("\n\n".join(sections), "a friend")},
     ]
+
+
+def _day_in_words(brief: Brief, day: date, tokens: int) -> str:
+    """An event that runs past midnight has its outcome on the next day."""
+    events, midnight = brief.days[day], instant_at(day, DAY_MINUTES, brief.persona.zone)
+    outcomes = "".join(
+        f"\n- Outcome of {event.statement}: {outcome}"
+        for event in events
+        if (outcome := outcome_of(event, midnight))
+    )
+    lived = shorten(events_in_words(events), tokens) + shorten(outcomes, 2 * tokens)
+    return f"{day} ({WEEKDAYS[day.weekday()]}): {lived}"
 
 
 def age_of(thread: Fact, day: date) -> int:

@@ -1,4 +1,4 @@
-"""Writing and reading facts. A change is a new fact, except to a message, or in an erasure."""
+"""Writing and reading facts. A change is a new fact, except in `rewrite` and in an erasure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -116,7 +116,7 @@ async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTE
 
 
 async def rewrite(space: Space, old: Fact, new: Fact) -> None:
-    """For a message, which keeps its id and its place, and whose old words must not stay."""
+    """For what must keep its id: an edited message, or an event that is given its outcome."""
     await _allow(space, _ALLOW_REWRITING)
     changes = {"statement": new.statement, "metadata": new.metadata, "key": old.id}
     await space.transaction.execute(_REWRITE, changes)

@@ -116,7 +116,11 @@ async def page(
 
 async def to_views(space: Space, scope: str | None, found: Sequence[Fact]) -> list[FactView]:
     names, later = await topics.names_by_fact(space, found), await successors(space, scope, found)
-    return [
+    views = [
         FactView(**vars(fact), topics=names.get(fact.seq, []), superseded_by=later.get(fact.id))
         for fact in found
     ]
+    for view in views:
+        if view.kind == Kind.SCHEDULE and view.ends_at and view.ends_at > space.now:
+            view.metadata.pop("outcome", None)  # Nobody knows it until the event is over.
+    return views

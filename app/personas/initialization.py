@@ -5,10 +5,9 @@ from typing import Any
 
 from app.events.log import publish
 from app.jobs.catalog import Job
-from app.kit.text import whole_sentences
+from app.kit.text import one_line, wording
 from app.memory import facts
-from app.memory.models import GENERATED, Fact, Kind, Topic
-from app.memory.search.terms import gist
+from app.memory.models import GENERATED, Fact, Kind
 from app.memory.truth.reading import read_truth
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry import usage
@@ -44,7 +43,7 @@ def announce(space: Space) -> None:
 async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) -> Persona:
     answer = await runtime.models.writers.biography(runtime.models, persona)
     written: dict[Part, Any] = {
-        "biography": "\n\n".join(whole_sentences(p) or p for p in answer.value.paragraphs()),
+        "biography": answer.value.to_text(),
         "voice": answer.value.to_voice(),
     }
     async with claim.still_ours(is_last_step=False) as space:
@@ -59,20 +58,14 @@ async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) 
 
 async def _write_facts(runtime: Runtime, claim: JobClaim, persona: Persona) -> None:
     answer = await runtime.models.writers.facts(runtime.models, persona)
-    drafts = {draft.statement.strip(): draft.topics for draft in answer.value.facts}
     async with claim.still_ours() as space:
         truth = await read_truth(space, None)
-        given = {gist(fact.statement) for fact in (*truth.core, *truth.facts)}
-        invented = [
-            _invented(text, space.now) for text in drafts if text and gist(text) not in given
-        ]
-        topics = {
-            fact.id: [
-                Topic(topic.name, topic.category, tuple(topic.aliases), topic.parent)
-                for topic in drafts[fact.statement]
-            ]
-            for fact in invented
-        }
+        given = {"", *(wording(fact.statement) for fact in (*truth.core, *truth.facts))}
+        drafts = {wording(draft.statement): draft for draft in answer.value.facts}
+        invented, topics = [], {}
+        for draft in (draft for key, draft in drafts.items() if key not in given):
+            invented.append(fact := _invented(one_line(draft.statement, 400), space.now))
+            topics[fact.id] = [topic.to_topic() for topic in draft.topics]
         usage.record(space, answer.usage)
         await facts.append(space, invented, topics)
         await _end(space, None)

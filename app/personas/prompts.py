@@ -1,16 +1,15 @@
 """What the model is asked when a seed grows into a persona, and the shapes of its answers."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage
 from app.kit.text import shorten
+from app.memory.learning.prompts import DraftTopic
 from app.registry.models import Persona
 from app.runtime import Models
-
-Category = Literal["person", "pet", "place", "work", "interest", "trait", "other"]
 
 _FEWEST_TOKENS = 150
 _LABELLED = re.compile(r"""^[\w ]{1,40}: ["'“](.+)["'”]$""")
@@ -22,9 +21,9 @@ class DraftVoice(BaseModel):
 
 
 class Biography(BaseModel):
-    history: str = Field(min_length=1, max_length=1500)
-    personality: str = Field(min_length=1, max_length=800)
-    daily_life: str = Field(min_length=1, max_length=800)
+    history: str = Field(min_length=1)
+    personality: str = Field(min_length=1)
+    daily_life: str = Field(min_length=1)
     voice: DraftVoice = DraftVoice()
 
     def to_voice(self) -> dict[str, Any] | None:
@@ -33,24 +32,18 @@ class Biography(BaseModel):
         style = shorten(self.voice.style.strip(), 150)
         return {"style": style, "samples": samples} if style or samples else None
 
-    def paragraphs(self) -> list[str]:
-        return [self.history.strip(), self.personality.strip(), self.daily_life.strip()]
-
-
-class DraftTopic(BaseModel):
-    name: str = Field(min_length=1, max_length=40)
-    category: Category
-    aliases: Annotated[list[Annotated[str, Field(max_length=40)]], Field(max_length=3)] = []
-    parent: str | None = Field(None, max_length=40)
+    def to_text(self) -> str:
+        parts = (self.history, self.personality, self.daily_life)
+        return "\n\n".join(shorten(part.strip(), 1000) for part in parts)
 
 
 class DraftFact(BaseModel):
-    statement: str = Field(min_length=1, max_length=300)
-    topics: Annotated[list[DraftTopic], Field(max_length=4)]
+    statement: str
+    topics: list[DraftTopic] = []
 
 
 class Facts(BaseModel):
-    facts: Annotated[list[DraftFact], Field(min_length=1, max_length=30)]
+    facts: list[DraftFact] = Field(min_length=1)
 
 
 BIOGRAPHY_TASK = (

@@ -1,10 +1,13 @@
 """Putting a generated day into the schedule, around whatever stays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
+from app.kit.text import one_line
 from app.kit.wall_time import instant_at
+from app.memory import facts as fact_store
 from app.memory.models import Fact
 from app.registry.spaces import Space
 from app.schedules import service
@@ -63,4 +66,16 @@ def _to_fact(piece: Placed, day: date) -> Fact:
         kind=block.kind,
         topics=[*block.topics, "sleep"] if block.is_sleep else list(block.topics),
     )
-    return service.to_fact(event, "generated", day=day.isoformat())
+    return _with_outcome(service.to_fact(event, "generated", day=day.isoformat()), block.outcome)
+
+
+async def store_outcome(space: Space, event: Fact, outcome: str | None) -> None:
+    """A hand-written event keeps its id. Once it is over, she may have told it her own way."""
+    if end_of(event) > space.now:
+        await fact_store.rewrite(space, event, _with_outcome(event, outcome))
+        space.outdate_snapshots()
+
+
+def _with_outcome(event: Fact, outcome: str | None) -> Fact:
+    text = one_line(outcome or "", 120)
+    return replace(event, metadata=event.metadata | {"outcome": text}) if text else event

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
+from app.kit.text import one_line
 from app.kit.wall_time import instant_at
 from app.memory.lately import read_lately
 from app.memory.truth.reading import read_truth
@@ -22,6 +23,7 @@ from app.runtime import Runtime
 from app.schedules import days, prompts
 from app.schedules.models import Generation, generations
 from app.schedules.schemas import SCHEDULE_EVENTS, GenerateRequest, GenerationView
+from app.schedules.timetable import end_of
 
 _SCOPES = {
     "day": relativedelta(days=1),
@@ -80,16 +82,20 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
 
     async def outline_week() -> None:
         answer = await runtime.models.writers.outline(runtime.models, brief)
-        lines = [*answer.value.days, *[""] * _WEEK][: len(brief.days)]
+        lines = [one_line(line, 120) for line in [*answer.value.days, *[""] * _WEEK]]
         async with claim.still_ours() as space:
             usage.record(space, answer.usage)
-            await _move_on(space, generation, outline=generation.outline + lines)
+            await _move_on(space, generation, outline=generation.outline + lines[: len(brief.days)])
 
     async def plan_day() -> None:
         answer = await runtime.models.writers.day(runtime.models, brief)
+        blocks = [block.to_block() for block in answer.value.blocks]
+        outcomes = {one.event: one.outcome for one in answer.value.fixed_outcomes}
         day, *later = generation.dates[generation.days_done :]
         async with claim.still_ours() as space:
-            await days.store_day(space, day, brief.zone, answer.value.to_blocks(), later)
+            for number, event in enumerate(brief.undecided):
+                await days.store_outcome(space, event, outcomes.get(number))
+            await days.store_day(space, day, brief.zone, blocks, later)
             usage.record(space, answer.usage)
             await _move_on(space, generation, days_done=generation.days_done + 1)
 
@@ -108,13 +114,15 @@ async def _read_brief(space: Space, generation: Generation) -> prompts.Brief:
         if given := generation.special_dates.get(day.isoformat()):
             special_dates[day] = "; ".join(filter(None, [given, special_dates.get(day)]))
     truth = await read_truth(space, None)
+    authored = (e for e in around if e.source == "api" and "outcome" not in e.metadata)
     return prompts.Brief(
         persona=truth.persona,
         zone=zone,
         facts=[*truth.core, *truth.facts][:60],
-        threads=(await read_lately(space)).under_way,
+        lately=await read_lately(space),
         recent=[event for event in around if event.occurred_at < start],
         fixed=[e for e in around if start <= e.occurred_at < end and e.source != "generated"],
+        undecided=[e for e in authored if max(start, space.now) < end_of(e) <= end],
         special_dates=special_dates,
         days=dates,
         outline_before=generation.outline[: generation.days_done][-3:],

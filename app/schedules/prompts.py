@@ -9,24 +9,31 @@ from app.adapters.ports import Answer, ChatMessage
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS, say_day
+from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.runtime import Models
 from app.schedules.shapes import Day, Outline
-from app.schedules.timetable import end_of
+from app.schedules.timetable import FAR_FUTURE, end_of, outcome_of, with_description
 
-_OUTLINE_TASK = (
-    "You outline the coming days of a fictional person as JSON: one line for each date given, in"
-    " order. Most days are ordinary. Something that lasts, such as a trip, is named on each of its"
-    " days, and goes on from the days before."
-)
-_DAY_TASK = (
-    "You plan one day of a fictional person as JSON: blocks in order from waking, in local 24-hour"
-    ' time, ending with their sleep (kind "sleep"), which may run past midnight. Be specific and'
-    " true to their life, and leave room for what is already fixed. availability_mode says whether"
-    " they can text: online, do_not_disturb (a glance at most) or offline. Most waking hours that"
-    " are not work are online."
-)
+_OUTLINE_TASK = """\
+You outline the coming days of a fictional person as JSON: one line for each date given, in order. \
+Say what they plan to do, and not how it goes. Most days are ordinary. Something that lasts, such \
+as a trip, is named on each of its days, and goes on from the days before."""
+_DAY_TASK = """\
+You plan one day of a fictional person as JSON. Be specific and true to their life, and go on from \
+what has happened lately.
+- blocks: about ten, in order from waking, in local 24-hour time, ending with their sleep (kind \
+"sleep"), which may run past midnight. What is already fixed gets no block: leave its time free.
+  - title, description and topics: only what they know beforehand, never how it turns out.
+  - kind: "special" for what they would mention days before or after, else "routine".
+  - availability_mode: whether they can text: online, do_not_disturb (a glance at most) or \
+offline. Most waking hours that are not work are online.
+  - outcome: how it turned out, in one concrete sentence in the past tense, with names. Give one \
+to each block that a friend would ask about, such as a test, an appointment or a date, and to one \
+or two others, so that something under way moves on. Not all goes well. For the rest it is null. \
+They learn it only when the block ends, so no other block's title or description may give it away.
+- fixed_outcomes: likewise for each event under "Fixed events to decide", by its number."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,11 @@ class Brief:
     persona: Persona
     zone: ZoneInfo
     facts: Sequence[Fact]
-    threads: Sequence[Fact]
+    lately: Lately
     recent: Sequence[Fact]
     fixed: Sequence[Fact]
+    undecided: Sequence[Fact]
+    """Hand-written events that will end on these days, and have no outcome yet."""
     special_dates: Mapping[date, str]
     days: Sequence[date]
     """The week to outline, or the one day to plan."""
@@ -59,14 +68,17 @@ async def write_day(models: Models, brief: Brief) -> Answer[Day]:
     outlined = zip(("In outline", "The day after"), brief.outline_ahead, strict=False)
     request = [f"Plan {describe_day(brief, brief.days[0])}."]
     request += [f"{label}: {line}" for label, line in outlined if line]
-    prompt = _prompt(brief, _DAY_TASK, models.prompt_tokens(Day, 2000), *request)
+    if undecided := [shorten(with_description(event), 150) for event in brief.undecided[:10]]:
+        request += ["Fixed events to decide:", *(f"{n}. {e}" for n, e in enumerate(undecided))]
+    prompt = _prompt(brief, _DAY_TASK, models.prompt_tokens(Day, 2000), "\n".join(request))
     return await models.chat.generate(prompt, Day, max_tokens=2000, background=True)
 
 
 def describe_event(event: Fact, zone: ZoneInfo) -> str:
     start, end = event.occurred_at.astimezone(zone), end_of(event).astimezone(zone)
     until = f"{end:%H:%M}" if (end - start).days < 1 else f"{say_day(end)} {end:%H:%M}"
-    return f"{WEEKDAYS[start.weekday()]} {start:%H:%M}-{until}: {event.statement}"
+    line = f"{WEEKDAYS[start.weekday()]} {start:%H:%M}-{until}: {event.statement}"
+    return f"{line}. Outcome: {outcome}" if (outcome := outcome_of(event, FAR_FUTURE)) else line
 
 
 def describe_day(brief: Brief, day: date) -> str:
@@ -79,7 +91,8 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
     share = max(100, (tokens - 700) // 6)
     lists = {
         "Facts": [fact.statement for fact in brief.facts],
-        "Under way, and to be followed up": [thread.statement for thread in brief.threads],
+        "Diary": [f"{e.metadata['date']}: {e.statement}" for e in brief.lately.entries],
+        "Under way, and to be followed up": [t.statement for t in brief.lately.under_way],
         "Recent days": [describe_event(event, brief.zone) for event in brief.recent],
         "Already fixed": [describe_event(event, brief.zone) for event in brief.fixed],
     }
@@ -93,8 +106,8 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
         ),
         *request,
     ]
-    language = f" Write in {persona.language}." if persona.language else ""
+    language = f"\nWrite in {persona.language or 'the language of the biography'}."
     return [
         {"role": "system", "content": task + language},
-        {"role": "user", "content": name_user("\n".join(filter(None, sections)), "a friend")},
+        {"role": "user", "content": name_user("\n\n".join(filter(None, sections)), "a friend")},
     ]

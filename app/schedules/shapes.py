@@ -1,15 +1,13 @@
 """What the model answers with. It writes local wall times, and code does the zones."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from app.kit.text import one_line, wording
 from app.kit.wall_time import normalize_time, to_minutes
 from app.schedules.schemas import Mode
 from app.schedules.tidying import Block
-
-_TITLED_AS_SLEEP = re.compile(r"(?i)^(go(es|ing)? to |a)?(sleep|bed)(ing|s|time)?\b")
 
 Clock = Annotated[
     str, Field(pattern=r"^([01][0-9]|2[0-4]):[0-5][0-9]$"), BeforeValidator(normalize_time)
@@ -17,33 +15,39 @@ Clock = Annotated[
 
 
 class Outline(BaseModel):
-    days: Annotated[list[Annotated[str, Field(max_length=300)]], Field(min_length=1, max_length=7)]
+    days: list[str] = Field(min_length=1)
 
 
 class DraftBlock(BaseModel):
     start: Clock
     end: Clock
-    title: str = Field(min_length=1, max_length=100)
-    description: str = Field("", max_length=300)
+    title: str
+    description: str = ""
     kind: Literal["routine", "special", "sleep"] = "routine"
     availability_mode: Mode
-    topics: Annotated[list[Annotated[str, Field(max_length=40)]], Field(max_length=3)] = []
+    topics: list[str] = []
+    outcome: str | None = None
+
+    def to_block(self) -> Block:
+        """What is too long is cut here, so that it does not fail the whole day."""
+        return Block(
+            one_line(self.title, 50) or "Busy",
+            to_minutes(self.start),
+            to_minutes(self.end),
+            self.availability_mode,
+            is_sleep=self.kind == "sleep" or wording(self.title) == "sleep",
+            kind="special" if self.kind == "special" else "routine",
+            description=one_line(self.description, 150) or None,
+            topics=tuple(filter(None, (one_line(topic, 50) for topic in self.topics[:10]))),
+            outcome=self.outcome,
+        )
+
+
+class FixedOutcome(BaseModel):
+    event: int
+    outcome: str | None
 
 
 class Day(BaseModel):
-    blocks: Annotated[list[DraftBlock], Field(min_length=1, max_length=20)]
-
-    def to_blocks(self) -> list[Block]:
-        return [
-            Block(
-                block.title.strip() or "Busy",
-                to_minutes(block.start),
-                to_minutes(block.end),
-                block.availability_mode,
-                is_sleep=block.kind == "sleep" or bool(_TITLED_AS_SLEEP.match(block.title)),
-                kind="special" if block.kind == "special" else "routine",
-                description=block.description.strip() or None,
-                topics=tuple(topic for topic in block.topics if topic.strip()),
-            )
-            for block in self.blocks
-        ]
+    blocks: list[DraftBlock] = Field(min_length=1)
+    fixed_outcomes: list[FixedOutcome] = []

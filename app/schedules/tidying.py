@@ -29,6 +29,7 @@ class Block:
     kind: EventKind = "routine"
     description: str | None = None
     topics: tuple[str, ...] = ()
+    outcome: str | None = None
 
     @property
     def length(self) -> int:
@@ -71,11 +72,12 @@ def tidy_day(
         start, end = instant_at(day, block.start, zone), instant_at(day, block.end, zone)
         if block is night:
             start, end = _after_staying_up(start, end, taken)
-        for piece in _free_pieces(start, end, busy):
-            busy.append(piece)
-            placed.append(
-                Placed(replace(block, mode="offline") if block.is_sleep else block, *piece)
-            )
+        mode = "offline" if block.is_sleep else block.mode
+        busy += (pieces := _free_pieces(start, end, busy))
+        for piece in pieces:
+            # A block that is split has no outcome until its last piece is over.
+            outcome = block.outcome if piece == pieces[-1] else None
+            placed.append(Placed(replace(block, mode=mode, outcome=outcome), *piece))
     return sorted(placed, key=lambda event: event.start)
 
 

@@ -10,6 +10,6 @@ def by_example(task: str, examples: Mapping[str, object], request: str) -> list[
     """`examples` has requests and their answers, which are shown as earlier turns."""
     prompt: list[ChatMessage] = [{"role": "system", "content": task}]
     for asked, answer in examples.items():
-        prompt.append({"role": "user", "content": asked})
-        prompt.append({"role": "assistant", "content": json.dumps(answer, ensure_ascii=False)})
+        text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+        prompt += [{"role": "user", "content": asked}, {"role": "assistant", "content": text}]
     return [*prompt, {"role": "user", "content": request}]

@@ -1,13 +1,15 @@
 """A short biography and a few facts, each asked for with an example."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, Shape
+from app.kit.text import whole_sentences
 from app.personas.prompts import (
     BIOGRAPHY_TASK,
     FACTS_TASK,
     Biography,
-    Category,
     Facts,
     persona_prompt,
 )
@@ -40,7 +42,7 @@ class ShortBiography(BaseModel):
 
 class ShortTopic(BaseModel):
     name: str = Field(min_length=1, max_length=40)
-    category: Category
+    category: Literal["person", "pet", "place", "work", "interest", "trait", "other"]
 
 
 class ShortFact(BaseModel):
@@ -54,7 +56,9 @@ class ShortFacts(BaseModel):
 
 async def write_biography(models: Models, persona: Persona) -> Answer[Biography]:
     answer = await _ask(models, persona, BIOGRAPHY_TASK, _BIOGRAPHY, ShortBiography, 300)
-    return Answer(Biography(**answer.value.model_dump()), answer.usage)
+    # The limits on their length can cut a sentence short.
+    parts = {name: whole_sentences(text) or text for name, text in answer.value}
+    return Answer(Biography.model_validate(parts), answer.usage)
 
 
 async def write_facts(models: Models, persona: Persona) -> Answer[Facts]:

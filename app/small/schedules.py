@@ -72,7 +72,7 @@ def _prompt(
 ) -> list[ChatMessage]:
     asked = (f"{about}\nWhat is {name} doing {example_when}?" for name, about in _PEOPLE.items())
     about = shorten(name_user(brief.persona.authored, "a friend"), 200)
-    about += "".join(f" {shorten(thread.statement, 60)}" for thread in brief.threads[:1])
+    about += "".join(f" {shorten(thread.statement, 60)}" for thread in brief.lately.under_way[:1])
     return by_example(
         f"{task} as JSON. Use only what is said about that person.",
         dict(zip(asked, answers, strict=True)),

@@ -2,19 +2,22 @@
 
 import re
 import threading
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from app.spoken.phrases import Phrase, phrases_in
+from app.spoken.phrases import Phrase, is_one_clause, is_plainly_past, phrases_in
 
 _DAY = timedelta(days=1)
 _SATURDAY = 5
-_ROUGH_COUNTS = {"a couple of": "2", "a couple": "2", "a few": "3"}
-_ROUGH = re.compile("|".join(_ROUGH_COUNTS))
+# Words that dateparser does not know.
+_RESPELLED = {"a couple of": "2", "a couple": "2", "a few": "3", "pasado mañana": "en 2 días"}
+_UNKNOWN = re.compile("|".join(_RESPELLED))
 _BARE_WEEKDAY = re.compile(r"\w+(?<!yester)(?<!to)day")
+_WRITTEN = re.compile(r"\s*(19\d\d|2[0-8]\d\d)(?:-(\d\d?)(?:-(\d\d?))?)?(?![\d/])")
 # dateparser keeps its state in shared objects.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -34,11 +37,31 @@ def days_named(text: str, today: date, *, is_past: bool) -> list[Span]:
     return list(dict.fromkeys(filter(None, spans)))
 
 
+def span_written(text: str | None) -> Span | None:
+    """A model's date: a day, a month or a year in ISO 8601, with or without a time after it."""
+    if found := _WRITTEN.match(text or ""):
+        year, month, day = (int(part or 0) for part in found.groups())
+        with suppress(ValueError):
+            first = date(year, month or 1, day or 1)
+            return Span(first, first + relativedelta(month=month or 12, day=day or 31))
+    return None
+
+
+def span_told(statement: str, source: str, today: date) -> Span | None:
+    """When a fact happened, if its own words leave no doubt, or else the one clause it is from."""
+    is_past = is_plainly_past(statement)
+    words = source if is_past and not phrases_in(statement) and is_one_clause(source) else statement
+    match days_named(words, today, is_past=True):
+        case [span] if span.first <= today if is_past else str(span.first.year) in words:
+            return span
+    return None
+
+
 def parse(phrase: Phrase, base: datetime, *, is_past: bool) -> tuple[datetime, str] | None:
     """A moment, and how exact it is. dateparser keeps each `base` for good, so give it few."""
     from dateparser.date import DateDataParser
 
-    words = _ROUGH.sub(lambda found: _ROUGH_COUNTS[found[0]], phrase.words)
+    words = _UNKNOWN.sub(lambda found: _RESPELLED[found[0]], phrase.words)
     settings = {"RELATIVE_BASE": base, "PREFER_DATES_FROM": "past" if is_past else "future"}
     with _ONE_AT_A_TIME:
         found = DateDataParser([phrase.language], settings=settings).get_date_data(words)
@@ -47,6 +70,13 @@ def parse(phrase: Phrase, base: datetime, *, is_past: bool) -> tuple[datetime, s
 
 @lru_cache(2000)
 def _span_of(phrase: Phrase, today: date, is_past: bool) -> Span | None:
+    if " from " in phrase.words:
+        length, _, start = phrase.words.partition(" from ")
+        since = _span_of(phrase._replace(words=start), today, is_past=False)
+        later = since and parse(
+            Phrase(f"in {length}", "en"), datetime.combine(since.first, time()), is_past=False
+        )
+        return Span(later[0].date(), later[0].date()) if later else None
     if phrase.words.endswith("weekend"):
         return _weekend(phrase.words.split()[0], today, is_past)
     base = datetime.combine(today, time(23, 59) if is_past else time())

@@ -25,12 +25,14 @@ _SPACED = {
         rf"(?:{_DAY} (?:of )?{_ANY_MONTH}|{_ANY_MONTH} (?:the )?{_DAY})(?:,? ?{_YEAR})?"
         rf"|{_ANY_MONTH},? (?:of )?{_YEAR}|{_YEAR}-\d\d-\d\d"
         rf"|(?:(?<=\bin )|(?<=\blast )|(?<=\bduring ))(?:{_MONTH}|{_YEAR})"
+        rf"|{COUNT} (?:day|week)s? from (?:{_WEEKDAY}|today|tomorrow)"
         rf"|{COUNT} {_UNIT} ago|in {COUNT} {_UNIT}|(?:(?:last|this|next) )?{_WEEKDAY}"
         r"|(?:last|this|next) (?:week(?:end)?|month|year)|(?<=\bthe )weekend|last night"
         r"|day before yesterday|day after tomorrow|yesterday|tomorrow|tonight"
         r"|this (?:morning|afternoon|evening)|today"
     ),
-    "es": r"anteayer|ayer|(?<!la )mañana|lunes|martes|mi[eé]rcoles|jueves|viernes|s[aá]bado|domingo"
+    "es": r"anteayer|ayer|(?:pasado |(?<!la ))mañana"
+    r"|lunes|martes|mi[eé]rcoles|jueves|viernes|s[aá]bado|domingo"
     r"|la semana pasada|el mes pasado|hace \d+ (?:d[ií]a|semana|mes)\w*|\d\d? de (?:ene|feb|marz"
     r"|abr|may|jun|jul|ago|sep|oct|nov|dic)\w+(?: de \d{4})?",
     "pt": r"anteontem|ontem|amanhã|(?:segunda|terça|quarta|quinta|sexta)-feira|semana passada"
@@ -76,6 +78,9 @@ _PAST = re.compile(
 _FUTURE = re.compile(
     r"(?i)\b(?:will|i am|am i|are|is|going|gonna|free|plans?|want|shall|can|see)\b|['’]ll"
 )
+_PAST_VERB = re.compile(r"(?i)\b(?:\w{2,}(?<!e)ed|lost|left|met|broke|won|saw|took|bought|began)\b")
+_NOT_PAST = re.compile(r"(?i)\b(?:has|have|would|to be|for|until|next|due)\b")
+_NEXT_CLAUSE = re.compile(r"(?i)[.!?,;:\n]\s*\w|\b(?:and|but|so)\b")
 
 
 class Phrase(NamedTuple):
@@ -100,3 +105,13 @@ def looks_back(text: str) -> bool:
 
 def looks_ahead(text: str) -> bool:
     return bool(_FUTURE.search(text[:_MOST_READ])) and not looks_back(text)
+
+
+def is_plainly_past(text: str) -> bool:
+    """It has a past tense, and nothing that could be about the present or a plan."""
+    is_past = looks_back(text) or _PAST_VERB.search(text)
+    return bool(is_past) and not _FUTURE.search(text) and not _NOT_PAST.search(text)
+
+
+def is_one_clause(text: str) -> bool:
+    return not _NEXT_CLAUSE.search(text[:_MOST_READ])

@@ -4,7 +4,8 @@ from app.life.prompts import write_diary
 from app.memory.learning.prompts import write_lessons
 from app.personas.prompts import write_biography, write_facts
 from app.schedules.prompts import write_day, write_outline
-from app.small import diary, learning, personas, schedules
+from app.small import diary, personas, schedules
+from app.small.learning import lessons
 from app.writers import Writers
 
 WRITERS = {
@@ -18,7 +19,7 @@ WRITERS = {
         facts=write_facts,
     ),
     "small": Writers(
-        lessons=learning.write_lessons,
+        lessons=lessons.write_lessons,
         diary=diary.write_diary,
         most_diary_days=2,
         outline=schedules.write_outline,

@@ -1,13 +1,12 @@
 import pytest
 
-from tests.support.api import Persona, refused
+from tests.support.api import refused
 from tests.support.life import follow_ups
 from tests.support.memory import add_fact, lesson, lessons, memories, past
 from tests.support.script import reply
-from tests.support.servers import eventually
 
 EXAM = {"about": "the chemistry final", "message": 0, "date": "2027-03-04"}
-MISDATED = {"about": "the viva", "message": 0, "date": "2027-03-01"}
+FRIDAY = EXAM | {"date": "2027-03-05"}
 ASKING = "ask how this went"
 
 
@@ -60,17 +59,11 @@ def test_a_corrected_fact_leaves_the_summary_too(persona, chat, tell):
     assert chat.get("/relationship")["summary"] is None
 
 
-@pytest.mark.parametrize(
-    ("said", "learned", "matter"),
-    [
-        ("big day coming", {"upcoming": [EXAM]}, "the chemistry final"),
-        ("I have an exam on Thursday", {}, "the exam"),
-        ("viva on Thursday. busy today", {"upcoming": [MISDATED]}, "the viva"),
-    ],
-)
-def test_she_asks_on_thursday_evening_and_once(chat, script, clock, tell, said, learned, matter):
+@pytest.mark.parametrize("said", ["big day coming", "chemistry final a week from friday"])
+def test_she_asks_on_the_evening_of_the_models_date_and_once(chat, script, clock, tell, said):
+    matter = EXAM["about"]
     for _ in range(2):
-        tell(said, **learned)
+        tell(said, upcoming=[EXAM])
     assert open_threads(chat) == [(matter, "2027-03-04")]
     (turn,) = follow_ups(chat)
     assert turn["expected_at"] == "2027-03-05T03:00:00Z"
@@ -102,20 +95,25 @@ def test_without_follow_ups_she_asks_in_her_next_reply(chat, script, clock, tell
     ("said", "learned", "left"),
     [
         ("all done early", {"settled": [0]}, []),
-        ("the exam was cancelled", {}, []),
-        ("my exam got moved to Friday", {}, ["2027-03-06T03:00:00Z"]),
-        ("my sister has an exam on Friday", {}, ["2027-03-05T03:00:00Z"]),
+        ("the final was cancelled, said nobody", {}, ["2027-03-04"]),
+        ("it moved", {"upcoming": [FRIDAY]}, ["2027-03-05"]),
+        ("it moved", {"upcoming": [FRIDAY | {"about": "a test"}], "settled": [0]}, ["2027-03-05"]),
+        (
+            "and another",
+            {"upcoming": [FRIDAY | {"about": "the chemistry final party"}]},
+            ["2027-03-04", "2027-03-05"],
+        ),
     ],
 )
 def test_the_question_follows_the_users_news(chat, tell, said, learned, left):
-    tell("I have an exam on Thursday")
+    tell("I have an exam on Thursday", upcoming=[EXAM])
     tell(said, **learned)
-    assert [turn["expected_at"] for turn in follow_ups(chat)] == left
-    assert len(open_threads(chat)) == len(left)
+    assert [day for _, day in open_threads(chat)] == left
+    assert len(follow_ups(chat)) == len(left)
 
 
 def test_retiring_an_open_thread_calls_off_the_question(persona, chat, tell):
-    tell("I have an exam on Thursday")
+    tell("I have an exam on Thursday", upcoming=[EXAM])
     (thread,) = chat.get("/relationship")["open_threads"]
     persona.delete(f"/facts/{thread['id']}", conversation_id="u1")
     assert open_threads(chat) == follow_ups(chat) == []
@@ -142,12 +140,3 @@ def test_importance_is_learned_and_checked(persona, tell):
     assert [fact["importance"] for fact in memories(persona)] == [0, 0.7, 0.5]
     body = {"statement": "x", "importance": 2}
     assert "importance" in refused(persona.request("POST", "/facts", body), 422)
-
-
-def test_a_small_models_summary_is_its_facts(start_server, script):
-    chat = Persona.create(start_server(small_model=True, learn_after_seconds=0)).chat(
-        user_name="Sam"
-    )
-    script[None], script["ShortLessons"] = "nice", {"facts": ["Sam moved to Oslo."]}
-    chat.ask("I moved to Oslo")
-    eventually(lambda: chat.get("/relationship")["summary"] == "Sam moved to Oslo.")

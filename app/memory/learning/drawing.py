@@ -1,36 +1,59 @@
-"""Drawing lasting facts from messages. The model proposes; the checks here decide."""
+"""Choosing how much of a conversation one call learns from."""
 
 import asyncio
-import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from textwrap import wrap
 
-from app.adapters.ports import Answer, Usage
+import structlog
+
+from app.adapters.ports import Answer, ContentRefusedError, Usage
 from app.kit.text import estimate_tokens
-from app.memory.learning import prompts
-from app.memory.learning.prompts import Lessons, Material
+from app.memory.learning.prompts import MAX_TOKENS, Lessons, Material, fitting, message_line
 from app.memory.models import Fact
-from app.runtime import Runtime
+from app.runtime import Models
+
+log = structlog.get_logger()
+
+_FEWEST_TOKENS = 200
 
 
 async def draw_lessons(
-    runtime: Runtime, material: Material
+    models: Models, material: Material
 ) -> tuple[Sequence[Fact], Answer[Lessons]]:
     """As many of the messages as fit one call, and what the model found in them."""
-    budget = prompts.material_tokens(runtime.models)
-    draw = partial(runtime.models.writers.lessons, runtime.models)
-    lines = prompts.lines(material)
-    if messages := material.messages[: len(prompts.fitting(lines, budget * 2 // 3))]:
-        return messages, await draw(replace(material, messages=messages))
+    tokens = max(models.prompt_tokens(Lessons, MAX_TOKENS) * 2 // 5, _FEWEST_TOKENS)
+    lines = [message_line(message, material.zone) for message in material.messages]
+    count = len(fitting(lines, tokens))
+    while count > 1:
+        batch = replace(material, messages=material.messages[:count])
+        # A batch that the provider refuses is halved, until the cause stands alone.
+        with suppress(ContentRefusedError):
+            return batch.messages, await models.writers.lessons(models, batch)
+        count //= 2
 
-    # One message is too long for a call, so it is read a part at a time.
+    # A message that is too long for one call is read a part at a time.
     first, found, used = material.messages[0], Lessons(facts=[]), Usage()
-    letters = len(first.statement) * (budget * 2 // 3) // estimate_tokens(lines[0])
-    for part in await asyncio.to_thread(textwrap.wrap, first.statement, letters):
-        answer = await draw(replace(material, messages=[replace(first, statement=part)]))
+    letters = max(1, len(first.statement) * tokens // estimate_tokens(lines[0]))
+    for part in await asyncio.to_thread(wrap, first.statement, letters, replace_whitespace=False):
+        answer = await _draw_one(models, material, replace(first, statement=part))
         found.facts += answer.value.facts
         found.upcoming += answer.value.upcoming
         found.settled += answer.value.settled
         found.summary, used = answer.value.summary or found.summary, used + answer.usage
     return [first], Answer(found, used)
+
+
+async def _draw_one(models: Models, material: Material, message: Fact) -> Answer[Lessons]:
+    """If it is refused, the cause may be a known fact or the summary, so it is tried without."""
+    alone = replace(material, messages=[message])
+    with suppress(ContentRefusedError):
+        return await models.writers.lessons(models, alone)
+    with suppress(ContentRefusedError):
+        bare = replace(alone, known=replace(material.known, facts=[], summary=None))
+        answer = await models.writers.lessons(models, bare)
+        answer.value.summary = None
+        return answer
+    log.warning("learning.message_refused", message_id=message.id)
+    return Answer(Lessons(facts=[]), Usage())

@@ -4,18 +4,16 @@ It reads dates, so it runs in a thread.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from app.kit.text import one_line, wording
 from app.kit.wall_time import instant_at
 from app.memory import importance
 from app.memory.learning.prompts import Lesson
 from app.memory.models import Fact, Kind, Topic
-from app.memory.search.terms import gist
-from app.spoken.days import days_named
-from app.spoken.phrases import looks_back
+from app.spoken.days import span_told, span_written
 
 _CONFIDENCE = 0.8
 _NOON = 12 * 60
@@ -26,42 +24,43 @@ class Outcome:
     facts: list[Fact] = field(default_factory=list)
     topics: dict[str, list[Topic]] = field(default_factory=dict)
     outdated: list[Fact] = field(default_factory=list)
-    """New facts that are history already, since something said later contradicts them."""
+    """Facts to retire, since something said later contradicts them."""
 
 
 def weigh(
     lessons: Sequence[Lesson], messages: Sequence[Fact], known: Sequence[Fact], zone: ZoneInfo
 ) -> Outcome:
-    current = {gist(fact.statement): fact for fact in known}
+    current = {wording(fact.statement): fact for fact in known}
     outcome = Outcome()
     for lesson in lessons:
         sources = [messages[i] for i in sorted(set(lesson.messages)) if 0 <= i < len(messages)]
         # What one side says about the other is a guess, not a fact.
         own_words = [message for message in sources if message.source == lesson.about]
-        key = gist(lesson.statement)
-        if not own_words or not key or key in current:
+        if not own_words or not (key := wording(lesson.statement)):
             continue
         fact = _to_fact(lesson, sources, own_words[-1], zone)
-        old = current.get(gist(lesson.replaces or ""))
-        if old and old.source == "learned" and old.metadata.get("about") == lesson.about:
-            if str(old.metadata.get("said_at")) > fact.metadata["said_at"]:
-                outcome.outdated.append(fact)
-            else:
-                fact = replace(fact, supersedes=old.id)
-                del current[gist(old.statement)]
-        current[key] = fact
+        old = current.get(wording(str(lesson.replaces or "")))
+        old = old if old and old.source == "learned" else None
+        is_stale = old and str(old.metadata.get("said_at")) > fact.metadata["said_at"]
+        if old and not is_stale:
+            del current[wording(old.statement)]
+            fact = replace(fact, supersedes=old.id)
+        if key in current:
+            outcome.outdated += [old] if old and not is_stale else []
+            continue
+        if is_stale:
+            outcome.outdated.append(fact)
+        else:
+            current[key] = fact
         outcome.facts.append(fact)
-        outcome.topics[fact.id] = [
-            Topic(topic.name, topic.category, tuple(topic.aliases), topic.parent)
-            for topic in lesson.topics
-        ]
+        outcome.topics[fact.id] = [topic.to_topic() for topic in lesson.topics]
     return outcome
 
 
 def _to_fact(lesson: Lesson, sources: Sequence[Fact], said: Fact, zone: ZoneInfo) -> Fact:
     return Fact(
         kind=Kind.MEMORY,
-        statement=lesson.statement.strip(),
+        statement=one_line(lesson.statement, 400),
         source="learned",
         confidence=_CONFIDENCE,
         importance=_importance(lesson),
@@ -81,10 +80,9 @@ def _importance(lesson: Lesson) -> float:
 
 
 def _time_spoken_of(lesson: Lesson, said: Fact, zone: ZoneInfo) -> datetime:
-    said_on = said.occurred_at.astimezone(zone).date()
-    named = days_named(said.statement, said_on, is_past=looks_back(said.statement))
-    day = next((span.first for span in named if not span.first <= said_on <= span.last), said_on)
-    with suppress(ValueError):
-        if 1900 < (given := date.fromisoformat(lesson.date or "")).year < 2999:
-            day = given
-    return said.occurred_at if day == said_on else instant_at(day, _NOON, zone)
+    """Only where the model gave no date is one read from the words."""
+    today = said.occurred_at.astimezone(zone).date()
+    span = span_written(lesson.date) or span_told(lesson.statement, said.statement, today)
+    if span is None or span.first <= today <= span.last:
+        return said.occurred_at
+    return instant_at(span.first, _NOON, zone)

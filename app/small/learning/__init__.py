@@ -1,0 +1,1 @@
+"""Learning with a small model, by narrow questions and by reading the plainest words."""

@@ -1,0 +1,91 @@
+"""A small model loses track of who said what, so it is shown one speaker at a time."""
+
+import asyncio
+from collections.abc import Sequence
+from heapq import nlargest
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from app.adapters.ports import Answer, Usage
+from app.kit.text import join_sentences, one_line, sentences
+from app.memory import importance
+from app.memory.learning.prompts import Lesson, Lessons, Material
+from app.memory.models import Fact
+from app.memory.search.query import FILLER
+from app.memory.search.terms import terms_of
+from app.runtime import Models
+from app.small.examples import by_example
+from app.small.learning.replacing import mark_replaced
+from app.small.learning.upcoming import read_upcoming
+
+_GROUNDED_SHARE = 0.75
+_FACTS_IN_A_SUMMARY = 6
+_FIRST_PERSON = {"i", "my", "we", "我", "私"}
+_TASK = "You list the facts that a person tells about their own life, as JSON. Add nothing."
+_EXAMPLES: tuple[tuple[str, list[str]], ...] = (
+    (
+        "hi there\nI moved to Oslo for a job\nmy dog hates the snow",
+        ["moved to Oslo for a job", "has a dog"],
+    ),
+    ("how are you?\nhaha ok\nsee you", []),
+    ("what do you do?\nI am learning the violin", ["is learning the violin"]),
+)
+
+
+class ShortLessons(BaseModel):
+    facts: Annotated[list[Annotated[str, Field(max_length=120)]], Field(max_length=3)]
+
+
+async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
+    of_user = await _facts_of(models, material, "user", material.user_name)
+    of_persona = await _facts_of(models, material, "persona", material.persona_name)
+    found = await asyncio.to_thread(read_upcoming, material)
+    found.facts = of_user.value + of_persona.value
+    found.summary = _summary(material.known.facts, of_user.value)
+    return Answer(found, of_user.usage + of_persona.usage)
+
+
+async def _facts_of(
+    models: Models, material: Material, role: Literal["user", "persona"], name: str
+) -> Answer[list[Lesson]]:
+    """A small model invents freely, so a fact stands only if its words are in a message."""
+    told = {
+        i: _about_self(m.statement) for i, m in enumerate(material.messages) if m.source == role
+    }
+    if not (said := {i: text for i, text in told.items() if text}):
+        return Answer([], Usage())
+    name = one_line(name, 20)
+    examples = {
+        f"{name} says:\n{text}": {"facts": [f"{name} {fact}." for fact in found]}
+        for text, found in _EXAMPLES
+    }
+    prompt = by_example(_TASK, examples, "\n".join([f"{name} says:", *said.values()]))
+    answer = await models.chat.generate(prompt, ShortLessons, max_tokens=250, background=True)
+    lessons = []
+    for statement in answer.value.facts:
+        claimed = set(terms_of(statement)) - FILLER - set(terms_of(name))
+        found = {i: len(claimed.intersection(terms_of(text))) for i, text in said.items()}
+        source = max(found, key=found.__getitem__)
+        if claimed and found[source] >= _GROUNDED_SHARE * len(claimed):
+            lessons.append(Lesson(about=role, statement=statement, messages=[source]))
+    lessons.sort(key=lambda lesson: lesson.messages)
+    return Answer(lessons, answer.usage + await mark_replaced(models, material, name, lessons))
+
+
+def _summary(known: Sequence[Fact], new: Sequence[Lesson]) -> str:
+    """It would make things up, so the facts that matter most stand for its summary."""
+    weights = {lesson.statement: importance.judge(lesson.statement) for lesson in new[::-1]}
+    weights |= {f.statement: f.importance for f in known if f.metadata.get("about") != "persona"}
+    replaced = {lesson.replaces for lesson in new}
+    current = [statement for statement in weights if statement not in replaced]
+    return join_sentences(nlargest(_FACTS_IN_A_SUMMARY, current, key=weights.__getitem__))
+
+
+def _about_self(text: str) -> str:
+    """The sentences in the first person that are not questions."""
+    return " ".join(
+        sentence
+        for sentence in sentences(text)
+        if not sentence.endswith(("?", "？")) and not _FIRST_PERSON.isdisjoint(terms_of(sentence))
+    )
