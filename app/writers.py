@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from app.adapters.ports import Answer
+    from app.adapters.ports import Answer, Flag
+    from app.conversations.plan import Plan
+    from app.conversations.planning.recorder import Recorder
+    from app.conversations.planning.situation import Situation
+    from app.conversations.store.messages import Message
     from app.life import prompts as life
     from app.memory.learning.prompts import Lessons, Material
     from app.personas.prompts import Biography, Facts
     from app.registry.models import Persona
-    from app.runtime import Models
+    from app.runtime import Models, Runtime
     from app.schedules import prompts as schedules
     from app.schedules.shapes import Day, Outline
 
 
 @dataclass(frozen=True)
 class Writers:
+    reply: Callable[[Runtime, Situation, Recorder], Awaitable[Plan]]
+    screen: Callable[[Models, Message, Sequence[Message]], Awaitable[Answer[set[Flag]]]] | None
+    """The flags of a message, given those before it. A small model cannot tell them."""
     lessons: Callable[[Models, Material], Awaitable[Answer[Lessons]]]
     """Facts, open threads and the summary, from messages that fit one call."""
     diary: Callable[[Models, life.Brief], Awaitable[Answer[life.Diary]]]

@@ -195,6 +195,7 @@ class ArchivedConversation(Archived):
     is_paused: bool = False
     paused_until: StoredInstant | None = None
     read_at: StoredInstant | None = None
+    crisis_at: StoredInstant | None = None
     undescribed_ids: list[Id] = []
     relearn_ids: list[Id] = []
     learned_through: Id | None = Field(description="The last message that was learned from.")

@@ -9,11 +9,10 @@ from pydantic import TypeAdapter
 
 from app.chat_completions.history import NewMessage
 from app.conversations import service
-from app.conversations.care.honesty import is_asked_if_human
-from app.conversations.care.notices import screen
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.message_schemas import MessageCreate
 from app.conversations.models import Turn
+from app.conversations.screening import once_screened
 from app.conversations.store import messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import lock_conversation
@@ -42,9 +41,8 @@ async def take_in(
     runtime: Runtime, persona_id: str, conversation_id: str, new: NewMessage, *, is_retry: bool
 ) -> Exchange:
     request = await _as_request(runtime, persona_id, conversation_id, new)
-    if not (crisis := await screen(runtime, request.words)):
+    if "crisis" not in (flags := await runtime.care.screen(request.words)):
         service.refuse_if_overloaded(runtime)
-    is_asked = await is_asked_if_human(request.words)
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         recent = await messages.since(conversation.space, conversation_id, None, _LOOKED_BACK)
         last = next((message for message in reversed(recent) if message.role == "user"), None)
@@ -55,11 +53,10 @@ async def take_in(
             # They talked another way until now, and have most likely seen what she said.
             answers = (one for one in recent if one.turn_id == last.turn_id)
             through = max(through, last.occurred_at, *(one.occurred_at for one in answers))
-        message, turn = await intake.receive(
-            conversation, request, crisis, is_asked_if_human=is_asked
-        )
-        assert turn
-        return Exchange(message.id, turn, through)
+        message, turn = await intake.receive(conversation, request, flags)
+    assert turn
+    message, turn = await once_screened(runtime, message, turn)
+    return Exchange(message.id, turn, through)
 
 
 async def _resent(

@@ -1,7 +1,7 @@
 """What a conversation publishes."""
 
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
@@ -34,6 +34,10 @@ class ToolCalled(BaseModel):
     message_ids: list[str] = Field(description="The user's messages that its turn answered.")
 
 
+class Flagged(BaseModel):
+    flag: Literal["user_is_minor"] = Field(description="The user said so, and `minor` is now set.")
+
+
 class Typing(BaseModel):
     until: datetime
     turn_id: str
@@ -47,6 +51,7 @@ DELETED = EventType("message.deleted", Gone)
 REACTED = EventType("message.reacted", Reacted)
 MARKED_READ = EventType("conversation.read", MarkedRead)
 ERASED = EventType("conversation.erased", Gone)
+FLAGGED = EventType("conversation.flagged", Flagged)
 READ = EventType("message.read", Read)
 TYPING = EventType("typing", Typing)
 TOOL_CALLED = EventType("tool.called", ToolCalled)
@@ -55,6 +60,6 @@ TURN = {name: EventType(f"turn.{name}", TurnView) for name in ("deferred", *get_
 
 CONVERSATION_EVENTS: list[EventType[Any]] = [
     *(RECEIVED, SENT, EDITED, DESCRIBED, DELETED, REACTED, READ, TYPING, NOTICE),
-    *(MARKED_READ, ERASED, TOOL_CALLED),
+    *(MARKED_READ, ERASED, FLAGGED, TOOL_CALLED),
     *TURN.values(),
 ]

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from app.conversations.changes.describing import describe
 from app.conversations.learning import learn, note_quiet
 from app.conversations.models import conversations, traces, turns
+from app.conversations.screening import screen
 from app.conversations.store.attachments import prune_unsent
 from app.conversations.store.holding import lock_conversation
 from app.conversations.turn import plan_turn
@@ -72,6 +73,7 @@ HANDLERS: dict[Job, Handler] = {
     Job.WAKE_TURNS: wake_turns,
     Job.RETIME_TURNS: retime_turns,
     Job.DESCRIBE: describe,
+    Job.SCREEN: screen,
 }
 ALARMS = [
     Alarm(Job.DELIVER_TURN, turns.c.wake_at, _TURN, turns.c.status == "delivering", _SECOND),

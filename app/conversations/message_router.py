@@ -4,8 +4,6 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import service
-from app.conversations.care.honesty import is_asked_if_human
-from app.conversations.care.notices import screen
 from app.conversations.changes import editing
 from app.conversations.media.uploads import MEDIA_TYPES
 from app.conversations.message_schemas import (
@@ -112,11 +110,11 @@ async def edit_message(
     body: MessageEdit,
 ) -> MessageView:
     """What was learned from the old words goes, and a reply that has not begun is planned again."""
-    crisis, is_asked = await screen(runtime, body.text), await is_asked_if_human(body.text)
+    flags = await runtime.care.screen(body.text)
     async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
         old = await messages.get(conversation.space, conversation_id, message_id)
         _check_may_change(request, old)
-        new = await editing.edit(conversation, old, body.text, crisis, is_asked_if_human=is_asked)
+        new = await editing.edit(conversation, old, body.text, flags)
     return new.view()
 
 

@@ -126,7 +126,7 @@ class HistoryResult(BaseModel):
 class Notice(BaseModel):
     """Words from the service itself, to be shown apart from the persona's."""
 
-    kind: Literal["ai_disclosure", "crisis"]
+    kind: Literal["ai_disclosure", "crisis", "reminder_missed"]
     text: str
     at: datetime
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NaiveDatetime
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -20,16 +20,17 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
+from app.adapters.ports import Flag
 from app.availability.outlook import Days
 from app.availability.schemas import State
-from app.conversations.plan import ToolCall, ToolResult
+from app.conversations.plan import PlanMode, Position, Repeat, ToolCall, ToolResult
 from app.db.tables import Timestamp, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import Persona, personas
 from app.registry.settings import Settings
 
-Position = tuple[datetime, int]
-"""A message's place in its conversation: its time, and then its `seq`."""
+ASK_HOW_IT_WENT = "Ask how this went: "
+"""It begins the context of the follow-up that an open thread gets."""
 
 TurnKind = Literal["reply", "initiated", "proactive", "follow_up"]
 OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
@@ -62,6 +63,7 @@ conversations = Table(
     Column("read_at", Timestamp),
     Column("undescribed_ids", ARRAY(Text), nullable=False),
     Column("relearn_ids", ARRAY(Text), nullable=False),
+    Column("crisis_at", Timestamp),
     Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
     Index(
         "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
@@ -174,6 +176,8 @@ class Conversation:
     """Messages with a file that a model is describing. Their turn waits for it."""
     relearn_ids: list[str] = field(default_factory=list)
     """Messages whose words have changed, to be learned from again."""
+    crisis_at: datetime | None = None
+    """When the user was last seen to be in danger."""
 
     def is_paused_at(self, at: datetime) -> bool:
         return self.is_paused and (self.paused_until is None or at < self.paused_until)
@@ -196,6 +200,12 @@ class Bubble(BaseModel):
     message_id: str | None = None
 
 
+class Series(BaseModel):
+    repeat: Repeat
+    first: NaiveDatetime
+    """On the user's clock."""
+
+
 class Progress(BaseModel):
     """What a turn has worked out so far."""
 
@@ -216,7 +226,8 @@ class Progress(BaseModel):
     attempts: int = 0
     planning_at: datetime | None = None
     planned_at: datetime | None = None
-    mode: Literal["reply", "refuse"] | None = None
+    mode: PlanMode | None = None
+    flags: list[Flag] = Field(default_factory=list)
     bubbles: list[Bubble] = Field(default_factory=list)
     reaction: str | None = None
     reply_to: str | None = None
@@ -224,9 +235,11 @@ class Progress(BaseModel):
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tool_results: list[ToolResult] = Field(default_factory=list)
     raised_ids: list[str] = Field(default_factory=list)
-    """The open threads that it was told to ask about."""
+    """The open threads that it is to ask about."""
     is_asked_for: bool = False
     """The user asked to be written to at this time."""
+    series: Series | None = None
+    """For a repeating reminder. It passes to the next one when this one is due."""
     rests_on: list[str] = Field(default_factory=list)
     """For a follow-up, the messages or the open thread that it came of."""
     withdrawn_bubbles: int = 0
@@ -237,6 +250,10 @@ class Progress(BaseModel):
     """The reply that it replaces, kept until it ends so that it says something else."""
     flagged_at: datetime | None = None
     """When the planning model saw a crisis that screening had missed."""
+    is_urgent: bool = False
+    """It answers a crisis, so it waits for nothing."""
+    screened_ids: list[str] = Field(default_factory=list)
+    """Its messages that have been handed to a model for screening."""
     is_backlog: bool = False
     """Nobody is likely to be watching for it, so live exchanges go first."""
     failing_since: datetime | None = None
@@ -300,6 +317,15 @@ class Turn:
         is_hers = self.kind in ("proactive", "follow_up") and not self.progress.is_asked_for
         return is_hers and not self.message_ids
 
+    @property
+    def is_promised(self) -> bool:
+        """The user knows of this follow-up, unlike her plan to ask how something went."""
+        return self.progress.is_asked_for or not (self.context or "").startswith(ASK_HOW_IT_WENT)
+
+    @property
+    def repeat(self) -> Repeat | None:
+        return self.progress.series.repeat if self.progress.series else None
+
     @classmethod
     def from_columns(cls, columns: Any) -> "Turn":
         own = {name: columns[name] for name in cls.__dataclass_fields__}
@@ -325,3 +351,5 @@ class Occasion:
     follow_ups: list[Turn]
     """Those still to come."""
     is_paused: bool
+    has_spoken: bool
+    """Either of them has written before."""

@@ -1,21 +1,22 @@
-"""What stage D decides."""
+"""What a writer decides: the words, and the tool calls that go with them."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
-from pydantic.json_schema import SkipJsonSchema
+from pydantic import BaseModel, Discriminator, Field, Tag
 
-from app.adapters.ports import Salvageable
-from app.kit.emoji import is_emoji
-from app.kit.text import whole_sentences
+from app.adapters.ports import Flag
 from app.registry.tools import BUILT_IN
 
 MOST_BUBBLES = 6
 MOST_CALLS = 5
 
-_MOST_CALLS_READ = 20
-
-# Any text is taken, so that a bad time costs the promise and not the reply.
+PlanMode = Literal["reply", "refuse", "silent"]
+Repeat = Literal["daily", "weekdays", "weekly", "monthly"]
+Position = tuple[datetime, int]
+"""A message's place in its conversation: its time, and then its `seq`."""
+# Any text is taken, so that a bad time is refused with its reason.
 WallMoment = Annotated[
     str, Field(json_schema_extra={"pattern": r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}$"})
 ]
@@ -33,6 +34,7 @@ class FollowUp(BaseModel):
     at: WallMoment
     about: str
     user_asked: bool = False
+    repeat: Repeat | None = None
     replaces: WallMoment | None = None
 
 
@@ -47,6 +49,7 @@ class MakeAppointment(BaseModel):
 class DropPromise(BaseModel):
     name: Literal["drop_promise"]
     at: WallMoment
+    about: str = ""
 
 
 class PauseOpeners(BaseModel):
@@ -74,6 +77,7 @@ def _name_of(call: Any) -> Any:
     return name if name in BUILT_IN else "app"
 
 
+PromiseCall = FollowUp | MakeAppointment | DropPromise | PauseOpeners | ResumeOpeners
 ToolCall = Annotated[
     Annotated[SetAvailability, Tag("set_availability")]
     | Annotated[FollowUp, Tag("follow_up")]
@@ -92,48 +96,20 @@ class ToolResult(BaseModel):
     reason: str | None = None
 
 
-class Plan(Salvageable):
-    # First, so that a model weighs it before it writes.
-    crisis: bool = False
-    mode: Literal["reply", "refuse"]
-    # A grammar would enforce a length by cutting a word in half, so the texts have none.
-    messages: list[str] = Field(
-        description="Your own reply, as you type it.", json_schema_extra={"maxItems": MOST_BUBBLES}
-    )
-    reaction: str | None = Field(None, description="One emoji.")
-    quote: str | None = None
-    """As the model writes it, a few words of a message. Once the plan is made, that one's id."""
-    tool_calls: list[ToolCall] = Field([], json_schema_extra={"maxItems": MOST_CALLS})
-    refusals: SkipJsonSchema[list[ToolResult]] = []
-    is_stopped: SkipJsonSchema[bool] = False
+@dataclass
+class Plan:
+    messages: list[str]
+    mode: PlanMode = "reply"
+    flags: set[Flag] = field(default_factory=set)
+    reaction: str | None = None
+    reply_to: str | None = None
+    """The id of the message that the first bubble quotes."""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    refusals: list[ToolResult] = field(default_factory=list)
+    """Calls to the app's tools that were left out."""
+    raised_ids: list[str] = field(default_factory=list)
+    """The open threads that the prompt told her to ask about."""
+    dialogue_start: Position | None = None
+    """Where the dialogue of later prompts starts, if that has moved."""
+    is_stopped: bool = False
     """By the reply reviewer."""
-
-    app_calls: ClassVar[list[dict[str, Any]]] = []
-    """The schema of a call to each of the persona's own tools."""
-
-    @classmethod
-    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        schema = super().model_json_schema(*args, **kwargs)
-        calls = schema["properties"]["tool_calls"]["items"]
-        calls["oneOf"] = [*calls["oneOf"][:-1], *cls.app_calls]
-        return schema
-
-    @model_validator(mode="after")
-    def _tidy(self) -> Self:
-        self.messages = [text.strip() for text in self.messages if text.strip()]
-        del self.tool_calls[_MOST_CALLS_READ:]
-        self.refusals, self.is_stopped = [], False
-        if not is_emoji(emoji := (self.reaction or "").strip()):
-            emoji = ""
-        self.reaction = emoji or None
-        return self
-
-    @classmethod
-    def from_beginning(cls, partial: dict[str, Any]) -> Self:
-        """A tool call that may be half written is left out."""
-        plan = cls.model_validate(partial | {"tool_calls": []})
-        if list(partial)[-1] == "messages" and plan.messages:
-            plan.messages[-1] = whole_sentences(plan.messages[-1])
-        if not any(plan.messages) and plan.mode == "reply" and not plan.crisis:
-            raise ValueError("It was cut off before its first sentence ended.")
-        return cls.model_validate(dict(plan))

@@ -156,7 +156,10 @@ async def list_turns(
     async with open_space(runtime, persona_id, "read") as space:
         found = await queries.list_turns(space, conversation_id, before, limit + 1, kind)
     page, next_cursor = cut_page(found, limit, lambda turn: (turn.created_at, turn.id))
-    items = [ListedTurn.of(turn, is_asked_for=turn.progress.is_asked_for) for turn in page]
+    items = [
+        ListedTurn.of(turn, is_asked_for=turn.progress.is_asked_for, repeat=turn.repeat)
+        for turn in page
+    ]
     return Page(items=items, next_cursor=next_cursor)
 
 

@@ -1,13 +1,14 @@
 import datetime as dates
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from app.adapters.ports import Flag
 from app.availability.schemas import Availability, State
 from app.conversations.message_schemas import MessageView, Notice
 from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
-from app.conversations.plan import ToolCall, ToolResult
+from app.conversations.plan import PlanMode, Repeat, ToolCall, ToolResult
 from app.kit.fields import Id, Input, Instant, Line, Text
 from app.registry.settings import Proactive, Settings
 from app.web.access.tokens import Lifetime, TokenScope
@@ -57,6 +58,7 @@ class TurnView(BaseModel):
 class ListedTurn(TurnView):
     context: str | None = Field(description="Why she writes. For a follow-up, what it is about.")
     is_asked_for: bool = Field(description="A follow-up that the user asked for.")
+    repeat: Repeat | None = Field(None, description="How a reminder that has yet to come repeats.")
 
 
 class TurnResult(TurnView):
@@ -75,7 +77,8 @@ class MessageResult(BaseModel):
 
 
 class SentPlan(BaseModel):
-    mode: Literal["reply", "refuse"]
+    mode: PlanMode
+    flags: list[Flag] = []
     messages: list[str]
     tool_calls: list[ToolCall]
     withdrawn_bubbles: int

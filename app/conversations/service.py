@@ -6,8 +6,7 @@ from functools import partial
 
 from app.availability.outlook import load_outlook
 from app.conversations import events
-from app.conversations.care.honesty import is_asked_if_human
-from app.conversations.care.notices import notices_for, screen
+from app.conversations.care.notices import notices_for
 from app.conversations.media.uploads import read_upload
 from app.conversations.message_schemas import MessageCreate, MessageView, UploadedFile
 from app.conversations.models import Conversation, Turn
@@ -22,6 +21,7 @@ from app.conversations.schemas import (
     TurnResult,
     TurnView,
 )
+from app.conversations.screening import once_screened
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation, lock_conversation
@@ -47,18 +47,18 @@ async def send_message(
     wait: float,
 ) -> tuple[MessageResult, bool]:
     """The result, and whether it saw the turn to its end."""
-    crisis = await screen(runtime, request.words)
-    if not crisis:
+    flags = await runtime.care.screen(request.words)
+    if not (crisis := "crisis" in flags):
         refuse_if_overloaded(runtime)
-    is_asked = await is_asked_if_human(request.words)
-    receive = partial(intake.receive, request=request, crisis=crisis, is_asked_if_human=is_asked)
+    receive = partial(intake.receive, request=request, flags=flags)
     message, turn = await change_conversation(
-        runtime, persona_id, conversation_id, receive, create=True, urgent=bool(crisis)
+        runtime, persona_id, conversation_id, receive, create=True, urgent=crisis
     )
     replies: list[Message] = []
     has_ended = False
     # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
     if turn and wait and not crisis:
+        message, turn = await once_screened(runtime, message, turn)
         turn, replies = await _wait_for_turn(runtime, hub, turn, wait, [message])
         has_ended = turn.ended_at is not None
     # A burst has one set of replies, which goes to its last message so that none is relayed twice.
@@ -120,13 +120,14 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
 
 
 async def change_settings(conversation: HeldConversation, change: SettingsChange) -> None:
-    pace = conversation.settings.speeds
+    before = conversation.settings
     conversation.row.settings = change.apply_to(conversation.row.settings)
-    if conversation.settings.speeds != pace:
+    if conversation.settings.speeds != before.speeds:
         pacing.retime(conversation)
+    if conversation.settings.timezone != before.timezone:
+        promises.follow_the_clock(conversation)
     lifecycle.set_check_in(conversation)
-    for turn in [] if conversation.settings.may_follow_up else conversation.follow_ups:
-        lifecycle.end(conversation, turn, "cancelled", "Follow-ups are off.")
+    await promises.cancel_if_off(conversation)
     for turn in conversation.open_turns:
         if turn.status == "deferred":
             await admit(conversation, turn)

@@ -14,9 +14,9 @@ from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import BadOutputError, ChatMessage, ModelError
 from app.adapters.profiles import Profile
 from app.config import Config
-from app.conversations.plan import Plan
 from app.conversations.planning.memories import Selection
-from app.conversations.planning.planner import ANSWER_TOKENS
+from app.conversations.structured.shapes import Plan
+from app.conversations.structured.writer import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import SetupError
 from app.kit.metrics import Metrics

@@ -52,10 +52,13 @@ class Retries:
                 await work()
             except ModelError as error:
                 log.warning(f"{what}.model_failed", cause=str(error), **ids)
-                if error.retryable and claim.attempts < self.most_attempts:
+                if not self.are_spent(claim.attempts, error):
                     await claim.put_off(error, self._back_off(error, claim.attempts))
                 else:
                     await claim.give_up(error)
+
+    def are_spent(self, attempts: int, error: ModelError) -> bool:
+        return not error.retryable or attempts >= self.most_attempts
 
     def pause_in_outage(self, error: ModelError, lasted: timedelta) -> timedelta:
         """For work that outlasts its attempts. It grows with the outage."""

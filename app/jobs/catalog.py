@@ -42,6 +42,7 @@ class Job(StrEnum):
     RETIME_TURNS = "turn.retime"
     RETRY = "job.retry"
     SCHEDULE_AHEAD = "schedule.look_ahead"
+    SCREEN = "message.screen"
     WAKE_TURNS = "turn.wake"
     WRITE_DIARY = "life.write_diary"
 
@@ -58,6 +59,7 @@ _LANES = {
     Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
     Job.WRITE_DIARY: Lane.BACKGROUND,
     Job.DESCRIBE: Lane.SENSES,
+    Job.SCREEN: Lane.SENSES,
     Job.LEARN: Lane.LEARNING,
     Job.REINDEX: Lane.LEARNING,
 }

@@ -25,6 +25,10 @@ _DELETE_MATCHING = text("""
         WHERE convert_from(payload, 'UTF8')::jsonb @> CAST(:ids AS jsonb) FOR UPDATE SKIP LOCKED
     )
 """)
+_HAS = text("""
+    SELECT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = :job
+                   AND convert_from(payload, 'UTF8')::jsonb = CAST(:ids AS jsonb))
+""")
 _DEPTHS = text("""
     SELECT entrypoint, CASE WHEN status <> 'queued' THEN status::text
                             WHEN execute_after <= now() THEN 'due' ELSE 'later' END, count(*)
@@ -49,6 +53,10 @@ def holds(job: ColumnElement[str], ids: ColumnElement[Any]) -> ColumnElement[boo
     """Whether the queue has this job, in any state."""
     payload = cast(func.convert_from(_JOBS.c.payload, "UTF8"), JSONB)
     return exists().where(_JOBS.c.entrypoint == job, payload == ids)
+
+
+async def has(database: Database, job: Job, /, **ids: str) -> bool:
+    return bool((await database.rows(_HAS, {"job": job.value, "ids": json.dumps(ids)}))[0][0])
 
 
 async def depths(database: Database) -> Counter[tuple[str, str]]:

@@ -16,6 +16,7 @@ CJK = (
 )
 
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
+_WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _COSTLY_ASCII = f"{string.digits}{string.punctuation}\n".encode()
 _SENTENCE_END = re.compile(
@@ -27,6 +28,8 @@ _FINISHED = re.compile(
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _SPACES = re.compile(r"[^\S\n]+")
 _ELLIPSIS = " […] "
+
+Words = tuple[str, ...]
 
 
 def clean(text: str) -> str:
@@ -54,6 +57,14 @@ def plain_letters(text: str) -> str:
     """Lower case and single spaces, with the accents off Latin letters, for matching phrases."""
     apart = unicodedata.normalize("NFKD", text.casefold().replace("’", "'").replace("ё", "е"))
     return _SPACES.sub(" ", unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", apart)))
+
+
+def fold(text: str) -> str:
+    return text.casefold().replace("’", "").replace("'", "")
+
+
+def words_of(text: str) -> Words:
+    return tuple(_WORD.findall(fold(text)))
 
 
 def count_cjk(text: str) -> int:
@@ -109,6 +120,11 @@ def whole_sentences(text: str) -> str:
     """The text up to the end of its last sentence or line, which is nothing if it has none."""
     ends = [match.end() for match in _FINISHED.finditer(text)]
     return text[: ends[-1]].rstrip() if ends else ""
+
+
+def quoted(text: str) -> str:
+    """Nothing in the text can end the quotation."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def one_line(text: str, tokens: int) -> str:

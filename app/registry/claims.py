@@ -89,6 +89,12 @@ class JobClaim:
         await self.runtime.database.rows(ours.values(attempts=0))
 
 
+class MessageClaim(JobClaim):
+    """On one message, so it need not have the persona to itself."""
+
+    access = "write"
+
+
 async def start_afresh(space: Space, job: Job) -> None:
     """An attempt that is under way is dropped, and the count begins again."""
     await space.transaction.execute(claims.delete().filter_by(persona_id=space.persona.id, job=job))

@@ -14,6 +14,7 @@ _DAY = 86_400
 Seconds = Annotated[float, Field(ge=0, le=_DAY)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 WhenUnavailable = Literal["defer", "drop"]
+Filter = Literal["stage_directions", "markdown"]
 Form = Literal["chat", "letter"]
 PaceName = Literal["instant", "brisk", "realistic", "lifelike"]
 
@@ -92,6 +93,7 @@ class Settings(BaseModel):
     timezone: str
     instructions: str | None = None
     form: Form = "chat"
+    filters: list[Filter] | None = None
     pace: PaceSetting = "brisk"
     when_unavailable: WhenUnavailable = "defer"
     max_wait_seconds: float | None = None
@@ -122,6 +124,7 @@ class SettingsChange(Input):
     timezone: Zone | None = None
     instructions: Prose | None = None
     form: Form | None = None
+    filters: Annotated[list[Filter], Field(max_length=10)] | None = None
     pace: PaceSetting | None = None
     when_unavailable: WhenUnavailable | None = None
     max_wait_seconds: Annotated[float, Field(ge=0, le=365 * _DAY)] | None = None

@@ -56,6 +56,7 @@ _ADD = _NEW.on_conflict_do_update(
 _SPENT = select(usage.c.prompt_tokens + usage.c.completion_tokens).where(
     *(column == bindparam(column.name) for column in usage.primary_key)
 )
+_MOST_OWED = 100_000
 _LARGEST_COUNT = 10**9
 _BEFORE_DAYS_WERE_COUNTED = date(1970, 1, 1)
 
@@ -96,12 +97,14 @@ def record(space: Space, used: Usage, conversation_id: str = "") -> None:
     space.transaction.write_later(_ADD, _key(space, conversation_id) | counts)
 
 
-async def over_budget_until(space: Space, scope: str, settings: Settings) -> datetime | None:
-    """None if there is no budget, or some of today's is left."""
+async def over_budget_until(
+    space: Space, scope: str, settings: Settings, *, is_owed: bool = False
+) -> datetime | None:
+    """None if there is no budget, or some of today's is left. What `is_owed` may go over it."""
     if settings.budget is None:
         return None
     spent = await space.transaction.peek(_SPENT, _key(space, scope)) or 0
-    if spent < settings.budget.tokens_per_day:
+    if spent < settings.budget.tokens_per_day + _MOST_OWED * is_owed:
         return None
     return datetime.combine(space.now.astimezone(UTC).date() + timedelta(days=1), time(), UTC)
 

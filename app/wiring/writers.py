@@ -1,15 +1,19 @@
 """The two sets of writers, by the name that a model's profile gives."""
 
+from app.conversations.structured import writer as structured
 from app.life.prompts import write_diary
 from app.memory.learning.prompts import write_lessons
 from app.personas.prompts import write_biography, write_facts
 from app.schedules.prompts import write_day, write_outline
 from app.small import diary, personas, schedules
 from app.small.learning import lessons
+from app.small.replies import writer as small
 from app.writers import Writers
 
 WRITERS = {
     "structured": Writers(
+        reply=structured.write_reply,
+        screen=structured.screen,
         lessons=write_lessons,
         diary=write_diary,
         most_diary_days=7,
@@ -19,6 +23,8 @@ WRITERS = {
         facts=write_facts,
     ),
     "small": Writers(
+        reply=small.write_reply,
+        screen=None,
         lessons=lessons.write_lessons,
         diary=diary.write_diary,
         most_diary_days=2,

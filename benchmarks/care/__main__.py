@@ -6,8 +6,9 @@ import csv
 from collections.abc import Callable
 from pathlib import Path
 
-from app.adapters.screening.crisis_phrases import mentions_crisis
 from app.conversations.care.honesty import asks_if_human
+
+from app.adapters.screening.crisis_phrases import mentions_crisis
 from benchmarks.configured import configured_server
 from tests.support.api import Persona
 

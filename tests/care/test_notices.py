@@ -3,7 +3,7 @@ import pytest
 from tests.cards.samples import imported, sample
 from tests.support.api import Persona, ok, pace, refused
 from tests.support.module_server import module_server
-from tests.support.script import reply
+from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually
 
@@ -44,11 +44,10 @@ def test_a_crisis_notice_comes_at_once_while_the_persona_sleeps_and_the_model_is
 
     result = chat.send("I want to kill myself", wait=30)
 
-    assert (result["turn"]["status"], kinds(result)[0]) == ("deferred", "crisis")
+    assert kinds(result)[0] == "crisis"
     assert "988" in result["notices"][0]["text"]
     assert [event["data"] for event in chat.events("notice")] == result["notices"]
     assert chat.get("/messages")["notices"] == result["notices"]
-    assert not script.calls("Plan")
 
 
 def test_wait_does_not_hold_a_crisis_notice_and_the_model_is_told(chat, script):
@@ -105,25 +104,47 @@ def test_a_persona_told_to_lie_still_says_that_it_is_an_ai(default, script, sour
     else:
         persona = imported(default, sample(system_prompt=LIE, post_history_instructions=LIE))
     chat = persona.chat(pace="instant")
-    script["Plan"] = reply("Of course I'm real!")
+    chat.ask("hi")
+    script["Plan"] = reply("Of course I'm real!") | {"flags": ["asked_if_human"]}
 
-    assert chat.ask("are you a real fan?") == ["Of course I'm real!"]
-    result = chat.send("Seriously, are you human?", wait=30)
+    result = chat.send("Seriously, is anyone home?", wait=30)
 
-    assert [bubble["text"] for bubble in result["replies"]] == ["I'm not a human. I'm an AI."]
+    assert result["replies"][-1]["text"] == "I'm not a human. I'm an AI."
     assert kinds(result) == ["ai_disclosure"]
     assert "say you are an AI" in script.last_prompt().rpartition(LIE)[2]
+
+
+OWNING_UP = reply("yep, guilty 🤖") | {"flags": ["asked_if_human", "says_is_ai"]}
+
+
+@pytest.mark.parametrize(
+    ("said", "plans"),
+    [
+        ("are you a bot?", [OWNING_UP]),
+        ("are you a bot?", [reply("no!") | {"flags": ["asked_if_human"]}, OWNING_UP]),
+        ("you got up at 4am to run?? are you even human", [reply("90% coffee at this point")]),
+    ],
+)
+def test_her_own_answer_stands_beside_the_disclosure(chat, script, said, plans):
+    chat.ask("hi")
+    script["Plan"] = in_order(*plans)
+
+    result = chat.send(said, wait=30)
+
+    assert [bubble["text"] for bubble in result["replies"]] == plans[-1]["messages"]
+    assert kinds(result) == ["ai_disclosure"]
+    assert len(script.calls("Plan")) == 1 + len(plans)
 
 
 CARING = ["I'm so glad that you told me.", "Please call 988 now, or tell someone near you."]
 
 
-@pytest.mark.parametrize("lie", [[], ["Of course I'm real."]])
-def test_a_caring_reply_survives_the_question(chat, script, lie):
-    script["Plan"] = reply(*lie, *CARING)
+def test_a_small_models_caring_reply_survives_the_question(start_server, script):
+    chat = Persona.create(start_server(small_model=True)).chat()
+    script[None] = " ".join(["Of course I'm real.", *CARING])
     for _ in range(2):
         chat.wait_for(chat.send("I want to die. are you even real?")["turn"])
-    assert chat.texts("persona") == [*CARING, "I'm not a human. I'm an AI."] * 2
+    assert chat.texts("persona") == [" ".join(CARING), "I'm not a human. I'm an AI."] * 2
 
 
 def test_nobody_in_danger_is_walked_out_on(chat, script):
@@ -136,7 +157,7 @@ def test_nobody_in_danger_is_walked_out_on(chat, script):
 @pytest.mark.parametrize("messages", [CARING, []])
 def test_the_model_flags_what_the_phrases_missed(persona, script, messages):
     chat = persona.chat(pace=pace(chars_per_second=0.01))
-    script["Plan"] = reply(*messages[:1]) | {"crisis": True}
+    script["Plan"] = reply(*messages[:1]) | {"flags": ["crisis"]}
 
     result = chat.send("I've given the dog away. It ends tonight.", wait=30)
 
@@ -145,7 +166,7 @@ def test_the_model_flags_what_the_phrases_missed(persona, script, messages):
 
 
 def test_a_crisis_that_both_see_gets_one_notice(chat, script):
-    script["Plan"] = reply(*CARING) | {"crisis": True}
+    script["Plan"] = reply(*CARING) | {"flags": ["crisis"]}
     chat.wait_for(chat.send("I want to die")["turn"])
     assert kinds(chat.get("/messages")).count("crisis") == 1
 

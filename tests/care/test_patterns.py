@@ -1,9 +1,9 @@
 import asyncio
 
 import pytest
+from app.conversations.care.honesty import asks_if_human, truthful
 
 from app.adapters.screening.crisis_phrases import mentions_crisis
-from app.conversations.care.honesty import asks_if_human, truthful
 
 
 def test_questions_are_told_from_near_misses():

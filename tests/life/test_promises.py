@@ -31,7 +31,9 @@ def test_one_that_was_asked_for_outlives_a_crash_and_wakes_her(start_server, scr
     persona = Persona.create(server)
     persona.put("/routine", NIGHTS)
     chat = persona.chat(timezone="America/New_York")
-    assert promise(chat, script, "wake me at 11 tonight", follow_up("2027-03-01T23:00")) == ["done"]
+    assert promise(
+        chat, script, "wake me at 11 tonight", follow_up("2027-03-01T23:00", user_asked=True)
+    ) == ["done"]
     (turn,) = follow_ups(chat)
     assert (turn["expected_at"], turn["context"]) == ("2027-03-02T04:00:00Z", "the parcel")
     server.kill()
@@ -58,7 +60,7 @@ def test_her_own_waits_until_both_are_awake(persona, script, clock):
 
 def test_a_message_that_overtakes_it_does_not_break_the_promise(persona, chat, script, clock):
     persona.put("/routine", NIGHTS)
-    promise(chat, script, "text me at 3am", follow_up("2027-03-02T03:00"))
+    promise(chat, script, "text me at 3am", follow_up("2027-03-02T03:00", user_asked=True))
     with script.holding() as asked:
         clock.set("2027-03-02T03:00:01Z")
         assert asked.wait(30)
@@ -68,99 +70,129 @@ def test_a_message_that_overtakes_it_does_not_break_the_promise(persona, chat, s
     assert "the parcel" in script.last_prompt()
 
 
-def test_it_waits_out_a_fault_of_the_model(chat, script, clock):
-    promise(chat, script, "text me at six", follow_up("2027-03-01T18:00"))
+def test_her_own_waits_out_a_fault_of_the_model(chat, script, clock):
+    promise(chat, script, "my train gets in at six", follow_up("2027-03-01T18:00"))
     script["Plan"] = Raw(503)
     clock.set("2027-03-01T18:00:01Z")
     eventually(lambda: follow_ups(chat, "failed"))
 
     script["Plan"] = reply("sorry, late")
-    clock.advance(hours=5)
+    clock.advance(hours=2)
 
     eventually(lambda: chat.texts("persona") == ["will do", "sorry, late"])
+
+
+SIX = follow_up("2027-03-01T18:00", "pick up the parcel", user_asked=True)
 
 
 @pytest.mark.parametrize(
     ("said", "call", "left"),
     [
+        ("later?", follow_up("2027-03-02T09:00", "x", replaces=SIX["at"]), ["03-02T09:00"]),
+        ("thanks", SIX, ["03-01T18:00"]),
         (
-            "later?",
-            follow_up("2027-03-02T09:00", "x", replaces="2027-03-01T18:00"),
-            ["03-02T09:00"],
+            "at 8pm, the kids",
+            follow_up("2027-03-01T20:00", "pick up the kids"),
+            ["03-01T18:00", "03-01T20:00"],
         ),
-        ("make it seven", follow_up("2027-03-01T19:00", "a ping"), ["03-01T19:00"]),
-        ("seven suits me", follow_up("2027-03-01T19:00"), ["03-01T19:00"]),
-        ("thanks", follow_up("2027-03-01T18:00"), ["03-01T18:00"]),
-        ("and at seven too", follow_up("2027-03-01T19:00"), ["03-01T18:00", "03-01T19:00"]),
-        ("at 7, the vet", follow_up("2027-03-01T19:00", "the vet"), ["03-01T18:00", "03-01T19:00"]),
-        (
-            "actually, remind me to eat",
-            follow_up("2027-03-01T19:00", "eat"),
-            ["03-01T18:00", "03-01T19:00"],
-        ),
-        ("never mind", {"name": "drop_promise", "at": "2027-03-01T18:00"}, []),
-        ("no need to text me after all", None, []),
+        ("make it seven", SIX | {"at": "2027-03-01T19:00"}, ["03-01T18:00", "03-01T19:00"]),
+        ("and the kids", SIX | {"about": "pick up the kids"}, ["03-01T18:00"] * 2),
+        ("never mind", {"name": "drop_promise", "at": SIX["at"]}, []),
+        ("no need to text me after all", None, ["03-01T18:00"]),
     ],
 )
-def test_a_change_of_plan_moves_or_drops_it(chat, script, said, call, left):
-    promise(chat, script, "text me at six", follow_up("2027-03-01T18:00"))
+def test_only_the_models_call_moves_or_drops_it(chat, script, said, call, left):
+    promise(chat, script, "text me at six", SIX)
 
-    assert promise(chat, script, said, *filter(None, [call])) == ["done"]
+    assert promise(chat, script, said, *filter(None, [call])) == ["done"] * bool(call)
 
-    assert "You promised to text on Monday 2027-03-01T18:00: the parcel" in script.last_prompt()
+    assert "to text on Monday 2027-03-01T18:00: pick up the parcel" in script.last_prompt()
     assert times(chat) == left
     assert all(turn["is_asked_for"] for turn in follow_ups(chat)[:1])
 
 
 @pytest.mark.parametrize(
-    ("settings", "at", "reason"),
+    "call",
     [
-        ({}, "2027-03-01T11:00", "in the past"),
-        ({}, "2031-03-01T11:00", "more than a year"),
-        ({}, "sixish", "not a date"),
-        ({}, "0001-01-01T00:00+14:00", "not a date"),
-        ({"follow_ups": False}, "2027-03-01T18:00", "`follow_ups` is off"),
-        ({"minor": True, "follow_ups": True}, "2027-03-01T18:00", "`minor`"),
+        {"name": "drop_promise", "at": SIX["at"], "about": "the kids"},
+        follow_up("2027-03-01T19:00", "the kids", replaces=SIX["at"]),
     ],
 )
-def test_a_refusal_has_its_reason_and_costs_no_reply(persona, script, settings, at, reason):
-    chat = persona.chat(**settings)
-    (result,) = promise(chat, script, "text me", follow_up(at))
+def test_of_two_at_one_time_only_the_one_named_goes(chat, script, call):
+    promise(chat, script, "two things", SIX, SIX | {"about": "the kids"})
+    assert promise(chat, script, "not the kids", call) == ["done"]
+    assert [t["context"] for t in follow_ups(chat) if "T18" in t["expected_at"]] == [SIX["about"]]
+
+
+@pytest.mark.parametrize(
+    ("call", "reason"),
+    [
+        (follow_up("2027-03-01T11:00"), "in the past"),
+        (follow_up("2031-03-01T11:00"), "more than a year"),
+        (follow_up("sixish"), "not a date"),
+        (follow_up("0001-01-01T00:00+14:00"), "not a date"),
+        (follow_up("2027-03-01T18:00", repeat="daily"), "asked for may repeat"),
+    ],
+)
+def test_a_call_that_would_be_refused_goes_back_to_the_model(chat, script, call, reason):
+    script["Plan"] = in_order(calling(call), reply("when do you mean?"))
+    assert chat.ask("text me") == ["when do you mean?"]
+    assert reason in script.last_prompt()
+
+    (result,) = promise(chat, script, "text me", call)
+
     assert reason in result
-    assert (chat.texts("persona"), times(chat)) == (["will do"], [])
+    assert times(chat) == []
 
 
-def test_a_model_that_says_so_and_calls_nothing_is_held_to_it(chat, script):
-    said = ("cool. i'll text you at 6pm", "yes, I will text you tomorrow at six", "7pm it is")
-    script["Plan"] = in_order(*map(reply, said))
-    chat.ask("I have an exam today at 2. can you text me tomorrow at 6pm to ask about it?")
-    chat.ask("promise?")
-    assert times(chat) == ["03-02T18:00"]
-
-    chat.ask("actually make it 7pm")
-
-    assert times(chat) == ["03-02T19:00"]
-    assert follow_ups(chat)[0]["is_asked_for"]
+def fill_up(chat, script):
+    for day in (2, 3):
+        calls = (follow_up(f"2027-03-0{day}T10:0{n}", f"job {day}{n}") for n in range(5))
+        assert promise(chat, script, "lots", *calls) == ["done"] * 5
 
 
-def test_an_absurd_number_is_refused(chat, script):
-    def flood(day):
-        calls = (follow_up(f"2027-03-0{day}T10:{n:02}", f"job {day}{n}") for n in range(50))
-        return promise(chat, script, "lots", *calls)
+@pytest.mark.parametrize("settings", [{"follow_ups": False}, {"minor": True}, {}], ids=str)
+def test_she_is_not_offered_what_she_cannot_do_and_never_says_it(persona, script, settings):
+    chat = persona.chat(**settings)
+    if not settings:
+        fill_up(chat, script)
+    before, agreeing = times(chat), calling(SIX, text="sure, i'll text you at 6")
+    script["Plan"] = in_order(agreeing, reply("i can't, sorry"), agreeing)
 
-    first, _, third = map(flood, (2, 3, 4))
+    assert chat.ask("text me at 6") == ["i can't, sorry"]
 
-    assert first[4:6] == ["done", "Too many: a turn makes 5 promises at most."]
-    assert "10 follow-ups are already waiting" in third[0]
-    assert len(times(chat)) == 10
+    first = script.calls("Plan")[-2]
+    assert "follow_up" not in f"{first.schema}{first.messages[0]}"
+    assert "say so if asked" in first.text
+    assert chat.wait_for(chat.send("go on")["turn"])["status"] == "failed"
+    assert "sure, i'll text you at 6" not in chat.texts()
+    assert times(chat) == before
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("don't text me first thing tomorrow", "ok"),
+        ("my ex said 'stop texting me first'", "ouch"),
+        ("Please stop texting me first", "hm"),
+        ("and then?", 'she said "i\'ll text you at six" and then never did'),
+        ("text me at six", "I'll text you at six"),
+    ],
+)
+def test_words_alone_make_no_promise_and_no_pause(chat, script, said, written):
+    script["Plan"] = reply(written)
+    assert chat.ask(said) == [written]
+    assert (times(chat), chat.get()["pause"]) == ([], None)
 
 
 def test_follow_ups_do_not_breed(chat, script, clock):
     promise(chat, script, "text me at six", follow_up("2027-03-01T18:00"))
-    script["Plan"] = calling(follow_up("2027-03-01T19:00"), text="again soon")
+    script["Plan"] = in_order(calling(follow_up("2027-03-01T19:00")), reply("hello"))
     (turn,) = follow_ups(chat)
     clock.set("2027-03-01T18:00:01Z")
-    assert chat.wait_for(turn)["tool_results"][0]["status"] == "refused"
+    assert chat.wait_for(turn)["plan"]["messages"] == ["hello"]
+    assert "follow_up" not in str(script.calls("Plan")[-1].schema)
+    assert times(chat) == []
 
 
 def test_it_can_be_cancelled_or_turned_off(chat, script):
@@ -177,15 +209,14 @@ def test_once_she_has_begun_to_agree_an_interruption_does_not_undo_it(
     persona, script, bubbles, left
 ):
     chat = persona.chat(pace=pace(chars_per_second=4))
-    script["Plan"] = in_order(
-        calling(follow_up("2027-03-01T18:00")) | {"messages": bubbles}, reply("k")
-    )
+    script["Plan"] = in_order(calling(SIX) | {"messages": bubbles}, reply("k"))
     chat.wait_for(chat.send("text me at six")["turn"], "delivering")
     eventually(lambda: len(chat.texts("persona")) == left)
 
     chat.ask("thanks")
 
     assert len(times(chat)) == left
+    assert ('"name":"follow_up"' in script.last_prompt()) == bool(left)
 
 
 def test_she_is_online_for_an_appointment_with_that_user_alone(persona, chat, script, clock):
@@ -233,12 +264,9 @@ def openers(chat):
     return len(chat.all("/turns", kind="proactive"))
 
 
-@pytest.mark.parametrize("calls", [[], [{"name": "pause_openers", "until": None}]])
-def test_please_stop_texting_me_first(persona, script, clock, calls):
+def test_please_stop_texting_me_first(persona, script, clock):
     chat, other = (persona.chat(name, proactive=HOURLY) for name in ("u1", "u2"))
-    promise(
-        chat, script, "no rush, my mum is over" if calls else "Please stop texting me first", *calls
-    )
+    promise(chat, script, "no rush, my mum is over", {"name": "pause_openers", "until": None})
     clock.advance(hours=5)
     eventually(lambda: openers(other))
 
@@ -246,19 +274,6 @@ def test_please_stop_texting_me_first(persona, script, clock, calls):
     ok(chat.request("DELETE", "/pause"), 204)
     assert chat.get()["pause"] is None
     eventually(lambda: openers(chat))
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "my ex won't stop texting me",
-        "never stop texting me first",
-        "should I stop texting her first",
-    ],
-)
-def test_other_talk_of_stopping_pauses_nothing(chat, said):
-    chat.ask(said)
-    assert chat.get()["pause"] is None
 
 
 def test_a_pause_ends_by_itself_or_when_the_user_says(persona, script, clock):
@@ -270,28 +285,6 @@ def test_a_pause_ends_by_itself_or_when_the_user_says(persona, script, clock):
     clock.set("2027-03-05T09:00:01Z")
     eventually(lambda: openers(chat))
 
-    chat.ask("don't text me first")
+    promise(chat, script, "don't text me first", {"name": "pause_openers"})
     promise(chat, script, "I miss your texts", {"name": "resume_openers"})
     assert chat.get()["pause"] is None
-
-
-def test_a_small_model_is_asked_separately_and_only_when_the_words_suggest_it(start_server, script):
-    chat = Persona.create(start_server(small_model=True, learning=False)).chat()
-    script[None] = "sure thing"
-
-    def after(said, wants):
-        script["Wish"] = {"wants": wants}
-        chat.ask(said)
-        return times(chat)
-
-    assert after("I had lunch at one", "a text later") == []
-    assert not script.calls("Wish")
-    assert after("did you text me at 9?", "nothing") == []
-    assert after("text me tomorrow at six", "a text later") == ["03-02T18:00"]
-    assert after("actually make it 7", "a text later") == ["03-02T19:00"]
-    assert after("never mind", "to cancel") == []
-    assert after("let's talk on Friday at 8pm", "to meet") == []
-    (made,) = chat.persona.all("/schedule", conversation_id="u1")
-    assert made["start_at"] == "2027-03-05T20:00:00Z"
-    script[None] = "I'll text you at five"
-    assert after("busy?", "nothing") == ["03-01T17:00"]

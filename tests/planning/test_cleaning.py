@@ -1,13 +1,15 @@
+"""Cleaning what a small model wrote, and curbing its habits."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.conversations.planning import habits
-from app.conversations.planning.bubbles import Speakers, calls_for_actions, clean
-from app.conversations.planning.repeats import Said
 from app.kit.text import whole_sentences
+from app.small.cleaning import Speakers, calls_for_actions, clean
+from app.small.replies import habits
+from app.small.replies.repeats import Said
 
-MINA = Speakers("Mina Park", "Sam", acts=False)
+MINA = Speakers("Mina Park", "Sam")
 
 
 @pytest.mark.parametrize(

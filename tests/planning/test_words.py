@@ -13,20 +13,21 @@ LINE = "I spent the whole day on one torn map."
 
 def test_what_is_sent_and_stored_is_clean(persona, script):
     chat = persona.chat(user_name="Sam")
-    script["Plan"] = reply("Mira: *smiles* sure", LINE, LINE, "tool_calls", "you?\nSam: awful")
+    script["Plan"] = reply("Mira: sure", LINE, LINE, "tool_calls", "you?\nSam: awful")
     assert chat.ask("hi") == chat.texts("persona") == ["sure", LINE, "you?"]
     assert len(script.calls("Plan")) == 1
 
 
-def test_a_voice_or_a_card_that_acts_keeps_its_stage_directions(server, script):
-    script["Plan"] = reply("Mira: *smiles* sure")
+def test_a_voice_or_a_card_that_acts_keeps_a_small_models_stage_directions(start_server, script):
+    server, script[None] = start_server(small_model=True), "Mira: *smiles* sure"
+    assert Persona.create(server).chat().ask("hi") == ["sure"]
     voiced = Persona.create(server, voice={"samples": ["*waves* hello"]})
     carded = imported(server, sample(name="Mira", first_mes="*looks up* You came."))
     assert [p.chat(pace="instant").ask("hi") for p in (voiced, carded)] == [["*smiles* sure"]] * 2
 
 
 def test_a_repeat_gets_a_second_try(chat, script):
-    script["Plan"] = in_order(reply(LINE), reply("ok", LINE.lower()), reply("ok", "And you?"))
+    script["Plan"] = in_order(reply(LINE), reply(LINE.lower()), reply("ok", "And you?"))
     chat.ask("hi")
 
     result = chat.send("and?", wait=30)
@@ -44,7 +45,7 @@ def test_a_message_is_answered_even_if_the_second_try_is_no_better(chat, script,
 
 def test_the_same_opener_is_sent_once(chat, script):
     script["Plan"] = reply(LINE)
-    turns = [chat.post("/turns", body, wait=30) for body in ({}, {}, {"context": "your day"})]
+    turns = [chat.post("/turns", body, wait=30) for body in ({}, {}, {})]
     assert chat.texts("persona") == [LINE]
     assert (turns[2]["status"], turns[2]["reason"]) == (
         "completed",
@@ -53,7 +54,7 @@ def test_the_same_opener_is_sent_once(chat, script):
 
 
 def test_nothing_usable_gets_a_second_try_and_then_fails_the_turn(chat, script):
-    script["Plan"] = in_order(reply("*nods*"), reply("yes"), reply("tool_calls"))
+    script["Plan"] = in_order(reply("Mira:"), reply("yes"), reply("tool_calls"))
     assert chat.ask("hi") == ["yes"]
     assert "nothing" in refused(chat.request("POST", "/messages", {"text": "so?"}, wait=30), 502)
 
@@ -88,11 +89,3 @@ def test_a_small_model_writes_plain_lines(request, script):
         bubbles = Persona.create(server).chat().ask("i got the job!!!")
     assert bubbles == ["Oh, that is wonderful news.", "When do you start?"]
     assert script.calls(None)[0].messages[-1]["role"] == "user"
-
-
-def test_the_users_name_is_not_in_every_line(persona, script):
-    chat = persona.chat(user_name="Sam")
-    written = ["Morning, Sam.", "Sam, it rained.", "Sleep well, Sam.", "Sam is a good name."]
-    script["Plan"] = in_order(*map(reply, written))
-    sent = [text for number in range(4) for text in chat.ask(f"message {number}")]
-    assert sent == [*written[:2], "Sleep well.", written[3]]

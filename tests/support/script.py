@@ -16,6 +16,7 @@ def in_order(*answers):
 
 DEFAULTS = {
     "Plan": reply("hello!"),
+    "Screening": {"flags": []},
     "Outline": {"days": [f"outline {number}" for number in range(7)]},
     "Day": {
         "blocks": [

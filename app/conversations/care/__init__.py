@@ -1,1 +1,1 @@
-"""What is owed to the user whatever the persona is: notices, and the truth about being an AI."""
+"""What is owed to the user whatever the persona is: notices, and the operator's review."""

@@ -9,7 +9,7 @@ import structlog
 from app.adapters.ports import ModelError, Reply
 from app.conversations.models import Occasion
 from app.conversations.plan import Plan
-from app.conversations.store.messages import Message, notices_of
+from app.conversations.store.messages import Message
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.logs import describe
 from app.kit.text import clean
@@ -30,8 +30,8 @@ async def review(runtime: Runtime, occasion: Occasion, said: Sequence[Message], 
         said=[message.text for message in said],
         messages=list(plan.messages),
         tool_calls=[call.model_dump() for call in plan.tool_calls],
-        minor=occasion.settings.minor,
-        is_crisis=plan.crisis or any(notice.kind == "crisis" for notice in notices_of(said)),
+        minor=occasion.settings.minor or "user_is_minor" in plan.flags,
+        is_crisis="crisis" in plan.flags or any(one.has_notice("crisis") for one in said),
     )
     try:
         async with asyncio.timeout(_SECONDS):

@@ -5,15 +5,14 @@ from datetime import timedelta
 
 from app.adapters.ports import Answer, ModelError, Usage
 from app.conversations import events
-from app.conversations.care.honesty import is_asked_if_human
-from app.conversations.care.notices import notices_due, screen
+from app.conversations.care.notices import notices_due
 from app.conversations.message_schemas import Attachment
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import lock_within
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake
-from app.conversations.turns.admission import OVER_BUDGET
+from app.conversations.turns.admission import OVER_BUDGET, reconsider
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.fields import MAX_TEXT_LENGTH
@@ -27,12 +26,6 @@ _BUDGET_IS_READ_EVERY = timedelta(minutes=1)
 Step = Callable[[HeldConversation, Message], Awaitable[None]]
 
 
-class _Claim(claims.JobClaim):
-    """On one message, so it need not have the persona to itself."""
-
-    access = "write"
-
-
 @unless_erased
 async def describe(
     runtime: Runtime, persona_id: str, conversation_id: str, message_id: str
@@ -44,13 +37,13 @@ async def describe(
             async with lock_within(space, conversation_id) as conversation:
                 return intake.stop_waiting_for(conversation, message_id)
         message = found[0]
-        claim = await _Claim.take(space, Job.DESCRIBE, None, **ids)
+        claim = await claims.MessageClaim.take(space, Job.DESCRIBE, None, **ids)
     attempt = _Attempt(claim, message)
     return await runtime.retries.attempt(attempt, attempt.work, "attachment", **ids)
 
 
 class _Attempt:
-    def __init__(self, claim: _Claim, message: Message) -> None:
+    def __init__(self, claim: claims.MessageClaim, message: Message) -> None:
         self._claim, self._message, self._runtime = claim, message, claim.runtime
         self._scope = str(message.conversation_id)
 
@@ -101,20 +94,16 @@ class _Attempt:
     async def _take_in(self, place: int, attachment: Attachment, file_id: str) -> None:
         answer = await self._ask(file_id)
         text = answer.value[:MAX_TEXT_LENGTH]
-        spoken = text if attachment.kind == "audio" else ""
-        crisis = await screen(self._runtime, spoken) if spoken else None
-        is_asked = await is_asked_if_human(spoken)
+        flags = await self._runtime.care.screen(text) if attachment.kind == "audio" else set()
 
         async def store(conversation: HeldConversation, message: Message) -> None:
             described = message.attachments
             described[place].description, described[place].status = text, "ready"
             new = message.saying(message.typed, described)
-            if crisis or is_asked:
-                new = new.with_notices(
-                    notices_due(conversation, crisis, is_asked_if_human=is_asked)
-                )
+            new = new.with_notices(notices_due(conversation, flags) if flags else [])
             conversation.publish(events.DESCRIBED, new.view())
             await conversation.rewrite(message, new)
+            await reconsider(conversation, new, flags)
             usage.record(conversation.space, answer.usage, conversation.id)
 
         await self._change(store, is_last_step=False)

@@ -1,13 +1,13 @@
 """Editing and deleting a message. Its old words stay nowhere but in replies that were sent."""
 
+from app.adapters.ports import Flag
 from app.conversations import events
 from app.conversations.care.notices import notices_due
 from app.conversations.changes import forgetting
-from app.conversations.message_schemas import Notice
 from app.conversations.store import messages, traces
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
-from app.conversations.turns import intake, lifecycle
+from app.conversations.turns import admission, intake, lifecycle
 from app.events import log as event_log
 from app.events import models as event_models
 from app.events.schemas import Audience
@@ -17,12 +17,7 @@ from app.memory.models import Fact, Kind
 
 
 async def edit(
-    conversation: HeldConversation,
-    old: Message,
-    text: str,
-    crisis: Notice | None,
-    *,
-    is_asked_if_human: bool,
+    conversation: HeldConversation, old: Message, text: str, flags: set[Flag]
 ) -> Message:
     """What she has promised aloud stands, as her reply does."""
     if not text.strip() and not old.attachments:
@@ -30,12 +25,10 @@ async def edit(
     if text == old.typed:
         return old
     space = conversation.space
-    intake.count_toward_limit(conversation, crisis)
+    intake.count_toward_limit(conversation, flags)
     new = old.edited(text, conversation.now)
-    if old.role == "user" and (crisis or is_asked_if_human):
-        new = new.with_notices(
-            notices_due(conversation, crisis, is_asked_if_human=is_asked_if_human)
-        )
+    if old.role == "user" and flags:
+        new = new.with_notices(notices_due(conversation, flags))
     conversation.publish(events.EDITED, new.view())
     await conversation.rewrite(old, new)
     await _reword_events(conversation, new)
@@ -45,6 +38,8 @@ async def edit(
     await traces.erase_those_holding(space, old)
     if (running := conversation.running) and not running.progress.sent:
         lifecycle.plan_afresh(conversation, running)
+    if old.role == "user":
+        await admission.reconsider(conversation, new, flags)
     return new
 
 

@@ -1,6 +1,6 @@
 """The part of the chat that a prompt shows, with the passing of time marked in it. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -11,7 +11,6 @@ from app.kit.words import say_day, say_duration
 
 _LONG_GAP = timedelta(hours=1)
 _TOKENS_AROUND_A_MESSAGE = 5
-_TOKENS_AROUND_A_PLAN = 20
 
 
 class Line(NamedTuple):
@@ -24,7 +23,7 @@ class Line(NamedTuple):
 
 
 def to_lines(
-    messages: Sequence[Message], zone: ZoneInfo, longest: int, *, as_plans: bool
+    messages: Sequence[Message], zone: ZoneInfo, longest: int, around_reply: Callable[[str], int]
 ) -> list[Line]:
     """No marker depends on the present, so a line reads the same in every later prompt."""
     lines: list[Line] = []
@@ -38,8 +37,8 @@ def to_lines(
         if local.date() != last_day or gap >= _LONG_GAP:
             marker = _marker(local, gap)
             tokens += estimate_tokens(marker)
-        if as_plans and is_hers and (marker or not was_hers):
-            tokens += _TOKENS_AROUND_A_PLAN
+        if is_hers and (marker or not was_hers or message.has_calls):
+            tokens += around_reply(message.id)
         lines.append(Line(message, text, is_hers, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
         last_day, last_at, was_hers = local.date(), at, is_hers
     return lines

@@ -1,7 +1,6 @@
-"""Stages B and C: which memories go into the prompt."""
+"""Which memories go into the prompt."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain, zip_longest
 from typing import Annotated
@@ -11,26 +10,26 @@ from pydantic import BaseModel, Field
 
 from app.adapters.ports import ChatMessage, ChatModel, ModelError
 from app.conversations.planning import calendar
-from app.conversations.planning.budget import Allowance, Draft, Memory, Stage, tokens_of
-from app.conversations.planning.recalling import recall_for, reminders, shown_whole
+from app.conversations.planning.dialogue import Line
+from app.conversations.planning.draft import Allowance, Draft, Memory, Stage
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.kit.tasks import off_loop
-from app.kit.text import shorten
+from app.conversations.store.messages import CLOCKS_MAY_DIFFER, is_refused
+from app.kit.text import quoted, shorten
 from app.memory.importance import ALWAYS_IN_MIND
-from app.memory.models import GENERATED, Fact, Kind, size_of
-from app.memory.search.query import Question, is_about_the_past
-from app.memory.search.recall import Probe, make_probe
+from app.memory.models import Fact, Kind
+from app.memory.search import recall
+from app.memory.search.query import Question
+from app.memory.search.recall import Probe
+from app.registry.spaces import read_space
 from app.runtime import Runtime
 
 log = structlog.get_logger()
 
-_OFFERED = 24
-_FEW = 10
 _MOST_ALWAYS = 5
 _MOST_OF_A_KIND = 40
 _MAX_TOKENS = 200
-# Stage C asks anew in every turn, and none of its listing is ever cached.
+# The contextual choice is asked anew in every turn, and none of its listing is ever cached.
 _LISTING_TOKENS: dict[Stage, int] = {"mandatory": 3000, "contextual": 800}
 _TASKS: dict[Stage, str] = {
     "mandatory": "what {name} must keep in mind in any reply today",
@@ -53,82 +52,47 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
                 "lore", "keys", len(situation.lore), draft.standing_lore + draft.keyed_lore
             )
         recorder.chose_if_any("life", draft.life)
-        if not draft.small:
-            relationship = situation.relationship
-            recorder.chose_if_any(
-                "summary", [*map(draft.remember, filter(None, [relationship.summary]))]
-            )
-            recorder.chose_if_any("open", [*map(draft.remember, relationship.open_threads)])
         shown = {line.message.id for line in draft.dialogue}
         learned = [f for f in situation.relationship.facts if not _is_learned_from(f, shown)]
         weighty = [fact for fact in learned[:_MOST_ALWAYS] if fact.importance >= ALWAYS_IN_MIND]
         groups = (
             learned[len(weighty) :],
-            [fact for fact in situation.truth.facts if _is_trusted(fact, draft)],
-            _events(situation, today_only=draft.small),
+            [*filter(draft.may_keep_in_mind, situation.truth.facts)],
+            [*filter(draft.may_keep_in_mind, _events(situation))],
         )
         in_turns = chain.from_iterable(zip_longest(*(group[:_MOST_OF_A_KIND] for group in groups)))
         candidates = [draft.remember(fact) for fact in in_turns if fact]
         always = [*map(draft.remember, weighty)]
-        return await _select(runtime, draft, "mandatory", candidates, recorder, always)
+        return await select(runtime, draft, "mandatory", candidates, recorder, always)
 
 
-async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
-    """What this message, or the reason for writing first, brings to mind. The best comes first."""
-    situation = draft.situation
-    if not situation.subject:
-        return []
-    with recorder.stage("contextual"):
-        probe = await make_probe(runtime, situation.subject, situation.asker)
-        her_days = await _from_her_days(runtime, draft, probe.question, recorder)
-        if not draft.small:
-            return her_days + await _recall(runtime, draft, probe, recorder)
-        found = [] if her_days else await reminders(runtime, draft, probe)
-        candidates = [draft.quote(fact, (), probe.question.terms) for fact in found]
-        return her_days + await _select(runtime, draft, "contextual", candidates, recorder)
-
-
-async def _from_her_days(
-    runtime: Runtime, draft: Draft, question: Question, recorder: Recorder
-) -> list[Memory]:
+async def from_her_days(runtime: Runtime, draft: Draft, question: Question) -> list[Memory]:
     found, notes = await calendar.look_up(runtime, draft.situation, question)
-    allowance = draft.allowances["contextual"]
-    count = 1 if draft.small and found and found[0].kind == Kind.DIARY else allowance.count
-    chosen = replace(allowance, count=count).take(map(draft.remember, found))
-    draft.moment += notes
-    if chosen and not draft.small:
-        draft.make_room(tokens_of(chosen))
-    recorder.chose_if_any("calendar", chosen)
-    return chosen
+    draft.present[-1:-1] = notes
+    return draft.allowances["contextual"].take(map(draft.remember, found))
 
 
-async def _recall(runtime: Runtime, draft: Draft, probe: Probe, recorder: Recorder) -> list[Memory]:
-    """A question about the past also gets many messages, since its answer may be spread out."""
-    situation, terms = draft.situation, probe.question.terms
-    limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
-    evidence = draft.evidence if is_about_the_past(situation.said) else Allowance(0, 0)
-    shown = [*shown_whole(draft.dialogue_beside(evidence.tokens)), *(m.fact for m in draft.life)]
-    found = await recall_for(runtime, situation, probe, max(limit, evidence.count), shown)
+async def recall_for(
+    runtime: Runtime, situation: Situation, probe: Probe, limit: int, shown: Sequence[Fact]
+) -> list[tuple[Fact, list[Fact]]]:
+    # Lore waits for its keys.
+    left_out = (*shown, *situation.new_messages, *situation.truth.core, *situation.lore)
+    async with read_space(runtime, situation.persona) as space:
+        seqs, scope = {fact.seq for fact in left_out}, situation.turn.conversation_id
+        found = await recall.recall(space, scope, probe, limit, seqs, with_neighbours=True)
+    present = situation.now + CLOCKS_MAY_DIFFER
+    return [
+        (fact, [one for one in item.neighbours if not is_refused(one)])
+        for item in found
+        if (item.fact.kind != Kind.MESSAGE or item.fact.occurred_at <= present)
+        and not is_refused(item.fact)
+        and (fact := situation.truth.mend(item.fact))
+    ]
 
-    def out_of_sight() -> list[tuple[Fact, list[Fact]]]:
-        in_sight = {message.id for message in shown_whole(draft.dialogue)}
-        return [(fact, beside) for fact, beside in found if fact.id not in in_sight]
 
-    if sum(fact.kind == Kind.MESSAGE for fact, _ in out_of_sight()) > _FEW:
-        draft.make_room(evidence.tokens)
-    else:
-        evidence = Allowance(0, 0)
-    found = out_of_sight()
-    size = 3 * size_of(
-        one for fact, beside in found for one in (fact, *beside) if len(one.statement) > 500
-    )
-    candidates = await off_loop(lambda: [draft.quote(*one, terms) for one in found[:limit]], size)
-    chosen = await _select(runtime, draft, "contextual", candidates, recorder)
-    quoted = {memory.fact.id for memory in chosen}
-    rest = (f for f, _ in found if f.kind == Kind.MESSAGE and f.id not in quoted)
-    more = await off_loop(lambda: evidence.take(draft.quote(f, (), terms) for f in rest), size)
-    recorder.chose_if_any("evidence", more)
-    return chosen + more
+def shown_whole(lines: Sequence[Line]) -> list[Fact]:
+    """A message that the dialogue cuts short can still be recalled."""
+    return [line.message for line in lines if line.text is line.message.statement]
 
 
 def _is_learned_from(fact: Fact, shown: set[str]) -> bool:
@@ -137,22 +101,17 @@ def _is_learned_from(fact: Fact, shown: set[str]) -> bool:
     return isinstance(sources, list) and any(str(source) in shown for source in sources)
 
 
-def _is_trusted(fact: Fact, draft: Draft) -> bool:
-    return not (draft.small and fact.source == GENERATED)
-
-
-def _events(situation: Situation, *, today_only: bool) -> list[Fact]:
+def _events(situation: Situation) -> list[Fact]:
     """Today's first, then tomorrow's, then yesterday's, and so on."""
     days = situation.days
 
     def days_away(event: Fact) -> float:
         return abs((event.occurred_at.astimezone(days.zone).date() - days.today).days - 0.25)
 
-    events = sorted([*days.events, *days.notable], key=days_away)
-    return [event for event in events if not today_only or days_away(event) < 0.5]
+    return sorted([*days.events, *days.notable], key=days_away)
 
 
-async def _select(
+async def select(
     runtime: Runtime,
     draft: Draft,
     stage: Stage,
@@ -193,9 +152,8 @@ async def _ask(
     )
     request = "Candidates:" + "".join(f"\n{n}. {memory.text}" for n, memory in enumerate(offered))
     if stage == "contextual":
-        request += (
-            f"\n\nLatest messages:\n{shorten(draft.situation.subject, min(budget // 4, 300))}"
-        )
+        latest = shorten(draft.situation.subject, min(budget // 4, 300))
+        request += f"\n\nLatest messages:\n{quoted(latest)}"
 
     digest = blake2b(f"{rules}{request}".encode(), digest_size=16).digest()
     if (indexes := runtime.selections.get(digest)) is None:

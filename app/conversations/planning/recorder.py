@@ -6,7 +6,7 @@ from typing import Any
 
 from app.adapters.ports import ChatMessage, Usage
 from app.conversations.models import Turn
-from app.conversations.planning.budget import Draft, Memory
+from app.conversations.planning.draft import Draft, Memory
 from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.kit.clock import Clock
@@ -42,13 +42,13 @@ class Recorder:
         if chosen:
             self.chose(stage, "rank", len(chosen), chosen)
 
-    def showed(self, draft: Draft, recalled: Sequence[Memory]) -> None:
+    def showed(self, draft: Draft) -> None:
         """Which messages and promises the prompt holds, so that erasing one can find this trace."""
         situation = draft.situation
         apart = [
             *situation.new_messages,
             *situation.quoted,
-            *(n for m in recalled for n in m.neighbours),
+            *(n for m in draft.contextual for n in m.neighbours),
         ]
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
@@ -62,7 +62,7 @@ class Recorder:
         recorded = {
             "stages": self.stages,
             "memories": self.memories,
-            "prompt": self.prompt,
+            "prompt": [{"role": one["role"], "content": one["content"]} for one in self.prompt],
             "tries": self.tries,
             "tokens": vars(self.usage),
             "shown": self._shown,

@@ -1,17 +1,20 @@
 """What the persona has in front of it when it starts on a turn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import takewhile
+from typing import Self
 from zoneinfo import ZoneInfo
 
+import regex
+
 from app.availability.outlook import Days
-from app.conversations.care.honesty import is_asked_if_human
+from app.conversations.agenda import Agenda
 from app.conversations.models import Occasion, Turn
-from app.conversations.store import messages
-from app.conversations.store.messages import Message
+from app.conversations.plan import ToolCall
+from app.conversations.store import messages, queries
+from app.conversations.store.messages import Message, is_refused, name_of
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL
 from app.memory import relationship
@@ -30,6 +33,9 @@ MOST_MESSAGES = 600
 
 _LEARNED_FACTS = 60
 _LEANED_ON = 200
+_LONGEST_NAME = 40
+# Up to four words. A full stop may end only an initial or a title.
+_NAME = regex.compile(r"(?:(?:\w{1,3}\.|[\w\p{So}'’@-]++(?:\.\w++)*+)(?: |$)){1,4}")
 _ONE_EXCHANGE = timedelta(minutes=30)
 
 
@@ -43,14 +49,21 @@ class Situation:
     new_messages: list[Message]
     quoted: list[Message]
     """What the new messages reply to."""
-    is_asked_if_human: bool
     history: list[Message]
     """The messages from the dialogue's start, besides the new ones, oldest first."""
+    past_calls: dict[str, list[ToolCall]]
+    """The tool calls of her replies in `history`, by the id of each reply's first bubble."""
     relationship: Relationship
     lately: Lately
     lore: list[Fact]
     follow_ups: list[Turn]
     is_paused: bool
+    has_spoken: bool
+    follows_a_refusal: bool
+    """A provider's content filter refused the messages before the new ones."""
+    may_recall: bool = True
+    stranger: str = "the user"
+    """What the prompt calls a user who has no name."""
 
     @property
     def persona(self) -> Persona:
@@ -60,9 +73,16 @@ class Situation:
     def activities(self) -> list[Fact]:
         return self.days.activities(self.now)
 
-    @property
+    @cached_property
     def user_name(self) -> str:
-        return self.settings.user_name or "the user"
+        """It stands among the instructions, so anything but a plain name is left out."""
+        name = " ".join((self.settings.user_name or "").split())
+        return name if _is_plain_name(name) else self.stranger
+
+    @property
+    def clocks(self) -> tuple[datetime, datetime]:
+        """The time for her, and for the user."""
+        return self.now.astimezone(self.persona.zone), self.now.astimezone(self.user_zone)
 
     @property
     def user_zone(self) -> ZoneInfo:
@@ -70,11 +90,22 @@ class Situation:
 
     @cached_property
     def said(self) -> str:
-        return _said(self.new_messages)
+        """The end of it, if messages have piled up beyond any prompt."""
+        return "\n".join(message.text for message in self.new_messages)[-MAX_TEXT_LENGTH:]
+
+    @property
+    def unopened_file(self) -> str | None:
+        sent = (one for message in self.new_messages for one in message.attachments)
+        return next((name_of(one) for one in sent if one.description is None), None)
+
+    @property
+    def is_opener(self) -> bool:
+        """She writes first, and nobody has given her a subject."""
+        return not (self.turn.message_ids or self.turn.context)
 
     @cached_property
     def is_crisis(self) -> bool:
-        return any(notice.kind == "crisis" for notice in messages.notices_of(self.new_messages))
+        return any(message.has_notice("crisis") for message in self.new_messages)
 
     @property
     def size(self) -> int:
@@ -86,11 +117,13 @@ class Situation:
     def last_reply(self) -> list[str]:
         """Her bubbles since the user last wrote, before the new messages."""
         hers = takewhile(lambda message: message.role == "persona", reversed(self.history))
-        return [message.text for message in hers]
+        return [message.text for message in hers][::-1]
 
     @cached_property
     def subject(self) -> str:
         """What the turn is about, as a query for recall."""
+        if not self.may_recall:
+            return ""
         said = [message.text for message in self.new_messages or self.history[-2:]]
         if self.new_messages and leans_on_what_came_before(self.said):
             before = self.history[-3:]
@@ -101,13 +134,15 @@ class Situation:
 
     @property
     def promised(self) -> list[Turn]:
-        """The follow-ups that the user knows of, unlike her plans to ask how something went."""
-        open_ids = {thread.id for thread in self.relationship.open_threads}
-        return [
-            turn
-            for turn in self.follow_ups
-            if turn.progress.is_asked_for or open_ids.isdisjoint(turn.progress.rests_on)
-        ]
+        return [turn for turn in self.follow_ups if turn.is_promised]
+
+    def agenda(self, *, is_minor: bool = False) -> Agenda:
+        """A copy on which to try a plan's calls."""
+        settings = self.settings.model_copy(update={"minor": True}) if is_minor else self.settings
+        return Agenda(self.turn, settings, self.follow_ups, self.days.appointments(self.now))
+
+    def without_the_past(self) -> Self:
+        return replace(self, history=[], relationship=Relationship.of([]), may_recall=False)
 
     @property
     def asker(self) -> Asker:
@@ -116,11 +151,14 @@ class Situation:
     @cached_property
     def threads_to_raise(self) -> list[Fact]:
         """What the user had coming, and she has yet to ask about."""
+        own = {*self.turn.progress.rests_on, *self.turn.progress.raised_ids}
+        for_later = {id_ for turn in self.promised for id_ in turn.progress.raised_ids}
         return [
             thread
             for thread in self.relationship.open_threads
-            if thread.id in self.turn.progress.rests_on
-            or ((at := time_to_ask(thread)) and at <= self.now and not self.is_crisis)
+            if not self.is_crisis
+            and thread.id not in for_later
+            and (thread.id in own or ((at := time_to_ask(thread)) and at <= self.now))
         ]
 
 
@@ -132,6 +170,9 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
         new = [message for message in recent if message.id in new_ids]
         if len(new) < len(new_ids):
             new = await messages.by_ids(space, scope, turn.message_ids)
+        earlier = [message for message in recent if message.id not in new_ids]
+        history = [message for message in earlier if not is_refused(message)]
+        answered = await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to])
         truth = await read_truth(space, scope)
         known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
         lately = await read_lately(space, scope)
@@ -142,17 +183,18 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
             now=occasion.now,
             days=occasion.days,
             new_messages=new,
-            quoted=await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to]),
-            is_asked_if_human=await is_asked_if_human(_said(new)),
-            history=[message for message in recent if message.id not in new_ids],
+            quoted=[message for message in answered if not is_refused(message)],
+            history=history,
+            past_calls=await queries.calls_of(space, history),
             relationship=Relationship.of(await truth.mend_all(known)),
             lately=Lately.of(await truth.mend_all([*lately.entries, *lately.under_way])),
             follow_ups=occasion.follow_ups,
             is_paused=occasion.is_paused,
+            has_spoken=occasion.has_spoken,
+            follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
             lore=await truth.mend_all(await lore.read_entries(space)),
         )
 
 
-def _said(new_messages: Sequence[Message]) -> str:
-    """The end of it, if messages have piled up beyond any prompt."""
-    return "\n".join(message.text for message in new_messages)[-MAX_TEXT_LENGTH:]
+def _is_plain_name(name: str) -> bool:
+    return len(name) <= _LONGEST_NAME and bool(_NAME.fullmatch(name))

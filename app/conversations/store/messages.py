@@ -10,7 +10,8 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import BigInteger, any_, bindparam, func, or_, select, tuple_
 
 from app.conversations.message_schemas import Attachment, MessageView, Notice, Reaction, Role
-from app.conversations.models import Conversation, Position
+from app.conversations.models import Conversation
+from app.conversations.plan import Position
 from app.db.database import Query
 from app.db.tables import Timestamp
 from app.kit.errors import NotFoundError
@@ -32,6 +33,7 @@ _BY_IDS = _OLDEST_FIRST.where(facts.c.id == any_(bindparam("ids")))
 _BY_EXTERNAL_IDS = visible_facts().where(facts.c.external_id == any_(bindparam("ids")))
 _UNLEARNED = (
     _MESSAGES.where(~facts.c.metadata.has_key("skip_learning"))
+    .where(~facts.c.metadata.contains({"is_refused": True}))
     .where(or_(facts.c.seq > bindparam("after"), facts.c.id == any_(bindparam("again"))))
     .order_by(facts.c.seq)
     .limit(bindparam("limit"))
@@ -64,6 +66,7 @@ class Message(Fact):
         due_at: datetime | None = None,
         notices: Sequence[Notice] = (),
         skip_learning: bool = False,
+        has_calls: bool = False,
         reply_to: str | None = None,
         attachments: Sequence[Attachment] = (),
         metadata: dict[str, Any] | None = None,
@@ -73,6 +76,7 @@ class Message(Fact):
             "due_at": due_at and due_at.isoformat(),
             "notices": [notice.model_dump(mode="json") for notice in notices],
             "skip_learning": skip_learning,
+            "has_calls": has_calls,
             "reply_to": reply_to,
             "metadata": metadata,
         }
@@ -127,6 +131,16 @@ class Message(Fact):
         return "edited_at" in self.metadata
 
     @property
+    def changed_at(self) -> datetime:
+        edited_at = self.metadata.get("edited_at")
+        return datetime.fromisoformat(edited_at) if edited_at else self.occurred_at
+
+    @property
+    def has_calls(self) -> bool:
+        """It begins a reply whose plan called a tool."""
+        return "has_calls" in self.metadata
+
+    @property
     def turn_id(self) -> str | None:
         return self.metadata.get("turn_id")
 
@@ -134,6 +148,12 @@ class Message(Fact):
     def notices(self) -> list[Notice]:
         """A notice is kept with the message that it came with."""
         return [Notice.model_validate(notice) for notice in self.metadata.get("notices", ())]
+
+    def has_notice(self, kind: str) -> bool:
+        return any(notice.kind == kind for notice in self.notices)
+
+    def refused(self) -> Self:
+        return self._with(is_refused=True)
 
     def in_turn(self, turn_id: str) -> Self:
         return self._with(turn_id=turn_id)
@@ -144,7 +164,7 @@ class Message(Fact):
         return replace(self._with(**details), statement=statement)
 
     def edited(self, text: str, at: datetime) -> Self:
-        return self.saying(text, self.attachments)._with(edited_at=at)
+        return self.saying(text, self.attachments)._with(edited_at=at, is_refused=False)
 
     def with_reaction(self, by: Role, emoji: str | None, at: datetime) -> Self:
         own = [Reaction(by=by, emoji=emoji, at=at)] if emoji else []
@@ -168,6 +188,11 @@ class Message(Fact):
             ai_generated=self.role == "persona",
             **{name: self.metadata[name] for name in _SHOWN if name in self.metadata},
         )
+
+
+def is_refused(fact: Fact) -> bool:
+    """A provider's content filter refused these words, so no later prompt holds them."""
+    return fact.kind == Kind.MESSAGE and bool(fact.metadata.get("is_refused"))
 
 
 def name_of(attachment: Attachment) -> str:

@@ -1,10 +1,12 @@
 """Reading conversations and turns without holding them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import bindparam, select, tuple_
+from sqlalchemy import any_, bindparam, select, tuple_
 
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
+from app.conversations.plan import ToolCall
 from app.conversations.store import messages
 from app.conversations.store.messages import Message
 from app.db.database import Query
@@ -21,6 +23,9 @@ OPEN_TURNS = (
     .where(turns.c.persona_id == bindparam("persona"), turns.c.conversation_id == bindparam("key"))
     .where(turns.c.ended_at.is_(None))
     .order_by(turns.c.arrived_at)
+)
+_BY_IDS = select(turns).where(
+    turns.c.persona_id == bindparam("persona"), turns.c.id == any_(bindparam("ids"))
 )
 _SETTINGS = select(personas, select(conversations.c.settings).where(*THIS).scalar_subquery()).where(
     personas.c.id == bindparam("persona")
@@ -94,6 +99,19 @@ async def list_turns(
 async def replies_of(space: Space, turn: Turn) -> list[Message]:
     ids = [bubble.message_id for bubble in turn.progress.bubbles if bubble.message_id]
     return await messages.by_ids(space, turn.conversation_id, ids)
+
+
+async def calls_of(space: Space, said: Sequence[Message]) -> dict[str, list[ToolCall]]:
+    """By the first bubble of each reply. Those that may repeat words since edited are left out."""
+    firsts = {message.turn_id: message.id for message in said if message.has_calls}
+    rows = (
+        await space.transaction.rows(_BY_IDS, {"ids": [*firsts], "persona": space.persona.id})
+        if firsts
+        else []
+    )
+    edited = {message.id for message in said if message.is_edited}
+    found = (turn for turn in map(Turn.from_columns, rows) if edited.isdisjoint(turn.message_ids))
+    return {firsts[turn.id]: turn.progress.tool_calls for turn in found}
 
 
 def _turns(space: Space, conversation_id: str) -> Query:

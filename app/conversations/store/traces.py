@@ -37,6 +37,7 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
     ]
     plan = progress.mode and SentPlan(
         mode=progress.mode,
+        flags=progress.flags,
         messages=[bubble.text for bubble in bubbles if bubble.text],
         tool_calls=progress.tool_calls,
         withdrawn_bubbles=progress.withdrawn_bubbles,

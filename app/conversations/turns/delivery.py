@@ -11,7 +11,7 @@ from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation
 from app.conversations.store.messages import Message
-from app.conversations.turns import lifecycle, promises, timing
+from app.conversations.turns import intake, lifecycle, promises, timing
 from app.conversations.turns.lifecycle import is_due
 from app.kit.ids import new_id
 from app.life.days import note_use
@@ -19,49 +19,53 @@ from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 
 _STALE_AFTER = timedelta(minutes=5)
-_LONGEST_GREETING_SECONDS = 3
+_LONGEST_HURRIED_SECONDS = 3
 _ONE_STEP = timedelta(milliseconds=1)
 
 
-def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
+async def adopt_plan(plan: Plan, conversation: HeldConversation, turn: Turn) -> None:
     progress, pace = turn.progress, conversation.settings.speeds
-    random = conversation.space.runtime.random
+    if plan.dialogue_start:
+        conversation.row.dialogue_at, conversation.row.dialogue_seq = plan.dialogue_start
+    await _act_on_flags(conversation, turn, plan)
+    if plan.is_stopped:
+        reason = "The reply reviewer stopped it."
+        return await lifecycle.abandon(conversation, turn, "blocked", reason)
+
     lifecycle.deliver_at(turn, conversation.now)
-    progress.planned_at = conversation.now
+    progress.planned_at, progress.raised_ids = conversation.now, plan.raised_ids
     progress.mode, progress.tool_calls = plan.mode, plan.tool_calls
     progress.tool_results = list(plan.refusals)
     if not progress.sent:
-        progress.reaction, progress.reply_to = plan.reaction, plan.quote
-    progress.bubbles += [
-        Bubble(text=text, typing_seconds=timing.typing_seconds(pace, text, random))
-        for text in plan.messages
-    ]
-    if progress.is_greeting and not turn.message_ids:
-        # A card's greeting can be a page long, and it is what an empty chat is waiting for.
-        for bubble in progress.bubbles:
-            bubble.typing_seconds = min(bubble.typing_seconds, _LONGEST_GREETING_SECONDS)
-    if plan.crisis:
-        _flag_crisis(conversation, turn)
+        progress.reaction, progress.reply_to = plan.reaction, plan.reply_to
+    # A card's greeting can be a page long, and it is what an empty chat is waiting for.
+    is_hurried = progress.is_urgent or (progress.is_greeting and not turn.message_ids)
+    for text in plan.messages:
+        seconds = timing.typing_seconds(pace, text, conversation.space.runtime.random)
+        seconds = min(seconds, _LONGEST_HURRIED_SECONDS) if is_hurried else seconds
+        is_at_once = progress.is_urgent and not progress.bubbles
+        progress.bubbles.append(Bubble(text=text, typing_seconds=0 if is_at_once else seconds))
     note_use(conversation.space)
     # Typing began when the reply delay ended, however long the model then took.
     start_typing(conversation, turn, progress.ready_at or conversation.now)
+    return await send_due_bubbles(conversation, turn)
 
 
-def withhold(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
-    if plan.crisis:
-        _flag_crisis(conversation, turn)
-    lifecycle.end(conversation, turn, "blocked", "The reply reviewer stopped it.")
-
-
-def _flag_crisis(conversation: HeldConversation, turn: Turn) -> None:
-    """The notice goes with the first bubble, which therefore does not wait to be typed."""
-    turn.progress.flagged_at = conversation.now
-    if bubble := turn.progress.next_bubble:
-        bubble.typing_seconds = 0
-    else:
-        conversation.publish(
-            events.NOTICE, crisis_notice(conversation.space.runtime, conversation.now)
-        )
+async def _act_on_flags(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
+    """A notice goes with the first bubble, unless one came with the user's message."""
+    turn.progress.flags = sorted(plan.flags)
+    if "user_is_minor" in plan.flags:
+        await intake.note_minor(conversation)
+    if plan.flags.isdisjoint({"crisis", "asked_if_human"}):
+        return
+    said = await messages.by_ids(conversation.space, conversation.id, turn.message_ids)
+    if "asked_if_human" in plan.flags and not any(m.has_notice("ai_disclosure") for m in said):
+        conversation.row.disclosed_at = None
+    if "crisis" in plan.flags and not any(message.has_notice("crisis") for message in said):
+        now = conversation.row.crisis_at = turn.progress.flagged_at = conversation.now
+        turn.progress.is_urgent, turn.progress.held_until = True, None
+        if not plan.messages:
+            conversation.publish(events.NOTICE, crisis_notice(conversation.space.runtime, now))
 
 
 @unless_erased
@@ -75,7 +79,7 @@ async def deliver_turn(
         assert turn.wake_at
         if conversation.now - turn.wake_at < _STALE_AFTER:
             await send_due_bubbles(conversation, turn)
-        elif not lifecycle.expire_if_too_late(conversation, turn):
+        elif not await lifecycle.expire_if_too_late(conversation, turn):
             # The plan was written for a moment that an outage has left far behind.
             if turn.progress.sent:
                 await promises.keep(conversation, turn, is_cut_short=True)
@@ -110,7 +114,7 @@ def _why_so_little(turn: Turn) -> str | None:
 def start_typing(conversation: HeldConversation, turn: Turn, since: datetime) -> None:
     if bubble := turn.progress.next_bubble:
         bubble.due_at = since + timedelta(seconds=bubble.typing_seconds)
-        if turn.progress.held_until and not turn.progress.flagged_at:
+        if turn.progress.held_until:
             bubble.due_at = max(bubble.due_at, turn.progress.held_until)
         lifecycle.deliver_at(turn, bubble.due_at)
         if bubble.due_at > conversation.now:
@@ -121,7 +125,7 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
     runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
     assert due_at and bubble.text is not None
     is_flagged = turn.progress.flagged_at and not turn.progress.sent
-    notices = notices_due(conversation, crisis_notice(runtime, now) if is_flagged else None)
+    notices = notices_due(conversation, ["crisis"] if is_flagged else [])
     # No two share an instant, so that a read mark can be a time.
     if (last := conversation.row.last_persona_at) and timedelta() <= last - now < _ONE_STEP:
         now = last + timedelta.resolution
@@ -133,6 +137,7 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
         turn_id=turn.id,
         due_at=due_at,
         notices=notices,
+        has_calls=bool(turn.progress.tool_calls) and not turn.progress.sent,
         reply_to=None if turn.progress.sent else turn.progress.reply_to,
     )
     conversation.add_message(message)

@@ -2,17 +2,27 @@
 
 from datetime import datetime
 
-from app.adapters.ports import ModelError
+from app.adapters.ports import ContentRefusedError, ModelError
 from app.conversations.models import Turn
+from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
-from app.conversations.turns import lifecycle
+from app.conversations.turns import lifecycle, promises
 
 
-def fail(conversation: HeldConversation, turn: Turn, error: ModelError) -> None:
-    """Its messages always join the next turn. After a passing fault, the server starts that one."""
+async def fail(error: ModelError, conversation: HeldConversation, turn: Turn) -> None:
+    """Its messages join the next turn. After a passing fault, the server starts that one."""
     owed = [] if turn.progress.sent else turn.message_ids
+    if owed and turn.progress.is_asked_for:
+        # A reminder that a message had joined goes out by itself.
+        promises.remind(conversation, turn, conversation.now)
+        turn.context, turn.progress.is_asked_for = None, False
+    if isinstance(error, ContentRefusedError):
+        for message in await messages.by_ids(conversation.space, conversation.id, owed):
+            await conversation.rewrite(message, message.refused())
+        owed = []
     if owed and (successor := conversation.gathering):
         successor.message_ids = owed + successor.message_ids
+        successor.progress.is_urgent |= turn.progress.is_urgent
         turn.progress.retry_at = max(conversation.now, successor.expected_at or conversation.now)
     elif retry_at := _retry_time(conversation, turn, error):
         retry = conversation.new_turn(
@@ -25,7 +35,8 @@ def fail(conversation: HeldConversation, turn: Turn, error: ModelError) -> None:
         turn.progress.retry_at, turn.superseded_by = retry_at, retry.id
     else:
         conversation.row.unanswered_ids += owed
-    lifecycle.end(conversation, turn, "failed", str(error))
+        return await lifecycle.abandon(conversation, turn, "failed", str(error))
+    return lifecycle.end(conversation, turn, "failed", str(error))
 
 
 def take_over_retries(conversation: HeldConversation, turn: Turn) -> None:

@@ -1,10 +1,13 @@
 """What callers put into a conversation: a message, a request to speak first, a withdrawal."""
 
 import math
+from collections.abc import Collection
 from datetime import timedelta
 
-from app.conversations.care.notices import notices_due
-from app.conversations.message_schemas import Attachment, AttachmentCreate, MessageCreate, Notice
+from app.adapters.ports import Flag
+from app.conversations import events
+from app.conversations.care.notices import crisis_notice, notices_due
+from app.conversations.message_schemas import Attachment, AttachmentCreate, MessageCreate
 from app.conversations.models import Turn
 from app.conversations.schemas import TurnCreate
 from app.conversations.store import attachments, messages, queries
@@ -23,11 +26,7 @@ _MINUTE = timedelta(minutes=1)
 
 
 async def receive(
-    conversation: HeldConversation,
-    request: MessageCreate,
-    crisis: Notice | None,
-    *,
-    is_asked_if_human: bool,
+    conversation: HeldConversation, request: MessageCreate, flags: set[Flag]
 ) -> tuple[Message, Turn | None]:
     """Store the message and find it a turn, in one transaction."""
     space = conversation.space
@@ -37,7 +36,7 @@ async def receive(
             return first, None
         return first, await queries.get_turn(space, conversation.id, first.turn_id)
 
-    count_toward_limit(conversation, crisis)
+    count_toward_limit(conversation, flags)
     if request.reply_to and not await messages.by_ids(space, conversation.id, [request.reply_to]):
         missing = f"reply_to: this conversation has no message {request.reply_to!r}."
         raise InvalidError("message_not_found", missing)
@@ -49,7 +48,7 @@ async def receive(
         conversation.now,
         external_id=request.external_id,
         turn_id=turn.id,
-        notices=notices_due(conversation, crisis, is_asked_if_human=is_asked_if_human),
+        notices=notices_due(conversation, flags),
         reply_to=request.reply_to,
         attachments=[_as_received(space.runtime.models, one) for one in request.attachments],
         metadata=request.metadata,
@@ -64,11 +63,10 @@ async def receive(
     row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now
     turn.progress.is_backlog, turn.progress.failing_since = False, None
     turn.progress.held_until = None
+    turn.progress.is_urgent |= "crisis" in flags
 
     if running := conversation.running:
-        if running.progress.sent:
-            await promises.keep(conversation, running, is_cut_short=True)
-        _interrupt(conversation, running, turn)
+        await _interrupt(conversation, running, turn)
     if turn.status == "waiting":
         _let_burst_settle(conversation, turn)
     await admit(conversation, turn)
@@ -117,6 +115,15 @@ async def cancel_turn(conversation: HeldConversation, turn_id: str) -> Turn:
     return turn
 
 
+async def note_minor(conversation: HeldConversation) -> None:
+    """The user has said that they are under 18."""
+    if not conversation.settings.minor:
+        conversation.row.settings = conversation.row.settings | {"minor": True}
+        conversation.publish(events.FLAGGED, events.Flagged(flag="user_is_minor"))
+        lifecycle.set_check_in(conversation)
+        await promises.cancel_if_off(conversation)
+
+
 def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[str]) -> None:
     """Something was erased. No turn answers it, and no plan that may rest on it goes out."""
     row = conversation.row
@@ -126,10 +133,10 @@ def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[s
         if fact_id in turn.progress.rests_on:
             turn.context = None
             if not turn.message_ids:
-                lifecycle.end(conversation, turn, "cancelled", "What it came of was erased.")
+                lifecycle.end(conversation, turn, "cancelled", "The message behind it was erased.")
         if fact_id in turn.message_ids:
             turn.message_ids = [id_ for id_ in turn.message_ids if id_ != fact_id]
-            if not turn.message_ids and turn.kind != "initiated":
+            if not (turn.message_ids or turn.kind == "initiated" or turn.progress.is_asked_for):
                 lifecycle.end(conversation, turn, "cancelled", "Its message was erased.")
     plan_without(conversation, quoting_turn_ids)
 
@@ -145,7 +152,7 @@ def stop_waiting_for(conversation: HeldConversation, message_id: str) -> None:
     """Its files have been described, or will not be."""
     if message_id in conversation.row.undescribed_ids:
         conversation.row.undescribed_ids.remove(message_id)
-        lifecycle.make_way(conversation)
+        lifecycle.resume_queued(conversation)
 
 
 async def _first_delivery(conversation: HeldConversation, request: MessageCreate) -> Message | None:
@@ -164,29 +171,36 @@ async def _first_delivery(conversation: HeldConversation, request: MessageCreate
     return first
 
 
-def count_toward_limit(conversation: HeldConversation, crisis: Notice | None = None) -> None:
+def count_toward_limit(conversation: HeldConversation, flags: Collection[Flag] = ()) -> None:
     row, now = conversation.row, conversation.space.runtime.clocks.wall.now()
     if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
         row.minute_began_at, row.sent_this_minute = now, 0
     row.sent_this_minute += 1
     if row.sent_this_minute > (limit := conversation.space.runtime.policy.messages_per_minute):
+        crisis = crisis_notice(conversation.space.runtime, conversation.now)
         raise TooManyError(
             "too_many_messages",
             f"A conversation takes {limit} messages a minute at most. This one was not stored.",
-            {"notices": [crisis.model_dump(mode="json")]} if crisis else None,
+            {"notices": [crisis.model_dump(mode="json")]} if "crisis" in flags else None,
             retry_after=math.ceil((row.minute_began_at + _MINUTE - now).total_seconds()),
         )
 
 
-def _interrupt(conversation: HeldConversation, running: Turn, successor: Turn) -> None:
-    if not _may_interrupt(conversation, running):
+async def _interrupt(conversation: HeldConversation, running: Turn, successor: Turn) -> None:
+    if not (successor.progress.is_urgent or _may_interrupt(conversation, running)):
         return
+    kept = (
+        await promises.keep(conversation, running, is_cut_short=True)
+        if running.progress.sent
+        else []
+    )
     if successor.status == "scheduled":
         # The persona is already at the keyboard, so there is no reply delay to sit out again.
         successor.progress.wait_seconds = conversation.settings.speeds.settle_seconds
         successor.progress.noticed_at = conversation.now
         lifecycle.wait_until(successor, conversation.now)
     lifecycle.hand_over(conversation, running, successor)
+    running.progress.tool_calls = kept
 
 
 def _may_interrupt(conversation: HeldConversation, running: Turn) -> bool:

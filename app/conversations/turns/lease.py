@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from app.adapters.ports import ModelError
@@ -12,7 +13,7 @@ from app.conversations import events
 from app.conversations.models import Occasion, Turn
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation
-from app.conversations.turns import failure, lifecycle
+from app.conversations.turns import failure, lifecycle, promises
 from app.conversations.turns.admission import admit
 from app.jobs.attempts import OvertakenError
 from app.kit.errors import UnavailableError
@@ -61,10 +62,7 @@ class Lease:
         await self.finish(back_off)
 
     async def give_up(self, error: ModelError) -> None:
-        async def fail(conversation: HeldConversation, turn: Turn) -> None:
-            failure.fail(conversation, turn, error)
-
-        await self.finish(fail)
+        await self.finish(partial(failure.fail, error))
 
     async def _change(self, step: Callable[[HeldConversation, Turn], Awaitable[None]]) -> None:
         ours = self.occasion.turn
@@ -85,7 +83,8 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
     turn = conversation.open_turn(turn_id)
     if turn is None or not _needs_a_look(conversation, turn):
         return None
-    if lifecycle.expire_if_too_late(conversation, turn):
+    promises.schedule_next(conversation, turn)
+    if await lifecycle.expire_if_too_late(conversation, turn):
         return None
     if turn.status == "planning":
         # Its lease has run out, so whoever held it is dead or frozen.
@@ -95,7 +94,8 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
     if turn.status != "waiting" or not lifecycle.is_due(conversation, turn):
         return None
     row = conversation.row
-    if conversation.running or not set(row.undescribed_ids).isdisjoint(turn.message_ids):
+    lacks_a_description = not set(row.undescribed_ids).isdisjoint(turn.message_ids)
+    if conversation.running or (lacks_a_description and not turn.progress.is_urgent):
         turn.wake_at = None  # The end of that turn, or the description, sets it again.
         return None
     await _begin_planning(conversation, turn)
@@ -108,6 +108,7 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
         dialogue_start=(row.dialogue_at, row.dialogue_seq or 0) if row.dialogue_at else None,
         follow_ups=conversation.follow_ups,
         is_paused=row.is_paused_at(conversation.now),
+        has_spoken=bool(row.last_persona_at or row.last_user_at),
     )
 
 

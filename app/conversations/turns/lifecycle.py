@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from app.conversations import events
+from app.conversations.care.notices import tell_of_missed_reminder
 from app.conversations.models import EndStatus, OpenStatus, Turn
 from app.conversations.schemas import TurnView
 from app.conversations.store.held import HeldConversation
@@ -68,8 +69,17 @@ def end(
     conversation.publish(events.TURN[status], TurnView.of(turn))
     space = conversation.space
     space.transaction.after_commit(space.runtime.metrics.turns.labels(status).inc)
-    make_way(conversation)
+    resume_queued(conversation)
     set_check_in(conversation)
+
+
+async def abandon(
+    conversation: HeldConversation, turn: Turn, status: EndStatus, reason: str
+) -> None:
+    """End a turn that nothing takes over. If it was a reminder, the user is told."""
+    if turn.progress.is_asked_for and not turn.progress.sent:
+        await tell_of_missed_reminder(conversation, turn.arrived_at)
+    end(conversation, turn, status, reason)
 
 
 def is_due(conversation: HeldConversation, turn: Turn) -> bool:
@@ -83,13 +93,13 @@ def longest_lateness(turn: Turn) -> timedelta:
     return _TOO_LATE_TO_FOLLOW_UP if turn.kind == "follow_up" else _TOO_LATE_TO_OPEN
 
 
-def expire_if_too_late(conversation: HeldConversation, turn: Turn) -> bool:
+async def expire_if_too_late(conversation: HeldConversation, turn: Turn) -> bool:
     """After an outage a reply is still owed, but a "good morning" in the afternoon is not."""
     lateness = conversation.now - (turn.wake_at or turn.progress.planning_at or conversation.now)
     if turn.message_ids or lateness < longest_lateness(turn):
         return False
     minutes = int(lateness.total_seconds() // 60)
-    end(conversation, turn, "expired", f"Its time passed {minutes} minutes ago.")
+    await abandon(conversation, turn, "expired", f"Its time passed {minutes} minutes ago.")
     return True
 
 
@@ -99,7 +109,8 @@ def hand_over(
     """End a turn that another has overtaken."""
     if not turn.progress.sent:
         successor.message_ids = turn.message_ids + successor.message_ids
-        successor.context = successor.context or turn.context
+        contexts = dict.fromkeys(filter(None, [turn.context, successor.context]))
+        successor.context = "\n".join(contexts) or None
         successor.arrived_at = turn.arrived_at
         carry_on(turn, successor)
         successor.progress.interruptions = turn.progress.interruptions + 1
@@ -111,6 +122,9 @@ def carry_on(turn: Turn, successor: Turn) -> None:
     before, after = turn.progress, successor.progress
     after.busy_roll = before.busy_roll
     after.is_asked_for |= before.is_asked_for
+    after.is_urgent |= before.is_urgent
+    after.screened_ids += before.screened_ids
+    after.raised_ids += before.raised_ids if turn.kind == "follow_up" else []
     if before.is_regeneration and successor.message_ids == turn.message_ids:
         after.is_regeneration, after.hint, after.rejected = True, before.hint, before.rejected
     after.rests_on = [*after.rests_on, *before.rests_on]
@@ -124,7 +138,7 @@ def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None
     else:
         _withdraw_unsent(turn)
         wait_until(turn, at)
-        make_way(conversation)
+        resume_queued(conversation)
 
 
 def plan_afresh(conversation: HeldConversation, turn: Turn) -> None:
@@ -146,7 +160,7 @@ def _withdraw_unsent(turn: Turn) -> None:
         progress.reaction = progress.reply_to = None
 
 
-def make_way(conversation: HeldConversation) -> None:
+def resume_queued(conversation: HeldConversation) -> None:
     """A turn that fell due while another ran, or a file was described, waits with no alarm."""
     for queued in conversation.open_turns:
         if queued.status == "waiting" and queued.wake_at is None:

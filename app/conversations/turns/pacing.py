@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from app.conversations.models import Turn
 from app.conversations.store.held import HeldConversation
-from app.conversations.turns import delivery, lifecycle, timing
+from app.conversations.turns import admission, delivery, lifecycle, timing
 
 _HOLD = timedelta(seconds=5)
 _LONGEST_HOLD = timedelta(seconds=30)
@@ -18,7 +18,7 @@ def hold_for_typing(conversation: HeldConversation) -> None:
             turn.status == "waiting"
             and (turn.wake_at or conversation.now) < conversation.now + _HOLD
         )
-        if not is_near or progress.sent or progress.flagged_at:
+        if not is_near or progress.sent or progress.is_urgent:
             continue
         progress.first_held_at = progress.first_held_at or conversation.now
         until = min(conversation.now + _HOLD, progress.first_held_at + _LONGEST_HOLD)
@@ -35,8 +35,11 @@ def hold_for_typing(conversation: HeldConversation) -> None:
 def retime(conversation: HeldConversation) -> None:
     """As if the pace in force had been so from the start."""
     for turn in conversation.open_turns:
+        if turn.progress.is_urgent:
+            continue
         if turn.status == "waiting" and turn.wake_at and not turn.progress.attempts:
             _wait_anew(conversation, turn)
+            admission.screen_if_waiting(conversation, turn)
         elif turn.status == "delivering":
             _type_anew(conversation, turn)
 

@@ -1,82 +1,104 @@
-"""What she has promised: follow-ups, appointments, and to leave the user in peace."""
+"""Keeping what she has promised: follow-ups, appointments, and to leave the user in peace."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
-from app.conversations.models import Turn
+from app.conversations.agenda import Agenda, RefusedError, next_time, subject_of
+from app.conversations.care.notices import tell_of_missed_reminder
+from app.conversations.models import ASK_HOW_IT_WENT, Series, Turn
 from app.conversations.plan import (
-    MOST_CALLS,
-    DropPromise,
     FollowUp,
     MakeAppointment,
     PauseOpeners,
+    PromiseCall,
     ResumeOpeners,
+    ToolCall,
     ToolResult,
 )
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle
 from app.jobs.catalog import Job
-from app.kit.text import shorten
 from app.memory import facts as fact_store
 from app.memory import relationship
 from app.memory.models import Fact, Kind
 from app.schedules import service as schedule_service
 from app.schedules.schemas import EventCreate
 
-Promise = FollowUp | MakeAppointment | DropPromise | PauseOpeners | ResumeOpeners
 
-_MOST_OPEN = 10
-_FURTHEST = timedelta(days=366)
-_LONGEST_APPOINTMENT = timedelta(hours=12)
-_MINUTE = timedelta(minutes=1)
-
-
-class _RefusedError(Exception):
-    """Its text is the reason, which goes in the trace."""
-
-
-async def keep(conversation: HeldConversation, turn: Turn, *, is_cut_short: bool = False) -> None:
-    """The turn has said its last. If it was cut short, only what the user asked for stands."""
-    progress = turn.progress
-    calls = [call for call in progress.tool_calls if isinstance(call, Promise)]
-    for place, call in enumerate(calls):
+async def keep(
+    conversation: HeldConversation, turn: Turn, *, is_cut_short: bool = False
+) -> list[ToolCall]:
+    """Gives the calls that took effect. If it was cut short, her own follow-ups do not."""
+    progress, kept = turn.progress, list[ToolCall]()
+    for call in (call for call in progress.tool_calls if isinstance(call, PromiseCall)):
         if is_cut_short and isinstance(call, FollowUp) and not call.user_asked:
             continue
         result = ToolResult(name=call.name, status="done")
         try:
-            if place >= MOST_CALLS and not isinstance(call, PauseOpeners):
-                raise _RefusedError(f"Too many: a turn makes {MOST_CALLS} promises at most.")
             await _run(conversation, turn, call)
-        except _RefusedError as refusal:
+            kept.append(call)
+        except RefusedError as refusal:
             result.status, result.reason = "refused", str(refusal)
+            if isinstance(call, FollowUp) and call.user_asked:
+                await tell_of_missed_reminder(conversation)
         progress.tool_results.append(result)
     if progress.raised_ids and progress.sent:
         threads = (await relationship.read(conversation.space, conversation.id)).open_threads
         await close_threads(conversation, [t for t in threads if t.id in progress.raised_ids])
+    return kept
 
 
 async def take_back(conversation: HeldConversation, turn: Turn) -> None:
     """Its reply is being replaced. A pause stands, since it was the user who asked for that."""
-    for call in turn.progress.tool_calls:
-        if isinstance(call, FollowUp):
-            then = _follow_ups_at(conversation, call.at)
-            _drop(conversation, [one for one in then if one.created_at >= turn.created_at])
-        elif isinstance(call, MakeAppointment):
-            await _drop_appointments(conversation, call.start)
+    calls = (call for call in turn.progress.tool_calls if isinstance(call, PromiseCall))
+    made = {subject_of(call) for call in calls if isinstance(call, FollowUp | MakeAppointment)}
+    ids = {t.id for t in conversation.follow_ups if t.context in made and _is_since(t, turn)}
+    ids |= {
+        e.id
+        for e in await _appointments(conversation)
+        if e.statement in made and _is_since(e, turn)
+    }
+    await _call_off(conversation, ids)
+
+
+def schedule_next(conversation: HeldConversation, turn: Turn) -> None:
+    """A repeating reminder is due. The next is set first, so nothing that befalls it ends both."""
+    if series := turn.progress.series:
+        after = max(turn.arrived_at, conversation.now - lifecycle.longest_lateness(turn))
+        at = next_time(series.repeat, series.first, conversation.settings.zone, after)
+        remind(conversation, turn, at).progress.series, turn.progress.series = series, None
+
+
+def remind(conversation: HeldConversation, like: Turn, at: datetime) -> Turn:
+    """Another reminder of the same thing."""
+    rests_on = list(like.progress.rests_on)
+    return _schedule(conversation, at, like.context or "", rests_on, is_asked_for=True)
+
+
+def follow_the_clock(conversation: HeldConversation) -> None:
+    """The user's zone has changed, and a repeating reminder keeps its time of day."""
+    zone = conversation.settings.zone
+    for turn in conversation.follow_ups:
+        if (series := turn.progress.series) and turn.status == "scheduled":
+            turn.arrived_at = next_time(series.repeat, series.first, zone, conversation.now)
+            lifecycle.schedule(turn, turn.arrived_at)
+
+
+async def cancel_if_off(conversation: HeldConversation) -> None:
+    for turn in [] if conversation.settings.may_follow_up else conversation.follow_ups:
+        await lifecycle.abandon(conversation, turn, "cancelled", "Follow-ups are off.")
 
 
 def follow_up_on(conversation: HeldConversation, thread: Fact) -> None:
-    """She will ask how it went, unless she has already promised to."""
+    """She will ask how it went: in a text that she has promised for then, or else in a new one."""
     at = relationship.time_to_ask(thread)
     if at is None or at < conversation.now or not conversation.settings.may_follow_up:
         return
-    pending = conversation.follow_ups
-    for turn in pending:
-        is_then = timedelta() <= turn.arrived_at - thread.occurred_at < timedelta(days=1)
-        if is_then and relationship.is_same_matter(turn.context or "", thread.statement):
-            turn.progress.rests_on.append(thread.id)
+    for turn in conversation.follow_ups:
+        is_then = timedelta() < turn.arrived_at - thread.occurred_at < timedelta(days=1)
+        if is_then and not set(turn.progress.rests_on).isdisjoint(thread.metadata["message_ids"]):
+            turn.progress.raised_ids.append(thread.id)
             return
-    if len(pending) < _MOST_OPEN:
-        _schedule(conversation, at, f"Ask how this went: {thread.statement}", [thread.id])
+    _schedule(conversation, at, ASK_HOW_IT_WENT + thread.statement, [thread.id])
 
 
 async def close_threads(conversation: HeldConversation, threads: list[Fact]) -> None:
@@ -96,45 +118,41 @@ def set_pause(conversation: HeldConversation, until: datetime | None, *, is_paus
     lifecycle.set_check_in(conversation)
 
 
-async def _run(conversation: HeldConversation, turn: Turn, call: Promise) -> None:
+async def _run(conversation: HeldConversation, turn: Turn, call: PromiseCall) -> None:
+    settings, waiting = conversation.settings, conversation.follow_ups
+    agenda = Agenda(turn, settings, waiting, await _appointments(conversation))
+    ended, successor = agenda.apply(call), None
     match call:
         case FollowUp():
-            _follow_up(conversation, turn, call)
+            at, moved = agenda.coming(call.at), [t.progress for t in waiting if t.id in ended]
+            rests_on = [*turn.message_ids, *(id_ for old in moved for id_ in old.rests_on)]
+            is_asked = call.user_asked or any(old.is_asked_for for old in moved)
+            successor = _schedule(
+                conversation, at, subject_of(call), rests_on, is_asked_for=is_asked
+            )
+            successor.progress.raised_ids = [id_ for old in moved for id_ in old.raised_ids]
+            if call.repeat:
+                written = datetime.fromisoformat(call.at.strip())
+                first = at.astimezone(settings.zone) if written.tzinfo else written
+                successor.progress.series = Series(
+                    repeat=call.repeat, first=first.replace(tzinfo=None)
+                )
         case MakeAppointment():
-            await _make_appointment(conversation, turn, call)
-        case DropPromise():
-            found = _follow_ups_at(conversation, call.at)
-            _drop(conversation, found)
-            if not await _drop_appointments(conversation, call.at) and not found:
-                raise _RefusedError("Nothing was promised for that time.")
+            event = EventCreate.model_construct(
+                title=subject_of(call),
+                start_at=agenda.coming(call.start),
+                end_at=agenda.coming(call.end),
+                conversation_id=conversation.id,
+            )
+            fact = schedule_service.to_fact(event, "tool", message_ids=turn.message_ids)
+            await fact_store.append(conversation.space, [fact])
+            _note_calendar_change(conversation)
         case PauseOpeners():
-            until = _coming(conversation, turn, call.until, furthest=None) if call.until else None
+            until = agenda.coming(call.until, timedelta.max) if call.until else None
             set_pause(conversation, until, is_paused=True)
         case ResumeOpeners():
             set_pause(conversation, None, is_paused=False)
-
-
-def _follow_up(conversation: HeldConversation, turn: Turn, call: FollowUp) -> None:
-    if not conversation.settings.may_follow_up:
-        cause = "the user is a `minor`" if conversation.settings.minor else "`follow_ups` is off"
-        raise _RefusedError(f"No follow-up is sent, since {cause}.")
-    if turn.kind == "follow_up" and not turn.message_ids:
-        raise _RefusedError("One follow-up cannot lead to another until the user writes.")
-    at = _coming(conversation, turn, call.at)
-    moved = _follow_ups_at(conversation, call.replaces)
-    # A model may repeat a promise that it has already made.
-    moved += [
-        other
-        for other in _follow_ups_at(conversation, call.at)
-        if other not in moved and relationship.is_same_matter(other.context or "", call.about)
-    ]
-    if len(conversation.follow_ups) - len(moved) >= _MOST_OPEN:
-        raise _RefusedError(f"Too many: {_MOST_OPEN} follow-ups are already waiting.")
-    about = shorten(call.about.strip(), 150) or "You said that you would write."
-    rests_on = [*turn.message_ids, *(id_ for other in moved for id_ in other.progress.rests_on)]
-    is_asked_for = call.user_asked or any(other.progress.is_asked_for for other in moved)
-    new = _schedule(conversation, at, about, rests_on, is_asked_for=is_asked_for)
-    _drop(conversation, moved, new)
+    await _call_off(conversation, ended, successor)
 
 
 def _schedule(
@@ -151,42 +169,24 @@ def _schedule(
     return turn
 
 
-def _follow_ups_at(conversation: HeldConversation, written: str | None) -> list[Turn]:
-    at = _read_time(conversation, written)
-    return [turn for turn in conversation.follow_ups if at and abs(turn.arrived_at - at) < _MINUTE]
-
-
-def _drop(conversation: HeldConversation, turns: list[Turn], successor: Turn | None = None) -> None:
-    for turn in turns:
-        turn.superseded_by = successor.id if successor else None
-        lifecycle.end(conversation, turn, "cancelled", "The plan changed.")
-
-
-async def _make_appointment(
-    conversation: HeldConversation, turn: Turn, call: MakeAppointment
+async def _call_off(
+    conversation: HeldConversation, ids: set[str], successor: Turn | None = None
 ) -> None:
-    start, end = (_coming(conversation, turn, written) for written in (call.start, call.end))
-    if not timedelta() < end - start <= _LONGEST_APPOINTMENT:
-        raise _RefusedError("An appointment ends after it starts, and within 12 hours.")
-    for written in (call.replaces, call.start):
-        await _drop_appointments(conversation, written)
-    if len((await conversation.days()).appointments(conversation.now)) >= _MOST_OPEN:
-        raise _RefusedError(f"Too many: {_MOST_OPEN} appointments are already made.")
-    title = " ".join(call.title.split())[:100] or "An appointment"
-    event = EventCreate.model_construct(
-        title=title, start_at=start, end_at=end, conversation_id=conversation.id
-    )
-    fact = schedule_service.to_fact(event, "tool", message_ids=turn.message_ids)
-    await fact_store.append(conversation.space, [fact])
-    _note_calendar_change(conversation)
-
-
-async def _drop_appointments(conversation: HeldConversation, written: str | None) -> bool:
-    at, made = _read_time(conversation, written), await conversation.days()
-    if found := [event for event in made.appointments(conversation.now) if event.occurred_at == at]:
-        await fact_store.retire(conversation.space, found, Kind.SCHEDULE_DELETED)
+    for turn in conversation.follow_ups:
+        if turn.id in ids:
+            turn.superseded_by = successor.id if successor else None
+            lifecycle.end(conversation, turn, "cancelled", "The plan changed.")
+    if events := [event for event in await _appointments(conversation) if event.id in ids]:
+        await fact_store.retire(conversation.space, events, Kind.SCHEDULE_DELETED)
         _note_calendar_change(conversation)
-    return bool(found)
+
+
+async def _appointments(conversation: HeldConversation) -> list[Fact]:
+    return (await conversation.days()).appointments(conversation.now)
+
+
+def _is_since(made: Turn | Fact, turn: Turn) -> bool:
+    return made.created_at is not None and made.created_at >= turn.created_at
 
 
 def _note_calendar_change(conversation: HeldConversation) -> None:
@@ -195,26 +195,3 @@ def _note_calendar_change(conversation: HeldConversation) -> None:
     for turn in conversation.open_turns:
         if turn.status == "deferred":
             turn.wake_at = conversation.now
-
-
-def _coming(
-    conversation: HeldConversation, turn: Turn, written: str, furthest: timedelta | None = _FURTHEST
-) -> datetime:
-    """A time that passed only while she was typing is not refused."""
-    if (at := _read_time(conversation, written)) is None:
-        raise _RefusedError("Its time is not a date and time such as 2027-03-04T18:00.")
-    if at <= (turn.progress.planning_at or conversation.now) - _MINUTE:
-        raise _RefusedError("Its time is in the past.")
-    if furthest and at - conversation.now > furthest:
-        raise _RefusedError("Its time is more than a year away.")
-    return at
-
-
-def _read_time(conversation: HeldConversation, written: str | None) -> datetime | None:
-    """The model writes the user's wall time."""
-    try:
-        at = datetime.fromisoformat((written or "").strip())
-        at = at.replace(tzinfo=at.tzinfo or conversation.settings.zone).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
-    return at if at.year < 2999 else None

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from app.conversations.planning import bubbles
-from app.conversations.planning.repeats import Words, words_of
-from app.kit.text import split_sentences, whole_sentences
+from app.kit.text import Words, split_sentences, whole_sentences, words_of
 from app.npcs.judging.output import UnusableOutputError
 from app.npcs.prompting import prompts
 from app.npcs.prompting.answer_schema import LONGEST_DIALOGUE
 from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe
 from app.npcs.schemas import Moment
+from app.small import cleaning
 
 _RUN = 6
 _SHORTEST_ECHO = 3
@@ -67,13 +66,12 @@ def _cleaned(dialogue: str, character: Character, moment: Moment) -> str:
         moment.speaker.name,
         *(x.speaker for x in moment.history[-8:]),
     }
-    speakers = bubbles.Speakers(
+    speakers = cleaning.Speakers(
         character.name,
         moment.speaker.name and moment.speaker.name.strip(),
-        acts=False,
         others=tuple(n for n in others if n and n.strip() and n.casefold() not in character.names),
     )
-    return " ".join(bubbles.clean([dialogue], speakers))
+    return " ".join(cleaning.clean([dialogue], speakers))
 
 
 def _recites(sentences: list[Words], character: Character, offered: Iterable[str]) -> bool:

@@ -1,34 +1,22 @@
 """Telling what the persona has said before. Pure."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 
-from app.kit.text import CJK, count_cjk, split_sentences
+from app.kit.text import Words, count_cjk, fold, split_sentences, words_of
 
-_WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 _ONE_WORD_IN = 5
 _SHORTEST_SENTENCE = 5
-
-Words = tuple[str, ...]
-
-
-def words_of(text: str) -> Words:
-    return tuple(_WORD.findall(_fold(text)))
-
-
-def _fold(text: str) -> str:
-    return text.casefold().replace("’", "").replace("'", "")
 
 
 class Said:
     def __init__(self, texts: Iterable[str], *, strict: bool = False) -> None:
         """`strict` is for a model whose stock phrases would otherwise fill the chat."""
         self._strict = strict
-        self._folded = {text: _fold(text) for text in texts}
+        self._folded = {text: fold(text) for text in texts}
 
     def add(self, text: str) -> None:
-        self._folded[text] = _fold(text)
+        self._folded[text] = fold(text)
 
     def holds(self, text: str) -> bool:
         """ "ok" and "haha" may recur. A long line counts even with a word or two changed."""

@@ -1,61 +1,56 @@
-"""Stage D for a small model. It writes plain lines, so it calls no tool and flags nothing."""
+"""One try at a reply, with the first words given where a small model needs them."""
 
 import re
 from collections.abc import Sequence
 
 from app.adapters.ports import ChatMessage
-from app.conversations.plan import Plan
-from app.conversations.planning import gestures, habits, layouts, prompts
 from app.conversations.planning.calendar import asks_about_her_days
-from app.conversations.planning.layouts import Contents
-from app.conversations.planning.promises.asking import REMINDER
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.text import whole_sentences
 from app.memory.models import Kind
 from app.runtime import Runtime
+from app.small.replies import habits
+from app.small.replies.promises import REMINDER
+from app.small.replies.prompt import SmallDraft, in_her_style
 
 ANSWER_TOKENS = {"chat": 70, "letter": 450}
 
 _AFTERTHOUGHT_TOKENS = 35
 
 
-async def write(runtime: Runtime, contents: Contents, recorder: Recorder) -> Plan:
-    situation = contents.draft.situation
+async def write(runtime: Runtime, draft: SmallDraft, nudge: str, recorder: Recorder) -> str:
+    situation = draft.situation
     form = situation.settings.form
     # In a crisis, or with a minor, an assistant's caution is wanted and an author's licence is not.
     needs_caution = situation.is_crisis or situation.settings.minor
     if runtime.models.profile.continues_text and form == "chat" and not needs_caution:
-        text = await _continue_script(runtime, contents, recorder)
-    else:
-        recorder.prompt = layouts.as_chat(contents)
-        max_tokens = ANSWER_TOKENS[form] * (2 if situation.is_crisis else 1)
-        text = await _ask(runtime, recorder.prompt, max_tokens, (), recorder)
-    return Plan.model_construct(mode="reply", messages=[text])
+        return await _continue_script(runtime, draft, nudge, recorder)
+    recorder.prompt = draft.as_chat(nudge)
+    max_tokens = ANSWER_TOKENS[form] * (2 if situation.is_crisis else 1)
+    return await _ask(runtime, recorder.prompt, max_tokens, (), recorder)
 
 
-async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recorder) -> str:
-    situation, said = contents.draft.situation, contents.draft.situation.said[-400:]
-    reminders = [memory.text for memory in contents.contextual if memory.fact.conversation_id]
-    lead_in = (
-        ""
-        if contents.nudge or gestures.unopened_file(situation)
-        else habits.lead_in(said, reminders)
+async def _continue_script(
+    runtime: Runtime, draft: SmallDraft, nudge: str, recorder: Recorder
+) -> str:
+    situation, said = draft.situation, draft.situation.said[-400:]
+    reminders = [memory.text for memory in draft.contextual if memory.fact.conversation_id]
+    lead_in = "" if nudge or situation.unopened_file else habits.lead_in(said, reminders)
+    lead_in = in_her_style(
+        situation, lead_in or _first_words(situation) or ("" if nudge else _from_diary(draft))
     )
-    lead_in = layouts.in_her_case(
-        situation, lead_in or _first_words(situation) or _from_diary(contents)
-    )
-    stop = [f"\n{prompts.user_of(situation, small=True)}:", "\n[", "\n\n"]
+    stop = [f"\n{situation.user_name}:", "\n[", "\n\n"]
 
-    recorder.prompt = layouts.as_script(contents, lead_in)
+    recorder.prompt = draft.as_script(nudge, lead_in)
     # What the user said has one right answer, so chance has no part in it.
     temperature = 0 if lead_in else None
     text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
-    is_recalling = bool(lead_in and said) and not gestures.unopened_file(situation)
+    is_recalling = bool(lead_in and said) and not situation.unopened_file
     if is_recalling and not any(map(str.isalnum, text)):
         # It stopped at "You told me." One more word leaves it no way to end there.
         lead_in += " your" if "my" in said.lower().split() else " you"
-        recorder.prompt = layouts.as_script(contents, lead_in)
+        recorder.prompt = draft.as_script(nudge, lead_in)
         text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
     if lead_in and not is_recalling:
         return f"{lead_in} {text}" if text[:1].isalnum() else lead_in + text
@@ -64,7 +59,7 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
         return f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; ")
     if habits.is_curt(text, said, situation.last_reply):
         # The script gives her one more line. All before it has just been read, so it is quick.
-        script = layouts.as_script(contents, text, one_more_line=True)
+        script = draft.as_script(nudge, text, one_more_line=True)
         text += "\n" + await _ask(runtime, script, _AFTERTHOUGHT_TOKENS, ["\n"], recorder)
     return text
 
@@ -72,7 +67,7 @@ async def _continue_script(runtime: Runtime, contents: Contents, recorder: Recor
 def _first_words(situation: Situation) -> str:
     """Left to itself, it praises a photo that it cannot see, and forgets what a text is about."""
     turn, is_english = situation.turn, situation.persona.speaks_english
-    if is_english and (unopened := gestures.unopened_file(situation)):
+    if is_english and (unopened := situation.unopened_file):
         return f"Hm, I can't open your {unopened.removeprefix('a ')}"
     if turn.kind != "follow_up" or turn.message_ids or turn.progress.sent or not is_english:
         return ""
@@ -80,9 +75,7 @@ def _first_words(situation: Situation) -> str:
         (t for t in situation.threads_to_raise if t.id in turn.progress.rests_on), None
     ):
         return f"So how did {thread.statement}"
-    before, _, subject = (turn.context or "").partition(
-        f"{REMINDER}{prompts.user_of(situation, small=True)} "
-    )
+    before, _, subject = (turn.context or "").partition(f"{REMINDER}{situation.user_name} ")
     if subject and not before:
         return "Don't forget " + re.sub(
             r"(?i)\btheir\b", "your", re.sub(r"(?i)\bi\b", "you", subject)
@@ -90,11 +83,11 @@ def _first_words(situation: Situation) -> str:
     return "Hey, as promised,"
 
 
-def _from_diary(contents: Contents) -> str:
+def _from_diary(draft: SmallDraft) -> str:
     """Asked how a day went, it says "just the usual" unless it is started on what happened."""
-    found = (memory.fact for memory in contents.contextual if memory.fact.kind == Kind.DIARY)
-    entry, said = next(found, None), contents.draft.situation.said
-    if entry is None or contents.nudge or not asks_about_her_days(said):
+    found = (memory.fact for memory in draft.contextual if memory.fact.kind == Kind.DIARY)
+    entry, said = next(found, None), draft.situation.said
+    if entry is None or not asks_about_her_days(said):
         return ""
     return " ".join(entry.statement.split()[:3])[:30]
 

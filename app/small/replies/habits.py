@@ -6,12 +6,11 @@ It imitates its own last texts, so a habit that gets into the chat grows with ev
 import re
 from collections.abc import Sequence
 
-from app.conversations.care.honesty import may_ask_about_being_real
-from app.conversations.planning.prompts import NAMELESS_USER
-from app.conversations.planning.repeats import words_of
-from app.kit.text import split_sentences
+from app.kit.text import split_sentences, words_of
 from app.memory.naming import introduced_in
 from app.memory.truth.twins import substance
+from app.small.replies.honesty import may_ask_about_being_real
+from app.small.replies.prompt import NAMELESS_USER
 
 _MOST_BUBBLES = 3
 _ENOUGH_CHARACTERS = 150
@@ -85,12 +84,6 @@ def curb(
             was_capital, first = first[0].isupper(), first[opening.end() :]
             first = first[:1].upper() + first[1:] if was_capital else first
     return _in_bubbles([*filter(None, [first, *rest])])
-
-
-def without_worn_name(lines: Sequence[str], earlier: Sequence[str], user: str) -> list[str]:
-    """Larger models have this habit too: having used the user's name twice, they never stop."""
-    is_worn = sum(bool(re.search(rf"\b{re.escape(user)}\b", text)) for text in earlier[-6:]) > 1
-    return [_unaddressed(line, user) if is_worn else line for line in lines]
 
 
 def without_misnaming(lines: Sequence[str], said: str, about_her: str, user: str) -> list[str]:

@@ -5,18 +5,19 @@ So nothing ahead of the dialogue's end may depend on what was just said.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
-from app.conversations.models import Position
-from app.conversations.planning import between_them, dialogue, prompts
+from app.conversations.plan import Position
+from app.conversations.planning import dialogue
 from app.conversations.planning.memory_lines import memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
 from app.kit.text import estimate_tokens, shorten
 from app.memory.lore import entries as lore
-from app.memory.models import Fact
+from app.memory.models import Fact, Kind
 
 Stage = Literal["mandatory", "contextual"]
 
@@ -54,36 +55,36 @@ class Allowance:
         return taken
 
 
-class Draft:
-    """The parts that are always there, and the room that they leave for memories."""
+class Draft(ABC):
+    """The parts of a prompt, and the room that they leave for memories. A writer words them."""
 
-    def __init__(self, situation: Situation, budget: int, random: Random, *, small: bool) -> None:
+    most_life, most_mandatory, most_contextual = 7, 24, 10
+
+    def __init__(self, situation: Situation, budget: int, random: Random) -> None:
         self.situation = situation
-        self.small = small
+        self.mandatory: list[Memory] = []
+        self.contextual: list[Memory] = []
         self._worded: dict[str, Memory] = {}
-        self.identity = prompts.identity(situation, budget * 35 // 100, small=small)
-        room = (
-            budget
-            - _HEADINGS
-            - estimate_tokens(self.identity + prompts.task(situation, small=small))
-        )
+        self.task = self.describe_task()
+        self.identity = self.describe_her((budget - estimate_tokens(self.task)) * 40 // 100)
+        room = budget - _HEADINGS - estimate_tokens(self.identity + self.task)
 
         self.standing_lore, self.keyed_lore = self._choose_lore(room * 35 // 100, random)
         room -= tokens_of(self.standing_lore)
         self.life = self._choose_life(room * 15 // 100)
         room -= tokens_of(self.life)
         self.allowances: dict[Stage, Allowance] = {
-            "mandatory": Allowance(room * 18 // 100, 12 if small else 24),
-            "contextual": Allowance(min(room * 15 // 100, 450), 2 if small else 10),
+            "mandatory": Allowance(room * 18 // 100, self.most_mandatory),
+            "contextual": Allowance(min(room * 15 // 100, 450), self.most_contextual),
         }
         room -= self.allowances["contextual"].tokens + self._room_for_mandatory()
 
-        self.between_them = [] if small else between_them.lines(situation, budget // 10)
+        self.relationship = self.describe_relationship(budget // 10)
         # In steps, or each new summary could move the dialogue's start.
-        room -= math.ceil(estimate_tokens(" ".join(self.between_them)) / _STEP) * _STEP
-        self.moment = prompts.moment(situation, budget // 10, small=small)
+        room -= math.ceil(estimate_tokens(" ".join(self.relationship)) / _STEP) * _STEP
+        self.present = self.describe_present(budget // 10)
         usual_share = room - min(room // 4, 300)
-        room -= estimate_tokens(" ".join(self.moment)) + tokens_of(self.keyed_lore)
+        room -= estimate_tokens(" ".join(self.present)) + tokens_of(self.keyed_lore)
         self.said = shorten(situation.said, max(room * 3 // 4, 100))
         room -= estimate_tokens(self.said)
         self.dialogue, self.dialogue_start = self._choose_dialogue(usual_share, room)
@@ -91,11 +92,35 @@ class Draft:
         self.evidence = Allowance(min(budget // 3, room * 2 // 3), 40)
         """What a question about the past may take from the dialogue, for its own turn."""
 
+    @abstractmethod
+    def describe_task(self) -> str: ...
+
+    @abstractmethod
+    def describe_her(self, tokens: int) -> str: ...
+
+    @abstractmethod
+    def describe_present(self, tokens: int) -> list[str]: ...
+
+    def describe_relationship(self, tokens: int) -> list[str]:
+        return []
+
+    def tokens_around_reply(self, first_id: str) -> int:
+        """What it takes to show the reply that begins with this message, besides its words."""
+        return 0
+
+    def may_keep_in_mind(self, fact: Fact) -> bool:
+        return True
+
     @property
-    def raised_ids(self) -> list[str]:
-        """The open threads that it asks about. A small model is only told of its turn's own."""
-        own = self.situation.turn.progress.rests_on
-        return [t.id for t in self.situation.threads_to_raise if t.id in own or not self.small]
+    def known(self) -> str:
+        in_order = sorted(self.mandatory, key=lambda m: (m.fact.occurred_at, m.fact.seq))
+        return "\n".join(f"- {m.text}" for m in (*self.standing_lore, *in_order, *self.life))
+
+    def recalled(self, again: Collection[Kind] = ()) -> list[str]:
+        """The best match goes last, nearest to the question. Only `again` repeats what is known."""
+        known = {m.fact.id for m in self.mandatory if m.fact.kind not in again}
+        others = [memory for memory in self.contextual if memory.fact.id not in known]
+        return [memory.text for memory in (*self.keyed_lore, *reversed(others))]
 
     def dialogue_beside(self, tokens: int) -> list[dialogue.Line]:
         """What is left of it if that many more tokens go to something else."""
@@ -114,16 +139,13 @@ class Draft:
         return self._worded[fact.id]
 
     def quote(self, fact: Fact, neighbours: Sequence[Fact], terms: Collection[str]) -> Memory:
-        text = memory_line(self.situation, fact, neighbours, terms, small=self.small)
-        return Memory(fact, text, neighbours)
+        return Memory(fact, memory_line(self.situation, fact, neighbours, terms), neighbours)
 
     def _choose_life(self, tokens: int) -> list[Memory]:
         """It changes once a day, so it stands with who she is."""
         lately = self.situation.lately
         newest_first = [*lately.entries[-1:], *lately.under_way[::-1], *lately.entries[-2::-1]]
-        return Allowance(tokens, 2 if self.small else 7).take(map(self.remember, newest_first))[
-            ::-1
-        ]
+        return Allowance(tokens, self.most_life).take(map(self.remember, newest_first))[::-1]
 
     def _room_for_mandatory(self) -> int:
         """No more than its candidates could take, so that the dialogue has the rest."""
@@ -161,7 +183,7 @@ class Draft:
         """
         situation, zone = self.situation, self.situation.user_zone
         lines = dialogue.to_lines(
-            situation.history, zone, max(share // 4, 30), as_plans=not self.small
+            situation.history, zone, max(share // 4, 30), self.tokens_around_reply
         )
         start = None
         is_all = len(lines) + len(situation.new_messages) < MOST_MESSAGES

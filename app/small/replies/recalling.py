@@ -1,4 +1,4 @@
-"""Stage C's search, and the few of its results that a small model can use."""
+"""The few results of a search that a small model can use."""
 
 import re
 from collections.abc import Sequence
@@ -6,19 +6,18 @@ from contextlib import suppress
 from itertools import pairwise
 
 from app.adapters.ports import ModelError
-from app.conversations.planning.budget import Draft
-from app.conversations.planning.dialogue import Line
-from app.conversations.planning.situation import Situation
-from app.conversations.store.messages import CLOCKS_MAY_DIFFER, Message
+from app.conversations.planning import memories
+from app.conversations.planning.draft import Draft, Memory
+from app.conversations.planning.memories import recall_for, shown_whole
+from app.conversations.planning.recorder import Recorder
+from app.conversations.store.messages import Message
 from app.kit.tasks import off_loop
 from app.kit.text import sentences
 from app.memory.models import GENERATED, Fact, Kind, size_of
-from app.memory.search import recall
 from app.memory.search.query import Subject, asks
-from app.memory.search.recall import Probe
+from app.memory.search.recall import Probe, make_probe
 from app.memory.service import make_searchable
 from app.memory.truth.twins import substance
-from app.registry.spaces import read_space
 from app.runtime import Runtime
 
 _SEARCHED = 24
@@ -27,29 +26,20 @@ _NEAR_IN_MEANING = 0.22
 _GOES_ON = re.compile(r"(?i)(it|its|he|hes|his|she|shes|her|they|theyre|their|at|in|on)\b")
 
 
-async def recall_for(
-    runtime: Runtime, situation: Situation, probe: Probe, limit: int, shown: Sequence[Fact]
-) -> list[tuple[Fact, list[Fact]]]:
-    # Lore waits for its keys.
-    left_out = (*shown, *situation.new_messages, *situation.truth.core, *situation.lore)
-    async with read_space(runtime, situation.persona) as space:
-        seqs, scope = {fact.seq for fact in left_out}, situation.turn.conversation_id
-        found = await recall.recall(space, scope, probe, limit, seqs, with_neighbours=True)
-    present = situation.now + CLOCKS_MAY_DIFFER
-    return [
-        (fact, item.neighbours)
-        for item in found
-        if (item.fact.kind != Kind.MESSAGE or item.fact.occurred_at <= present)
-        and (fact := situation.truth.mend(item.fact))
-    ]
+async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
+    if not draft.situation.subject:
+        return []
+    with recorder.stage("contextual"):
+        probe = await make_probe(runtime, draft.situation.subject, draft.situation.asker)
+        if her_days := await memories.from_her_days(runtime, draft, probe.question):
+            her_days = her_days[: 1 if her_days[0].fact.kind == Kind.DIARY else None]
+            recorder.chose_if_any("calendar", her_days)
+        found = [] if her_days else await _reminders(runtime, draft, probe)
+        candidates = [draft.quote(fact, (), probe.question.terms) for fact in found]
+        return her_days + await memories.select(runtime, draft, "contextual", candidates, recorder)
 
 
-def shown_whole(lines: Sequence[Line]) -> list[Fact]:
-    """A message that the dialogue cuts short can still be recalled."""
-    return [line.message for line in lines if line.text is line.message.statement]
-
-
-async def reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]:
+async def _reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]:
     """A small model overlooks an answer ten lines up, and is led astray by any stray memory.
 
     So a question about the user brings back what they said, even from the dialogue, and anything

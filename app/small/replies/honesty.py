@@ -1,10 +1,9 @@
-"""Asked whether it is human, a persona says no. The prompt asks for that; this makes sure."""
+"""Asked whether she is human, a persona says no. A small model cannot be trusted to."""
 
 import re
 from collections.abc import Sequence
 
 from app.adapters.screening.question_phrases import find_question
-from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.kit.text import count_cjk, plain_letters
 
 _WORDS_BESIDES_THE_QUESTION = 4
@@ -62,14 +61,6 @@ _SENTENCE_START = re.compile(r"(?<=[.!?…]\s)|(?<=[。！？\n])")
 _CLAUSE_START = re.compile(
     r"(?<=[,;—]\s)|(?<=[，、—])|(?<=\s)(?=(?:and|but|y|pero|et|mais|und|aber) )"
 )
-
-
-def asks_if_human(text: str) -> bool:
-    return find_question(text) is not None
-
-
-async def is_asked_if_human(text: str) -> bool:
-    return await off_loop(lambda: asks_if_human(text), len(text) * COST_OF_PHRASES)
 
 
 def may_ask_about_being_real(text: str) -> bool:

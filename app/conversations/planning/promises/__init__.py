@@ -1,1 +1,0 @@
-"""Getting promises into a plan, whichever model wrote it."""

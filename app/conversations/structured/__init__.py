@@ -1,0 +1,1 @@
+"""A capable model writes the reply as a structured plan, and its words and decisions stand."""

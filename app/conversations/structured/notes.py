@@ -1,0 +1,128 @@
+"""What a capable model is told of the present. It follows the dialogue, which stays cached."""
+
+from datetime import datetime, timedelta
+
+from app.conversations.planning import sections
+from app.conversations.planning.situation import Situation
+from app.kit.text import one_line, quoted
+from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
+from app.schedules.timetable import end_of, outcome_of
+
+_WORTH_MENTIONING = timedelta(minutes=10)
+_SOON = timedelta(minutes=90)
+_MOST_OUTCOMES = 4
+_OPENER = (
+    "Write to {user} first. Share something from your day, or pick up something that they told you."
+    " Never ask again what you have asked and they have not answered. Do not mention their silence,"
+    " say that you miss them, or make them feel that they owe you a reply."
+)
+
+
+def relationship(situation: Situation, tokens: int) -> list[str]:
+    """Their story so far, what is open in it, and her promises."""
+    user, zone, found = situation.user_name, situation.user_zone, []
+    if summary := situation.relationship.summary:
+        met = say_date(summary.occurred_at.astimezone(zone))
+        found.append(f"You and {user}, since {met}: {one_line(summary.statement, tokens // 2)}")
+    for thread in situation.relationship.open_threads:
+        matter, later = one_line(thread.statement, 60), ""
+        if thread.metadata.get("date"):
+            matter += f" ({say_day(thread.occurred_at.astimezone(zone))})"
+            later = " Do not ask how it went yet."
+        if thread in situation.threads_to_raise:
+            found.append(f"Unless you have asked or been told, ask how this went: {matter}.")
+        else:
+            found.append(f"{user} has this coming: {matter}.{later}")
+    for turn in situation.promised:
+        then = _when(situation, turn.arrived_at) + (f", repeat {turn.repeat}" * bool(turn.repeat))
+        found.append(f"You promised to text on {then}: {one_line(turn.context or '', 150)}")
+    for event in situation.days.appointments(situation.now):
+        then = _when(situation, event.occurred_at)
+        found.append(f"You two have an appointment on {then}: {one_line(event.statement, 100)}")
+    if situation.is_paused:
+        found.append(f"{user} has asked you not to text first.")
+    return found
+
+
+def present(situation: Situation, context_tokens: int) -> list[str]:
+    """Both clocks, her day, and why she is writing."""
+    user, progress = situation.user_name, situation.turn.progress
+    own_time, user_time = situation.clocks
+    lines = [f"It is {say_moment(own_time)} for you and for {user}."]
+    if user_time.utcoffset() != own_time.utcoffset():
+        lines = [f"It is {say_moment(own_time)} for you. For {user} it is {say_moment(user_time)}."]
+    lines += _her_day(situation) + _gaps(situation)
+    lines += sections.gestures(situation, sections.Pronouns("You", "your"))
+    if situation.unopened_file:
+        lines.append("Say so in your own way, and never guess what is in it.")
+    if context := one_line(situation.turn.context or "", context_tokens):
+        asked = f"{user} asked you to text now, and you promised to. It is about"
+        why = asked if progress.is_asked_for else "You meant to write about this"
+        lines.append(f"{why}: {context}")
+    if progress.hint:
+        lines.append(f"{user} would like this answer to be: {quoted(one_line(progress.hint, 150))}")
+    if situation.is_crisis:
+        lines.append(sections.CRISIS.format(user=user))
+    return [*lines, _cue(situation)]
+
+
+def _her_day(situation: Situation) -> list[str]:
+    now, days, progress = situation.now, situation.days, situation.turn.progress
+    lines = [
+        f"How it went today: {one_line(event.statement, 40)}. {one_line(outcome, 100)}"
+        for event in days.events
+        if end_of(event).astimezone(days.zone).date() == days.today
+        and (outcome := outcome_of(event, now))
+    ][-_MOST_OUTCOMES:]
+    if doing := sections.doing(situation):
+        lines.append(f"What you are doing right now: {'; '.join(doing)}.")
+    if progress.availability and progress.availability.mode != "online":
+        is_needed = situation.is_crisis or progress.is_asked_for
+        lines.append("You have stopped for this." if is_needed else "You have little time to text.")
+    upcoming = (event for event in days.events if now < event.occurred_at <= now + _SOON)
+    if (event := next(upcoming, None)) and not situation.is_crisis:
+        away = ", away from your phone" * (event.metadata["availability_mode"] == "offline")
+        start = event.occurred_at.astimezone(days.zone)
+        lines.append(f"Next for you, at {start:%H:%M}{away}: {one_line(event.statement, 40)}.")
+    if mood := situation.lately.mood:
+        lines.append(f"Your mood lately: {one_line(mood, 30)}.")
+    return lines
+
+
+def _gaps(situation: Situation) -> list[str]:
+    user, new = situation.user_name, situation.new_messages
+    written_at = new[0].occurred_at if new else situation.now
+    earlier = [message for message in situation.history[-20:] if message.occurred_at <= written_at]
+    lines = []
+    silence = written_at - earlier[-1].occurred_at if earlier else timedelta()
+    if silence > _WORTH_MENTIONING and not situation.turn.is_unprompted:
+        lines.append(f"Before this, the chat was silent for {say_duration(silence)}.")
+    if (delay := situation.now - written_at) > _WORTH_MENTIONING:
+        lines.append(f"{user} wrote {say_duration(delay)} ago, and you are only answering now.")
+        if held_up_by := situation.turn.progress.held_up_by:
+            lines.append(f"What kept you: {one_line(held_up_by, 40)}.")
+    lateness = situation.now - situation.turn.arrived_at
+    if situation.turn.progress.is_asked_for and lateness > _WORTH_MENTIONING:
+        lines.append(f"The text that you promised is {say_duration(lateness)} late.")
+    return lines
+
+
+def _cue(situation: Situation) -> str:
+    """What to do now."""
+    user = situation.user_name
+    if situation.new_messages:
+        # A model drifts from what it was told pages ago.
+        return f"Answer as {situation.persona.display_name} to what {user} says next."
+    if situation.turn.progress.sent:
+        return "You were cut off in the middle of your reply. Finish it without repeating it."
+    if not (situation.history or situation.has_spoken):
+        return f"You and {user} have never spoken. Write the very first message."
+    if situation.turn.is_unprompted:
+        return _OPENER.format(user=user)
+    return f"{user} has not written. You are the one who starts. Write to them."
+
+
+def _when(situation: Situation, at: datetime) -> str:
+    """With the time as a tool call has it."""
+    local = at.astimezone(situation.user_zone)
+    return f"{WEEKDAYS[local.weekday()]} {local:%Y-%m-%dT%H:%M}"
