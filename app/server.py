@@ -20,7 +20,7 @@ from app.kit.tasks import running
 from app.main import create_app
 from app.runtime import Runtime
 from app.web.access.origins import is_loopback
-from app.webhooks.dispatch import delivering
+from app.webhooks.dispatch import keep_delivering
 from app.wiring.backends import Backends, start_backends
 from app.wiring.services import run_workers
 
@@ -118,7 +118,7 @@ def _run_with_workers(
                 _calm_the_collector()
                 # Each time that the loop wakes, it waits this long for a thread that is computing.
                 sys.setswitchinterval(0.001)
-                async with (hub := Hub(runtime)).running(), delivering(runtime, hub):
+                async with (hub := Hub(runtime)).running(), running(keep_delivering(runtime, hub)):
                     await body(runtime, hub, stopping)
         finally:
             for stop_signal in (signal.SIGINT, signal.SIGTERM):

@@ -72,10 +72,7 @@ class Hub:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._last_id = (await event_log.read_bounds(self.database)).last_id
-        async with (
-            running(self._keep_listening()),
-            running(self._keep_reading()),
-        ):
+        async with running(self._keep_listening()), running(self._keep_reading()):
             yield
 
     @contextmanager

@@ -8,12 +8,10 @@ from app.runtime import Runtime
 
 
 async def prune_events(runtime: Runtime) -> None:
-    more = True
+    before, more = runtime.clocks.wall.now() - runtime.policy.retention, True
     while more:
         async with runtime.database.transaction() as transaction:
-            more = await log.prune(
-                transaction, runtime.clocks.wall.now() - runtime.policy.retention
-            )
+            more = await log.prune(transaction, before)
 
 
 async def finish_commits(runtime: Runtime) -> None:

@@ -104,13 +104,9 @@ async def read_bounds(source: Transaction | Database) -> Bounds:
 async def read(
     source: Transaction | Database, audience: Audience, after: int, limit: int
 ) -> list[Event]:
-    query = (
-        _CONVERSATIONS
-        if audience.conversation_id
-        else _PERSONAS_OWN
-        if audience.persona_id
-        else _EVERYONES
-    )
+    query: Executable = _CONVERSATIONS
+    if not audience.conversation_id:
+        query = _PERSONAS_OWN if audience.persona_id else _EVERYONES
     rows = await source.rows(query, {"after": after, "limit": limit, **vars(audience)})
     return [Event(**row) for row in rows]
 

@@ -1,31 +1,31 @@
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request
+from fastapi import APIRouter, Depends, Header, Query
 from sse_starlette import EventSourceResponse
 
 from app.db.transaction import Transaction
 from app.events import log
-from app.events.filters import Filter, FilterDep
-from app.events.hub import Hub
-from app.events.passes import Pass
+from app.events.filters import Filter
+from app.events.listeners import Listener, ListenerDep
 from app.events.schemas import Audience, EventPage
 from app.events.stream import open_stream
-from app.events.waiting import HubDep, wait_until
+from app.events.waiting import wait_until
 from app.kit.errors import GoneError, UnauthorizedError
 from app.kit.fields import Id
 from app.registry.spaces import open_space
-from app.runtime import Runtime
-from app.web.dependencies import RuntimeDep, Wait
+from app.web.dependencies import Wait
 from app.web.paging import Limit, Serial
 
 router = APIRouter(prefix="/v1", tags=["events"])
 
-_STREAM: dict[int | str, dict[str, Any]] = {
-    200: {
-        "description": "The `data` of each server-sent event is one of these, as JSON.",
-        "content": {"text/event-stream": {"schema": {"$ref": "#/components/schemas/Event"}}},
-    }
+_EVENTS = {
+    "description": "The `data` of each server-sent event is one of these, as JSON.",
+    "content": {"text/event-stream": {"schema": {"$ref": "#/components/schemas/Event"}}},
 }
+_streaming = partial(
+    router.get, response_class=EventSourceResponse, status_code=200, responses={200: _EVENTS}
+)
 _CONVERSATION = "/personas/{persona_id}/conversations/{conversation_id}"
 
 
@@ -45,85 +45,56 @@ StreamCursor = Annotated[int | None, Depends(_stream_cursor)]
 PollCursor = Annotated[int, Depends(_poll_cursor)]
 
 
-@router.get("/stream", response_class=EventSourceResponse, status_code=200, responses=_STREAM)
-async def stream_everything(
-    runtime: RuntimeDep, hub: HubDep, request: Request, wanted: FilterDep, after: StreamCursor
-) -> EventSourceResponse:
+@_streaming("/stream")
+async def stream_everything(listener: ListenerDep, after: StreamCursor) -> EventSourceResponse:
     """Every conversation's events on one connection."""
-    return await open_stream(runtime, hub, Audience(), wanted, after, Pass.of(runtime, request))
+    return await open_stream(listener, after)
 
 
-@router.get(
-    f"{_CONVERSATION}/stream",
-    response_class=EventSourceResponse,
-    status_code=200,
-    responses=_STREAM,
-)
+@_streaming(f"{_CONVERSATION}/stream")
 async def stream_conversation(
-    runtime: RuntimeDep,
-    hub: HubDep,
-    request: Request,
-    persona_id: Id,
-    conversation_id: Id,
-    wanted: FilterDep,
-    after: StreamCursor,
+    persona_id: Id, conversation_id: Id, listener: ListenerDep, after: StreamCursor
 ) -> EventSourceResponse:
     """A conversation token may also be given as `?token=`, for EventSource."""
-    async with open_space(runtime, persona_id, "read"):
-        audience = Audience(persona_id, conversation_id)
-    return await open_stream(runtime, hub, audience, wanted, after, Pass.of(runtime, request))
+    async with open_space(listener.runtime, persona_id, "read"):
+        listener.audience = Audience(persona_id, conversation_id)
+    return await open_stream(listener, after)
 
 
 @router.get("/events")
 async def list_all_events(
-    runtime: RuntimeDep,
-    hub: HubDep,
-    request: Request,
-    wanted: FilterDep,
-    after: PollCursor,
-    limit: Limit = 100,
-    wait: Wait = 0,
+    listener: ListenerDep, after: PollCursor, limit: Limit = 100, wait: Wait = 0
 ) -> EventPage:
     """With `wait`, an empty page is held back until there is an event."""
-    return await _poll(runtime, hub, request, Audience(), wanted, after, limit, wait)
+    return await _poll(listener, after, limit, wait)
 
 
 @router.get(f"{_CONVERSATION}/events")
 async def list_conversation_events(
-    runtime: RuntimeDep,
-    hub: HubDep,
-    request: Request,
     persona_id: Id,
     conversation_id: Id,
-    wanted: FilterDep,
+    listener: ListenerDep,
     after: PollCursor,
     limit: Limit = 100,
     wait: Wait = 0,
 ) -> EventPage:
-    async with open_space(runtime, persona_id, "read"):
-        audience = Audience(persona_id, conversation_id)
-    return await _poll(runtime, hub, request, audience, wanted, after, limit, wait)
+    async with open_space(listener.runtime, persona_id, "read"):
+        listener.audience = Audience(persona_id, conversation_id)
+    return await _poll(listener, after, limit, wait)
 
 
-async def _poll(
-    runtime: Runtime,
-    hub: Hub,
-    request: Request,
-    audience: Audience,
-    wanted: Filter,
-    after: int,
-    limit: int,
-    wait: float,
-) -> EventPage:
+async def _poll(listener: Listener, after: int, limit: int, wait: float) -> EventPage:
+    hub, audience, wanted = listener.hub, listener.audience, listener.wanted
+
     async def look() -> EventPage:
         nonlocal after
-        async with runtime.database.transaction() as transaction:
+        async with hub.database.transaction() as transaction:
             page = await _read_page(transaction, audience, wanted, after, limit)
         after = page.last_event_id
         return page
 
     page = await wait_until(hub, audience, wait, look, lambda found: bool(found.items), wanted)
-    pass_ = Pass.of(runtime, request) if wait else None
+    pass_ = listener.pass_ if wait else None
     if pass_ and (parting := await pass_.parting_events(page.items)) is not None:
         if not parting:
             raise UnauthorizedError("unauthorized", "The key or token ended during the wait.")

@@ -11,13 +11,11 @@ from sse_starlette.sse import SendTimeoutError
 from starlette.types import Receive, Scope, Send
 
 from app.events import log
-from app.events.filters import Filter
 from app.events.following import Follower
-from app.events.hub import Hub, Subscription
-from app.events.passes import Pass, check_stream_limits
-from app.events.schemas import Audience, Event
-from app.kit.errors import UnavailableError
-from app.runtime import Runtime
+from app.events.hub import Subscription
+from app.events.listeners import Listener
+from app.events.schemas import Event
+from app.kit.errors import TooManyError, UnavailableError
 
 _EVENTS_A_WRITE = 16
 _RECONNECT_MILLISECONDS = 1000
@@ -28,25 +26,16 @@ _HEARTBEAT = b": ping\r\n"
 
 
 class EventStream(EventSourceResponse):
-    def __init__(
-        self,
-        runtime: Runtime,
-        hub: Hub,
-        audience: Audience,
-        wanted: Filter,
-        cursor: int,
-        pass_: Pass | None,
-    ) -> None:
-        self._runtime, self._hub, self._audience = runtime, hub, audience
-        self._wanted, self._pass = wanted, pass_
+    def __init__(self, listener: Listener, cursor: int) -> None:
+        self._runtime, self._hub, self._audience = listener.runtime, listener.hub, listener.audience
+        self._wanted, self._pass = listener.wanted, listener.pass_
         # The library's own heartbeats come all at once for streams that opened together.
         self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS * random.random()
-        super().__init__(
-            self._frames(cursor), ping=0, send_timeout=runtime.policy.stalled_reader_seconds
-        )
+        patience = self._runtime.policy.stalled_reader_seconds
+        super().__init__(self._frames(cursor), ping=0, send_timeout=patience)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        check_stream_limits(self._runtime, self._hub, self._audience)
+        self._check_limits()
         with (
             self._hub.counting_stream(self._audience),
             self._runtime.metrics.streams.track_inprogress(),
@@ -54,6 +43,17 @@ class EventStream(EventSourceResponse):
             suppress(SendTimeoutError),
         ):
             await super().__call__(scope, receive, send)
+
+    def _check_limits(self) -> None:
+        policy, streams = self._runtime.policy, self._hub.streams
+        if streams.total() >= policy.max_streams:
+            message = f"This server has its limit of {policy.max_streams} streams open."
+            raise TooManyError("too_many_streams", message)
+        most = policy.max_streams_per_conversation
+        if self._audience.conversation_id and streams[self._audience] >= most:
+            raise TooManyError(
+                "too_many_streams", f"A conversation may have {most} streams at most."
+            )
 
     async def _frames(self, cursor: int) -> AsyncIterator[bytes]:
         # When the database is away, a clean end makes a client reconnect and resume.
@@ -73,9 +73,8 @@ class EventStream(EventSourceResponse):
             cursor = min(max(cursor, bounds.pruned_id), bounds.last_id)
             yield [self._marker("stream.reset", cursor)]
 
-        follower = Follower(
-            self._hub, self._audience, subscription, cursor, cursor < bounds.last_id
-        )
+        is_behind = cursor < bounds.last_id
+        follower = Follower(self._hub, self._audience, subscription, cursor, is_behind)
         parting = None
         while parting is None:
             new = await follower.next_batch(self._seconds_to_wait())
@@ -98,14 +97,7 @@ def _encode(event: Event) -> bytes:
     return ServerSentEvent(data, event=event.type, id=str(event.id), retry=retry).encode()
 
 
-async def open_stream(
-    runtime: Runtime,
-    hub: Hub,
-    audience: Audience,
-    wanted: Filter,
-    after: int | None,
-    pass_: Pass | None,
-) -> EventStream:
+async def open_stream(listener: Listener, after: int | None) -> EventStream:
     # "Now" is fixed before the headers go out: a client may act as soon as it has them.
-    cursor = (await log.read_bounds(hub.database)).last_id if after is None else after
-    return EventStream(runtime, hub, audience, wanted, cursor, pass_)
+    cursor = (await log.read_bounds(listener.hub.database)).last_id if after is None else after
+    return EventStream(listener, cursor)

@@ -80,9 +80,8 @@ class Courier:
 
     def _queue(self, audience: Audience, parcel: _Parcel) -> None:
         if audience not in self._queues:
-            self._tasks.create_task(
-                self._drain(audience, self._queues.setdefault(audience, deque()))
-            )
+            self._queues[audience] = deque()
+            self._tasks.create_task(self._drain(audience, self._queues[audience]))
         elif self._queues[audience][0].delivery.attempts:
             parcel.event = None  # It will wait, and its id is enough to find it by.
         self._queues[audience].append(parcel)

@@ -1,15 +1,13 @@
 """Taking up each webhook that no process is delivering."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 import structlog
 
 from app.events.hub import Hub
 from app.kit.errors import UnavailableError
 from app.kit.logs import describe
-from app.kit.tasks import running
 from app.runtime import Runtime
 from app.webhooks import store
 from app.webhooks.courier import Courier
@@ -21,13 +19,7 @@ _GLANCE_SECONDS = 0.1
 _GLANCES_A_LOOK = 10
 
 
-@asynccontextmanager
-async def delivering(runtime: Runtime, hub: Hub) -> AsyncIterator[None]:
-    async with running(_keep_taking(runtime, hub)):
-        yield
-
-
-async def _keep_taking(runtime: Runtime, hub: Hub) -> None:
+async def keep_delivering(runtime: Runtime, hub: Hub) -> None:
     async with asyncio.TaskGroup() as couriers:
         while True:
             edition = hub.edition("webhooks")

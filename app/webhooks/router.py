@@ -3,9 +3,10 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from pydantic import TypeAdapter
-from sqlalchemy import func, select
+from sqlalchemy import Executable, func, select
 
 from app.db.connections import Row
+from app.db.database import Database
 from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.filters import types_named
@@ -64,9 +65,7 @@ async def list_webhooks(
 
 @router.get("/{webhook_id}")
 async def get_webhook(runtime: RuntimeDep, webhook_id: Id) -> WebhookView:
-    return WebhookView(
-        **_one(await runtime.database.rows(select(webhooks).filter_by(id=webhook_id)))
-    )
+    return WebhookView(**await _one(runtime.database, select(webhooks).filter_by(id=webhook_id)))
 
 
 @router.patch("/{webhook_id}")
@@ -82,9 +81,7 @@ async def change_webhook(
 
 @router.delete("/{webhook_id}", status_code=204)
 async def delete_webhook(runtime: RuntimeDep, webhook_id: Id) -> None:
-    _one(
-        await runtime.database.rows(webhooks.delete().filter_by(id=webhook_id).returning(webhooks))
-    )
+    await _one(runtime.database, webhooks.delete().filter_by(id=webhook_id).returning(webhooks))
 
 
 @router.post("/{webhook_id}/rotate")
@@ -94,7 +91,7 @@ async def rotate_secret(
     until = runtime.clocks.wall.now() + timedelta(seconds=(body or Rotation()).grace_seconds)
     ours = webhooks.update().filter_by(id=webhook_id).returning(webhooks)
     rotated = ours.values(secret=new_secret(), old_secret=webhooks.c.secret, old_secret_until=until)
-    return WebhookWithSecret(**_one(await runtime.database.rows(rotated)))
+    return WebhookWithSecret(**await _one(runtime.database, rotated))
 
 
 @router.get("/{webhook_id}/deliveries")
@@ -153,13 +150,13 @@ async def _start_afresh(transaction: Transaction, webhook_id: str, **changes: An
     """Its courier loses the lease. Setting `enabled`, even to itself, tells every process."""
     values = {"enabled": webhooks.c.enabled, **changes, "lease": None}
     ours = webhooks.update().filter_by(id=webhook_id).values(values)
-    changed = _one(await transaction.rows(ours.returning(webhooks)))
+    changed = await _one(transaction, ours.returning(webhooks))
     waiting = deliveries.update().filter_by(webhook_id=webhook_id, status="pending")
     await transaction.execute(waiting.values(retry_at=None))
     return changed
 
 
-def _one(rows: list[Row]) -> Row:
-    if not rows:
+async def _one(source: Database | Transaction, statement: Executable) -> Row:
+    if not (rows := await source.rows(statement)):
         raise NotFoundError("webhook_not_found", "There is no such webhook.")
     return rows[0]

@@ -1,31 +1,24 @@
-"""Who may open a stream, and for how long."""
+"""Who is listening to the log, to which events, and for how long they may."""
 
 import math
 import time
 from collections.abc import Sequence
-from typing import Self
+from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import Request
+from fastapi import Depends, Request
 
+from app.events.filters import Filter, FilterDep
 from app.events.hub import Hub
 from app.events.schemas import ERASURES, Audience, Event
-from app.kit.errors import TooManyError
+from app.events.waiting import HubDep
 from app.runtime import Runtime
 from app.web.access.keys import Key, key_of
 from app.web.access.tokens import Grant, grant_of
+from app.web.dependencies import RuntimeDep
 
 # There may be thousands of tokens' streams, and one that hears nothing can do no harm.
 _IDLE_SECONDS = {Key: 4, Grant: 60}
-
-
-def check_stream_limits(runtime: Runtime, hub: Hub, audience: Audience) -> None:
-    policy = runtime.policy
-    if hub.streams.total() >= policy.max_streams:
-        message = f"This server has its limit of {policy.max_streams} streams open."
-        raise TooManyError("too_many_streams", message)
-    if audience.conversation_id and hub.streams[audience] >= policy.max_streams_per_conversation:
-        message = f"A conversation may have {policy.max_streams_per_conversation} streams at most."
-        raise TooManyError("too_many_streams", message)
 
 
 class Pass:
@@ -38,13 +31,8 @@ class Pass:
     def __init__(self, runtime: Runtime, holder: Grant | Key) -> None:
         self._runtime = runtime
         self._holder = holder
-        self._rests_on_key = isinstance(holder, Key) or holder.key_id is not None
+        self._depends_on_key = isinstance(holder, Key) or holder.key_id is not None
         self._checked_at: float | None = None
-
-    @classmethod
-    def of(cls, runtime: Runtime, request: Request) -> Self | None:
-        holder = grant_of(request) or key_of(request)
-        return cls(runtime, holder) if holder else None
 
     @property
     def seconds_left(self) -> float:
@@ -68,4 +56,25 @@ class Pass:
         if self._checked_at is None:
             return True
         patience = _IDLE_SECONDS[type(self._holder)]
-        return self._rests_on_key and (has_news or time.monotonic() - self._checked_at > patience)
+        return self._depends_on_key and (has_news or time.monotonic() - self._checked_at > patience)
+
+
+@dataclass
+class Listener:
+    """The caller of a stream or a poll. It hears everyone, unless its audience is narrowed."""
+
+    runtime: Runtime
+    hub: Hub
+    wanted: Filter
+    pass_: Pass | None
+    audience: Audience
+
+
+async def _listener(
+    runtime: RuntimeDep, hub: HubDep, request: Request, wanted: FilterDep
+) -> Listener:
+    holder = grant_of(request) or key_of(request)
+    return Listener(runtime, hub, wanted, Pass(runtime, holder) if holder else None, Audience())
+
+
+ListenerDep = Annotated[Listener, Depends(_listener)]
