@@ -1,18 +1,16 @@
 """The HTTP application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app.archives.router import router as archives
 from app.availability.router import router as availability
 from app.availability.schemas import AVAILABILITY_CHANGED
-from app.chat_completions.errors import ShapeErrors
 from app.chat_completions.router import router as completions
 from app.config import Config
 from app.console.router import router as console
@@ -68,44 +66,23 @@ _EVENTS: tuple[EventType[Any], ...] = (
 
 
 def create_app(config: Config, runtime: Runtime, hub: Hub) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        yield {
-            "runtime": runtime,
-            "hub": hub,
-            "casting": Casting(runtime.database, hub),
-            "event_types": [type_.name for type_ in _EVENTS],
-        }
-
     app = FastAPI(
         title="Offhours",
         summary="AI personas that have a life outside the chat.",
         version=version("offhours"),
-        lifespan=lifespan,
         responses=ERROR_RESPONSES,
         redoc_url=None,
     )
-    for router in _ROUTERS:
-        app.include_router(router)
-    install_error_handlers(app)
+    app.state.hub = hub
+    app.state.casting = Casting(hub)
+    app.state.event_types = [type_.name for type_ in _EVENTS]
     _complete_openapi(app)
-    _add_middleware(app, config, runtime)
-    return app
+    return _assemble(app, _ROUTERS, config, runtime)
 
 
 def create_worker_app(config: Config, runtime: Runtime, _hub: Hub) -> FastAPI:
     """Only health and metrics."""
-
-    @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        yield {"runtime": runtime}
-
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
-    app.include_router(health)
-    app.include_router(metrics)
-    install_error_handlers(app)
-    _add_middleware(app, config, runtime)
-    return app
+    return _assemble(FastAPI(openapi_url=None), (health, metrics), config, runtime)
 
 
 def _complete_openapi(app: FastAPI) -> None:
@@ -121,8 +98,14 @@ def _complete_openapi(app: FastAPI) -> None:
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def _add_middleware(app: FastAPI, config: Config, runtime: Runtime) -> None:
-    """Innermost first."""
+def _assemble(
+    app: FastAPI, routers: Sequence[APIRouter], config: Config, runtime: Runtime
+) -> FastAPI:
+    """The middleware is added innermost first."""
+    app.state.runtime = runtime
+    for router in routers:
+        app.include_router(router)
+    install_error_handlers(app)
     keys = [key.get_secret_value() for key in config.api_keys]
     origins = [origin.rstrip("/") for origin in config.cors_origins]
     app.add_middleware(LimitBodies, archive_limit=config.archive_limit_mb * MEGABYTE)
@@ -139,4 +122,4 @@ def _add_middleware(app: FastAPI, config: Config, runtime: Runtime) -> None:
         app.add_middleware(RefuseForeignPages, origins=origins)
     app.add_middleware(HangUpUnfinished)
     app.add_middleware(LogRequests)
-    app.add_middleware(ShapeErrors)
+    return app

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic_core import to_json
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from app.chat_completions.errors import in_openais_shape
 from app.chat_completions.schemas import (
     Choice,
     Completion,
@@ -19,6 +18,7 @@ from app.chat_completions.schemas import (
 )
 from app.kit.errors import OffhoursError
 from app.kit.ids import new_id
+from app.web.errors import in_openais_shape
 
 _BETWEEN = "\n\n"
 _KEEP_ALIVE_SECONDS = 5

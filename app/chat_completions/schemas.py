@@ -9,26 +9,22 @@ from app.conversations.schemas import TurnView
 from app.kit.fields import Input
 
 
-class _Lenient(BaseModel):
-    model_config = ConfigDict(extra="ignore")
-
-
-class ImageUrl(_Lenient):
+class ImageUrl(BaseModel):
     url: str
 
 
-class InputAudio(_Lenient):
+class InputAudio(BaseModel):
     data: str
 
 
-class Part(_Lenient):
+class Part(BaseModel):
     type: str = "text"
     text: str | None = None
     image_url: ImageUrl | str | None = None
     input_audio: InputAudio | None = None
 
 
-class ChatLine(_Lenient):
+class ChatLine(BaseModel):
     role: str
     content: str | list[Part | str] | None = None
 
@@ -42,7 +38,7 @@ class ChatLine(_Lenient):
         return "\n".join(part.text for part in self.parts if part.text)
 
 
-class StreamOptions(_Lenient):
+class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 

@@ -37,7 +37,7 @@ def is_among(type_: str, names: Collection[str]) -> bool:
 
 def types_named(request: Request, names: Iterable[str]) -> set[str]:
     """A misspelt name is refused, since its listener would only hear nothing."""
-    known: list[str] = request.state.event_types
+    known: list[str] = request.app.state.event_types
     found: set[str] = set()
     for name in names:
         if not (meant := {type_ for type_ in known if is_among(type_, [name])}):

@@ -18,7 +18,7 @@ _EVERYTHING = Filter()
 
 
 async def _hub(request: Request) -> Hub:
-    hub: Hub = request.state.hub
+    hub: Hub = request.app.state.hub
     return hub
 
 

@@ -9,7 +9,6 @@ from cachetools import TTLCache
 from sqlalchemy import select, text
 from sqlalchemy.dialects.postgresql import insert
 
-from app.db.database import Database
 from app.db.transaction import Transaction
 from app.events.hub import Hub
 from app.kit.errors import NotFoundError
@@ -40,8 +39,7 @@ class Role:
 class Casting:
     """Looks roles up, and keeps each until any replica changes a ruleset or a persona."""
 
-    def __init__(self, database: Database, hub: Hub) -> None:
-        self._database = database
+    def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._known: TTLCache[object, Role] = TTLCache(10_000, _TRUSTED_SECONDS)
 
@@ -50,7 +48,7 @@ class Casting:
         key = (self._hub.edition("roles"), npc_id, from_token, from_request)
         if (role := self._known.get(key)) is None:
             given = {"npc": npc_id, "from_token": from_token, "from_request": from_request or None}
-            ((name, about, ruleset_id, document),) = await self._database.rows(_LOOK_UP, given)
+            ((name, about, ruleset_id, document),) = await self._hub.database.rows(_LOOK_UP, given)
             ruleset = ruleset_id and await to_ruleset(ruleset_id, document)
             stored = Character(npc_id, name, f"{name}. {about}") if name else None
             role = self._known[key] = Role(npc_id, stored, ruleset)

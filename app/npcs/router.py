@@ -75,6 +75,6 @@ async def validate(request: Request, body: BridgeRequest) -> Validity:
 
 
 async def _role(request: Request, npc_id: str, ruleset_id: str | None) -> Role:
-    casting: Casting = request.state.casting
+    casting: Casting = request.app.state.casting
     grant = grant_of(request)
     return await casting.look_up(npc_id, grant.ruleset_for(npc_id) if grant else None, ruleset_id)

@@ -6,7 +6,7 @@ from app.runtime import Runtime
 
 
 def runtime_of(request: Request) -> Runtime:
-    runtime: Runtime = request.state.runtime
+    runtime: Runtime = request.app.state.runtime
     return runtime
 
 

@@ -1,4 +1,7 @@
-"""Every failure becomes `{"error": {"code", "message", "details"?}}`, here and nowhere else."""
+"""Every failure becomes `{"error": {"code", "message", "details"?}}`, here and nowhere else.
+
+On the OpenAI-compatible routes it has two more fields, which their clients expect.
+"""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -16,6 +19,8 @@ from app.kit.text import clean_json
 
 _MOST_PROBLEMS = 20
 _CODES = {413: "body_too_large"}  # Its name in `http` depends on the version of Python.
+_OPENAI_PATHS = ("/v1/chat/completions", "/v1/models")
+_OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
 class Problem(BaseModel):
@@ -34,23 +39,37 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def error_response(error: OffhoursError, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def error_response(error: OffhoursError, path: str) -> JSONResponse:
     body: dict[str, Any] = {"code": error.code, "message": error.message}
     if error.details is not None:
         body["details"] = error.details
-    return JSONResponse(clean_json({"error": body}), error.status, headers or error.headers)
+    document, status = {"error": body}, error.status
+    if path.startswith(_OPENAI_PATHS):
+        status = 400 if status == 422 else status
+        document = in_openais_shape(status, body)
+    return JSONResponse(clean_json(document), status, error.headers)
+
+
+def in_openais_shape(status: int, error: dict[str, Any]) -> dict[str, Any]:
+    details, message = error.get("details"), error["message"]
+    type_ = _OPENAI_TYPES.get(status, "server_error" if status >= 500 else "invalid_request_error")
+    # A frontend shows an error's message and nothing else, so a notice has to be in it.
+    for notice in details.get("notices", ()) if isinstance(details, dict) else ():
+        message = f"{notice['text']}\n\n{message}"
+    param = details[0]["field"] if isinstance(details, list) and details else None
+    return {"error": error | {"message": message, "type": type_, "param": param}}
 
 
 def install_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(OffhoursError)
-    async def ours(_request: Request, error: OffhoursError) -> JSONResponse:
-        return error_response(error)
+    async def ours(request: Request, error: OffhoursError) -> JSONResponse:
+        return error_response(error, request.scope["path"])
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
         message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
-        return error_response(InvalidError("invalid_request", message, problems))
+        return await ours(request, InvalidError("invalid_request", message, problems))
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
@@ -58,11 +77,11 @@ def install_error_handlers(app: FastAPI) -> None:
             return await invalid(request, error.__cause__)
         if isinstance(error.__cause__, RecursionError):  # Too deep even to parse.
             message = f"body: JSON may be nested {MAX_JSON_DEPTH} levels deep at most"
-            return error_response(InvalidError("invalid_request", message))
+            return await ours(request, InvalidError("invalid_request", message))
         code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
         translated = OffhoursError(code, f"{error.detail}: {request.method} {request.url.path}")
-        translated.status = error.status_code
-        return error_response(translated, error.headers)
+        translated.status, translated.headers = error.status_code, error.headers
+        return await ours(request, translated)
 
 
 def _describe(problem: Mapping[str, Any]) -> dict[str, str]:

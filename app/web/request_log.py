@@ -36,7 +36,7 @@ class LogRequests:
             log.exception("request.failed", route=_route(scope))
             if not answered:
                 error = OffhoursError("internal_error", "Something broke. The server's log has it.")
-                await error_response(error)(scope, receive, send_and_log)
+                await error_response(error, scope["path"])(scope, receive, send_and_log)
 
 
 def _log_request(scope: Scope, status: int, seconds: float) -> None:

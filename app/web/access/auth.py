@@ -39,7 +39,7 @@ class CheckAccess:
                         key.check_route(scope["method"], scope["path"])
                         scope["key"] = key
             except OffhoursError as error:
-                return await error_response(error)(scope, receive, send)
+                return await error_response(error, scope["path"])(scope, receive, send)
         return await self._app(scope, receive, send)
 
     async def _read_credentials(self, scope: Scope) -> Grant | Key | None:

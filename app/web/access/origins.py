@@ -21,7 +21,7 @@ class RefuseForeignPages:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (error := self._objection(Headers(scope=scope))):
-            return await error_response(error)(scope, receive, send)
+            return await error_response(error, scope["path"])(scope, receive, send)
         return await self._app(scope, receive, send)
 
     def _objection(self, headers: Headers) -> ForbiddenError | None:
