@@ -1,6 +1,5 @@
 """The sample persona. It is written by hand, so the first chat waits for no model."""
 
-import asyncio
 import tomllib
 from contextlib import suppress
 from datetime import timedelta
@@ -12,7 +11,6 @@ from app.availability.schemas import OverrideCreate
 from app.definitions import service as definitions
 from app.definitions.schemas import Definition
 from app.kit.errors import ConflictError
-from app.personas import service
 from app.registry.models import Persona
 from app.registry.spaces import open_space
 from app.runtime import Runtime
@@ -25,7 +23,7 @@ SAMPLE = Definition.model_validate(
 
 
 async def ensure_sample_persona(runtime: Runtime) -> Persona:
-    """Create it. One that an older release began to grow from a seed is finished instead."""
+    """Create it, unless its id is taken. Raises if the persona with that id is not ready."""
     assert SAMPLE.id
     with suppress(ConflictError):
         async with runtime.database.transaction() as transaction:
@@ -34,9 +32,6 @@ async def ensure_sample_persona(runtime: Runtime) -> Persona:
             awake = OverrideCreate(mode="online", end_at=space.now + _AWAKE_AT_FIRST)
             await overrides.add_manual(space, awake)
             await note_change(space)
-    with suppress(ConflictError):
-        async with open_space(runtime, SAMPLE.id, "exclusive") as space:
-            await service.retry(space)
-    while (persona := await service.get(runtime, SAMPLE.id)).status == "creating":  # noqa: ASYNC110
-        await asyncio.sleep(0.2)
-    return persona
+    async with open_space(runtime, SAMPLE.id, "read") as space:
+        space.require_ready()
+        return space.persona

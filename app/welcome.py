@@ -37,8 +37,5 @@ async def _prepare_sample(runtime: Runtime, url: str) -> str:
     try:
         persona = await ensure_sample_persona(runtime)
     except OffhoursError as error:
-        return f"[red]The sample persona could not be created:[/] {escape(error.message)}"
-    if persona.status == "failed":
-        reason = escape(persona.reason or "")
-        return f"[red]The sample persona could not be created:[/] {reason} Try `offhours doctor`."
+        return f"[red]The sample persona is not ready:[/] {escape(error.message)}"
     return _NEXT_STEPS.format(name=escape(persona.display_name), url=url)
