@@ -94,6 +94,7 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
     said = own_facts.filter_by(kind=Kind.MESSAGE).order_by("occurred_at", "seq")
     own_topics = select(topics).filter_by(conversation_id=conversation_id)
     own_events = select(events).filter_by(**ours).order_by("id")
+    own_usage = usage.Selection([space.persona.id], conversation_id)
     settings = await space.transaction.scalar(
         select(conversations.c.settings).filter_by(persona_id=space.persona.id, id=conversation_id)
     )
@@ -109,13 +110,8 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
         "turns": _traces(space, select(turns).filter_by(**ours)),
         "events": (Event(**row) async for row in _rows(space, own_events)),
         "attachments": _files(space, **ours),
-        "usage": await _usage(space, conversation_id),
+        "usage": await usage.report(space.transaction, own_usage, "day", 0, None),
     }
-
-
-async def _usage(space: Space, conversation_id: str) -> list[usage.UsageRow]:
-    ours = usage.Selection([space.persona.id], conversation_id)
-    return await usage.report(space.transaction, ours, "day", 0, None)
 
 
 def for_the_user(conversation: Document) -> Document:
@@ -147,9 +143,7 @@ async def _traces(space: Space, of_turns: Query) -> AsyncIterator[Trace]:
     async for rows in space.transaction.in_batches(query):
         batch = [Turn.from_columns(row) for row in rows]
         ids = [bubble.message_id for turn in batch for bubble in turn.progress.sent]
-        texts = {
-            row.id: row.statement for row in await space.transaction.rows(_TEXTS, {"ids": ids})
-        }
+        texts = dict(await space.transaction.rows(_TEXTS, {"ids": ids}))
         for turn, row in zip(batch, rows, strict=True):
             yield to_trace(turn, row.recorded, texts)
 

@@ -5,7 +5,7 @@ Its long lists are checked item by item, and set aside on disk until they are wr
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from decimal import Decimal
 from typing import IO, Any, Generic, TypeVar
@@ -95,22 +95,18 @@ class ArchiveReader:
         items = (self._value(first, (*path, place)) for place, first in firsts)
         match path:
             case ("facts" | "topics" | "conversations" | "attachments" as name,):
-                return self._shelve(getattr(self, name), items, path, lambda place: place)
+                return self._shelve(getattr(self, name), items, path)
             case ("conversations", int(owner), "turns"):
-                return self._shelve(self.turns, items, path, lambda _: owner)
+                return self._shelve(self.turns, items, path, owner)
         return list(items)
 
     def _shelve(
-        self,
-        shelf: Shelf[Any],
-        items: Iterator[Any],
-        path: tuple[Any, ...],
-        owner: Callable[[int], int],
+        self, shelf: Shelf[Any], items: Iterator[Any], path: tuple[Any, ...], owner: int = 0
     ) -> list[Any]:
         for place, item in enumerate(items):
             try:
                 if not self._first_fault:
-                    shelf.add(owner(place), validate_body(shelf.shape, item, *path, place))
+                    shelf.add(owner, validate_body(shelf.shape, item, *path, place))
             except RequestValidationError as fault:
                 # It may turn out to be of a newer version, which is the better thing to say.
                 self._first_fault = fault

@@ -1,6 +1,6 @@
 """Loading what the resolver needs: overrides, stored events and the routine, in one query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -72,16 +72,14 @@ class Days:
 
 
 async def load_days(space: Space, conversation_id: str | None) -> Days:
-    zone = space.persona.zone
-    today = space.now.astimezone(zone).date()
+    zone, today = space.persona.zone, space.today
     start, end = (instant_at(today, days * DAY_MINUTES, zone) for days in (-1, 2))
     span = {"start": start, "end": end, "since": start - _WEEK, "until": end + _WEEK}
     claims = await _read(space, _CLAIMS_AND_NOTABLE, conversation_id, **span)
     timetable = Timetable.of(zone, claims)
     events = list(timetable.events(start, end))
     notable = [e for e in timetable.stored if e.occurred_at >= end or end_of(e) <= start]
-    spans = [*_override_spans(claims), *map(_event_span, events)]
-    return Days(zone, today, events, spans, notable, timetable)
+    return Days(zone, today, events, _spans_of(claims, events), notable, timetable)
 
 
 async def load_usual_day(space: Space, at: datetime) -> Days:
@@ -90,9 +88,7 @@ async def load_usual_day(space: Space, at: datetime) -> Days:
     claims = await _read(space, _CLAIMS, None, start=at, end=at + _AN_INSTANT)
     timetable = Timetable.of(zone, [fact for fact in claims if fact.kind == Kind.ROUTINE])
     events = list(timetable.events(at, at + _AN_INSTANT))
-    return Days(
-        zone, at.astimezone(zone).date(), events, [*map(_event_span, events)], [], timetable
-    )
+    return Days(zone, at.astimezone(zone).date(), events, _spans_of([], events), [], timetable)
 
 
 async def load_outlook(
@@ -152,12 +148,12 @@ def _changes(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) 
 
 
 def _spans(zone: ZoneInfo, claims: list[Fact], start: datetime, end: datetime) -> list[Span]:
-    events = Timetable.of(zone, claims).events(start, end)
-    return [*_override_spans(claims), *map(_event_span, events)]
+    return _spans_of(claims, Timetable.of(zone, claims).events(start, end))
 
 
-def _override_spans(claims: list[Fact]) -> list[Span]:
-    return [overrides.to_span(fact) for fact in claims if fact.kind == Kind.AVAILABILITY]
+def _spans_of(claims: list[Fact], events: Iterable[Fact]) -> list[Span]:
+    given = (overrides.to_span(fact) for fact in claims if fact.kind == Kind.AVAILABILITY)
+    return [*given, *map(_event_span, events)]
 
 
 def _event_span(event: Fact) -> Span:

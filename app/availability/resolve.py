@@ -1,7 +1,7 @@
 """The one resolver behind the API, the prompt, deferral and proactive messages. Pure."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -32,7 +32,7 @@ _DEFAULT = Span("online", "default", datetime.min.replace(tzinfo=UTC))
 
 
 def state(spans: Sequence[Span], at: datetime) -> State:
-    span = _strongest(span for span in spans if span.covers(at))
+    span = max((span for span in spans if span.covers(at)), key=_strength, default=_DEFAULT)
     return State(mode=span.mode, source=span.source, reason=span.reason)
 
 
@@ -51,10 +51,6 @@ def changes(spans: Sequence[Span], after: datetime) -> Iterator[Next]:
         if (span := begun[0][-1] if begun else _DEFAULT).mode != mode:
             mode = span.mode
             yield Next(at=edge, mode=mode, source=span.source)
-
-
-def _strongest(spans: Iterable[Span]) -> Span:
-    return max(spans, key=_strength, default=_DEFAULT)
 
 
 def _strength(span: Span) -> tuple[int, int, int, int]:

@@ -25,11 +25,8 @@ async def list_availability(
     runtime: RuntimeDep, request: Request, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[PersonaAvailability]:
     """Every persona's availability."""
-    async with runtime.database.transaction() as transaction:
-        after = read_cursor(cursor, ID_CURSOR)
-        found = await persona_service.list_after(
-            transaction, after, limit + 1, personas_of(request)
-        )
+    after = read_cursor(cursor, ID_CURSOR)
+    found = await persona_service.list_after(runtime, after, limit + 1, personas_of(request))
     page, next_cursor = cut_page(found, limit, lambda persona: persona.id)
     items = []
     for persona in page:

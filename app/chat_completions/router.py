@@ -36,8 +36,7 @@ _MOST_MODELS = 10_000
 async def list_models(runtime: RuntimeDep, request: Request) -> ModelList:
     """Each persona that is ready, and open to the caller."""
     among = [str(grant.persona_id)] if (grant := grant_of(request)) else personas_of(request)
-    async with runtime.database.transaction() as transaction:
-        found = await persona_service.list_after(transaction, None, _MOST_MODELS, among)
+    found = await persona_service.list_after(runtime, None, _MOST_MODELS, among)
     return ModelList(data=[_as_model(one, one.id) for one in found if one.status == "ready"])
 
 

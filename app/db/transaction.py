@@ -83,11 +83,9 @@ class Transaction:
     async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
         return list(await (await self.connection()).fetch(*bind(query, parameters)))
 
-    async def in_batches(
-        self, query: Executable, parameters: Parameters = None, size: int = 200
-    ) -> AsyncIterator[list[Row]]:
+    async def in_batches(self, query: Executable, size: int = 200) -> AsyncIterator[list[Row]]:
         """For a result that may be too large to hold."""
-        cursor = await (await self.connection()).cursor(*bind(query, parameters))
+        cursor = await (await self.connection()).cursor(*bind(query, None))
         while rows := await cursor.fetch(size):
             yield rows
 

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -41,9 +42,8 @@ async def create_persona(
 async def list_personas(
     runtime: RuntimeDep, request: Request, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[PersonaView]:
-    async with runtime.database.transaction() as transaction:
-        after = read_cursor(cursor, ID_CURSOR)
-        found = await service.list_after(transaction, after, limit + 1, personas_of(request))
+    after = read_cursor(cursor, ID_CURSOR)
+    found = await service.list_after(runtime, after, limit + 1, personas_of(request))
     page, next_cursor = cut_page(found, limit, lambda persona: persona.id)
     return Page(items=[PersonaView.of(persona) for persona in page], next_cursor=next_cursor)
 
@@ -81,14 +81,8 @@ async def once_settled(
     runtime: Runtime, hub: Hub, response: Response, persona: Persona, wait: float
 ) -> PersonaView:
     if wait and not _is_settled(persona):
-        persona_id = persona.id
-        persona = await wait_until(
-            hub,
-            Audience(persona_id),
-            wait,
-            lambda: service.get(runtime, persona_id),
-            _is_settled,
-        )
+        look = partial(service.get, runtime, persona.id)
+        persona = await wait_until(hub, Audience(persona.id), wait, look, _is_settled)
     if persona.status == "failed":
         message = f"The persona could not be created: {persona.reason}"
         raise WorkFailedError("persona_failed", message, {"persona_id": persona.id})

@@ -88,12 +88,12 @@ async def changing(runtime: Runtime, persona_id: str) -> AsyncIterator[Space]:
 
 
 async def list_after(
-    transaction: Transaction, after_id: str | None, limit: int, among: list[str] | None = None
+    runtime: Runtime, after_id: str | None, limit: int, among: list[str] | None
 ) -> list[Persona]:
     query = select(personas).where(personas.c.id > (after_id or "")).order_by(personas.c.id)
     if among is not None:
         query = query.where(personas.c.id.in_(among))
-    return [Persona(*row) for row in await transaction.rows(query.limit(limit))]
+    return [Persona(*row) for row in await runtime.database.rows(query.limit(limit))]
 
 
 async def retry(space: Space) -> None:

@@ -45,9 +45,8 @@ def simulate(
     changes = {"messages_per_minute": 10**9, "direct_database_url": None, "retention_days": 36_500}
     with _scratch_database(config) as url, start_chat(config) as chat:
         backends = Backends(url, chat, load_embeddings(config))
-        run_loop(
-            _live(config.model_copy(update=changes), backends, definition, user, days, seed, out)
-        )
+        config = config.model_copy(update=changes)
+        run_loop(_live(config, backends, definition, user, days, seed, out))
 
 
 async def _live(
@@ -73,10 +72,8 @@ async def _live(
             with Progress(console=console, transient=True) as progress:
                 for number, day in enumerate(progress.track(days, description="Living"), 1):
                     zones = (hers, theirs) if day == days[-1] else (hers,)
-                    end, before = (
-                        max(instant_at(day, DAY_MINUTES, z) for z in zones),
-                        len(story.chat),
-                    )
+                    end = max(instant_at(day, DAY_MINUTES, zone) for zone in zones)
+                    before = len(story.chat)
                     await story.live_through(day, end, definition.display_name)
                     count = len(story.chat) - before
                     console.print(f"Day {number} of {len(days)}, {say_day(day)}: {count} messages")

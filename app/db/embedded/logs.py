@@ -20,21 +20,16 @@ SETTINGS = {
 }
 
 KEPT_SECONDS = 6 * 24 * 3600
+_FILES = "log/postgres-*.log"
 
 
 def delete_old(cluster_folder: Path) -> None:
     """The server overwrites a file only if it is running at midnight."""
-    for file in _files(cluster_folder):
+    for file in cluster_folder.glob(_FILES):
         if file.stat().st_mtime < time.time() - KEPT_SECONDS:
             file.unlink()
 
 
 def last_lines(cluster_folder: Path) -> str:
-    newest = max(_files(cluster_folder), key=lambda file: file.stat().st_mtime, default=None)
-    if newest is None:
-        return ""
-    return "\n".join(newest.read_text(errors="replace").splitlines()[-10:])
-
-
-def _files(cluster_folder: Path) -> list[Path]:
-    return list(cluster_folder.glob("log/postgres-*.log"))
+    newest = max(cluster_folder.glob(_FILES), key=lambda file: file.stat().st_mtime, default=None)
+    return "\n".join(newest.read_text(errors="replace").splitlines()[-10:]) if newest else ""

@@ -35,16 +35,14 @@ def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -
 def examples(offer: Offer) -> list[Turn]:
     """With nothing to imitate, a small model takes "dialogue" for the line that it just read."""
     shown = [
-        (
-            number,
-            example.heard,
-            example.dialogue,
-            {"type": name, **example.model_dump(exclude_none=True)},
-        )
+        (number, name, example)
         for name, rule in offer.allowed.items()
         for number, example in enumerate(rule.examples or ())
     ]
-    deeds = [row[1:] for row in sorted(shown, key=lambda row: row[0])[:_MOST_EXAMPLES]]
+    deeds = [
+        (example.heard, example.dialogue, {"type": name, **example.model_dump(exclude_none=True)})
+        for _, name, example in sorted(shown, key=lambda row: row[0])[:_MOST_EXAMPLES]
+    ]
     turns = []
     for said, words, action in [
         ("Hello.", "Good day to you.", None),

@@ -24,10 +24,8 @@ router = APIRouter(prefix="/rules", tags=["npcs"], route_class=_RulesRoute)
 async def put_ruleset(runtime: RuntimeDep, body: Ruleset) -> Ruleset:
     """Store a ruleset, in place of any with the same id."""
     row = {"id": body.ruleset_id, "document": body.document()}
-    async with runtime.database.transaction() as transaction:
-        await transaction.execute(
-            insert(rulesets).values(row).on_conflict_do_update(index_elements=["id"], set_=row)
-        )
+    upsert = insert(rulesets).values(row).on_conflict_do_update(index_elements=["id"], set_=row)
+    await runtime.database.rows(upsert)
     return body
 
 
@@ -38,10 +36,8 @@ async def list_rulesets(
     """The stored rulesets and the presets."""
     after = read_cursor(cursor, ID_CURSOR) or ""
     in_order = rulesets.c.id.collate("C")
-    async with runtime.database.transaction() as transaction:
-        rows = await transaction.rows(
-            select(rulesets).where(in_order > after).order_by(in_order).limit(limit + 1)
-        )
+    query = select(rulesets).where(in_order > after).order_by(in_order)
+    rows = await runtime.database.rows(query.limit(limit + 1))
     found = PRESETS | {row.id: await to_ruleset(*row) for row in rows}
     listed = [found[key] for key in sorted(found) if key > after]
     page, next_cursor = cut_page(listed, limit, lambda ruleset: ruleset.ruleset_id)

@@ -86,13 +86,10 @@ def _check_size(size: int, limit: int) -> None:
 
 def _icon_uri(card: Card) -> str:
     assets = card["data"].get("assets")
-    listed = (
-        [asset for asset in assets if isinstance(asset, dict)] if isinstance(assets, list) else []
-    )
-    icons = sorted(
-        (a for a in listed if a.get("type") == "icon"), key=lambda a: a.get("name") != "main"
-    )
-    return str(icons[0].get("uri")) if icons else ""
+    listed = assets if isinstance(assets, list) else []
+    icons = (asset for asset in listed if isinstance(asset, dict) and asset.get("type") == "icon")
+    icon = min(icons, key=lambda asset: asset.get("name") != "main", default=None)
+    return str(icon.get("uri")) if icon else ""
 
 
 def _inline_data(uri: str) -> bytes:

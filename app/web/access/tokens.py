@@ -88,9 +88,6 @@ class Grant(BaseModel):
         if not allowed:
             raise ForbiddenError("forbidden", "This token does not open that route.")
 
-    def has_expired(self, now: datetime) -> bool:
-        return now.timestamp() >= self.exp
-
     async def is_revoked(self, runtime: Runtime) -> bool:
         if self.conversation_id is None:
             return False
@@ -115,7 +112,7 @@ def read_token(runtime: Runtime, token: str) -> Grant | None:
 
 
 async def check_grant(runtime: Runtime, grant: Grant, method: str, path: str) -> None:
-    if grant.has_expired(runtime.clocks.wall.now()):
+    if runtime.clocks.wall.now().timestamp() >= grant.exp:
         raise UnauthorizedError("token_expired", "The token has expired.")
     if await grant.is_revoked(runtime):
         raise revoked()
