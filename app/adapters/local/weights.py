@@ -40,7 +40,7 @@ def find_weights(model: str, cache_dir: Path) -> Path:
     folder = cache_dir / "models"
     try:
         if hub_file := _HUB_GGUF.fullmatch(model):
-            return _downloaded(hub_file[1], hub_file[2], folder)
+            return downloaded(hub_file[1], hub_file[2], folder)
         if _HUB_REPOSITORY.fullmatch(model) and path.suffix != ".gguf":
             return _already_converted(model, folder) or _fetched(model, folder)
     except SetupError:
@@ -54,7 +54,7 @@ def find_weights(model: str, cache_dir: Path) -> Path:
     raise SetupError(f"The local model {model} is neither a file nor a hub name. {_WAYS_OUT}")
 
 
-def _downloaded(repository: str, filename: str, folder: Path) -> Path:
+def downloaded(repository: str, filename: str, folder: Path) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(repository, filename, cache_dir=folder)
@@ -75,7 +75,7 @@ def _already_converted(repository: str, folder: Path) -> Path | None:
 def _fetched(repository: str, folder: Path) -> Path:
     if makers_file := _MAKERS_GGUF.get(repository):
         try:
-            return _downloaded(*makers_file, folder)
+            return downloaded(*makers_file, folder)
         except Exception as error:
             log.info("Its ready-made file did not download", cause=type(error).__name__)
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,106 @@
+"""A multilingual sentence encoder, run with numpy: its weights come only as safetensors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from app.adapters.local.embedder import LocalEmbedder
+from app.adapters.local.weights import downloaded
+from app.adapters.ports import Vectors
+from app.adapters.vectors import unit_rows
+from app.kit.errors import SetupError
+from app.kit.text import clean
+
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_FILES = ("tokenizer.json", "model.safetensors")
+_WORDS = "embeddings.word_embeddings.weight"
+_LAYERS = _HEADS = 12
+# It reads 128 tokens, but the tokenizer would first work through a whole paste.
+_MOST_CHARACTERS = 2000
+
+
+class MultilingualEncoder(LocalEmbedder):
+    """BERT with mean pooling. `source` is a folder with its files, or None to download them."""
+
+    def __init__(self, source: Path | None, cache_dir: Path) -> None:
+        super().__init__(ENCODER, cache_dir)
+        self._source = source
+
+    def load(self) -> None:
+        from safetensors import safe_open
+        from threadpoolctl import threadpool_limits
+        from tokenizers import Tokenizer
+
+        try:
+            tokenizer, weights = (
+                self._source / name if self._source else downloaded(ENCODER, name, self._folder)
+                for name in _FILES
+            )
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            self._file = safe_open(weights, "numpy")
+            # Four fifths of the file is the vocabulary. It stays on disk, and is read by the row.
+            self._words = self._file.get_slice(_WORDS)
+            names = set(self._file.keys()) - {_WORDS}
+            self._weights: dict[str, Vectors] = {n: self._file.get_tensor(n) for n in names}
+        except Exception as error:  # These libraries' errors share no base class.
+            check = f"{self._source} holds {' and '.join(_FILES)}"
+            if not self._source:
+                check = f"huggingface.co is reachable and {self._folder} is writable"
+            raise SetupError(
+                f"Could not load the screening model {ENCODER} ({type(error).__name__}). Check "
+                f"that {check}, or set OFFHOURS_SCREENING_MODEL to a folder with a copy of it, or "
+                "to false to screen by phrases alone."
+            ) from error
+        # Otherwise the matrix library keeps a thread on each core, spinning while it waits.
+        threadpool_limits(1, "blas")
+
+    def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
+        return unit_rows(self.encode(texts, from_layer=_LAYERS))
+
+    def encode(self, texts: Sequence[str], from_layer: int) -> Vectors:
+        """Each text's mean state, over its tokens and the layers from that one on. It blocks."""
+        tokens = [self._tokenizer.encode(clean(text[:_MOST_CHARACTERS])).ids for text in texts]
+        # The texts' tokens are rows of one matrix, so none needs padding.
+        edges = np.cumsum([len(ids) for ids in tokens])[:-1]
+        positions = np.concatenate([np.arange(len(ids)) for ids in tokens])
+        rows = np.concatenate([self._words[id_ : id_ + 1] for ids in tokens for id_ in ids])
+        rows += self._weights["embeddings.position_embeddings.weight"][positions]
+        rows += self._weights["embeddings.token_type_embeddings.weight"][0]
+        rows = self._normalize("embeddings", rows)
+        states = []
+        for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
+            parts = (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
+            projected = np.stack([self._dense(part, rows) for part in parts])
+            attended = np.concatenate([_attend(text) for text in np.split(projected, edges, 1)])
+            rows += self._dense(f"{layer}.attention.output.dense", attended)
+            rows = self._normalize(f"{layer}.attention.output", rows)
+            wide = _gelu(self._dense(f"{layer}.intermediate.dense", rows))
+            rows += self._dense(f"{layer}.output.dense", wide)
+            rows = self._normalize(f"{layer}.output", rows)
+            states.append([text.mean(0) for text in np.split(rows, edges)])
+        return np.asarray(states[from_layer - 1 :]).mean(0)
+
+    def _dense(self, name: str, rows: Vectors) -> Vectors:
+        return rows @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+
+    def _normalize(self, name: str, rows: Vectors) -> Vectors:
+        scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        rows = (rows - rows.mean(1, keepdims=True)) / np.sqrt(rows.var(1, keepdims=True) + 1e-12)
+        return rows * scale + shift
+
+
+def _attend(projected: Vectors) -> Vectors:
+    """Self-attention within one text, given its queries, keys and values."""
+    length = projected.shape[1]
+    query, key, value = projected.reshape(3, length, _HEADS, -1).swapaxes(1, 2)
+    scores = query @ key.swapaxes(1, 2) / query.shape[2] ** 0.5
+    shares = np.exp(scores - scores.max(2, keepdims=True))
+    mixed: Vectors = shares @ value / shares.sum(2, keepdims=True)
+    return mixed.swapaxes(0, 1).reshape(length, -1)
+
+
+def _gelu(rows: Vectors) -> Vectors:
+    """The usual approximation, since numpy has no error function."""
+    return 0.5 * rows * (1 + np.tanh(0.7978846 * rows * (1 + 0.044715 * rows * rows)))
