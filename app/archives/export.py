@@ -143,7 +143,8 @@ async def _traces(space: Space, of_turns: Query) -> AsyncIterator[Trace]:
     async for rows in space.transaction.in_batches(query):
         batch = [Turn.from_columns(row) for row in rows]
         ids = [bubble.message_id for turn in batch for bubble in turn.progress.sent]
-        texts = dict(await space.transaction.rows(_TEXTS, {"ids": ids}))
+        sent = await space.transaction.rows(_TEXTS, {"ids": ids})
+        texts = {row.id: row.statement for row in sent}
         for turn, row in zip(batch, rows, strict=True):
             yield to_trace(turn, row.recorded, texts)
 

@@ -98,7 +98,9 @@ def count_ngrams(passages: Sequence[str]) -> csr_array:
     return csr_array(parts, (len(passages), classifier.NGRAM_BUCKETS), np.float32)
 
 
-def fit_machine(kernel: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float]:
+def fit_machine(
+    kernel: np.ndarray, labels: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, float]:
     """A weight for each passage, which is zero for most, and the bias."""
     machine = SVC(kernel="precomputed", C=PENALTY).fit(kernel[np.ix_(rows, rows)], labels[rows])
     weights = np.zeros(len(labels), np.float32)
@@ -121,7 +123,9 @@ def choose_threshold(flag: str, scores: np.ndarray, kinds: np.ndarray) -> float:
 
 
 def fit(messages: Sequence[Message], encode: Callable[[Sequence[str]], np.ndarray]) -> dict:
-    owners, passages, is_whole, is_wrapped = map(np.array, zip(*list_passages(messages), strict=True))
+    owners, passages, is_whole, is_wrapped = map(
+        np.array, zip(*list_passages(messages), strict=True)
+    )
     kinds = np.array([message.kind for message in messages])
     states = encode(passages.tolist())
     mean, deviation = states.mean(0), states.std(0)
