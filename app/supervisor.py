@@ -24,7 +24,7 @@ from app.kit.errors import SetupError
 from app.kit.logs import configure_logs
 from app.kit.metrics import SHARED_FOLDER
 from app.runtime import Runtime
-from app.wiring.backends import Backends, load_embeddings, start_chat, start_database
+from app.wiring.backends import load_backends, start_chat, start_database
 
 log = structlog.get_logger()
 
@@ -59,7 +59,7 @@ class _Child:
         clocks = Clocks(SystemClock(), SystemClock())
         try:
             with suppress(KeyboardInterrupt):
-                backends = Backends(self.database_url, self.chat, load_embeddings(self.config))
+                backends = load_backends(self.config, self.database_url, self.chat)
                 server.serve_on(self.listener, self.config, backends, clocks, on_ready)
         except SetupError as error:
             log.error("A server process could not start", cause=str(error))

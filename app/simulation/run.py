@@ -29,7 +29,7 @@ from app.simulation import report
 from app.simulation.inputs import User
 from app.simulation.story import StoppedError, Story, StoryClock
 from app.simulation.users import Player
-from app.wiring.backends import Backends, load_embeddings, start_chat, start_database
+from app.wiring.backends import Backends, load_backends, start_chat, start_database
 from app.wiring.services import run_workers
 
 
@@ -44,7 +44,7 @@ def simulate(
     # The limit goes by wall time, in which a fortnight's messages take seconds.
     changes = {"messages_per_minute": 10**9, "direct_database_url": None, "retention_days": 36_500}
     with _scratch_database(config) as url, start_chat(config) as chat:
-        backends = Backends(url, chat, load_embeddings(config))
+        backends = load_backends(config, url, chat)
         config = config.model_copy(update=changes)
         run_loop(_live(config, backends, definition, user, days, seed, out))
 

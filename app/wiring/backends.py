@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.local.chat import LocalChatServer
 from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.adapters.screening.classifier import Classifier
+from app.adapters.screening.encoder import MultilingualEncoder
 from app.config import Config, reveal
 
 LOCAL_CONTEXT_TOKENS = 4096
@@ -17,12 +20,18 @@ class Backends:
     database_url: str
     chat: Endpoint
     embeddings: Endpoint | LocalEmbedder
+    classifier: Classifier | None = None
 
 
 @contextmanager
 def start_backends(config: Config) -> Iterator[Backends]:
     with start_database(config) as database_url, start_chat(config) as chat:
-        yield Backends(database_url, chat, load_embeddings(config))
+        yield load_backends(config, database_url, chat)
+
+
+def load_backends(config: Config, database_url: str, chat: Endpoint) -> Backends:
+    """Adds the models that each process holds for itself."""
+    return Backends(database_url, chat, load_embeddings(config), load_classifier(config))
 
 
 @contextmanager
@@ -58,3 +67,9 @@ def load_embeddings(config: Config) -> Endpoint | LocalEmbedder:
     embedder = LocalEmbedder(model, config.cache_dir.expanduser())
     embedder.load()
     return embedder
+
+
+def load_classifier(config: Config) -> Classifier | None:
+    chosen = config.model_is_small if config.screening_model is None else config.screening_model
+    folder = chosen.expanduser() if isinstance(chosen, Path) else None
+    return Classifier(MultilingualEncoder(folder, config.cache_dir.expanduser())) if chosen else None

@@ -76,7 +76,7 @@ async def run_workers(
             models=models,
             special_dates=HolidaysCalendar(),
             policy=_policy(config),
-            care=connect_care(config),
+            care=connect_care(config, backends.classifier),
             metrics=metrics,
             signer=signer,
             clocks=clocks,

@@ -5,38 +5,31 @@ from pathlib import Path
 
 import numpy as np
 
-from app.adapters.local.embedder import LocalEmbedder
 from app.adapters.local.weights import downloaded
 from app.adapters.ports import Vectors
-from app.adapters.vectors import unit_rows
 from app.kit.errors import SetupError
-from app.kit.text import clean
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _FILES = ("tokenizer.json", "model.safetensors")
 _WORDS = "embeddings.word_embeddings.weight"
 _LAYERS = _HEADS = 12
-# It reads 128 tokens, but the tokenizer would first work through a whole paste.
-_MOST_CHARACTERS = 2000
+_FIRST_POOLED_LAYER = 6
+_MOST_TOKENS = 128
 
 
-class MultilingualEncoder(LocalEmbedder):
+class MultilingualEncoder:
     """BERT with mean pooling. `source` is a folder with its files, or None to download them."""
 
     def __init__(self, source: Path | None, cache_dir: Path) -> None:
-        super().__init__(ENCODER, cache_dir)
-        self._source = source
-
-    def load(self) -> None:
         from safetensors import safe_open
         from threadpoolctl import threadpool_limits
         from tokenizers import Tokenizer
 
+        folder = cache_dir / "embeddings"
         try:
             tokenizer, weights = (
-                self._source / name if self._source else downloaded(ENCODER, name, self._folder)
-                for name in _FILES
+                source / name if source else downloaded(ENCODER, name, folder) for name in _FILES
             )
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
             self._file = safe_open(weights, "numpy")
@@ -45,23 +38,21 @@ class MultilingualEncoder(LocalEmbedder):
             names = set(self._file.keys()) - {_WORDS}
             self._weights: dict[str, Vectors] = {n: self._file.get_tensor(n) for n in names}
         except Exception as error:  # These libraries' errors share no base class.
-            check = f"{self._source} holds {' and '.join(_FILES)}"
-            if not self._source:
-                check = f"huggingface.co is reachable and {self._folder} is writable"
+            check = f"{source} holds {' and '.join(_FILES)}"
+            if not source:
+                check = f"huggingface.co is reachable and {folder} is writable"
             raise SetupError(
                 f"Could not load the screening model {ENCODER} ({type(error).__name__}). Check "
                 f"that {check}, or set OFFHOURS_SCREENING_MODEL to a folder with a copy of it, or "
                 "to false to screen by phrases alone."
             ) from error
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
         # Otherwise the matrix library keeps a thread on each core, spinning while it waits.
         threadpool_limits(1, "blas")
 
-    def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
-        return unit_rows(self.encode(texts, from_layer=_LAYERS))
-
-    def encode(self, texts: Sequence[str], from_layer: int) -> Vectors:
+    def encode(self, texts: Sequence[str], from_layer: int = _FIRST_POOLED_LAYER) -> Vectors:
         """Each text's mean state, over its tokens and the layers from that one on. It blocks."""
-        tokens = [self._tokenizer.encode(clean(text[:_MOST_CHARACTERS])).ids for text in texts]
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
         # The texts' tokens are rows of one matrix, so none needs padding.
         edges = np.cumsum([len(ids) for ids in tokens])[:-1]
         positions = np.concatenate([np.arange(len(ids)) for ids in tokens])
