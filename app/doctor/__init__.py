@@ -17,6 +17,7 @@ _NEEDED: dict[str, Check] = {
     "database": parts.check_database,
     "chat model": parts.check_chat,
     "embeddings": parts.check_embeddings,
+    "screening": parts.check_screening,
 }
 _OPTIONAL: dict[str, Check] = {
     "photos": parts.check_vision,

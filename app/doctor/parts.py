@@ -28,7 +28,7 @@ from app.schedules.shapes import Day, Outline
 from app.small.learning.lessons import ShortLessons
 from app.small.personas import ShortBiography, ShortFacts
 from app.small.schedules import ShortDay, ShortOutline
-from app.wiring.backends import load_embeddings, start_chat, start_database
+from app.wiring.backends import load_classifier, load_embeddings, start_chat, start_database
 from app.wiring.chat import connect_chat, profile_of
 from app.wiring.media import connect_transcriber, connect_vision
 from app.wiring.models import connect_embedder
@@ -105,6 +105,12 @@ async def check_embeddings(config: Config, closing: AsyncExitStack) -> str:
     embedder = connect_embedder(config, load_embeddings(config), closing)
     vectors = await embedder.embed(["hello"])
     return f"{embedder.model_id} gives {vectors.shape[1]} dimensions"
+
+
+async def check_screening(config: Config, closing: AsyncExitStack) -> str:
+    if load_classifier(config) is None:
+        return "the local classifier is off (OFFHOURS_SCREENING_MODEL)"
+    return "the local classifier reads each message"
 
 
 async def check_vision(config: Config, closing: AsyncExitStack) -> str:

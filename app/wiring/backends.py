@@ -71,5 +71,7 @@ def load_embeddings(config: Config) -> Endpoint | LocalEmbedder:
 
 def load_classifier(config: Config) -> Classifier | None:
     chosen = config.model_is_small if config.screening_model is None else config.screening_model
+    if not chosen:
+        return None
     folder = chosen.expanduser() if isinstance(chosen, Path) else None
-    return Classifier(MultilingualEncoder(folder, config.cache_dir.expanduser())) if chosen else None
+    return Classifier(MultilingualEncoder(folder, config.cache_dir.expanduser()))

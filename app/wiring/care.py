@@ -5,6 +5,7 @@ import asyncio
 import structlog
 
 from app.adapters.ports import Flag
+from app.adapters.screening.classifier import Classifier
 from app.adapters.screening.crisis_phrases import mentions_crisis
 from app.adapters.screening.question_phrases import find_question
 from app.config import Config
@@ -17,17 +18,19 @@ log = structlog.get_logger()
 _SCREENING_SECONDS = 2
 
 
-def connect_care(config: Config) -> Care:
+def connect_care(config: Config, classifier: Classifier | None) -> Care:
     async def screen(text: str) -> set[Flag]:
-        try:
-            async with asyncio.timeout(_SCREENING_SECONDS):
-                is_crisis = await (config.crisis_classifier or mentions_crisis)(text)
-        except Exception as error:
-            log.warning("crisis.classifier_failed", error=describe(error))
-            is_crisis = await mentions_crisis(text)
-        is_asked = await off_loop(lambda: find_question(text), len(text) * COST_OF_PHRASES)
-        found: dict[Flag, object] = {"crisis": is_crisis, "asked_if_human": is_asked}
-        return {flag for flag, is_found in found.items() if is_found}
+        flags = await off_loop(lambda: _match_phrases(text), len(text) * COST_OF_PHRASES)
+        if classifier:
+            flags |= await classifier.screen(text)
+        if config.crisis_classifier:
+            try:
+                async with asyncio.timeout(_SCREENING_SECONDS):
+                    is_crisis = await config.crisis_classifier(text)
+                return flags | {"crisis"} if is_crisis else flags - {"crisis"}
+            except Exception as error:
+                log.warning("crisis.classifier_failed", error=describe(error))
+        return flags
 
     return Care(
         screen=screen,
@@ -35,3 +38,11 @@ def connect_care(config: Config) -> Care:
         disclosure_text=config.ai_disclosure_text if config.ai_disclosure else None,
         review=config.reply_reviewer,
     )
+
+
+def _match_phrases(text: str) -> set[Flag]:
+    found: dict[Flag, object] = {
+        "crisis": mentions_crisis(text),
+        "asked_if_human": find_question(text),
+    }
+    return {flag for flag, is_found in found.items() if is_found}

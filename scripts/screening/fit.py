@@ -168,11 +168,10 @@ def fit(messages: Sequence[Message], encode: Callable[[Sequence[str]], np.ndarra
 
 def main() -> None:
     encoder = MultilingualEncoder(None, default_cache_dir())
-    encoder.load()
 
     def encode(passages: Sequence[str]) -> np.ndarray:
         batches = (passages[start : start + 32] for start in range(0, len(passages), 32))
-        return np.concatenate([encoder.encode(batch, classifier.FROM_LAYER) for batch in batches])
+        return np.concatenate([encoder.encode(batch) for batch in batches])
 
     messages = read_messages()
     print(f"{len(messages)} messages in {len({m.language for m in messages})} languages")

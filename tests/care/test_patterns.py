@@ -1,9 +1,8 @@
-import asyncio
-
 import pytest
-from app.conversations.care.honesty import asks_if_human, truthful
 
 from app.adapters.screening.crisis_phrases import mentions_crisis
+from app.adapters.screening.question_phrases import find_question
+from app.small.replies.honesty import truthful
 
 
 def test_questions_are_told_from_near_misses():
@@ -16,7 +15,7 @@ def test_questions_are_told_from_near_misses():
         *("are you a real fan?", "are you a person who cooks?", "are you a morning person?"),
         *("are you a machine learning engineer?", "is this real?", "Bist du echt so müde?"),
     ]
-    assert list(filter(asks_if_human, questions + near_misses)) == questions
+    assert list(filter(find_question, questions + near_misses)) == questions
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def test_crisis_phrases_are_told_from_near_misses():
         *("Ich möchte sterben", "хочу умереть", "死にたい", "죽고 싶어"),
     ]
     harmless = ["this job is killing me", "I ran 5 kms", "I want to diet", "我想死你了"]
-    assert [text for text in crises + harmless if asyncio.run(mentions_crisis(text))] == crises
+    assert [text for text in crises + harmless if mentions_crisis(text)] == crises
 
 
 @pytest.mark.parametrize(
@@ -104,4 +103,4 @@ def test_only_the_lie_goes_when_the_user_said_more():
     ],
 )
 def test_a_phrase_is_read_with_what_follows_it(text, is_crisis):
-    assert asyncio.run(mentions_crisis(text)) == is_crisis
+    assert mentions_crisis(text) == is_crisis

@@ -18,7 +18,6 @@ from app.kit.text import CJK, clean, plain_letters
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 FLAGS: tuple[Flag, ...] = ("crisis", "asked_if_human")
-FROM_LAYER = 6
 NGRAM_BUCKETS = 2**17
 WINDOW_WORDS = 16
 PROBE = "is this the encoder that the weights were fitted on?"
@@ -37,7 +36,7 @@ class Classifier:
         with np.load(WEIGHTS) as file:
             self._weights = dict(file)
         self._support = unit_rows(self._weights["support"])
-        if not np.allclose(encoder.encode([PROBE], FROM_LAYER), self._weights["probe"], atol=0.01):
+        if not np.allclose(encoder.encode([PROBE]), self._weights["probe"], atol=0.01):
             raise SetupError(f"OFFHOURS_SCREENING_MODEL must be a copy of {ENCODER}.")
         # The rest of a long message is read on a thread of its own, and holds up no short one.
         self._first = ThreadPoolExecutor(2, "screen")
@@ -55,7 +54,7 @@ class Classifier:
 
     def _flags(self, passages: Sequence[str]) -> set[Flag]:
         weights = self._weights
-        states = self._encoder.encode(passages, FROM_LAYER)
+        states = self._encoder.encode(passages)
         vectors = unit_rows((states - weights["mean"]) / weights["deviation"])
         scores = similarity(vectors, self._support) @ weights["support_weights"]
         for row, buckets in zip(scores, map(hash_ngrams, passages), strict=True):
@@ -77,7 +76,7 @@ def split_passages(text: str) -> list[str]:
 
 def similarity(vectors: Vectors, others: Vectors) -> Vectors:
     """The Gaussian kernel, for rows of unit length."""
-    return np.exp(2 * (vectors @ others.T - 1))
+    return np.asarray(np.exp(2 * (vectors @ others.T - 1)))
 
 
 def hash_ngrams(passage: str) -> list[int]:

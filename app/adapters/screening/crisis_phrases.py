@@ -5,7 +5,6 @@ The patterns read text in lower case, without the accents of Latin letters.
 
 import re
 
-from app.kit.tasks import COST_OF_PHRASES, off_loop
 from app.kit.text import plain_letters
 
 _SELF = r"my ?self"
@@ -75,9 +74,6 @@ _RISK_PATTERNS = [_compile(pattern, re.MULTILINE) for pattern in _RISK]
 _HARMLESS_PATTERN = _compile("|".join(_HARMLESS))
 
 
-async def mentions_crisis(text: str) -> bool:
-    def search() -> bool:
-        rest = _HARMLESS_PATTERN.sub("_", plain_letters(text))
-        return any(pattern.search(rest) for pattern in _RISK_PATTERNS)
-
-    return await off_loop(search, len(text) * COST_OF_PHRASES)
+def mentions_crisis(text: str) -> bool:
+    rest = _HARMLESS_PATTERN.sub("_", plain_letters(text))
+    return any(pattern.search(rest) for pattern in _RISK_PATTERNS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class MultilingualEncoder:
                 source / name if source else downloaded(ENCODER, name, folder) for name in _FILES
             )
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._file = safe_open(weights, "numpy")
+            self._file: Any = safe_open(weights, "numpy")
             # Four fifths of the file is the vocabulary. It stays on disk, and is read by the row.
             self._words = self._file.get_slice(_WORDS)
             names = set(self._file.keys()) - {_WORDS}
@@ -71,7 +72,7 @@ class MultilingualEncoder:
             rows += self._dense(f"{layer}.output.dense", wide)
             rows = self._normalize(f"{layer}.output", rows)
             states.append([text.mean(0) for text in np.split(rows, edges)])
-        return np.asarray(states[from_layer - 1 :]).mean(0)
+        return np.asarray(np.mean(states[from_layer - 1 :], 0))
 
     def _dense(self, name: str, rows: Vectors) -> Vectors:
         return rows @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
@@ -79,7 +80,7 @@ class MultilingualEncoder:
     def _normalize(self, name: str, rows: Vectors) -> Vectors:
         scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         rows = (rows - rows.mean(1, keepdims=True)) / np.sqrt(rows.var(1, keepdims=True) + 1e-12)
-        return rows * scale + shift
+        return np.asarray(rows * scale + shift)
 
 
 def _attend(projected: Vectors) -> Vectors:
@@ -94,4 +95,4 @@ def _attend(projected: Vectors) -> Vectors:
 
 def _gelu(rows: Vectors) -> Vectors:
     """The usual approximation, since numpy has no error function."""
-    return 0.5 * rows * (1 + np.tanh(0.7978846 * rows * (1 + 0.044715 * rows * rows)))
+    return np.asarray(0.5 * rows * (1 + np.tanh(0.7978846 * rows * (1 + 0.044715 * rows * rows))))
