@@ -15,8 +15,9 @@ const BY_CODE = {
   unsupported_file: "Only photos and voice notes can be sent.",
 };
 const MODEL_FAULTS = [
+  [/content filter/, "The model's provider refused it for its content."],
   [/key|denied/i, "The model did not accept the server's key."],
-  [/rate limit|quota|payment/i, "The model has reached its limit for now."],
+  [/rate limit|credit/i, "The model has reached its limit for now."],
   [/no such model|in JSON/i, "The model's name or address is set wrongly."],
   [/connection|did not answer|timed out|HTTP 5/i, "The model cannot be reached."],
   [/too long|out of tokens/i, "The model ran out of room."],

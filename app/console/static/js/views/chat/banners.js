@@ -1,6 +1,6 @@
-// What stands above the composer: why no answer is coming.
+// What stands above the composer: why no answer is coming, and that the user is a minor.
 
-import { chatPath, personaPath, post } from "../../api.js";
+import { chatPath, personaPath, post, put } from "../../api.js";
 import { button, h, icon } from "../../dom.js";
 import { changes, loadChat, presence } from "../../personas.js";
 import { describePresence, isAsleep } from "../../presence.js";
@@ -15,10 +15,20 @@ export function failureBanner({ id, display_name: name }) {
   function show(turn) {
     element.hidden = turn?.status !== "failed" || !turn.message_ids.length;
     if (element.hidden) return;
+    retry.hidden = /content filter/.test(turn.reason);
     const next = turn.retry_at ? ", and will be answered as soon as the model is back" : "";
-    text.textContent = `${name} could not answer. ${modelFault(turn.reason)} Your message is kept${next}.`;
+    const fate = retry.hidden ? "will not be answered" : `is kept${next}`;
+    text.textContent = `${name} could not answer. ${modelFault(turn.reason)} Your message ${fate}.`;
   }
   return { element, show };
+}
+
+export function minorBanner({ id, display_name: name }) {
+  const text = `You are marked as under 18, so ${name} does not write first or set reminders.`;
+  const clear = () => put(chatPath(id), { minor: false }).then(() => (element.hidden = true));
+  const content = [h("span.grow", { role: "status" }, text), button("I am an adult", clear)];
+  const element = h(".banner.away", { hidden: true }, content);
+  return element;
 }
 
 export function awayBanner({ id, display_name: name, timezone }, signal) {

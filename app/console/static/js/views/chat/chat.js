@@ -5,7 +5,7 @@ import { loadChat, personas } from "../../personas.js";
 import { listen } from "../../stream.js";
 import { USERS_ZONE, later, now } from "../../time.js";
 import { openActions } from "./actions.js";
-import { awayBanner, failureBanner } from "./banners.js";
+import { awayBanner, failureBanner, minorBanner } from "./banners.js";
 import { composer } from "./composer.js";
 import { History } from "./history.js";
 import { gist, messageLine, noticeLine, pendingLine } from "./lines.js";
@@ -23,6 +23,7 @@ export function chatView(persona, signal) {
   const typing = typingIndicator(persona);
   const failure = failureBanner(persona);
   const away = awayBanner(persona, signal);
+  const minor = minorBanner(persona);
   const gistOf = (id) => history.messages.get(id) && gist(history.messages.get(id));
   const input = composer(persona, { gistOf, onSend: () => (scroller.scrollTop = 0) }, signal);
   const lines = h(".lines", {}, earlier, hello, thread.element, typing.element);
@@ -40,11 +41,14 @@ export function chatView(persona, signal) {
       history.reload(),
     ]);
     const turn = conversation.active_turn;
+    for (const { status, message_ids } of turns.items)
+      if (status === "completed") message_ids.forEach((id) => history.read.add(id));
     if (["planning", "delivering"].includes(turn?.status)) {
       turn.message_ids.forEach((id) => history.read.add(id));
       typing.showUntil(later(10_000));
-      draw();
     }
+    draw();
+    minor.hidden = !conversation.settings.minor;
     input.showPace(conversation.settings.pace);
     failure.show(turns.items.find(({ status }) => status !== "scheduled"));
     away.setDeferred(turn?.status === "deferred");
@@ -125,7 +129,7 @@ export function chatView(persona, signal) {
     const isOver = type.startsWith("turn.") || type === "conversation.erased";
     history.hear(event);
     if (type === "availability.changed") loadChat(persona.id).catch(console.debug);
-    if (type === "conversation.erased") load().catch(console.debug);
+    if (/^conversation\.(erased|flagged)$/.test(type)) load().catch(console.debug);
     if (/^(message\.(received|sent)|turn\.(failed|completed)|typing)$/.test(type))
       failure.show(data);
     if (type === "typing") typing.showUntil(data.until);
@@ -140,7 +144,8 @@ export function chatView(persona, signal) {
   listen(onEvent, signal);
   draw();
   reporting(open)();
-  return h(".view", {}, scroller, h(".dock", {}, failure.element, away.element, input.element));
+  const dock = h(".dock", {}, minor, failure.element, away.element, input.element);
+  return h(".view", {}, scroller, dock);
 }
 
 function noticeItem(key, notice) {

@@ -55,12 +55,8 @@ export function pendingLine(entry, { onEdit, onDiscard }) {
 }
 
 export function noticeLine({ kind, text }) {
-  const isCrisis = kind === "crisis";
-  return h(
-    `p.notice.prose${isCrisis ? ".crisis" : ""}`,
-    { role: isCrisis ? "alert" : "note" },
-    text,
-  );
+  const role = kind === "ai_disclosure" ? "note" : "alert";
+  return h(`p.notice.prose.${role}`, { role }, text);
 }
 
 // `content` is a promise of the file, which needs the key and so cannot be linked to.

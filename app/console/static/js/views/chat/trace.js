@@ -80,6 +80,7 @@ function story({ delays, held_up_by, hint, context, status, reason, plan, messag
     held_up_by && `The reply had to wait: ${held_up_by}.`,
     hint && `It was written again, with the hint “${hint}”.`,
     delays.planning_at && `Work on it began at ${soon(delays.planning_at)}.`,
+    plan?.flags.length > 0 && `It was flagged: ${plan.flags.join(", ").replaceAll("_", " ")}.`,
     plan?.reaction && `Your message got a ${plan.reaction}.`,
     sent && `The first bubble went at ${soon(sent.sent_at)}.`,
     status === "failed" ? modelFault(reason) : reason,

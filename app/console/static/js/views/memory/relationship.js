@@ -35,9 +35,10 @@ export async function relationship(persona, onChange) {
     ...turns
       .filter((turn) => turn.status === "scheduled")
       .sort((one, other) => new Date(one.expected_at) - new Date(other.expected_at))
-      .map(({ id, context, expected_at }) =>
-        item(context, `A text · ${soon(expected_at)}`, "Call off", `${chat}/turns/${id}`),
-      ),
+      .map(({ id, context, expected_at, repeat }) => {
+        const note = `A text · ${soon(expected_at)}${repeat ? ` · repeats ${repeat}` : ""}`;
+        return item(context, note, "Call off", `${chat}/turns/${id}`);
+      }),
     ...events
       .filter((event) => event.conversation_id)
       .map(({ id, title, start_at }) =>
