@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 
 from app.adapters.ports import RateLimitError
 from app.kit.tasks import on_outside_call
@@ -18,12 +17,6 @@ _MOST_DOUBLINGS = 5
 _FORGOTTEN_AFTER_PAUSES = 60
 
 
-@dataclass
-class _Callers:
-    running: int = 0
-    waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
-
-
 class ModelGate:
     """Caps concurrent calls. Foreground calls go first, and one slot is kept for them.
 
@@ -32,14 +25,14 @@ class ModelGate:
     """
 
     def __init__(self, limit: int, first_pause_seconds: float = 1) -> None:
-        if limit < 1:
-            raise ValueError("A gate needs at least one slot.")
         self._limit = limit
         self._first_pause_seconds = first_pause_seconds
         self._slots = float(limit)
         self._opens_at = 0.0
         self._pauses_running = 0
-        self._foreground, self._background = _Callers(), _Callers()
+        self._running = 0
+        self._foreground: deque[asyncio.Future[None]] = deque()
+        self._background: deque[asyncio.Future[None]] = deque()
 
     def room(self) -> int:
         """How many calls may run at once, as things stand."""
@@ -55,8 +48,8 @@ class ModelGate:
         shut_for = self._opens_at - time.monotonic()
         if shut_for > _WORTH_WAITING_SECONDS and not background:
             raise RateLimitError("The model endpoint is rate limiting calls.", retry_after=shut_for)
-        callers = self._background if background else self._foreground
-        callers.waiting.append(ticket := asyncio.get_running_loop().create_future())
+        waiting = self._background if background else self._foreground
+        waiting.append(ticket := asyncio.get_running_loop().create_future())
         self._admit()
         try:
             await ticket
@@ -69,7 +62,7 @@ class ModelGate:
         finally:
             # A caller cancelled just after it was let in holds a slot too.
             if ticket.done() and not ticket.cancelled():
-                callers.running -= 1
+                self._running -= 1
                 self._admit()
 
     def _shut(self, asked_for: float) -> None:
@@ -88,11 +81,11 @@ class ModelGate:
 
     def _admit(self) -> None:
         room = self.room()
-        for callers, limit in (
+        for waiting, limit in (
             (self._foreground, room),
             (self._background, min(room, max(1, room - 1))),
         ):
-            while callers.waiting and self._foreground.running + self._background.running < limit:
-                if not (ticket := callers.waiting.popleft()).cancelled():
-                    callers.running += 1
+            while waiting and self._running < limit:
+                if not (ticket := waiting.popleft()).cancelled():
+                    self._running += 1
                     ticket.set_result(None)
