@@ -17,7 +17,7 @@ from cachetools import TTLCache
 
 from app.db.transaction import Transaction
 from app.jobs.catalog import Handler, Job, Lane
-from app.jobs.lanes import AlarmLane, Ring
+from app.jobs.lanes import AlarmLane, DueJob
 from app.jobs.sweeping import Sweeper
 from app.kit.clock import Clock
 from app.kit.tasks import running
@@ -31,7 +31,7 @@ _REST_AFTER_FAILURE_SECONDS = 2
 
 
 class _Timer(NamedTuple):
-    ring: Ring
+    due: DueJob
     at: datetime
     is_live: bool
     order: int
@@ -49,7 +49,7 @@ class Alarms:
         }
         self._timers: dict[object, tuple[_Timer, asyncio.TimerHandle]] = {}
         self._order = count()
-        self._resting: TTLCache[Ring, None] = TTLCache(10_000, _REST_AFTER_FAILURE_SECONDS)
+        self._resting: TTLCache[DueJob, None] = TTLCache(10_000, _REST_AFTER_FAILURE_SECONDS)
 
     @property
     def are_ringing(self) -> bool:
@@ -78,7 +78,7 @@ class Alarms:
         numbered now, while the row is held, and the higher number stands.
         """
         if at - self._clock.now() < _TIMER_HORIZON:
-            timer = _Timer(Ring(job, tuple(ids.items())), at, is_live, next(self._order))
+            timer = _Timer(DueJob(job, tuple(ids.items())), at, is_live, next(self._order))
             transaction.after_commit(partial(self._ring_when_due, timer))
 
     @asynccontextmanager
@@ -106,10 +106,10 @@ class Alarms:
         return not self._resting
 
     async def _sweep(self, *, with_grace: bool) -> None:
-        for ring in await self.sweeper.due(with_grace=with_grace):
-            lane = self._lanes[ring.job.lane]
-            if not lane.is_running(ring) and ring not in self._resting:
-                lane.offer(ring, is_live=False)
+        for due in await self.sweeper.due(with_grace=with_grace):
+            lane = self._lanes[due.job.lane]
+            if not lane.is_running(due) and due not in self._resting:
+                lane.offer(due, is_live=False)
 
     async def _sweep_each(self, seconds: float) -> None:
         while True:
@@ -122,7 +122,7 @@ class Alarms:
             await asyncio.sleep(seconds)
 
     def _ring_when_due(self, timer: _Timer) -> None:
-        if pending := self._timers.get(row := timer.ring.ids):
+        if pending := self._timers.get(row := timer.due.ids):
             if pending[0].order > timer.order:
                 return
             self._timers.pop(row)[1].cancel()
@@ -132,13 +132,13 @@ class Alarms:
             handle = loop.call_later(max(seconds, 0.001), self._ring_when_due, timer)
             self._timers[row] = (timer, handle)
         elif self.are_ringing:
-            self._lanes[timer.ring.job.lane].offer(timer.ring, is_live=timer.is_live)
+            self._lanes[timer.due.job.lane].offer(timer.due, is_live=timer.is_live)
 
-    async def _run(self, ring: Ring) -> None:
+    async def _run(self, due: DueJob) -> None:
         try:
-            if handler := self._handlers.get(ring.job):
-                await handler(**dict(ring.ids))
+            if handler := self._handlers.get(due.job):
+                await handler(**dict(due.ids))
         except Exception:
             # Its row is still due, so a sweep brings it back.
-            log.exception("job.failed", job=ring.job, **dict(ring.ids))
-            self._resting[ring] = None
+            log.exception("job.failed", job=due.job, **dict(due.ids))
+            self._resting[due] = None

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import Column, ColumnElement
 
@@ -24,45 +24,34 @@ class Lane(Enum):
 
 
 class Job(StrEnum):
-    """The values are stored in the queue, so none may change."""
+    """A name, and a lane unless it is the quick one. The queue stores names, so none may change."""
+
+    lane: Lane
 
     ANNOUNCE_AVAILABILITY = "availability.announce"
     CHECK_IN = "conversation.check_in"
-    DELIVER_TURN = "turn.deliver"
-    DESCRIBE = "message.describe"
-    DRAW_IMAGE = "persona.draw"
-    GENERATE_SCHEDULE = "schedule.generate"
+    DELIVER_TURN = "turn.deliver", Lane.DELIVERY
+    DESCRIBE = "message.describe", Lane.SENSES
+    DRAW_IMAGE = "persona.draw", Lane.BACKGROUND
+    GENERATE_SCHEDULE = "schedule.generate", Lane.BACKGROUND
     INDEX_FACTS = "memory.index"
-    INITIALIZE_PERSONA = "persona.initialize"
-    LEARN = "conversation.keep_up"
+    INITIALIZE_PERSONA = "persona.initialize", Lane.BACKGROUND
+    LEARN = "conversation.keep_up", Lane.LEARNING
     NOTE_QUIET = "conversation.note_quiet"
     NOTE_USE = "schedule.note_use"
-    PLAN_TURN = "turn.plan"
-    REINDEX = "memory.reindex"
+    PLAN_TURN = "turn.plan", Lane.PLANNING
+    REINDEX = "memory.reindex", Lane.LEARNING
     RETIME_TURNS = "turn.retime"
     RETRY = "job.retry"
     SCHEDULE_AHEAD = "schedule.look_ahead"
-    SCREEN = "message.screen"
+    SCREEN = "message.screen", Lane.SENSES
     WAKE_TURNS = "turn.wake"
-    WRITE_DIARY = "life.write_diary"
+    WRITE_DIARY = "life.write_diary", Lane.BACKGROUND
 
-    @property
-    def lane(self) -> Lane:
-        return _LANES.get(self, Lane.QUICK)
-
-
-_LANES = {
-    Job.DELIVER_TURN: Lane.DELIVERY,
-    Job.PLAN_TURN: Lane.PLANNING,
-    Job.INITIALIZE_PERSONA: Lane.BACKGROUND,
-    Job.DRAW_IMAGE: Lane.BACKGROUND,
-    Job.GENERATE_SCHEDULE: Lane.BACKGROUND,
-    Job.WRITE_DIARY: Lane.BACKGROUND,
-    Job.DESCRIBE: Lane.SENSES,
-    Job.SCREEN: Lane.SENSES,
-    Job.LEARN: Lane.LEARNING,
-    Job.REINDEX: Lane.LEARNING,
-}
+    def __new__(cls, value: str, lane: Lane = Lane.QUICK) -> Self:
+        job = str.__new__(cls, value)
+        job._value_, job.lane = value, lane
+        return job
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,9 @@ _SWAMPED_SECONDS = 5
 _SWAMPED_BY = 8
 
 
-class Ring(NamedTuple):
+class DueJob(NamedTuple):
+    """An alarm that has rung: its job, and the ids of its row."""
+
     job: Job
     ids: tuple[tuple[str, str], ...]
 
@@ -29,47 +31,47 @@ class Ring(NamedTuple):
 
 
 class _FairQueue:
-    """Personas take turns, and each one's own rings keep their order."""
+    """Personas take turns, and each one's own jobs keep their order."""
 
     def __init__(self) -> None:
-        self._by_persona: OrderedDict[str, OrderedDict[Ring, None]] = OrderedDict()
-        self._added_at: OrderedDict[Ring, float] = OrderedDict()
+        self._by_persona: OrderedDict[str, OrderedDict[DueJob, None]] = OrderedDict()
+        self._added_at: OrderedDict[DueJob, float] = OrderedDict()
 
     def __bool__(self) -> bool:
         return bool(self._by_persona)
 
-    def __contains__(self, ring: Ring) -> bool:
-        return ring in self._added_at
+    def __contains__(self, due: DueJob) -> bool:
+        return due in self._added_at
 
     @property
     def longest_wait(self) -> float:
         now = time.monotonic()
         return now - next(iter(self._added_at.values()), now)
 
-    def add(self, ring: Ring) -> None:
-        self._by_persona.setdefault(ring.persona_id, OrderedDict())[ring] = None
-        self._added_at.setdefault(ring, time.monotonic())
+    def add(self, due: DueJob) -> None:
+        self._by_persona.setdefault(due.persona_id, OrderedDict())[due] = None
+        self._added_at.setdefault(due, time.monotonic())
 
-    def discard(self, ring: Ring) -> None:
-        if ring in self:
-            del self._by_persona[ring.persona_id][ring], self._added_at[ring]
-            if not self._by_persona[ring.persona_id]:
-                del self._by_persona[ring.persona_id]
+    def discard(self, due: DueJob) -> None:
+        if due in self:
+            del self._by_persona[due.persona_id][due], self._added_at[due]
+            if not self._by_persona[due.persona_id]:
+                del self._by_persona[due.persona_id]
 
-    def take(self) -> Ring:
-        persona_id, rings = next(iter(self._by_persona.items()))
+    def take(self) -> DueJob:
+        persona_id, jobs = next(iter(self._by_persona.items()))
         self._by_persona.move_to_end(persona_id)
-        self.discard(ring := next(iter(rings)))
-        return ring
+        self.discard(due := next(iter(jobs)))
+        return due
 
 
 class AlarmLane:
-    """A ring that waits here has claimed nothing, so it costs nothing and cannot go stale."""
+    """A job that waits here has claimed nothing, so it costs nothing and cannot go stale."""
 
-    def __init__(self, room: Callable[[], int], run: Callable[[Ring], Awaitable[None]]) -> None:
+    def __init__(self, room: Callable[[], int], run: Callable[[DueJob], Awaitable[None]]) -> None:
         self._room, self._run = room, run
         self._live, self._backlog = _FairQueue(), _FairQueue()
-        self._running: Counter[Ring] = Counter()
+        self._running: Counter[DueJob] = Counter()
         self._from_backlog: set[object] = set()
         self._starting: set[object] = set()
         self.tasks: set[asyncio.Task[None]] = set()
@@ -83,15 +85,15 @@ class AlarmLane:
         """Live work queues because this process is slow, and not because the model is."""
         return self._live.longest_wait > _SWAMPED_SECONDS and len(self._starting) >= _SWAMPED_BY
 
-    def is_running(self, ring: Ring) -> bool:
-        return ring in self._running
+    def is_running(self, due: DueJob) -> bool:
+        return due in self._running
 
-    def offer(self, ring: Ring, *, is_live: bool) -> None:
+    def offer(self, due: DueJob, *, is_live: bool) -> None:
         if is_live:
-            self._backlog.discard(ring)
-            self._live.add(ring)
-        elif ring not in self._live:
-            self._backlog.add(ring)
+            self._backlog.discard(due)
+            self._live.add(due)
+        elif due not in self._live:
+            self._backlog.add(due)
         self.fill()
 
     def clear(self) -> None:
@@ -112,20 +114,20 @@ class AlarmLane:
             else:
                 return
 
-    def _start(self, ring: Ring, *, is_live: bool) -> None:
+    def _start(self, due: DueJob, *, is_live: bool) -> None:
         ticket = object()
 
         async def run() -> None:
             on_outside_call.set(partial(self._under_way, ticket))
-            await self._run(ring)
+            await self._run(due)
 
         def finish(task: asyncio.Task[None]) -> None:
             self.tasks.remove(task)
-            self._running -= Counter([ring])
+            self._running -= Counter([due])
             self._from_backlog.discard(ticket)
             self._under_way(ticket)
 
-        self._running[ring] += 1
+        self._running[due] += 1
         self._starting.add(ticket)
         if not is_live:
             self._from_backlog.add(ticket)

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from functools import cache
 from typing import Any
 
 import asyncpg
@@ -37,6 +36,10 @@ _DEPTHS = text("""
 ANY_QUEUED = text("EXISTS (SELECT FROM offhours.pgqueuer WHERE status IN ('queued', 'picked'))")
 _JOBS = table("pgqueuer", column("entrypoint"), column("payload"), schema=SHARED_SCHEMA)
 _PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
+_QUERY_BUILDERS: list[Any] = [
+    builder(DBSettings(db_schema=SHARED_SCHEMA))
+    for builder in (qb.QueryBuilderEnvironment, qb.QueryQueueBuilder, qb.QuerySchedulerBuilder)
+]
 
 
 def enqueue(transaction: Transaction, job: Job, /, **ids: str) -> None:
@@ -76,16 +79,4 @@ async def _write(transaction: Transaction, requests: list[tuple[Job, bytes]]) ->
 
 
 def queries(connection: asyncpg.Connection) -> Queries:
-    return Queries(AsyncpgDriver(connection), *_query_builders())
-
-
-@cache
-def _query_builders() -> tuple[
-    qb.QueryBuilderEnvironment, qb.QueryQueueBuilder, qb.QuerySchedulerBuilder
-]:
-    settings = DBSettings(db_schema=SHARED_SCHEMA)
-    return (
-        qb.QueryBuilderEnvironment(settings),
-        qb.QueryQueueBuilder(settings),
-        qb.QuerySchedulerBuilder(settings),
-    )
+    return Queries(AsyncpgDriver(connection), *_QUERY_BUILDERS)

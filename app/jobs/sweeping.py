@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import array
 from app.db.database import Database, Query
 from app.db.tables import Timestamp
 from app.jobs.catalog import Alarm
-from app.jobs.lanes import Ring
+from app.jobs.lanes import DueJob
 from app.jobs.queue import ANY_QUEUED
 from app.kit.clock import Clocks
 
@@ -26,14 +26,14 @@ class Sweeper:
         stories = [_earliest(alarm) for alarm in alarms if not alarm.is_wall_time]
         self._next = select(or_(ANY_QUEUED, *leases), func.least(*stories))
 
-    async def due(self, *, with_grace: bool = True) -> list[Ring]:
+    async def due(self, *, with_grace: bool = True) -> list[DueJob]:
         by = {
             f"by_{n}": self._now(alarm) - alarm.grace * with_grace
             for n, alarm in enumerate(self._alarms)
         }
         rows = await self._database.rows(self._due, by)
         found = ((self._alarms[number], ids) for number, ids, _ in rows)
-        return [Ring(alarm.job, tuple(zip(alarm.ids, ids, strict=True))) for alarm, ids in found]
+        return [DueJob(alarm.job, tuple(zip(alarm.ids, ids, strict=True))) for alarm, ids in found]
 
     async def next_due(self) -> datetime | None:
         """The earliest story time at which something is to happen. It may be past.

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
 
+import asyncpg
 import pgqueuer
 import structlog
 
@@ -15,7 +16,6 @@ from app.db.database import Database
 from app.jobs import queue
 from app.jobs.alarms import GRACE_SECONDS
 from app.jobs.catalog import Chore, Handler, Job, Lane
-from app.jobs.shared_connection import SharedConnection
 from app.kit.logs import describe
 from app.kit.tasks import running, wait_for_event
 
@@ -39,8 +39,9 @@ class Worker:
         chores: Sequence[Chore],
         is_busy: Callable[[], bool],
     ) -> None:
-        self._connection = SharedConnection(database)
-        self._can_listen = database.can_listen
+        self._database = database
+        self._connection: asyncpg.Connection | None = None
+        self._connecting = asyncio.Lock()
         self._handlers = handlers
         self._chores = [*chores, Chore(60, partial(queue.prune_log, database))]
         self._is_busy = is_busy
@@ -57,7 +58,8 @@ class Worker:
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*lanes, *chores, return_exceptions=True)
-            self._connection.close()
+            if self._connection:
+                self._connection.terminate()
 
     async def _repeat(self, chore: Chore) -> None:
         while True:
@@ -77,20 +79,28 @@ class Worker:
                 await wait_for_event(self._stopping, 1)
 
     async def _serve(self, lane: Lane) -> None:
-        async with self._connection.use() as queries:
-            manager = pgqueuer.QueueManager(queries)
-            for job in self._handlers:
-                if job.lane is lane:
-                    self._register(manager, job)
+        # The lanes share a connection, because Postgres wakes every listener for every NOTIFY.
+        async with self._connecting:
+            if self._connection is None or self._connection.is_closed():
+                self._connection = await self._database.connect_directly()
+                self._queries = queue.queries(self._connection)
+            connection, manager = self._connection, pgqueuer.QueueManager(self._queries)
+        for job in self._handlers:
+            if job.lane is lane:
+                self._register(manager, job)
+        try:
             async with running(self._pass_on_stop(manager)):
                 await manager.run(
                     dequeue_timeout=_POLL,
                     batch_size=min(_SLOTS[lane] // 2, 20),
                     max_concurrent_tasks=_SLOTS[lane],
-                    shutdown_on_listener_failure=self._can_listen,
+                    shutdown_on_listener_failure=self._database.can_listen,
                     heartbeat_timeout=_PRESUMED_DEAD_AFTER,
                     log_aggregation_interval=timedelta(),
                 )
+        except Exception:
+            connection.terminate()  # For every lane. The first to come back opens another.
+            raise
 
     async def _pass_on_stop(self, manager: pgqueuer.QueueManager) -> None:
         await self._stopping.wait()

@@ -5,7 +5,7 @@ import pytest
 
 from app.jobs import lanes
 from app.jobs.catalog import Job
-from app.jobs.lanes import AlarmLane, Ring
+from app.jobs.lanes import AlarmLane, DueJob
 from app.kit.tasks import on_outside_call
 
 pytestmark = pytest.mark.anyio
@@ -22,7 +22,7 @@ class Jobs:
     async def offer(self, *names, is_live=False):
         for name in names:
             self.lane.offer(
-                Ring(Job.PLAN_TURN, (("persona_id", name[0]), ("id", name))), is_live=is_live
+                DueJob(Job.PLAN_TURN, (("persona_id", name[0]), ("id", name))), is_live=is_live
             )
         await settle()
 
@@ -31,8 +31,8 @@ class Jobs:
             self._ends.pop(next(iter(self._ends))).set()
             await settle()
 
-    async def _run(self, ring):
-        self.started.append(name := dict(ring.ids)["id"])
+    async def _run(self, due):
+        self.started.append(name := dict(due.ids)["id"])
         self._ends[name] = end = asyncio.Event()
         if self._reach_the_model:
             on_outside_call.get()()
