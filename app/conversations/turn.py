@@ -66,8 +66,12 @@ async def _write(runtime: Runtime, situation: Situation, recorder: Recorder) -> 
         if is_reminder and runtime.retries.are_spent(turn.progress.attempts, error):
             log.warning("reminder.sent_in_its_own_words", cause=str(error), turn_id=turn.id)
             return Plan([f"⏰ {turn.context}"])
-        if not (isinstance(error, ContentRefusedError) and situation.follows_a_refusal):
+        may_be_the_past = situation.follows_a_refusal or recorder.has_recalled_messages
+        if not (isinstance(error, ContentRefusedError) and may_be_the_past):
             raise
+    if not situation.follows_a_refusal:
+        situation = replace(situation, may_recall=False)
+        return await runtime.models.writers.reply(runtime, situation, recorder)
     # Two refusals running mean that the filter objects to something earlier in the chat.
     plan = await runtime.models.writers.reply(runtime, situation.without_the_past(), recorder)
     first = situation.new_messages[0]

@@ -83,7 +83,7 @@ def test_it_follows_the_user_to_another_zone(chat, script):
 
 def test_it_goes_on_after_a_restore_a_regeneration_and_an_interruption(server, chat, script, clock):
     ask_for(chat, script, MEDS)
-    copy = server.http.post("/v1/personas/import?id=copy", json=chat.persona.get("/export"))
+    copy = server.http.post("/v1/personas/restore?id=copy", json=chat.persona.get("/export"))
     chat.persona.delete()
     chat = Persona(server, copy.json()["id"]).chat()
 
@@ -132,9 +132,10 @@ def test_it_is_tried_again_first(chat, script, clock):
     eventually(lambda: chat.texts("persona") == ["will do", "parcel time"])
 
 
-def test_it_does_not_fail_with_a_message_that_joined_it(chat, script, clock):
+@pytest.mark.parametrize("status", [401, 503])
+def test_it_does_not_fail_with_a_message_that_joined_it(chat, script, clock, status):
     ask_for(chat, script, PARCEL)
-    script["Plan"] = Raw(401)
+    script["Plan"] = Raw(status)
     with script.holding() as asked:
         clock.set("2027-03-12T18:00:01Z")
         assert asked.wait(30)

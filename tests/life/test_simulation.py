@@ -65,7 +65,7 @@ def test_ninety_days_across_a_clock_change(simulate, script):
         last = call.messages[-1]["content"]
         if kept := re.search(r"(?:is about|write about this): (errand \d+)", last):
             return reply(f"about {kept[1]}")
-        if asked := re.search(r"<(\S+)> (errand \d+)", last.rpartition("]")[2]):
+        if asked := re.search(r"<(\S+)> (errand \d+)", last.rpartition("\n> ")[2]):
             return calling(follow_up(*asked.groups()), text=f"noted, number {next(numbers)}")
         return reply(f"news {next(numbers)}")
 

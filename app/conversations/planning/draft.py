@@ -23,6 +23,7 @@ Stage = Literal["mandatory", "contextual"]
 
 _HEADINGS = 60
 _STEP = 150
+_LEAST_FOR_HER = 120
 _MOST_LORE = 40
 
 
@@ -66,7 +67,8 @@ class Draft(ABC):
         self.contextual: list[Memory] = []
         self._worded: dict[str, Memory] = {}
         self.task = self.describe_task()
-        self.identity = self.describe_her((budget - estimate_tokens(self.task)) * 40 // 100)
+        share = (budget - estimate_tokens(self.task)) * 40 // 100
+        self.identity = self.describe_her(max(share, _LEAST_FOR_HER))
         room = budget - _HEADINGS - estimate_tokens(self.identity + self.task)
 
         self.standing_lore, self.keyed_lore = self._choose_lore(room * 35 // 100, random)

@@ -10,6 +10,7 @@ from app.conversations.planning.draft import Draft, Memory
 from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.kit.clock import Clock
+from app.memory.models import Kind
 from app.registry import usage
 
 
@@ -21,6 +22,7 @@ class Recorder:
         self.prompt: list[ChatMessage] = []
         self.usage = Usage()
         self.tries = 0
+        self.has_recalled_messages = False
         self._shown: dict[str, Any] = {}
 
     @contextmanager
@@ -45,6 +47,7 @@ class Recorder:
     def showed(self, draft: Draft) -> None:
         """Which messages and promises the prompt holds, so that erasing one can find this trace."""
         situation = draft.situation
+        self.has_recalled_messages = any(m.fact.kind == Kind.MESSAGE for m in draft.contextual)
         apart = [
             *situation.new_messages,
             *situation.quoted,

@@ -120,8 +120,10 @@ def _needs_a_look(conversation: HeldConversation, turn: Turn) -> bool:
 
 async def _begin_planning(conversation: HeldConversation, turn: Turn) -> None:
     row, progress = conversation.row, turn.progress
-    failure.take_over_retries(conversation, turn)
-    turn.message_ids, row.unanswered_ids = row.unanswered_ids + turn.message_ids, []
+    # A reminder takes over no failed reply, as it has to go out even if the model fails again.
+    if turn.message_ids or not progress.is_asked_for:
+        failure.take_over_retries(conversation, turn)
+        turn.message_ids, row.unanswered_ids = row.unanswered_ids + turn.message_ids, []
     if turn.message_ids and progress.planning_at is None:
         conversation.publish(events.READ, events.Read(message_ids=turn.message_ids))
     lifecycle.begin_planning(turn)
