@@ -47,6 +47,7 @@ $(JS_BUILT): $(NODE_MODULES) client-js/tsconfig.json $(shell find client-js/src)
 
 types: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/python scripts/print_openapi.py | npm run --silent types > client-js/src/rest/schema.ts
+	$(BIN)/python scripts/print_openapi.py | $(BIN)/python scripts/write_client_types.py > client/offhours_client/types.py
 
 village: js
 	npm start --workspace examples/village/web

@@ -1,355 +1,64 @@
-"""What the REST API takes and gives. Times come back as RFC 3339 text, in UTC."""
+"""What the REST API takes and gives. Times come back as RFC 3339 text, in UTC.
+
+`make types` writes this file from the OpenAPI document. Do not edit it.
+"""
 
 from datetime import datetime
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-Json = dict[str, Any]
-Mode = Literal["online", "do_not_disturb", "offline"]
-Role = Literal["user", "persona"]
-KeyScope = Literal["chat", "read", "manage"]
-TokenScope = Literal["settings", "export", "erase", "renew"]
-When = datetime | str
+Mode: TypeAlias = Literal["online", "do_not_disturb", "offline"]
 
 
-class Settings(TypedDict, total=False):
-    user_name: str | None
-    timezone: str | None
-    instructions: str | None
-    form: Literal["chat", "letter"] | None
-    pace: Literal["instant", "brisk", "realistic", "lifelike"] | Json | None
-    when_unavailable: Literal["defer", "drop"] | None
-    max_wait_seconds: float | None
-    busy_reply_probability: float | None
-    minor: bool | None
-    proactive: Json | None
-    follow_ups: bool | None
-    model: str | None
-    budget: Json | None
+Role: TypeAlias = Literal["user", "persona"]
 
 
-class Voice(TypedDict, total=False):
-    style: str
-    samples: list[str]
+KeyScope: TypeAlias = Literal["chat", "read", "manage"]
 
 
-class Tool(TypedDict):
-    name: str
-    description: NotRequired[str]
-    parameters: NotRequired[Json]
+TokenScope: TypeAlias = Literal["chat", "settings", "export", "erase", "renew"]
 
 
-class PersonaFields(TypedDict, total=False):
-    seed: str
-    biography: str
-    voice: Voice | None
-    rules: str | None
-    greeting: str | None
-    tools: list[Tool]
-    timezone: str
-    country: str | None
-    language: str | None
-    auto_schedule: bool
-    tool_scope: Literal["conversation", "persona"]
-    ruleset_id: str | None
-    settings: Settings
-
-
-class NewPersona(PersonaFields, total=False):
-    id: str
-    hints: dict[str, list[str]]
-    facts: list[str]
-    generate_image: bool
-
-
-class PersonaChange(PersonaFields, total=False):
-    display_name: str
-
-
-class Persona(TypedDict):
-    id: str
-    space_name: str
-    display_name: str
-    seed: str | None
-    biography: str | None
-    voice: Voice
-    rules: str | None
-    greeting: str | None
-    tools: list[Tool]
-    left_out: NotRequired[list[str]]
-    """After the import of a card, its parts that have no effect."""
-    profile_image_url: str | None
-    timezone: str
-    status: Literal["creating", "ready", "failed"]
-    reason: str | None
-    settings: Settings
-
-
-class Current(TypedDict):
-    mode: Mode
-    source: str
-    reason: str | None
-    until: str | None
-
-
-class Next(TypedDict):
-    at: str
-    mode: Mode
-    source: str
-
-
-class Availability(TypedDict):
-    current: Current
-    next: Next | None
-
-
-class Override(TypedDict):
-    id: str
-    mode: Mode
-    source: str
-    reason: str | None
-    start_at: str
-    end_at: str | None
-
-
-class ScheduleEvent(TypedDict):
-    id: str
-    title: str
+class Attachment(TypedDict):
+    kind: Literal["image", "audio"]
+    id: str | None
     description: str | None
-    start_at: str
-    end_at: str
-    availability_mode: Mode
-    availability_reason: str | None
-    kind: Literal["routine", "special"]
-    topics: list[str]
-    metadata: Json
-    conversation_id: str | None
-
-
-class Thread(TypedDict):
-    id: str
-    title: str
-    text: str
-    status: Literal["open", "ended"]
-
-
-class DiaryEntry(TypedDict):
-    id: str
-    date: str
-    text: str
-    mood: str
-    threads: list[Thread]
-
-
-class OpenThread(TypedDict):
-    id: str
-    text: str
-    date: str | None
-
-
-class Relationship(TypedDict):
-    met_at: str | None
-    summary: str | None
-    open_threads: list[OpenThread]
+    status: Literal["describing", "ready", "unreadable"]
 
 
 class Block(TypedDict):
     title: str
+    description: NotRequired[str | None]
+    availability_mode: NotRequired[Literal["online", "do_not_disturb", "offline"]]
+    availability_reason: NotRequired[str | None]
+    """The title, if left out."""
+    topics: NotRequired[list[str]]
+    metadata: NotRequired[dict[str, Any]]
     days: list[str]
     start: str
     end: str
-    availability_mode: NotRequired[Mode]
 
 
-class Generation(TypedDict):
-    id: str
-    status: Literal["generating", "completed", "failed"]
+class Budget(TypedDict):
+    tokens_per_day: int
+
+
+class Current(TypedDict):
+    mode: Literal["online", "do_not_disturb", "offline"]
+    source: Literal["schedule", "manual", "tool", "default"]
     reason: str | None
-    days: int
-    days_done: int
-    items: list[ScheduleEvent]
-
-
-class Fact(TypedDict):
-    id: str
-    kind: str
-    statement: str
-    topics: list[str]
-    source: str
-    confidence: float
-    importance: float
-    occurred_at: str
-    conversation_id: str | None
-    supersedes: str | None
-    superseded_by: str | None
-    metadata: Json
-
-
-class Recalled(TypedDict):
-    id: str
-    kind: str
-    statement: str
-    external_id: str | None
-    score: float
-
-
-class Topic(TypedDict):
-    name: str
-    category: str | None
-    aliases: list[str]
-    parent: str | None
-    fact_count: int
-    children: NotRequired[list[str]]
-    related: NotRequired[list[Json]]
-
-
-class NewAttachment(TypedDict):
-    kind: Literal["image", "audio"]
-    id: NotRequired[str | None]
-    description: NotRequired[str | None]
-
-
-class Attachment(NewAttachment):
-    status: Literal["describing", "ready", "unreadable"]
-
-
-class Reaction(TypedDict):
-    by: Role
-    emoji: str
-    at: str
-
-
-class Message(TypedDict):
-    id: str
-    role: Role
-    text: str
-    sent_at: str
-    due_at: str | None
-    external_id: str | None
-    turn_id: str | None
-    ai_generated: bool
-    reply_to: str | None
-    metadata: Json
-    attachments: list[Attachment]
-    reactions: list[Reaction]
-    edited_at: str | None
-
-
-class PastMessage(TypedDict):
-    role: Role
-    text: str
-    sent_at: When
-    external_id: NotRequired[str]
-
-
-class Notice(TypedDict):
-    kind: Literal["ai_disclosure", "crisis"]
-    text: str
-    at: str
-
-
-class Turn(TypedDict):
-    id: str
-    kind: Literal["reply", "initiated", "proactive", "follow_up"]
-    status: str
-    reason: str | None
-    expected_at: str | None
-    message_ids: list[str]
-    superseded_by: str | None
-    retry_at: str | None
-
-
-class ListedTurn(Turn):
-    context: str | None
-    is_asked_for: bool
-
-
-class TurnResult(TypedDict):
-    turn: Turn
-    replies: list[Message]
-    notices: list[Notice]
-
-
-class MessageResult(TurnResult):
-    message: Message
-
-
-class MessagePage(TypedDict):
-    items: list[Message]
-    next_cursor: str | None
-    notices: list[Notice]
-    last_event_id: int
-
-
-class PersonaCard(TypedDict):
-    id: str
-    display_name: str
-    profile_image_url: str | None
-
-
-class Pause(TypedDict):
     until: str | None
-
-
-class Conversation(TypedDict):
-    persona: PersonaCard
-    availability: Availability
-    active_turn: Turn | None
-    unread: int
-    pause: Pause | None
-    settings: NotRequired[Settings]
-
-
-class Token(TypedDict):
-    token: str
-    expires_at: str
-
-
-class Usage(TypedDict):
-    prompt_tokens: int
-    completion_tokens: int
-    cached_tokens: int
-    cache_write_tokens: int
-
-
-class UsageRow(Usage):
-    day: str | None
-    persona_id: str | None
-    conversation_id: str | None
-
-
-class Key(TypedDict):
-    id: str
-    name: str
-    scopes: list[KeyScope]
-    persona_ids: list[str] | None
-    key: NotRequired[str]
-    """Only when it is made."""
-
-
-class Webhook(TypedDict):
-    id: str
-    url: str
-    types: list[str] | None
-    persona_id: str | None
-    enabled: bool
-    reason: str | None
-    secret: NotRequired[str]
-    """Only when it is made or rotated."""
-
-
-class WebhookChange(TypedDict, total=False):
-    url: str
-    types: list[str] | None
-    persona_id: str | None
-    enabled: bool
+    """When the mode changes."""
 
 
 class Delivery(TypedDict):
     event_id: int
     type: str
+    persona_id: str
     conversation_id: str | None
     status: Literal["pending", "delivered", "failed"]
     attempts: int
+    queued_at: str
+    attempted_at: str | None
     retry_at: str | None
     response_status: int | None
     error: str | None
@@ -361,4 +70,522 @@ class Event(TypedDict):
     persona_id: str | None
     conversation_id: str | None
     at: str
-    data: Json
+    data: dict[str, Any]
+
+
+class Fact(TypedDict):
+    id: str
+    kind: str
+    statement: str
+    topics: list[str]
+    source: str
+    confidence: float
+    importance: float
+    occurred_at: str
+    ends_at: str | None
+    conversation_id: str | None
+    external_id: str | None
+    supersedes: str | None
+    superseded_by: str | None
+    """The fact or marker that made it history."""
+    metadata: dict[str, Any]
+    created_at: str
+
+
+class Flagged(TypedDict):
+    flag: Literal["user_is_minor"]
+    """The user said so, and `minor` is now set."""
+
+
+class HintsInput(TypedDict):
+    personality: NotRequired[str | list[str] | None]
+    history: NotRequired[str | list[str] | None]
+    values: NotRequired[str | list[str] | None]
+    likes: NotRequired[str | list[str] | None]
+    dislikes: NotRequired[str | list[str] | None]
+    relationships: NotRequired[str | list[str] | None]
+
+
+class Key(TypedDict):
+    id: str
+    name: str
+    scopes: list[Literal["chat", "read", "manage"]]
+    persona_ids: list[str] | None
+    created_at: str
+    key: NotRequired[str]
+    """It is shown only this once."""
+
+
+class ListedTurn(TypedDict):
+    id: str
+    kind: Literal["reply", "initiated", "proactive", "follow_up"]
+    status: (
+        Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
+        | Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
+    )
+    reason: str | None
+    expected_at: str | None
+    """When its next step is expected: the waking, the typing or the next bubble."""
+    message_ids: list[str]
+    """The user's messages that it answers."""
+    superseded_by: str | None
+    external_id: str | None
+    created_at: str
+    ended_at: str | None
+    retry_at: str | None
+    """For a failed turn: when the server starts the next, if it will."""
+    context: str | None
+    """Why she writes. For a follow-up, what it is about."""
+    is_asked_for: bool
+    """A follow-up that the user asked for."""
+    repeat: Literal["daily", "weekdays", "weekly", "monthly"] | None
+    """How a reminder that has yet to come repeats."""
+
+
+class NewAttachment(TypedDict):
+    kind: Literal["image", "audio"]
+    id: NotRequired[str | None]
+    """Of an uploaded file."""
+    description: NotRequired[str | None]
+    """What it shows or says. Without one, a model supplies it."""
+
+
+class Next(TypedDict):
+    at: str
+    mode: Literal["online", "do_not_disturb", "offline"]
+    source: Literal["schedule", "manual", "tool", "default"]
+
+
+class Notice(TypedDict):
+    kind: Literal["ai_disclosure", "crisis", "reminder_missed"]
+    text: str
+    at: str
+
+
+class OpenThread(TypedDict):
+    id: str
+    text: str
+    date: str | None
+    """The user's day on which it happens."""
+
+
+class Override(TypedDict):
+    id: str
+    mode: Literal["online", "do_not_disturb", "offline"]
+    source: Literal["schedule", "manual", "tool", "default"]
+    reason: str | None
+    start_at: str
+    end_at: str | None
+    conversation_id: str | None
+
+
+class Pace(TypedDict):
+    first_reply_seconds: NotRequired[float]
+    busy_reply_seconds: NotRequired[float]
+    exchange_reply_seconds: NotRequired[float | None]
+    """The wait in a live exchange. Without it, that is `settle_seconds`."""
+    settle_seconds: NotRequired[float]
+    chars_per_second: NotRequired[float | None]
+    jitter: NotRequired[float]
+
+
+class PastMessage(TypedDict):
+    role: Literal["user", "persona"]
+    text: str
+    sent_at: datetime | str
+    external_id: NotRequired[str | None]
+
+
+class Pause(TypedDict):
+    until: str | None
+    """Null until it is lifted."""
+
+
+class PersonaCard(TypedDict):
+    id: str
+    display_name: str
+    profile_image_url: str | None
+
+
+class QuietHours(TypedDict):
+    start: str
+    end: str
+
+
+class Reaction(TypedDict):
+    by: Literal["user", "persona"]
+    emoji: str
+    at: str
+
+
+class Recalled(TypedDict):
+    id: str
+    kind: str
+    statement: str
+    external_id: str | None
+    score: float
+    source: str
+    """For a message, its speaker: `user` or `persona`."""
+    occurred_at: str
+    conversation_id: str | None
+
+
+class RelatedTopic(TypedDict):
+    name: str
+    shared_facts: int
+
+
+class Relationship(TypedDict):
+    met_at: str | None
+    summary: str | None
+    open_threads: list[OpenThread]
+
+
+class ScheduleEvent(TypedDict):
+    id: str
+    title: str
+    description: str | None
+    start_at: str
+    end_at: str
+    availability_mode: Literal["online", "do_not_disturb", "offline"]
+    availability_reason: str | None
+    kind: Literal["routine", "special"]
+    topics: list[str]
+    metadata: dict[str, Any]
+    source: str
+    """`api`, `generated`, `routine` or `tool`."""
+    conversation_id: str | None
+
+
+class Thread(TypedDict):
+    id: str
+    title: str
+    text: str
+    """Where it stood after that day."""
+    status: Literal["open", "ended"]
+
+
+class Token(TypedDict):
+    token: str
+    expires_at: str
+
+
+class Tool(TypedDict):
+    name: str
+    description: NotRequired[str]
+    """When she should call it."""
+    parameters: NotRequired[dict[str, Any]]
+    """A JSON Schema for its arguments."""
+
+
+class Topic(TypedDict):
+    name: str
+    category: str | None
+    aliases: list[str]
+    parent: str | None
+    fact_count: int
+    children: NotRequired[list[str]]
+    related: NotRequired[list[RelatedTopic]]
+
+
+class Turn(TypedDict):
+    id: str
+    kind: Literal["reply", "initiated", "proactive", "follow_up"]
+    status: (
+        Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
+        | Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
+    )
+    reason: str | None
+    expected_at: str | None
+    """When its next step is expected: the waking, the typing or the next bubble."""
+    message_ids: list[str]
+    """The user's messages that it answers."""
+    superseded_by: str | None
+    external_id: str | None
+    created_at: str
+    ended_at: str | None
+    retry_at: str | None
+    """For a failed turn: when the server starts the next, if it will."""
+
+
+class Usage(TypedDict):
+    prompt_tokens: int
+    completion_tokens: int
+    cached_tokens: int
+    cache_write_tokens: int
+
+
+class UsageRow(TypedDict):
+    prompt_tokens: int
+    completion_tokens: int
+    cached_tokens: int
+    cache_write_tokens: int
+    day: str | None
+    """By day, null is what an older release counted."""
+    persona_id: str | None
+    conversation_id: str | None
+    """By conversation, null is the persona's own work, and erased ones'."""
+
+
+class Voice(TypedDict):
+    style: NotRequired[str]
+    """How the persona texts."""
+    samples: NotRequired[list[str]]
+
+
+class Webhook(TypedDict):
+    id: str
+    url: str
+    types: list[str] | None
+    persona_id: str | None
+    enabled: bool
+    reason: str | None
+    """Why the server turned it off."""
+    created_at: str
+    secret: NotRequired[str]
+    """It is shown only this once."""
+
+
+class WebhookChange(TypedDict):
+    url: NotRequired[str | None]
+    types: NotRequired[list[str] | None]
+    persona_id: NotRequired[str | None]
+    enabled: NotRequired[bool | None]
+
+
+class Availability(TypedDict):
+    current: Current
+    next: Next | None
+
+
+class DiaryEntry(TypedDict):
+    id: str
+    date: str
+    text: str
+    mood: str
+    threads: list[Thread]
+    """Those that began, moved or ended that day."""
+
+
+class Generation(TypedDict):
+    id: str
+    status: Literal["generating", "completed", "failed"]
+    reason: str | None
+    first_day: str
+    last_day: str
+    timezone: str
+    days: int
+    days_done: int
+    automatic: bool
+    items: list[ScheduleEvent]
+    """The events made, once it is completed."""
+
+
+class Message(TypedDict):
+    id: str
+    role: Literal["user", "persona"]
+    text: str
+    sent_at: str
+    external_id: str | None
+    turn_id: str | None
+    due_at: str | None
+    ai_generated: bool
+    reply_to: str | None
+    metadata: dict[str, Any]
+    attachments: list[Attachment]
+    reactions: list[Reaction]
+    edited_at: str | None
+
+
+class MessagePage(TypedDict):
+    items: list[Message]
+    next_cursor: str | None
+    notices: list[Notice]
+    last_event_id: int
+    """Resume a stream after this to miss nothing."""
+
+
+class MessageResult(TypedDict):
+    message: Message
+    turn: Turn | None
+    """Null for a message that was imported as history."""
+    replies: list[Message]
+    notices: list[Notice]
+
+
+class Persona(TypedDict):
+    id: str
+    space_name: str
+    display_name: str
+    biography: str | None
+    profile_image_url: str | None
+    """A path on this server."""
+    timezone: str
+    status: Literal["creating", "ready", "failed"]
+    reason: str | None
+    """Why the persona is `failed`."""
+    seed: str | None
+    hints: dict[str, list[str]]
+    voice: Voice
+    rules: str | None
+    greeting: str | None
+    tools: list[dict[str, Any]]
+    country: str | None
+    language: str | None
+    image_status: Literal["generating", "ready", "failed"] | None
+    image_reason: str | None
+    auto_schedule: bool
+    tool_scope: Literal["conversation", "persona"]
+    ruleset_id: str | None
+    settings: dict[str, Any]
+    created_at: str
+    left_out: NotRequired[list[str]]
+    """The parts of the card that have no effect here."""
+
+
+class Proactive(TypedDict):
+    enabled: NotRequired[bool]
+    after_silence_seconds: NotRequired[float]
+    max_per_day: NotRequired[int]
+    max_unanswered: NotRequired[int]
+    quiet_hours: NotRequired[QuietHours | None]
+
+
+class Settings(TypedDict):
+    user_name: NotRequired[str | None]
+    timezone: NotRequired[str | None]
+    instructions: NotRequired[str | None]
+    form: NotRequired[Literal["chat", "letter"] | None]
+    filters: NotRequired[list[Literal["stage_directions", "markdown"]] | None]
+    pace: NotRequired[Literal["instant", "brisk", "realistic", "lifelike"] | Pace | None]
+    when_unavailable: NotRequired[Literal["defer", "drop"] | None]
+    max_wait_seconds: NotRequired[float | None]
+    busy_reply_probability: NotRequired[float | None]
+    minor: NotRequired[bool | None]
+    proactive: NotRequired[Proactive | None]
+    follow_ups: NotRequired[bool | None]
+    model: NotRequired[str | None]
+    budget: NotRequired[Budget | None]
+
+
+class SettingsInForce(TypedDict):
+    user_name: str | None
+    timezone: str
+    instructions: str | None
+    form: Literal["chat", "letter"]
+    filters: list[Literal["stage_directions", "markdown"]] | None
+    pace: Literal["instant", "brisk", "realistic", "lifelike"] | Pace
+    when_unavailable: Literal["defer", "drop"]
+    max_wait_seconds: float | None
+    busy_reply_probability: float
+    minor: bool
+    proactive: Proactive
+    follow_ups: bool
+    model: str | None
+    budget: Budget | None
+
+
+class TurnResult(TypedDict):
+    id: str
+    kind: Literal["reply", "initiated", "proactive", "follow_up"]
+    status: (
+        Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
+        | Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
+    )
+    reason: str | None
+    expected_at: str | None
+    """When its next step is expected: the waking, the typing or the next bubble."""
+    message_ids: list[str]
+    """The user's messages that it answers."""
+    superseded_by: str | None
+    external_id: str | None
+    created_at: str
+    ended_at: str | None
+    retry_at: str | None
+    """For a failed turn: when the server starts the next, if it will."""
+    turn: Turn
+    replies: list[Message]
+    notices: list[Notice]
+
+
+class UserSettings(TypedDict):
+    user_name: str | None
+    timezone: str
+    proactive: Proactive
+    follow_ups: bool
+
+
+class Conversation(TypedDict):
+    id: str
+    persona: PersonaCard
+    availability: Availability
+    active_turn: Turn | None
+    unread: int
+    pause: Pause | None
+    """Set while the persona may not write first."""
+    settings: NotRequired[SettingsInForce | UserSettings | None]
+    """A token sees the user's own with the `settings` scope, and else none."""
+
+
+class NewPersona(TypedDict):
+    id: NotRequired[str | None]
+    seed: NotRequired[str | None]
+    """Free text that a model grows into a persona."""
+    hints: NotRequired[HintsInput]
+    biography: NotRequired[str | None]
+    """In place of a seed. No model is called."""
+    facts: NotRequired[list[str]]
+    voice: NotRequired[Voice | None]
+    """With a seed, a model writes one if left out."""
+    rules: NotRequired[str | None]
+    """They hold in every conversation."""
+    greeting: NotRequired[str | None]
+    """A first message, sent only when asked for."""
+    tools: NotRequired[list[Tool]]
+    """The app's own, which she may call."""
+    timezone: NotRequired[str]
+    country: NotRequired[str | None]
+    language: NotRequired[str | None]
+    auto_schedule: NotRequired[bool]
+    tool_scope: NotRequired[Literal["conversation", "persona"]]
+    ruleset_id: NotRequired[str | None]
+    """The rules that bind it as an NPC."""
+    settings: NotRequired[Settings]
+    generate_image: NotRequired[bool]
+
+
+class PersonaChange(TypedDict):
+    display_name: NotRequired[str | None]
+    seed: NotRequired[str | None]
+    biography: NotRequired[str | None]
+    voice: NotRequired[Voice | None]
+    rules: NotRequired[str | None]
+    greeting: NotRequired[str | None]
+    tools: NotRequired[list[Tool] | None]
+    timezone: NotRequired[str | None]
+    country: NotRequired[str | None]
+    language: NotRequired[str | None]
+    auto_schedule: NotRequired[bool | None]
+    tool_scope: NotRequired[Literal["conversation", "persona"] | None]
+    ruleset_id: NotRequired[str | None]
+    settings: NotRequired[Settings | None]
+
+
+class PersonaFields(TypedDict):
+    seed: NotRequired[str | None]
+    biography: NotRequired[str | None]
+    voice: NotRequired[Voice | None]
+    rules: NotRequired[str | None]
+    greeting: NotRequired[str | None]
+    tools: NotRequired[list[Tool] | None]
+    timezone: NotRequired[str | None]
+    country: NotRequired[str | None]
+    language: NotRequired[str | None]
+    auto_schedule: NotRequired[bool | None]
+    tool_scope: NotRequired[Literal["conversation", "persona"] | None]
+    ruleset_id: NotRequired[str | None]
+    settings: NotRequired[Settings | None]
+
+
+Json = dict[str, Any]
+When = datetime | str

@@ -5,6 +5,7 @@ import pytest
 
 from tests.js.tools import node, run
 from tests.support.api import Persona
+from tests.support.life import calling, follow_up
 from tests.support.media import photo
 from tests.support.script import in_order, reply
 from tests.support.servers import ROOT
@@ -22,6 +23,27 @@ def test_the_types_are_those_of_the_openapi_document(server):
     written = run("npm", "run", "--silent", "types", typed=document).stdout
     is_current = written == (ROOT / "client-js/src/rest/schema.ts").read_text("utf-8")
     assert is_current, "The API has changed. Run `make types`."
+
+
+def test_filters_repeats_notices_and_flags_reach_a_program(server, persona, script, clock):
+    clock.set("2027-03-12T12:00Z")
+    meds = follow_up("2027-03-13T10:17", user_asked=True, repeat="daily")
+    asked = calling(meds, follow_up("sixish", user_asked=True), text="**will** do")
+    script["Plan"] = in_order(asked, asked, {"mode": "silent", "flags": ["user_is_minor"]})
+    program = """
+        const chat = server.persona(given.id).conversation("sam");
+        await chat.configure({ filters: ["markdown"] });
+        const { replies, notices } = await chat.send("remind me", { wait: 30 });
+        const [{ repeat }] = await all(chat.turns("follow_up"));
+        const { plan } = await chat.trace((await chat.send("i'm 14", { wait: 30 })).turn.id);
+        for await (const { type, data } of chat.events({ after: 0 }))
+            if (type === "conversation.flagged")
+                return [replies[0].text, notices[0].kind, repeat, plan.mode, plan.flags, data.flag];
+    """
+    assert node(PRELUDE + program, url=server.url, id=persona.id) == [
+        *("will do", "reminder_missed", "daily"),
+        *("silent", ["user_is_minor"], "user_is_minor"),
+    ]
 
 
 def test_a_persona_is_made_talked_to_exported_and_erased(server, persona):

@@ -1636,6 +1636,26 @@ export interface components {
             at: string;
             data: components["schemas"]["Gone"];
         };
+        /** ConversationFlaggedEvent */
+        ConversationFlaggedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "conversation.flagged";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Flagged"];
+        };
         /** ConversationReadEvent */
         ConversationReadEvent: {
             /** Id */
@@ -1675,6 +1695,15 @@ export interface components {
              * @description When the mode changes.
              */
             until: string | null;
+        };
+        /** Flagged */
+        Flagged: {
+            /**
+             * Flag
+             * @description The user said so, and `minor` is now set.
+             * @constant
+             */
+            flag: "user_is_minor";
         };
         /** GenerationView */
         GenerationView: {
@@ -1973,7 +2002,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "ai_disclosure" | "crisis";
+            kind: "ai_disclosure" | "crisis" | "reminder_missed";
             /** Text */
             text: string;
             /**
@@ -2662,6 +2691,8 @@ export interface components {
             paused_until?: string | null;
             /** Read At */
             read_at?: string | null;
+            /** Crisis At */
+            crisis_at?: string | null;
             /**
              * Undescribed Ids
              * @default []
@@ -3467,13 +3498,18 @@ export interface components {
             name: "drop_promise";
             /** At */
             at: string;
+            /**
+             * About
+             * @default
+             */
+            about?: string;
         };
         /** ErrorBody */
         ErrorBody: {
             error: components["schemas"]["Problem"];
         };
         /** Event */
-        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
+        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
         /** EventCreate */
         EventCreate: {
             /** Title */
@@ -3715,6 +3751,8 @@ export interface components {
              * @default false
              */
             user_asked?: boolean;
+            /** Repeat */
+            repeat?: ("daily" | "weekdays" | "weekly" | "monthly") | null;
             /** Replaces */
             replaces?: string | null;
         };
@@ -4113,6 +4151,11 @@ export interface components {
              * @description A follow-up that the user asked for.
              */
             is_asked_for: boolean;
+            /**
+             * Repeat
+             * @description How a reminder that has yet to come repeats.
+             */
+            repeat?: ("daily" | "weekdays" | "weekly" | "monthly") | null;
         };
         /** LoreEntry */
         LoreEntry: {
@@ -4872,7 +4915,9 @@ export interface components {
             /** Planned At */
             planned_at?: string | null;
             /** Mode */
-            mode?: ("reply" | "refuse") | null;
+            mode?: ("reply" | "refuse" | "silent") | null;
+            /** Flags */
+            flags?: ("crisis" | "asked_if_human" | "says_is_ai" | "user_is_minor")[];
             /** Bubbles */
             bubbles?: components["schemas"]["Bubble"][];
             /** Reaction */
@@ -4890,6 +4935,7 @@ export interface components {
              * @default false
              */
             is_asked_for?: boolean;
+            series?: components["schemas"]["Series"] | null;
             /** Rests On */
             rests_on?: string[];
             /**
@@ -4913,6 +4959,13 @@ export interface components {
             rejected?: string[];
             /** Flagged At */
             flagged_at?: string | null;
+            /**
+             * Is Urgent
+             * @default false
+             */
+            is_urgent?: boolean;
+            /** Screened Ids */
+            screened_ids?: string[];
             /**
              * Is Backlog
              * @default false
@@ -5214,7 +5267,12 @@ export interface components {
              * Mode
              * @enum {string}
              */
-            mode: "reply" | "refuse";
+            mode: "reply" | "refuse" | "silent";
+            /**
+             * Flags
+             * @default []
+             */
+            flags?: ("crisis" | "asked_if_human" | "says_is_ai" | "user_is_minor")[];
             /** Messages */
             messages: string[];
             /** Tool Calls */
@@ -5225,6 +5283,19 @@ export interface components {
             reaction?: string | null;
             /** Reply To */
             reply_to?: string | null;
+        };
+        /** Series */
+        Series: {
+            /**
+             * Repeat
+             * @enum {string}
+             */
+            repeat: "daily" | "weekdays" | "weekly" | "monthly";
+            /**
+             * First
+             * Format: date-time
+             */
+            first: string;
         };
         /** SetAvailability */
         SetAvailability: {
@@ -5261,6 +5332,8 @@ export interface components {
              * @enum {string}
              */
             form?: "chat" | "letter";
+            /** Filters */
+            filters?: ("stage_directions" | "markdown")[] | null;
             /**
              * Pace
              * @default brisk
@@ -5319,6 +5392,8 @@ export interface components {
             instructions?: string | null;
             /** Form */
             form?: ("chat" | "letter") | null;
+            /** Filters */
+            filters?: ("stage_directions" | "markdown")[] | null;
             /** Pace */
             pace?: (("instant" | "brisk" | "realistic" | "lifelike") | components["schemas"]["Pace"]) | null;
             /** When Unavailable */

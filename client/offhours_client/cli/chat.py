@@ -99,7 +99,9 @@ async def _ask(chat: ConversationClient, transcript: Transcript, text: str) -> N
         transcript.messages([result["message"]])
         transcript.notices(result["notices"])
         transcript.messages(result["replies"])
-        transcript.turn(result["turn"])
-        if wait and result["turn"]["status"] not in _UNDER_WAY:
+        turn = result["turn"]
+        assert turn  # Only an imported message has none.
+        transcript.turn(turn)
+        if wait and turn["status"] not in _UNDER_WAY:
             return
         wait = 60
