@@ -13,7 +13,7 @@ PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 10
 .PHONY: run test test-slow test-tools lint lint-python lint-js js types village bench limits chaos voice pin
 
 run: $(RUNNABLE)
-	@$(BIN)/python -m app.db.embedded run
+	@$(BIN)/offhours install-postgres
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
 test: test-tools
@@ -24,7 +24,7 @@ test-slow: test-tools
 
 test-tools:
 	@$(MAKE) --silent --jobs 2 $(INSTALLED) js
-	@$(BIN)/python -m app.db.embedded test
+	@$(BIN)/offhours install-postgres --for-tests
 
 lint: lint-python lint-js
 
@@ -53,19 +53,19 @@ village: js
 	npm start --workspace examples/village/web
 
 bench: $(INSTALLED)
-	@$(BIN)/python -m app.db.embedded test
+	@$(BIN)/offhours install-postgres --for-tests
 	$(BIN)/python -m benchmarks.load $(ARGS)
 
 limits: $(INSTALLED)
-	@$(BIN)/python -m app.db.embedded test
+	@$(BIN)/offhours install-postgres --for-tests
 	$(BIN)/python -m benchmarks.limits $(ARGS)
 
 chaos: $(INSTALLED)
-	@$(BIN)/python -m app.db.embedded test
+	@$(BIN)/offhours install-postgres --for-tests
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 voice: $(INSTALLED)
-	@$(BIN)/python -m app.db.embedded test
+	@$(BIN)/offhours install-postgres --for-tests
 	$(BIN)/python -m benchmarks.voice $(ARGS)
 
 # Versions that still fit pyproject.toml stay. To move them all: make pin UPGRADE=1

@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 import typer
 from rich.console import Console
 
-from app.kit.clock import SystemClock
 from app.kit.errors import SetupError
 from app.kit.logs import configure_logs
 
@@ -40,7 +39,7 @@ def serve(
     if (count := processes or config.processes) > 1:
         supervisor.serve(config, host, port, count, demo=demo)
     else:
-        server.serve(config, host, port, SystemClock(), welcome.greeter(config, demo=demo))
+        server.serve(config, host, port, welcome.greeter(config, demo=demo))
 
 
 @cli.command()
@@ -56,10 +55,9 @@ def worker(
 
     config = _configure()
     if port is None:
-        server.work(config, SystemClock())
+        server.work(config)
     else:
-        greet = welcome.greeter(config, demo=False)
-        server.serve(config, host, port, SystemClock(), greet, make_app=create_worker_app)
+        server.serve(config, host, port, welcome.greeter(config, demo=False), create_worker_app)
 
 
 @cli.command()
@@ -95,6 +93,24 @@ def distribute() -> None:
     config = _configure()
     with start_database(config) as url:
         run_loop(move(url))
+
+
+@cli.command(hidden=True)
+def install_postgres(for_tests: bool = False) -> None:
+    """For the Makefile. Tests need the embedded database, whatever the settings are."""
+    from app.db.embedded.account import Account
+    from app.db.embedded.cluster import Cluster
+    from app.db.embedded.programs import ensure_installed
+
+    config = _configure()
+    cache_dir, cluster = config.cache_dir.resolve(), Cluster(config.data_dir)
+    try:
+        if for_tests:
+            ensure_installed(cache_dir, Account.for_new_cluster(), major=None)
+        elif config.database_url is None:
+            ensure_installed(cache_dir, Account.for_cluster(cluster.folder), cluster.major())
+    except OSError as error:
+        raise SetupError(str(error)) from None
 
 
 @cli.command()
@@ -140,7 +156,7 @@ def simulate(
 
     persona = inputs.read(definition, Definition)
     played = inputs.read(user, inputs.User) if user else inputs.User()
-    first = (start or SystemClock().now().astimezone(ZoneInfo(persona.timezone))).date()
+    first = (start or datetime.now(ZoneInfo(persona.timezone))).date()
     if not 1970 <= first.year <= 2900:
         raise SetupError("--start must be between the years 1970 and 2900.")
     dates = [first + timedelta(days=offset) for offset in range(days)]

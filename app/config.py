@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ImportString, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ImportString,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
@@ -30,6 +37,7 @@ def _split_commas(value: Any) -> Any:
 
 
 Commas = BeforeValidator(_split_commas)
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 Positive = Annotated[int, Field(gt=0)]
 
 
@@ -48,8 +56,8 @@ class Config(BaseSettings):
     database_url: SecretStr | None = None
     direct_database_url: SecretStr | None = None
     database_pool_size: Positive = 10
-    data_dir: Path = Field(default_factory=default_data_dir)
-    cache_dir: Path = Field(default_factory=default_cache_dir)
+    data_dir: Folder = Field(default_factory=default_data_dir)
+    cache_dir: Folder = Field(default_factory=default_cache_dir)
 
     openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")

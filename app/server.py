@@ -14,7 +14,7 @@ from fastapi import FastAPI
 
 from app.config import Config
 from app.events.hub import Hub
-from app.kit.clock import Clock, Clocks
+from app.kit.clock import REAL_TIME, Clocks
 from app.kit.errors import SetupError
 from app.kit.tasks import running
 from app.main import create_app
@@ -34,16 +34,14 @@ def serve(
     config: Config,
     host: str,
     port: int,
-    clock: Clock,
     on_ready: OnReady,
-    wall_clock: Clock | None = None,
     make_app: MakeApp = create_app,
+    clocks: Clocks = REAL_TIME,
 ) -> None:
-    """`clock` tells the story's time, and wall time too unless there is a `wall_clock`."""
     stop_on_sigterm()
     # Bound first, so that a taken port is reported before any download.
     with listen(config, host, port) as listener, start_backends(config) as backends:
-        serve_on(listener, config, backends, Clocks(clock, wall_clock or clock), on_ready, make_app)
+        serve_on(listener, config, backends, clocks, on_ready, make_app)
 
 
 def serve_on(
@@ -72,12 +70,10 @@ def serve_on(
     _run_with_workers(config, backends, clocks, serve_http)
 
 
-def work(config: Config, clock: Clock) -> None:
+def work(config: Config) -> None:
     stop_on_sigterm()
     with start_backends(config) as backends:
-        _run_with_workers(
-            config, backends, Clocks(clock, clock), lambda _runtime, _hub, stopping: stopping.wait()
-        )
+        _run_with_workers(config, backends, REAL_TIME, lambda _runtime, _hub, stop: stop.wait())
 
 
 def listen(config: Config, host: str, port: int) -> socket.socket:

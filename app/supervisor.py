@@ -19,7 +19,7 @@ from prometheus_client import multiprocess
 from app import server, welcome
 from app.adapters.endpoint import Endpoint
 from app.config import Config
-from app.kit.clock import Clocks, SystemClock
+from app.kit.clock import REAL_TIME
 from app.kit.errors import SetupError
 from app.kit.logs import configure_logs
 from app.kit.metrics import SHARED_FOLDER
@@ -56,11 +56,10 @@ class _Child:
         configure_logs(self.config.log_level)
         server.stop_on_sigterm()
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-        clocks = Clocks(SystemClock(), SystemClock())
         try:
             with suppress(KeyboardInterrupt):
                 backends = load_backends(self.config, self.database_url, self.chat)
-                server.serve_on(self.listener, self.config, backends, clocks, on_ready)
+                server.serve_on(self.listener, self.config, backends, REAL_TIME, on_ready)
         except SetupError as error:
             log.error("A server process could not start", cause=str(error))
             raise SystemExit(1) from None

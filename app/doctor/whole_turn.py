@@ -4,15 +4,13 @@ import secrets
 import time
 from contextlib import AsyncExitStack
 
-import asyncpg
-
 from app.config import Config
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageCreate
 from app.db import migrations
 from app.db.connections import CONNECTION_ERRORS
 from app.events.hub import Hub
-from app.kit.clock import Clocks, SystemClock
+from app.kit.clock import REAL_TIME
 from app.kit.errors import SetupError
 from app.personas import service as personas
 from app.personas.schemas import PersonaFields
@@ -34,7 +32,7 @@ async def check_whole_turn(config: Config, closing: AsyncExitStack) -> str:
     backends = closing.enter_context(start_backends(config))
     try:
         return await _check(config, backends)
-    except (asyncpg.PostgresError, *CONNECTION_ERRORS) as error:
+    except CONNECTION_ERRORS as error:
         raise SetupError(f"The database failed: {error}") from None
 
 
@@ -47,8 +45,7 @@ async def _check(config: Config, backends: Backends) -> str:
     # Servers of the older version may be running on it.
     if revision not in (None, migrations.head("shared")):
         return "not tried, because it would migrate the database"
-    clocks = Clocks(SystemClock(), SystemClock())
-    async with run_workers(config, backends, clocks, only_own=True) as runtime:
+    async with run_workers(config, backends, REAL_TIME, only_own=True) as runtime:
         persona_id = f"doctor-{secrets.token_hex(4)}"
         async with runtime.database.transaction() as transaction:
             fields = PersonaFields.model_validate(_TOM | {"id": persona_id})

@@ -21,3 +21,6 @@ class SystemClock:
 class Clocks(NamedTuple):
     story: Clock
     wall: Clock
+
+
+REAL_TIME = Clocks(SystemClock(), SystemClock())

@@ -1,8 +1,9 @@
-"""Running coroutines beside a block of code."""
+"""Running work beside a block of code."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -31,6 +32,23 @@ async def running(work: Coroutine[Any, Any, Result]) -> AsyncIterator[asyncio.Ta
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
+
+
+@contextmanager
+def watching(check: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Call `check` that often, in a thread that does not outlive the block."""
+    stopping = threading.Event()
+
+    def watch() -> None:
+        while not stopping.wait(seconds):
+            check()
+
+    (thread := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
 
 
 async def wait_for_event(event: asyncio.Event, seconds: float) -> bool:

@@ -11,6 +11,7 @@ from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
 from app.adapters.screening.classifier import Classifier
 from app.adapters.screening.encoder import MultilingualEncoder
 from app.config import Config, reveal
+from app.kit.tasks import watching
 
 LOCAL_CONTEXT_TOKENS = 4096
 
@@ -41,8 +42,8 @@ def start_database(config: Config) -> Iterator[str]:
         return
     from app.db.embedded import EmbeddedPostgres  # It needs a Unix.
 
-    postgres = EmbeddedPostgres(config.data_dir.expanduser(), config.cache_dir.expanduser())
-    with postgres as url, postgres.kept_alive():
+    postgres = EmbeddedPostgres(config.data_dir, config.cache_dir)
+    with postgres as url, watching(postgres.restart_if_stopped, seconds=1):
         yield url
 
 
@@ -52,11 +53,8 @@ def start_chat(config: Config) -> Iterator[Endpoint]:
         yield Endpoint(config.openai_base_url, reveal(config.openai_api_key), config.model)
         return
     context_tokens = config.context_tokens or LOCAL_CONTEXT_TOKENS
-    server = LocalChatServer(config.local_model, config.cache_dir.expanduser(), context_tokens)
-    try:
-        yield server.start()
-    finally:
-        server.stop()
+    with LocalChatServer(config.local_model, config.cache_dir, context_tokens).running() as local:
+        yield local
 
 
 def load_embeddings(config: Config) -> Endpoint | LocalEmbedder:
@@ -64,7 +62,7 @@ def load_embeddings(config: Config) -> Endpoint | LocalEmbedder:
         model = config.embedding_model or "text-embedding-3-small"
         return Endpoint(config.embedding_base_url, reveal(config.embedding_api_key), model)
     model = config.embedding_model or DEFAULT_EMBEDDING_MODEL
-    embedder = LocalEmbedder(model, config.cache_dir.expanduser())
+    embedder = LocalEmbedder(model, config.cache_dir)
     embedder.load()
     return embedder
 
@@ -74,4 +72,4 @@ def load_classifier(config: Config) -> Classifier | None:
     if not chosen:
         return None
     folder = chosen.expanduser() if isinstance(chosen, Path) else None
-    return Classifier(MultilingualEncoder(folder, config.cache_dir.expanduser()))
+    return Classifier(MultilingualEncoder(folder, config.cache_dir))

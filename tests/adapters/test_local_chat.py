@@ -27,8 +27,9 @@ SERVICE = """
 import sys
 from app.adapters.local.chat import LocalChatServer
 from app.kit.paths import default_cache_dir
-print(LocalChatServer(sys.argv[1], default_cache_dir(), 512).start().base_url, flush=True)
-sys.stdin.read()
+with LocalChatServer(sys.argv[1], default_cache_dir(), 512).running() as endpoint:
+    print(endpoint.base_url, flush=True)
+    sys.stdin.read()
 """
 
 
@@ -38,14 +39,13 @@ class Cities(BaseModel):
 
 @pytest.fixture(scope="module")
 def server():
-    server = LocalChatServer(TINY_MODEL, default_cache_dir(), context_tokens=512)
-    yield server
-    server.stop()
+    return LocalChatServer(TINY_MODEL, default_cache_dir(), context_tokens=512)
 
 
 @pytest.fixture(scope="module")
 def endpoint(server):
-    return server.start()
+    with server.running() as endpoint:
+        yield endpoint
 
 
 def is_listening(url: str) -> bool:
@@ -133,8 +133,9 @@ def test_the_model_ends_quietly_with_the_service(killed):
 def test_a_file_that_is_no_model_is_explained(tmp_path):
     weights = tmp_path / "broken.gguf"
     weights.write_text("not a model")
-    with pytest.raises(SetupError, match="whole GGUF chat model"):
-        LocalChatServer(str(weights), tmp_path).start()
+    server = LocalChatServer(str(weights), tmp_path)
+    with pytest.raises(SetupError, match="whole GGUF chat model"), server.running():
+        pass
 
 
 def test_importing_the_adapters_loads_no_heavy_library():

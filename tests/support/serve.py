@@ -59,7 +59,7 @@ class MovableClock:
 if __name__ == "__main__":
     from app import server, welcome
     from app.config import load_config
-    from app.kit.clock import SystemClock
+    from app.kit.clock import Clocks, SystemClock
     from app.kit.logs import configure_logs
     from tests.support.preloaded import create_app_with_built_routes
 
@@ -68,4 +68,6 @@ if __name__ == "__main__":
     clock, port = MovableClock(sys.argv[1]), int(sys.argv[2])
     wall_clock = SystemClock() if os.environ.get("STORY_TIME_ONLY") else clock
     greet = welcome.greeter(config, demo="--demo" in sys.argv)
-    server.serve(config, "127.0.0.1", port, clock, greet, wall_clock, create_app_with_built_routes)
+    server.serve(
+        config, "127.0.0.1", port, greet, create_app_with_built_routes, Clocks(clock, wall_clock)
+    )

@@ -9,8 +9,9 @@ import secrets
 import subprocess
 import sys
 import tempfile
-import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ from app.adapters.endpoint import Endpoint
 from app.adapters.local import llama_process
 from app.adapters.local.weights import find_weights
 from app.kit.errors import SetupError
+from app.kit.tasks import watching
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 LOCAL_SLOTS = 2
@@ -42,23 +44,18 @@ class LocalChatServer:
         self._context_tokens = context_tokens
         self._api_key = secrets.token_urlsafe(32)
         self._process: subprocess.Popen[bytes] | None = None
-        self._watcher: threading.Thread | None = None
-        self._stopping = threading.Event()
 
-    def start(self) -> Endpoint:
+    @contextmanager
+    def running(self) -> Iterator[Endpoint]:
         """Blocks until the model answers. The first start downloads it."""
         weights = find_weights(self._model, self._cache_dir)
-        port = self._launch(weights, _ANY_FREE_PORT)
-        self._stopping.clear()
-        self._watcher = threading.Thread(target=self._keep_alive, args=(weights, port), daemon=True)
-        self._watcher.start()
-        return Endpoint(f"http://127.0.0.1:{port}/v1", self._api_key, self._model, is_local=True)
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._watcher:
-            self._watcher.join()
-        self._end_process()
+        try:
+            port = self._launch(weights, _ANY_FREE_PORT)
+            url = f"http://127.0.0.1:{port}/v1"
+            with watching(partial(self._restart_if_stopped, weights, port), _WATCH_SECONDS):
+                yield Endpoint(url, self._api_key, self._model, is_local=True)
+        finally:
+            self._end_process()
 
     def _launch(self, weights: Path, port: int) -> int:
         options = {
@@ -91,17 +88,16 @@ class LocalChatServer:
             f"It said:\n{last_words or 'nothing'}"
         )
 
-    def _keep_alive(self, weights: Path, port: int) -> None:
-        """Restart a crashed model at the address that its callers already hold."""
-        while not self._stopping.wait(_WATCH_SECONDS):
-            if self._process and self._process.poll() is None:
-                continue
-            log.warning("The local model stopped, and is being restarted")
-            self._end_process()
-            try:
-                self._launch(weights, port)
-            except (SetupError, OSError) as error:
-                log.error("The local model did not restart", cause=str(error))
+    def _restart_if_stopped(self, weights: Path, port: int) -> None:
+        """At the address that its callers already hold."""
+        if self._process and self._process.poll() is None:
+            return
+        log.warning("The local model stopped, and is being restarted")
+        self._end_process()
+        try:
+            self._launch(weights, port)
+        except (SetupError, OSError) as error:
+            log.error("The local model did not restart", cause=str(error))
 
     def _end_process(self) -> None:
         if self._process:

@@ -1,8 +1,6 @@
 """Share one cluster between processes: the first to come starts it, the last to leave stops it."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import structlog
@@ -16,8 +14,6 @@ from app.kit.errors import SetupError
 
 log = structlog.get_logger()
 
-_WATCH_SECONDS = 1
-
 
 class EmbeddedPostgres:
     """One process's use of the cluster in a data folder. Every method blocks.
@@ -27,8 +23,8 @@ class EmbeddedPostgres:
     """
 
     def __init__(self, data_dir: Path, cache_dir: Path) -> None:
-        self._cluster = Cluster(data_dir.expanduser().resolve())
-        self._cache_dir = cache_dir.expanduser().resolve()
+        self._cluster = Cluster(data_dir.resolve())
+        self._cache_dir = cache_dir.resolve()
         self._membership = ExitStack()
         self._server: Server | None = None
 
@@ -61,36 +57,22 @@ class EmbeddedPostgres:
             if not is_locked(self._cluster.lock_file("users")):
                 server.stop()
 
-    @contextmanager
-    def kept_alive(self) -> Iterator[None]:
-        """Start the server again whenever it dies. Its address stays the same."""
-        stopping = threading.Event()
-
-        def watch() -> None:
-            while not stopping.wait(_WATCH_SECONDS):
-                if self._server and not is_locked(self._cluster.lock_file("running")):
-                    self._restart(self._server)
-
-        (watcher := threading.Thread(target=watch, name="postgres-watcher", daemon=True)).start()
+    def restart_if_stopped(self) -> None:
+        """Its address stays the same."""
+        if self._server is None or is_locked(self._cluster.lock_file("running")):
+            return
+        log.warning("The embedded database stopped, and is being restarted")
         try:
-            yield
-        finally:
-            stopping.set()
-            watcher.join()
+            with lock(self._cluster.lock_file("control")):
+                self._server.start_or_adopt()
+        except (SetupError, OSError) as error:
+            log.error("The embedded database did not restart", cause=str(error))
 
     def __enter__(self) -> str:
         return self.start()
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
-
-    def _restart(self, server: Server) -> None:
-        log.warning("The embedded database stopped, and is being restarted")
-        try:
-            with lock(self._cluster.lock_file("control")):
-                server.start_or_adopt()
-        except (SetupError, OSError) as error:
-            log.error("The embedded database did not restart", cause=str(error))
 
     def _prepare(self, lock_descriptor: int) -> Server:
         account = Account.for_cluster(self._cluster.folder)

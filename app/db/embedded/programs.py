@@ -1,5 +1,7 @@
 """Get PostgreSQL's programs: installed ones, else conda-forge's, else say how to install them."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 from app.db.embedded import conda
@@ -39,3 +41,16 @@ def obtain_programs(cache_dir: Path, account: Account, major: int | None) -> Ins
     if installation is None:
         raise PostgresNotFoundError(major)
     return installation
+
+
+def ensure_installed(cache_dir: Path, account: Account, major: int | None) -> None:
+    """With apt or Homebrew as the last resort, which the service itself never runs."""
+    try:
+        obtain_programs(cache_dir, account, major)
+    except PostgresNotFoundError as missing:
+        # A download that failed is no reason to change the system.
+        if missing.command is None or conda.find_tool():
+            raise
+        print(f"Installing PostgreSQL and pgvector:\n\n    {missing.command}\n", file=sys.stderr)
+        subprocess.run(missing.command, shell=True)
+        obtain_programs(cache_dir, account, major)
