@@ -8,8 +8,6 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-_CHATTY_LIBRARIES = ("alembic", "httpcore", "httpcore2", "httpx", "httpx2", "openai", "uvicorn")
-
 
 def configure_logs(level: str) -> None:
     """JSON lines on stderr, or readable lines when a person is watching."""
@@ -35,8 +33,6 @@ def configure_logs(level: str) -> None:
     )
     # Below WARNING, libraries log whole requests.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    for name in _CHATTY_LIBRARIES:
-        logging.getLogger(name).setLevel(logging.WARNING)
 
 
 def _describe_exception(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:

@@ -2,11 +2,12 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
 from app.adapters.local.chat import LOCAL_BACKGROUND, LOCAL_FOREGROUND, LOCAL_SLOTS
+from app.adapters.openai.api import OpenAIApi
 from app.adapters.openai.chat import OpenAIChat
 from app.adapters.openai.structured import StructuredMode, StructuredOutput
 from app.adapters.openai.window import SMALLEST_WINDOW, Window
@@ -15,9 +16,6 @@ from app.config import Config
 from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
 from app.wiring.backends import LOCAL_CONTEXT_TOKENS
-
-if TYPE_CHECKING:
-    from app.adapters.openai.api import OpenAIApi
 
 _HOSTED_CONTEXT_TOKENS = 16_000
 
@@ -36,11 +34,9 @@ def profile_of(config: Config, endpoint: Endpoint) -> Profile:
 
 def open_api(
     endpoint: Endpoint, subject: str, seconds: float, closing: AsyncExitStack
-) -> "OpenAIApi":
-    from app.adapters.openai.api import OpenAIApi
-
+) -> OpenAIApi:
     api = OpenAIApi(endpoint, subject=subject, timeout_seconds=seconds)
-    closing.push_async_callback(api.aclose)
+    closing.push_async_callback(api.session.close)
     return api
 
 
@@ -61,7 +57,7 @@ def connect_chat(
 
 
 def chat_through(
-    api: "OpenAIApi", gate: ModelGate, config: Config, endpoint: Endpoint, metrics: Metrics
+    api: OpenAIApi, gate: ModelGate, config: Config, endpoint: Endpoint, metrics: Metrics
 ) -> StructuredOutput:
     """Models at one endpoint share its connections and its gate. Each finds out its own needs."""
     profile, local = profile_of(config, endpoint), endpoint.is_local

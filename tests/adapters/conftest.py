@@ -37,7 +37,7 @@ async def make_chat(provider: ScriptedModel) -> AsyncIterator[Callable[..., Open
 
     yield make
     for chat in chats:
-        await chat.api.aclose()
+        await chat.api.session.close()
 
 
 @pytest.fixture

@@ -155,6 +155,19 @@ async def test_a_proxy_in_the_environment_is_used(provider, make_chat, monkeypat
     assert provider.calls[0].headers["host"] == "model.invalid"
 
 
+async def test_this_machine_is_reached_without_the_proxy(make_chat, monkeypatch):
+    with ScriptedModel(lambda _: "from the proxy") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        assert (await make_chat().complete(Request(QUESTION, 10))).value == "hello"
+
+
+async def test_a_user_and_password_in_the_url_are_sent(provider, make_chat):
+    url = provider.url.replace("://", "://sam:secret@") + "/"
+    await make_chat(Endpoint(url, None, "tiny")).complete(Request(QUESTION, 10))
+    assert provider.calls[0].headers["Authorization"] == "Basic c2FtOnNlY3JldA=="
+
+
 async def test_calls_run_side_by_side(provider, make_chat):
     together = threading.Barrier(3, timeout=30)
     provider.respond = lambda _: f"caller {together.wait()}"

@@ -12,7 +12,7 @@ from app.main import create_app
 
 _MODULES = (
     *("app.cli", "app.doctor", "app.server", "app.simulation.run", "app.supervisor", "app.welcome"),
-    *("anyio._backends._asyncio", "holidays", "openai.resources", "uvloop"),
+    *("anyio._backends._asyncio", "holidays", "uvloop"),
 )
 
 gc.disable()

@@ -1,13 +1,15 @@
-"""The one way out to an OpenAI-compatible endpoint. Importing the SDK is slow: import this late."""
+"""The one way out to an OpenAI-compatible endpoint."""
 
 import asyncio
 import json
-from typing import Any, cast
+from contextlib import suppress
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import httpx2
-import openai
+from httpx2 import create_ssl_context
 from pydantic_core import to_json
+from yarl import URL
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.openai.errors import translate_error_in_answer, translate_refusal
@@ -16,101 +18,80 @@ from app.kit.errors import SetupError
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
-# Given no key, the SDK would send the environment's, which may belong to another endpoint.
-_NO_KEY = "unused"
-
-
-class _Client(openai.AsyncOpenAI):
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        """Leaves out the organization, project and custom headers found in the environment."""
-        return {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": self.user_agent,
-        }
+# Many servers close an idle connection after this long.
+_KEEP_ALIVE_SECONDS = 5
 
 
 class OpenAIApi:
-    """Posts JSON and returns JSON, or raises a ModelError that calls the endpoint `subject`."""
+    """Posts a body and returns JSON, or raises a ModelError that calls the endpoint `subject`."""
 
     def __init__(self, endpoint: Endpoint, *, subject: str, timeout_seconds: float) -> None:
         self._subject = subject
         self._timeout_seconds = timeout_seconds
-        url = _checked_url(endpoint, subject)
-        self._client = _Client(
-            base_url=url,
-            api_key=_checked_key(endpoint, subject),
-            max_retries=0,  # Callers retry from durable jobs.
-            timeout=None,  # The SDK's applies to each read, so a trickling answer outlasts it.
-            # A proxy named in the environment cannot reach this machine's loopback.
-            http_client=openai.DefaultAioHttpClient(trust_env=url.host not in _LOOPBACK_HOSTS),
+        self._url = _checked_url(endpoint, subject)
+        headers = {"Accept": "application/json", "User-Agent": "Offhours"}
+        if self._url.user is None:  # Otherwise the URL's own user and password are sent.
+            headers["Authorization"] = f"Bearer {_checked_key(endpoint, subject)}"
+        self.session = aiohttp.ClientSession(
+            # This context trusts the system's certificates on macOS and Windows too.
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS, ssl=create_ssl_context()
+            ),
+            headers=headers,
+            proxy=_proxy_for(self._url),
+            timeout=aiohttp.ClientTimeout(),
         )
 
-    async def post(self, path: str, body: dict[str, Any], patience: int = 1) -> dict[str, Any]:
-        """`patience` multiplies the time limit."""
-        # The SDK spends more CPU walking a body's parameters than sending them.
-        return await self._ask(path, self._timeout_seconds * patience, content=to_json(body))
-
-    async def post_file(
-        self, path: str, fields: dict[str, str], file: tuple[str, bytes, str]
+    async def post(
+        self, path: str, body: dict[str, Any] | aiohttp.FormData, patience: int = 1
     ) -> dict[str, Any]:
-        """`file` is its name, its content and its media type."""
-        form = {"headers": {"Content-Type": "multipart/form-data"}}
-        request = {"body": fields, "files": {"file": file}, "options": form}
-        return await self._ask(path, self._timeout_seconds, **request)
-
-    async def aclose(self) -> None:
-        await self._client.close()
-
-    async def _ask(self, path: str, seconds: float, **request: Any) -> dict[str, Any]:
-        # The SDK's errors quote the provider, so they are kept out of tracebacks too.
+        """`patience` multiplies the time limit."""
+        subject, seconds = self._subject, self._timeout_seconds * patience
+        url = self._url.with_path(self._url.path.rstrip("/") + path, keep_query=True)
+        data: Any = body
+        if isinstance(body, dict):
+            data = aiohttp.BytesPayload(to_json(body), content_type="application/json")
+        # aiohttp's errors can quote the provider, so they are kept out of tracebacks too.
         try:
-            async with asyncio.timeout(seconds):
-                sent = self._client.post(path, cast_to=httpx2.Response, **request)
-                response = cast(httpx2.Response, await sent)
-        except openai.APIStatusError as error:
-            failed = error.response
-            raise translate_refusal(
-                self._subject, failed.status_code, failed.text, failed.headers
-            ) from None
+            async with asyncio.timeout(seconds), self.session.post(url, data=data) as response:
+                text = (await response.read()).decode(errors="replace")
         except TimeoutError:
-            raise ModelError(
-                f"The {self._subject} did not answer within {seconds:g} seconds."
-            ) from None
-        except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-            kind = type(_below_the_sdk(error)).__name__
-            raise ModelError(f"The connection to the {self._subject} failed ({kind}).") from None
+            raise ModelError(f"The {subject} did not answer within {seconds:g} seconds.") from None
+        except (aiohttp.ClientError, OSError) as error:
+            kind = type(error).__name__
+            raise ModelError(f"The connection to the {subject} failed ({kind}).") from None
+        if response.status >= 300:
+            raise translate_refusal(subject, response.status, text, response.headers)
         try:
-            payload = json.loads(response.content.decode(errors="replace"))
+            payload = json.loads(text)
         except (ValueError, RecursionError):
             payload = None
         if not isinstance(payload, dict):
-            raise ModelError(f"The {self._subject} did not answer in JSON; check its base URL.")
+            raise ModelError(f"The {subject} did not answer in JSON; check its base URL.")
         if payload.get("error"):
-            raise translate_error_in_answer(self._subject, payload["error"])
+            raise translate_error_in_answer(subject, payload["error"])
         return payload
 
 
-def _below_the_sdk(error: BaseException) -> BaseException:
-    """The SDK's own errors call every lost connection a timeout."""
-    while isinstance(error, openai.APIError | httpx2.HTTPError) and error.__cause__:
-        error = error.__cause__
-    return error
+def _proxy_for(url: URL) -> str | None:
+    """aiohttp's own `trust_env` would also send the passwords in `.netrc`."""
+    proxy = getproxies().get(url.scheme) or getproxies().get("all")
+    # A proxy cannot reach this machine's loopback.
+    if not proxy or url.host in _LOOPBACK_HOSTS or proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _checked_url(endpoint: Endpoint, subject: str) -> httpx2.URL:
-    try:
-        url = httpx2.URL(endpoint.base_url or _OPENAI_URL)
-    except httpx2.InvalidURL:
-        url = httpx2.URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise SetupError(f"The base URL of the {subject} must look like https://example.com/v1.")
-    return url
+def _checked_url(endpoint: Endpoint, subject: str) -> URL:
+    with suppress(ValueError):
+        url = URL(endpoint.base_url or _OPENAI_URL)
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    raise SetupError(f"The base URL of the {subject} must look like https://example.com/v1.")
 
 
 def _checked_key(endpoint: Endpoint, subject: str) -> str:
     key = (endpoint.api_key or "").strip()
     if not (key.isascii() and key.isprintable()):
         raise SetupError(f"The API key of the {subject} has stray characters. Copy it again.")
-    return key or _NO_KEY
+    return key or "unused"  # A server that checks no key may still want the header.

@@ -2,20 +2,18 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import structlog
 
 from app.adapters.gate import ModelGate
+from app.adapters.openai.api import OpenAIApi
 from app.adapters.openai.completions import Completion, read_completion
 from app.adapters.openai.errors import OutOfTokensError, RefusedRequestError
 from app.adapters.openai.requests import Request
 from app.adapters.openai.window import Window
 from app.adapters.ports import Answer, ContextOverflowError, ModelError
 from app.adapters.profiles import Quirks
-
-if TYPE_CHECKING:
-    from app.adapters.openai.api import OpenAIApi
 
 _ABOUT_THINKING = (
     "Raise OFFHOURS_REASONING_TOKENS, or turn its thinking off in OFFHOURS_EXTRA_BODY, as with"
@@ -29,7 +27,7 @@ log = structlog.get_logger()
 class OpenAIChat:
     """The deadline starts once the gate lets a call through: a queue is not a failure."""
 
-    api: "OpenAIApi"
+    api: OpenAIApi
     gate: ModelGate
     model: str
     window: Window

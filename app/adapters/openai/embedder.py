@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from app.adapters.gate import ModelGate
+from app.adapters.openai.api import OpenAIApi
 from app.adapters.ports import BadOutputError, ContextOverflowError, Vectors
 from app.adapters.vectors import no_rows, unit_rows
 from app.kit.text import clean, shorten
-
-if TYPE_CHECKING:
-    from app.adapters.openai.api import OpenAIApi
 
 # Together these stay under OpenAI's 300,000 tokens a request.
 _BATCH_SIZE = 64
@@ -24,7 +22,7 @@ _BLANK = "."
 
 @dataclass(frozen=True)
 class OpenAIEmbedder:
-    api: "OpenAIApi"
+    api: OpenAIApi
     gate: ModelGate
     model: str
     dimensions: int | None

@@ -2,13 +2,12 @@
 
 import base64
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
+from aiohttp import FormData
+
+from app.adapters.openai.api import OpenAIApi
 from app.adapters.ports import Answer, BadOutputError, ChatMessage, ChatModel
 from app.kit.text import clean, whole_sentences
-
-if TYPE_CHECKING:
-    from app.adapters.openai.api import OpenAIApi
 
 _TASK = "Describe this picture in one or two plain sentences. Quote any important text in it."
 _MAX_TOKENS = 120
@@ -34,13 +33,14 @@ class OpenAIVision:
 
 @dataclass(frozen=True)
 class OpenAITranscriber:
-    api: "OpenAIApi"
+    api: OpenAIApi
     model: str
 
     async def transcribe(self, recording: bytes, media_type: str) -> str:
         name = f"note.{_EXTENSIONS.get(media_type) or media_type.partition('/')[2]}"
-        file = (name, recording, media_type)
-        heard = await self.api.post_file("/audio/transcriptions", {"model": self.model}, file)
+        form = FormData({"model": self.model})
+        form.add_field("file", recording, content_type=media_type, filename=name)
+        heard = await self.api.post("/audio/transcriptions", form)
         if not isinstance(text := heard.get("text"), str):
             raise BadOutputError("The transcription endpoint's answer holds no text.")
         return clean(text).strip()
@@ -48,7 +48,7 @@ class OpenAITranscriber:
 
 @dataclass(frozen=True)
 class OpenAIImages:
-    api: "OpenAIApi"
+    api: OpenAIApi
     model: str
 
     async def draw(self, prompt: str) -> bytes:
