@@ -45,8 +45,6 @@ class Models:
     images: ImageModel | None
     vision: VisionModel | None
     transcriber: Transcriber | None
-    chat_is_small: bool
-    """A small model gets short prompts and tight bounds on what it writes."""
     room: Callable[[], int]
     """How many calls the chat model takes at once, as things stand."""
 

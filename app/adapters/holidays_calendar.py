@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from datetime import date
 
 
-class HolidaysCalendar:
-    def on(self, days: Sequence[date], country: str | None) -> dict[date, str]:
-        """A country that the package does not know has no holidays."""
-        if country is None:
-            return {}
-        import holidays
+def holidays_on(days: Sequence[date], country: str | None) -> dict[date, str]:
+    """A country that the package does not know has no holidays."""
+    if country is None:
+        return {}
+    import holidays
 
-        try:
-            # Left to itself, the package names holidays in the host's language.
-            calendar = holidays.country_holidays(country, language="en_US")
-        except NotImplementedError:
-            return {}
-        return {day: calendar[day] for day in days if day in calendar}
+    try:
+        # Left to itself, the package names holidays in the host's language.
+        calendar = holidays.country_holidays(country, language="en_US")
+    except NotImplementedError:
+        return {}
+    return {day: calendar[day] for day in days if day in calendar}

@@ -161,21 +161,11 @@ class Embedder(Protocol):
         """One finite row of unit length for each text."""
 
 
-class ImageModel(Protocol):
-    async def draw(self, prompt: str) -> bytes:
-        """An image file, not yet checked."""
-
-
-class VisionModel(Protocol):
-    async def describe(self, image: bytes, media_type: str) -> Answer[str]:
-        """What the picture shows, in a few sentences."""
-
-
-class Transcriber(Protocol):
-    async def transcribe(self, recording: bytes, media_type: str) -> str:
-        """What is said, which may be nothing."""
-
-
-class SpecialDates(Protocol):
-    def on(self, days: Sequence[date], country: str | None) -> dict[date, str]:
-        """The occasion of each of these days that has one."""
+ImageModel = Callable[[str], Awaitable[bytes]]
+"""From a prompt to an image file, not yet checked."""
+VisionModel = Callable[[bytes, str], Awaitable[Answer[str]]]
+"""From a picture and its media type to what it shows, in a few sentences."""
+Transcriber = Callable[[bytes, str], Awaitable[str]]
+"""From a recording and its media type to what is said, which may be nothing."""
+SpecialDates = Callable[[Sequence[date], str | None], dict[date, str]]
+"""The occasion of each of these days that has one in a country."""

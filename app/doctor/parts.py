@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import text
 
 from app.adapters.openai.errors import RefusedRequestError
-from app.adapters.openai.media import OpenAIVision
+from app.adapters.openai.media import describe
 from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import BadOutputError, ChatMessage, ModelError
 from app.adapters.profiles import Profile
@@ -117,7 +117,7 @@ async def check_vision(config: Config, closing: AsyncExitStack) -> str:
     if (model := connect_vision(config, Metrics(), closing)) is None:
         return "no model is set, so she cannot open them (OFFHOURS_VISION_MODEL)"
     Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
-    await OpenAIVision(model).describe(picture.getvalue(), "image/png")
+    await describe(model, picture.getvalue(), "image/png")
     return "the model describes a picture"
 
 
@@ -127,5 +127,5 @@ async def check_transcription(config: Config, closing: AsyncExitStack) -> str:
     with wave.open(silence := io.BytesIO(), "wb") as file:
         file.setparams((1, 2, 16_000, 0, "NONE", ""))
         file.writeframes(bytes(32_000))
-    await transcriber.transcribe(silence.getvalue(), "audio/wav")
+    await transcriber(silence.getvalue(), "audio/wav")
     return "the model takes a recording"

@@ -59,11 +59,11 @@ async def draw(runtime: Runtime, persona_id: str) -> None:
 
 
 async def _ask_for_portrait(runtime: Runtime, persona: Persona) -> Picture:
-    if (model := runtime.models.images) is None:
+    if (paint := runtime.models.images) is None:
         message = "No image model is set. Set OPENAI_API_KEY or OFFHOURS_IMAGE_BASE_URL."
         raise ModelError(message, retryable=False)
     try:
-        return await asyncio.to_thread(read_picture, await model.draw(portrait_prompt(persona)))
+        return await asyncio.to_thread(read_picture, await paint(portrait_prompt(persona)))
     except InvalidError as error:
         raise ModelError(str(error), retryable=False) from None
 

@@ -109,7 +109,7 @@ async def _read_brief(space: Space, generation: Generation) -> prompts.Brief:
     start = instant_at(dates[0], 0, zone)
     end = instant_at(dates[-1] + timedelta(days=1), 0, zone)
     around = await days.events_around(space, dates[0], dates[-1], zone)
-    special_dates = runtime.special_dates.on(dates, space.persona.country)
+    special_dates = runtime.special_dates(dates, space.persona.country)
     for day in dates:
         if given := generation.special_dates.get(day.isoformat()):
             special_dates[day] = "; ".join(filter(None, [given, special_dates.get(day)]))

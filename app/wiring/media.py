@@ -1,12 +1,14 @@
 """The models that look, listen and draw, each at its own endpoint or at the chat model's."""
 
 from contextlib import AsyncExitStack
+from functools import partial
 
 from pydantic import SecretStr
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai.media import OpenAIImages, OpenAITranscriber
+from app.adapters.openai.media import draw, transcribe
 from app.adapters.openai.structured import StructuredOutput
+from app.adapters.ports import ImageModel, Transcriber
 from app.config import Config, reveal
 from app.kit.metrics import Metrics
 from app.wiring.chat import connect_chat, open_api
@@ -28,19 +30,19 @@ def connect_vision(
     return connect_chat(config, endpoint, metrics, closing, "vision endpoint")
 
 
-def connect_transcriber(config: Config, closing: AsyncExitStack) -> OpenAITranscriber | None:
+def connect_transcriber(config: Config, closing: AsyncExitStack) -> Transcriber | None:
     own = (config.transcription_base_url, config.transcription_api_key, config.transcription_model)
     if not (endpoint := _endpoint(config, *own, usual_model=_TRANSCRIPTION_MODEL)):
         return None
     api = open_api(endpoint, "transcription endpoint", config.model_timeout_seconds or 120, closing)
-    return OpenAITranscriber(api, endpoint.model)
+    return partial(transcribe, api, endpoint.model)
 
 
-def connect_images(config: Config, closing: AsyncExitStack) -> OpenAIImages | None:
+def connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | None:
     own = (config.image_base_url, config.image_api_key, config.image_model)
     if not (endpoint := _endpoint(config, *own, usual_model=config.image_model)):
         return None
-    return OpenAIImages(open_api(endpoint, "image endpoint", 180, closing), endpoint.model)
+    return partial(draw, open_api(endpoint, "image endpoint", 180, closing), endpoint.model)
 
 
 def _endpoint(

@@ -2,13 +2,13 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from app.adapters.endpoint import Endpoint
 from app.adapters.gate import ModelGate
 from app.adapters.local.embedder import LocalEmbedder
 from app.adapters.openai.embedder import OpenAIEmbedder
-from app.adapters.openai.media import OpenAIVision
+from app.adapters.openai.media import describe
 from app.adapters.openai.structured import StructuredOutput
 from app.adapters.ports import Embedder
 from app.adapters.profiles import Profile
@@ -52,9 +52,8 @@ def connect_models(
             selector=selector and replace(selector, user=pseudonym),
             embedder=embedder,
             images=images,
-            vision=OpenAIVision(replace(vision, user=pseudonym)) if vision else None,
+            vision=partial(describe, replace(vision, user=pseudonym)) if vision else None,
             transcriber=transcriber,
-            chat_is_small=profile.writer == "small",
             room=own.chat.gate.room,
         )
 

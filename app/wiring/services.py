@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from random import Random
 
-from app.adapters.holidays_calendar import HolidaysCalendar
+from app.adapters.holidays_calendar import holidays_on
 from app.availability import jobs as availability_jobs
 from app.config import Config, reveal
 from app.conversations import jobs as conversation_jobs
@@ -74,7 +74,7 @@ async def run_workers(
             alarms=Alarms(Sweeper(database, clocks, ALARMS), clocks.story, models.room),
             retries=Retries(config.model_attempts, config.retry_seconds, random),
             models=models,
-            special_dates=HolidaysCalendar(),
+            special_dates=holidays_on,
             policy=_policy(config),
             care=connect_care(config, backends.classifier),
             metrics=metrics,

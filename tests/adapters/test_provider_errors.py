@@ -5,7 +5,7 @@ import traceback
 import pytest
 from pydantic import BaseModel, Field
 
-from app.adapters.openai.media import OpenAIVision
+from app.adapters.openai.media import describe
 from app.adapters.openai.requests import Request
 from app.adapters.openai.window import Window
 from app.adapters.ports import (
@@ -189,7 +189,7 @@ async def test_the_limit_grows_and_nothing_is_repaired(provider, make_model, cut
 @pytest.mark.parametrize("cut", [*OUT_OF_TOKENS.values(), thinking("A dog")])
 async def test_a_vision_model_that_thinks_gets_more_room(provider, make_model, cut):
     provider.respond = lambda call: "A dog in snow." if call.body["max_tokens"] > 500 else cut
-    seen = await OpenAIVision(make_model(window=Window(16_000))).describe(b"png", "image/png")
+    seen = await describe(make_model(window=Window(16_000)), b"png", "image/png")
     assert (seen.value, len(provider.calls)) == ("A dog in snow.", 2)
 
 

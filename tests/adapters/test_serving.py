@@ -62,7 +62,7 @@ async def test_every_call_for_a_user_carries_one_pseudonym(provider, connect):
         models = connect(**settings).serving("mira/sam", name)
         await models.chat.write(PROMPT, max_tokens=50)
         await models.selector.generate(PROMPT, Selection, max_tokens=50)
-        await models.vision.describe(b"png", "image/png")
+        await models.vision(b"png", "image/png")
     (pseudonym,) = {call.body["safety_identifier"] for call in provider.calls}
 
     for other in (

@@ -116,9 +116,9 @@ class _Attempt:
             except NotFoundError:
                 raise ModelError("The file is gone.", retryable=False) from None
         if file.kind == "image" and models.vision:
-            return await models.vision.describe(file.content, file.media_type)
+            return await models.vision(file.content, file.media_type)
         if file.kind == "audio" and models.transcriber:
-            heard = await models.transcriber.transcribe(file.content, file.media_type)
+            heard = await models.transcriber(file.content, file.media_type)
             return Answer(heard, Usage())
         raise ModelError(f"No model is set for the kind {file.kind}.", retryable=False)
 
