@@ -7,6 +7,7 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf.utility import SafetensorsLocal
 from numpy.typing import NDArray
 
 Json = dict[str, Any]
@@ -16,8 +17,6 @@ _Q4_0 = gguf.GGMLQuantizationType.Q4_0
 _BLOCK = gguf.GGML_QUANT_SIZES[_Q8_0][0]
 # Under this many weights in its layers, a model loses too much at 4 bits, and is small at 8.
 _WEIGHTS_FOR_4_BITS = 10**9
-# numpy has no bfloat16, so those are read as their bits.
-_STORED_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 # llama.cpp knows a way of splitting text only by name.
 _PRE_TOKENIZERS: dict[tuple[str, ...], str] = {
     ("Digits", "ByteLevel"): "smollm",
@@ -135,27 +134,12 @@ def _interleave_rotary_halves(tensor: NDArray[np.float32], heads: int) -> NDArra
 
 
 def _read_tensors(files: list[Path]) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    """A safetensors file is a header's length, that JSON header, and the tensors' bytes."""
     for path in files:
-        with path.open("rb") as file:
-            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-            header.pop("__metadata__", None)
-            data_start = file.tell()
-            for name, entry in header.items():
-                if entry["dtype"] not in _STORED_TYPES:
-                    raise UnconvertibleError(f"its weights are stored as {entry['dtype']}")
-                start, end = entry["data_offsets"]
-                file.seek(data_start + start)
-                yield name, _decode(file.read(end - start), entry["dtype"]).reshape(entry["shape"])
-
-
-def _decode(data: bytes, stored_type: str) -> NDArray[np.float32]:
-    values = np.frombuffer(data, _STORED_TYPES[stored_type])
-    if stored_type == "BF16":  # The upper half of a float32.
-        bits = values.astype(np.uint32)
-        bits <<= 16
-        return bits.view(np.float32)
-    return values.astype(np.float32)
+        for name, stored in SafetensorsLocal(path).tensors.items():
+            if stored.dtype not in ("F32", "F16", "BF16"):
+                raise UnconvertibleError(f"its weights are stored as {stored.dtype}")
+            rows = np.asarray(stored.mmap_bytes()).reshape(*stored.shape[:-1], -1)
+            yield name, gguf.dequantize(rows, gguf.GGMLQuantizationType[stored.dtype])
 
 
 def _pre_tokenizer(config: Json, tokenizer: Json) -> str:
