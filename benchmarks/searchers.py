@@ -37,7 +37,7 @@ MEM0_FORMS = {
 
 def load_embedder() -> Embed:
     """The server's default model, run as the server runs it, in this process."""
-    LocalEmbedder(DEFAULT_EMBEDDING_MODEL, cache_dir()).load()  # Makes it known to fastembed.
+    LocalEmbedder(DEFAULT_EMBEDDING_MODEL, cache_dir())  # Makes it known to fastembed.
     folder = str(cache_dir() / "embeddings")
     model = TextEmbedding(DEFAULT_EMBEDDING_MODEL, cache_dir=folder, threads=1)
     return lambda text: next(iter(model.embed([text])))

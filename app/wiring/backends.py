@@ -62,9 +62,7 @@ def load_embeddings(config: Config) -> Endpoint | LocalEmbedder:
         model = config.embedding_model or "text-embedding-3-small"
         return Endpoint(config.embedding_base_url, reveal(config.embedding_api_key), model)
     model = config.embedding_model or DEFAULT_EMBEDDING_MODEL
-    embedder = LocalEmbedder(model, config.cache_dir)
-    embedder.load()
-    return embedder
+    return LocalEmbedder(model, config.cache_dir)
 
 
 def load_classifier(config: Config) -> Classifier | None:

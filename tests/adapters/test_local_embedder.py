@@ -13,9 +13,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture(scope="module")
 def embedder():
-    embedder = LocalEmbedder(DEFAULT_EMBEDDING_MODEL, default_cache_dir())
-    embedder.load()
-    return embedder
+    return LocalEmbedder(DEFAULT_EMBEDDING_MODEL, default_cache_dir())
 
 
 async def test_similar_meanings_are_close(embedder):
@@ -49,10 +47,10 @@ async def test_a_query_overtakes_a_background_batch(embedder):
 def test_a_cached_model_loads_without_the_network(monkeypatch):
     lookups = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **_: lookups.append(args) or [])
-    LocalEmbedder(DEFAULT_EMBEDDING_MODEL, default_cache_dir()).load()
+    LocalEmbedder(DEFAULT_EMBEDDING_MODEL, default_cache_dir())
     assert lookups == []
 
 
 def test_an_unknown_model_names_the_setting(tmp_path):
     with pytest.raises(SetupError, match="OFFHOURS_EMBEDDING_MODEL"):
-        LocalEmbedder("nobody/nothing", tmp_path).load()
+        LocalEmbedder("nobody/nothing", tmp_path)

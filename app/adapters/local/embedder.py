@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from cachetools import LRUCache
 
-from app.adapters.ports import ModelError, Vectors
+from app.adapters.ports import Vectors
 from app.adapters.vectors import no_rows, unit_rows
 from app.kit.errors import SetupError
 from app.kit.text import clean
@@ -34,37 +34,14 @@ class LocalEmbedder:
     """Background work has threads of its own, so a query never queues behind it."""
 
     def __init__(self, model: str, cache_dir: Path) -> None:
-        self._name = model
-        self._folder = cache_dir / "embeddings"
-        self._model: TextEmbedding | None = None
+        """Blocks, and downloads the model the first time."""
+        self.model_id = model
+        self._model = _load(model, cache_dir / "embeddings")
         self._threads = min(_MOST_THREADS, os.cpu_count() or 1)
         self._foreground = ThreadPoolExecutor(self._threads, "embed")
         self._background = ThreadPoolExecutor(self._threads, "embed-background", _yield_the_cpu)
         # A message is embedded as a query first, and for the index a minute later.
         self._recent: LRUCache[bytes, Vectors] = LRUCache(_RECENT_QUERIES)
-
-    @property
-    def model_id(self) -> str:
-        return self._name
-
-    def load(self) -> None:
-        """Blocks, and downloads the model the first time."""
-        from fastembed import TextEmbedding
-
-        if self._name.lower() not in _known_models():
-            raise SetupError(
-                f"fastembed has no model named {self._name}. Set OFFHOURS_EMBEDDING_MODEL to one "
-                "that it supports, or set OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
-            )
-        try:
-            # With one thread a run, ONNX Runtime keeps no pool that spins while it waits for work.
-            self._model = TextEmbedding(self._name, cache_dir=str(self._folder), threads=1)
-        except Exception as error:
-            raise SetupError(
-                f"Could not load the embedding model {self._name} ({type(error).__name__}). Check "
-                f"that huggingface.co is reachable and {self._folder} is writable, or set "
-                "OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
-            ) from error
 
     async def embed(self, texts: Sequence[str], *, background: bool = False) -> Vectors:
         keys = [hashlib.sha256(clean(text).encode()).digest() for text in texts]
@@ -92,8 +69,6 @@ class LocalEmbedder:
         return np.concatenate(done) if done else no_rows()
 
     def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
-        if self._model is None:
-            raise ModelError("The embedding model is not loaded yet.")
         # On some CPUs short texts cost half as much in a batch. Long ones only need more memory.
         batch_size = len(texts) if max(map(len, texts)) <= _LONGEST_IN_A_BATCH else 1
         readable = [clean(text[:_MOST_CHARACTERS]) for text in texts]
@@ -106,13 +81,12 @@ def _yield_the_cpu() -> None:
         os.nice(5)
 
 
-def _known_models() -> set[str]:
-    """fastembed's models, in lower case, once it has been told about the default."""
+def _load(name: str, folder: Path) -> "TextEmbedding":
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
-    names = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
-    if DEFAULT_EMBEDDING_MODEL.lower() not in names:
+    known = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
+    if DEFAULT_EMBEDDING_MODEL.lower() not in known:
         TextEmbedding.add_custom_model(
             DEFAULT_EMBEDDING_MODEL,
             pooling=PoolingType.MEAN,
@@ -121,4 +95,17 @@ def _known_models() -> set[str]:
             dim=384,
             model_file="onnx/model_quantized.onnx",
         )
-    return names | {DEFAULT_EMBEDDING_MODEL.lower()}
+    if name.lower() not in known | {DEFAULT_EMBEDDING_MODEL.lower()}:
+        raise SetupError(
+            f"fastembed has no model named {name}. Set OFFHOURS_EMBEDDING_MODEL to one "
+            "that it supports, or set OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
+        )
+    try:
+        # With one thread a run, ONNX Runtime keeps no pool that spins while it waits for work.
+        return TextEmbedding(name, cache_dir=str(folder), threads=1)
+    except Exception as error:
+        raise SetupError(
+            f"Could not load the embedding model {name} ({type(error).__name__}). Check "
+            f"that huggingface.co is reachable and {folder} is writable, or set "
+            "OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
+        ) from error
