@@ -118,12 +118,7 @@ def doctor() -> None:
     """Check the database and the models, and then a whole turn."""
     from app.doctor import examine
 
-    failures = 0
-    for finding in examine(_configure()):
-        verdict = typer.style("ok  ", "green") if finding.is_healthy else typer.style("FAIL", "red")
-        typer.echo(f"{verdict} {finding.part}: {finding.detail}")
-        failures += not finding.is_healthy
-    raise typer.Exit(1 if failures else 0)
+    raise typer.Exit(0 if examine(_configure()) else 1)
 
 
 @cli.command()

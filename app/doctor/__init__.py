@@ -1,9 +1,10 @@
 """`offhours doctor`: try each part for real, and say what is wrong."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+
+import typer
 
 from app.adapters.ports import ModelError
 from app.config import Config
@@ -25,28 +26,21 @@ _OPTIONAL: dict[str, Check] = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    part: str
-    is_healthy: bool
-    detail: str
+def examine(config: Config) -> bool:
+    """Print a line for each part, and tell whether all are healthy."""
+    passed = {part: _try(config, part, check) for part, check in (_NEEDED | _OPTIONAL).items()}
+    can_talk = all(passed[part] for part in _NEEDED)
+    return can_talk and _try(config, "a whole turn", check_whole_turn) and all(passed.values())
 
 
-def examine(config: Config) -> Iterator[Finding]:
-    can_talk = True
-    for part, check in (_NEEDED | _OPTIONAL).items():
-        yield (finding := _try(config, part, check))
-        can_talk &= finding.is_healthy or part in _OPTIONAL
-    if can_talk:
-        yield _try(config, "a whole turn", check_whole_turn)
-
-
-def _try(config: Config, part: str, check: Check) -> Finding:
+def _try(config: Config, part: str, check: Check) -> bool:
     async def run() -> str:
         async with AsyncExitStack() as closing:
             return await check(config, closing)
 
     try:
-        return Finding(part, True, asyncio.run(run()))
+        typer.echo(f"{typer.style('ok  ', 'green')} {part}: {asyncio.run(run())}")
     except (SetupError, ModelError, OffhoursError) as error:
-        return Finding(part, False, str(error))
+        typer.echo(f"{typer.style('FAIL', 'red')} {part}: {error}")
+        return False
+    return True
