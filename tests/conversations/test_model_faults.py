@@ -13,7 +13,7 @@ FAULTS = {
     "empty": completion(""),
     "rate limit": Raw(429, {"error": {"message": "Slow down."}}),
     "error in a 200": Raw(200, {"error": {"message": "Upstream broke."}}),
-    "no bubbles": completion(reply(" ")),
+    "only remains of the JSON": completion(reply("tool_calls")),
 }
 
 
@@ -38,7 +38,7 @@ def test_a_lasting_fault_fails_the_turn_and_the_message_joins_the_next(chat, scr
 
     script["Plan"] = reply("sorry")
     assert len(chat.send("two", wait=30)["turn"]["message_ids"]) == 2
-    assert script.calls("Plan")[-1].messages[-1]["content"].endswith("]\none\ntwo")
+    assert script.calls("Plan")[-1].messages[-1]["content"].endswith("\n> one\n> two")
 
 
 def test_a_refused_key_is_not_retried(chat, script):

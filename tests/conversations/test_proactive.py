@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.api import Persona, refused, when
 from tests.support.postgres import fetch_value
+from tests.support.script import reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually
 
@@ -36,10 +37,11 @@ def test_only_a_conversation_that_opted_in_gets_an_opener(persona, script):
     silent, opted_in = persona.chat("a"), persona.chat("b", proactive=HOURLY)
     silent.ask("hi")
     opted_in.ask("my bike is fixed")
+    script["Plan"] = reply("how is the bike?")
 
     assert (openers_by(opted_in, 3), openers_by(silent, 3)) == (1, 0)
 
-    assert opted_in.texts("persona") == ["hello!", "hello!"]
+    assert opted_in.texts("persona") == ["hello!", "how is the bike?"]
     assert "my bike is fixed" in script.last_prompt()
     assert "Do not mention their silence" in script.last_prompt()
     opted_in.put("", {"proactive": {"enabled": False}})
@@ -116,7 +118,7 @@ def test_the_policy_merges_field_by_field_and_follows_the_persona(server):
     assert "not a time of day" in refused(chat.request("PUT", body=bad), 422)
 
 
-def test_two_weeks_of_silence_and_restarts_bring_no_more_than_max_unanswered(start_server):
+def test_two_weeks_of_silence_and_restarts_bring_no_more_than_max_unanswered(start_server, script):
     """The clock moves through all 14 days. To save time, only three of them have a real restart."""
     server = start_server()
     chat = Persona.create(server).chat(proactive={"enabled": True})
@@ -124,6 +126,7 @@ def test_two_weeks_of_silence_and_restarts_bring_no_more_than_max_unanswered(sta
 
     counts = []
     for day in range(1, 15):
+        script["Plan"] = reply(f"news of day {day}")
         if day in (2, 4, 9):
             server.kill()
             server.start()

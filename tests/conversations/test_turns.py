@@ -62,7 +62,7 @@ def test_a_burst_is_one_turn_whose_replies_go_to_its_last_message(persona, scrip
     assert len({result["turn"]["id"] for result in results}) == 1
     assert [len(result["replies"]) for result in results] == [0, 0, 1]
     (call,) = script.calls("Plan")
-    assert call.messages[-1]["content"].endswith("]\nhey\nso\nI quit")
+    assert call.messages[-1]["content"].endswith("\n> hey\n> so\n> I quit")
 
 
 def test_writing_after_the_first_bubble_withdraws_the_rest(persona, script, clock):

@@ -65,8 +65,9 @@ def test_ninety_days_across_a_clock_change(simulate, script):
         last = call.messages[-1]["content"]
         if kept := re.search(r"(?:is about|write about this): (errand \d+)", last):
             return reply(f"about {kept[1]}")
-        if asked := re.search(r"<(\S+)> (errand \d+)", last.rpartition("\n> ")[2]):
-            return calling(follow_up(*asked.groups()), text=f"noted, number {next(numbers)}")
+        if asked := re.search(r"<(\S+)> (errand \d+)", said := last.rpartition("\n> ")[2]):
+            call = follow_up(*asked.groups(), user_asked=said.startswith("text me"))
+            return calling(call, text=f"noted, number {next(numbers)}")
         return reply(f"news {next(numbers)}")
 
     script["Plan"] = plan

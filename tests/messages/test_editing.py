@@ -17,7 +17,7 @@ def known(chat):
 
 def learn_what_is_said(call):
     said = call.text.rpartition("Messages:\n")[2].splitlines()
-    found = [(n, line.partition("I live in ")[2]) for n, line in enumerate(said)]
+    found = [(n, line.partition("I live in ")[2].rstrip('"')) for n, line in enumerate(said)]
     facts = [lesson(f"Lives in {town}.", messages=[n]) for n, town in found if town]
     return lessons(*facts) | {"summary": " ".join(town for _, town in found)}
 

@@ -58,7 +58,7 @@ def test_the_users_reaction_starts_no_turn_and_she_sees_it_once(chat, script):
         ("ok night", reply() | {"reaction": "❤️"}, ["❤️"]),
         ("off to the gym", reply() | {"reaction": "💪"}, ["💪"]),
         ("ok night", reply(), []),
-        ("Thanks, see you tomorrow! 😊", reply() | {"mode": "refuse"}, []),
+        ("are you free?", reply() | {"reaction": "👍"}, ["👍"]),
         ("おやすみ", reply() | {"reaction": "sleepy"}, []),
     ],
 )
@@ -72,10 +72,9 @@ def test_a_reaction_or_silence_is_an_answer_and_no_refusal(chat, script, said, p
     assert [one["emoji"] for one in message["reactions"] if one["by"] == "persona"] == reactions
 
 
-@pytest.mark.parametrize("said", ["are you free?", "I want to die", "ok?"])
-def test_a_question_or_a_danger_gets_words(chat, script, said):
+def test_a_danger_gets_words(chat, script):
     script["Plan"] = in_order(reply() | {"reaction": "👍"}, reply("I'm here"))
-    chat.wait_for(chat.send(said)["turn"], "completed")
+    chat.wait_for(chat.send("I want to die")["turn"], "completed")
     assert chat.texts("persona") == ["I'm here"]
 
 

@@ -14,7 +14,7 @@ def regenerate(chat, turn, **body):
 
 def test_the_latest_reply_is_replaced_by_a_different_one(server, chat, script):
     dull = "the quokka is a small marsupial"
-    script["Plan"] = in_order(reply(dull, "yes"), reply(dull), reply("guess!"))
+    script["Plan"] = in_order(reply(dull, "yes"), reply(dull, "Yes"), reply("guess!"))
     first = chat.send("tell me something", wait=30)
 
     new = regenerate(chat, first["turn"], hint="be playful")

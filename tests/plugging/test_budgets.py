@@ -15,11 +15,9 @@ def test_past_its_budget_a_message_is_kept_until_the_next_day(server, script, cl
     assert chat.ask("one")
 
     turn = chat.send_file(photo(), "two")["turn"]
-    crisis = chat.send("I want to kill myself")
     go_quiet()
 
     assert (turn["status"], "budget" in turn["reason"]) == ("deferred", True)
-    assert [notice["kind"] for notice in crisis["notices"]] == ["crisis"]
     assert [len(script.calls(shape)) for shape in ("Plan", "Lessons", "Description")] == [1, 0, 0]
     assert persona.chat("other").ask("mine is my own")
     chat.put("", {"budget": {"tokens_per_day": 4 * A_TURN}})

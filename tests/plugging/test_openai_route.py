@@ -79,11 +79,12 @@ def test_when_she_is_away_it_says_so_and_hands_her_reply_over_later(say, persona
     assert say("really?") == "yes"
 
 
-def test_a_crisis_notice_comes_even_past_the_budget(say, chat):
+def test_a_crisis_gets_its_notice_and_a_reply_even_past_the_budget(say, chat):
     chat.put("", {"budget": {"tokens_per_day": 0}})
-    answer = say("I want to kill myself")
+    assert "budget" in say("hi")
+    answer = say("hi", "[Notice]", "I want to kill myself")
     assert "talk to a person" in answer
-    assert "budget" in answer
+    assert "hello!" in answer
 
 
 def test_a_photo_is_an_attachment_and_a_reaction_is_its_emoji(say, chat, script):

@@ -53,7 +53,7 @@ def test_the_model_is_offered_them_and_each_sound_call_is_published_once(chat, s
     reasons = [r["reason"] for r in chat.trace(sent["turn"])["tool_results"] if r["reason"]]
     for reason, cause in zip(reasons, ("required", "too long", "JSON", "no such"), strict=True):
         assert cause in reason
-    assert (len(sent["replies"]), len(script.calls("Plan"))) == (1, 1)
+    assert (len(sent["replies"]), len(script.calls("Plan"))) == (1, 2)
 
 
 def test_a_withdrawn_plan_calls_nothing_and_a_crash_doubles_nothing(start_server, script, clock):
@@ -128,7 +128,7 @@ def test_the_reviewer_passes_changes_and_stops_and_its_failure_sends_nothing(sta
     script["Plan"] = calling(save({"word": "quokka"}), text="a quokka")
     assert chat.send("stop it", wait=30)["turn"]["status"] == "blocked"
     assert tables_with(server, "quokka") == set()
-    script["Plan"] = reply("hm") | {"crisis": True}
+    script["Plan"] = reply("hm") | {"flags": ["crisis"]}
     chat.wait_for(chat.send("stop, I am done with life")["turn"], "blocked")
     assert [event["data"]["kind"] for event in chat.events("notice")] == ["crisis"]
     script["Plan"] = in_order(reply("bad"), reply("good"))
