@@ -109,7 +109,7 @@ def test_a_weeks_progress_and_failure_outlast_the_view(page, visit, persona, scr
     script["Day"] = good
     button(page, "Generate week").click()
     submit(page, "Replace")
-    expect(page.get_by_role("button", name="Work")).to_have_count(7)
+    expect(page.locator(".calendar").get_by_role("button", name="Work")).to_have_count(7)
 
 
 def test_topics_are_few_and_lead_somewhere_and_nonsense_matches_nothing(page, visit, persona):

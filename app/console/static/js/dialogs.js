@@ -4,7 +4,7 @@ import { explain } from "./wording.js";
 export function openDialog(title, content, style = "") {
   const dialog = h(`dialog${style}`, { "aria-label": title, onclose: () => dialog.remove() });
   const close = iconButton("close", "Close", () => dialog.close());
-  document.body.append(fill(dialog, h("header", {}, h("h2.grow", {}, title), close), content));
+  document.body.append(fill(dialog, h("header.bar", h("h2.grow", title), close), content));
   dialog.showModal();
   dialog.querySelector("input:not([hidden]), textarea, select")?.focus();
   return dialog;
@@ -13,9 +13,9 @@ export function openDialog(title, content, style = "") {
 // Stays open, showing the cause, until `submit` succeeds. Resolves to whether it did.
 export function openForm({ title, fields, verb, submit, danger = false }) {
   const problem = h("p.problem", { role: "alert", hidden: true });
-  const accept = h(`button.button.${danger ? "danger" : "primary"}`, {}, verb);
+  const accept = h(`button.button.${danger ? "danger" : "primary"}`, verb);
   const cancel = button("Cancel", () => dialog.close());
-  const form = h("form.stack", { onsubmit }, fields, problem, h("footer", {}, cancel, accept));
+  const form = h("form.stack", { onsubmit }, fields, problem, h("footer", cancel, accept));
   const dialog = openDialog(title, form);
 
   async function onsubmit(event) {
@@ -36,16 +36,29 @@ export function openForm({ title, fields, verb, submit, danger = false }) {
 }
 
 export function confirm(title, warning, verb, submit) {
-  return openForm({ title, verb, submit, danger: true, fields: h("p", {}, warning) });
+  return openForm({ title, verb, submit, danger: true, fields: h("p.prose", warning) });
 }
 
-export function field(label, control) {
-  return h("label.field", {}, h("span", {}, label), control);
+const field = (label, control) => h("label.field", h("span", label), control);
+
+export function input(label, name, attributes) {
+  return field(label, h("input", { name, ...attributes }));
 }
 
-export function choice(name, options, chosen) {
-  const items = Object.entries(options).map(([value, label]) =>
-    h("option", { value, selected: value === chosen }, label),
-  );
-  return h("select", { name }, items);
+export function textarea(label, name, attributes, text) {
+  return field(label, h("textarea", { name, ...attributes }, text));
+}
+
+export function select(label, name, labels, chosen) {
+  return field(label, h("select", { name }, options(labels, chosen)));
+}
+
+export function options(labels, chosen) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return Object.entries(labels).map(option);
+}
+
+// A button inside a dialog, which closes it before it acts.
+export function closingButton(label, action, style) {
+  return button(label, ({ target }) => (target.closest("dialog").close(), action()), style);
 }

@@ -2,7 +2,9 @@
 
 import { explain } from "./wording.js";
 
-export function h(selector, attributes = {}, ...children) {
+// The attributes, if there are any, are a plain object before the children.
+export function h(selector, ...children) {
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
   if (classes.length) element.classList.add(...classes);
@@ -71,13 +73,16 @@ export function avatar(persona, mode, style = "") {
   );
 }
 
+export const logo = (width) => h("img", { src: "console/logo.svg", alt: "", width });
+export const prose = (text) => h("p.prose", { dir: "auto" }, text);
+
 // An action whose failure is shown to the person, instead of being lost.
 export function reporting(action) {
   return async (...args) => {
     try {
       return await action(...args);
     } catch (error) {
-      const toast = h("p.problem", {}, explain(error));
+      const toast = h("p.problem", explain(error));
       document.getElementById("toasts").replaceChildren(toast);
       setTimeout(() => toast.remove(), 7000);
     }

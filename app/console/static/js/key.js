@@ -1,6 +1,6 @@
 // The server's key, which is kept until the tab closes.
 
-import { field, openForm } from "./dialogs.js";
+import { input, openForm } from "./dialogs.js";
 import { button, h } from "./dom.js";
 
 const KEY = "offhours.key";
@@ -15,8 +15,7 @@ export function unlock() {
     const shell = document.getElementById("shell");
     const locked = h(
       ".empty",
-      {},
-      h("h2", {}, "This console is locked"),
+      h("h2", "This console is locked"),
       button("Enter a key", ask, ".primary"),
     );
     shell.hidden = true;
@@ -37,11 +36,8 @@ function askForKey() {
     title: "This server needs a key",
     verb: "Unlock",
     fields: [
-      field(
-        "API key",
-        h("input", { name: "key", type: "password", required: true, pattern: "[ -~]+" }),
-      ),
-      h("p.muted", {}, "One of the server's OFFHOURS_API_KEYS. It is kept until this tab closes."),
+      input("API key", "key", { type: "password", required: true, pattern: "[ -~]+" }),
+      h("p.muted", "One of the server's OFFHOURS_API_KEYS. It is kept until this tab closes."),
     ],
     async submit({ key }) {
       const response = await fetch("v1/personas?limit=1", { headers: authorization(key.trim()) });

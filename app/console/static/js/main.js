@@ -1,16 +1,14 @@
 // The shell: which persona and which view the address names.
 
-import { avatar, button, fill, h, icon, reporting } from "./dom.js";
+import { button, fill, h, icon, logo, reporting } from "./dom.js";
 import {
   changes,
   linkTo,
   loadChat,
   loadPersonas,
   loadUnread,
-  modeOf,
   noteEvent,
   personas,
-  statusOf,
   unread,
 } from "./personas.js";
 import { flushAll } from "./outbox.js";
@@ -20,7 +18,7 @@ import { acceptDroppedCards, creationView, openCreate } from "./views/persona/cr
 import { lifeView } from "./views/life/life.js";
 import { memoryView } from "./views/memory/memory.js";
 import { openProfile } from "./views/persona/profile.js";
-import { sidebar } from "./views/sidebar.js";
+import { nameAndStatus, sidebar } from "./views/sidebar.js";
 
 const VIEWS = {
   chat: ["Chat", chatView],
@@ -59,17 +57,11 @@ function draw() {
     fill(main, persona ? personaPage(persona, view, shown.lifetime.signal) : welcome());
     if (wasOnTabs) main.querySelector(".tabs [aria-current]")?.focus();
   }
-  if (persona) {
-    const lines = [
-      h("span.name.clipped", {}, persona.display_name),
-      h("span.muted.clipped", {}, statusOf(persona)),
-    ];
-    fill(who, avatar(persona, modeOf(persona)), h("span.grow", {}, lines));
-  }
+  if (persona) fill(who, nameAndStatus(persona));
 }
 
 function personaPage(persona, view, signal) {
-  who = h("button.who.grow", {
+  who = h("button.who.bar.grow", {
     title: "Profile",
     onclick: () => openProfile(personas.get(persona.id)),
   });
@@ -83,7 +75,7 @@ function personaPage(persona, view, signal) {
   );
   const isReady = persona.status === "ready";
   return [
-    h("header.top", {}, back, who, isReady && h("nav.tabs", { "aria-label": "Views" }, tabs)),
+    h("header.top.bar", back, who, isReady && h("nav.tabs", { "aria-label": "Views" }, tabs)),
     (isReady ? VIEWS[view][1] : creationView)(persona, signal),
   ];
 }
@@ -91,12 +83,10 @@ function personaPage(persona, view, signal) {
 function welcome() {
   return h(
     ".empty",
-    {},
-    h("img", { src: "console/logo.svg", alt: "", width: 64 }),
-    h("h2", {}, personas.size ? "Choose someone to write to" : "Nobody lives here yet"),
+    logo(64),
+    h("h2", personas.size ? "Choose someone to write to" : "Nobody lives here yet"),
     h(
       "p.muted",
-      {},
       "Grow a persona from a few sentences, or drop a character card anywhere on this page.",
     ),
     button("Create a persona", openCreate, ".primary"),

@@ -1,6 +1,6 @@
 // The personas and their presence, kept current for every view.
 
-import { CONVERSATION, all, chatPath, get, personaPath } from "./api.js";
+import { CONVERSATION, all, chatPath, get } from "./api.js";
 import { describePresence } from "./presence.js";
 
 export const personas = new Map();
@@ -36,10 +36,6 @@ export async function loadChat(id) {
   unread.set(id, conversation.unread);
   changed();
   return conversation;
-}
-
-export async function loadPersona(id) {
-  keep(await get(personaPath(id)));
 }
 
 export function keep(persona) {

@@ -43,5 +43,5 @@ function aboutField({ field, message }, form) {
   if (most)
     return `${subject} is too long: ${Number(most).toLocaleString("en")} characters at most.`;
   const plain = message.replace(/`(\w+)`/g, (_, name) => name.replaceAll("_", " "));
-  return `${subject} will not do: ${plain}.`;
+  return `${subject} is not valid: ${plain}.`;
 }

@@ -1,4 +1,4 @@
-import { avatar, button, fill, h, icon, iconButton } from "../dom.js";
+import { avatar, button, fill, h, icon, iconButton, logo } from "../dom.js";
 import { linkTo, modeOf, personas, statusOf, unread } from "../personas.js";
 import { chooseCard, openCreate } from "./persona/create.js";
 
@@ -8,16 +8,14 @@ export function sidebar(element) {
   fill(
     element,
     h(
-      "header",
-      {},
-      h("img", { src: "console/logo.svg", alt: "", width: 28 }),
-      h("h1.grow", {}, "Offhours"),
+      "header.bar",
+      logo(28),
+      h("h1.grow", "Offhours"),
       iconButton("plus", "New persona", openCreate, ".primary"),
     ),
     h("nav", { "aria-label": "Personas" }, list),
     h(
-      "footer",
-      {},
+      "footer.bar",
       button([icon("upload"), "Import a card"], chooseCard, ".quiet"),
       h("a.muted", { href: "docs" }, "API"),
     ),
@@ -28,26 +26,23 @@ export function sidebar(element) {
     const byName = [...personas.values()].sort((a, b) =>
       a.display_name.localeCompare(b.display_name),
     );
-    fill(
-      list,
-      byName.map((persona) => h("li", {}, contact(persona, persona === selected))),
-    );
+    fill(list, ...byName.map((persona) => h("li", contact(persona, persona === selected))));
     [...list.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
   };
+}
+
+export function nameAndStatus(persona) {
+  const name = h("strong.clipped", persona.display_name);
+  const status = h("span.muted.clipped", statusOf(persona));
+  return [avatar(persona, modeOf(persona)), h("span.grow", name, status)];
 }
 
 function contact(persona, isSelected) {
   const count = unread.get(persona.id);
   return h(
-    "a.contact",
+    "a.contact.bar",
     { href: linkTo(persona.id), "aria-current": isSelected && "true" },
-    avatar(persona, modeOf(persona)),
-    h(
-      "span.grow",
-      {},
-      h("strong.clipped", {}, persona.display_name),
-      h("span.muted.clipped", {}, statusOf(persona)),
-    ),
+    nameAndStatus(persona),
     count > 0 && h("span.count", { role: "img", "aria-label": `${count} unread` }, String(count)),
   );
 }

@@ -1,8 +1,8 @@
 // What can be done with one message.
 
 import { chatPath, patch, post, put, remove } from "../../api.js";
-import { confirm, field, openDialog, openForm } from "../../dialogs.js";
-import { button, h } from "../../dom.js";
+import { closingButton, confirm, input, openDialog, openForm, textarea } from "../../dialogs.js";
+import { h } from "../../dom.js";
 import { gist } from "./lines.js";
 import { openTrace } from "./trace.js";
 
@@ -12,28 +12,25 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
   const chat = chatPath(persona.id);
   const path = `${chat}/messages/${message.id}`;
   const own = message.reactions.find(({ by }) => by === "user")?.emoji;
-  const action = (label, run, style) => button(label, () => (dialog.close(), run()), style);
 
   const reactions = EMOJI.map((emoji) => {
     const toggle = () =>
       emoji === own ? remove(`${path}/reaction`) : put(`${path}/reaction`, { emoji });
-    return Object.assign(action(emoji, toggle, ".round"), { ariaPressed: String(emoji === own) });
+    const ariaPressed = String(emoji === own);
+    return Object.assign(closingButton(emoji, toggle, ".round"), { ariaPressed });
   });
   const edit = () =>
     openForm({
       title: "Edit message",
       verb: "Save",
-      fields: field("Text", h("textarea", { name: "text", rows: 4, dir: "auto" }, message.text)),
+      fields: textarea("Text", "text", { rows: 4, dir: "auto" }, message.text),
       submit: (body) => patch(path, body),
     });
   const regenerate = () =>
     openForm({
       title: "Regenerate this reply",
       verb: "Regenerate",
-      fields: field(
-        "Hint",
-        h("input", { name: "hint", placeholder: "Optional: shorter, warmer…" }),
-      ),
+      fields: input("Hint", "hint", { placeholder: "Optional: shorter, warmer…" }),
       submit: ({ hint }) =>
         post(`${chat}/turns/${message.turn_id}/regenerate`, { hint: hint || null }),
     });
@@ -42,18 +39,18 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
       remove(path),
     );
 
-  const dialog = openDialog(
+  openDialog(
     "Message actions",
     h(
       ".stack",
-      {},
       h("p.muted.clipped", { dir: "auto" }, gist(message)),
       h(".row.emoji", { role: "group", "aria-label": "React" }, reactions),
-      action("Reply", onReply),
-      message.role === "user" && action("Edit", edit),
-      isLatestReply && action("Regenerate", regenerate),
-      message.turn_id && action("Why this reply?", () => openTrace(persona, message.turn_id)),
-      action("Delete", erase, ".danger"),
+      closingButton("Reply", onReply),
+      message.role === "user" && closingButton("Edit", edit),
+      isLatestReply && closingButton("Regenerate", regenerate),
+      message.turn_id &&
+        closingButton("Why this reply?", () => openTrace(persona, message.turn_id)),
+      closingButton("Delete", erase, ".danger"),
     ),
     ".menu",
   );

@@ -10,7 +10,7 @@ import { modelFault } from "../../wording.js";
 export function failureBanner({ id, display_name: name }) {
   const text = h("span.grow", { role: "alert" });
   const retry = button("Try again", () => post(`${chatPath(id)}/turns`, {}).then(() => show(null)));
-  const element = h(".banner.problem", { hidden: true }, text, retry);
+  const element = h(".banner.bar.problem", { hidden: true }, text, retry);
 
   function show(turn) {
     element.hidden = turn?.status !== "failed" || !turn.message_ids.length;
@@ -27,14 +27,14 @@ export function minorBanner({ id, display_name: name }) {
   const text = `You are marked as under 18, so ${name} does not write first or set reminders.`;
   const clear = () => put(chatPath(id), { minor: false }).then(() => (element.hidden = true));
   const content = [h("span.grow", { role: "status" }, text), button("I am an adult", clear)];
-  const element = h(".banner.away", { hidden: true }, content);
+  const element = h(".banner.bar.away", { hidden: true }, content);
   return element;
 }
 
 export function awayBanner({ id, display_name: name, timezone }, signal) {
   const status = h("span.grow", { role: "status" });
   const wake = button("", wakeUp);
-  const element = h(".banner.away", { hidden: true }, icon("moon"), status, wake);
+  const element = h(".banner.bar.away", { hidden: true }, icon("moon"), status, wake);
   let isDeferred = false;
 
   async function wakeUp() {

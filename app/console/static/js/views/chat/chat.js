@@ -26,7 +26,7 @@ export function chatView(persona, signal) {
   const minor = minorBanner(persona);
   const gistOf = (id) => history.messages.get(id) && gist(history.messages.get(id));
   const input = composer(persona, { gistOf, onSend: () => (scroller.scrollTop = 0) }, signal);
-  const lines = h(".lines", {}, earlier, hello, thread.element, typing.element);
+  const lines = h(".lines", earlier, hello, thread.element, typing.element);
   const scroller = h(
     ".scroller",
     { tabindex: 0, role: "region", "aria-label": "Conversation" },
@@ -144,8 +144,8 @@ export function chatView(persona, signal) {
   listen(onEvent, signal);
   draw();
   reporting(open)();
-  const dock = h(".dock", {}, minor, failure.element, away.element, input.element);
-  return h(".view", {}, scroller, dock);
+  const dock = h(".dock.stack", minor, failure.element, away.element, input.element);
+  return h(".view", scroller, dock);
 }
 
 function noticeItem(key, notice) {
@@ -157,14 +157,15 @@ function greeting(persona) {
     ".empty",
     { hidden: true },
     avatar(persona, null, ".large"),
-    h("h2", {}, `Say hello to ${persona.display_name}`),
-    h("p.muted", {}, "Replies come at human speed. Click one to see why it was written."),
+    h("h2", `Say hello to ${persona.display_name}`),
+    h("p.muted", "Replies come at human speed. Click one to see why it was written."),
   );
 }
 
 function typingIndicator({ display_name: name }) {
   const attributes = { hidden: true, role: "img", "aria-label": `${name} is typing` };
-  const element = h(".bubble.typing", attributes, h("i"), h("i"), h("i"));
+  const dots = [0, 1, 2].map((place) => h("i", { "--place": place }));
+  const element = h(".bubble.typing", attributes, dots);
   let timer;
 
   function showUntil(until) {

@@ -1,7 +1,7 @@
 // The message box. Its draft, with any files and the quote, outlives the page.
 
 import { chatPath, post, put } from "../../api.js";
-import { choice } from "../../dialogs.js";
+import { options } from "../../dialogs.js";
 import { fill, h, icon, iconButton, reporting } from "../../dom.js";
 import { dropFile, keepFile, readFile } from "../../files.js";
 import { enqueue } from "../../outbox.js";
@@ -30,8 +30,7 @@ export function composer(persona, { gistOf, onSend }, signal) {
     oninput,
     onpaste: (event) => [...event.clipboardData.files].forEach(attach),
   });
-  const pace = choice("pace", PACES, "brisk");
-  pace.title = pace.ariaLabel = "Pace";
+  const pace = h("select.muted", { title: "Pace", "aria-label": "Pace" }, options(PACES, "brisk"));
   pace.onchange = reporting(() => put(path, { pace: pace.value }));
   const extras = h(".extras");
   const form = h(
@@ -60,28 +59,20 @@ export function composer(persona, { gistOf, onSend }, signal) {
   function change(changes) {
     save(changes);
     input.value = draft.text;
-    const without = (file) => () => {
-      change({ files: draft.files.filter((other) => other !== file) });
-      return dropFile(file);
-    };
-    const extra = (content, label, action) =>
-      h(".row", {}, content, iconButton("close", label, action));
-    fill(
-      extras,
-      draft.reply_to &&
-        extra(
-          h(
-            "blockquote.clipped.grow",
-            { dir: "auto" },
-            gistOf(draft.reply_to) ?? "An earlier message",
-          ),
-          "Cancel the reply",
-          () => change({ reply_to: null }),
-        ),
-      draft.files.map((file) =>
-        extra(attachment(file, readFile(file)), "Remove the file", without(file)),
-      ),
-    );
+    fill(extras, draft.reply_to && quoteRow(draft.reply_to), draft.files.map(fileRow));
+  }
+
+  function quoteRow(id) {
+    const text = h("blockquote.clipped.grow", { dir: "auto" }, gistOf(id) ?? "An earlier message");
+    const cancel = () => change({ reply_to: null });
+    return h(".bar", text, iconButton("close", "Cancel the reply", cancel));
+  }
+
+  function fileRow(file) {
+    const preview = attachment(file, readFile(file));
+    const files = draft.files.filter((other) => other !== file);
+    const drop = () => (change({ files }), dropFile(file));
+    return h(".bar", preview, iconButton("close", "Remove the file", drop));
   }
 
   function oninput() {

@@ -16,13 +16,12 @@ export function messageLine(persona, message, { quoted, isRead, onMore, onExplai
   const bubble = h(
     `.bubble${isUsers ? ".user" : ""}`,
     canExplain ? asButton("Why this reply?", reporting(onExplain)) : {},
-    h("span.unseen", {}, `${isUsers ? "You" : persona.display_name}: `),
+    h("span.unseen", `${isUsers ? "You" : persona.display_name}: `),
     message.reply_to && quote(quoted ?? get(`${path}/messages/${message.reply_to}`), onReveal),
     message.attachments.map((one) => attachment(one, one.id && file(one.id))),
     message.text && h("span.prose", { dir: "auto" }, message.text),
     h(
-      "span.meta",
-      {},
+      "span.meta.bar",
       message.edited_at && "edited ",
       clock(message.sent_at),
       isUsers && (isRead ? mark("read", "Read") : mark("sent", "Sent")),
@@ -33,9 +32,8 @@ export function messageLine(persona, message, { quoted, isRead, onMore, onExplai
     return h("span", { role: "img", "aria-label": label, title: label }, emoji);
   });
   return h(
-    `.line${isUsers ? ".user" : ""}`,
-    {},
-    h(".said", {}, bubble, reactions.length > 0 && h(".reactions", {}, reactions)),
+    `.line.bar${isUsers ? ".user" : ""}`,
+    h(".said", bubble, reactions.length > 0 && h(".reactions", reactions)),
     iconButton("more", "Message actions", onMore, ".quiet.more"),
   );
 }
@@ -43,15 +41,14 @@ export function messageLine(persona, message, { quoted, isRead, onMore, onExplai
 export function pendingLine(entry, { onEdit, onDiscard }) {
   const bubble = h(
     ".bubble.user.pending",
-    {},
     entry.files.map((file) => attachment(file, readFile(file))),
     entry.text && h("span.prose", { dir: "auto" }, entry.text),
-    h("span.meta", {}, mark("waiting", entry.refusal ? "Not sent" : "Sending")),
+    h("span.meta.bar", mark("waiting", entry.refusal ? "Not sent" : "Sending")),
   );
   const trouble = entry.refusal
     ? [`Not sent. ${entry.refusal}`, button("Edit", onEdit), button("Discard", onDiscard)]
     : entry.isDelayed && "Not sent yet. It will go as soon as it can.";
-  return h(".line.user", {}, h(".said", {}, bubble, trouble && h("p.trouble.muted", {}, trouble)));
+  return h(".line.bar.user", h(".said", bubble, trouble && h("p.trouble.muted", trouble)));
 }
 
 export function noticeLine({ kind, text }) {
@@ -69,12 +66,7 @@ export function attachment({ kind, description, status }, content) {
   content?.then((blob) => (media.src = URL.createObjectURL(blob))).catch(console.debug);
   const note = { describing: "Opening…", unreadable: "It could not be opened for the persona." };
   const caption = note[status] ?? ((kind === "audio" || !media) && description);
-  return h(
-    "figure",
-    {},
-    media || NAMES[kind],
-    caption && h("figcaption", { dir: "auto" }, caption),
-  );
+  return h("figure", media || NAMES[kind], caption && h("figcaption", { dir: "auto" }, caption));
 }
 
 function quote(message, onReveal) {

@@ -26,7 +26,7 @@ export function recordButton(onRecorded, signal) {
 
   function show(name, label) {
     fill(element, icon(name)).title = element.ariaLabel = label;
-    element.classList.toggle("recording", name === "stop");
+    element.classList.toggle("danger", name === "stop");
   }
   return element;
 }

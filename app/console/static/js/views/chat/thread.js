@@ -5,7 +5,7 @@ import { h } from "../../dom.js";
 import { dayName } from "../../time.js";
 
 export class Thread {
-  element = h(".thread", { role: "log", "aria-label": "Messages" });
+  element = h(".thread.stack", { role: "log", "aria-label": "Messages" });
   #lines = new Map();
 
   // Each item is `{key, at, state, build}`, and is built again when its `state` differs.
@@ -53,7 +53,7 @@ function* withDays(items) {
   const headed = new Set();
   for (const item of items) {
     const name = dayName(item.at);
-    if (!headed.has(name)) yield { key: name, state: name, build: () => h("p.day", {}, name) };
+    if (!headed.has(name)) yield { key: name, state: name, build: () => h("p.day.muted", name) };
     headed.add(name);
     yield item;
   }

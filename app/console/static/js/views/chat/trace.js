@@ -36,41 +36,26 @@ export async function openTrace(persona, turnId) {
     availability &&
     `${MODES[availability.mode]}, by ${availability.source}${availability.reason ? `: ${availability.reason}` : ""}`;
   const content = h(
-    ".trace",
-    {},
+    ".trace.stack",
     section("What happened", story(trace)),
     section("Time line", timeline(trace)),
     trace.plan?.tool_calls.length > 0 && section("Tool calls", toolCalls(trace)),
-    state && section("Availability", h("p", {}, state)),
-    tokens &&
-      section(
-        "Tokens",
-        figures({
-          Prompt: tokens.prompt_tokens,
-          Cached: tokens.cached_tokens ?? 0,
-          "Written to cache": tokens.cache_write_tokens ?? 0,
-          Answer: tokens.completion_tokens,
-          Attempts: trace.attempts,
-        }),
-      ),
+    state && section("Availability", h("p", state)),
+    tokens && section("Tokens", figures(trace)),
     Object.keys(STAGES).map((stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage])),
     prompt
-      ? section(
-          "Prompt",
-          h(
-            "ul",
-            {},
-            prompt.map(({ role, content }) => h("li.quote.prose", {}, h("b", {}, role), content)),
-          ),
-        )
-      : h("p.muted", {}, "The memories and the prompt of this turn are no longer kept."),
+      ? section("Prompt", h("ul.stack", prompt.map(promptMessage)))
+      : h("p.muted", "The memories and the prompt of this turn are no longer kept."),
   );
   openDialog("Why this reply", content, ".drawer");
 }
 
 function section(title, ...content) {
-  return h("section", {}, h("h3", {}, title), content);
+  return h("section.stack", h("h3", title), content);
 }
+
+const quote = (label, text) => h("li.quote.prose", label && h("b", label), text);
+const promptMessage = ({ role, content }) => quote(role, content);
 
 function story({ delays, held_up_by, hint, context, status, reason, plan, message_ids }) {
   const sent = delays.bubbles.find((bubble) => bubble.sent_at);
@@ -85,11 +70,7 @@ function story({ delays, held_up_by, hint, context, status, reason, plan, messag
     sent && `The first bubble went at ${soon(sent.sent_at)}.`,
     status === "failed" ? modelFault(reason) : reason,
   ];
-  return h(
-    "ul",
-    {},
-    lines.map((line) => line && h("li.prose", {}, line)),
-  );
+  return h("ul.stack", ...lines.map((line) => line && h("li.prose", line)));
 }
 
 function toolCalls({ plan, tool_results: results }) {
@@ -97,21 +78,21 @@ function toolCalls({ plan, tool_results: results }) {
     const parts = Object.entries(given.arguments ?? given).filter(([, value]) => value !== null);
     const spell = (value) => (typeof value === "string" ? value : JSON.stringify(value));
     const text = parts.map(([key, value]) => `${key}: ${spell(value)}`).join("\n");
-    return h("li.quote.prose", {}, h("b", {}, name), text);
+    return quote(name, text);
   });
-  const refusals = results.map(
-    ({ name, reason }) => reason && h("li.muted", {}, `${name}: ${reason}`),
-  );
-  return h("ul", {}, calls, refusals);
+  const refusals = results.map(({ name, reason }) => reason && h("li.muted", `${name}: ${reason}`));
+  return h("ul.stack", calls, refusals);
 }
 
-function figures(values) {
+function figures({ tokens, attempts }) {
+  const figure = (name, value) => h("div", h("dt.muted", name), h("dd", String(value ?? 0)));
   return h(
     "dl.figures",
-    {},
-    Object.entries(values).map(([name, value]) =>
-      h("div", {}, h("dt.muted", {}, name), h("dd", {}, String(value))),
-    ),
+    figure("Prompt", tokens.prompt_tokens),
+    figure("Cached", tokens.cached_tokens),
+    figure("Written to cache", tokens.cache_write_tokens),
+    figure("Answer", tokens.completion_tokens),
+    figure("Attempts", attempts),
   );
 }
 
@@ -119,46 +100,27 @@ function chosen(title, { method, candidates, chosen }) {
   const how = candidates
     ? `${chosen.length} of ${candidates} candidates, ${METHODS[method]}.`
     : "There were no candidates.";
-  return section(
-    title,
-    h("p.muted", {}, how),
-    h(
-      "ul",
-      {},
-      chosen.map(({ text }) => h("li.quote.prose", {}, text)),
-    ),
-  );
+  const quotes = chosen.map(({ text }) => quote("", text));
+  return section(title, h("p.muted", how), h("ul.stack", quotes));
 }
 
 function timeline({ delays, stages }) {
   const sent = delays.bubbles.filter((bubble) => bubble.sent_at);
+  const span = (label, from, to, style = "") =>
+    from && to && { label, from: new Date(from), to: new Date(to), style };
+  const begun = [delays.ready_at, ...sent.map((bubble) => bubble.sent_at)];
   const spans = [
-    ["Waiting", delays.arrived_at, delays.planning_at, ".waiting"],
-    ...stages.map((stage) => [STAGES[stage.name], stage.start_at, stage.end_at, ""]),
-    ...sent.map((bubble, index) => [
-      `Typing bubble ${index + 1}`,
-      sent[index - 1]?.sent_at ?? delays.ready_at,
-      bubble.sent_at,
-      ".typed",
-    ]),
-  ]
-    .filter(([, from, to]) => from && to)
-    .map(([label, from, to, style]) => ({ label, from: new Date(from), to: new Date(to), style }));
+    span("Waiting", delays.arrived_at, delays.planning_at, ".waiting"),
+    ...stages.map((stage) => span(STAGES[stage.name], stage.start_at, stage.end_at)),
+    ...sent.map(({ sent_at }, n) => span(`Typing bubble ${n + 1}`, begun[n], sent_at, ".typed")),
+  ].filter(Boolean);
   const start = Math.min(...spans.map((span) => span.from));
   const length = Math.max(1, Math.max(...spans.map((span) => span.to)) - start);
+  const share = (at) => (at - start) / length;
 
   const rows = spans.map(({ label, from, to, style }) => {
-    const bar = h(`i${style}`, {
-      "--from": (from - start) / length,
-      "--to": (to - start) / length,
-    });
-    return h(
-      "li",
-      {},
-      label,
-      h("span.track", {}, bar),
-      h("span.muted", {}, duration(Math.max(0, to - from))),
-    );
+    const bar = h(`i${style}`, { "--from": share(from), "--to": share(to) });
+    return h("li", label, h("span.track", bar), h("span.muted", duration(Math.max(0, to - from))));
   });
-  return h("ol.timeline", {}, rows);
+  return h("ol.timeline", rows);
 }

@@ -59,10 +59,10 @@ export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, 
       attributes,
       date.toLocaleDateString("en-GB", { weekday: "short", timeZone: "UTC" }),
       " ",
-      h("b", {}, String(date.getUTCDate())),
+      h("b", String(date.getUTCDate())),
     );
   });
-  return [h(".day-names", {}, names), h(".week", {}, hourLabels(), days.map(column))];
+  return [h(".day-names", names), h(".week", hourLabels(), days.map(column))];
 }
 
 // Events that would be drawn over each other share the day's width.
@@ -100,10 +100,10 @@ function eventBlock({ item, from, to, lane, group }, winner, zone, onOpen) {
   return h(
     `button.event${winner ? ".outranked" : ""}`,
     { ...place, "data-mode": mode, title, onclick: () => onOpen(item, note) },
-    h("b", {}, item.title),
-    h("span", {}, when),
-    note && h("span", {}, note),
-    h("span.unseen", {}, MODES[mode]),
+    h("b", item.title),
+    h("span", when),
+    note && h("span", note),
+    h("span.unseen", MODES[mode]),
   );
 }
 

@@ -1,21 +1,17 @@
 // The forms that change a schedule. Each resolves to whether it did.
 
 import { personaPath, post, remove } from "../../api.js";
-import { choice, field, openForm } from "../../dialogs.js";
+import { input, openForm, select } from "../../dialogs.js";
 import { h } from "../../dom.js";
 import { MODES } from "../../presence.js";
 import { DAY, HOUR, dayAndClock, fromWall, later, placeOf } from "../../time.js";
 
 const LENGTHS = { 1: "1 hour", 3: "3 hours", 8: "8 hours", 24: "A day", 0: "Until removed" };
+const toInput = (wall) => new Date(wall).toISOString().slice(0, 16);
 
 export function openAddEvent({ id, timezone: zone }, start) {
-  const time = (name, at) =>
-    h("input", {
-      name,
-      type: "datetime-local",
-      required: true,
-      value: new Date(at).toISOString().slice(0, 16),
-    });
+  const time = (label, name, at) =>
+    input(label, name, { type: "datetime-local", required: true, value: toInput(at) });
 
   function submit(event) {
     const [from, to] = [event.start_at, event.end_at].map((text) => Date.parse(`${text}Z`));
@@ -33,11 +29,11 @@ export function openAddEvent({ id, timezone: zone }, start) {
     title: "Add an event",
     verb: "Add",
     fields: [
-      field("Title", h("input", { name: "title", required: true, maxlength: 200 })),
-      field("Starts", time("start_at", start)),
-      field("Ends", time("end_at", start + HOUR)),
-      field("Availability", choice("availability_mode", MODES, "do_not_disturb")),
-      h("p.muted", {}, `In ${placeOf(zone)} time. Where events overlap, the least available wins.`),
+      input("Title", "title", { required: true, maxlength: 200 }),
+      time("Starts", "start_at", start),
+      time("Ends", "end_at", start + HOUR),
+      select("Availability", "availability_mode", MODES, "do_not_disturb"),
+      h("p.muted", `In ${placeOf(zone)} time. Where events overlap, the least available wins.`),
     ],
     submit,
   });
@@ -50,11 +46,10 @@ export function openOverride({ id }) {
     fields: [
       h(
         ".row",
-        {},
-        field("Availability", choice("mode", MODES, "offline")),
-        field("For", choice("hours", LENGTHS, "1")),
+        select("Availability", "mode", MODES, "offline"),
+        select("For", "hours", LENGTHS, "1"),
       ),
-      field("Reason", h("input", { name: "reason", placeholder: "Optional" })),
+      input("Reason", "reason", { placeholder: "Optional" }),
     ],
     submit: ({ mode, reason, hours }) =>
       post(`${personaPath(id)}/availability/overrides`, {
@@ -72,9 +67,9 @@ export function openEvent({ id, timezone: zone }, event, note) {
     verb: event.source === "routine" ? "Remove this once" : "Remove",
     danger: true,
     fields: [
-      h("p", {}, `${when} · ${MODES[event.availability_mode]}`),
-      note && h("p", {}, `${note}.`),
-      event.description && h("p.muted.prose", {}, event.description),
+      h("p", `${when} · ${MODES[event.availability_mode]}`),
+      note && h("p", `${note}.`),
+      event.description && h("p.muted.prose", event.description),
     ],
     submit: () => remove(`${personaPath(id)}/schedule/events/${encodeURIComponent(event.id)}`),
   });

@@ -62,18 +62,7 @@ export function lifeView(persona, signal) {
       .join(" – ");
     const isFirstDraw = !grid.hasChildNodes();
     const draw = () =>
-      fill(
-        grid,
-        calendar({
-          firstDay,
-          chosen,
-          zone,
-          events,
-          overrides,
-          onChoose,
-          onOpen: reporting(onOpen),
-        }),
-      );
+      fill(grid, calendar({ firstDay, chosen, zone, events, overrides, onChoose, onOpen }));
     function onChoose(index) {
       chosen = index;
       draw().querySelector("[aria-pressed=true]").focus();
@@ -85,32 +74,25 @@ export function lifeView(persona, signal) {
   }
 
   const reload = () => Promise.all([load(), loadChat(persona.id)]);
+  const reloadIfChanged = (isChanged) => isChanged && reload();
 
   function moveTo(day) {
     [firstDay, chosen] = [day, 0];
     return load();
   }
 
-  async function add() {
-    const nextHour = toWall(now(), zone).getUTCHours() + 1;
-    if (await openAddEvent(persona, firstDay + chosen * DAY + nextHour * HOUR)) await reload();
-  }
-
-  async function override() {
-    if (await openOverride(persona)) await reload();
-  }
-
-  async function onOpen(event, note) {
-    if (await openEvent(persona, event, note)) await reload();
-  }
+  const nextHour = () => firstDay + chosen * DAY + (toWall(now(), zone).getUTCHours() + 1) * HOUR;
+  const add = () => openAddEvent(persona, nextHour()).then(reloadIfChanged);
+  const override = () => openOverride(persona).then(reloadIfChanged);
+  const onOpen = reporting((event, note) => openEvent(persona, event, note).then(reloadIfChanged));
 
   function overrideChip({ id, mode, reason, end_at }) {
     const text = `${MODES[mode]}${reason ? ` · ${reason}` : ""}, until ${end_at ? `${soon(end_at, zone)} in ${placeOf(zone)}` : "removed"}`;
     const end = () => remove(`${path}/availability/overrides/${id}`).then(reload);
     return h(
-      "li",
+      "li.bar",
       { "data-mode": mode },
-      h("span.prose", {}, text),
+      h("span.prose", text),
       iconButton("close", "Remove override", end),
     );
   }
@@ -136,16 +118,14 @@ export function lifeView(persona, signal) {
   );
   return h(
     ".view.life",
-    {},
     h(
       ".row.toolbar",
-      {},
-      h(".row.grow", {}, title, week.progress, paging),
-      h(".row", {}, button("Override", override), button("Add event", add), week.start),
+      h(".row.grow", title, week.progress, paging),
+      h(".row", button("Override", override), button("Add event", add), week.start),
     ),
     week.problem,
     overrideList,
-    h("p.row.legend.muted", {}, legend, clocks),
-    h(".days", {}, grid, diaryPanel),
+    h("p.row.legend.muted", legend, clocks),
+    h(".days", grid, diaryPanel),
   );
 }

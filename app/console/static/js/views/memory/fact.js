@@ -1,8 +1,8 @@
 // One fact with its history, and the forms that change facts.
 
 import { CONVERSATION, personaPath, post, remove } from "../../api.js";
-import { choice, field, openForm } from "../../dialogs.js";
-import { h, iconButton } from "../../dom.js";
+import { confirm, openForm, select, textarea } from "../../dialogs.js";
+import { h, iconButton, prose } from "../../dom.js";
 import { calendarDate } from "../../time.js";
 
 export const KINDS = ["persona.biography", "persona.memory"];
@@ -30,13 +30,11 @@ export function factCard(persona, fact, byId, onChange) {
   ];
   const changing = (open) => async () => (await open(persona, fact)) && onChange();
   return h(
-    "li.fact",
-    {},
+    "li.fact.card",
     h(
       ".grow",
-      {},
-      h("p.prose", { dir: "auto" }, fact.statement),
-      h("p.muted.prose", {}, notes.filter(Boolean).join(" · ")),
+      prose(fact.statement),
+      h("p.muted.prose", notes.filter(Boolean).join(" · ")),
       history(fact, byId),
     ),
     KINDS.includes(fact.kind) && iconButton("edit", "Correct", changing(openCorrect)),
@@ -49,14 +47,12 @@ function history(fact, byId) {
   let old = fact;
   while ((old = byId.get(old.supersedes)) && !earlier.includes(old)) earlier.push(old);
   if (!earlier.length) return null;
-  const lines = earlier.map((one) =>
-    h("li.prose", {}, h("s", {}, one.statement), ` ${dateOf(one)}`),
-  );
-  return h("details", {}, h("summary", {}, `History (${earlier.length})`), h("ul", {}, lines));
+  const lines = earlier.map((one) => h("li.prose.muted", h("s", one.statement), ` ${dateOf(one)}`));
+  return h("details", h("summary", `History (${earlier.length})`), h("ul", lines));
 }
 
 function statementField(text) {
-  return field("Fact", h("textarea", { name: "statement", required: true, rows: 3 }, text));
+  return textarea("Fact", "statement", { required: true, rows: 3 }, text);
 }
 
 export function openAddFact(persona) {
@@ -64,7 +60,7 @@ export function openAddFact(persona) {
   return openForm({
     title: "Add a fact",
     verb: "Add",
-    fields: [statementField(), field("Known to", choice("scope", owners, ""))],
+    fields: [statementField(), select("Known to", "scope", owners, "")],
     submit: ({ statement, scope }) =>
       post(factsPath(persona), { statement, conversation_id: scope || null }),
   });
@@ -75,17 +71,12 @@ function openCorrect(persona, { id, kind, statement, conversation_id, metadata }
   return openForm({
     title: "Correct this fact",
     verb: "Save",
-    fields: [statementField(statement), h("p.muted", {}, "The old one is kept as history.")],
+    fields: [statementField(statement), h("p.muted", "The old one is kept as history.")],
     submit: (values) => post(factsPath(persona), { ...values, ...kept, supersedes: id }),
   });
 }
 
 function openErase(persona, { id, statement, conversation_id }) {
-  return openForm({
-    title: "Delete this for good?",
-    verb: "Delete",
-    danger: true,
-    fields: h("p.prose", {}, statement),
-    submit: () => remove(`${factsPath(persona)}/${id}`, { conversation_id, erase: true }),
-  });
+  const erase = () => remove(`${factsPath(persona)}/${id}`, { conversation_id, erase: true });
+  return confirm("Delete this for good?", statement, "Delete", erase);
 }

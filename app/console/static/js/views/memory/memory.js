@@ -17,7 +17,7 @@ export function memoryView(persona) {
     oninput,
   });
   const topicList = h(".row.topics", { role: "group", "aria-label": "Topics" });
-  const betweenThem = h(".stack", { hidden: true });
+  const relationshipPanel = h(".stack", { hidden: true });
   const results = h(".stack");
   let topic = null;
   let showsAll = false;
@@ -42,7 +42,7 @@ export function memoryView(persona) {
     if (loading !== latestLoad) return;
     drawFacts(facts, query ? byMatch(found.items, query) : found && { [`About ${topic}`]: found });
     drawTopics(topics, query);
-    fill(betweenThem, between).hidden = !between?.length;
+    fill(relationshipPanel, between).hidden = !between?.length;
   }
 
   function drawFacts(facts, matches) {
@@ -51,17 +51,16 @@ export function memoryView(persona) {
     const card = (item) => factCard(persona, byId.get(item.id) ?? item, byId, load);
     const sections = Object.entries(matches ?? byOwner(facts, name))
       .filter(([title, items]) => title !== "nearest" && items.length)
-      .map(([title, items]) => [h("h3", {}, title), h("ul.facts", {}, items.map(card))]);
+      .map(([title, items]) => [h("h3", title), h("ul.facts.stack", items.map(card))]);
     const nothing = matches ? "Nothing matches." : "No facts yet.";
     const nearest =
       matches?.nearest?.length > 0 &&
       h(
         "details",
-        {},
-        h("summary.muted", {}, "Nearest in meaning"),
-        h("ul.facts", {}, matches.nearest.map(card)),
+        h("summary.muted", "Nearest in meaning"),
+        h("ul.facts.stack", matches.nearest.map(card)),
       );
-    fill(results, sections.length ? sections : h("p.empty.muted", {}, nothing), nearest);
+    fill(results, sections.length ? sections : h("p.empty.muted", nothing), nearest);
   }
 
   function drawTopics(topics, query) {
@@ -86,7 +85,7 @@ export function memoryView(persona) {
       topicList,
       chip(null, "Everything"),
       listed.map((one) =>
-        chip(one.name, one.name, one.fact_count && h("small", {}, ` ${one.fact_count}`)),
+        chip(one.name, one.name, one.fact_count && h("small", ` ${one.fact_count}`)),
       ),
       listed.length < inUse.length &&
         h("button.chip", { onclick: showAll }, `${inUse.length - listed.length} more…`),
@@ -99,18 +98,15 @@ export function memoryView(persona) {
     return load();
   }
 
-  async function add() {
-    if (await openAddFact(persona)) await load();
-  }
-
+  const add = async () => (await openAddFact(persona)) && load();
   reporting(load)();
   const form = h(
-    "form.row",
+    "form.bar",
     { role: "search", onsubmit: (event) => event.preventDefault() },
     search,
     button("Add a fact", add),
   );
-  return h(".view.memory", {}, h(".stack", {}, form, topicList, betweenThem, results));
+  return h(".view.memory", h(".stack", form, topicList, relationshipPanel, results));
 }
 
 // Recall ranks everything, however far off. Only what shares a word is called a match.

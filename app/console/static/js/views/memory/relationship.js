@@ -1,7 +1,7 @@
 // The story so far, what is still open, and what the persona has promised.
 
 import { CONVERSATION, all, chatPath, get, personaPath, remove } from "../../api.js";
-import { h, iconButton } from "../../dom.js";
+import { h, iconButton, prose } from "../../dom.js";
 import { DAY, calendarDate, later, now, soon } from "../../time.js";
 
 export async function relationship(persona, onChange) {
@@ -17,9 +17,8 @@ export async function relationship(persona, onChange) {
 
   function item(text, note, verb, target, query) {
     return h(
-      "li.between",
-      {},
-      h(".grow", {}, h("p.prose", { dir: "auto" }, text), h("p.muted", {}, note)),
+      "li.between.card",
+      h(".grow", prose(text), h("p.muted", note)),
       verb && iconButton("close", verb, () => remove(target, query).then(onChange)),
     );
   }
@@ -54,5 +53,5 @@ export async function relationship(persona, onChange) {
   ];
   return Object.entries({ "The two of you": story, Promises: promises })
     .filter(([, items]) => items.some(Boolean))
-    .map(([title, items]) => [h("h3", {}, title), h("ul.facts", {}, items)]);
+    .map(([title, items]) => [h("h3", title), h("ul.facts.stack", items)]);
 }

@@ -1,9 +1,9 @@
 // New personas: from a seed, or from a character card.
 
-import { personaPath, post } from "../../api.js";
-import { choice, field, openForm } from "../../dialogs.js";
+import { get, personaPath, post } from "../../api.js";
+import { input, openForm, select, textarea } from "../../dialogs.js";
 import { avatar, button, fill, h, reporting } from "../../dom.js";
-import { changes, keep, linkTo, loadPersona, personas } from "../../personas.js";
+import { changes, keep, linkTo, personas } from "../../personas.js";
 import { USERS_ZONE } from "../../time.js";
 import { modelFault } from "../../wording.js";
 
@@ -11,22 +11,14 @@ const EXAMPLE =
   "A night nurse in Leeds who is learning the cello. She has a ginger cat named Pickle.";
 
 export function openCreate() {
-  const zones = Object.fromEntries(
-    [USERS_ZONE, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]),
-  );
+  const zones = [USERS_ZONE, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]);
   return openForm({
     title: "New persona",
     verb: "Create",
     fields: [
-      field(
-        "Name",
-        h("input", { name: "display_name", required: true, maxlength: 200, autocomplete: "off" }),
-      ),
-      field(
-        "Who are they?",
-        h("textarea", { name: "seed", required: true, rows: 4, placeholder: EXAMPLE }),
-      ),
-      field("Time zone", choice("timezone", zones, USERS_ZONE)),
+      input("Name", "display_name", { required: true, maxlength: 200, autocomplete: "off" }),
+      textarea("Who are they?", "seed", { required: true, rows: 4, placeholder: EXAMPLE }),
+      select("Time zone", "timezone", Object.fromEntries(zones), USERS_ZONE),
     ],
     submit: async (values) => show(await post("v1/personas", values)),
   });
@@ -38,8 +30,8 @@ export function creationView(persona, signal) {
     const retry = async () => keep(await post(`${personaPath(persona.id)}/retry`));
     return fill(
       panel,
-      h("h2", {}, "That did not work"),
-      h("p.problem", {}, modelFault(persona.reason)),
+      h("h2", "The persona could not be created"),
+      h("p.problem", modelFault(persona.reason)),
       button("Try again", retry, ".primary"),
     );
   }
@@ -53,7 +45,7 @@ export function creationView(persona, signal) {
     biography.textContent = written ?? "";
   };
   // The steps before the last announce nothing.
-  const poll = setInterval(() => loadPersona(persona.id).catch(console.debug), 1000);
+  const poll = setInterval(() => get(personaPath(persona.id)).then(keep, console.debug), 1000);
   signal.addEventListener("abort", () => clearInterval(poll));
   changes.addEventListener("change", draw, { signal });
   draw();
@@ -67,12 +59,8 @@ export function creationView(persona, signal) {
 }
 
 export function chooseFile(accept, use) {
-  const input = h("input", {
-    type: "file",
-    accept,
-    onchange: reporting(() => use(input.files[0])),
-  });
-  input.click();
+  const onchange = reporting(({ target }) => use(target.files[0]));
+  h("input", { type: "file", accept, onchange }).click();
 }
 
 export const chooseCard = () => chooseFile(".json,.png,.charx", importCard);
@@ -99,7 +87,7 @@ async function importCard(file) {
     await upload();
   } catch (error) {
     if (error.code !== "card_needs_name") throw error;
-    const fields = [field("Name", h("input", { name: "display_name", required: true }))];
+    const fields = [input("Name", "display_name", { required: true })];
     await openForm({ title: "This card has no name", verb: "Import", fields, submit: upload });
   }
 }

@@ -1,13 +1,12 @@
 import { patch, personaPath } from "../../api.js";
-import { field, openForm } from "../../dialogs.js";
-import { h } from "../../dom.js";
+import { input, openForm, textarea } from "../../dialogs.js";
 import { keep } from "../../personas.js";
 
 export function openEditor(persona) {
   const { voice } = persona;
   const shown = { ...persona, style: voice.style, samples: voice.samples.join("\n") };
   const text = (label, name, rows, placeholder) =>
-    field(label, h("textarea", { name, rows, placeholder, dir: "auto" }, shown[name]));
+    textarea(label, name, { rows, placeholder, dir: "auto" }, shown[name]);
 
   // Only what was changed is sent, so that an edit made elsewhere is not undone.
   async function submit(values) {
@@ -28,7 +27,7 @@ export function openEditor(persona) {
     verb: "Save",
     submit,
     fields: [
-      field("Name", h("input", { name: "display_name", value: persona.display_name })),
+      input("Name", "display_name", { value: persona.display_name }),
       text("Seed", "seed", 3, "A few sentences that a model grows into a biography"),
       text("Biography", "biography", 5),
       text("Voice", "style", 2, "How they text"),

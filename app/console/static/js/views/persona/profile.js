@@ -1,6 +1,6 @@
 import { chatPath, personaPath, put, remove, send } from "../../api.js";
-import { confirm, openDialog } from "../../dialogs.js";
-import { avatar, button, h } from "../../dom.js";
+import { closingButton, confirm, openDialog } from "../../dialogs.js";
+import { avatar, h, prose } from "../../dom.js";
 import { forget, keep } from "../../personas.js";
 import { clock, now } from "../../time.js";
 import { chooseFile } from "./create.js";
@@ -11,7 +11,6 @@ const USER_MACRO = /\{\{user\}\}|<user>/gi;
 export function openProfile(persona) {
   const path = personaPath(persona.id);
   const name = persona.display_name;
-  const closing = (action) => () => (dialog.close(), action());
 
   const changePicture = () =>
     chooseFile("image/*", async (file) => keep(await put(`${path}/image`, file)));
@@ -40,45 +39,24 @@ export function openProfile(persona) {
       },
     );
 
-  const dialog = openDialog(
-    name,
+  const edit = () => openEditor(persona);
+  const localTime = `${clock(now(), persona.timezone)} in ${persona.timezone}`;
+  const details = h("p.muted.grow", localTime, h("br"), `id: ${persona.id}`);
+  const content = h(
+    ".stack",
+    h(".row", avatar(persona, null, ".large"), details),
     h(
-      ".stack",
-      {},
-      h(
-        ".row",
-        {},
-        avatar(persona, null, ".large"),
-        h(
-          "p.muted.grow",
-          {},
-          `${clock(now(), persona.timezone)} in ${persona.timezone}`,
-          h("br"),
-          `id: ${persona.id}`,
-        ),
-      ),
-      h(
-        ".row",
-        {},
-        button(
-          "Edit",
-          closing(() => openEditor(persona)),
-          ".primary",
-        ),
-        button("Change picture", closing(changePicture)),
-        button("Save as a card", closing(saveCard)),
-      ),
-      h(
-        ".row",
-        {},
-        button("Erase this chat", closing(eraseChat), ".danger"),
-        button("Delete persona", closing(erasePersona), ".danger"),
-      ),
-      h(
-        "p.prose",
-        { dir: "auto" },
-        (persona.biography ?? persona.seed ?? "").replace(USER_MACRO, "you"),
-      ),
+      ".row",
+      closingButton("Edit", edit, ".primary"),
+      closingButton("Change picture", changePicture),
+      closingButton("Save as a card", saveCard),
     ),
+    h(
+      ".row",
+      closingButton("Erase this chat", eraseChat, ".danger"),
+      closingButton("Delete persona", erasePersona, ".danger"),
+    ),
+    prose((persona.biography ?? persona.seed ?? "").replace(USER_MACRO, "you")),
   );
+  openDialog(name, content);
 }
