@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,11 +33,12 @@ class MultilingualEncoder:
                 source / name if source else downloaded(ENCODER, name, folder) for name in _FILES
             )
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._file: Any = safe_open(weights, "numpy")
+            file = cast(Any, safe_open(weights, "numpy"))
             # Four fifths of the file is the vocabulary. It stays on disk, and is read by the row.
-            self._words = self._file.get_slice(_WORDS)
-            names = set(self._file.keys()) - {_WORDS}
-            self._weights: dict[str, Vectors] = {n: self._file.get_tensor(n) for n in names}
+            self._words = file.get_slice(_WORDS)
+            names = set(file.keys()) - {_WORDS}
+            # Stored this way round, a matrix is multiplied in half the time.
+            self._weights: dict[str, Vectors] = {n: file.get_tensor(n).T.copy() for n in names}
         except Exception as error:  # These libraries' errors share no base class.
             check = f"{source} holds {' and '.join(_FILES)}"
             if not source:
@@ -58,8 +59,8 @@ class MultilingualEncoder:
         edges = np.cumsum([len(ids) for ids in tokens])[:-1]
         positions = np.concatenate([np.arange(len(ids)) for ids in tokens])
         rows = np.concatenate([self._words[id_ : id_ + 1] for ids in tokens for id_ in ids])
-        rows += self._weights["embeddings.position_embeddings.weight"][positions]
-        rows += self._weights["embeddings.token_type_embeddings.weight"][0]
+        rows += self._weights["embeddings.position_embeddings.weight"].T[positions]
+        rows += self._weights["embeddings.token_type_embeddings.weight"].T[0]
         rows = self._normalize("embeddings", rows)
         states = []
         for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
@@ -75,7 +76,7 @@ class MultilingualEncoder:
         return np.asarray(np.mean(states[from_layer - 1 :], 0))
 
     def _dense(self, name: str, rows: Vectors) -> Vectors:
-        return rows @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        return rows @ self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
 
     def _normalize(self, name: str, rows: Vectors) -> Vectors:
         scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
