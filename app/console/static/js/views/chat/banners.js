@@ -27,7 +27,7 @@ export function minorBanner({ id, display_name: name }) {
   const text = `You are marked as under 18, so ${name} does not write first or set reminders.`;
   const clear = () => put(chatPath(id), { minor: false }).then(() => (element.hidden = true));
   const content = [h("span.grow", { role: "status" }, text), button("I am an adult", clear)];
-  const element = h(".banner.bar.away", { hidden: true }, content);
+  const element = h(".banner.bar.minor", { hidden: true }, content);
   return element;
 }
 
