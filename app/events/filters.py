@@ -17,8 +17,8 @@ from app.web.access.keys import personas_of
 class Filter:
     """None is no limit."""
 
-    types: Collection[str] | None = None
-    persona_ids: Collection[str] | None = None
+    types: tuple[str, ...] | None = None
+    persona_ids: tuple[str, ...] | None = None
 
     def passes(self, event: Event) -> bool:
         return (self.types is None or is_among(event.type, self.types)) and (
@@ -28,6 +28,9 @@ class Filter:
     def conditions(self) -> list[ColumnElement[bool]]:
         limits = ((events.c.type, self.types), (events.c.persona_id, self.persona_ids))
         return [column.in_(list(values)) for column, values in limits if values is not None]
+
+
+EVERYTHING = Filter()
 
 
 def is_among(type_: str, names: Collection[str]) -> bool:
@@ -54,7 +57,8 @@ async def _filter(
     ] = None,
 ) -> Filter:
     names = [name.strip() for given in types or () for name in given.split(",") if name.strip()]
-    return Filter(types_named(request, names) if names else None, personas_of(request))
+    named = tuple(types_named(request, names)) or None
+    return Filter(named, None if (ids := personas_of(request)) is None else tuple(ids))
 
 
 FilterDep = Annotated[Filter, Depends(_filter)]

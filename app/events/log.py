@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from pydantic_core import to_json
@@ -10,7 +11,7 @@ from sqlalchemy import ColumnElement, Executable, and_, bindparam, func, select,
 from app.db.database import Database
 from app.db.tables import delete_unheld
 from app.db.transaction import Transaction
-from app.events.filters import Filter
+from app.events.filters import EVERYTHING, Filter
 from app.events.models import event_counter, event_outbox, events
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Data, Event, EventType
 from app.kit.ids import new_id
@@ -30,18 +31,6 @@ _FIRST_OWED = text("""
     ))) FROM offhours.webhooks WHERE enabled
 """)
 _BY_ID = select(events).where(events.c.id == bindparam("id"))
-_AFTER = select(events).where(events.c.id > bindparam("after"))
-_EVERYONES = _AFTER.order_by(events.c.id).limit(bindparam("limit"))
-_PERSONAS = _EVERYONES.where(events.c.persona_id == bindparam("persona_id"))
-_PERSONAS_OWN = _PERSONAS.where(events.c.conversation_id.is_(None))
-_CONVERSATIONS = (
-    union_all(
-        _PERSONAS.where(events.c.conversation_id == bindparam("conversation_id")),
-        _PERSONAS_OWN.where(events.c.type.in_(HEARD_BY_CONVERSATIONS)),
-    )
-    .order_by("id")
-    .limit(bindparam("limit"))
-)
 
 
 @dataclass(frozen=True)
@@ -102,28 +91,28 @@ async def read_bounds(source: Transaction | Database) -> Bounds:
 
 
 async def read(
-    source: Transaction | Database, audience: Audience, after: int, limit: int
+    source: Transaction | Database,
+    audience: Audience,
+    after: int,
+    limit: int,
+    wanted: Filter = EVERYTHING,
 ) -> list[Event]:
-    query: Executable = _CONVERSATIONS
-    if not audience.conversation_id:
-        query = _PERSONAS_OWN if audience.persona_id else _EVERYONES
+    query = _query(wanted, bool(audience.persona_id), bool(audience.conversation_id))
     rows = await source.rows(query, {"after": after, "limit": limit, **vars(audience)})
     return [Event(**row) for row in rows]
 
 
-async def read_filtered(
-    source: Transaction | Database, audience: Audience, wanted: Filter, after: int, limit: int
-) -> list[Event]:
-    if not (conditions := wanted.conditions()):
-        return await read(source, audience, after, limit)
-    if audience.conversation_id:
-        is_shared = and_(
-            events.c.conversation_id.is_(None), events.c.type.in_(HEARD_BY_CONVERSATIONS)
-        )
-        conditions.append(events.c.persona_id == audience.persona_id)
-        conditions.append((events.c.conversation_id == audience.conversation_id) | is_shared)
-    rows = await source.rows(_EVERYONES.where(*conditions), {"after": after, "limit": limit})
-    return [Event(**row) for row in rows]
+@lru_cache(256)
+def _query(wanted: Filter, of_persona: bool = False, of_conversation: bool = False) -> Executable:
+    later = select(events).where(events.c.id > bindparam("after"), *wanted.conditions())
+    everyones = later.order_by(events.c.id).limit(bindparam("limit"))
+    personas = everyones.where(events.c.persona_id == bindparam("persona_id"))
+    personas_own = personas.where(events.c.conversation_id.is_(None))
+    if not of_conversation:
+        return personas_own if of_persona else everyones
+    conversations = personas.where(events.c.conversation_id == bindparam("conversation_id"))
+    shared = personas_own.where(events.c.type.in_(HEARD_BY_CONVERSATIONS))
+    return union_all(conversations, shared).order_by("id").limit(bindparam("limit"))
 
 
 async def find(database: Database, event_id: int) -> Event | None:
@@ -133,7 +122,7 @@ async def find(database: Database, event_id: int) -> Event | None:
 
 async def read_newest(database: Database, after: int, limit: int) -> list[Event]:
     """Everyone's, ahead of other work, since live streams wait for them."""
-    rows = await database.rows(_EVERYONES, {"after": after, "limit": limit}, urgent=True)
+    rows = await database.rows(_query(EVERYTHING), {"after": after, "limit": limit}, urgent=True)
     return [Event(**row) for row in rows]
 
 

@@ -33,10 +33,4 @@ event_outbox = Table(
 )
 
 # A batch waits here if the counter was busy at its commit.
-event_backlog = Table(
-    "event_backlog",
-    shared_metadata,
-    Column("id", BigInteger, primary_key=True),
-    Column("batch", JSONB, nullable=False),
-    Column("name", Text, nullable=False),
-)
+event_backlog = event_outbox.to_metadata(shared_metadata, name="event_backlog")

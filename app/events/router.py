@@ -112,7 +112,7 @@ async def _read_page(
             f"The log no longer reaches event {after}. Reload, then go on from `last_event_id`.",
             {"last_event_id": bounds.last_id},
         )
-    found = await log.read_filtered(transaction, audience, wanted, after, limit + 1)
+    found = await log.read(transaction, audience, after, limit + 1, wanted)
     items = found[:limit]
     if len(found) > limit:
         return EventPage(items=items, next_cursor=str(items[-1].id), last_event_id=items[-1].id)

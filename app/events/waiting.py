@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
-from app.events.filters import Filter
+from app.events.filters import EVERYTHING, Filter
 from app.events.hub import Hub
 from app.events.schemas import Audience
 
@@ -14,7 +14,6 @@ State = TypeVar("State")
 
 # Not every change has an event, so a waiter also looks by itself now and then.
 _LOOK_AGAIN_SECONDS = 2
-_EVERYTHING = Filter()
 
 
 async def _hub(request: Request) -> Hub:
@@ -31,7 +30,7 @@ async def wait_until(
     seconds: float,
     look: Callable[[], Awaitable[State]],
     is_settled: Callable[[State], bool],
-    wanted: Filter = _EVERYTHING,
+    wanted: Filter = EVERYTHING,
 ) -> State:
     """Look at the state after each of the audience's events, until it settles or time is up."""
     loop = asyncio.get_running_loop()

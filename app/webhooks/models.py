@@ -66,7 +66,8 @@ class Webhook:
 
     @property
     def wanted(self) -> Filter:
-        return Filter(self.types, [self.persona_id] if self.persona_id else None)
+        types = tuple(self.types) if self.types else None
+        return Filter(types, (self.persona_id,) if self.persona_id else None)
 
     def secrets_at(self, now: datetime) -> list[str]:
         still_signs = self.old_secret_until is not None and now < self.old_secret_until
