@@ -14,7 +14,6 @@ from app.adapters.ports import ModelError
 log = structlog.get_logger()
 
 _SPARE_ATTEMPTS_FOR_CRASHES = 3
-_LONGEST_BACK_OFF_SECONDS = 120
 _PAUSE_IN_AN_OUTAGE = (timedelta(seconds=5), timedelta(minutes=5))
 
 
@@ -53,7 +52,7 @@ class Retries:
             except ModelError as error:
                 log.warning(f"{what}.model_failed", cause=str(error), **ids)
                 if not self.are_spent(claim.attempts, error):
-                    await claim.put_off(error, self._back_off(error, claim.attempts))
+                    await claim.put_off(error, self.back_off(claim.attempts, error.retry_after))
                 else:
                     await claim.give_up(error)
 
@@ -66,9 +65,10 @@ class Retries:
         asked_for = timedelta(seconds=error.retry_after)
         return self._with_jitter(min(max(shortest, lasted / 4, asked_for), longest))
 
-    def _back_off(self, error: ModelError, attempts: int) -> timedelta:
-        seconds = max(self.first_delay_seconds * 2 ** min(attempts - 1, 20), error.retry_after)
-        return self._with_jitter(timedelta(seconds=min(seconds, _LONGEST_BACK_OFF_SECONDS)))
+    def back_off(self, attempts: int, asked_for: float, longest: float = 120) -> timedelta:
+        """It doubles with each attempt. `asked_for` and `longest` are seconds, before jitter."""
+        seconds = max(self.first_delay_seconds * 2 ** min(attempts - 1, 20), asked_for)
+        return self._with_jitter(timedelta(seconds=min(seconds, longest)))
 
     def _with_jitter(self, delay: timedelta) -> timedelta:
         """Calls that failed together must not come back together."""

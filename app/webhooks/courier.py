@@ -28,7 +28,7 @@ _RENEW_SECONDS = 3
 _FRESH_SECONDS = 0.05
 # Past this many, the rest wait in the event log.
 _MOST_QUEUED = 20_000
-_LONGEST_PAUSE_SECONDS = 900
+_LONGEST_PAUSE_SECONDS = 600  # With jitter, 15 minutes.
 _GIVE_UP_AFTER = timedelta(days=3)
 _GONE = 410
 
@@ -127,7 +127,7 @@ class Courier:
             await asyncio.sleep(min(runtime.retries.first_delay_seconds, 1))
 
     def _note(self, delivery: Delivery, outcome: Outcome) -> None:
-        now, retries = self._runtime.clocks.wall.now(), self._runtime.retries
+        now, back_off = self._runtime.clocks.wall.now(), self._runtime.retries.back_off
         delivery.attempts, delivery.attempted_at = delivery.attempts + 1, now
         delivery.response_status, delivery.error = outcome.status, outcome.error
         delivery.retry_at, self._unwritten[delivery.event_id] = None, delivery
@@ -136,9 +136,8 @@ class Courier:
         elif now - delivery.queued_at > _GIVE_UP_AFTER:
             delivery.status = "failed"
         else:
-            usual = retries.first_delay_seconds * 2 ** min(delivery.attempts - 1, 20)
-            seconds = max(min(usual, _LONGEST_PAUSE_SECONDS), outcome.retry_after)
-            delivery.retry_at = now + timedelta(seconds=seconds * retries.random.uniform(1, 1.2))
+            longest = max(_LONGEST_PAUSE_SECONDS, outcome.retry_after)
+            delivery.retry_at = now + back_off(delivery.attempts, outcome.retry_after, longest)
 
     async def _keep_writing(self) -> None:
         written_at = time.monotonic()
