@@ -43,8 +43,7 @@ from app.web.access.router import router as keys
 from app.web.body_limit import MEGABYTE, LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.hang_up import HangUpUnfinished
-from app.web.health import router as health
-from app.web.metrics import router as metrics
+from app.web.monitoring import router as monitoring
 from app.web.request_log import LogRequests
 from app.web.usage import router as usage
 from app.webhooks.router import router as webhooks
@@ -52,7 +51,7 @@ from app.webhooks.router import router as webhooks
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
-    *(definitions, memory, schedules, life, availability, rules, trust, health, metrics, console),
+    *(definitions, memory, schedules, life, availability, rules, trust, monitoring, console),
     *(completions, webhooks, keys, usage),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
@@ -82,7 +81,7 @@ def create_app(config: Config, runtime: Runtime, hub: Hub) -> FastAPI:
 
 def create_worker_app(config: Config, runtime: Runtime, _hub: Hub) -> FastAPI:
     """Only health and metrics."""
-    return _assemble(FastAPI(openapi_url=None), (health, metrics), config, runtime)
+    return _assemble(FastAPI(openapi_url=None), [monitoring], config, runtime)
 
 
 def _complete_openapi(app: FastAPI) -> None:

@@ -8,20 +8,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MEGABYTE = 1024 * 1024
 
 _USUAL_LIMIT = MEGABYTE
-_LARGER_LIMITS = (
-    (re.compile(r"/v1/(personas(/import|/[^/]+/(image|definition))?|souls/\w+)"), 32 * MEGABYTE),
-    (
-        re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/history|/v1/chat/completions"),
-        32 * MEGABYTE,
-    ),
-    (re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/attachments"), 25 * MEGABYTE),
-)
+_LARGER_LIMITS = {
+    r"/v1/(personas(/import|/[^/]+/(image|definition))?|souls/\w+)": 32 * MEGABYTE,
+    r"/v1/personas/[^/]+/conversations/[^/]+/history|/v1/chat/completions": 32 * MEGABYTE,
+    r"/v1/personas/[^/]+/conversations/[^/]+/attachments": 25 * MEGABYTE,
+}
 
 
 class LimitBodies:
     def __init__(self, app: ASGIApp, archive_limit: int) -> None:
         self._app = app
-        self._limits = (*_LARGER_LIMITS, (re.compile("/v1/personas/restore"), archive_limit))
+        self._limits = _LARGER_LIMITS | {"/v1/personas/restore": archive_limit}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -43,7 +40,7 @@ class LimitBodies:
     def _check(self, path: str, size: int) -> None:
         if size <= _USUAL_LIMIT:
             return
-        limits = (limit for pattern, limit in self._limits if pattern.fullmatch(path))
+        limits = (limit for route, limit in self._limits.items() if re.fullmatch(route, path))
         if size > (limit := next(limits, _USUAL_LIMIT)):
             # FastAPI lets only this class out of its body reader unchanged.
             raise HTTPException(

@@ -35,7 +35,7 @@ class LogRequests:
         except Exception:
             log.exception("request.failed", route=_route(scope))
             if not answered:
-                error = OffhoursError("internal_error", "Something broke. The server's log has it.")
+                error = OffhoursError("internal_error", "Internal error. See the server's log.")
                 await error_response(error, scope["path"])(scope, receive, send_and_log)
 
 

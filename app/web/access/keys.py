@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 from hashlib import sha256
 from typing import Literal
 
@@ -29,12 +28,13 @@ keys = Table(
     Column("created_at", Timestamp, nullable=False),
 )
 
-_BY_DIGEST = select(keys).where(keys.c.digest == bindparam("digest"))
+_BY_DIGEST = select(*keys.c["id", "scopes", "persona_ids"]).filter_by(digest=bindparam("digest"))
+_BY_ID = select(keys.c.id).filter_by(id=bindparam("id"))
 
 _P = r"/v1/personas/[^/]+"
 _C = rf"{_P}/conversations/[^/]+"
 # A route that is listed under no scope needs `manage`, so a new one starts out closed.
-_OPENED_BY = {
+_OPENED_BY: dict[KeyScope, re.Pattern[str]] = {
     "chat": re.compile(
         rf"(GET|PUT) {_C}|GET {_C}/(events|stream|messages|(messages|attachments)/[^/]+)"
         rf"|POST {_C}/(messages|attachments|typing|read|tokens|turns|turns/[^/]+/regenerate)"
@@ -55,17 +55,11 @@ _KEEPS_TO_THEM = re.compile(
 @dataclass(frozen=True)
 class Key:
     id: str
-    digest: bytes
-    name: str
     scopes: list[KeyScope]
     persona_ids: list[str] | None
-    created_at: datetime
-
-    def has(self, scope: KeyScope) -> bool:
-        return scope in self.scopes or "manage" in self.scopes
 
     def require(self, scope: KeyScope, what: str = "that route") -> None:
-        if not self.has(scope):
+        if scope not in self.scopes and "manage" not in self.scopes:
             raise ForbiddenError("forbidden", f"A key needs the `{scope}` scope for {what}.")
 
     def check_persona(self, persona_id: str) -> None:
@@ -75,9 +69,8 @@ class Key:
     def check_route(self, method: str, path: str) -> None:
         asked = f"{method} {path}"
         opening = [scope for scope, routes in _OPENED_BY.items() if routes.fullmatch(asked)]
-        if not any(scope in self.scopes for scope in (*opening, "manage")):
-            needed = (*opening, "manage")[0]
-            raise ForbiddenError("forbidden", f"A key needs the `{needed}` scope for that route.")
+        if not any(scope in self.scopes for scope in opening):
+            self.require(opening[0] if opening else "manage")
         if self.persona_ids is None or _KEEPS_TO_THEM.fullmatch(asked):
             return
         if asked in _MAKES_A_PERSONA or not (named := _NAMES_A_PERSONA.match(path)):
@@ -85,7 +78,7 @@ class Key:
         self.check_persona(named[1])
 
     async def is_revoked(self, runtime: Runtime) -> bool:
-        return not await runtime.database.rows(_BY_DIGEST, {"digest": self.digest})
+        return not await runtime.database.rows(_BY_ID, {"id": self.id})
 
 
 def digest_of(secret: str) -> bytes:

@@ -115,13 +115,9 @@ async def check_grant(runtime: Runtime, grant: Grant, method: str, path: str) ->
     if runtime.clocks.wall.now().timestamp() >= grant.exp:
         raise UnauthorizedError("token_expired", "The token has expired.")
     if await grant.is_revoked(runtime):
-        raise revoked()
+        message = "The token's conversation has been erased, or the key that made it revoked."
+        raise UnauthorizedError("token_revoked", message)
     grant.check_route(method, path)
-
-
-def revoked() -> UnauthorizedError:
-    message = "The token's conversation has been erased, or the key that made it revoked."
-    return UnauthorizedError("token_revoked", message)
 
 
 def grant_of(request: Request) -> Grant | None:
