@@ -1,5 +1,6 @@
 """Settings, from the environment and `.env`. docs/reference/settings.md explains each."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -124,6 +125,18 @@ class Config(BaseSettings):
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
     ] = "info"
+
+    @property
+    def retention(self) -> timedelta:
+        return timedelta(days=self.retention_days)
+
+    @property
+    def learn_after(self) -> timedelta:
+        return timedelta(seconds=self.learn_after_seconds)
+
+    @property
+    def wait_out_faults_for(self) -> timedelta:
+        return timedelta(hours=self.retry_hours)
 
     @property
     def uses_local_model(self) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 from functools import partial
 from random import Random
 from typing import Any
@@ -22,6 +21,7 @@ from app.adapters.ports import (
     VisionModel,
 )
 from app.adapters.profiles import Profile
+from app.config import Config
 from app.db.database import Database
 from app.db.migrations import SpaceTemplate
 from app.jobs.alarms import Alarms
@@ -54,20 +54,6 @@ class Models:
 
 
 @dataclass(frozen=True)
-class Policy:
-    wait_out_faults_for: timedelta
-    diary: bool
-    learning: bool
-    learn_after: timedelta
-    retention: timedelta
-    messages_per_minute: int
-    max_streams: int
-    max_streams_per_conversation: int
-    stalled_reader_seconds: float
-    webhook_private_hosts: list[str]
-
-
-@dataclass(frozen=True)
 class Care:
     screen: Screener
     crisis_text: str
@@ -83,7 +69,7 @@ class Runtime:
     retries: Retries
     models: Models
     special_dates: SpecialDates
-    policy: Policy
+    config: Config
     care: Care
     metrics: Metrics
     signer: Signer

@@ -134,7 +134,7 @@ async def _restore_conversations(space: Space, contents: ArchiveReader, rename: 
                 persona_id=space.persona.id,
                 settings=archived.settings.apply_to({}),
                 learned_seq=seqs.get(archived.learned_through, 0),
-                learn_at=space.now + space.runtime.policy.learn_after,
+                learn_at=space.now + space.runtime.config.learn_after,
             )
             for _, archived in batch
         ]

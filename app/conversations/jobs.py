@@ -52,7 +52,7 @@ async def retime_turns(runtime: Runtime, persona_id: str) -> None:
 
 
 async def prune_traces(runtime: Runtime) -> None:
-    expired = traces.c.created_at < runtime.clocks.wall.now() - runtime.policy.retention
+    expired = traces.c.created_at < runtime.clocks.wall.now() - runtime.config.retention
     await runtime.database.rows(delete_unheld(traces, expired))
 
 

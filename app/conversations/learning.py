@@ -62,7 +62,7 @@ async def note_quiet(runtime: Runtime, persona_id: str, conversation_id: str) ->
 async def learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
     """If it is cut short it runs again, so what it has learned is embedded either way."""
     await _embed(runtime, persona_id, conversation_id)
-    if runtime.policy.learning:
+    if runtime.config.learning:
         await _learn(runtime, persona_id, conversation_id)
 
 

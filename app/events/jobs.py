@@ -8,7 +8,7 @@ from app.runtime import Runtime
 
 
 async def prune_events(runtime: Runtime) -> None:
-    before, more = runtime.clocks.wall.now() - runtime.policy.retention, True
+    before, more = runtime.clocks.wall.now() - runtime.config.retention, True
     while more:
         async with runtime.database.transaction() as transaction:
             more = await log.prune(transaction, before)

@@ -31,7 +31,7 @@ class EventStream(EventSourceResponse):
         self._wanted, self._pass = listener.wanted, listener.pass_
         # The library's own heartbeats come all at once for streams that opened together.
         self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS * random.random()
-        patience = self._runtime.policy.stalled_reader_seconds
+        patience = self._runtime.config.stalled_reader_seconds
         super().__init__(self._frames(cursor), ping=0, send_timeout=patience)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -45,11 +45,11 @@ class EventStream(EventSourceResponse):
             await super().__call__(scope, receive, send)
 
     def _check_limits(self) -> None:
-        policy, streams = self._runtime.policy, self._hub.streams
-        if streams.total() >= policy.max_streams:
-            message = f"This server has its limit of {policy.max_streams} streams open."
+        config, streams = self._runtime.config, self._hub.streams
+        if streams.total() >= config.max_streams:
+            message = f"This server has its limit of {config.max_streams} streams open."
             raise TooManyError("too_many_streams", message)
-        most = policy.max_streams_per_conversation
+        most = config.max_streams_per_conversation
         if self._audience.conversation_id and streams[self._audience] >= most:
             raise TooManyError(
                 "too_many_streams", f"A conversation may have {most} streams at most."

@@ -18,7 +18,7 @@ _LONGEST_WAIT_SECONDS = 20
 
 def note_use(space: Space) -> None:
     """The persona is talking to someone. This costs nothing after the first time in a day."""
-    has_a_life = space.persona.auto_schedule or space.runtime.policy.diary
+    has_a_life = space.persona.auto_schedule or space.runtime.config.diary
     if has_a_life and space.persona.used_on != space.today:
         space.enqueue(Job.NOTE_USE)
 
@@ -28,7 +28,7 @@ def unwritten_days(runtime: Runtime, persona: Persona) -> list[date]:
     today = runtime.clocks.story.now().astimezone(persona.zone).date()
     after = persona.diary_through or persona.created_at.astimezone(persona.zone).date() - _DAY
     most = runtime.models.writers.most_diary_days
-    count = min((today - after).days - 1, most) if runtime.policy.diary else 0
+    count = min((today - after).days - 1, most) if runtime.config.diary else 0
     return [today - _DAY * back for back in range(count, 0, -1)]
 
 

@@ -6,7 +6,7 @@ from app.schedules.models import generations
 
 
 async def prune_generations(runtime: Runtime) -> None:
-    expired = generations.c.created_at < runtime.clocks.wall.now() - runtime.policy.retention
+    expired = generations.c.created_at < runtime.clocks.wall.now() - runtime.config.retention
     has_ended = generations.c.status != "generating"
     await runtime.database.rows(delete_unheld(generations, expired, has_ended))
 

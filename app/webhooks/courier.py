@@ -51,7 +51,7 @@ class Courier:
         self._slots = asyncio.Semaphore(MOST_AT_ONCE)
 
     async def run(self) -> None:
-        self._sender = Sender(self._webhook, self._runtime.policy.webhook_private_hosts)
+        self._sender = Sender(self._webhook, self._runtime.config.webhook_private_hosts)
         try:
             async with self._sender.session, asyncio.TaskGroup() as self._tasks:
                 self._tasks.create_task(self._keep_writing())

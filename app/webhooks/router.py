@@ -143,7 +143,7 @@ async def replay_delivery(runtime: RuntimeDep, webhook_id: Id, event_id: Serial)
 async def _check(runtime: Runtime, request: Request, body: WebhookCreate | WebhookChange) -> None:
     types_named(request, body.types or ())
     if body.url:
-        await check_url(body.url, runtime.policy.webhook_private_hosts)
+        await check_url(body.url, runtime.config.webhook_private_hosts)
 
 
 async def _start_afresh(transaction: Transaction, webhook_id: str, **changes: Any) -> Row:

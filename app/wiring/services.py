@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import timedelta
 from functools import partial
 from random import Random
 
@@ -25,7 +24,7 @@ from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
 from app.registry import claims
-from app.runtime import Policy, Runtime
+from app.runtime import Runtime
 from app.schedules import jobs as schedule_jobs
 from app.webhooks.store import prune as prune_deliveries
 from app.wiring.backends import Backends
@@ -75,7 +74,7 @@ async def run_workers(
             retries=Retries(config.model_attempts, config.retry_seconds, random),
             models=models,
             special_dates=holidays_on,
-            policy=_policy(config),
+            config=config,
             care=connect_care(config, backends.classifier),
             metrics=metrics,
             signer=signer,
@@ -93,18 +92,3 @@ async def run_workers(
 
 def _is_busy(runtime: Runtime) -> bool:
     return runtime.database.turnstile.is_crowded or runtime.alarms.is_planning_behind
-
-
-def _policy(config: Config) -> Policy:
-    return Policy(
-        wait_out_faults_for=timedelta(hours=config.retry_hours),
-        diary=config.diary,
-        learning=config.learning,
-        learn_after=timedelta(seconds=config.learn_after_seconds),
-        retention=timedelta(days=config.retention_days),
-        messages_per_minute=config.messages_per_minute,
-        max_streams=config.max_streams,
-        max_streams_per_conversation=config.max_streams_per_conversation,
-        stalled_reader_seconds=config.stalled_reader_seconds,
-        webhook_private_hosts=config.webhook_private_hosts,
-    )

@@ -82,7 +82,7 @@ class _Attempt:
 
     async def give_up(self, error: ModelError) -> None:
         """Through an outage she answers without it, and it is still described for her memory."""
-        if not error.is_passing or self._age >= self._runtime.policy.wait_out_faults_for:
+        if not error.is_passing or self._age >= self._runtime.config.wait_out_faults_for:
             return await self._change(_stop_waiting, is_last_step=True)
         await self._claim.count_afresh()
         return await self.put_off(error, self._runtime.retries.pause_in_outage(error, self._age))

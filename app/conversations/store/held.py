@@ -143,7 +143,7 @@ class HeldConversation:
         # Each message puts learning off, until enough have piled up.
         self.row.unlearned += 1
         is_enough = self.row.unlearned >= MESSAGES_A_LESSON
-        quiet_for = timedelta() if is_enough else self.space.runtime.policy.learn_after
+        quiet_for = timedelta() if is_enough else self.space.runtime.config.learn_after
         self.row.learn_at = self.now + quiet_for
 
     def save(self) -> None:

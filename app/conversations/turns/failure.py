@@ -48,7 +48,7 @@ def take_over_retries(conversation: HeldConversation, turn: Turn) -> None:
 
 def _retry_time(conversation: HeldConversation, turn: Turn, error: ModelError) -> datetime | None:
     runtime, now = conversation.space.runtime, conversation.now
-    since, patience = turn.progress.failing_since or now, runtime.policy.wait_out_faults_for
+    since, patience = turn.progress.failing_since or now, runtime.config.wait_out_faults_for
     if not turn.message_ids:
         patience = min(patience, lifecycle.longest_lateness(turn))
     if not error.is_passing or turn.is_unprompted or turn.progress.sent or now >= since + patience:

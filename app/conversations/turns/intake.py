@@ -176,7 +176,7 @@ def count_toward_limit(conversation: HeldConversation, flags: Collection[Flag] =
     if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
         row.minute_began_at, row.sent_this_minute = now, 0
     row.sent_this_minute += 1
-    if row.sent_this_minute > (limit := conversation.space.runtime.policy.messages_per_minute):
+    if row.sent_this_minute > (limit := conversation.space.runtime.config.messages_per_minute):
         crisis = crisis_notice(conversation.space.runtime, conversation.now)
         raise TooManyError(
             "too_many_messages",
