@@ -28,14 +28,10 @@ def greeter(config: Config, *, demo: bool) -> OnReady:
             console.print(_SMALL_MODEL_NOTE.format(model=escape(config.local_model)))
         if demo:
             console.print(f"Preparing the sample persona, {SAMPLE.display_name}…")
-            console.print(await _prepare_sample(runtime, escape(url)))
+            try:
+                name = (await ensure_sample_persona(runtime)).display_name
+                console.print(_NEXT_STEPS.format(name=escape(name), url=escape(url)))
+            except OffhoursError as error:
+                console.print(f"[red]The sample persona is not ready:[/] {escape(error.message)}")
 
     return greet
-
-
-async def _prepare_sample(runtime: Runtime, url: str) -> str:
-    try:
-        persona = await ensure_sample_persona(runtime)
-    except OffhoursError as error:
-        return f"[red]The sample persona is not ready:[/] {escape(error.message)}"
-    return _NEXT_STEPS.format(name=escape(persona.display_name), url=url)

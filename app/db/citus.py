@@ -83,14 +83,14 @@ async def distribute_all(database: Database) -> int:
 
 
 async def prepare_to_alter(database: Database, transaction: Transaction) -> None:
-    """Before facts are erased or rewritten: the workers must see them all, and our leave to."""
+    """To erase or rewrite facts, workers must see them all, and the setting that allows it."""
     if database.is_on_citus:
         await finish_commits(database)
         await transaction.execute(_PASS_ON_SETTINGS)
 
 
 async def finish_commits(database: Database) -> None:
-    """Those that a crash left half done. By itself, Citus gets to them only once a minute."""
+    """Finish commits that a crash left half done. Citus itself does so only once a minute."""
     if database.is_on_citus:
         with suppress(asyncpg.InsufficientPrivilegeError):
             await database.rows(_RECOVER, urgent=True)

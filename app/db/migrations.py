@@ -82,7 +82,7 @@ class SpaceTemplate:
 
 
 async def drop_space(transaction: Transaction, space_name: str) -> None:
-    """A reader locks tables in an order of its own, so this lets go before the two deadlock."""
+    """Readers lock tables in any order, so this times out and retries rather than deadlock."""
     drop = f"""
         DO $$ BEGIN LOOP
             BEGIN

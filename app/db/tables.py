@@ -14,7 +14,7 @@ Timestamp = DateTime(timezone=True)
 
 
 def delete_unheld(table: Table, *conditions: ColumnElement[bool]) -> Delete:
-    """For clearing out old rows. It waits for nobody, so it cannot deadlock with an erasure."""
+    """For clearing out old rows. It skips locked ones, so it cannot deadlock with an erasure."""
     key = tuple_(*table.primary_key)
     unheld = select(*table.primary_key).where(*conditions).with_for_update(skip_locked=True)
     return table.delete().where(key.in_(unheld))

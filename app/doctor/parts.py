@@ -65,10 +65,8 @@ async def check_database(config: Config, closing: AsyncExitStack) -> str:
 
 async def check_chat(config: Config, closing: AsyncExitStack) -> str:
     endpoint = closing.enter_context(start_chat(config))
-    model, profile = (
-        connect_chat(config, endpoint, Metrics(), closing),
-        profile_of(config, endpoint),
-    )
+    model = connect_chat(config, endpoint, Metrics(), closing)
+    profile = profile_of(config, endpoint)
     try:
         await _try_a_reply(model, profile, endpoint.is_local)
         # The local model's grammar is known to work, and it is slow over each answer.

@@ -39,7 +39,7 @@ def is_among(type_: str, names: Collection[str]) -> bool:
 
 
 def types_named(request: Request, names: Iterable[str]) -> set[str]:
-    """A misspelt name is refused, since its listener would only hear nothing."""
+    """A misspelt name is refused, since it would silently match no event."""
     known: list[str] = request.app.state.event_types
     found: set[str] = set()
     for name in names:

@@ -15,7 +15,7 @@ async def prune_events(runtime: Runtime) -> None:
 
 
 async def finish_commits(runtime: Runtime) -> None:
-    """What a crash left half done: on Citus's workers, and then in the log."""
+    """Finish the commits that a crash left half done: on Citus's workers, and then in the log."""
     with suppress(UnavailableError):
         await citus.finish_commits(runtime.database)
     with suppress(UnavailableError):

@@ -24,8 +24,8 @@ _IDLE_SECONDS = {Key: 4, Grant: 60}
 class Pass:
     """A token's or a stored key's right to go on listening.
 
-    The log has an erasure ahead of anything later, so no lost notification can let that through.
-    A key's revocation is not in the log, so it is asked about before anything is handed out.
+    An erasure is in the log, so a listener always meets it before any later event. A key's
+    revocation is not, so the database is asked about the key before each batch is sent.
     """
 
     def __init__(self, runtime: Runtime, holder: Grant | Key) -> None:
@@ -41,7 +41,7 @@ class Pass:
         return self._holder.exp - self._runtime.clocks.wall.now().timestamp()
 
     async def parting_events(self, batch: Sequence[Event]) -> list[Event] | None:
-        """None while it holds. Else all that its holder may still hear of this batch."""
+        """None while the pass is valid. Once it has ended, the last events that may be sent."""
         if self.seconds_left <= 0:
             return []
         # An erasure in the log may be that of an earlier conversation with the same id.

@@ -60,7 +60,7 @@ def publish(
 def publish_once(
     space: Space, type_: EventType[Data], data: Data, conversation_id: str | None = None
 ) -> None:
-    """For news that one transaction may come upon many times."""
+    """Skip it if this transaction has already published this type for the conversation."""
     known = (
         (event["type"], event["conversation_id"]) for _, event in space.transaction.batch(_write)
     )

@@ -67,7 +67,7 @@ def _applies(alarm: Alarm) -> ColumnElement[bool]:
 
 
 def _page_of_due(number: int, alarm: Alarm) -> Query:
-    """Every persona's oldest row comes before any persona's second, so a crowd hides nobody."""
+    """Each persona's oldest row comes before any second one, so no persona fills the page."""
     place = (
         func.row_number()
         .over(partition_by=alarm.ids["persona_id"], order_by=alarm.time)

@@ -1,4 +1,4 @@
-"""Which addresses a webhook may reach. Whoever names its URL must not gain our network."""
+"""Which addresses a webhook may reach. Its URL must not give access to a private network."""
 
 import asyncio
 import socket

@@ -15,8 +15,9 @@ from app.webhooks.models import Webhook
 
 log = structlog.get_logger()
 
-_GLANCE_SECONDS = 0.1
-_GLANCES_A_LOOK = 10
+# The table is read each second, or sooner if the database has reported a change to it.
+_CHECK_SECONDS = 0.1
+_CHECKS_PER_READ = 10
 
 
 async def keep_delivering(runtime: Runtime, hub: Hub) -> None:
@@ -29,8 +30,8 @@ async def keep_delivering(runtime: Runtime, hub: Hub) -> None:
                         couriers.create_task(_deliver(runtime, hub, webhook))
             except Exception:
                 log.exception("webhooks.unreadable")
-            for _ in range(_GLANCES_A_LOOK):
-                await asyncio.sleep(_GLANCE_SECONDS)
+            for _ in range(_CHECKS_PER_READ):
+                await asyncio.sleep(_CHECK_SECONDS)
                 if hub.edition("webhooks") is not edition:
                     break
 

@@ -137,7 +137,7 @@ async def replay_delivery(runtime: RuntimeDep, webhook_id: Id, event_id: Serial)
         ours = deliveries.update().filter_by(webhook_id=webhook_id, event_id=event_id)
         again = ours.values(status="pending", queued_at=runtime.clocks.wall.now())
         if not await transaction.execute(again):
-            raise NotFoundError("delivery_not_found", f"It has no delivery of event {event_id}.")
+            raise NotFoundError("delivery_not_found", f"Event {event_id} has no delivery.")
 
 
 async def _check(runtime: Runtime, request: Request, body: WebhookCreate | WebhookChange) -> None:

@@ -88,6 +88,6 @@ async def pending(runtime: Runtime, webhook: Webhook) -> AsyncIterator[tuple[Aud
 
 
 async def prune(runtime: Runtime) -> None:
-    """Those whose events are gone."""
+    """Delete the deliveries whose events have been pruned."""
     first_kept = select(events.c.id).order_by(events.c.id).limit(1).scalar_subquery()
     await runtime.database.rows(delete_unheld(deliveries, deliveries.c.event_id < first_kept))

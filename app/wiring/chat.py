@@ -49,11 +49,8 @@ def connect_chat(
 ) -> StructuredOutput:
     seconds = config.model_timeout_seconds or (180 if endpoint.is_local else 60)
     slots = LOCAL_SLOTS if endpoint.is_local else config.model_concurrency
-    api, gate = (
-        open_api(endpoint, subject, seconds, closing),
-        ModelGate(slots, config.retry_seconds),
-    )
-    return chat_through(api, gate, config, endpoint, metrics)
+    api = open_api(endpoint, subject, seconds, closing)
+    return chat_through(api, ModelGate(slots, config.retry_seconds), config, endpoint, metrics)
 
 
 def chat_through(
