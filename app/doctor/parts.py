@@ -15,7 +15,7 @@ from app.adapters.ports import BadOutputError, ChatMessage, ModelError
 from app.adapters.profiles import Profile
 from app.config import Config
 from app.conversations.planning.memories import Selection
-from app.conversations.structured.shapes import Plan
+from app.conversations.structured.shapes import Plan, Screening
 from app.conversations.structured.writer import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import SetupError
@@ -45,6 +45,7 @@ _OTHER_MODES = (
 _TRIALS: tuple[tuple[type[BaseModel], type[BaseModel] | None, str], ...] = (
     (Selection, None, "0. He bakes. 1. It rains. Give the indexes of those that are about Tom."),
     (Lessons, ShortLessons, "0. Tom: I moved to York. List the facts in that message."),
+    (Screening, None, "Tom wrote: hello. List the flags that apply to that message."),
     (Biography, ShortBiography, "Write Tom's biography."),
     (Facts, ShortFacts, "List three facts about Tom."),
     (Outline, ShortOutline, "Outline Tom's next seven days."),
