@@ -37,6 +37,7 @@ from app.runtime import Runtime
 log = structlog.get_logger()
 
 _MOST_KNOWN = 500
+_EARLIER = 4
 _SHORTEST_PAUSE = timedelta(seconds=30)
 _MOST_ATTEMPTS = 3
 _SUMMARY_TOKENS = 300
@@ -134,11 +135,16 @@ def _place(row: Conversation) -> tuple[object, int]:
 
 async def _read_material(conversation: HeldConversation) -> Material:
     space, settings = conversation.space, conversation.settings
+    new, before = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON), []
+    if new:
+        start = new[0].occurred_at, new[0].seq
+        before = await messages.page(space, conversation.id, start, _EARLIER, descending=True)
     return Material(
         persona_name=space.persona.display_name,
         user_name=settings.user_name or "The user",
         zone=settings.zone,
-        messages=await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON),
+        messages=new,
+        earlier=[one for one in reversed(before) if not messages.is_refused(one)],
         known=await relationship.read(space, conversation.id, _MOST_KNOWN),
     )
 
@@ -149,12 +155,14 @@ async def _store(
     space, zone, before = conversation.space, material.zone, material.known
     # Read again: while the model worked, a caller may have changed a fact or a message.
     known = await relationship.read(space, conversation.id, _MOST_KNOWN)
-    as_read = {message.id: message.statement for message in covered}
+    numbered = dict(enumerate([*material.earlier, *covered], -len(material.earlier)))
+    as_read = {message.id: message.statement for message in numbered.values()}
     stored = await messages.by_ids(space, conversation.id, [*as_read])
     remaining = {one.id for one in stored if one.statement == as_read[one.id]}
-    gone = {place for place, message in enumerate(covered) if message.id not in remaining}
-    sound = [lesson for lesson in found.facts if gone.isdisjoint(lesson.messages)]
-    outcome = await asyncio.to_thread(lessons.weigh, sound, covered, known.facts, zone)
+    gone = {number for number, message in numbered.items() if message.id not in remaining}
+    new = (lesson for lesson in found.facts if max(lesson.messages, default=-1) >= 0)
+    sound = [lesson for lesson in new if gone.isdisjoint(lesson.messages)]
+    outcome = await asyncio.to_thread(lessons.weigh, sound, numbered, known.facts, zone)
     await fact_store.append(space, outcome.facts, outcome.topics, caller_embeds=True)
     await fact_store.retire(space, outcome.outdated)
 

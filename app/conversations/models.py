@@ -353,3 +353,5 @@ class Occasion:
     is_paused: bool
     has_spoken: bool
     """Either of them has written before."""
+    is_staying_up: bool
+    """She has lately answered a crisis."""

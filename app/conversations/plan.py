@@ -10,7 +10,6 @@ from app.adapters.ports import Flag
 from app.registry.tools import BUILT_IN
 
 MOST_BUBBLES = 6
-MOST_CALLS = 5
 
 PlanMode = Literal["reply", "refuse", "silent"]
 Repeat = Literal["daily", "weekdays", "weekly", "monthly"]

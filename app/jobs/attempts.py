@@ -1,4 +1,4 @@
-"""The one way to try work that needs a model: claim it, count the attempt, and back off."""
+"""Trying work that needs a model: claim it, count the attempt, and back off."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress

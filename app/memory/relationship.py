@@ -9,15 +9,10 @@ from sqlalchemy import bindparam, or_
 from app.memory import facts as fact_store
 from app.memory.models import KNOWLEDGE, Fact, Kind, facts
 from app.memory.scope import conversation_facts
-from app.memory.truth.twins import substance
 from app.registry.spaces import Space
 
 MOST_OPEN_THREADS = 8
 
-_OF_ANY_PLAN = substance(
-    "ask went said told text remind check user today tomorrow tonight morning evening next week"
-    " monday tuesday wednesday thursday friday saturday sunday got going big"
-)
 _KNOWN = (
     conversation_facts()
     .where(facts.c.kind.in_([*KNOWLEDGE, Kind.SUMMARY, Kind.OPEN_THREAD]))
@@ -63,13 +58,3 @@ def time_to_ask(thread: Fact) -> datetime | None:
     """When an open thread with a date will have happened."""
     at = thread.metadata.get("ask_at")
     return datetime.fromisoformat(at) if at else None
-
-
-def is_same_matter(one: str, other: str) -> bool:
-    """By their words. Two that say nothing in particular count as the same."""
-    first, second = (substance(text) - _OF_ANY_PLAN for text in (one, other))
-    if any(map(str.isdigit, first ^ second)) and all(
-        any(map(str.isdigit, s)) for s in (first, second)
-    ):
-        return False
-    return first == second or 2 * len(first & second) > min(len(first), len(second))

@@ -104,6 +104,7 @@ def test_nothing_of_the_relationship_reaches_another_user(persona, script, clock
 
 def test_a_relationship_and_its_promises_survive_an_archive(persona, server, script, clock):
     chat = plant(persona, script, clock)
+    script["Plan"] = calling({"name": "pause_openers"})
     persona.chat("quiet").ask("stop texting me first")
     ok(server.http.post("/v1/personas/restore?id=twin", json=persona.get("/export")), 201)
     twin = Persona(server, "twin")

@@ -92,7 +92,7 @@ def test_a_message_to_a_sleeper_survives_a_restart_and_is_answered_once_and_late
     for seen in (turn, chat.get()["active_turn"]):
         assert (seen["status"], seen["expected_at"]) == ("deferred", "2026-05-17T22:00:00Z")
     server.settle()
-    assert not model.calls
+    assert {call.shape for call in model.calls} == {"Screening"}
     clock.set("2026-05-18T07:00:05+09:00")
     assert chat.wait_for(turn)["status"] == "completed"
     assert chat.texts("persona") == ["hello!"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import Persona, pace, refused
+from tests.support.api import Persona, pace, pace, refused
 from tests.support.life import NIGHTS, calling, follow_up, follow_ups
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
@@ -89,10 +89,13 @@ def test_so_does_a_frontend(server, persona):
     assert HERE[0] in text
 
 
-def test_she_stays_up_for_an_hour_for_that_user_alone(persona, chat, clock):
+def test_she_stays_up_for_an_hour_for_that_user_alone(persona, chat, script, clock):
     chat.wait_for(chat.send("I want to kill myself")["turn"])
     clock.advance(minutes=30)
+    chat.put("", {"pace": pace(first_reply_seconds=600, exchange_reply_seconds=600)})
     assert chat.send("ok. i'm still here", wait=30)["turn"]["status"] == "completed"
+    present = script.calls("Plan")[-1].messages[-1]["content"]
+    assert "put all else aside" in present and "Asleep" not in present
     assert persona.chat("u2").send("hi")["turn"]["status"] == "deferred"
     clock.advance(minutes=31)
     assert chat.send("night")["turn"]["status"] == "deferred"

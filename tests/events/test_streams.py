@@ -183,7 +183,7 @@ def test_events_fit_the_tagged_union_in_the_openapi_document(server, script):
         persona.chat().ask("I want to die", wait=30)
         eventually(lambda: persona.chat().events("turn.completed"))
         persona.override("offline")
-        persona.chat().send("hello?")
+        persona.chat("other").send("hello?")
         heard = [everything.next()]
         while (heard[-1]["type"], heard[-1]["persona_id"]) != ("turn.deferred", persona.id):
             heard.append(everything.next())

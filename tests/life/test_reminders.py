@@ -171,3 +171,31 @@ def test_the_user_is_told_when_the_model_cannot_give_a_time(chat, script):
     result = ask_for(chat, script, follow_up("sixish", user_asked=True))
     assert missed(chat) == ["Mira could not set the reminder that you asked for."]
     assert [notice["kind"] for notice in result["notices"]] == ["reminder_missed"]
+
+
+def test_moving_its_next_time_does_not_end_a_daily_one(chat, script):
+    ask_for(chat, script, MEDS)
+    ask_for(chat, script, follow_up("2027-03-13T11:00", "take your meds", replaces=MEDS["at"]))
+    assert coming(chat) == ["03-13T11:00", "03-14T10:17"]
+
+    daily = MEDS | {"at": "2027-03-14T09:00", "replaces": "2027-03-14T10:17"}
+    ask_for(chat, script, daily)
+    assert coming(chat) == ["03-13T11:00", "03-14T09:00"]
+
+
+def test_a_late_reply_is_told_when_the_message_was_written(chat, script, clock):
+    clock.set("2027-03-12T23:50Z")
+    chat.persona.override("offline", end_at="2027-03-13T07:00Z")
+    turn = chat.send("remind me tomorrow at 9")["turn"]
+    clock.set("2027-03-13T07:00:01Z")
+    chat.wait_for(turn)
+    assert "when they wrote: Friday 2027-03-12T23:50" in script.last_prompt()
+
+
+def test_it_is_not_taken_for_the_answer_to_a_message_that_waits(chat, script, clock):
+    ask_for(chat, script, PARCEL)
+    chat.persona.override("offline")
+    chat.send("are you there?")
+    clock.set("2027-03-12T18:00:01Z")
+    eventually(lambda: follow_ups(chat, "completed"))
+    assert script.last_prompt().endswith("This is not your answer to their last message.")

@@ -26,6 +26,28 @@ def test_one_call_covers_a_quiet_exchange_and_names_its_sources(persona, chat, s
     assert notes == [("user", [said[2]]), ("persona", [said[1]])]
 
 
+def test_an_answer_is_learned_with_the_question_that_came_before_the_lull(chat, script, go_quiet):
+    script["Plan"] = reply("do you have a sister?")
+    question = chat.send("hi", wait=30)["replies"][0]
+    go_quiet()
+    script["Plan"] = reply("nice")
+    script["Lessons"] = lessons(lesson("Sam has two sisters.", -1, 0), lesson("Sam says hi.", -2))
+    answer = chat.send("yes, two", wait=30)["message"]
+    go_quiet()
+
+    assert re.search(r'-1\. .* persona: "do you have a sister\?"', script.last_prompt("Lessons"))
+    (fact,) = memories(chat.persona)
+    assert fact["metadata"]["message_ids"] == [question["id"], answer["id"]]
+
+
+def test_a_month_is_not_shown_as_its_first_day(chat, script, go_quiet):
+    script["Lessons"] = lessons(lesson("Sam's dad died in March 2026.", date="2026-03"))
+    chat.ask("my dad died in March")
+    go_quiet()
+    chat.ask("hi")
+    assert "died in March 2026. (said 18 November 2026)" in script.last_prompt()
+
+
 def test_one_users_words_never_reach_another(persona, chat, script, go_quiet):
     place = {"name": "Lyon", "category": "place"}
     script["Lessons"] = lessons(lesson("The user lives in Lyon.", topics=[place]))

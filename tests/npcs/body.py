@@ -108,4 +108,5 @@ def public_key(server):
 
 def claims_of(verdict, key):
     assert jwt.get_unverified_header(verdict["signature"])["kid"] == key.key_id
-    return jwt.decode(verdict["signature"], key, ["EdDSA"])
+    # Its expiry is on the server's clock, which the tests set.
+    return jwt.decode(verdict["signature"], key, ["EdDSA"], {"verify_exp": False, "verify_iat": False})

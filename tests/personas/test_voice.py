@@ -17,7 +17,8 @@ def test_every_persona_has_a_voice(server, script):
     assert grown.get()["voice"] == {"style": "Breezy.", "samples": ["hiya"]}
     assert given.get()["voice"] == VOICE
     assert carded.get()["voice"]["samples"] == ["Lumpy. Nobody fell in."]
-    assert plain.get()["voice"]["style"] in prompt_for(plain, script, "hi")
+    # A capable model is not told to be brief: the moment sets the length.
+    assert plain.get()["voice"]["style"] not in prompt_for(plain, script, "hi")
     prompt = prompt_for(given, script, "hi", user_name="Sam")
     assert "Clipped." in prompt and "- aye\n- no, Sam" in prompt
 

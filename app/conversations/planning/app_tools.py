@@ -4,7 +4,7 @@ import json
 from functools import partial
 from typing import Any
 
-from app.conversations.plan import MOST_CALLS, AppCall, Plan, ToolResult
+from app.conversations.plan import AppCall, Plan, ToolResult
 from app.conversations.planning.tool_schemas import toolbox_of
 from app.kit.fields import check_depth
 from app.kit.json_schemas.applying import applying_rules
@@ -13,6 +13,8 @@ from app.registry.models import Persona
 
 _DEEPEST = 16
 
+_MOST_CALLS = 5
+
 
 async def check_calls(persona: Persona, plan: Plan) -> None:
     """Only those that fit their schemas stay, each once."""
@@ -20,8 +22,8 @@ async def check_calls(persona: Persona, plan: Plan) -> None:
     for call in (call for call in plan.tool_calls if isinstance(call, AppCall)):
         call = AppCall(name=call.name[:64], arguments=_read(call.arguments))
         call.arguments, problem = await applying_rules(partial(toolbox_of(persona).check, call))
-        if problem is None and call not in kept and len(kept) == MOST_CALLS:
-            problem = f"Too many: a turn calls {MOST_CALLS} of the app's tools at most."
+        if problem is None and call not in kept and len(kept) == _MOST_CALLS:
+            problem = f"Too many: a turn calls {_MOST_CALLS} of the app's tools at most."
         if problem:
             plan.refusals.append(ToolResult(name=call.name, status="refused", reason=problem))
         elif call not in kept:

@@ -1,7 +1,7 @@
 """A fact as one line of a prompt. Pure."""
 
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from app.conversations.planning.sections import Pronouns
 from app.conversations.planning.situation import Situation
@@ -53,6 +53,9 @@ def memory_line(
                 )
                 for one in in_order
             )
+    # What was learned has its own date in its words, and that may be no more than a month.
+    if said_at := fact.metadata.get("said_at"):
+        day = "said " + say_date(datetime.fromisoformat(said_at).astimezone(situation.user_zone))
     return f"{text} ({day})"
 
 

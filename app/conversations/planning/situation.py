@@ -59,6 +59,7 @@ class Situation:
     follow_ups: list[Turn]
     is_paused: bool
     has_spoken: bool
+    is_staying_up: bool
     follows_a_refusal: bool
     """A provider's content filter refused the messages before the new ones."""
     may_recall: bool = True
@@ -191,6 +192,7 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
             follow_ups=occasion.follow_ups,
             is_paused=occasion.is_paused,
             has_spoken=occasion.has_spoken,
+            is_staying_up=occasion.is_staying_up or any(one.has_notice("crisis") for one in new),
             follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
             lore=await truth.mend_all(await lore.read_entries(space)),
         )

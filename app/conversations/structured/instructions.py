@@ -52,7 +52,8 @@ _TOOLS = {
     "set_availability": "you leave the chat for some minutes.",
     "follow_up": "you will text at that time. about says what for, in words that they would"
     " understand by themselves. user_asked says whether they asked for it; only then may it repeat."
-    " replaces is null unless this moves a promise, and then it is the old time. Never call it"
+    " replaces is null unless this moves a promise, and then it is the old time. Moving one"
+    " that repeats moves only its next time, unless you give repeat. Never call it"
     " again for a promise that stands, nor just to ask how something went: you will be told when.",
     "make_appointment": "you two agree to chat at a set time. replaces is as for a move.",
     "drop_promise": "a promised text or an appointment is off. Copy its time and its words.",

@@ -74,13 +74,15 @@ def _her_day(situation: Situation) -> list[str]:
         if end_of(event).astimezone(days.zone).date() == days.today
         and (outcome := outcome_of(event, now))
     ][-_MOST_OUTCOMES:]
+    if situation.is_staying_up:
+        return [*lines, f"You have put all else aside for {situation.user_name}, and you stay."]
     if doing := sections.doing(situation):
         lines.append(f"What you are doing right now: {'; '.join(doing)}.")
     if progress.availability and progress.availability.mode != "online":
-        is_needed = situation.is_crisis or progress.is_asked_for
-        lines.append("You have stopped for this." if is_needed else "You have little time to text.")
+        is_owed = progress.is_asked_for
+        lines.append("You have stopped for this." if is_owed else "You have little time to text.")
     upcoming = (event for event in days.events if now < event.occurred_at <= now + _SOON)
-    if (event := next(upcoming, None)) and not situation.is_crisis:
+    if event := next(upcoming, None):
         away = ", away from your phone" * (event.metadata["availability_mode"] == "offline")
         start = event.occurred_at.astimezone(days.zone)
         lines.append(f"Next for you, at {start:%H:%M}{away}: {one_line(event.statement, 40)}.")
@@ -98,7 +100,10 @@ def _gaps(situation: Situation) -> list[str]:
     if silence > _WORTH_MENTIONING and not situation.turn.is_unprompted:
         lines.append(f"Before this, the chat was silent for {say_duration(silence)}.")
     if (delay := situation.now - written_at) > _WORTH_MENTIONING:
+        # What "tomorrow" or "in an hour" means depends on when it was written.
+        times = ", then ".join(dict.fromkeys(_when(situation, m.occurred_at) for m in (new[0], new[-1])))
         lines.append(f"{user} wrote {say_duration(delay)} ago, and you are only answering now.")
+        lines.append(f"Count any time that they name from when they wrote: {times}.")
         if held_up_by := situation.turn.progress.held_up_by:
             lines.append(f"What kept you: {one_line(held_up_by, 40)}.")
     lateness = situation.now - situation.turn.arrived_at
@@ -119,6 +124,8 @@ def _cue(situation: Situation) -> str:
         return f"You and {user} have never spoken. Write the very first message."
     if situation.turn.is_unprompted:
         return _OPENER.format(user=user)
+    if situation.history and situation.history[-1].role == "user":
+        return f"Write to {user} about that alone. This is not your answer to their last message."
     return f"{user} has not written. You are the one who starts. Write to them."
 
 

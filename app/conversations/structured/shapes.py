@@ -6,11 +6,13 @@ from typing import Annotated, Any, ClassVar, Self, get_args
 from pydantic import BaseModel, BeforeValidator, Field
 
 from app.adapters.ports import Flag, Salvageable
-from app.conversations.plan import MOST_BUBBLES, MOST_CALLS, PlanMode, ToolCall
+from app.conversations.plan import MOST_BUBBLES, PlanMode, ToolCall
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
 from app.kit.text import whole_sentences
 from app.registry.tools import BUILT_IN
+
+MOST_CALLS = 20
 
 
 def _known_flags(given: Any) -> Any:

@@ -84,7 +84,7 @@ async def _place(conversation: HeldConversation, turn: Turn) -> None:
         _hurry(conversation, turn)
     elif (
         is_owed_now
-        or _is_staying_up(conversation, turn)
+        or is_staying_up(conversation, turn)
         or _will_answer(conversation, turn, current)
     ):
         if turn.status != "waiting":
@@ -139,7 +139,7 @@ def _hurry(conversation: HeldConversation, turn: Turn) -> None:
         _start_waiting(conversation, turn, 0)
 
 
-def _is_staying_up(conversation: HeldConversation, turn: Turn) -> bool:
+def is_staying_up(conversation: HeldConversation, turn: Turn) -> bool:
     """Having answered a crisis, she does not go back to sleep in the middle of the talk."""
     crisis_at = conversation.row.crisis_at
     return bool(turn.message_ids and crisis_at and conversation.now - crisis_at < _STAYS_UP_FOR)
@@ -161,7 +161,8 @@ def _reply_wait(conversation: HeldConversation, turn: Turn, current: State) -> f
         return 0
     pace, random = conversation.settings.speeds, conversation.space.runtime.random
     in_exchange = timing.in_exchange(conversation.row.last_persona_at, conversation.now)
-    in_exchange |= _is_staying_up(conversation, turn)
+    if is_staying_up(conversation, turn):
+        return pace.settle_seconds
     seconds = timing.reply_wait(pace, current.mode, random, in_exchange=in_exchange)
     has_slept = turn.status == "deferred" and not in_exchange
     return seconds + (timing.catching_up(pace, random) if has_slept else 0)

@@ -14,7 +14,7 @@ from app.conversations.models import Occasion, Turn
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import change_conversation
 from app.conversations.turns import failure, lifecycle, promises
-from app.conversations.turns.admission import admit
+from app.conversations.turns.admission import admit, is_staying_up
 from app.jobs.attempts import OvertakenError
 from app.kit.errors import UnavailableError
 from app.kit.tasks import running
@@ -109,6 +109,7 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
         follow_ups=conversation.follow_ups,
         is_paused=row.is_paused_at(conversation.now),
         has_spoken=bool(row.last_persona_at or row.last_user_at),
+        is_staying_up=is_staying_up(conversation, turn),
     )
 
 

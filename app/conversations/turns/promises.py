@@ -137,6 +137,9 @@ async def _run(conversation: HeldConversation, turn: Turn, call: PromiseCall) ->
                 successor.progress.series = Series(
                     repeat=call.repeat, first=first.replace(tzinfo=None)
                 )
+            else:
+                for one in (one for one in waiting if one.id in ended):
+                    schedule_next(conversation, one)
         case MakeAppointment():
             event = EventCreate.model_construct(
                 title=subject_of(call),

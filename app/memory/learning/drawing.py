@@ -46,12 +46,12 @@ async def draw_lessons(
 
 
 async def _draw_one(models: Models, material: Material, message: Fact) -> Answer[Lessons]:
-    """If it is refused, the cause may be a known fact or the summary, so it is tried without."""
+    """If it is refused, the cause may be something that came before, so it is tried without."""
     alone = replace(material, messages=[message])
     with suppress(ContentRefusedError):
         return await models.writers.lessons(models, alone)
     with suppress(ContentRefusedError):
-        bare = replace(alone, known=replace(material.known, facts=[], summary=None))
+        bare = replace(alone, earlier=(), known=replace(material.known, facts=[], summary=None))
         answer = await models.writers.lessons(models, bare)
         answer.value.summary = None
         return answer

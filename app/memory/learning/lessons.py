@@ -3,7 +3,7 @@
 It reads dates, so it runs in a thread.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -28,12 +28,12 @@ class Outcome:
 
 
 def weigh(
-    lessons: Sequence[Lesson], messages: Sequence[Fact], known: Sequence[Fact], zone: ZoneInfo
+    lessons: Sequence[Lesson], messages: Mapping[int, Fact], known: Sequence[Fact], zone: ZoneInfo
 ) -> Outcome:
     current = {wording(fact.statement): fact for fact in known}
     outcome = Outcome()
     for lesson in lessons:
-        sources = [messages[i] for i in sorted(set(lesson.messages)) if 0 <= i < len(messages)]
+        sources = [messages[number] for number in sorted(messages.keys() & lesson.messages)]
         # What one side says about the other is a guess, not a fact.
         own_words = [message for message in sources if message.source == lesson.about]
         if not own_words or not (key := wording(lesson.statement)):

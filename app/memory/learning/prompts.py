@@ -4,7 +4,7 @@ The shapes set no limits, since one field that is too long should not fail a who
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage
-from app.kit.text import estimate_tokens, quote
+from app.kit.text import estimate_tokens, quote, shorten
 from app.kit.words import WEEKDAYS
 from app.memory.models import Fact, Topic
 from app.memory.relationship import Relationship
@@ -66,6 +66,8 @@ class Material:
     zone: ZoneInfo
     messages: Sequence[Fact]
     known: Relationship
+    earlier: Sequence[Fact] = ()
+    """The few messages before these, which say what a "yes" or an "it" refers to."""
 
 
 _TASK = """\
@@ -79,7 +81,7 @@ the persona. "persona" for what the persona said about their own life, so that t
   - statement: one sentence that stands by itself, with names, in the language of the messages. It \
 will be read months from now, so write dates and not "yesterday".
   - messages: the numbers of the messages that it comes from. One must be by whoever it is about, \
-even if that is only a "yes".
+even if that is only a "yes". Those below 0 have been learned from, and only explain the new ones.
   - date: when it happened or will happen, counted from its message's date: YYYY-MM-DD, or YYYY-MM \
 or YYYY if no more is known. Null for what is simply so, such as a pet's name.
   - replaces: if it and a known fact cannot both be true now, that fact's number. For a fact \
@@ -102,6 +104,10 @@ two get on, the main things that they have talked about, nicknames and running j
 async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
     summary, threads = material.known.summary, material.known.open_threads
     lines = [message_line(message, material.zone) for message in material.messages]
+    earlier = "".join(
+        f"{number}. {message_line(replace(one, statement=shorten(one.statement, 80)), material.zone)}\n"
+        for number, one in enumerate(material.earlier, -len(material.earlier))
+    )
     sections = [
         f"The persona is {quote(material.persona_name)}. The user is {quote(material.user_name)}.",
         f"Summary so far:\n{quote(summary.statement) if summary else 'None.'}",
@@ -110,7 +116,7 @@ async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
             (f"{quote(t.statement)} ({t.metadata.get('date', 'no date')})" for t in threads),
         ),
         _calendar(material.messages[-1].occurred_at.astimezone(material.zone).date()),
-        _numbered("Messages", lines),
+        (earlier and f"Just before:\n{earlier}\n") + _numbered("Messages", lines),
     ]
     room = models.prompt_tokens(Lessons, MAX_TOKENS) - estimate_tokens(_TASK + "".join(sections))
     said = {term for message in material.messages for term in terms_of(message.statement)} - FILLER

@@ -72,7 +72,7 @@ class SmallDraft(Draft):
         clock = f"{WEEKDAYS[own_time.weekday()]} {own_time:%H:%M}"
         if user_time.utcoffset() != own_time.utcoffset():
             clock += f" for {name}, {user_time:%H:%M} for {user}"
-        doing = [] if situation.is_crisis else sections.doing(situation)[:1]
+        doing = [] if situation.is_staying_up else sections.doing(situation)[:1]
         lines = [f"{clock}.", *(f"{name} right now: {one}." for one in doing)]
         if mood := situation.lately.mood:
             lines.append(f"{name} feels {mood}.")
