@@ -136,7 +136,8 @@ def _place(row: Conversation) -> tuple[object, int]:
 async def _read_material(conversation: HeldConversation) -> Material:
     space, settings = conversation.space, conversation.settings
     new, before = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON), []
-    if new:
+    # After a failure they are left out, as they may have caused it.
+    if new and not conversation.row.learning_failures:
         start = new[0].occurred_at, new[0].seq
         before = await messages.page(space, conversation.id, start, _EARLIER, descending=True)
     return Material(
@@ -144,7 +145,7 @@ async def _read_material(conversation: HeldConversation) -> Material:
         user_name=settings.user_name or "The user",
         zone=settings.zone,
         messages=new,
-        earlier=[one for one in reversed(before) if not messages.is_refused(one)],
+        earlier=[one for one in reversed(before) if one.turn_id and not messages.is_refused(one)],
         known=await relationship.read(space, conversation.id, _MOST_KNOWN),
     )
 

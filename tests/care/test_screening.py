@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import Persona, pace, pace, refused
+from tests.support.api import Persona, pace, refused
 from tests.support.life import NIGHTS, calling, follow_up, follow_ups
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw

@@ -260,14 +260,14 @@ def test_an_outage_is_waited_out(persona, chat, script, go_quiet):
 
 
 def test_messages_that_the_model_cannot_digest_are_passed_over(chat, script, go_quiet):
-    script["Lessons"] = "not JSON"
+    script["Lessons"] = lambda call: "not JSON" if "indigestible" in call.text else lessons()
     chat.ask("indigestible")
     for _ in range(3):
         go_quiet(seconds=600)
 
-    script["Lessons"] = lessons()
     chat.ask("good morning")
     go_quiet()
+    go_quiet(seconds=600)
 
     assert "good morning" in script.last_prompt("Lessons")
     assert "indigestible" not in script.last_prompt("Lessons")

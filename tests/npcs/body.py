@@ -109,4 +109,6 @@ def public_key(server):
 def claims_of(verdict, key):
     assert jwt.get_unverified_header(verdict["signature"])["kid"] == key.key_id
     # Its expiry is on the server's clock, which the tests set.
-    return jwt.decode(verdict["signature"], key, ["EdDSA"], {"verify_exp": False, "verify_iat": False})
+    return jwt.decode(
+        verdict["signature"], key, ["EdDSA"], {"verify_exp": False, "verify_iat": False}
+    )

@@ -101,9 +101,9 @@ def _gaps(situation: Situation) -> list[str]:
         lines.append(f"Before this, the chat was silent for {say_duration(silence)}.")
     if (delay := situation.now - written_at) > _WORTH_MENTIONING:
         # What "tomorrow" or "in an hour" means depends on when it was written.
-        times = ", then ".join(dict.fromkeys(_when(situation, m.occurred_at) for m in (new[0], new[-1])))
+        times = dict.fromkeys(_when(situation, one.occurred_at) for one in (new[0], new[-1]))
         lines.append(f"{user} wrote {say_duration(delay)} ago, and you are only answering now.")
-        lines.append(f"Count any time that they name from when they wrote: {times}.")
+        lines.append(f"Count any time that they name from when they wrote: {' to '.join(times)}.")
         if held_up_by := situation.turn.progress.held_up_by:
             lines.append(f"What kept you: {one_line(held_up_by, 40)}.")
     lateness = situation.now - situation.turn.arrived_at

@@ -133,7 +133,8 @@ def carry_on(turn: Turn, successor: Turn) -> None:
 def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None:
     """Put a running turn back, to be planned again."""
     successor = conversation.gathering
-    if successor and successor.message_ids:
+    # A reminder does not join a reply that is itself failing.
+    if successor and successor.message_ids and (turn.message_ids or not successor.is_retry):
         hand_over(conversation, turn, successor)
     else:
         _withdraw_unsent(turn)

@@ -104,9 +104,10 @@ two get on, the main things that they have talked about, nicknames and running j
 async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
     summary, threads = material.known.summary, material.known.open_threads
     lines = [message_line(message, material.zone) for message in material.messages]
+    before = [replace(one, statement=shorten(one.statement, 80)) for one in material.earlier]
     earlier = "".join(
-        f"{number}. {message_line(replace(one, statement=shorten(one.statement, 80)), material.zone)}\n"
-        for number, one in enumerate(material.earlier, -len(material.earlier))
+        f"{number}. {message_line(one, material.zone)}\n"
+        for number, one in enumerate(before, -len(before))
     )
     sections = [
         f"The persona is {quote(material.persona_name)}. The user is {quote(material.user_name)}.",
