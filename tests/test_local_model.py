@@ -6,8 +6,9 @@ import pytest
 
 from tests.support.api import Persona
 from tests.support.history import seed_history
+from tests.support.memory import memories, past, statements
 from tests.support.postgres import temporary_database
-from tests.support.servers import Server
+from tests.support.servers import Server, eventually
 
 pytestmark = [pytest.mark.local_model, pytest.mark.timeout(900)]
 
@@ -58,3 +59,23 @@ def test_something_said_200_messages_ago_is_answered(local_server):
     seed_history(chat, ["My dog is called Waffles.", "What a sweet name!", *chatter])
 
     assert "Waffles" in " ".join(chat.ask("What is my dog called?", wait=200))
+
+
+def test_after_two_moves_only_the_last_home_is_current(local_server):
+    persona = Persona.create(local_server)
+    chat = persona.chat(user_name="Sam")
+
+    def homes():
+        return " ".join(statements(memories(persona)))
+
+    for town, said in (
+        ("Glasgow", "i just moved to Glasgow"),
+        ("Leeds", "i moved again, i'm in Leeds now"),
+    ):
+        chat.post(
+            "/history", {"messages": [past(said, datetime.now(UTC).isoformat())], "learn": True}
+        )
+        eventually(lambda town=town: town in homes(), 200)
+
+    assert "Glasgow" not in homes()
+    assert "Leeds" in " ".join(chat.ask("where do i live?", wait=200))

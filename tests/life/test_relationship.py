@@ -79,6 +79,22 @@ def test_she_asks_on_the_evening_of_the_models_date_and_once(chat, script, clock
     assert open_threads(chat) == follow_ups(chat) == []
 
 
+def test_with_openers_on_she_still_asks_only_once(server, chat, script, clock, tell):
+    interview = {"about": "the interview", "message": 0, "date": "2027-03-02", "time": "14:00"}
+    chat.put("", {"proactive": {"enabled": True, "after_silence_seconds": 36_000}})
+    tell("I have an interview tomorrow at 2pm", upcoming=[interview])
+    script["Plan"] = lambda call: reply(
+        f"how did it go? {clock.now()}" if ASKING in call.text else f"news at {clock.now()}"
+    )
+
+    for _ in range(4 * 24):
+        clock.advance(minutes=59)
+        server.settle()
+
+    said = [text.split()[0] for text in chat.texts("persona")[1:]]
+    assert said.count("how") == 1 < said.count("news")
+
+
 def test_without_follow_ups_she_asks_in_her_next_reply(chat, script, clock, tell):
     chat.put("", {"follow_ups": False})
     tell("big day coming", upcoming=[EXAM])
