@@ -1,6 +1,11 @@
 """The two families of tables."""
 
-from sqlalchemy import ColumnElement, DateTime, Delete, MetaData, Table, select, tuple_
+from datetime import date, datetime
+from types import NoneType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from sqlalchemy import Column, ColumnElement, Delete, MetaData, Table, select, tuple_, types
+from sqlalchemy.dialects.postgresql import JSONB
 
 SHARED_SCHEMA = "offhours"
 
@@ -10,7 +15,21 @@ shared_metadata = MetaData(schema=SHARED_SCHEMA)
 # so outside a space every query on them fails.
 space_metadata = MetaData()
 
-Timestamp = DateTime(timezone=True)
+Timestamp = types.DateTime(timezone=True)
+
+_SCALARS = {bool: types.Boolean, int: types.Integer, float: types.Double, date: types.Date}
+_TYPES: dict[type, Any] = _SCALARS | {datetime: Timestamp, dict: JSONB, list: JSONB}
+
+
+def columns_of(record: type, *given: Column[Any]) -> list[Column[Any]]:
+    """A column for each field of a dataclass, in its order. `given` replaces those of its name."""
+    columns = {}
+    for name, hint in get_type_hints(record).items():
+        is_optional = NoneType in get_args(hint)
+        kind = get_args(hint)[0] if is_optional else hint
+        column_type = _TYPES.get(get_origin(kind) or kind, types.Text)
+        columns[name] = Column(name, column_type, nullable=is_optional)
+    return list((columns | {column.name: column for column in given}).values())
 
 
 def delete_unheld(table: Table, *conditions: ColumnElement[bool]) -> Delete:

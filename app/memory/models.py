@@ -19,9 +19,9 @@ from sqlalchemy import (
     Text,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+from sqlalchemy.dialects.postgresql import ARRAY
 
-from app.db.tables import Timestamp, space_metadata
+from app.db.tables import Timestamp, columns_of, space_metadata
 from app.kit.ids import new_id
 
 
@@ -50,25 +50,45 @@ KNOWLEDGE = (Kind.BIOGRAPHY, Kind.MEMORY)
 LIFE = (Kind.DIARY, Kind.THREAD)
 SEARCHABLE = (*KNOWLEDGE, Kind.MESSAGE, Kind.DIARY)
 TIMED = (Kind.SCHEDULE, Kind.SCHEDULE_DELETED, Kind.ROUTINE, Kind.AVAILABILITY)
-"""What availability rests on."""
+"""The kinds that availability is worked out from."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    seq: int = 0
+    """Its place in the order of writing, once it is stored."""
+    id: str = field(default_factory=partial(new_id, "fact"))
+    kind: str
+    statement: str
+    source: str
+    confidence: float = 1.0
+    occurred_at: datetime
+    """The time that it is about; for a span, the start."""
+    ends_at: datetime | None = None
+    conversation_id: str | None = None
+    external_id: str | None = None
+    supersedes: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    created_at: datetime | None = None
+    importance: float = USUAL_IMPORTANCE
+
+    @classmethod
+    def from_columns(cls, columns: Iterable[tuple[str, Any]]) -> Self:
+        """A turn reads about a hundred, and a frozen class's own constructor is slow."""
+        fact = object.__new__(cls)
+        object.__setattr__(fact, "__dict__", dict(columns))
+        return fact
+
 
 facts = Table(
     "facts",
     space_metadata,
-    Column("seq", BigInteger, Identity(), primary_key=True),
-    Column("id", Text, nullable=False, unique=True),
-    Column("kind", Text, nullable=False),
-    Column("statement", Text, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("confidence", Double, nullable=False),
-    Column("occurred_at", Timestamp, nullable=False),
-    Column("ends_at", Timestamp),
-    Column("conversation_id", Text),
-    Column("external_id", Text),
-    Column("supersedes", Text),
-    Column("metadata", JSONB, nullable=False),
-    Column("created_at", Timestamp, nullable=False),
-    Column("importance", Double, nullable=False),
+    *columns_of(
+        Fact,
+        Column("seq", BigInteger, Identity(), primary_key=True),
+        Column("id", Text, nullable=False, unique=True),
+        Column("created_at", Timestamp, nullable=False),
+    ),
     Index("facts_by_conversation", "conversation_id", "kind", "occurred_at", "seq"),
     Index("facts_by_end", "kind", "ends_at"),
     Index("facts_superseding", "supersedes", postgresql_where=text("supersedes IS NOT NULL")),
@@ -114,33 +134,6 @@ fact_topics = Table(
     Column("topic_id", ForeignKey(topics.c.id, ondelete="CASCADE"), primary_key=True),
     Index("fact_topics_by_topic", "topic_id"),
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fact:
-    seq: int = 0
-    """Its place in the order of writing, once it is stored."""
-    id: str = field(default_factory=partial(new_id, "fact"))
-    kind: str
-    statement: str
-    source: str
-    confidence: float = 1.0
-    occurred_at: datetime
-    """The time that it is about; for a span, the start."""
-    ends_at: datetime | None = None
-    conversation_id: str | None = None
-    external_id: str | None = None
-    supersedes: str | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
-    created_at: datetime | None = None
-    importance: float = USUAL_IMPORTANCE
-
-    @classmethod
-    def from_columns(cls, columns: Iterable[tuple[str, Any]]) -> Self:
-        """A turn reads about a hundred, and a frozen class's own constructor is slow."""
-        fact = object.__new__(cls)
-        object.__setattr__(fact, "__dict__", dict(columns))
-        return fact
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,6 @@ async def create(
         settings=request.settings.apply_to({}),
         status="ready" if request.biography else "creating",
         image_status="generating" if generate_image else None,
-        reason=None,
         created_at=runtime.clocks.story.now(),
         **request.model_dump(include=as_given),
     )

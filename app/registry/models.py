@@ -3,54 +3,15 @@ from datetime import date, datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Boolean, Column, Date, Index, Table, Text
-from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+from sqlalchemy import Column, Index, Table, Text
+from sqlalchemy.dialects.postgresql import ARRAY
 
-from app.db.tables import Timestamp, shared_metadata
+from app.db.tables import columns_of, shared_metadata
 
 PersonaStatus = Literal["creating", "ready", "failed"]
 ImageStatus = Literal["generating", "ready", "failed"]
 ToolScope = Literal["conversation", "persona"]
 Part = Literal["biography", "voice"]
-
-personas = Table(
-    "personas",
-    shared_metadata,
-    Column("id", Text, primary_key=True),
-    Column("space_name", Text, nullable=False, unique=True),
-    Column("space_revision", Text, nullable=False),
-    Column("display_name", Text, nullable=False),
-    Column("seed", Text),
-    Column("hints", JSONB, nullable=False),
-    Column("biography", Text),
-    Column("timezone", Text, nullable=False),
-    Column("country", Text),
-    Column("language", Text),
-    Column("tool_scope", Text, nullable=False),
-    Column("settings", JSONB, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("reason", Text),
-    Column("created_at", Timestamp, nullable=False),
-    Column("auto_schedule", Boolean, nullable=False),
-    Column("used_on", Date),
-    Column("schedule_due_at", Timestamp),
-    Column("image_token", Text),
-    Column("image_status", Text),
-    Column("image_reason", Text),
-    Column("embedding_model", Text),
-    Column("ruleset_id", Text),
-    Column("lorebook", JSONB),
-    Column("voice", JSONB),
-    Column("rules", Text),
-    Column("greeting", Text),
-    Column("invented", ARRAY(Text), nullable=False),
-    Column("is_regrowing", Boolean, nullable=False),
-    Column("instructions_hold", Boolean, nullable=False),
-    Column("is_reconciled", Boolean, nullable=False),
-    Column("diary_through", Date),
-    Column("tools", JSONB, nullable=False),
-    Index("personas_schedule_due", "schedule_due_at"),
-)
 
 
 @dataclass(frozen=True)
@@ -59,17 +20,17 @@ class Persona:
     space_name: str
     space_revision: str
     display_name: str
-    seed: str | None
-    hints: dict[str, list[str]]
-    biography: str | None
-    timezone: str
-    country: str | None
-    language: str | None
-    tool_scope: ToolScope
-    settings: dict[str, Any]
-    status: PersonaStatus
-    reason: str | None
     created_at: datetime
+    seed: str | None = None
+    hints: dict[str, list[str]] = field(default_factory=dict)
+    biography: str | None = None
+    timezone: str = "UTC"
+    country: str | None = None
+    language: str | None = None
+    tool_scope: ToolScope = "conversation"
+    settings: dict[str, Any] = field(default_factory=dict)
+    status: PersonaStatus = "ready"
+    reason: str | None = None
     auto_schedule: bool = True
     used_on: date | None = None
     """The last day, in its own zone, on which it answered someone."""
@@ -118,3 +79,16 @@ class Persona:
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+
+personas = Table(
+    "personas",
+    shared_metadata,
+    *columns_of(
+        Persona,
+        Column("id", Text, primary_key=True),
+        Column("space_name", Text, nullable=False, unique=True),
+        Column("invented", ARRAY(Text), nullable=False),
+    ),
+    Index("personas_schedule_due", "schedule_due_at"),
+)

@@ -3,32 +3,13 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Literal
 
-from sqlalchemy import Boolean, Column, Date, ForeignKey, Index, Integer, Table, Text
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import Column, ForeignKey, Index, Table, Text
 
-from app.db.tables import Timestamp, shared_metadata
+from app.db.tables import columns_of, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import personas
 
 GenerationStatus = Literal["generating", "completed", "failed"]
-
-generations = Table(
-    "generations",
-    shared_metadata,
-    Column("id", Text, primary_key=True),
-    Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), nullable=False),
-    Column("first_day", Date, nullable=False),
-    Column("days", Integer, nullable=False),
-    Column("timezone", Text, nullable=False),
-    Column("special_dates", JSONB, nullable=False),
-    Column("automatic", Boolean, nullable=False),
-    Column("outline", JSONB, nullable=False),
-    Column("days_done", Integer, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("reason", Text),
-    Column("created_at", Timestamp, nullable=False),
-    Index("generations_by_persona", "persona_id", "status"),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +41,15 @@ class Generation:
     @property
     def needs_outline(self) -> bool:
         return self.days > 2 and len(self.outline) <= self.days_done
+
+
+generations = Table(
+    "generations",
+    shared_metadata,
+    *columns_of(
+        Generation,
+        Column("id", Text, primary_key=True),
+        Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), nullable=False),
+    ),
+    Index("generations_by_persona", "persona_id", "status"),
+)
