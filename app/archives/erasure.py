@@ -16,7 +16,6 @@ from app.conversations.turns import intake, promises
 from app.events import log as event_log
 from app.events.schemas import Audience, Gone
 from app.jobs import queue
-from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.tasks import off_loop
 from app.memory import facts as fact_store
@@ -162,5 +161,4 @@ def _refuse_marker(fact: Fact) -> None:
 def _note_change(space: Space, fact: Fact) -> None:
     if fact.kind in TIMED:
         space.outdate_snapshots()
-        space.enqueue(Job.ANNOUNCE_AVAILABILITY)
-        space.enqueue(Job.WAKE_TURNS)
+        space.recheck_availability()

@@ -79,7 +79,7 @@ async def load_days(space: Space, conversation_id: str | None) -> Days:
     timetable = Timetable.of(zone, claims)
     events = list(timetable.events(start, end))
     notable = [e for e in timetable.stored if e.occurred_at >= end or end_of(e) <= start]
-    return Days(zone, today, events, _spans_of(claims, events), notable, timetable)
+    return Days(zone, today, events, _spans(claims, events), notable, timetable)
 
 
 async def load_usual_day(space: Space, at: datetime) -> Days:
@@ -88,7 +88,7 @@ async def load_usual_day(space: Space, at: datetime) -> Days:
     claims = await _read(space, _CLAIMS, None, start=at, end=at + _AN_INSTANT)
     timetable = Timetable.of(zone, [fact for fact in claims if fact.kind == Kind.ROUTINE])
     events = list(timetable.events(at, at + _AN_INSTANT))
-    return Days(zone, at.astimezone(zone).date(), events, _spans_of([], events), [], timetable)
+    return Days(zone, at.astimezone(zone).date(), events, _spans([], events), [], timetable)
 
 
 async def load_outlook(
@@ -117,8 +117,9 @@ def _size(claims: list[Fact], days_of_routine: int) -> int:
 
 
 def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) -> Outlook:
-    state = resolve.state(_spans(zone, claims, at, at + _AN_INSTANT), at)
-    changes = _changes(zone, claims, at, limit)
+    timetable = Timetable.of(zone, claims)
+    state = resolve.state(_spans(claims, timetable.events(at, at + _AN_INSTANT)), at)
+    changes = _changes(timetable, claims, at, limit)
     first = next(changes, None)
     online_at: datetime | None = at
     if state.mode != "online":
@@ -128,7 +129,7 @@ def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime
     return Outlook(Availability(current=current, next=first), online_at)
 
 
-def _changes(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) -> Iterator[Next]:
+def _changes(plan: Timetable, claims: list[Fact], at: datetime, limit: datetime) -> Iterator[Next]:
     """A routine never ends, but what two weeks of it do not bring, no later week will.
 
     So it is laid out only for that long after each point at which something else starts or ends.
@@ -142,16 +143,12 @@ def _changes(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) 
         windows.append((start, edge + _TWO_REPEATS))
     for start, end in windows:
         stop = min(end, limit)
-        for change in resolve.changes(_spans(zone, claims, start, stop), start):
+        for change in resolve.changes(_spans(claims, plan.events(start, stop)), start):
             if change.at < stop:
                 yield change
 
 
-def _spans(zone: ZoneInfo, claims: list[Fact], start: datetime, end: datetime) -> list[Span]:
-    return _spans_of(claims, Timetable.of(zone, claims).events(start, end))
-
-
-def _spans_of(claims: list[Fact], events: Iterable[Fact]) -> list[Span]:
+def _spans(claims: list[Fact], events: Iterable[Fact]) -> list[Span]:
     given = (overrides.to_span(fact) for fact in claims if fact.kind == Kind.AVAILABILITY)
     return [*given, *map(_event_span, events)]
 

@@ -72,15 +72,8 @@ def to_span(fact: Fact) -> Span:
 
 def to_view(fact: Fact) -> Override:
     span = to_span(fact)
-    return Override(
-        id=fact.id,
-        mode=span.mode,
-        source=span.source,
-        reason=span.reason,
-        start_at=span.start,
-        end_at=span.end,
-        conversation_id=fact.conversation_id,
-    )
+    times = {"start_at": span.start, "end_at": span.end}
+    return Override(**vars(span), **times, id=fact.id, conversation_id=fact.conversation_id)
 
 
 def _override(

@@ -38,7 +38,7 @@ _NEXT_OWN_EDGE = (
 
 
 async def note_change(space: Space) -> None:
-    """Something that availability rests on has changed. The space must be held exclusively."""
+    """An override has changed. The space must be held exclusively."""
     await announce(space)
     space.enqueue(Job.WAKE_TURNS)
 
@@ -50,8 +50,8 @@ async def announce(space: Space) -> None:
     if await _last_announced(space) != general.current.mode:
         publish(space, AVAILABILITY_CHANGED, general)
         changes["mode"] = general.current.mode
-    # Conversations that are set apart hear that too, though it may not hold for them. Their own
-    # alarms put them right.
+    # A conversation with its own override or appointment gets this event too, though it may not
+    # hold there. Its alarm is set to now, so that it is corrected.
     ours = presence.update().where(presence.c.persona_id == space.persona.id)
     await space.transaction.execute(ours.values(changes))
     _remember(space, _PERSONA, general.current.mode, general.current.until)

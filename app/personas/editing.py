@@ -51,8 +51,7 @@ async def store(space: Space, changes: dict[str, Any]) -> None:
     await space.update_persona(**changes, invented=invented)
     if changes.keys() & {"seed", "biography"}:
         await revising.restart_growth(space)
-    space.enqueue(Job.ANNOUNCE_AVAILABILITY)
-    space.enqueue(Job.WAKE_TURNS)
+    space.recheck_availability()
 
 
 async def replace_biography(space: Space, new: str) -> None:

@@ -62,8 +62,13 @@ class Space:
     def enqueue(self, job: Job, /, **ids: str) -> None:
         queue.enqueue(self.transaction, job, persona_id=self.persona.id, **ids)
 
+    def recheck_availability(self) -> None:
+        """Announce her mode if it has changed, and look again at the turns that wait for her."""
+        self.enqueue(Job.ANNOUNCE_AVAILABILITY)
+        self.enqueue(Job.WAKE_TURNS)
+
     def set_timer(self, job: Job, at: datetime, /, *, is_live: bool = True, **ids: str) -> None:
-        """Ring on the dot an alarm whose time this transaction writes."""
+        """Run a job exactly at the time that this transaction stores for it."""
         ids = {"persona_id": self.persona.id, **ids}
         self.runtime.alarms.set_timer(self.transaction, job, at, ids, is_live=is_live)
 

@@ -75,7 +75,7 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
         # After a crash, the job of a step that had just ended can run again beside the next one's.
         if generation.status != "generating" or generation.step != step:
             return
-        fail = partial(_end, generation=generation)
+        fail = partial(_fail, generation)
         ids = {"generation_id": generation_id, "step": step}
         claim = await JobClaim.take(space, Job.GENERATE_SCHEDULE, fail, **ids)
         brief = await _read_brief(space, generation)
@@ -85,7 +85,7 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
         lines = [one_line(line, 120) for line in [*answer.value.days, *[""] * _WEEK]]
         async with claim.still_ours() as space:
             usage.record(space, answer.usage)
-            await _move_on(space, generation, outline=generation.outline + lines[: len(brief.days)])
+            await _advance(space, generation, outline=generation.outline + lines[: len(brief.days)])
 
     async def plan_day() -> None:
         answer = await runtime.models.writers.day(runtime.models, brief)
@@ -97,7 +97,7 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
                 await days.store_outcome(space, event, outcomes.get(number))
             await days.store_day(space, day, brief.zone, blocks, later)
             usage.record(space, answer.usage)
-            await _move_on(space, generation, days_done=generation.days_done + 1)
+            await _advance(space, generation, days_done=generation.days_done + 1)
 
     work = outline_week if generation.needs_outline else plan_day
     await runtime.retries.attempt(claim, work, "schedule", persona_id=persona_id)
@@ -134,23 +134,20 @@ def _enqueue_step(space: Space, generation: Generation) -> None:
     space.enqueue(Job.GENERATE_SCHEDULE, generation_id=generation.id, step=generation.step)
 
 
-async def _move_on(space: Space, generation: Generation, **progress: Any) -> None:
-    generation = await _update(space, generation, **progress)
+async def _advance(space: Space, generation: Generation, **changes: Any) -> None:
+    """Store the changes. Then queue the next step, or announce the end."""
+    generation = replace(generation, **changes)
     if generation.days_done == generation.days:
-        await _end(space, None, generation)
-    else:
+        generation = replace(generation, status="completed")
+    ours = generations.update().where(generations.c.id == generation.id)
+    await space.transaction.execute(ours.values(changes | {"status": generation.status}))
+    if generation.status == "generating":
         _enqueue_step(space, generation)
+    else:
+        publish(space, SCHEDULE_EVENTS[generation.status], GenerationView.of(generation))
 
 
-async def _end(space: Space, failure: str | None, generation: Generation) -> None:
-    status = "failed" if failure else "completed"
-    generation = await _update(space, generation, status=status, reason=failure)
-    publish(space, SCHEDULE_EVENTS[status], GenerationView.of(generation))
-    if failure and generation.automatic:
+async def _fail(generation: Generation, space: Space, reason: str) -> None:
+    await _advance(space, generation, status="failed", reason=reason)
+    if generation.automatic:
         await space.update_persona(schedule_due_at=space.now + _TRY_AGAIN_AFTER)
-
-
-async def _update(space: Space, generation: Generation, **changes: Any) -> Generation:
-    statement = generations.update().where(generations.c.id == generation.id).values(changes)
-    await space.transaction.execute(statement)
-    return replace(generation, **changes)

@@ -53,8 +53,7 @@ async def list_events(
     """The events that overlap a span, which by default is a week from the start of today."""
     after = read_cursor(cursor, _EVENT_CURSOR)
     async with open_space(runtime, persona_id, "read") as space:
-        zone = space.persona.zone
-        start = from_ or instant_at(space.now.astimezone(zone).date(), 0, zone)
+        start = from_ or instant_at(space.today, 0, space.persona.zone)
         end = to or start + _WEEK
         _check_order(start, end)
         start = max(start, after[0]) if after else start

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from itertools import count
 from zoneinfo import ZoneInfo
 
 from app.kit.wall_time import DAY_NAMES, span_on, to_minutes
@@ -15,19 +14,13 @@ def occurrences(routine: Fact, zone: ZoneInfo, start: datetime, end: datetime) -
         return
     # A block that starts at 24:00 can run to the end of the next day.
     first_day = start.astimezone(zone).date() - timedelta(days=2)
-    last_day = end.astimezone(zone).date()
-    for day in (first_day + timedelta(days=offset) for offset in count()):
-        if day > last_day:
-            return
-        for event in sorted(
-            on_day(routine, zone, day), key=lambda event: (event.occurred_at, event.id)
-        ):
-            assert event.ends_at
-            if event.occurred_at < end and event.ends_at > start:
-                yield event
+    for offset in range((end.astimezone(zone).date() - first_day).days + 1):
+        events = _on_day(routine, zone, first_day + timedelta(days=offset))
+        within = (e for e in events if e.occurred_at < end and e.ends_at and e.ends_at > start)
+        yield from sorted(within, key=lambda event: (event.occurred_at, event.id))
 
 
-def on_day(routine: Fact, zone: ZoneInfo, day: date) -> Iterator[Fact]:
+def _on_day(routine: Fact, zone: ZoneInfo, day: date) -> Iterator[Fact]:
     for index, block in enumerate(routine.metadata["blocks"]):
         if DAY_NAMES[day.weekday()] in block["days"]:
             start, end = span_on(day, to_minutes(block["start"]), to_minutes(block["end"]), zone)
@@ -45,7 +38,7 @@ def on_day(routine: Fact, zone: ZoneInfo, day: date) -> Iterator[Fact]:
 def find(routine: Fact, zone: ZoneInfo, occurrence_id: str) -> Fact | None:
     try:
         _, day, _ = occurrence_id.split(":")
-        events = list(on_day(routine, zone, date.fromisoformat(day)))
+        events = list(_on_day(routine, zone, date.fromisoformat(day)))
     except (ValueError, OverflowError):
         return None
     return next((event for event in events if event.id == occurrence_id), None)

@@ -32,25 +32,19 @@ def to_fact(event: EventCreate, source: str, **notes: object) -> Fact:
 
 
 def to_view(event: Fact) -> ScheduleEvent:
-    span = {"start_at": event.occurred_at, "end_at": event.ends_at}
-    names = {
-        "id": event.id,
-        "title": event.statement,
-        "source": event.source,
-        "conversation_id": event.conversation_id,
-    }
-    return ScheduleEvent.model_validate(event.metadata | span | names)
+    own = {"title": event.statement, "start_at": event.occurred_at, "end_at": event.ends_at}
+    origin = {"id": event.id, "source": event.source, "conversation_id": event.conversation_id}
+    return ScheduleEvent.model_validate(event.metadata | own | origin)
 
 
 async def replace_events(space: Space, old: Sequence[Fact], new: Sequence[Fact]) -> None:
     await fact_store.retire(space, old, Kind.SCHEDULE_DELETED)
     topics = {event.id: [Topic(name) for name in event.metadata["topics"]] for event in new}
     await fact_store.append(space, new, topics)
-    for conversation_id in {event.conversation_id for event in new}:
-        if conversation_id:
-            space.outdate_snapshots()
-            space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation_id)
-    _note_change(space)
+    for conversation_id in {event.conversation_id for event in new if event.conversation_id}:
+        space.outdate_snapshots()
+        space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation_id)
+    space.recheck_availability()
 
 
 async def remove_event(space: Space, event_id: str) -> None:
@@ -86,9 +80,4 @@ async def set_routine(space: Space, routine: Routine) -> None:
         metadata=routine.model_dump(),
     )
     await fact_store.append(space, [fact])
-    _note_change(space)
-
-
-def _note_change(space: Space) -> None:
-    space.enqueue(Job.ANNOUNCE_AVAILABILITY)
-    space.enqueue(Job.WAKE_TURNS)
+    space.recheck_availability()

@@ -47,10 +47,6 @@ class Timetable:
         )
 
     @property
-    def has_routine(self) -> bool:
-        return bool(self.routine and self.routine.metadata["blocks"])
-
-    @property
     def is_assumed(self) -> bool:
         """Its routine is only her usual hours of sleep."""
         return self.routine is not None and self.routine.source == ASSUMED

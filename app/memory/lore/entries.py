@@ -1,5 +1,6 @@
 """What an entry is, and when it applies."""
 
+import math
 from collections.abc import Sequence
 from random import Random
 from typing import Literal
@@ -92,15 +93,11 @@ def triggered(
 
 def always_first(entries: Sequence[Fact]) -> set[str]:
     """The ids of those that are in every prompt, and ahead of any that come and go."""
-    always, sometimes = {}, []
-    for entry in entries:
-        trigger = trigger_of(entry)
-        if trigger.constant and trigger.probability == 100:
-            always[entry.id] = trigger.insertion_order
-        else:
-            sometimes.append(trigger.insertion_order)
-    first = min(sometimes, default=None)
-    return {id_ for id_, order in always.items() if first is None or order <= first}
+    triggers = {entry.id: trigger_of(entry) for entry in entries}
+    always = {id_ for id_, one in triggers.items() if one.constant and one.probability == 100}
+    others = (one.insertion_order for id_, one in triggers.items() if id_ not in always)
+    first = min(others, default=math.inf)
+    return {id_ for id_ in always if triggers[id_].insertion_order <= first}
 
 
 def _applies(trigger: Trigger, book: Book, scanner: Scanner) -> bool:

@@ -43,9 +43,9 @@ _DROP_SUPERSEDED = search_index.delete().where(
 )
 
 
-async def put(space: Space, fact: Fact, topics: Sequence[Topic] = ()) -> None:
+async def put(space: Space, fact: Fact) -> None:
     """For a fact that is stored already. Its vector is made again."""
-    row = {"fact_seq": fact.seq, "conversation_id": fact.conversation_id, **entry(fact, topics)}
+    row = {"fact_seq": fact.seq, "conversation_id": fact.conversation_id, **entry(fact, ())}
     await space.transaction.execute(search_index.delete().filter_by(fact_seq=fact.seq))
     await space.transaction.execute(search_index.insert(), row)
 
@@ -74,12 +74,11 @@ async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None =
             )
         if not pending:
             return
+        pending.sort(key=lambda row: row.seq)
         vectors = await embedder.embed([row.statement for row in pending], background=True)
         rows = [
             {"seq": row.seq, "of_terms": row.terms, "model": embedder.model_id, "embedding": vector}
-            for row, vector in sorted(
-                zip(pending, vectors, strict=True), key=lambda pair: pair[0].seq
-            )
+            for row, vector in zip(pending, vectors, strict=True)
         ]
         async with open_space(runtime, persona_id, "write") as again:
             if again.persona.space_name == space.persona.space_name:

@@ -74,16 +74,17 @@ def rank(
     scores = relevance * _STANDS_ALONE
     messages = np.flatnonzero(corpus.having(Trait.MESSAGE))
     in_order = messages[np.lexsort((corpus.seqs[messages], corpus.seconds[messages]))]
+    # A sitting is a run of messages with no long gap.
+    continues = np.diff(corpus.seconds[in_order], prepend=-np.inf) < _SITTING_GAP_SECONDS
     if len(messages):
-        scores[in_order] = _in_context(
-            relevance[in_order], corpus.seconds[in_order], corpus.having(Trait.QUESTION)[in_order]
-        )
+        is_question = corpus.having(Trait.QUESTION)[in_order]
+        scores[in_order] = _in_context(relevance[in_order], continues, is_question)
     unit = max(relevance.max(initial=0), 0.1)
     scores += unit * _priors(corpus, question)
     timeliness = _timeliness(corpus, question, scores * (by_words > 0))
     scores += unit * timeliness
     if len(messages):
-        scores[in_order] -= unit * _SAME_SITTING * _places_in_sitting(scores, corpus, in_order)
+        scores[in_order] -= unit * _SAME_SITTING * _places_in_sitting(scores[in_order], ~continues)
 
     # With no word or day in common and no vector, nothing speaks for a fact.
     has_a_sign = (by_words > 0) | ~np.isnan(corpus.similarities) | (timeliness >= _ON_THE_DAY)
@@ -93,7 +94,7 @@ def rank(
     if len(candidates) > limit:
         candidates = candidates[np.argpartition(-scores[candidates], limit)[:limit]]
     best = candidates[np.lexsort((-corpus.seqs[candidates], -scores[candidates]))]
-    before, after = _neighbours(corpus, in_order)
+    before, after = _neighbours(corpus, in_order, continues[1:])
     columns = (column[best].tolist() for column in (corpus.seqs, scores, before, after))
     return [
         Hit(seq, score, [other for other in beside if other])
@@ -101,10 +102,9 @@ def rank(
     ]
 
 
-def _neighbours(corpus: Corpus, in_order: NDArray[np.intp]) -> NDArray[np.int64]:
+def _neighbours(corpus: Corpus, in_order: NDArray[np.intp], together: Flags) -> NDArray[np.int64]:
     """For each fact, the seq of the message before it and of the one after it, or 0."""
     beside = np.zeros((2, len(corpus.seqs)), np.int64)
-    together = np.diff(corpus.seconds[in_order]) < _SITTING_GAP_SECONDS
     earlier, later = in_order[:-1][together], in_order[1:][together]
     beside[0, later], beside[1, earlier] = corpus.seqs[earlier], corpus.seqs[later]
     return beside
@@ -130,9 +130,8 @@ def _bm25(corpus: Corpus, terms: list[str]) -> Scores:
     return np.bincount(owner, gains, minlength=count).astype(np.float64)
 
 
-def _in_context(own: Scores, seconds: Scores, is_question: Flags) -> Scores:
+def _in_context(own: Scores, continues: Flags, is_question: Flags) -> Scores:
     """An answer often lacks the words of its question, which are in the message before."""
-    continues = np.append(False, np.diff(seconds) < _SITTING_GAP_SECONDS)
 
     def before(values: Scores) -> Scores:
         return np.where(continues, np.concatenate((_NOTHING, values[:-1])), 0)
@@ -181,15 +180,12 @@ def _timeliness(corpus: Corpus, question: Question, matches: Scores) -> Scores:
     return gains
 
 
-def _places_in_sitting(scores: Scores, corpus: Corpus, in_order: NDArray[np.intp]) -> Scores:
+def _places_in_sitting(own: Scores, begins: Flags) -> Scores:
     """How many of its sitting score higher. An answer may be spread over many days."""
-    begins = np.append(True, np.diff(corpus.seconds[in_order]) >= _SITTING_GAP_SECONDS)
     sitting = np.cumsum(begins) - 1
-    places, own = np.empty(len(in_order)), scores[in_order]
     # One key sorts by sitting and then by score, in half the time of two.
-    places[np.argsort(sitting * (np.ptp(own) + 1) - own)] = (
-        np.arange(len(in_order)) - np.flatnonzero(begins)[sitting]
-    )
+    order, places = np.argsort(sitting * (np.ptp(own) + 1) - own), np.empty(len(own))
+    places[order] = np.arange(len(own)) - np.flatnonzero(begins)[sitting]
     return np.minimum(places, 10)
 
 

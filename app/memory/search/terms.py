@@ -21,6 +21,7 @@ _TOKEN = re.compile(rf"([{UNSPACED}]+)|((?:(?![{UNSPACED}_])[\w{_VOWEL_SIGNS}])+
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _CLITICS = re.compile(r"['’](?:s|m|d|re|ve|ll)\b")
 _STEMMER_BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "TAMIL": "tamil"}
+_stemmer = cache(SnowballStemmer)
 
 
 def terms_of(text: str, most: int | None = None) -> list[str]:
@@ -55,8 +56,3 @@ def _stem(word: str) -> str:
     if language == "english":
         word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
     return str(_stemmer(language).stem_word(word))
-
-
-@cache
-def _stemmer(language: str) -> SnowballStemmer:
-    return SnowballStemmer(language)

@@ -119,8 +119,7 @@ async def drop_generated_events(space: Space, is_stale: Callable[[Fact], bool]) 
     if stale := [*filter(is_stale, events)]:
         await fact_store.retire(space, stale, Kind.SCHEDULE_DELETED)
         await space.update_persona(schedule_due_at=space.now)
-        space.enqueue(Job.ANNOUNCE_AVAILABILITY)
-        space.enqueue(Job.WAKE_TURNS)
+        space.recheck_availability()
 
 
 async def topics_after_correction(
