@@ -26,7 +26,7 @@ from app.events.schemas import EventType
 from app.life.router import router as life
 from app.memory.events import SCHEDULE_CHANGED
 from app.memory.router import router as memory
-from app.npcs.casting import Casting
+from app.npcs.roles import RoleCache
 from app.npcs.router import router as npcs
 from app.npcs.rules.router import router as rules
 from app.npcs.trust_router import router as trust
@@ -73,7 +73,7 @@ def create_app(config: Config, runtime: Runtime, hub: Hub) -> FastAPI:
         redoc_url=None,
     )
     app.state.hub = hub
-    app.state.casting = Casting(hub)
+    app.state.roles = RoleCache(hub)
     app.state.event_types = [type_.name for type_ in _EVENTS]
     _complete_openapi(app)
     return _assemble(app, _ROUTERS, config, runtime)

@@ -84,10 +84,10 @@ async def erase_fact(space: Space, scope: str | None, fact: Fact) -> None:
         message = "This fact is the persona's own. To erase it, leave out `conversation_id`."
         raise ConflictError("fact_is_shared", message)
     wordings = await _wordings_up_to(space, fact)
-    twins = await _withdraw(space, wordings) if revising.is_about_the_persona(fact) else []
+    copies = await _withdraw(space, wordings) if revising.is_about_the_persona(fact) else []
     drawn = await forgetting.drawn_from(space, fact) if scope else []
     drawn = [one for one in drawn if one.kind != Kind.MEMORY]
-    erased = {one.id: one for one in (*wordings, *twins, *drawn)}
+    erased = {one.id: one for one in (*wordings, *copies, *drawn)}
     if scope:
         await _erase_summaries(space, scope, 0 if fact.kind == Kind.SUMMARY else wordings[0].seq)
     for one in erased.values():
@@ -134,9 +134,9 @@ async def _withdraw(space: Space, wordings: list[Fact]) -> list[Fact]:
     }
     seed = withdrawals.without(space.persona.seed or "") or None
     await space.update_persona(seed=seed, hints=hints)
-    copies = await fact_store.read(space, _REPLACED_INVENTIONS, None)
-    twins = (fact for fact in copies if withdrawals.without(fact.statement) != fact.statement)
-    return await off_loop(lambda: list(twins), size_of(copies))
+    old = await fact_store.read(space, _REPLACED_INVENTIONS, None)
+    copies = (fact for fact in old if withdrawals.without(fact.statement) != fact.statement)
+    return await off_loop(lambda: list(copies), size_of(old))
 
 
 async def _erase_one(space: Space, fact: Fact) -> None:

@@ -21,7 +21,7 @@ from app.memory import service as memory_service
 from app.memory import topics as topic_store
 from app.memory.models import Fact, Kind, facts, topics
 from app.memory.schemas import FactView
-from app.npcs.casting import stored_ruleset
+from app.npcs.roles import stored_ruleset
 from app.personas import images, models
 from app.personas.cards.service import stored_card
 from app.registry import usage

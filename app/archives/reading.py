@@ -1,11 +1,12 @@
-"""Reading an archive of any size in little memory. It blocks.
+"""Reading an archive of any size in little memory. `ArchiveReader.read` blocks.
 
 Its long lists are checked item by item, and set aside on disk until they are written.
 """
 
+import asyncio
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
 from decimal import Decimal
 from typing import IO, Any, Generic, TypeVar
@@ -28,7 +29,7 @@ _BATCH_BYTES = 2_000_000
 _ARCHIVE = TypeAdapter(schemas.Archive)
 
 
-class Shelf(Generic[Item]):
+class DiskList(Generic[Item]):
     """A list in a temporary file, which nobody else can open."""
 
     def __init__(self, shape: type[Item], file: IO[bytes]) -> None:
@@ -37,16 +38,16 @@ class Shelf(Generic[Item]):
     def add(self, owner: int, item: Item) -> None:
         pickle.dump((owner, item), self._file)
 
-    def batches(self) -> Iterator[list[tuple[int, Item]]]:
+    async def batches(self) -> AsyncIterator[list[tuple[int, Item]]]:
         end, batch = self._file.seek(0, 2), []
         start = self._file.seek(0)
-        while self._file.tell() < end:
+        while start < end:
             batch.append(pickle.load(self._file))
-            if len(batch) == _BATCH_ITEMS or self._file.tell() - start > _BATCH_BYTES:
+            place = self._file.tell()
+            if place == end or len(batch) == _BATCH_ITEMS or place - start > _BATCH_BYTES:
                 yield batch
-                start, batch = self._file.tell(), []
-        if batch:
-            yield batch
+                start, batch = place, []
+                await asyncio.sleep(0)
 
 
 class ArchiveReader:
@@ -54,14 +55,14 @@ class ArchiveReader:
     """With its lists empty."""
 
     def __init__(self, closing: ExitStack) -> None:
-        def shelf(shape: type[Item]) -> Shelf[Item]:
-            return Shelf(shape, closing.enter_context(tempfile.TemporaryFile()))
+        def on_disk(shape: type[Item]) -> DiskList[Item]:
+            return DiskList(shape, closing.enter_context(tempfile.TemporaryFile()))
 
-        self.facts = shelf(schemas.ArchivedFact)
-        self.topics = shelf(schemas.ArchivedTopic)
-        self.conversations = shelf(schemas.ArchivedConversation)
-        self.attachments = shelf(schemas.ArchivedFile)
-        self.turns = shelf(schemas.ArchivedTurn)
+        self.facts = on_disk(schemas.ArchivedFact)
+        self.topics = on_disk(schemas.ArchivedTopic)
+        self.conversations = on_disk(schemas.ArchivedConversation)
+        self.attachments = on_disk(schemas.ArchivedFile)
+        self.turns = on_disk(schemas.ArchivedTurn)
         """Each with the place of its conversation, whose id may come after it in the file."""
         self._first_fault: RequestValidationError | None = None
 
@@ -95,18 +96,18 @@ class ArchiveReader:
         items = (self._value(first, (*path, place)) for place, first in firsts)
         match path:
             case ("facts" | "topics" | "conversations" | "attachments" as name,):
-                return self._shelve(getattr(self, name), items, path)
+                return self._set_aside(getattr(self, name), items, path)
             case ("conversations", int(owner), "turns"):
-                return self._shelve(self.turns, items, path, owner)
+                return self._set_aside(self.turns, items, path, owner)
         return list(items)
 
-    def _shelve(
-        self, shelf: Shelf[Any], items: Iterator[Any], path: tuple[Any, ...], owner: int = 0
+    def _set_aside(
+        self, target: DiskList[Any], items: Iterator[Any], path: tuple[Any, ...], owner: int = 0
     ) -> list[Any]:
         for place, item in enumerate(items):
             try:
                 if not self._first_fault:
-                    shelf.add(owner, validate_body(shelf.shape, item, *path, place))
+                    target.add(owner, validate_body(target.shape, item, *path, place))
             except RequestValidationError as fault:
                 # It may turn out to be of a newer version, which is the better thing to say.
                 self._first_fault = fault

@@ -2,14 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from hashlib import blake2b
-from typing import TypeVar
 
 from asyncpg import IntegrityConstraintViolationError
 from sqlalchemy import any_, bindparam, select, text
 
-from app.archives.reading import ArchiveReader, Shelf
+from app.archives.reading import ArchiveReader, DiskList
 from app.archives.schemas import DEEPEST, Archive, ArchivedTurn
 from app.conversations.media.uploads import Upload
 from app.conversations.models import Conversation, Turn, conversations, turns
@@ -20,7 +19,7 @@ from app.kit.errors import InvalidError
 from app.memory import facts as fact_store
 from app.memory import naming, topics
 from app.memory.models import Fact, Kind, Topic, facts
-from app.npcs.casting import adopt_ruleset
+from app.npcs.roles import adopt_ruleset
 from app.personas import images
 from app.personas import service as persona_service
 from app.personas.cards import service as cards
@@ -32,7 +31,6 @@ from app.registry.spaces import Space
 from app.runtime import Runtime
 from app.schedules.timetable import end_of
 
-Item = TypeVar("Item")
 Rename = Callable[[str], str]
 
 _TAKEN_TURN_ID = select(turns.c.id).where(turns.c.id == any_(bindparam("ids"))).limit(1)
@@ -75,30 +73,24 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
 
 def _to_persona(runtime: Runtime, archive: Archive, persona_id: str | None) -> Persona:
     archived = archive.persona
-    # The first archives have no word of these, which then follow from how the persona was made.
+    # The first archives lack these fields, so they are inferred from how the persona was made.
     if archived.invented is None:
         archived.invented = ["biography"] if archived.seed else []
     if archived.instructions_hold is None:
         archived.instructions_hold = archive.card is not None
     return persona_service.new_persona(
         runtime,
+        persona_id or archived.id,
         **archived.model_dump(exclude={"id", "hints", "settings"}),
-        id=persona_id or archived.id,
         hints=archived.hints.model_dump(exclude_defaults=True),
         settings=archived.settings.apply_to({}),
     )
 
 
-async def _batches(shelf: Shelf[Item]) -> AsyncIterator[list[tuple[int, Item]]]:
-    for batch in shelf.batches():
-        yield batch
-        await asyncio.sleep(0)
-
-
-async def _names_for_turns(space: Space, shelf: Shelf[ArchivedTurn]) -> Rename:
+async def _names_for_turns(space: Space, archived: DiskList[ArchivedTurn]) -> Rename:
     """Turn ids are unique across a server, so a copy beside its original needs new ones."""
     salt = space.persona.space_name.encode()
-    async for batch in _batches(shelf):
+    async for batch in archived.batches():
         if await space.transaction.rows(_TAKEN_TURN_ID, {"ids": [turn.id for _, turn in batch]}):
             return lambda id_: f"turn_{blake2b(id_.encode(), key=salt, digest_size=12).hexdigest()}"
     return lambda id_: id_
@@ -109,11 +101,11 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
         turn_id = Message.of(fact).turn_id if fact.kind == Kind.MESSAGE else None
         return Message.of(fact).in_turn(rename(turn_id)) if turn_id else fact
 
-    async for some_topics in _batches(contents.topics):
+    async for some_topics in contents.topics.batches():
         for _, topic in some_topics:
             for tidied in naming.tidy([topic.named(topic.name)]):
                 await topics.put(space, topic.conversation_id, tidied)
-    async for batch in _batches(contents.facts):
+    async for batch in contents.facts.batches():
         tags = {fact.id: [Topic(name) for name in fact.topics] for _, fact in batch}
         new = [renamed(fact.to_fact()) for _, fact in batch]
         await fact_store.append(space, new, tags, find_topics=False, caller_embeds=True)
@@ -125,7 +117,7 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
 
 async def _restore_conversations(space: Space, contents: ArchiveReader, rename: Rename) -> None:
     ids: list[str] = []
-    async for batch in _batches(contents.conversations):
+    async for batch in contents.conversations.batches():
         learned = [archived.learned_through for _, archived in batch]
         seqs = {row.id: row.seq for row in await space.transaction.rows(_SEQS, {"ids": learned})}
         rows = [
@@ -143,11 +135,11 @@ async def _restore_conversations(space: Space, contents: ArchiveReader, rename: 
         for row in rows:
             for message_id in row.undescribed_ids:
                 space.enqueue(Job.DESCRIBE, conversation_id=row.id, message_id=message_id)
-    async for files in _batches(contents.attachments):
+    async for files in contents.attachments.batches():
         for _, file in files:
             upload = Upload(file.kind, file.media_type, file.content)
             await attachments.keep(space, file.conversation_id, file.id, upload, file.message_ids)
-    async for some_turns in _batches(contents.turns):
+    async for some_turns in contents.turns.batches():
         restored = [_to_turn(space, ids[owner], turn, rename) for owner, turn in some_turns]
         await space.transaction.for_each(turns.insert(), [turn.to_columns() for turn in restored])
 
@@ -166,8 +158,8 @@ def _to_turn(space: Space, conversation_id: str, archived: ArchivedTurn, rename:
 
 
 def _resume(space: Space) -> None:
-    for job in (Job.INDEX_FACTS, Job.ANNOUNCE_AVAILABILITY, Job.WAKE_TURNS):
-        space.enqueue(job)
+    space.enqueue(Job.INDEX_FACTS)
+    space.recheck_availability()
     if space.persona.is_growing:
         space.enqueue(Job.INITIALIZE_PERSONA)
     if space.persona.status != "creating":

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from pydantic import TypeAdapter
 
 from app.kit.errors import InvalidError
-from app.npcs.casting import Role
 from app.npcs.judging.verdicts import judge
 from app.npcs.prompting.inference import direct_inference
 from app.npcs.remembering import direct_recall
+from app.npcs.roles import Role
 from app.npcs.schemas import (
     KEPT_SCENE,
     KEPT_WARNINGS,
@@ -41,7 +41,7 @@ async def take_step(
     context = tape.context = tape.context or {}
     instruction: Instruction = IdentifyActor()
     if result is not None:
-        _check_order(tape, result)
+        _check_order(context.get(LAST_INSTRUCTION), result)
         if tape.scene is None and KEPT_SCENE in context:
             tape.scene = validate_body(_SCENE, context[KEPT_SCENE], "tape", "context", KEPT_SCENE)
         instruction = await _follow(runtime, npc_id, find_role, tape, result)
@@ -70,7 +70,7 @@ async def _follow(
     role = await find_role(tape.ruleset_id)
     if isinstance(result, ExecuteInferenceResult):
         tape.generated_output = result.generated_output
-        verdict, change = await judge(runtime, role, tape, result.generated_output)
+        verdict, change = await judge(runtime, role, tape, result.generated_output or "")
         verdict.warnings[:0] = _kept_warnings(tape)
         return Finalize(**dict(verdict), state_transform=change)
     inference = await direct_inference(runtime, role, tape, tape.memories)
@@ -84,8 +84,7 @@ def _kept_warnings(tape: Tape) -> list[str]:
     return [text for text in kept if isinstance(text, str)] if isinstance(kept, list) else []
 
 
-def _check_order(tape: Tape, result: Result) -> None:
-    last = (tape.context or {}).get(LAST_INSTRUCTION)
+def _check_order(last: object, result: Result) -> None:
     if result.type != f"{last}Result":
         state = f"its last instruction was {str(last)[:40]}" if last else "it has not been started"
         raise InvalidError(

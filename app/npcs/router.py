@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request, Response
 from app.kit.fields import Id
 from app.kit.json_schemas.applying import applying_rules
 from app.npcs import process
-from app.npcs.casting import Casting, Role
 from app.npcs.judging.verdicts import judge
 from app.npcs.prompting.inference import direct_inference
 from app.npcs.remembering import direct_recall
+from app.npcs.roles import Role, RoleCache
 from app.npcs.schemas import (
     BridgeRequest,
     ContextRequest,
@@ -53,7 +53,7 @@ async def plan_inference(request: Request, npc_id: Id, body: ContextRequest) -> 
 @router.post("/npcs/{npc_id}/verdict", name="judge", response_model_exclude_none=True)
 async def give_verdict(request: Request, npc_id: Id, body: VerdictRequest) -> VerdictResponse:
     role = await _role(request, npc_id, body.ruleset_id)
-    verdict, change = await judge(runtime_of(request), role, body, body.generated_output)
+    verdict, change = await judge(runtime_of(request), role, body, body.generated_output or "")
     return VerdictResponse(**dict(verdict), state_delta=change)
 
 
@@ -75,6 +75,6 @@ async def validate(request: Request, body: BridgeRequest) -> Validity:
 
 
 async def _role(request: Request, npc_id: str, ruleset_id: str | None) -> Role:
-    casting: Casting = request.app.state.casting
+    roles: RoleCache = request.app.state.roles
     grant = grant_of(request)
-    return await casting.look_up(npc_id, grant.ruleset_for(npc_id) if grant else None, ruleset_id)
+    return await roles.look_up(npc_id, grant.ruleset_for(npc_id) if grant else None, ruleset_id)

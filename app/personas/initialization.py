@@ -1,14 +1,15 @@
 """From a seed to a biography to facts. Each step is stored, so a crash repeats one call at most."""
 
-from datetime import datetime
+from dataclasses import replace
 from typing import Any
 
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.text import one_line, wording
 from app.memory import facts
-from app.memory.models import GENERATED, Fact, Kind
+from app.memory.models import GENERATED
 from app.memory.truth.reading import read_truth
+from app.personas.given_facts import given_fact
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry import usage
 from app.registry.claims import JobClaim
@@ -64,21 +65,12 @@ async def _write_facts(runtime: Runtime, claim: JobClaim, persona: Persona) -> N
         drafts = {wording(draft.statement): draft for draft in answer.value.facts}
         invented, topics = [], {}
         for draft in (draft for key, draft in drafts.items() if key not in given):
-            invented.append(fact := _invented(one_line(draft.statement, 400), space.now))
+            fact = given_fact(one_line(draft.statement, 400), GENERATED, space.now)
+            invented.append(replace(fact, confidence=_INVENTED_CONFIDENCE))
             topics[fact.id] = [topic.to_topic() for topic in draft.topics]
         usage.record(space, answer.usage)
         await facts.append(space, invented, topics)
         await _end(space, None)
-
-
-def _invented(statement: str, now: datetime) -> Fact:
-    return Fact(
-        kind=Kind.BIOGRAPHY,
-        statement=statement,
-        source=GENERATED,
-        confidence=_INVENTED_CONFIDENCE,
-        occurred_at=now,
-    )
 
 
 async def _end(space: Space, failure: str | None) -> None:

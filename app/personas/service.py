@@ -24,11 +24,13 @@ from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
 
 
-def new_persona(runtime: Runtime, **fields: Any) -> Persona:
+def new_persona(runtime: Runtime, persona_id: str | None, **fields: Any) -> Persona:
     return Persona(
         space_name=new_id("space"),
         space_revision=runtime.space_template.revision,
         embedding_model=runtime.models.embedder.model_id,
+        id=persona_id or new_id("persona"),
+        created_at=fields.pop("created_at", runtime.clocks.story.now()),
         **fields,
     )
 
@@ -43,12 +45,11 @@ async def create(
     as_given = set(PersonaFields.model_fields) - {"id", "hints", "settings", "facts"}
     persona = new_persona(
         runtime,
-        id=request.id or new_id("persona"),
+        request.id,
         hints=request.hints.model_dump(exclude_defaults=True),
         settings=request.settings.apply_to({}),
         status="ready" if request.biography else "creating",
         image_status="generating" if generate_image else None,
-        created_at=runtime.clocks.story.now(),
         **request.model_dump(include=as_given),
     )
     space = await register(runtime, transaction, persona)

@@ -10,7 +10,6 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.adapters.ports import Usage
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageView
 from app.conversations.models import Turn
@@ -19,7 +18,7 @@ from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.kit.words import say_day
 from app.life.reading import read_diary
 from app.registry.spaces import Space, open_space
-from app.schedules.timetable import end_of, load_timetable
+from app.schedules.timetable import load_timetable
 from app.simulation.story import CONVERSATION, PERSONA, Story
 
 _EVERYTHING = 10**9
@@ -63,21 +62,16 @@ async def _gather(space: Space, story: Story, days: Sequence[date]) -> dict[str,
     diary = {entry.date: entry for entry in await read_diary(space, days[0], days[-1], len(days))}
     bounds = [instant_at(day, 0, zone) for day in days] + [instant_at(days[-1], DAY_MINUTES, zone)]
     timetable = await load_timetable(space, bounds[0], bounds[-1], CONVERSATION)
-    before, sections = Usage(), []
-    for day, start, end in zip(days, bounds, bounds[1:], strict=False):
-        used = story.used_by_day.get(day, before)
-        sections.append(
-            {
-                "date": day,
-                "chat": [
-                    said for said in chat if _day_of(space, said.message.sent_at, days) == day
-                ],
-                "events": [(event, end_of(event)) for event in timetable.events(start, end)],
-                "diary": diary.get(day),
-                "tokens": _total(used) - _total(before),
-            }
-        )
-        before = used
+    sections = [
+        {
+            "date": day,
+            "chat": [said for said in chat if _day_of(space, said.message.sent_at, days) == day],
+            "events": list(timetable.events(start, end)),
+            "diary": diary.get(day),
+            "tokens": story.tokens_by_day.get(day, 0),
+        }
+        for day, start, end in zip(days, bounds, bounds[1:], strict=False)
+    ]
     delays = sorted(said.seconds for said in chat if said.seconds is not None)
     view = await conversations.describe(space, CONVERSATION)
     return {
@@ -118,10 +112,6 @@ def _promise(turn: Turn, turns: Sequence[Turn]) -> dict[str, Any]:
 def _day_of(space: Space, at: datetime, days: Sequence[date]) -> date:
     """The user's first and last days may begin before hers, or end after."""
     return min(max(at.astimezone(space.persona.zone).date(), days[0]), days[-1])
-
-
-def _total(used: Usage) -> int:
-    return used.prompt_tokens + used.completion_tokens
 
 
 def _say_duration(seconds: float) -> str:

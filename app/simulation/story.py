@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from app.adapters.ports import ModelError, Usage
+from app.adapters.ports import ModelError
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageCreate, MessageView
 from app.conversations.store.holding import lock_conversation
@@ -45,8 +45,7 @@ class Story:
     player: Player
     events: list[Event] = field(default_factory=list)
     chat: list[MessageView] = field(default_factory=list)
-    used_by_day: dict[date, Usage] = field(default_factory=dict)
-    """The total so far, at the end of each day."""
+    tokens_by_day: dict[date, int] = field(default_factory=dict)
     _failures: int = 0
 
     async def begin(self, definition: Definition, settings: SettingsChange) -> None:
@@ -67,7 +66,9 @@ class Story:
             if coming == writes_at and coming != due:
                 await self._write(her_name)
         async with open_space(self.runtime, PERSONA, "read") as space:
-            self.used_by_day[day] = await usage.total(space, None)
+            used = await usage.total(space, None)
+        before = sum(self.tokens_by_day.values())
+        self.tokens_by_day[day] = used.prompt_tokens + used.completion_tokens - before
 
     async def _settle(self) -> datetime | None:
         """Do all that is due, and give the time of what comes next."""
@@ -95,7 +96,7 @@ class Story:
             case "turn.failed":
                 self._failures += 1
                 if self._failures == _MOST_FAILURES_IN_A_ROW:
-                    raise StoppedError(f"Turn after turn failed: {event.data['reason']}")
+                    raise StoppedError(f"Several turns in a row failed: {event.data['reason']}")
             case "persona.failed":
                 raise StoppedError(f"The persona could not be created: {event.data['reason']}")
 

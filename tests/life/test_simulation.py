@@ -126,7 +126,7 @@ def test_a_model_that_is_down_stops_it_with_a_report(simulate, script):
 
     done = simulate(user=user, status=1, model_attempts=1)
 
-    assert "Turn after turn failed" in done.stderr
+    assert "Several turns in a row failed" in done.stderr
     assert "It stopped early" in done.report
 
 

@@ -8,11 +8,11 @@ from pydantic_core import to_json
 from app.kit.json_schemas.applying import applying_rules
 from app.kit.signing import digest
 from app.kit.tasks import COST_OF_PHRASES, off_loop
-from app.npcs.casting import Role
 from app.npcs.judging.output import UnusableOutputError, read_output
 from app.npcs.judging.speech import to_speech
 from app.npcs.prompting.character import as_described
 from app.npcs.remembering import worth_remembering
+from app.npcs.roles import Role
 from app.npcs.rules.ruleset import IDLE_ACTIONS
 from app.npcs.schemas import Action, Moment, Verdict
 from app.runtime import Runtime
@@ -22,18 +22,16 @@ _NO_ACTION = ("NONE", "NULL", *IDLE_ACTIONS)
 
 
 async def judge(
-    runtime: Runtime, role: Role, moment: Moment, output: str | None
+    runtime: Runtime, role: Role, moment: Moment, output: str
 ) -> tuple[Verdict, dict[str, Any]]:
     state_hash = digest(moment.npc_state, "npcState")
     speech, warnings = "", []
+    size = len(output) * COST_OF_PHRASES + len(to_json(moment))
     try:
-        hear = partial(_hear, role, moment, output or "")
-        speech, wish = await off_loop(
-            hear, len(output or "") * COST_OF_PHRASES + len(to_json(moment))
-        )
-        if wish and wish.type.upper() not in _NO_ACTION and role.ruleset is None:
+        speech, requested = await off_loop(partial(_read_answer, role, moment, output), size)
+        if requested and requested.type.upper() not in _NO_ACTION and role.ruleset is None:
             warnings.append("The model asked for an action, and with no ruleset none is allowed.")
-        action, change = await _lawful(wish, role, moment)
+        action, change = await _apply_rules(requested, role, moment)
         if not speech and not action:
             raise UnusableOutputError("The model's output has no dialogue.")
     except UnusableOutputError as error:
@@ -52,26 +50,26 @@ async def judge(
     return verdict, change
 
 
-def _hear(role: Role, moment: Moment, output: str) -> tuple[str, Action | None]:
-    dialogue, wish = read_output(output)
+def _read_answer(role: Role, moment: Moment, output: str) -> tuple[str, Action | None]:
+    dialogue, requested = read_output(output)
     rules = role.ruleset.actions.values() if role.ruleset else ()
     character = role.stored_character or as_described(role.npc_id, moment)
-    return to_speech(dialogue, character, moment, (r.description or "" for r in rules)), wish
+    return to_speech(dialogue, character, moment, (r.description or "" for r in rules)), requested
 
 
-async def _lawful(
-    wish: Action | None, role: Role, moment: Moment
+async def _apply_rules(
+    requested: Action | None, role: Role, moment: Moment
 ) -> tuple[Action | None, dict[str, Any]]:
     ruleset = role.ruleset
-    if wish is None or ruleset is None:
+    if requested is None or ruleset is None:
         return None, {}
-    if wish.type not in ruleset.actions and wish.type.upper() in _NO_ACTION:
+    if requested.type not in ruleset.actions and requested.type.upper() in _NO_ACTION:
         return None, {}
-    objection, change = await applying_rules(partial(ruleset.rule_on, wish, moment.npc_state))
+    objection, change = await applying_rules(partial(ruleset.rule_on, requested, moment.npc_state))
     if objection:
         raise UnusableOutputError(objection)
-    payload = ruleset.actions[wish.type].signed_payload(wish.payload)
-    return wish.model_copy(update={"payload": payload}), change
+    payload = ruleset.actions[requested.type].signed_payload(requested.payload)
+    return requested.model_copy(update={"payload": payload}), change
 
 
 def _sign(

@@ -7,10 +7,10 @@ from pydantic_core import to_json
 
 from app.kit.json_schemas.applying import applying_rules
 from app.kit.tasks import off_loop
-from app.npcs.casting import Role
 from app.npcs.prompting.answer_schema import answer_schema
 from app.npcs.prompting.character import as_described, as_stored
 from app.npcs.prompting.prompts import Prompt
+from app.npcs.roles import Role
 from app.npcs.rules.ruleset import NO_OFFER
 from app.npcs.schemas import Constraints, Inference, Memory, Moment
 from app.runtime import Runtime

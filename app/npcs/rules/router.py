@@ -4,8 +4,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.fields import Id
-from app.npcs.casting import stored_ruleset, to_ruleset
 from app.npcs.models import rulesets
+from app.npcs.roles import stored_ruleset, to_ruleset
 from app.npcs.rules.presets import PRESETS
 from app.npcs.rules.ruleset import Ruleset
 from app.web.bodies import JsonRoute

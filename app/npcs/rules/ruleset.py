@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Annotated, Any, NamedTuple
 
-from jsonschema.protocols import Validator
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from app.kit.fields import Id, Line, Name
@@ -20,6 +19,8 @@ from app.npcs.schemas import Action, Object, Wire, WireRequest
 # Between named things that it could be doing, it nearly always is. These two mean no action.
 IDLE_ACTIONS = {"CHAT": "They are only talking.", "ANSWER": "They ask a question."}
 
+Check = Callable[[Any], str | None]
+
 _COMMENT = re.compile(r"\s// +(\S[^\n]*)$")
 
 
@@ -27,6 +28,10 @@ def _check_condition(source: str) -> str:
     if not compiled(source).may_be_boolean:
         raise ValueError(f"{source[:80]!r} is never true or false")
     return source
+
+
+def _check_against(schema: Schema | None) -> Check:
+    return partial(problem_with, validator=compile_schema(schema)) if schema else lambda _: None
 
 
 CheckedSchema = Annotated[Schema, AfterValidator(check_schema)]
@@ -98,13 +103,13 @@ class Rule(Wire):
         sources = [*(self.requires or ()), *(self.updates or {}), *(self.updates or {}).values()]
         return self.payload_schema is not None or any("payload" in text for text in sources)
 
-    def state_problem(self, state: dict[str, Any]) -> str | None:
-        return None if self.state_schema is None else problem_with(state, self._state_validator)
+    @cached_property
+    def state_problem(self) -> Check:
+        return _check_against(self.state_schema)
 
-    def payload_problem(self, payload: Any) -> str | None:
-        return (
-            None if self.payload_schema is None else problem_with(payload, self._payload_validator)
-        )
+    @cached_property
+    def payload_problem(self) -> Check:
+        return _check_against(self.payload_schema)
 
     def unmet_condition(self, variables: Variables, *, of_state_alone: bool = False) -> str | None:
         """In the words of its comment, if it has one."""
@@ -138,14 +143,6 @@ class Rule(Wire):
     def _updates(self) -> list[Update]:
         return [Update(path, source) for path, source in (self.updates or {}).items()]
 
-    @cached_property
-    def _state_validator(self) -> Validator:
-        return compile_schema(self.state_schema or {})
-
-    @cached_property
-    def _payload_validator(self) -> Validator:
-        return compile_schema(self.payload_schema or {})
-
 
 class Ruleset(WireRequest):
     ruleset_id: Id
@@ -167,10 +164,8 @@ class Ruleset(WireRequest):
         names, faults, variables = [], [], Variables(state)
         for name, rule in self.actions.items():
             try:
-                if not (
-                    rule.state_problem(state)
-                    or rule.unmet_condition(variables, of_state_alone=True)
-                ):
+                problem = rule.state_problem(state)
+                if not problem and not rule.unmet_condition(variables, of_state_alone=True):
                     names.append(name)
             except ExpressionError as error:
                 faults.append(f"{name} is not offered: {error}.")

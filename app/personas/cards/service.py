@@ -7,7 +7,6 @@ from PIL.PngImagePlugin import PngInfo
 from sqlalchemy import select
 
 from app.kit.errors import InvalidError
-from app.kit.ids import new_id
 from app.kit.json_files import dump_json, parse_json
 from app.memory import facts
 from app.memory.truth.reading import read_truth
@@ -50,12 +49,11 @@ def _to_persona(runtime: Runtime, card: Card, persona_id: str | None, timezone: 
     book, instructions = lorebook.book_of(card), conversion.instructions_of(card)
     return persona_service.new_persona(
         runtime,
-        id=persona_id or new_id("persona"),
+        persona_id,
         display_name=card["data"]["name"],
         biography=conversion.biography_of(card),
         timezone=timezone,
         settings={"instructions": instructions} if instructions else {},
-        created_at=runtime.clocks.story.now(),
         lorebook=book.model_dump() if book else None,
         voice=conversion.voice_of(card),
         greeting=conversion.greeting_of(card),

@@ -36,7 +36,7 @@ class Role:
     ruleset: Ruleset | None
 
 
-class Casting:
+class RoleCache:
     """Looks roles up, and keeps each until any replica changes a ruleset or a persona."""
 
     def __init__(self, hub: Hub) -> None:
