@@ -55,9 +55,7 @@ async def add_from_tool(
 
 async def remove(space: Space, override_id: str) -> None:
     """Retire an override. A tool's public copy and its private one go together."""
-    owner = await fact_store.owner_of(space, override_id)
-    found = await fact_store.read(space, _OVERRIDES.where(facts.c.id == override_id), owner)
-    if not found:
+    if not (found := await fact_store.read_by_id(space, _OVERRIDES, override_id)):
         raise NotFoundError("override_not_found", f"There is no override {override_id!r}.")
     pair = facts.c.metadata["pair"].astext == found[0].metadata["pair"]
     copies = await space.transaction.rows(facts.select().where(facts.c.kind == found[0].kind, pair))

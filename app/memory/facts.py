@@ -148,9 +148,7 @@ async def read(space: Space, query: Query, scope: str | None, **parameters: Any)
     return [Fact.from_columns(row.items()) for row in rows]
 
 
-async def owner_of(space: Space, fact_id: str) -> str | None:
-    """The conversation that a fact belongs to, for callers who name a fact by its id alone."""
-    owner: str | None = await space.transaction.scalar(
-        select(facts.c.conversation_id).where(facts.c.id == fact_id)
-    )
-    return owner
+async def read_by_id(space: Space, query: Query, fact_id: str) -> list[Fact]:
+    """As its own conversation sees it, for callers who name a fact by its id alone."""
+    owner = await space.transaction.scalar(select(facts.c.conversation_id).filter_by(id=fact_id))
+    return await read(space, query.where(facts.c.id == fact_id), owner)

@@ -1,11 +1,10 @@
 """The one way into a persona's schema."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import wraps
-from typing import Any, Literal, ParamSpec
+from typing import Any, Literal
 
 from asyncpg import UndefinedTableError
 from sqlalchemy import bindparam, literal_column, select, text
@@ -20,7 +19,6 @@ from app.runtime import Runtime
 # Writers share the persona's row, so it cannot be deleted under them. "exclusive" waits for them
 # all, and so sees what they wrote. "consistent" reads everything as of one instant.
 Access = Literal["read", "consistent", "write", "exclusive"]
-Arguments = ParamSpec("Arguments")
 
 _ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 _ENTER = select(personas, literal_column(ENTER_SPACE.format("space_name"))).where(
@@ -132,17 +130,14 @@ async def require_persona(transaction: Transaction, persona_id: str) -> None:
         raise no_such_persona(persona_id)
 
 
-def unless_erased(
-    handler: Callable[Arguments, Awaitable[None]],
-) -> Callable[Arguments, Awaitable[None]]:
-    """For job handlers: work on something that has been erased is simply over."""
+@asynccontextmanager
+async def _ignoring_not_found() -> AsyncIterator[None]:
+    with suppress(NotFoundError):
+        yield
 
-    @wraps(handler)
-    async def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
-        with suppress(NotFoundError):
-            await handler(*args, **kwargs)
 
-    return guarded
+# A decorator for job handlers: work on something that has been erased is simply over.
+unless_erased = _ignoring_not_found()
 
 
 async def _touch(transaction: Transaction, persona_ids: list[str]) -> None:

@@ -49,8 +49,7 @@ async def replace_events(space: Space, old: Sequence[Fact], new: Sequence[Fact])
 
 async def remove_event(space: Space, event_id: str) -> None:
     """A routine's occurrence can be removed too, which leaves the rest of the routine."""
-    owner = await fact_store.owner_of(space, event_id)
-    found = await fact_store.read(space, _EVENTS.where(facts.c.id == event_id), owner)
+    found = await fact_store.read_by_id(space, _EVENTS, event_id)
     if not found and (routine := await current_routine(space)):
         occurrence = routines.find(routine, space.persona.zone, event_id)
         found = [occurrence] if occurrence else []

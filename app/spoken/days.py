@@ -26,10 +26,6 @@ class Span(NamedTuple):
     first: date
     last: date
 
-    @property
-    def dates(self) -> list[date]:
-        return [self.first + _DAY * n for n in range((self.last - self.first).days + 1)]
-
 
 def days_named(text: str, today: date, *, is_past: bool) -> list[Span]:
     """`is_past` says which Sunday or which March is meant, where the words leave it open."""
@@ -57,7 +53,7 @@ def span_told(statement: str, source: str, today: date) -> Span | None:
     return None
 
 
-def parse(phrase: Phrase, base: datetime, *, is_past: bool) -> tuple[datetime, str] | None:
+def _parse(phrase: Phrase, base: datetime, *, is_past: bool) -> tuple[datetime, str] | None:
     """A moment, and how exact it is. dateparser keeps each `base` for good, so give it few."""
     from dateparser.date import DateDataParser
 
@@ -73,14 +69,14 @@ def _span_of(phrase: Phrase, today: date, is_past: bool) -> Span | None:
     if " from " in phrase.words:
         length, _, start = phrase.words.partition(" from ")
         since = _span_of(phrase._replace(words=start), today, is_past=False)
-        later = since and parse(
+        later = since and _parse(
             Phrase(f"in {length}", "en"), datetime.combine(since.first, time()), is_past=False
         )
         return Span(later[0].date(), later[0].date()) if later else None
     if phrase.words.endswith("weekend"):
         return _weekend(phrase.words.split()[0], today, is_past)
     base = datetime.combine(today, time(23, 59) if is_past else time())
-    found = parse(phrase, base, is_past=is_past)
+    found = _parse(phrase, base, is_past=is_past)
     if not found or not 1900 < (day := found[0].date()).year < 2999:
         return None
     if not is_past and day == today + 7 * _DAY and _BARE_WEEKDAY.fullmatch(phrase.words):
