@@ -10,16 +10,7 @@ from typing import Any
 from cachetools import LRUCache, TTLCache
 from pydantic import BaseModel
 
-from app.adapters.ports import (
-    ChatModel,
-    Embedder,
-    ImageModel,
-    ReplyReviewer,
-    Screener,
-    SpecialDates,
-    Transcriber,
-    VisionModel,
-)
+from app.adapters import ports
 from app.adapters.profiles import Profile
 from app.config import Config
 from app.db.database import Database
@@ -34,17 +25,17 @@ from app.writers import Writers
 
 @dataclass(frozen=True)
 class Models:
-    chat: ChatModel
+    chat: ports.ChatModel
     profile: Profile
     writers: Writers
     serving: Callable[[str, str | None], "Models"]
     """These models as one user's calls need them, with another chat model if one is named."""
-    selector: ChatModel | None
+    selector: ports.ChatModel | None
     """Picks among candidate memories. Without one, they are taken in rank order."""
-    embedder: Embedder
-    images: ImageModel | None
-    vision: VisionModel | None
-    transcriber: Transcriber | None
+    embedder: ports.Embedder
+    images: ports.ImageModel | None
+    vision: ports.VisionModel | None
+    transcriber: ports.Transcriber | None
     room: Callable[[], int]
     """How many calls the chat model takes at once, as things stand."""
 
@@ -54,23 +45,15 @@ class Models:
 
 
 @dataclass(frozen=True)
-class Care:
-    screen: Screener
-    crisis_text: str
-    disclosure_text: str | None
-    review: ReplyReviewer | None
-
-
-@dataclass(frozen=True)
 class Runtime:
     database: Database
     space_template: SpaceTemplate
     alarms: Alarms
     retries: Retries
     models: Models
-    special_dates: SpecialDates
+    special_dates: ports.SpecialDates
     config: Config
-    care: Care
+    screen: ports.Screener
     metrics: Metrics
     signer: Signer
     clocks: Clocks

@@ -41,7 +41,7 @@ async def take_in(
     runtime: Runtime, persona_id: str, conversation_id: str, new: NewMessage, *, is_retry: bool
 ) -> Exchange:
     request = await _as_request(runtime, persona_id, conversation_id, new)
-    if "crisis" not in (flags := await runtime.care.screen(request.words)):
+    if "crisis" not in (flags := await runtime.screen(request.words)):
         service.refuse_if_overloaded(runtime)
     async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
         recent = await messages.since(conversation.space, conversation_id, None, _LOOKED_BACK)

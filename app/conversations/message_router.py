@@ -110,7 +110,7 @@ async def edit_message(
     body: MessageEdit,
 ) -> MessageView:
     """What was learned from the old words goes, and a reply that has not begun is planned again."""
-    flags = await runtime.care.screen(body.text)
+    flags = await runtime.screen(body.text)
     async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
         old = await messages.get(conversation.space, conversation_id, message_id)
         _check_may_change(request, old)

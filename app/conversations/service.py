@@ -47,7 +47,7 @@ async def send_message(
     wait: float,
 ) -> tuple[MessageResult, bool]:
     """The result, and whether it saw the turn to its end."""
-    flags = await runtime.care.screen(request.words)
+    flags = await runtime.screen(request.words)
     if not (crisis := "crisis" in flags):
         refuse_if_overloaded(runtime)
     receive = partial(intake.receive, request=request, flags=flags)

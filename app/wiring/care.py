@@ -1,24 +1,23 @@
-"""Choosing what screens messages and reviews replies."""
+"""Choosing what screens messages."""
 
 import asyncio
 
 import structlog
 
-from app.adapters.ports import Flag
+from app.adapters.ports import Flag, Screener
 from app.adapters.screening.classifier import Classifier
 from app.adapters.screening.crisis_phrases import mentions_crisis
 from app.adapters.screening.question_phrases import find_question
 from app.config import Config
 from app.kit.logs import describe
 from app.kit.tasks import COST_OF_PHRASES, off_loop
-from app.runtime import Care
 
 log = structlog.get_logger()
 
 _SCREENING_SECONDS = 2
 
 
-def connect_care(config: Config, classifier: Classifier | None) -> Care:
+def connect_care(config: Config, classifier: Classifier | None) -> Screener:
     async def screen(text: str) -> set[Flag]:
         flags = await off_loop(lambda: _match_phrases(text), len(text) * COST_OF_PHRASES)
         if classifier:
@@ -32,12 +31,7 @@ def connect_care(config: Config, classifier: Classifier | None) -> Care:
                 log.warning("crisis.classifier_failed", error=describe(error))
         return flags
 
-    return Care(
-        screen=screen,
-        crisis_text=config.crisis_text,
-        disclosure_text=config.ai_disclosure_text if config.ai_disclosure else None,
-        review=config.reply_reviewer,
-    )
+    return screen
 
 
 def _match_phrases(text: str) -> set[Flag]:

@@ -75,7 +75,7 @@ async def run_workers(
             models=models,
             special_dates=holidays_on,
             config=config,
-            care=connect_care(config, backends.classifier),
+            screen=connect_care(config, backends.classifier),
             metrics=metrics,
             signer=signer,
             clocks=clocks,

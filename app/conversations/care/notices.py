@@ -17,7 +17,7 @@ _DISCLOSE_TO_MINORS_EVERY = timedelta(hours=1)
 
 
 def crisis_notice(runtime: Runtime, at: datetime) -> Notice:
-    return Notice(kind="crisis", text=runtime.care.crisis_text, at=at)
+    return Notice(kind="crisis", text=runtime.config.crisis_text, at=at)
 
 
 def notices_for(runtime: Runtime, turn: Turn | None, found: Sequence[Message]) -> list[Notice]:
@@ -35,7 +35,8 @@ def notices_due(conversation: HeldConversation, flags: Collection[Flag]) -> list
         notices.append(crisis_notice(runtime, now))
     every = _DISCLOSE_TO_MINORS_EVERY if conversation.settings.minor else _DISCLOSE_EVERY
     is_due = row.disclosed_at is None or now - row.disclosed_at >= every
-    if (text := runtime.care.disclosure_text) and (is_due or "asked_if_human" in flags):
+    text = runtime.config.ai_disclosure_text
+    if runtime.config.ai_disclosure and text and (is_due or "asked_if_human" in flags):
         row.disclosed_at = now
         name = conversation.space.persona.display_name
         notices.append(Notice(kind="ai_disclosure", text=text.replace("{name}", name), at=now))

@@ -22,7 +22,7 @@ _SECONDS = 10
 
 async def review(runtime: Runtime, occasion: Occasion, said: Sequence[Message], plan: Plan) -> None:
     """If the reviewer fails, nothing is sent, and the turn is tried again as after any fault."""
-    if (reviewer := runtime.care.review) is None:
+    if (reviewer := runtime.config.reply_reviewer) is None:
         return
     reply = Reply(
         persona_id=occasion.persona.id,

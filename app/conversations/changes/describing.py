@@ -94,7 +94,7 @@ class _Attempt:
     async def _take_in(self, place: int, attachment: Attachment, file_id: str) -> None:
         answer = await self._ask(file_id)
         text = answer.value[:MAX_TEXT_LENGTH]
-        flags = await self._runtime.care.screen(text) if attachment.kind == "audio" else set()
+        flags = await self._runtime.screen(text) if attachment.kind == "audio" else set()
 
         async def store(conversation: HeldConversation, message: Message) -> None:
             described = message.attachments
