@@ -15,7 +15,7 @@ export function openForm({ title, fields, verb, submit, danger = false }) {
   const problem = h("p.problem", { role: "alert", hidden: true });
   const accept = h(`button.button.${danger ? "danger" : "primary"}`, verb);
   const cancel = button("Cancel", () => dialog.close());
-  const form = h("form.stack", { onsubmit }, fields, problem, h("footer", cancel, accept));
+  const form = h("form.stack", { onsubmit }, fields, problem, h("footer.bar", cancel, accept));
   const dialog = openDialog(title, form);
 
   async function onsubmit(event) {

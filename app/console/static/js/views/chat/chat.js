@@ -26,7 +26,7 @@ export function chatView(persona, signal) {
   const minor = minorBanner(persona);
   const gistOf = (id) => history.messages.get(id) && gist(history.messages.get(id));
   const input = composer(persona, { gistOf, onSend: () => (scroller.scrollTop = 0) }, signal);
-  const lines = h(".lines", earlier, hello, thread.element, typing.element);
+  const lines = h(".lines.view", earlier, hello, thread.element, typing.element);
   const scroller = h(
     ".scroller",
     { tabindex: 0, role: "region", "aria-label": "Conversation" },
@@ -165,7 +165,7 @@ function greeting(persona) {
 function typingIndicator({ display_name: name }) {
   const attributes = { hidden: true, role: "img", "aria-label": `${name} is typing` };
   const dots = [0, 1, 2].map((place) => h("i", { "--place": place }));
-  const element = h(".bubble.typing", attributes, dots);
+  const element = h(".bubble.typing.bar", attributes, dots);
   let timer;
 
   function showUntil(until) {

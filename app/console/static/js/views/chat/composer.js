@@ -34,7 +34,7 @@ export function composer(persona, { gistOf, onSend }, signal) {
   pace.onchange = reporting(() => put(path, { pace: pace.value }));
   const extras = h(".extras");
   const form = h(
-    "form.composer",
+    "form.composer.row",
     { onsubmit: reporting(onsubmit), ondrop },
     extras,
     input,

@@ -53,7 +53,7 @@ export function pendingLine(entry, { onEdit, onDiscard }) {
 
 export function noticeLine({ kind, text }) {
   const role = kind === "ai_disclosure" ? "note" : "alert";
-  return h(`p.notice.prose.${role}`, { role }, text);
+  return h(`p.notice.prose.muted.${role}`, { role }, text);
 }
 
 // `content` is a promise of the file, which needs the key and so cannot be linked to.

@@ -20,8 +20,8 @@ export function openAddEvent({ id, timezone: zone }, start) {
     if (to <= from && !isOvernight) throw new Error("It has to end after it starts.");
     return post(`${personaPath(id)}/schedule/events`, {
       ...event,
-      start_at: fromWall(new Date(from), zone),
-      end_at: fromWall(new Date(isOvernight ? to + DAY : to), zone),
+      start_at: fromWall(from, zone),
+      end_at: fromWall(isOvernight ? to + DAY : to, zone),
     });
   }
 

@@ -42,13 +42,10 @@ export function lifeView(persona, signal) {
 
   async function load() {
     const [asked, ticket] = [firstDay, ++loads];
-    const span = {
-      from: fromWall(new Date(asked), zone).toISOString(),
-      to: fromWall(new Date(asked + 7 * DAY), zone).toISOString(),
-    };
+    const [from, to] = [asked, asked + 7 * DAY].map((day) => fromWall(day, zone).toISOString());
     const lived = { from: isoDay(asked - 7 * DAY), to: isoDay(asked + 6 * DAY) };
     const [events, entries, overrides] = await Promise.all([
-      all(`${path}/schedule`, { ...span, conversation_id: CONVERSATION }),
+      all(`${path}/schedule`, { from, to, conversation_id: CONVERSATION }),
       all(`${path}/diary`, lived),
       all(`${path}/availability/overrides`, { conversation_id: CONVERSATION }),
     ]);

@@ -40,27 +40,24 @@ export function memoryView(persona) {
     ]));
     const [facts, topics, found, between] = await loading;
     if (loading !== latestLoad) return;
-    drawFacts(facts, query ? byMatch(found.items, query) : found && { [`About ${topic}`]: found });
+    const { best, nearest } = query ? byMatch(found.items, query) : { best: found };
+    drawFacts(facts, found && { [query ? "Best matches" : `About ${topic}`]: best }, nearest);
     drawTopics(topics, query);
     fill(relationshipPanel, between).hidden = !between?.length;
   }
 
-  function drawFacts(facts, matches) {
+  function drawFacts(facts, matches, nearest) {
     const byId = new Map(facts.map((fact) => [fact.id, fact]));
     // A match has fewer fields than its fact, and a matching message has no fact at all.
     const card = (item) => factCard(persona, byId.get(item.id) ?? item, byId, load);
+    const list = (items) => h("ul.facts.stack", items.map(card));
     const sections = Object.entries(matches ?? byOwner(facts, name))
-      .filter(([title, items]) => title !== "nearest" && items.length)
-      .map(([title, items]) => [h("h3", title), h("ul.facts.stack", items.map(card))]);
-    const nothing = matches ? "Nothing matches." : "No facts yet.";
-    const nearest =
-      matches?.nearest?.length > 0 &&
-      h(
-        "details",
-        h("summary.muted", "Nearest in meaning"),
-        h("ul.facts.stack", matches.nearest.map(card)),
-      );
-    fill(results, sections.length ? sections : h("p.empty.muted", nothing), nearest);
+      .filter(([, items]) => items.length)
+      .map(([title, items]) => [h("h3", title), list(items)]);
+    const nothing = h("p.empty.muted", matches ? "Nothing matches." : "No facts yet.");
+    const others =
+      nearest?.length && h("details", h("summary.muted", "Nearest in meaning"), list(nearest));
+    fill(results, sections.length ? sections : nothing, others);
   }
 
   function drawTopics(topics, query) {
@@ -72,24 +69,16 @@ export function memoryView(persona) {
       .sort((one, other) => other.fact_count - one.fact_count)
       .filter((one, place) => showsAll || place < FEW_TOPICS || one.name === topic);
     const showAll = () => ((showsAll = true), drawTopics(topics, query));
-    const chip = (value, ...label) =>
-      h(
-        "button.chip",
-        {
-          "aria-pressed": String(!query && value === topic),
-          onclick: reporting(() => browse(value)),
-        },
-        label,
-      );
-    fill(
-      topicList,
-      chip(null, "Everything"),
-      listed.map((one) =>
-        chip(one.name, one.name, one.fact_count && h("small", ` ${one.fact_count}`)),
-      ),
-      listed.length < inUse.length &&
-        h("button.chip", { onclick: showAll }, `${inUse.length - listed.length} more…`),
+    const chip = (value, ...label) => {
+      const [pressed, onclick] = [!query && value === topic, reporting(() => browse(value))];
+      return h("button.chip", { "aria-pressed": String(pressed), onclick }, label);
+    };
+    const chips = listed.map(({ name, fact_count: n }) =>
+      chip(name, name, n && h("small", ` ${n}`)),
     );
+    const hidden = inUse.length - listed.length;
+    const more = hidden && h("button.chip", { onclick: showAll }, `${hidden} more…`);
+    fill(topicList, chip(null, "Everything"), chips, more);
     if (hadFocus) topicList.querySelector("[aria-pressed=true]")?.focus();
   }
 
@@ -100,13 +89,8 @@ export function memoryView(persona) {
 
   const add = async () => (await openAddFact(persona)) && load();
   reporting(load)();
-  const form = h(
-    "form.bar",
-    { role: "search", onsubmit: (event) => event.preventDefault() },
-    search,
-    button("Add a fact", add),
-  );
-  return h(".view.memory", h(".stack", form, topicList, relationshipPanel, results));
+  const toolbar = h(".bar", { role: "search" }, search, button("Add a fact", add));
+  return h(".view.memory", h(".stack", toolbar, topicList, relationshipPanel, results));
 }
 
 // Recall ranks everything, however far off. Only what shares a word is called a match.
@@ -115,7 +99,7 @@ function byMatch(items, query) {
   const words = [...new Intl.Segmenter([], { granularity: "word" }).segment(fold(query))];
   const stems = words.filter((word) => word.isWordLike).map((word) => word.segment.slice(0, STEM));
   const matches = (item) => stems.some((stem) => fold(item.statement).includes(stem));
-  return { "Best matches": items.filter(matches), nearest: items.filter((item) => !matches(item)) };
+  return { best: items.filter(matches), nearest: items.filter((item) => !matches(item)) };
 }
 
 function byOwner(facts, name) {
