@@ -119,13 +119,13 @@ async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
 
 
 async def _withdraw(space: Space, wordings: list[Fact]) -> list[Fact]:
-    """Take the words out of the persona's texts, and give the model's copies of them."""
+    """Remove the words from the persona's texts. Gives the generated facts that repeat them."""
     await revising.reconcile(space)
     later = await fact_store.read(space, _SUCCESSOR, None, id=wordings[-1].id)
     statements = [fact.statement for fact in wordings] + [later[0].statement if later else ""]
     name = space.persona.display_name
     steps = [Withdrawal.of(old, new, name) for old, new in pairwise(statements)]
-    # A later wording may say an earlier one again, and then it stands.
+    # If a later wording repeats an earlier one, it is kept.
     await revising.withdraw(space, steps, before_seq=later[0].seq if later else math.inf)
     withdrawals = Withdrawals(steps)
     hints = {

@@ -1,4 +1,4 @@
-"""The turn of a day. While she is in use, yesterday is written up and then tomorrow is planned."""
+"""What happens at midnight. While she is in use, yesterday is written up and then tomorrow is planned."""
 
 import asyncio
 from contextlib import suppress
@@ -24,7 +24,7 @@ def note_use(space: Space) -> None:
 
 
 def unwritten_days(runtime: Runtime, persona: Persona) -> list[date]:
-    """Of a long gap, only the last days."""
+    """After a long gap, only the most recent ones."""
     today = runtime.clocks.story.now().astimezone(persona.zone).date()
     after = persona.diary_through or persona.created_at.astimezone(persona.zone).date() - _DAY
     most = runtime.models.writers.most_diary_days
@@ -33,7 +33,7 @@ def unwritten_days(runtime: Runtime, persona: Persona) -> list[date]:
 
 
 async def catch_up(runtime: Runtime, persona: Persona) -> Persona | None:
-    """Asked about her days, she waits a little for a diary that is behind. None if it was not."""
+    """Wait briefly for an overdue diary to be written. Gives None if none was overdue."""
     if not unwritten_days(runtime, persona):
         return None
     await record_use(runtime, persona.id)

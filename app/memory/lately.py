@@ -49,6 +49,6 @@ async def read_lately(space: Space, scope: str | None = None) -> Lately:
 
 
 def title_and_news(thread: Fact) -> tuple[str, str]:
-    """Both are in its statement, where a correction reaches them."""
+    """Both are kept in the statement, so that a correction changes them too."""
     title, _, news = thread.statement.partition(": ")
     return title, news

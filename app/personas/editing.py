@@ -1,4 +1,4 @@
-"""Changing a persona after launch. What was made from its old words does not outlive them."""
+"""Changing a persona after launch. What was derived from its old text is retired."""
 
 import asyncio
 from collections import Counter
@@ -128,7 +128,7 @@ def _is_someone_else(name: str, old: str, new: str) -> bool:
 
 
 def _withdrawals(name: str, old: Sequence[str], standing: str) -> list[Withdrawal]:
-    """Blocks. Each old statement against the new one most like it. What stands is not gone."""
+    """Blocks. Pairs each removed statement with the most similar new one."""
     new = [*dict.fromkeys(one for line in standing.splitlines() for one in sentences(line))]
     places: dict[str, list[int]] = {}
     for place, sentence in enumerate(new):

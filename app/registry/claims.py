@@ -118,7 +118,7 @@ async def enqueue_unless_under_way(space: Space, job: Job) -> None:
 
 
 async def has_failed(space: Space, job: Job) -> bool:
-    """It is under way, but its first attempt came to nothing."""
+    """It is still being tried, but its first attempt failed."""
     claim = await _attempts(space, job)
     return claim is not None and (claim.attempts > 1 or claim.retry_at is not None)
 

@@ -100,7 +100,7 @@ def record(space: Space, used: Usage, conversation_id: str = "") -> None:
 async def over_budget_until(
     space: Space, scope: str, settings: Settings, *, is_owed: bool = False
 ) -> datetime | None:
-    """None if there is no budget, or some of today's is left. What `is_owed` may go over it."""
+    """None if there is no budget, or some of today's is left. `is_owed` allows an overrun."""
     if settings.budget is None:
         return None
     spent = await space.transaction.peek(_SPENT, _key(space, scope)) or 0

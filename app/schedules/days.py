@@ -70,7 +70,7 @@ def _to_fact(piece: Placed, day: date) -> Fact:
 
 
 async def store_outcome(space: Space, event: Fact, outcome: str | None) -> None:
-    """A hand-written event keeps its id. Once it is over, she may have told it her own way."""
+    """A hand-written event keeps its id. A past one is left alone: she may have spoken of it."""
     if end_of(event) > space.now:
         await fact_store.rewrite(space, event, _with_outcome(event, outcome))
         space.outdate_snapshots()

@@ -59,7 +59,7 @@ class Timetable:
         return (event for event in found if event.id not in self.skipped_ids)
 
     def _days_of(self, night: Fact) -> set[str]:
-        """The day that it ends, and the one that follows it."""
+        """The day before the night, and the day on which she wakes."""
         woken_on = end_of(night).astimezone(self.zone).date()
         return {str(woken_on - timedelta(days=1)), str(woken_on)}
 

@@ -57,5 +57,5 @@ async def delete_ruleset(runtime: RuntimeDep, ruleset_id: Id) -> None:
         if await transaction.execute(rulesets.delete().filter_by(id=ruleset_id)):
             return
     if ruleset_id in PRESETS:
-        raise ConflictError("ruleset_is_preset", f"{ruleset_id!r} is a preset, which stays.")
+        raise ConflictError("ruleset_is_preset", f"The preset {ruleset_id!r} cannot be deleted.")
     raise NotFoundError("ruleset_not_found", f"There is no ruleset {ruleset_id!r}.")

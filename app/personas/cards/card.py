@@ -93,10 +93,10 @@ def _check_is_card(document: Any, deepest: int) -> None:
         raise InvalidError("invalid_card", "This is a lorebook by itself, with no character.")
     data = document["data"] if isinstance(document.get("data"), dict) else {}
     if {"name", "char_name", "description", "char_persona"}.isdisjoint({*document, *data}):
-        raise InvalidError("invalid_card", "This JSON has no name or description: it is no card.")
+        raise InvalidError("invalid_card", "This is not a card: it has no name or description.")
     is_only_named = (_OF_DATA - {*_OF_ANY_MANIFEST_TOO}).isdisjoint(document) and not data
     if is_only_named and not _OF_MANIFESTS.isdisjoint(document):
-        raise InvalidError("invalid_card", "This JSON describes software: it is no character card.")
+        raise InvalidError("invalid_card", "This JSON describes software, not a character.")
     try:
         check_depth(document, deepest)
     except ValueError as error:
