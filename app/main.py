@@ -90,11 +90,19 @@ def _complete_openapi(app: FastAPI) -> None:
     @cache
     def openapi() -> dict[str, Any]:
         document = describe_routes()
+        _order_path_parameters(document)
         describe_keys(document)
         describe_events(document, _EVENTS)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _order_path_parameters(document: dict[str, Any]) -> None:
+    """As in the path. FastAPI lists a route's own before those of its dependencies."""
+    for path, operations in document["paths"].items():
+        for parameters in (one.get("parameters", []) for one in operations.values()):
+            parameters.sort(key=lambda one: (one["in"] != "path", path.find(f"{{{one['name']}}}")))
 
 
 def _assemble(

@@ -11,15 +11,13 @@ from app.conversations.care.notices import notices_for
 from app.conversations.models import Turn
 from app.conversations.schemas import TurnView
 from app.conversations.store import messages, queries, traces
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns.admission import OVER_BUDGET
 from app.events.hub import Hub
 from app.events.schemas import Audience
 from app.kit.errors import WorkFailedError
 from app.kit.words import say_duration
-from app.registry.spaces import open_space
-from app.runtime import Runtime
 
 _MOST_HANDED_OVER = 50
 _LOOK_AGAIN_SECONDS = 2
@@ -30,9 +28,9 @@ _LATER = "Write again afterwards to see the reply."
 
 class Answer:
     def __init__(
-        self, runtime: Runtime, hub: Hub, exchange: Exchange, *, is_streamed: bool
+        self, ref: ConversationRef, hub: Hub, exchange: Exchange, *, is_streamed: bool
     ) -> None:
-        self._runtime, self._hub, self._exchange = runtime, hub, exchange
+        self._ref, self._hub, self._exchange = ref, hub, exchange
         self._turn, self._is_streamed = exchange.turn, is_streamed
         self._deadline = asyncio.get_running_loop().time() + (900 if is_streamed else 240)
         self._through = exchange.handed_over_through
@@ -41,8 +39,7 @@ class Answer:
         self.handover = Handover()
 
     async def paragraphs(self) -> AsyncIterator[str]:
-        audience = Audience(self._turn.persona_id, self._turn.conversation_id)
-        with self._hub.subscribe(audience) as subscription:
+        with self._hub.subscribe(Audience(self._ref.persona_id, self._ref.id)) as subscription:
             while True:
                 said, hers = await asyncio.shield(self._look())
                 for text in self._news(said, hers):
@@ -56,23 +53,20 @@ class Answer:
             yield closing
 
     async def mark_handed_over(self) -> None:
-        sent, turn = self.handover.messages, self._turn
-        if sent and sent[-1].id != self._marked:
+        if (sent := self.handover.messages) and sent[-1].id != self._marked:
             self._marked = sent[-1].id
-            async with lock_conversation(
-                self._runtime, turn.persona_id, turn.conversation_id
-            ) as held:
+            async with self._ref.lock() as held:
                 if await messages.by_ids(held.space, held.id, [self._marked]):
                     await service.mark_read(held, self._marked)
 
     async def usage(self) -> CompletionUsage:
-        async with open_space(self._runtime, self._turn.persona_id, "read") as space:
+        async with self._ref.space() as space:
             used = (await traces.load(space, self._turn)).tokens or {}
         return CompletionUsage.of(used.get("prompt_tokens", 0), used.get("completion_tokens", 0))
 
     async def _look(self) -> tuple[list[Message], list[Message]]:
-        scope = self._turn.conversation_id
-        async with open_space(self._runtime, self._turn.persona_id, "read") as space:
+        scope = self._ref.id
+        async with self._ref.space() as space:
             # The turn is read first, so that one seen to have ended has no bubble left unseen.
             self._turn = await queries.get_turn(space, scope, self._turn.id)
             self._name, self.handover.turn = space.persona.display_name, TurnView.of(self._turn)
@@ -85,7 +79,7 @@ class Answer:
         return said, [m for m in hers if not (self._is_outrun and m.turn_id == self._turn.id)]
 
     def _news(self, said: list[Message], hers: list[Message]) -> Iterator[str]:
-        for notice in notices_for(self._runtime, self._turn, [*said, *hers]):
+        for notice in notices_for(self._ref.runtime, self._turn, [*said, *hers]):
             if notice not in self.handover.notices:
                 self.handover.notices.append(notice)
                 yield _as_text(notice.text)
@@ -114,7 +108,7 @@ class Answer:
         return bool(turn.ended_at) or is_put_off or self._is_outrun or self._seconds_left <= 0
 
     def _time_to_go(self, turn: Turn) -> timedelta:
-        now = self._runtime.clocks.story.now()
+        now = self._ref.runtime.clocks.story.now()
         return (turn.expected_at or now) - now
 
     def _closing(self, said: list[Message]) -> str | None:

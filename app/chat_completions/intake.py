@@ -15,12 +15,11 @@ from app.conversations.models import Turn
 from app.conversations.screening import once_screened
 from app.conversations.store import messages, queries
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake
 from app.kit.errors import ConflictError
 from app.kit.ids import new_id
-from app.runtime import Runtime
 from app.schedules.service import FAR_PAST
 from app.web.bodies import validate_body
 
@@ -37,14 +36,12 @@ class Exchange:
     """Her messages after this have yet to reach the frontend."""
 
 
-async def take_in(
-    runtime: Runtime, persona_id: str, conversation_id: str, new: NewMessage, *, is_retry: bool
-) -> Exchange:
-    request = await _as_request(runtime, persona_id, conversation_id, new)
-    if "crisis" not in (flags := await runtime.screen(request.words)):
-        service.refuse_if_overloaded(runtime)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        recent = await messages.since(conversation.space, conversation_id, None, _LOOKED_BACK)
+async def take_in(ref: ConversationRef, new: NewMessage, *, is_retry: bool) -> Exchange:
+    request = await _as_request(ref, new)
+    if "crisis" not in (flags := await ref.runtime.screen(request.words)):
+        service.refuse_if_overloaded(ref.runtime)
+    async with ref.lock(create=True) as conversation:
+        recent = await messages.since(conversation.space, ref.id, None, _LOOKED_BACK)
         last = next((message for message in reversed(recent) if message.role == "user"), None)
         through, name = conversation.row.read_at or FAR_PAST, (last and last.external_id) or ""
         if last and name.startswith(f"{_OURS}{new.fingerprint}"):
@@ -55,7 +52,7 @@ async def take_in(
             through = max(through, last.occurred_at, *(one.occurred_at for one in answers))
         message, turn = await intake.receive(conversation, request, flags)
     assert turn
-    message, turn = await once_screened(runtime, message, turn)
+    message, turn = await once_screened(ref, message, turn)
     return Exchange(message.id, turn, through)
 
 
@@ -74,9 +71,7 @@ async def _resent(
     return Exchange(message.id, turn, min(through, message.occurred_at))
 
 
-async def _as_request(
-    runtime: Runtime, persona_id: str, conversation_id: str, new: NewMessage
-) -> MessageCreate:
+async def _as_request(ref: ConversationRef, new: NewMessage) -> MessageCreate:
     kinds = [{"kind": kind} for kind, _ in new.files]
     given = {"text": new.text, "external_id": f"{_OURS}{new.fingerprint}:{new_id('')}"}
     request = await asyncio.to_thread(
@@ -84,6 +79,6 @@ async def _as_request(
     )
     for attachment, (_, content) in zip(request.attachments, new.files, strict=True):
         if content is not None:
-            file = await service.upload(runtime, persona_id, conversation_id, content)
+            file = await service.upload(ref, content)
             attachment.kind, attachment.id = file.kind, file.id
     return request

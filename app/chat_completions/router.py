@@ -17,6 +17,7 @@ from app.chat_completions.schemas import (
     ModelView,
 )
 from app.chat_completions.tasks import answer_task
+from app.conversations.store.holding import ConversationRef
 from app.events.waiting import HubDep
 from app.kit.errors import NotFoundError
 from app.personas import service as persona_service
@@ -65,10 +66,10 @@ async def complete_chat(
     if x_offhours_task.strip() or (not body.stream and history.is_default_task(body.messages)):
         return await _answer_task(runtime, request, address, body)
 
-    scope, is_retry = address.require_conversation(), x_stainless_retry_count != "0"
+    ref = ConversationRef(runtime, address.persona_id, address.require_conversation())
     new = await asyncio.to_thread(history.new_message, body.messages)
-    exchange = await take_in(runtime, address.persona_id, scope, new, is_retry=is_retry)
-    answer = Answer(runtime, hub, exchange, is_streamed=bool(body.stream))
+    exchange = await take_in(ref, new, is_retry=x_stainless_retry_count != "0")
+    answer = Answer(ref, hub, exchange, is_streamed=bool(body.stream))
     if body.stream:
         return responses.streamed(body, answer.paragraphs(), answer.usage, answer.handover)
     texts = [text async for text in answer.paragraphs()]

@@ -6,7 +6,7 @@ from app.adapters.ports import Answer, ChatMessage, ModelError
 from app.chat_completions.addressing import Address
 from app.chat_completions.schemas import ChatLine
 from app.conversations.store import queries
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.turns.admission import OVER_BUDGET
 from app.conversations.turns.intake import count_toward_limit
 from app.kit.errors import TooManyError, WorkFailedError
@@ -30,7 +30,7 @@ async def answer_task(
             seconds = int((until - space.now).total_seconds()) + 1
             raise TooManyError("over_budget", OVER_BUDGET, retry_after=seconds)
     if scope and is_from_token:
-        async with lock_conversation(runtime, persona_id, scope) as conversation:
+        async with ConversationRef(runtime, persona_id, scope).lock() as conversation:
             count_toward_limit(conversation)
 
     model, lines = runtime.serving(persona_id, scope or "").models.chat, lines[-_MOST_LINES:]

@@ -1,17 +1,28 @@
-"""What a token or a narrow key may see and set in a conversation that is open to it."""
+"""The conversation that a request names, and what a token or a narrow key may do in it."""
 
-from fastapi import Request
+from typing import Annotated
+
+from fastapi import Depends, Request
 
 from app.conversations.schemas import ConversationView, TokenCreate, UserSettings
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.kit.errors import ForbiddenError
+from app.kit.fields import Id
 from app.registry.settings import SettingsChange
 from app.runtime import Runtime
 from app.web.access.keys import KeyScope, key_of
 from app.web.access.tokens import Grant, IssuedToken, grant_of, issue
+from app.web.dependencies import runtime_of
 
 _USERS_PART_OF_PROACTIVE = {"enabled", "quiet_hours"}
 _KEY_NEEDS: dict[str, KeyScope] = {"export": "read", "erase": "manage"}
+
+
+async def _ref(request: Request, persona_id: Id, conversation_id: Id) -> ConversationRef:
+    return ConversationRef(runtime_of(request), persona_id, conversation_id)
+
+
+RefDep = Annotated[ConversationRef, Depends(_ref)]
 
 
 def as_seen(request: Request, view: ConversationView) -> ConversationView:
@@ -34,25 +45,23 @@ def check_change(request: Request, change: SettingsChange) -> None:
         raise ForbiddenError("forbidden", f"A token may not set `{min(beyond)}`.")
 
 
-async def make_token(
-    runtime: Runtime, request: Request, persona_id: str, conversation_id: str, wanted: TokenCreate
-) -> IssuedToken:
+async def make_token(ref: ConversationRef, request: Request, wanted: TokenCreate) -> IssuedToken:
     if held := grant_of(request):
-        return _renew(runtime, held, wanted)
+        return _renew(ref.runtime, held, wanted)
     if key := key_of(request):
         for scope in _KEY_NEEDS.keys() & {*wanted.scopes}:
             key.require(_KEY_NEEDS[scope], f"a token that can {scope}")
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+    async with ref.lock(create=True) as conversation:
         began_at = conversation.row.created_at
     grant = Grant(
-        persona_id=persona_id,
-        conversation_id=conversation_id,
+        persona_id=ref.persona_id,
+        conversation_id=ref.id,
         began_at=began_at,
         scopes=wanted.scopes,
         renews_for=wanted.ttl_seconds if "renew" in wanted.scopes else 0,
         key_id=key.id if key else None,
     )
-    return issue(runtime, grant, wanted.ttl_seconds)
+    return issue(ref.runtime, grant, wanted.ttl_seconds)
 
 
 def _renew(runtime: Runtime, held: Grant, wanted: TokenCreate) -> IssuedToken:

@@ -8,7 +8,7 @@ from app.conversations.learning import learn, note_quiet
 from app.conversations.models import conversations, traces, turns
 from app.conversations.screening import screen
 from app.conversations.store.attachments import prune_unsent
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.turn import plan_turn
 from app.conversations.turns import pacing
 from app.conversations.turns.delivery import deliver_turn
@@ -46,7 +46,7 @@ async def retime_turns(runtime: Runtime, persona_id: str) -> None:
     )
     for (conversation_id,) in await runtime.database.rows(under_way.distinct()):
         with suppress(NotFoundError):
-            async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+            async with ConversationRef(runtime, persona_id, conversation_id).lock() as conversation:
                 if "pace" not in conversation.row.settings:
                     pacing.retime(conversation)
 
@@ -54,6 +54,16 @@ async def retime_turns(runtime: Runtime, persona_id: str) -> None:
 async def prune_traces(runtime: Runtime) -> None:
     expired = traces.c.created_at < runtime.clocks.wall.now() - runtime.config.retention
     await runtime.database.rows(delete_unheld(traces, expired))
+
+
+def _by_ref(work: Handler) -> Handler:
+    """For a job in one conversation, which is over if that has been erased."""
+
+    async def handler(runtime: Runtime, persona_id: str, conversation_id: str, **ids: str) -> None:
+        with suppress(NotFoundError):
+            await work(ConversationRef(runtime, persona_id, conversation_id), **ids)
+
+    return handler
 
 
 _CONVERSATION = {"persona_id": conversations.c.persona_id, "conversation_id": conversations.c.id}
@@ -65,15 +75,15 @@ _TURN = {
 _SECOND = timedelta(seconds=1)
 
 HANDLERS: dict[Job, Handler] = {
-    Job.PLAN_TURN: plan_turn,
-    Job.DELIVER_TURN: deliver_turn,
-    Job.CHECK_IN: check_in,
-    Job.NOTE_QUIET: note_quiet,
-    Job.LEARN: learn,
+    Job.PLAN_TURN: _by_ref(plan_turn),
+    Job.DELIVER_TURN: _by_ref(deliver_turn),
+    Job.CHECK_IN: _by_ref(check_in),
+    Job.NOTE_QUIET: _by_ref(note_quiet),
+    Job.LEARN: _by_ref(learn),
     Job.WAKE_TURNS: wake_turns,
     Job.RETIME_TURNS: retime_turns,
-    Job.DESCRIBE: describe,
-    Job.SCREEN: screen,
+    Job.DESCRIBE: _by_ref(describe),
+    Job.SCREEN: _by_ref(screen),
 }
 ALARMS = [
     Alarm(Job.DELIVER_TURN, turns.c.wake_at, _TURN, turns.c.status == "delivering", _SECOND),

@@ -17,7 +17,7 @@ from app.adapters.ports import (
 from app.conversations.models import Conversation, conversations
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.store.queries import THIS
 from app.conversations.turns import promises
 from app.jobs import queue
@@ -31,8 +31,6 @@ from app.memory.learning.prompts import Lessons, Material
 from app.memory.models import Fact, Kind
 from app.memory.search import index
 from app.registry import usage
-from app.registry.spaces import unless_erased
-from app.runtime import Runtime
 
 log = structlog.get_logger()
 
@@ -49,37 +47,34 @@ _TAKE_IF_DUE = (
 )
 
 
-async def note_quiet(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+async def note_quiet(ref: ConversationRef) -> None:
     """Every replica hears an alarm, but only one takes a queued job, and so pays for the model."""
-    key = {"persona": persona_id, "key": conversation_id, "now": runtime.clocks.story.now()}
+    runtime = ref.runtime
     async with runtime.database.transaction() as transaction:
-        if await transaction.execute(_TAKE_IF_DUE, key):
-            queue.enqueue(
-                transaction, Job.LEARN, persona_id=persona_id, conversation_id=conversation_id
-            )
+        if await transaction.execute(_TAKE_IF_DUE, ref.key | {"now": runtime.clocks.story.now()}):
+            queue.enqueue(transaction, Job.LEARN, persona_id=ref.persona_id, conversation_id=ref.id)
 
 
-@unless_erased
-async def learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+async def learn(ref: ConversationRef) -> None:
     """If it is cut short it runs again, so what it has learned is embedded either way."""
-    await _embed(runtime, persona_id, conversation_id)
-    if runtime.config.learning:
-        await _learn(runtime, persona_id, conversation_id)
+    await _embed(ref)
+    if ref.runtime.config.learning:
+        await _learn(ref)
 
 
-async def _embed(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+async def _embed(ref: ConversationRef) -> None:
     try:
-        await index.embed_pending(runtime, persona_id, only_in=conversation_id)
+        await index.embed_pending(ref.runtime, ref.persona_id, only_in=ref.id)
     except ModelError as error:
-        log.warning("index.model_failed", persona_id=persona_id, cause=str(error))
-        async with runtime.database.transaction() as transaction:
-            queue.enqueue(transaction, Job.INDEX_FACTS, persona_id=persona_id)
+        log.warning("index.model_failed", persona_id=ref.persona_id, cause=str(error))
+        async with ref.runtime.database.transaction() as transaction:
+            queue.enqueue(transaction, Job.INDEX_FACTS, persona_id=ref.persona_id)
 
 
-async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+async def _learn(ref: ConversationRef) -> None:
+    async with ref.lock() as conversation:
         space, settings = conversation.space, conversation.settings
-        if until := await usage.over_budget_until(space, conversation_id, settings):
+        if until := await usage.over_budget_until(space, ref.id, settings):
             conversation.row.learn_at = until
             return
         material = await _read_material(conversation)
@@ -89,13 +84,12 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
     found: Answer[Lessons] | None = None
     covered = material.messages
     try:
-        models = runtime.serving(persona_id, conversation_id).models
-        covered, found = await draw_lessons(models, material)
+        covered, found = await draw_lessons(ref.models(), material)
     except ModelError as error:
-        log.warning("learning.model_failed", persona_id=persona_id, cause=str(error))
+        log.warning("learning.model_failed", persona_id=ref.persona_id, cause=str(error))
         failure = error
 
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+    async with ref.lock() as conversation:
         row = conversation.row
         if _place(row) != _place(before):
             return  # It was erased and begun again, or another worker got here first.
@@ -107,18 +101,18 @@ async def _learn(runtime: Runtime, persona_id: str, conversation_id: str) -> Non
             row.learning_failures += is_hopeless
             if not is_hopeless or row.learning_failures < _MOST_ATTEMPTS:
                 outage = conversation.now - (covered[-1].created_at or conversation.now)
-                pause = max(_SHORTEST_PAUSE, runtime.retries.pause_in_outage(failure, outage))
+                pause = max(_SHORTEST_PAUSE, ref.runtime.retries.pause_in_outage(failure, outage))
                 row.learn_at = row.learn_at or conversation.now + pause
                 return
         else:
-            usage.record(conversation.space, found.usage, conversation_id)
+            usage.record(conversation.space, found.usage, ref.id)
             await _store(conversation, material, covered, found.value)
         row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
         await _strike_relearned(conversation, covered)
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
-            conversation.space.enqueue(Job.LEARN, conversation_id=conversation_id)
+            conversation.space.enqueue(Job.LEARN, conversation_id=ref.id)
     if found and found.value.facts:
-        await _embed(runtime, persona_id, conversation_id)
+        await _embed(ref)
 
 
 async def _strike_relearned(conversation: HeldConversation, covered: Sequence[Fact]) -> None:
@@ -138,14 +132,13 @@ async def _read_material(conversation: HeldConversation) -> Material:
     new, before = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON), []
     # After a failure they are left out, as they may have caused it.
     if new and not conversation.row.learning_failures:
-        start = new[0].occurred_at, new[0].seq
-        before = await messages.page(space, conversation.id, start, _EARLIER, descending=True)
+        before = await messages.before(space, new[0], _EARLIER)
     return Material(
         persona_name=space.persona.display_name,
         user_name=settings.user_name or "The user",
         zone=settings.zone,
         messages=new,
-        earlier=[one for one in reversed(before) if one.turn_id and not messages.is_refused(one)],
+        earlier=[one for one in before if one.turn_id and not messages.is_refused(one)],
         known=await relationship.read(space, conversation.id, _MOST_KNOWN),
     )
 

@@ -4,14 +4,14 @@ import asyncio
 
 from fastapi import APIRouter, Response
 
+from app.conversations.callers import RefDep
 from app.conversations.message_schemas import HistoryImport, HistoryResult
 from app.conversations.store import history, queries
-from app.conversations.store.holding import lock_conversation
 from app.kit.fields import Id
 from app.memory.schemas import RecallItem, RecallRequest, RecallResult
 from app.memory.search import index, recall
 from app.memory.search.query import Asker
-from app.registry.spaces import open_space, read_space
+from app.registry.spaces import read_space
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 
@@ -39,22 +39,17 @@ async def recall_facts(runtime: RuntimeDep, persona_id: Id, body: RecallRequest)
     responses={200: {"model": HistoryResult, "description": "They became searchable in `wait`."}},
 )
 async def import_history(
-    runtime: RuntimeDep,
-    response: Response,
-    persona_id: Id,
-    conversation_id: Id,
-    body: HistoryImport,
-    wait: Wait = 0,
+    ref: RefDep, response: Response, body: HistoryImport, wait: Wait = 0
 ) -> HistoryResult:
     """Add past messages, with no reply. Their words can be searched at once; vectors follow."""
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+    async with ref.lock(create=True) as conversation:
         imported = await history.import_history(conversation, body)
 
     loop = asyncio.get_running_loop()
     deadline = loop.time() + wait
     while True:
-        async with open_space(runtime, persona_id, "read") as space:
-            searchable = not await index.lacks_vectors(space, conversation_id)
+        async with ref.space() as space:
+            searchable = not await index.lacks_vectors(space, ref.id)
         if searchable or loop.time() >= deadline:
             break
         await asyncio.sleep(_POLL_SECONDS)

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import service
+from app.conversations.callers import RefDep
 from app.conversations.changes import editing
 from app.conversations.media.uploads import MEDIA_TYPES
 from app.conversations.message_schemas import (
@@ -18,16 +19,15 @@ from app.conversations.message_schemas import (
 )
 from app.conversations.schemas import MessageResult
 from app.conversations.store import attachments, messages
-from app.conversations.store.holding import lock_conversation
 from app.conversations.store.messages import Message
+from app.conversations.turns import pacing
 from app.events import log as event_log
 from app.events.waiting import HubDep
 from app.kit.errors import ForbiddenError
 from app.kit.fields import Id, StoredInstant
-from app.registry.spaces import open_space
 from app.web.access.tokens import grant_of
 from app.web.bodies import JsonRoute, raw_body
-from app.web.dependencies import RuntimeDep, Wait
+from app.web.dependencies import Wait
 from app.web.paging import Cursor, Limit, Serial, cut_page, read_cursor
 
 router = APIRouter(
@@ -51,41 +51,26 @@ _NEVER_A_PAGE = {
     responses={200: {"model": MessageResult, "description": "The turn ended within `wait`."}},
 )
 async def send_message(
-    runtime: RuntimeDep,
-    hub: HubDep,
-    response: Response,
-    persona_id: Id,
-    conversation_id: Id,
-    body: MessageCreate,
-    wait: Wait = 0,
+    ref: RefDep, hub: HubDep, response: Response, body: MessageCreate, wait: Wait = 0
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
-    result, has_ended = await service.send_message(
-        runtime, hub, persona_id, conversation_id, body, wait
-    )
+    result, has_ended = await service.send_message(ref, hub, body, wait)
     response.status_code = 200 if has_ended else 202
     return result
 
 
 @router.get("/messages")
 async def list_messages(
-    runtime: RuntimeDep,
-    persona_id: Id,
-    conversation_id: Id,
-    order: Literal["asc", "desc"] = "asc",
-    limit: Limit = 100,
-    cursor: Cursor = None,
+    ref: RefDep, order: Literal["asc", "desc"] = "asc", limit: Limit = 100, cursor: Cursor = None
 ) -> MessagePage:
     after = read_cursor(cursor, _MESSAGE_CURSOR)
-    async with open_space(runtime, persona_id, "read") as space:
+    async with ref.space() as space:
         # Read first: a message that lands in between is then seen twice, rather than never.
         bounds = await event_log.read_bounds(space.transaction)
-        descending = order == "desc"
-        found = await messages.page(space, conversation_id, after, limit + 1, descending=descending)
+        found = await messages.page(space, ref.id, after, limit + 1, descending=order == "desc")
     page, next_cursor = cut_page(found, limit, lambda fact: (fact.occurred_at, fact.seq))
-    items = [message.view() for message in page]
     return MessagePage(
-        items=items,
+        items=[message.view() for message in page],
         next_cursor=next_cursor,
         notices=messages.notices_of(page),
         last_event_id=bounds.last_id,
@@ -93,78 +78,63 @@ async def list_messages(
 
 
 @router.get("/messages/{message_id}")
-async def get_message(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, message_id: Id
-) -> MessageView:
-    async with open_space(runtime, persona_id, "read") as space:
-        return (await messages.get(space, conversation_id, message_id)).view()
+async def get_message(ref: RefDep, message_id: Id) -> MessageView:
+    async with ref.space() as space:
+        return (await messages.get(space, ref.id, message_id)).view()
 
 
 @router.patch("/messages/{message_id}")
 async def edit_message(
-    runtime: RuntimeDep,
-    request: Request,
-    persona_id: Id,
-    conversation_id: Id,
-    message_id: Id,
-    body: MessageEdit,
+    ref: RefDep, request: Request, message_id: Id, body: MessageEdit
 ) -> MessageView:
     """What was learned from the old words goes, and a reply that has not begun is planned again."""
-    flags = await runtime.screen(body.text)
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        old = await messages.get(conversation.space, conversation_id, message_id)
+    flags = await ref.runtime.screen(body.text)
+    async with ref.lock() as conversation:
+        old = await messages.get(conversation.space, ref.id, message_id)
         _check_may_change(request, old)
         new = await editing.edit(conversation, old, body.text, flags)
     return new.view()
 
 
 @router.delete("/messages/{message_id}", status_code=204)
-async def delete_message(
-    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id, message_id: Id
-) -> None:
+async def delete_message(ref: RefDep, request: Request, message_id: Id) -> None:
     """Erase it, with its files and what was learned from it."""
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        message = await messages.get(conversation.space, conversation_id, message_id)
+    async with ref.lock() as conversation:
+        message = await messages.get(conversation.space, ref.id, message_id)
         if not ((grant := grant_of(request)) and "erase" in grant.scopes):
             _check_may_change(request, message)
         await editing.delete(conversation, message)
 
 
 @router.put("/messages/{message_id}/reaction")
-async def set_reaction(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, message_id: Id, body: ReactionChange
-) -> MessageView:
+async def set_reaction(ref: RefDep, message_id: Id, body: ReactionChange) -> MessageView:
     """The user's reaction, in place of any before. It starts no turn."""
-    return await service.react(runtime, persona_id, conversation_id, message_id, body.emoji)
+    async with ref.lock() as conversation:
+        return (await service.react(conversation, message_id, body.emoji)).view()
 
 
 @router.delete("/messages/{message_id}/reaction", status_code=204)
-async def remove_reaction(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, message_id: Id
-) -> None:
-    await service.react(runtime, persona_id, conversation_id, message_id, None)
+async def remove_reaction(ref: RefDep, message_id: Id) -> None:
+    async with ref.lock() as conversation:
+        await service.react(conversation, message_id, None)
 
 
 @router.post("/typing", status_code=204)
-async def note_typing(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -> None:
+async def note_typing(ref: RefDep) -> None:
     """The user is typing, so a reply that has not begun waits. Repeat it every few seconds."""
-    await service.note_typing(runtime, persona_id, conversation_id)
+    await ref.change(pacing.hold_for_typing, create=True)
 
 
 @router.post("/read")
-async def mark_read(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, body: ReadMark
-) -> Unread:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+async def mark_read(ref: RefDep, body: ReadMark) -> Unread:
+    async with ref.lock() as conversation:
         return Unread(unread=await service.mark_read(conversation, body.up_to))
 
 
 @router.post("/attachments", status_code=201, openapi_extra=raw_body("application/octet-stream"))
-async def upload_attachment(
-    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id
-) -> UploadedFile:
+async def upload_attachment(ref: RefDep, request: Request) -> UploadedFile:
     """The body is a photo or a recording. Name its `id` in a message within a day."""
-    return await service.upload(runtime, persona_id, conversation_id, await request.body())
+    return await service.upload(ref, await request.body())
 
 
 @router.get(
@@ -172,11 +142,9 @@ async def upload_attachment(
     response_class=Response,
     responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES}}},
 )
-async def get_attachment(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, attachment_id: Id
-) -> Response:
-    async with open_space(runtime, persona_id, "read") as space:
-        file = await attachments.read(space, conversation_id, attachment_id)
+async def get_attachment(ref: RefDep, attachment_id: Id) -> Response:
+    async with ref.space() as space:
+        file = await attachments.read(space, ref.id, attachment_id)
     return Response(file.content, media_type=file.media_type, headers=_NEVER_A_PAGE)
 
 

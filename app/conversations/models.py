@@ -339,7 +339,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Occasion:
+class ClaimedTurn:
     """A turn and its surroundings, as they were when its planning began."""
 
     turn: Turn

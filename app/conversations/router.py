@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import callers, service
+from app.conversations.callers import RefDep
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
 from app.conversations.schemas import (
@@ -19,7 +20,7 @@ from app.conversations.schemas import (
     TurnView,
 )
 from app.conversations.store import messages, queries, traces
-from app.conversations.store.holding import lock_conversation
+from app.conversations.turns import intake, promises
 from app.events.waiting import HubDep
 from app.kit.fields import Id, StoredInstant
 from app.registry.settings import SettingsChange
@@ -33,6 +34,9 @@ router = APIRouter(
     prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"], route_class=JsonRoute
 )
 
+_MAY_END: dict[int | str, dict[str, Any]] = {
+    200: {"model": TurnResult, "description": "The turn ended within `wait`."}
+}
 _TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 
 
@@ -51,110 +55,81 @@ async def list_conversations(
 
 
 @router.get("/{conversation_id}")
-async def get_conversation(
-    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id
-) -> ConversationView:
-    async with open_space(runtime, persona_id, "read") as space:
-        view = await service.describe(space, conversation_id)
+async def get_conversation(ref: RefDep, request: Request) -> ConversationView:
+    async with ref.space() as space:
+        view = await service.describe(space, ref.id)
     return callers.as_seen(request, view)
 
 
 @router.put("/{conversation_id}")
-async def change_settings(
-    runtime: RuntimeDep, request: Request, persona_id: Id, conversation_id: Id, body: SettingsChange
-) -> ConversationView:
+async def change_settings(ref: RefDep, request: Request, body: SettingsChange) -> ConversationView:
     callers.check_change(request, body)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+    async with ref.lock(create=True) as conversation:
         await service.change_settings(conversation, body)
-    return await get_conversation(runtime, request, persona_id, conversation_id)
+    return await get_conversation(ref, request)
 
 
 @router.get("/{conversation_id}/relationship")
-async def get_relationship(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id
-) -> Relationship:
+async def get_relationship(ref: RefDep) -> Relationship:
     """When they met, the story so far, and what is still open."""
-    async with open_space(runtime, persona_id, "read") as space:
-        return await service.describe_relationship(space, conversation_id)
+    async with ref.space() as space:
+        return await service.describe_relationship(space, ref.id)
 
 
 @router.delete("/{conversation_id}/pause", status_code=204)
-async def lift_pause(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -> None:
+async def lift_pause(ref: RefDep) -> None:
     """Let the persona write first again."""
-    await service.lift_pause(runtime, persona_id, conversation_id)
+    async with ref.lock(create=True) as conversation:
+        promises.set_pause(conversation, None, is_paused=False)
 
 
 @router.post("/{conversation_id}/tokens", status_code=201)
 async def create_token(
-    runtime: RuntimeDep,
-    request: Request,
-    persona_id: Id,
-    conversation_id: Id,
-    body: TokenCreate | None = None,
+    ref: RefDep, request: Request, body: TokenCreate | None = None
 ) -> IssuedToken:
     """A token for a browser: it opens this conversation's chat, and whatever its scopes add."""
-    wanted = body or TokenCreate()
-    return await callers.make_token(runtime, request, persona_id, conversation_id, wanted)
+    return await callers.make_token(ref, request, body or TokenCreate())
 
 
-@router.post(
-    "/{conversation_id}/turns",
-    status_code=202,
-    responses={200: {"model": TurnResult, "description": "The turn ended within `wait`."}},
-)
+@router.post("/{conversation_id}/turns", status_code=202, responses=_MAY_END)
 async def start_turn(
-    runtime: RuntimeDep,
-    hub: HubDep,
-    response: Response,
-    persona_id: Id,
-    conversation_id: Id,
-    body: TurnCreate | None = None,
-    wait: Wait = 0,
+    ref: RefDep, hub: HubDep, response: Response, body: TurnCreate | None = None, wait: Wait = 0
 ) -> TurnResult:
     """Have the persona speak first, now or at a later time."""
-    request = body or TurnCreate()
-    result = await service.start_turn(runtime, hub, persona_id, conversation_id, request, wait)
+    service.refuse_if_overloaded(ref.runtime)
+    async with ref.lock(create=True) as conversation:
+        turn = await intake.start_turn(conversation, body or TurnCreate())
+    result = await service.result_of(ref, hub, turn, wait)
     response.status_code = 200 if wait and result.ended_at else 202
     return result
 
 
-@router.post(
-    "/{conversation_id}/turns/{turn_id}/regenerate",
-    status_code=202,
-    responses={200: {"model": TurnResult, "description": "The turn ended within `wait`."}},
-)
+@router.post("/{conversation_id}/turns/{turn_id}/regenerate", status_code=202, responses=_MAY_END)
 async def regenerate_reply(
-    runtime: RuntimeDep,
+    ref: RefDep,
     hub: HubDep,
     response: Response,
-    persona_id: Id,
-    conversation_id: Id,
     turn_id: Id,
     body: Regeneration | None = None,
     wait: Wait = 0,
 ) -> TurnResult:
     """Delete the latest reply, and have a new turn write another."""
-    service.refuse_if_overloaded(runtime)
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+    service.refuse_if_overloaded(ref.runtime)
+    async with ref.lock() as conversation:
         turn = await regenerate(conversation, turn_id, body.hint if body else None)
-    result = await service.result_of(runtime, hub, turn, wait)
+    result = await service.result_of(ref, hub, turn, wait)
     response.status_code = 200 if wait and result.ended_at else 202
     return result
 
 
 @router.get("/{conversation_id}/turns")
 async def list_turns(
-    runtime: RuntimeDep,
-    persona_id: Id,
-    conversation_id: Id,
-    limit: Limit = 100,
-    cursor: Cursor = None,
-    kind: TurnKind | None = None,
+    ref: RefDep, limit: Limit = 100, cursor: Cursor = None, kind: TurnKind | None = None
 ) -> Page[ListedTurn]:
     """Newest first."""
     before = read_cursor(cursor, _TURN_CURSOR)
-    async with open_space(runtime, persona_id, "read") as space:
-        found = await queries.list_turns(space, conversation_id, before, limit + 1, kind)
+    async with ref.space() as space:
+        found = await queries.list_turns(space, ref.id, before, limit + 1, kind)
     page, next_cursor = cut_page(found, limit, lambda turn: (turn.created_at, turn.id))
     items = [
         ListedTurn.of(turn, is_asked_for=turn.progress.is_asked_for, repeat=turn.repeat)
@@ -164,14 +139,13 @@ async def list_turns(
 
 
 @router.get("/{conversation_id}/turns/{turn_id}")
-async def get_trace(runtime: RuntimeDep, persona_id: Id, conversation_id: Id, turn_id: Id) -> Trace:
-    async with open_space(runtime, persona_id, "read") as space:
-        return await traces.load(space, await queries.get_turn(space, conversation_id, turn_id))
+async def get_trace(ref: RefDep, turn_id: Id) -> Trace:
+    async with ref.space() as space:
+        return await traces.load(space, await queries.get_turn(space, ref.id, turn_id))
 
 
 @router.delete("/{conversation_id}/turns/{turn_id}")
-async def cancel_turn(
-    runtime: RuntimeDep, persona_id: Id, conversation_id: Id, turn_id: Id
-) -> TurnView:
+async def cancel_turn(ref: RefDep, turn_id: Id) -> TurnView:
     """Withdraw whatever the turn has not yet sent."""
-    return await service.cancel_turn(runtime, persona_id, conversation_id, turn_id)
+    async with ref.lock() as conversation:
+        return TurnView.of(await intake.cancel_turn(conversation, turn_id))

@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 
 from app.availability.outlook import load_outlook
 from app.conversations import events
 from app.conversations.care.notices import notices_for
 from app.conversations.media.uploads import read_upload
-from app.conversations.message_schemas import MessageCreate, MessageView, UploadedFile
+from app.conversations.message_schemas import MessageCreate, UploadedFile
 from app.conversations.models import Conversation, Turn
 from app.conversations.schemas import (
     ConversationView,
@@ -17,14 +16,13 @@ from app.conversations.schemas import (
     Pause,
     PersonaSummary,
     Relationship,
-    TurnCreate,
     TurnResult,
     TurnView,
 )
 from app.conversations.screening import once_screened
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.holding import change_conversation, lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message, notices_of
 from app.conversations.turns import intake, lifecycle, pacing, promises
 from app.conversations.turns.admission import admit
@@ -34,32 +32,24 @@ from app.events.waiting import wait_until
 from app.kit.errors import UnavailableError, WorkFailedError
 from app.memory import relationship
 from app.registry.settings import SettingsChange, settings_in_force
-from app.registry.spaces import Space, open_space
+from app.registry.spaces import Space
 from app.runtime import Runtime
 
 
 async def send_message(
-    runtime: Runtime,
-    hub: Hub,
-    persona_id: str,
-    conversation_id: str,
-    request: MessageCreate,
-    wait: float,
+    ref: ConversationRef, hub: Hub, request: MessageCreate, wait: float
 ) -> tuple[MessageResult, bool]:
     """The result, and whether it saw the turn to its end."""
-    flags = await runtime.screen(request.words)
+    flags = await ref.runtime.screen(request.words)
     if not (crisis := "crisis" in flags):
-        refuse_if_overloaded(runtime)
-    receive = partial(intake.receive, request=request, flags=flags)
-    message, turn = await change_conversation(
-        runtime, persona_id, conversation_id, receive, create=True, urgent=crisis
-    )
+        refuse_if_overloaded(ref.runtime)
+    message, turn = await ref.change(intake.receive, request, flags, create=True, urgent=crisis)
     replies: list[Message] = []
     has_ended = False
     # A crisis notice must not sit behind a reply delay, or be lost with a turn that fails.
     if turn and wait and not crisis:
-        message, turn = await once_screened(runtime, message, turn)
-        turn, replies = await _wait_for_turn(runtime, hub, turn, wait, [message])
+        message, turn = await once_screened(ref, message, turn)
+        turn, replies = await _wait_for_turn(ref, hub, turn, wait, [message])
         has_ended = turn.ended_at is not None
     # A burst has one set of replies, which goes to its last message so that none is relayed twice.
     if turn is None or turn.message_ids[-1:] != [message.id]:
@@ -68,36 +58,15 @@ async def send_message(
         message=message.view(),
         turn=TurnView.of(turn) if turn else None,
         replies=[reply.view() for reply in replies],
-        notices=notices_for(runtime, turn, [message, *replies]),
+        notices=notices_for(ref.runtime, turn, [message, *replies]),
     )
     return result, has_ended
 
 
-async def start_turn(
-    runtime: Runtime,
-    hub: Hub,
-    persona_id: str,
-    conversation_id: str,
-    request: TurnCreate,
-    wait: float,
-) -> TurnResult:
-    refuse_if_overloaded(runtime)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        turn = await intake.start_turn(conversation, request)
-    return await result_of(runtime, hub, turn, wait)
-
-
-async def result_of(runtime: Runtime, hub: Hub, turn: Turn, wait: float) -> TurnResult:
-    turn, replies = await _wait_for_turn(runtime, hub, turn, wait) if wait else (turn, [])
+async def result_of(ref: ConversationRef, hub: Hub, turn: Turn, wait: float) -> TurnResult:
+    turn, replies = await _wait_for_turn(ref, hub, turn, wait) if wait else (turn, [])
     views = [reply.view() for reply in replies]
     return TurnResult.of(turn, turn=TurnView.of(turn), replies=views, notices=notices_of(replies))
-
-
-async def cancel_turn(
-    runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str
-) -> TurnView:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        return TurnView.of(await intake.cancel_turn(conversation, turn_id))
 
 
 async def describe(space: Space, conversation_id: str) -> ConversationView:
@@ -133,31 +102,19 @@ async def change_settings(conversation: HeldConversation, change: SettingsChange
             await admit(conversation, turn)
 
 
-async def upload(
-    runtime: Runtime, persona_id: str, conversation_id: str, content: bytes
-) -> UploadedFile:
+async def upload(ref: ConversationRef, content: bytes) -> UploadedFile:
     file = await asyncio.to_thread(read_upload, content)
-    file_id = await asyncio.to_thread(attachments.name_for, persona_id, conversation_id, content)
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
+    file_id = await asyncio.to_thread(attachments.name_for, ref.persona_id, ref.id, content)
+    async with ref.lock(create=True) as conversation:
         intake.count_toward_limit(conversation)
-        await attachments.keep(conversation.space, conversation_id, file_id, file)
+        await attachments.keep(conversation.space, ref.id, file_id, file)
     return UploadedFile(id=file_id, kind=file.kind, media_type=file.media_type)
 
 
-async def react(
-    runtime: Runtime, persona_id: str, conversation_id: str, message_id: str, emoji: str | None
-) -> MessageView:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
-        message = await messages.get(conversation.space, conversation_id, message_id)
-        intake.count_toward_limit(conversation)
-        return (await conversation.react(message, "user", emoji)).view()
-
-
-async def note_typing(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
-    async def hold(conversation: HeldConversation) -> None:
-        pacing.hold_for_typing(conversation)
-
-    await change_conversation(runtime, persona_id, conversation_id, hold, create=True)
+async def react(conversation: HeldConversation, message_id: str, emoji: str | None) -> Message:
+    message = await messages.get(conversation.space, conversation.id, message_id)
+    intake.count_toward_limit(conversation)
+    return await conversation.react(message, "user", emoji)
 
 
 async def mark_read(conversation: HeldConversation, message_id: str) -> int:
@@ -173,11 +130,6 @@ async def mark_read(conversation: HeldConversation, message_id: str) -> int:
     return unread
 
 
-async def lift_pause(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
-    async with lock_conversation(runtime, persona_id, conversation_id, create=True) as conversation:
-        promises.set_pause(conversation, None, is_paused=False)
-
-
 async def describe_relationship(space: Space, conversation_id: str) -> Relationship:
     found = await relationship.read(space, conversation_id)
     return Relationship(
@@ -191,16 +143,16 @@ async def describe_relationship(space: Space, conversation_id: str) -> Relations
 
 
 async def _wait_for_turn(
-    runtime: Runtime, hub: Hub, started: Turn, seconds: float, answered: Sequence[Message] = ()
+    ref: ConversationRef, hub: Hub, started: Turn, seconds: float, answered: Sequence[Message] = ()
 ) -> tuple[Turn, list[Message]]:
     async def look() -> tuple[Turn, list[Message]]:
-        async with open_space(runtime, started.persona_id, "read") as space:
-            turn = await queries.get_turn(space, started.conversation_id, started.id)
+        async with ref.space() as space:
+            turn = await queries.get_turn(space, ref.id, started.id)
             return turn, await queries.replies_of(space, turn)
 
     turn, replies = await wait_until(
         hub,
-        Audience(started.persona_id, started.conversation_id),
+        Audience(ref.persona_id, ref.id),
         seconds,
         look,
         lambda found: found[0].ended_at is not None or found[0].status == "deferred",

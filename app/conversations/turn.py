@@ -1,57 +1,81 @@
 """A turn, from the end of its reply delay to its first bubble."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from datetime import timedelta
 
 import structlog
 
 from app.adapters.ports import ContentRefusedError, ModelError
 from app.conversations.care.review import review
-from app.conversations.models import Occasion
+from app.conversations.models import ClaimedTurn
 from app.conversations.plan import Plan
 from app.conversations.planning.calendar import asks_about_her_days
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation, read_situation
-from app.conversations.store.holding import change_conversation
-from app.conversations.turns import delivery
-from app.conversations.turns.lease import Lease, claim
+from app.conversations.store.held import HeldConversation
+from app.conversations.store.holding import ConversationRef
+from app.conversations.turns import delivery, failure, lease
+from app.kit.errors import UnavailableError
 from app.kit.macros import name_user
+from app.kit.tasks import running
 from app.life.days import catch_up
-from app.registry.spaces import unless_erased
 from app.runtime import Runtime
 
 log = structlog.get_logger()
 
 
-@unless_erased
-async def plan_turn(runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str) -> None:
-    take = partial(claim, turn_id=turn_id)
-    if not (occasion := await change_conversation(runtime, persona_id, conversation_id, take)):
-        return
-    recorder = Recorder(runtime.clocks.story)
-    lease = Lease(runtime, occasion, recorder.save)
-
-    async def answer() -> None:
-        plan = await lease.keep_during(_think(runtime, occasion, recorder))
-        await lease.finish(partial(delivery.adopt_plan, plan))
-
-    await runtime.retries.attempt(lease, answer, "turn", turn_id=turn_id)
+async def plan_turn(ref: ConversationRef, turn_id: str) -> None:
+    if claimed := await ref.change(lease.claim, turn_id):
+        attempt = _Attempt(ref, claimed)
+        await ref.runtime.retries.attempt(attempt, attempt.work, "turn", turn_id=turn_id)
 
 
-async def _think(runtime: Runtime, occasion: Occasion, recorder: Recorder) -> Plan:
+class _Attempt:
+    def __init__(self, ref: ConversationRef, claimed: ClaimedTurn) -> None:
+        self._ref, self._claimed, self._recorder = ref, claimed, Recorder(ref.runtime.clocks.story)
+        self.attempts = claimed.turn.progress.attempts
+
+    async def work(self) -> None:
+        """A lost lease cancels the thinking, which frees the model."""
+        async with running(_think(self._ref.runtime, self._claimed, self._recorder)) as thinking:
+            while not (await asyncio.wait([thinking], timeout=lease.RENEW_SECONDS))[0]:
+                with suppress(UnavailableError):
+                    await self._ref.change(lease.renew, self._claimed.turn)
+            plan = thinking.result()
+        await self._ref.change(self._finish, delivery.adopt_plan, plan)
+
+    async def put_off(self, error: ModelError, delay: timedelta) -> None:
+        await self._ref.change(self._finish, failure.back_off, str(error), delay)
+
+    async def give_up(self, error: ModelError) -> None:
+        await self._ref.change(self._finish, failure.fail, error)
+
+    async def _finish(
+        self, conversation: HeldConversation, step: Callable[..., Awaitable[None]], *outcome: object
+    ) -> None:
+        """The trace is stored however the attempt ends."""
+        turn = lease.still_ours(conversation, self._claimed.turn)
+        self._recorder.save(conversation, turn)
+        await step(conversation, turn, *outcome)
+
+
+async def _think(runtime: Runtime, claimed: ClaimedTurn, recorder: Recorder) -> Plan:
     """No database connection is held while a model works."""
-    turn, greeting = occasion.turn, occasion.persona.greeting
+    turn, greeting = claimed.turn, claimed.persona.greeting
     # If the user has written first after all, they get an answer and not the greeting.
     if greeting and turn.progress.is_greeting and not turn.message_ids:
-        plan, said = Plan([name_user(greeting, occasion.settings.user_name or "friend")]), []
+        plan, said = Plan([name_user(greeting, claimed.settings.user_name or "friend")]), []
     else:
-        situation = await read_situation(runtime, occasion)
+        situation = await read_situation(runtime, claimed)
         if asks_about_her_days(situation.said) and (
-            persona := await catch_up(runtime, occasion.persona)
+            persona := await catch_up(runtime, claimed.persona)
         ):
-            situation = await read_situation(runtime, replace(occasion, persona=persona))
+            situation = await read_situation(runtime, replace(claimed, persona=persona))
         plan, said = await _write(runtime, situation, recorder), situation.new_messages
-    await review(runtime, occasion, said, plan)
+    await review(runtime, claimed, said, plan)
     return plan
 
 

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from app.config import Config
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageCreate
+from app.conversations.store.holding import ConversationRef
 from app.db import migrations
 from app.db.connections import CONNECTION_ERRORS
 from app.events.hub import Hub
@@ -62,9 +63,8 @@ async def _check(config: Config, backends: Backends) -> str:
 async def _time_a_turn(runtime: Runtime, persona_id: str) -> float:
     began, question = time.monotonic(), MessageCreate(text="hi Tom! what is your dog called?")
     async with (hub := Hub(runtime)).running():
-        result, _ = await conversations.send_message(
-            runtime, hub, persona_id, "doctor", question, _PATIENCE_SECONDS
-        )
+        ref = ConversationRef(runtime, persona_id, "doctor")
+        result, _ = await conversations.send_message(ref, hub, question, _PATIENCE_SECONDS)
     assert result.turn
     if result.turn.status != "completed":
         cause = result.turn.reason or f"There was no answer in {_PATIENCE_SECONDS} s."

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from app.adapters.ports import ModelError
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageCreate, MessageView
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.definitions import service as definitions
 from app.definitions.schemas import Definition
 from app.events import log as event_log
@@ -53,7 +53,7 @@ class Story:
             await transaction.take_its_time()
             as_ours = definition.model_copy(update={"id": PERSONA, "ruleset_id": None})
             await definitions.create(self.runtime, transaction, as_ours)
-        async with lock_conversation(self.runtime, PERSONA, CONVERSATION, create=True) as held:
+        async with ConversationRef(self.runtime, PERSONA, CONVERSATION).lock(create=True) as held:
             await conversations.change_settings(held, settings)
 
     async def live_through(self, day: date, end: datetime, her_name: str) -> None:
@@ -103,9 +103,7 @@ class Story:
     async def _write(self, her_name: str) -> None:
         try:
             if text := await self.player.say(self.runtime.models.chat, her_name, self.chat):
-                message, hub = MessageCreate(text=text), Hub(self.runtime)
-                await conversations.send_message(
-                    self.runtime, hub, PERSONA, CONVERSATION, message, 0
-                )
+                ref, hub = ConversationRef(self.runtime, PERSONA, CONVERSATION), Hub(self.runtime)
+                await conversations.send_message(ref, hub, MessageCreate(text=text), 0)
         except (ModelError, OffhoursError) as error:
             raise StoppedError(f"The user could not write: {error}") from None

@@ -7,7 +7,7 @@ import pytest
 
 from app.adapters.ports import Usage
 from app.conversations.store import messages
-from app.conversations.store.holding import change_conversation, lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns import lease, lifecycle
 from app.personas import service as persona_service
@@ -27,9 +27,9 @@ def after(database_url, model, script):
                 mira = PersonaCreate(id="mira", display_name="Mira", biography="She mends books.")
                 await persona_service.create(runtime, transaction, mira)
             for step in steps[:-1]:
-                await change_conversation(runtime, "mira", "u", step, create=True)
+                await ConversationRef(runtime, "mira", "u").change(step, create=True)
             runtime.snapshots.clear()
-            async with lock_conversation(runtime, "mira", "u", create=True) as conversation:
+            async with ConversationRef(runtime, "mira", "u").lock(create=True) as conversation:
                 return await steps[-1](conversation, runtime)
 
         return with_runtime(database_url, model, work)
@@ -84,11 +84,11 @@ def test_one_step_can_end_a_turn_and_start_another(after, first):
 
     async def start_one(conversation):
         ids.extend(waiting_turn(conversation, 3600).id for _ in range(2))
-        await lease._begin_planning(conversation, conversation.open_turn(ids[first]))
+        lease._begin_planning(conversation, conversation.open_turn(ids[first]))
 
     async def swap(conversation):
         lifecycle.end(conversation, conversation.running, "cancelled")
-        await lease._begin_planning(conversation, conversation.open_turn(ids[1 - first]))
+        lease._begin_planning(conversation, conversation.open_turn(ids[1 - first]))
 
     async def running(conversation, _):
         return [(turn.id, turn.status) for turn in conversation.open_turns]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import structlog
 
 from app.adapters.ports import ModelError, Reply
-from app.conversations.models import Occasion
+from app.conversations.models import ClaimedTurn
 from app.conversations.plan import Plan
 from app.conversations.store.messages import Message
 from app.kit.fields import MAX_TEXT_LENGTH
@@ -20,17 +20,19 @@ log = structlog.get_logger()
 _SECONDS = 10
 
 
-async def review(runtime: Runtime, occasion: Occasion, said: Sequence[Message], plan: Plan) -> None:
+async def review(
+    runtime: Runtime, claimed: ClaimedTurn, said: Sequence[Message], plan: Plan
+) -> None:
     """If the reviewer fails, nothing is sent, and the turn is tried again as after any fault."""
     if (reviewer := runtime.config.reply_reviewer) is None:
         return
     reply = Reply(
-        persona_id=occasion.persona.id,
-        conversation_id=occasion.turn.conversation_id,
+        persona_id=claimed.persona.id,
+        conversation_id=claimed.turn.conversation_id,
         said=[message.text for message in said],
         messages=list(plan.messages),
         tool_calls=[call.model_dump() for call in plan.tool_calls],
-        minor=occasion.settings.minor or "user_is_minor" in plan.flags,
+        minor=claimed.settings.minor or "user_is_minor" in plan.flags,
         is_crisis="crisis" in plan.flags or any(one.has_notice("crisis") for one in said),
     )
     try:

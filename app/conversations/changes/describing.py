@@ -9,7 +9,7 @@ from app.conversations.care.notices import notices_due
 from app.conversations.message_schemas import Attachment
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.holding import lock_within
+from app.conversations.store.holding import ConversationRef, lock_within
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake
 from app.conversations.turns.admission import OVER_BUDGET, reconsider
@@ -17,8 +17,6 @@ from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.registry import claims, usage
-from app.registry.spaces import open_space, unless_erased
-from app.runtime import Runtime
 
 _WORTH_WAITING = timedelta(seconds=15)
 _BUDGET_IS_READ_EVERY = timedelta(minutes=1)
@@ -26,30 +24,22 @@ _BUDGET_IS_READ_EVERY = timedelta(minutes=1)
 Step = Callable[[HeldConversation, Message], Awaitable[None]]
 
 
-@unless_erased
-async def describe(
-    runtime: Runtime, persona_id: str, conversation_id: str, message_id: str
-) -> None:
-    ids = {"conversation_id": conversation_id, "message_id": message_id}
-    async with open_space(runtime, persona_id, "write") as space:
-        if not (found := await messages.by_ids(space, conversation_id, [message_id])):
+async def describe(ref: ConversationRef, message_id: str) -> None:
+    ids = {"conversation_id": ref.id, "message_id": message_id}
+    async with ref.space("write") as space:
+        if not (found := await messages.by_ids(space, ref.id, [message_id])):
             await claims.discard(space, **ids)
-            async with lock_within(space, conversation_id) as conversation:
+            async with lock_within(space, ref.id) as conversation:
                 return intake.stop_waiting_for(conversation, message_id)
-        message = found[0]
         claim = await claims.MessageClaim.take(space, Job.DESCRIBE, None, **ids)
-    attempt = _Attempt(claim, message)
-    return await runtime.retries.attempt(attempt, attempt.work, "attachment", **ids)
+    attempt = _Attempt(ref, claim, found[0])
+    return await ref.runtime.retries.attempt(attempt, attempt.work, "attachment", **ids)
 
 
 class _Attempt:
-    def __init__(self, claim: claims.MessageClaim, message: Message) -> None:
-        self._claim, self._message, self._runtime = claim, message, claim.runtime
-        self._scope = str(message.conversation_id)
-
-    @property
-    def attempts(self) -> int:
-        return self._claim.attempts
+    def __init__(self, ref: ConversationRef, claim: claims.MessageClaim, message: Message) -> None:
+        self._ref, self._claim, self._message, self._runtime = ref, claim, message, ref.runtime
+        self.attempts = claim.attempts
 
     async def work(self) -> None:
         """Each file is stored as it is done, and one that fails does not keep back the next."""
@@ -70,10 +60,9 @@ class _Attempt:
         return await self._change(_stop_waiting, is_last_step=True)
 
     async def _is_over_budget(self) -> bool:
-        persona_id = self._claim.persona_id
-        _, settings = await queries.read_settings(self._runtime, persona_id, self._scope)
-        async with open_space(self._runtime, persona_id, "read") as space:
-            return await usage.over_budget_until(space, self._scope, settings) is not None
+        _, settings = await queries.read_settings(self._runtime, self._ref.persona_id, self._ref.id)
+        async with self._ref.space() as space:
+            return await usage.over_budget_until(space, self._ref.id, settings) is not None
 
     async def put_off(self, error: ModelError, delay: timedelta) -> None:
         if self._age > _WORTH_WAITING:
@@ -109,25 +98,24 @@ class _Attempt:
         await self._change(store, is_last_step=False)
 
     async def _ask(self, file_id: str) -> Answer[str]:
-        models = self._runtime.serving(self._claim.persona_id, self._scope).models
-        async with open_space(self._runtime, self._claim.persona_id, "read") as space:
+        models = self._ref.models()
+        async with self._ref.space() as space:
             try:
-                file = await attachments.read(space, self._scope, file_id)
+                file = await attachments.read(space, self._ref.id, file_id)
             except NotFoundError:
                 raise ModelError("The file is gone.", retryable=False) from None
         if file.kind == "image" and models.vision:
             return await models.vision(file.content, file.media_type)
         if file.kind == "audio" and models.transcriber:
-            heard = await models.transcriber(file.content, file.media_type)
-            return Answer(heard, Usage())
+            return Answer(await models.transcriber(file.content, file.media_type), Usage())
         raise ModelError(f"No model is set for the kind {file.kind}.", retryable=False)
 
     async def _change(self, step: Step, *, is_last_step: bool) -> None:
         async with (
             self._claim.still_ours(is_last_step=is_last_step) as space,
-            lock_within(space, self._scope) as conversation,
+            lock_within(space, self._ref.id) as conversation,
         ):
-            if found := await messages.by_ids(space, self._scope, [self._message.id]):
+            if found := await messages.by_ids(space, self._ref.id, [self._message.id]):
                 await step(conversation, found[0])
             else:
                 intake.stop_waiting_for(conversation, self._message.id)

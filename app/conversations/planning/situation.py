@@ -9,9 +9,8 @@ from zoneinfo import ZoneInfo
 
 import regex
 
-from app.availability.outlook import Days
 from app.conversations.agenda import Agenda
-from app.conversations.models import Occasion, Turn
+from app.conversations.models import ClaimedTurn, Turn
 from app.conversations.plan import ToolCall
 from app.conversations.store import messages, queries
 from app.conversations.store.messages import Message, is_refused, name_of
@@ -24,8 +23,6 @@ from app.memory.models import Fact
 from app.memory.relationship import Relationship, time_to_ask
 from app.memory.search.query import Asker, leans_on_what_came_before
 from app.memory.truth.reading import Truth, read_truth
-from app.registry.models import Persona
-from app.registry.settings import Settings
 from app.registry.spaces import read_space
 from app.runtime import Runtime
 
@@ -40,12 +37,10 @@ _ONE_EXCHANGE = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
-class Situation:
+class Situation(ClaimedTurn):
+    """The turn, with all that was read for it. Its `persona` is the one in `truth`."""
+
     truth: Truth
-    settings: Settings
-    turn: Turn
-    now: datetime
-    days: Days
     new_messages: list[Message]
     quoted: list[Message]
     """What the new messages reply to."""
@@ -56,19 +51,11 @@ class Situation:
     relationship: Relationship
     lately: Lately
     lore: list[Fact]
-    follow_ups: list[Turn]
-    is_paused: bool
-    has_spoken: bool
-    is_staying_up: bool
     follows_a_refusal: bool
     """A provider's content filter refused the messages before the new ones."""
     may_recall: bool = True
     stranger: str = "the user"
     """What the prompt calls a user who has no name."""
-
-    @property
-    def persona(self) -> Persona:
-        return self.truth.persona
 
     @property
     def activities(self) -> list[Fact]:
@@ -163,11 +150,11 @@ class Situation:
         ]
 
 
-async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
-    turn, scope = occasion.turn, occasion.turn.conversation_id
+async def read_situation(runtime: Runtime, claimed: ClaimedTurn) -> Situation:
+    turn, scope = claimed.turn, claimed.turn.conversation_id
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    async with read_space(runtime, occasion.persona) as space:
-        recent = await messages.since(space, scope, occasion.dialogue_start, MOST_MESSAGES)
+    async with read_space(runtime, claimed.persona) as space:
+        recent = await messages.since(space, scope, claimed.dialogue_start, MOST_MESSAGES)
         new = [message for message in recent if message.id in new_ids]
         if len(new) < len(new_ids):
             new = await messages.by_ids(space, scope, turn.message_ids)
@@ -177,22 +164,16 @@ async def read_situation(runtime: Runtime, occasion: Occasion) -> Situation:
         truth = await read_truth(space, scope)
         known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
         lately = await read_lately(space, scope)
+        stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
         return Situation(
+            **vars(replace(claimed, persona=truth.persona, is_staying_up=stays_up)),
             truth=truth,
-            settings=occasion.settings,
-            turn=turn,
-            now=occasion.now,
-            days=occasion.days,
             new_messages=new,
             quoted=[message for message in answered if not is_refused(message)],
             history=history,
             past_calls=await queries.calls_of(space, history),
             relationship=Relationship.of(await truth.mend_all(known)),
             lately=Lately.of(await truth.mend_all([*lately.entries, *lately.under_way])),
-            follow_ups=occasion.follow_ups,
-            is_paused=occasion.is_paused,
-            has_spoken=occasion.has_spoken,
-            is_staying_up=occasion.is_staying_up or any(one.has_notice("crisis") for one in new),
             follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
             lore=await truth.mend_all(await lore.read_entries(space)),
         )

@@ -1,8 +1,9 @@
 """The two ways to hold a conversation: lock it and read it, or check that it is as it was left."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TypeVar, TypeVarTuple
 
 from asyncpg import SerializationError, UniqueViolationError
 from sqlalchemy import text
@@ -14,9 +15,10 @@ from app.conversations.store.queries import OPEN_TURNS
 from app.db.transaction import Transaction
 from app.kit.errors import NotFoundError, UnavailableError
 from app.registry.models import Persona, personas
-from app.registry.spaces import Space, require_persona
-from app.runtime import Runtime
+from app.registry.spaces import Access, Space, open_space, require_persona
+from app.runtime import Models, Runtime
 
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 _LOCK = text(f"""
@@ -30,112 +32,105 @@ _HOLD_UNCHANGED = text("SELECT offhours.hold_unchanged(:persona, :persona_versio
 _CREATE = insert(conversations).on_conflict_do_nothing()
 
 
-@asynccontextmanager
-async def lock_conversation(
-    runtime: Runtime,
-    persona_id: str,
-    conversation_id: str,
-    *,
-    create: bool = False,
-    urgent: bool = False,
-) -> AsyncIterator[HeldConversation]:
-    async with runtime.database.transaction(urgent=urgent) as transaction:
-        snapshot = await _lock(runtime, transaction, persona_id, conversation_id, create=create)
-        conversation = _open(runtime, transaction, snapshot)
-        yield conversation
-        conversation.save()
+@dataclass(frozen=True)
+class ConversationRef:
+    """Names a conversation, which need not exist yet."""
+
+    runtime: Runtime
+    persona_id: str
+    id: str
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The parameters by which a statement finds it."""
+        return {"persona": self.persona_id, "key": self.id}
+
+    def space(self, access: Access = "read") -> AbstractAsyncContextManager[Space]:
+        """Its persona's space. The conversation itself is not held."""
+        return open_space(self.runtime, self.persona_id, access)
+
+    def models(self, chat_model: str | None = None) -> Models:
+        return self.runtime.serving(self.persona_id, self.id, chat_model).models
+
+    @asynccontextmanager
+    async def lock(
+        self, *, create: bool = False, urgent: bool = False
+    ) -> AsyncIterator[HeldConversation]:
+        async with self.runtime.database.transaction(urgent=urgent) as transaction:
+            snapshot = await _lock(self, transaction, create=create)
+            conversation = _open(self.runtime, transaction, snapshot)
+            yield conversation
+            conversation.save()
+
+    async def change(
+        self,
+        step: Callable[[HeldConversation, *Arguments], Awaitable[Result]],
+        *arguments: *Arguments,
+        create: bool = False,
+        urgent: bool = False,
+    ) -> Result:
+        """Like `lock`, but in one round trip if this process made the last change.
+
+        `step` runs on what the process remembers, and its commit checks that nothing has changed
+        since. If something has, `step` runs again under the lock, so it must do nothing but change
+        the conversation.
+        """
+        try:
+            if snapshot := self.runtime.snapshots.pop((self.persona_id, self.id), None):
+                with suppress(SerializationError):
+                    async with self._unless_outdated(snapshot, urgent=urgent) as conversation:
+                        return await step(conversation, *arguments)
+            async with self.lock(create=create, urgent=urgent) as conversation:
+                return await step(conversation, *arguments)
+        except UniqueViolationError as error:
+            # After a crash, a Citus worker can commit a message after the lock has gone.
+            if self.runtime.database.is_on_citus:
+                message = "Try again shortly: an earlier change was still being committed."
+                raise UnavailableError("database_unavailable", message) from error
+            raise
+
+    @asynccontextmanager
+    async def _unless_outdated(
+        self, snapshot: Snapshot, *, urgent: bool
+    ) -> AsyncIterator[HeldConversation]:
+        versions = {"persona_version": snapshot.versions[0], "version": snapshot.versions[1]}
+        async with self.runtime.database.transaction(urgent=urgent) as transaction:
+            transaction.only_if(_HOLD_UNCHANGED, self.key | versions)
+            conversation = _open(self.runtime, transaction, snapshot)
+            try:
+                yield conversation
+            except Exception:
+                # An outdated snapshot may be the cause. This runs the check, which then raises.
+                await transaction.connection()
+                raise
+            conversation.save()
 
 
 @asynccontextmanager
 async def lock_within(space: Space, conversation_id: str) -> AsyncIterator[HeldConversation]:
     """As one part of a larger change, in a space that is open for writing."""
-    snapshot = await _lock(space.runtime, space.transaction, space.persona.id, conversation_id)
-    conversation = HeldConversation(space, snapshot)
+    ref = ConversationRef(space.runtime, space.persona.id, conversation_id)
+    conversation = HeldConversation(space, await _lock(ref, space.transaction, create=False))
     yield conversation
     conversation.save()
 
 
-async def change_conversation(
-    runtime: Runtime,
-    persona_id: str,
-    conversation_id: str,
-    step: Callable[[HeldConversation], Awaitable[Result]],
-    *,
-    create: bool = False,
-    urgent: bool = False,
-) -> Result:
-    """Like `lock_conversation`, but in one round trip if this process made the last change.
-
-    `step` runs on what the process remembers, and its commit checks that nothing has changed since.
-    If something has, `step` runs again under the lock, so it must do nothing but change the
-    conversation.
-    """
-    try:
-        if snapshot := runtime.snapshots.pop((persona_id, conversation_id), None):
-            with suppress(SerializationError):
-                return await _change_unless_outdated(runtime, snapshot, step, urgent=urgent)
-        async with lock_conversation(
-            runtime, persona_id, conversation_id, create=create, urgent=urgent
-        ) as locked:
-            return await step(locked)
-    except UniqueViolationError as error:
-        # After a crash, a Citus worker can commit a message after the conversation's lock has gone.
-        if runtime.database.is_on_citus:
-            message = "Try again shortly: an earlier change was still being committed."
-            raise UnavailableError("database_unavailable", message) from error
-        raise
-
-
-async def _change_unless_outdated(
-    runtime: Runtime,
-    snapshot: Snapshot,
-    step: Callable[[HeldConversation], Awaitable[Result]],
-    *,
-    urgent: bool,
-) -> Result:
-    persona_version, version = snapshot.versions
-    key = {"persona": snapshot.persona.id, "key": snapshot.row.id}
-    async with runtime.database.transaction(urgent=urgent) as transaction:
-        transaction.only_if(
-            _HOLD_UNCHANGED, key | {"persona_version": persona_version, "version": version}
-        )
-        conversation = _open(runtime, transaction, snapshot)
-        try:
-            result = await step(conversation)
-        except Exception:
-            # The error may come of a snapshot that is out of date. This runs the check, which then
-            # raises in its place.
-            await transaction.connection()
-            raise
-        conversation.save()
-    return result
-
-
-async def _lock(
-    runtime: Runtime,
-    transaction: Transaction,
-    persona_id: str,
-    conversation_id: str,
-    *,
-    create: bool = False,
-) -> Snapshot:
-    key = {"persona": persona_id, "key": conversation_id}
-    while (locked := await transaction.first(_LOCK, key)) is None:
-        await require_persona(transaction, persona_id)
+async def _lock(ref: ConversationRef, transaction: Transaction, *, create: bool) -> Snapshot:
+    runtime = ref.runtime
+    while (locked := await transaction.first(_LOCK, ref.key)) is None:
+        await require_persona(transaction, ref.persona_id)
         if not create:
-            message = f"There is no conversation {conversation_id!r}."
-            raise NotFoundError("conversation_not_found", message)
-        now = runtime.clocks.story.now()
-        blank = Conversation(persona_id, conversation_id, {}, [], None, None, now)
+            raise NotFoundError("conversation_not_found", f"There is no conversation {ref.id!r}.")
+        blank = Conversation(ref.persona_id, ref.id, {}, [], None, None, runtime.clocks.story.now())
         await transaction.execute(_CREATE, vars(blank))
 
     persona_version, version, *columns = locked
-    snapshot: Snapshot | None = runtime.snapshots.pop((persona_id, conversation_id), None)
+    snapshot: Snapshot | None = runtime.snapshots.pop((ref.persona_id, ref.id), None)
     if snapshot and snapshot.versions == (persona_version, version):
         return snapshot
     # The turns need a statement of their own. One that has waited for a lock sees the newest
     # version of the locked row, but of every other row only what was there before it waited.
-    open_turns = await transaction.rows(OPEN_TURNS, key)
+    open_turns = await transaction.rows(OPEN_TURNS, ref.key)
     return Snapshot(
         versions=(persona_version, version),
         persona=Persona(*columns[: len(personas.c)]),

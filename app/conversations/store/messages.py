@@ -264,6 +264,12 @@ async def page(
     return await _read(space, query.limit(limit), conversation_id)
 
 
+async def before(space: Space, message: Message, limit: int) -> list[Message]:
+    """Those just before it, oldest first."""
+    scope, position = str(message.conversation_id), (message.occurred_at, message.seq)
+    return (await page(space, scope, position, limit, descending=True))[::-1]
+
+
 async def first_sent_at(space: Space, conversation_id: str) -> datetime | None:
     first = await page(space, conversation_id, None, 1, descending=False)
     return first[0].occurred_at if first else None

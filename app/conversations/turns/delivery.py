@@ -9,21 +9,19 @@ from app.conversations.models import Bubble, Turn
 from app.conversations.plan import AppCall, Plan, SetAvailability, ToolResult
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.holding import change_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake, lifecycle, promises, timing
 from app.conversations.turns.lifecycle import is_due
 from app.kit.ids import new_id
 from app.life.days import note_use
-from app.registry.spaces import unless_erased
-from app.runtime import Runtime
 
 _STALE_AFTER = timedelta(minutes=5)
 _LONGEST_HURRIED_SECONDS = 3
 _ONE_STEP = timedelta(milliseconds=1)
 
 
-async def adopt_plan(plan: Plan, conversation: HeldConversation, turn: Turn) -> None:
+async def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
     progress, pace = turn.progress, conversation.settings.speeds
     if plan.dialogue_start:
         conversation.row.dialogue_at, conversation.row.dialogue_seq = plan.dialogue_start
@@ -68,24 +66,22 @@ async def _act_on_flags(conversation: HeldConversation, turn: Turn, plan: Plan) 
             conversation.publish(events.NOTICE, crisis_notice(conversation.space.runtime, now))
 
 
-@unless_erased
-async def deliver_turn(
-    runtime: Runtime, persona_id: str, conversation_id: str, turn_id: str
-) -> None:
-    async def deliver(conversation: HeldConversation) -> None:
-        turn = conversation.open_turn(turn_id)
-        if turn is None or turn.status != "delivering" or not is_due(conversation, turn):
-            return
-        assert turn.wake_at
-        if conversation.now - turn.wake_at < _STALE_AFTER:
-            await send_due_bubbles(conversation, turn)
-        elif not await lifecycle.expire_if_too_late(conversation, turn):
-            # The plan was written for a moment that an outage has left far behind.
-            if turn.progress.sent:
-                await promises.keep(conversation, turn, is_cut_short=True)
-            lifecycle.plan_afresh(conversation, turn)
+async def deliver_turn(ref: ConversationRef, turn_id: str) -> None:
+    await ref.change(_deliver, turn_id, urgent=True)
 
-    await change_conversation(runtime, persona_id, conversation_id, deliver, urgent=True)
+
+async def _deliver(conversation: HeldConversation, turn_id: str) -> None:
+    turn = conversation.open_turn(turn_id)
+    if turn is None or turn.status != "delivering" or not is_due(conversation, turn):
+        return
+    assert turn.wake_at
+    if conversation.now - turn.wake_at < _STALE_AFTER:
+        await send_due_bubbles(conversation, turn)
+    elif not await lifecycle.expire_if_too_late(conversation, turn):
+        # The plan was written for a moment that an outage has left far behind.
+        if turn.progress.sent:
+            await promises.keep(conversation, turn, is_cut_short=True)
+        lifecycle.plan_afresh(conversation, turn)
 
 
 async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:

@@ -1,6 +1,6 @@
-"""What follows a turn that has used up its attempts."""
+"""What follows a failed attempt at a turn."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from app.adapters.ports import ContentRefusedError, ModelError
 from app.conversations.models import Turn
@@ -9,7 +9,12 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle, promises
 
 
-async def fail(error: ModelError, conversation: HeldConversation, turn: Turn) -> None:
+async def back_off(conversation: HeldConversation, turn: Turn, why: str, delay: timedelta) -> None:
+    turn.reason = f"Trying again: {why}"
+    lifecycle.start_over(conversation, turn, conversation.now + delay)
+
+
+async def fail(conversation: HeldConversation, turn: Turn, error: ModelError) -> None:
     """Its messages join the next turn. After a passing fault, the server starts that one."""
     owed = [] if turn.progress.sent else turn.message_ids
     if owed and turn.progress.is_asked_for:

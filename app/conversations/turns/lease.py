@@ -1,84 +1,20 @@
 """The right to plan a turn. It is renewed while the model works, and checked again at commit."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
-from typing import Any, TypeVar
 
-from app.adapters.ports import ModelError
 from app.conversations import events
-from app.conversations.models import Occasion, Turn
+from app.conversations.models import ClaimedTurn, Turn
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.holding import change_conversation
 from app.conversations.turns import failure, lifecycle, promises
 from app.conversations.turns.admission import admit, is_staying_up
 from app.jobs.attempts import OvertakenError
-from app.kit.errors import UnavailableError
-from app.kit.tasks import running
-from app.runtime import Runtime
 
-Result = TypeVar("Result")
+RENEW_SECONDS = 3
 
 _TERM = timedelta(seconds=10)
-_RENEW_SECONDS = 3
 
 
-@dataclass(frozen=True)
-class Lease:
-    """A turn's claim on its model work."""
-
-    runtime: Runtime
-    occasion: Occasion
-    record: Callable[[HeldConversation, Turn], None]
-    """Stores what is known of the attempt, however it ends."""
-
-    @property
-    def attempts(self) -> int:
-        return self.occasion.turn.progress.attempts
-
-    async def keep_during(self, work: Coroutine[Any, Any, Result]) -> Result:
-        """Renew until the work ends. A lost lease cancels it, which frees the model."""
-        async with running(work) as task:
-            while not (await asyncio.wait([task], timeout=_RENEW_SECONDS))[0]:
-                with suppress(UnavailableError):
-                    await self._change(_extend)
-            return task.result()
-
-    async def finish(self, step: Callable[[HeldConversation, Turn], Awaitable[None]]) -> None:
-        async def record_first(conversation: HeldConversation, turn: Turn) -> None:
-            self.record(conversation, turn)
-            await step(conversation, turn)
-
-        await self._change(record_first)
-
-    async def put_off(self, error: ModelError, delay: timedelta) -> None:
-        async def back_off(conversation: HeldConversation, turn: Turn) -> None:
-            turn.reason = f"Trying again: {error}"
-            lifecycle.start_over(conversation, turn, conversation.now + delay)
-
-        await self.finish(back_off)
-
-    async def give_up(self, error: ModelError) -> None:
-        await self.finish(partial(failure.fail, error))
-
-    async def _change(self, step: Callable[[HeldConversation, Turn], Awaitable[None]]) -> None:
-        ours = self.occasion.turn
-
-        async def if_still_ours(conversation: HeldConversation) -> None:
-            turn = conversation.open_turn(ours.id)
-            if turn is None or turn.lease != ours.lease:
-                raise OvertakenError
-            await step(conversation, turn)
-
-        await change_conversation(
-            self.runtime, ours.persona_id, ours.conversation_id, if_still_ours
-        )
-
-
-async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None:
+async def claim(conversation: HeldConversation, turn_id: str) -> ClaimedTurn | None:
     """Move a turn that is due one step on, and lease it if it is ready for planning."""
     turn = conversation.open_turn(turn_id)
     if turn is None or not _needs_a_look(conversation, turn):
@@ -98,8 +34,8 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
     if conversation.running or (lacks_a_description and not turn.progress.is_urgent):
         turn.wake_at = None  # The end of that turn, or the description, sets it again.
         return None
-    await _begin_planning(conversation, turn)
-    return Occasion(
+    _begin_planning(conversation, turn)
+    return ClaimedTurn(
         turn=turn,
         now=conversation.now,
         persona=conversation.space.persona,
@@ -113,13 +49,25 @@ async def claim(conversation: HeldConversation, turn_id: str) -> Occasion | None
     )
 
 
+def still_ours(conversation: HeldConversation, claimed: Turn) -> Turn:
+    """The turn as it is now, unless its lease has been lost since it was claimed."""
+    turn = conversation.open_turn(claimed.id)
+    if turn is None or turn.lease != claimed.lease:
+        raise OvertakenError
+    return turn
+
+
+async def renew(conversation: HeldConversation, claimed: Turn) -> None:
+    _extend(conversation, still_ours(conversation, claimed))
+
+
 def _needs_a_look(conversation: HeldConversation, turn: Turn) -> bool:
     if turn.lease_until:
         return turn.lease_until <= conversation.space.runtime.clocks.wall.now()
     return turn.status != "delivering" and lifecycle.is_due(conversation, turn)
 
 
-async def _begin_planning(conversation: HeldConversation, turn: Turn) -> None:
+def _begin_planning(conversation: HeldConversation, turn: Turn) -> None:
     row, progress = conversation.row, turn.progress
     # A reminder takes over no failed reply, as it has to go out even if the model fails again.
     if turn.message_ids or not progress.is_asked_for:
@@ -130,10 +78,10 @@ async def _begin_planning(conversation: HeldConversation, turn: Turn) -> None:
     lifecycle.begin_planning(turn)
     progress.attempts += 1
     progress.planning_at = conversation.now
-    await _extend(conversation, turn)
+    _extend(conversation, turn)
 
 
-async def _extend(conversation: HeldConversation, turn: Turn) -> None:
+def _extend(conversation: HeldConversation, turn: Turn) -> None:
     turn.lease_until = conversation.space.runtime.clocks.wall.now() + _TERM
     # The model's own time counts toward the typing.
     typing = events.Typing(until=conversation.now + _TERM, turn_id=turn.id)

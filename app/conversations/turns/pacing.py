@@ -10,7 +10,7 @@ _HOLD = timedelta(seconds=5)
 _LONGEST_HOLD = timedelta(seconds=30)
 
 
-def hold_for_typing(conversation: HeldConversation) -> None:
+async def hold_for_typing(conversation: HeldConversation) -> None:
     """Someone who never stops typing still gets an answer."""
     for turn in conversation.open_turns:
         progress = turn.progress

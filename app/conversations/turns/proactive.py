@@ -3,18 +3,15 @@
 from datetime import timedelta
 
 from app.availability.outlook import load_outlook
-from app.conversations.store.holding import lock_conversation
+from app.conversations.store.holding import ConversationRef
 from app.conversations.turns.admission import admit
 from app.conversations.turns.check_in_times import DAY, next_check_in
-from app.registry.spaces import unless_erased
-from app.runtime import Runtime
 
 _LOOK_AGAIN_AFTER = timedelta(days=1)
 
 
-@unless_erased
-async def check_in(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
-    async with lock_conversation(runtime, persona_id, conversation_id) as conversation:
+async def check_in(ref: ConversationRef) -> None:
+    async with ref.lock() as conversation:
         row, now = conversation.row, conversation.now
         if conversation.gathering or conversation.running:
             row.check_in_at = None  # The end of that turn sets it again.
@@ -22,7 +19,7 @@ async def check_in(runtime: Runtime, persona_id: str, conversation_id: str) -> N
         row.check_in_at = next_check_in(row, conversation.settings, now)
         if row.check_in_at is None or row.check_in_at > now:
             return
-        online_at = (await load_outlook(conversation.space, conversation_id)).online_at
+        online_at = (await load_outlook(conversation.space, ref.id)).online_at
         if online_at != now or conversation.space.persona.status != "ready":
             row.check_in_at = (
                 online_at if online_at and online_at > now else now + _LOOK_AGAIN_AFTER
