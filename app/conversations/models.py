@@ -5,26 +5,14 @@ from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NaiveDatetime
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ForeignKey,
-    ForeignKeyConstraint,
-    Index,
-    Integer,
-    LargeBinary,
-    Table,
-    Text,
-    text,
-)
+from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Index, Table, Text, text, types
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from app.adapters.ports import Flag
 from app.availability.outlook import Days
 from app.availability.schemas import State
 from app.conversations.plan import PlanMode, Position, Repeat, ToolCall, ToolResult
-from app.db.tables import Timestamp, shared_metadata
+from app.db.tables import Timestamp, columns_of, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import Persona, personas
 from app.registry.settings import Settings
@@ -35,110 +23,6 @@ ASK_HOW_IT_WENT = "Ask how this went: "
 TurnKind = Literal["reply", "initiated", "proactive", "follow_up"]
 OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
 EndStatus = Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
-
-conversations = Table(
-    "conversations",
-    shared_metadata,
-    Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("settings", JSONB, nullable=False),
-    Column("unanswered_ids", ARRAY(Text), nullable=False),
-    Column("last_user_at", Timestamp),
-    Column("last_persona_at", Timestamp),
-    Column("created_at", Timestamp, nullable=False),
-    Column("check_in_at", Timestamp),
-    Column("unanswered_openers", Integer, nullable=False),
-    Column("opener_times", ARRAY(Timestamp), nullable=False),
-    Column("learn_at", Timestamp),
-    Column("unlearned", Integer, nullable=False),
-    Column("learned_seq", BigInteger, nullable=False),
-    Column("learning_failures", Integer, nullable=False),
-    Column("minute_began_at", Timestamp),
-    Column("sent_this_minute", Integer, nullable=False),
-    Column("disclosed_at", Timestamp),
-    Column("dialogue_at", Timestamp),
-    Column("dialogue_seq", BigInteger),
-    Column("is_paused", Boolean, nullable=False),
-    Column("paused_until", Timestamp),
-    Column("read_at", Timestamp),
-    Column("undescribed_ids", ARRAY(Text), nullable=False),
-    Column("relearn_ids", ARRAY(Text), nullable=False),
-    Column("crisis_at", Timestamp),
-    Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
-    Index(
-        "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
-    ),
-)
-
-_OF_CONVERSATION = ("persona_id", "conversation_id")
-
-# Its CHECK constraints are in the migrations, and `turns/lifecycle.py` keeps to them.
-turns = Table(
-    "turns",
-    shared_metadata,
-    Column("id", Text, primary_key=True),
-    Column("persona_id", Text, nullable=False),
-    Column("conversation_id", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("reason", Text),
-    Column("external_id", Text),
-    Column("context", Text),
-    Column("message_ids", ARRAY(Text), nullable=False),
-    Column("superseded_by", Text),
-    Column("created_at", Timestamp, nullable=False),
-    Column("arrived_at", Timestamp, nullable=False),
-    Column("expected_at", Timestamp),
-    Column("wake_at", Timestamp),
-    Column("ended_at", Timestamp),
-    Column("lease", Text),
-    Column("lease_until", Timestamp),
-    Column("progress", JSONB, nullable=False),
-    ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
-    Index("turns_by_conversation", *_OF_CONVERSATION, "created_at"),
-    Index("turns_open", *_OF_CONVERSATION, postgresql_where=text("ended_at IS NULL")),
-    Index("turns_due", "wake_at", postgresql_where=text("wake_at IS NOT NULL")),
-    Index("turns_leased", "lease_until", postgresql_where=text("lease_until IS NOT NULL")),
-    Index(
-        "turns_one_running",
-        *_OF_CONVERSATION,
-        unique=True,
-        postgresql_where=text("status IN ('planning', 'delivering')"),
-    ),
-    Index(
-        "turns_external_id",
-        *_OF_CONVERSATION,
-        "external_id",
-        unique=True,
-        postgresql_where=text("external_id IS NOT NULL"),
-    ),
-)
-
-traces = Table(
-    "traces",
-    shared_metadata,
-    Column("turn_id", ForeignKey(turns.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("created_at", Timestamp, nullable=False),
-    Column("data", JSONB, nullable=False),
-    Index("traces_by_age", "created_at"),
-)
-
-attachments = Table(
-    "attachments",
-    shared_metadata,
-    Column("persona_id", Text, primary_key=True),
-    Column("conversation_id", Text, primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("kind", Text, nullable=False),
-    Column("media_type", Text, nullable=False),
-    Column("content", LargeBinary, nullable=False),
-    Column("message_ids", ARRAY(Text), nullable=False),
-    Column("created_at", Timestamp, nullable=False),
-    ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
-    Index(
-        "attachments_unsent", "created_at", postgresql_where=text("cardinality(message_ids) = 0")
-    ),
-)
 
 
 @dataclass
@@ -355,3 +239,82 @@ class ClaimedTurn:
     """Either of them has written before."""
     is_staying_up: bool
     """She has lately answered a crisis."""
+
+
+conversations = Table(
+    "conversations",
+    shared_metadata,
+    *columns_of(
+        Conversation,
+        Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
+        Column("id", Text, primary_key=True),
+        Column("unanswered_ids", ARRAY(Text), nullable=False),
+        Column("opener_times", ARRAY(Timestamp), nullable=False),
+        Column("learned_seq", types.BigInteger, nullable=False),
+        Column("dialogue_seq", types.BigInteger),
+        Column("undescribed_ids", ARRAY(Text), nullable=False),
+        Column("relearn_ids", ARRAY(Text), nullable=False),
+    ),
+    Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
+    Index(
+        "conversations_check_in", "check_in_at", postgresql_where=text("check_in_at IS NOT NULL")
+    ),
+)
+
+_OF_CONVERSATION = ("persona_id", "conversation_id")
+
+# Its CHECK constraints are in the migrations, and `turns/lifecycle.py` keeps to them.
+turns = Table(
+    "turns",
+    shared_metadata,
+    *columns_of(
+        Turn,
+        Column("id", Text, primary_key=True),
+        Column("message_ids", ARRAY(Text), nullable=False),
+        Column("progress", JSONB, nullable=False),
+    ),
+    ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
+    Index("turns_by_conversation", *_OF_CONVERSATION, "created_at"),
+    Index("turns_open", *_OF_CONVERSATION, postgresql_where=text("ended_at IS NULL")),
+    Index("turns_due", "wake_at", postgresql_where=text("wake_at IS NOT NULL")),
+    Index("turns_leased", "lease_until", postgresql_where=text("lease_until IS NOT NULL")),
+    Index(
+        "turns_one_running",
+        *_OF_CONVERSATION,
+        unique=True,
+        postgresql_where=text("status IN ('planning', 'delivering')"),
+    ),
+    Index(
+        "turns_external_id",
+        *_OF_CONVERSATION,
+        "external_id",
+        unique=True,
+        postgresql_where=text("external_id IS NOT NULL"),
+    ),
+)
+
+traces = Table(
+    "traces",
+    shared_metadata,
+    Column("turn_id", ForeignKey(turns.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("created_at", Timestamp, nullable=False),
+    Column("data", JSONB, nullable=False),
+    Index("traces_by_age", "created_at"),
+)
+
+attachments = Table(
+    "attachments",
+    shared_metadata,
+    Column("persona_id", Text, primary_key=True),
+    Column("conversation_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("media_type", Text, nullable=False),
+    Column("content", types.LargeBinary, nullable=False),
+    Column("message_ids", ARRAY(Text), nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+    ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
+    Index(
+        "attachments_unsent", "created_at", postgresql_where=text("cardinality(message_ids) = 0")
+    ),
+)
