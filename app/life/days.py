@@ -1,4 +1,4 @@
-"""What happens at midnight. While she is in use, yesterday is written up and then tomorrow is planned."""
+"""At midnight, while she is in use, yesterday is written up and then tomorrow is planned."""
 
 import asyncio
 from contextlib import suppress

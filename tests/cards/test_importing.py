@@ -100,7 +100,7 @@ def test_text_that_postgres_cannot_store_is_cleaned(server, script):
     jpeg=(picture("JPEG"), "no character card"),
     cut_short=(TEXT[:200].encode(), "line"),
     array=(b"[]", "JSON object"),
-    other_json=({"a": 1}, "no card"),
+    other_json=({"a": 1}, "not a card"),
     lorebook=({"spec": "lorebook_v3", "data": {"entries": []}}, "lorebook"),
     deep=(b'{"name": "a", "b": ' + b"[" * 50 + b"]" * 50 + b"}", "deep"),
     other_zip=(zipped({"a.txt": "a"}), "card.json"),
