@@ -106,6 +106,10 @@ class ChatMessage(TypedDict):
     image_url: NotRequired[str]
 
 
+def prompt_of(task: str, request: str) -> list[ChatMessage]:
+    return [{"role": "system", "content": task}, {"role": "user", "content": request}]
+
+
 @dataclass(frozen=True)
 class Answer(Generic[Output]):
     value: Output

@@ -56,7 +56,7 @@ class Answer:
         if (sent := self.handover.messages) and sent[-1].id != self._marked:
             self._marked = sent[-1].id
             async with self._ref.lock() as held:
-                if await messages.by_ids(held.space, held.id, [self._marked]):
+                if await held.messages([self._marked]):
                     await service.mark_read(held, self._marked)
 
     async def usage(self) -> CompletionUsage:

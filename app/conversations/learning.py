@@ -119,7 +119,7 @@ async def _strike_relearned(conversation: HeldConversation, covered: Sequence[Fa
     """One that was edited while the model worked is still to be learned from."""
     row = conversation.row
     as_read = {message.id: message.statement for message in covered}
-    listed = await messages.by_ids(conversation.space, conversation.id, row.relearn_ids)
+    listed = await conversation.messages(row.relearn_ids)
     row.relearn_ids = [one.id for one in listed if as_read.get(one.id) != one.statement]
 
 
@@ -151,7 +151,7 @@ async def _store(
     known = await relationship.read(space, conversation.id, _MOST_KNOWN)
     numbered = dict(enumerate([*material.earlier, *covered], -len(material.earlier)))
     as_read = {message.id: message.statement for message in numbered.values()}
-    stored = await messages.by_ids(space, conversation.id, [*as_read])
+    stored = await conversation.messages([*as_read])
     remaining = {one.id for one in stored if one.statement == as_read[one.id]}
     gone = {number for number, message in numbered.items() if message.id not in remaining}
     new = (lesson for lesson in found.facts if max(lesson.messages, default=-1) >= 0)
@@ -160,10 +160,9 @@ async def _store(
     await fact_store.append(space, outcome.facts, outcome.topics, caller_embeds=True)
     await fact_store.retire(space, outcome.outdated)
 
-    threads = open_threads.weigh(found, covered, before.open_threads, zone, space.now)
-    closed = [thread for thread in threads.closed if thread in known.open_threads]
-    await promises.close_threads(conversation, closed)
-    opened = [t for t in threads.opened if remaining.issuperset(t.metadata["message_ids"])]
+    opened, closed = open_threads.weigh(found, covered, before.open_threads, zone, space.now)
+    await promises.close_threads(conversation, [t for t in closed if t in known.open_threads])
+    opened = [t for t in opened if remaining.issuperset(t.metadata["message_ids"])]
     for thread in await fact_store.append(space, opened):
         promises.follow_up_on(conversation, thread)
 

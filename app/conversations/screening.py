@@ -72,7 +72,7 @@ async def once_screened(ref: ConversationRef, message: Message, turn: Turn) -> t
 async def _act(conversation: HeldConversation, message_id: str, flags: set[Flag]) -> None:
     if "user_is_minor" in flags:
         await intake.note_minor(conversation)
-    for message in await messages.by_ids(conversation.space, conversation.id, [message_id]):
+    for message in await conversation.messages([message_id]):
         if message.has_notice("ai_disclosure"):
             flags.discard("asked_if_human")
         # Its turn may have seen the crisis meanwhile.

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from app.adapters.ports import Answer, ChatMessage
+from app.adapters.ports import Answer, prompt_of
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS
@@ -57,13 +57,7 @@ async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
         " the past tense, on what happened with it and what else was done.\n" + "\n".join(lived)
     )
     language = f" Write in {persona.language}." if persona.language else ""
-    prompt: list[ChatMessage] = [
-        {
-            "role": "system",
-            "content": f"You write {name}'s diary as JSON, in plain words.{language}",
-        },
-        {"role": "user", "content": request},
-    ]
+    prompt = prompt_of(f"You write {name}'s diary as JSON, in plain words.{language}", request)
     answer = await models.chat.generate(
         prompt, shape, max_tokens=150 + 150 * len(days), background=True
     )

@@ -24,7 +24,7 @@ async def regenerate(conversation: HeldConversation, turn_id: str, hint: str | N
     intake.count_toward_limit(conversation)
 
     replies = await queries.replies_of(space, old)
-    answered = await messages.by_ids(space, conversation.id, old.message_ids)
+    answered = await conversation.messages(old.message_ids)
     new = conversation.new_turn("reply" if answered else "initiated")
     new.external_id, new.context = external_id, old.context
     new.message_ids = [message.id for message in answered]

@@ -1,24 +1,18 @@
 """Checking a recording, and dropping its tags, which may say where it was made. It blocks."""
 
 import io
-from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 
-
-class _Form(NamedTuple):
-    media_type: str
-    muxer: str
-
-
+# The media type and the muxer of each.
 _BY_DEMUXER = {
-    "ogg": _Form("audio/ogg", "ogg"),
-    "mov": _Form("audio/mp4", "mp4"),
-    "matroska": _Form("audio/webm", "webm"),
-    "mp3": _Form("audio/mpeg", "mp3"),
-    "wav": _Form("audio/wav", "wav"),
-    "flac": _Form("audio/flac", "flac"),
+    "ogg": ("audio/ogg", "ogg"),
+    "mov": ("audio/mp4", "mp4"),
+    "matroska": ("audio/webm", "webm"),
+    "mp3": ("audio/mpeg", "mp3"),
+    "wav": ("audio/wav", "wav"),
+    "flac": ("audio/flac", "flac"),
 }
 # FFmpeg knows hundreds of formats, and some are playlists that name other files.
 _OPTIONS = {
@@ -33,25 +27,20 @@ _HARMLESS_TAGS = {
 }
 
 
-class Recording(NamedTuple):
-    media_type: str
-    content: bytes
-
-
-def read_recording(content: bytes) -> Recording | None:
-    """None for anything else, such as a video. The sound itself is never encoded again."""
+def read_recording(content: bytes) -> tuple[str, bytes] | None:
+    """Its media type and content, or None if it is no recording. It is never encoded again."""
     try:
         with av.open(io.BytesIO(content), "r", options=_OPTIONS, metadata_errors="ignore") as file:
-            form = _BY_DEMUXER[file.format.name.partition(",")[0]]
+            media_type, muxer = _BY_DEMUXER[file.format.name.partition(",")[0]]
             films = [
                 v for v in file.streams.video if not v.disposition & v.disposition.attached_pic
             ]
             if films or not file.streams.audio:
                 return None
             if not _is_plain(file):
-                return Recording(form.media_type, _sound_alone(file, form.muxer))
+                return media_type, _sound_alone(file, muxer)
             has_sound = next(file.decode(audio=0), None) is not None
-            return Recording(form.media_type, content) if has_sound else None
+            return (media_type, content) if has_sound else None
     except (av.FFmpegError, OSError, ValueError):
         return None
 

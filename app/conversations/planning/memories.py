@@ -8,7 +8,7 @@ from typing import Annotated
 import structlog
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import ChatMessage, ChatModel, ModelError
+from app.adapters.ports import ChatModel, ModelError, prompt_of
 from app.conversations.planning import calendar
 from app.conversations.planning.dialogue import Line
 from app.conversations.planning.draft import Allowance, Draft, Memory, Stage
@@ -157,11 +157,7 @@ async def _ask(
 
     digest = blake2b(f"{rules}{request}".encode(), digest_size=16).digest()
     if (indexes := runtime.selections.get(digest)) is None:
-        prompt: list[ChatMessage] = [
-            {"role": "system", "content": rules},
-            {"role": "user", "content": request},
-        ]
-        answer = await model.generate(prompt, Selection, max_tokens=_MAX_TOKENS)
+        answer = await model.generate(prompt_of(rules, request), Selection, max_tokens=_MAX_TOKENS)
         recorder.usage += answer.usage
         indexes = list(dict.fromkeys(answer.value.indexes))
         if stage == "mandatory":

@@ -11,7 +11,7 @@ from app.availability.outlook import Days, load_days
 from app.conversations import events
 from app.conversations.message_schemas import Role
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
-from app.conversations.store.messages import Message
+from app.conversations.store.messages import Message, by_ids
 from app.conversations.store.queries import THIS
 from app.events.log import publish
 from app.events.schemas import Data, EventType
@@ -112,6 +112,9 @@ class HeldConversation:
 
     def publish(self, type_: EventType[Data], data: Data) -> None:
         publish(self.space, type_, data, self.id)
+
+    async def messages(self, ids: Sequence[str]) -> list[Message]:
+        return await by_ids(self.space, self.id, ids)
 
     def add_message(self, message: Message) -> None:
         """It becomes a fact and an event in the same transaction."""

@@ -43,14 +43,8 @@ async def read_settings(
 
 
 async def list_after(space: Space, after_id: str | None, limit: int) -> list[Conversation]:
-    query = (
-        select(conversations)
-        .where(
-            conversations.c.persona_id == space.persona.id, conversations.c.id > (after_id or "")
-        )
-        .order_by(conversations.c.id)
-        .limit(limit)
-    )
+    ours = select(conversations).filter_by(persona_id=space.persona.id)
+    query = ours.where(conversations.c.id > (after_id or "")).order_by("id").limit(limit)
     return [Conversation(*row) for row in await space.transaction.rows(query)]
 
 
@@ -103,18 +97,13 @@ async def replies_of(space: Space, turn: Turn) -> list[Message]:
 
 async def calls_of(space: Space, said: Sequence[Message]) -> dict[str, list[ToolCall]]:
     """By the first bubble of each reply. Those that may repeat words since edited are left out."""
-    firsts = {message.turn_id: message.id for message in said if message.has_calls}
-    rows = (
-        await space.transaction.rows(_BY_IDS, {"ids": [*firsts], "persona": space.persona.id})
-        if firsts
-        else []
-    )
+    if not (firsts := {message.turn_id: message.id for message in said if message.has_calls}):
+        return {}
+    rows = await space.transaction.rows(_BY_IDS, {"ids": [*firsts], "persona": space.persona.id})
     edited = {message.id for message in said if message.is_edited}
     found = (turn for turn in map(Turn.from_columns, rows) if edited.isdisjoint(turn.message_ids))
     return {firsts[turn.id]: turn.progress.tool_calls for turn in found}
 
 
 def _turns(space: Space, conversation_id: str) -> Query:
-    return select(turns).where(
-        turns.c.persona_id == space.persona.id, turns.c.conversation_id == conversation_id
-    )
+    return select(turns).filter_by(persona_id=space.persona.id, conversation_id=conversation_id)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, and_, any_, bindparam, cast, func, or_, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, Text, and_, any_, cast, func, literal, or_, select
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from app.conversations.models import Turn, traces, turns
 from app.conversations.schemas import Delays, SentPlan, Trace
@@ -58,24 +58,20 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
 
 
 async def erase_those_holding(space: Space, fact: Fact) -> set[str]:
-    """Give the ids of their turns."""
-    ours = [traces.c.turn_id == turns.c.id, turns.c.persona_id == space.persona.id]
-    if fact.conversation_id:
-        ours.append(turns.c.conversation_id == fact.conversation_id)
-    statement = traces.delete().where(*ours, _holds(fact)).returning(traces.c.turn_id)
-    return {turn_id for (turn_id,) in await space.transaction.rows(statement)}
+    return await _erase(space, fact.conversation_id, _holds(fact))
 
 
 async def erase_those_summarized(space: Space, scope: str, summary_ids: list[str]) -> set[str]:
     shown = traces.c.data["memories"]["summary"]["chosen"][0]["id"].astext
-    statement = traces.delete().where(
-        traces.c.turn_id == turns.c.id,
-        turns.c.persona_id == space.persona.id,
-        turns.c.conversation_id == scope,
-        shown == any_(bindparam("ids")),
-    )
-    rows = await space.transaction.rows(statement.returning(traces.c.turn_id), {"ids": summary_ids})
-    return {turn_id for (turn_id,) in rows}
+    return await _erase(space, scope, shown == any_(literal(summary_ids, ARRAY(Text))))
+
+
+async def _erase(space: Space, scope: str | None, which: ColumnElement[bool]) -> set[str]:
+    """Gives the ids of their turns."""
+    ours = [traces.c.turn_id == turns.c.id, turns.c.persona_id == space.persona.id]
+    ours += [turns.c.conversation_id == scope] if scope else []
+    statement = traces.delete().where(*ours, which).returning(traces.c.turn_id)
+    return {turn_id for (turn_id,) in await space.transaction.rows(statement)}
 
 
 def _holds(fact: Fact) -> ColumnElement[bool]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from app.adapters.ports import Answer, BadOutputError, ChatMessage, Flag, ModelError
+from app.adapters.ports import Answer, BadOutputError, Flag, ModelError, prompt_of
 from app.adapters.screening.question_phrases import find_question
 from app.conversations.plan import Plan, SetAvailability
 from app.conversations.planning import cleaning, filters, memories, sections
@@ -32,10 +32,8 @@ hold for the new message. Nearly always there are none.
 
 
 async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder) -> Plan:
-    room = runtime.models.chat.prompt_budget(
-        plan_shape(situation), ANSWER_TOKENS[situation.settings.form]
-    )
-    budget = min(runtime.models.profile.prompt_tokens, room)
+    form = situation.settings.form
+    budget = runtime.models.prompt_tokens(plan_shape(situation), ANSWER_TOKENS[form])
     draft = await off_loop(
         partial(StructuredDraft, situation, budget, runtime.random), situation.size
     )
@@ -49,7 +47,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     recorder.showed(draft)
     with recorder.stage("plan"):
         plan = await _plan(runtime, draft, recorder)
-    plan.messages = cleaning.in_form(plan.messages, situation.settings.form)
+    plan.messages = cleaning.in_form(plan.messages, form)
     plan.raised_ids = [thread.id for thread in situation.threads_to_raise]
     plan.dialogue_start = draft.dialogue_start
     return plan
@@ -64,10 +62,7 @@ async def screen(models: Models, message: Message, before: Sequence[Message]) ->
     )
     room = models.chat.prompt_budget(Screening, 100) - 1000
     request = f"New message:\n{as_typed(shorten(message.text, max(room, 300)))}"
-    prompt: list[ChatMessage] = [
-        {"role": "system", "content": _SCREENING_TASK},
-        {"role": "user", "content": sections.paragraphs("\n".join(earlier), request)},
-    ]
+    prompt = prompt_of(_SCREENING_TASK, sections.paragraphs("\n".join(earlier), request))
     answer = await models.chat.generate(prompt, Screening, max_tokens=100)
     return Answer(set(answer.value.flags), answer.usage)
 

@@ -7,7 +7,6 @@ from app.conversations import events
 from app.conversations.care.notices import crisis_notice, notices_due
 from app.conversations.models import Bubble, Turn
 from app.conversations.plan import AppCall, Plan, SetAvailability, ToolResult
-from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
@@ -56,7 +55,7 @@ async def _act_on_flags(conversation: HeldConversation, turn: Turn, plan: Plan) 
         await intake.note_minor(conversation)
     if plan.flags.isdisjoint({"crisis", "asked_if_human"}):
         return
-    said = await messages.by_ids(conversation.space, conversation.id, turn.message_ids)
+    said = await conversation.messages(turn.message_ids)
     if "asked_if_human" in plan.flags and not any(m.has_notice("ai_disclosure") for m in said):
         conversation.row.disclosed_at = None
     if "crisis" in plan.flags and not any(message.has_notice("crisis") for message in said):
@@ -86,9 +85,7 @@ async def _deliver(conversation: HeldConversation, turn_id: str) -> None:
 
 async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
     if turn.progress.reaction and not turn.progress.sent and is_due(conversation, turn):
-        for message in await messages.by_ids(
-            conversation.space, conversation.id, turn.message_ids[-1:]
-        ):
+        for message in await conversation.messages(turn.message_ids[-1:]):
             await conversation.react(message, "persona", turn.progress.reaction)
     while bubble := turn.progress.next_bubble:
         if not is_due(conversation, turn):

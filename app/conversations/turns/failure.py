@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from app.adapters.ports import ContentRefusedError, ModelError
 from app.conversations.models import Turn
-from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle, promises
 
@@ -22,7 +21,7 @@ async def fail(conversation: HeldConversation, turn: Turn, error: ModelError) ->
         promises.remind(conversation, turn, conversation.now)
         turn.context, turn.progress.is_asked_for = None, False
     if isinstance(error, ContentRefusedError):
-        for message in await messages.by_ids(conversation.space, conversation.id, owed):
+        for message in await conversation.messages(owed):
             await conversation.rewrite(message, message.refused())
         owed = []
     if owed and (successor := conversation.gathering):

@@ -37,7 +37,7 @@ async def receive(
         return first, await queries.get_turn(space, conversation.id, first.turn_id)
 
     count_toward_limit(conversation, flags)
-    if request.reply_to and not await messages.by_ids(space, conversation.id, [request.reply_to]):
+    if request.reply_to and not await conversation.messages([request.reply_to]):
         missing = f"reply_to: this conversation has no message {request.reply_to!r}."
         raise InvalidError("message_not_found", missing)
     turn = conversation.gathering or conversation.new_turn("reply")
@@ -189,11 +189,9 @@ def count_toward_limit(conversation: HeldConversation, flags: Collection[Flag] =
 async def _interrupt(conversation: HeldConversation, running: Turn, successor: Turn) -> None:
     if not (successor.progress.is_urgent or _may_interrupt(conversation, running)):
         return
-    kept = (
-        await promises.keep(conversation, running, is_cut_short=True)
-        if running.progress.sent
-        else []
-    )
+    kept = []
+    if running.progress.sent:
+        kept = await promises.keep(conversation, running, is_cut_short=True)
     if successor.status == "scheduled":
         # The persona is already at the keyboard, so there is no reply delay to sit out again.
         successor.progress.wait_seconds = conversation.settings.speeds.settle_seconds
@@ -209,11 +207,8 @@ def _may_interrupt(conversation: HeldConversation, running: Turn) -> bool:
     if progress.sent:
         return True
     assert progress.noticed_at and progress.ready_at
-    out_of_patience = (
-        progress.noticed_at
-        < timing.patience_ends_at(pace, progress.noticed_at)
-        <= progress.ready_at
-    )
+    patience_ends_at = timing.patience_ends_at(pace, progress.noticed_at)
+    out_of_patience = progress.noticed_at < patience_ends_at <= progress.ready_at
     return not out_of_patience and progress.interruptions < _MOST_INTERRUPTIONS
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -21,15 +20,10 @@ _WORTH_ASKING_FOR = timedelta(days=4)
 _UNDATED_FOR = timedelta(days=14)
 
 
-@dataclass(frozen=True)
-class Changes:
-    opened: list[Fact]
-    closed: list[Fact]
-
-
 def weigh(
     found: Lessons, messages: Sequence[Fact], before: Sequence[Fact], zone: ZoneInfo, now: datetime
-) -> Changes:
+) -> tuple[list[Fact], list[Fact]]:
+    """The threads to open, and those to close."""
     threads = [thread for n, thread in enumerate(before) if n not in found.settled]
     said = {n: message for n, message in enumerate(messages) if message.source == "user"}
     for one in found.upcoming:
@@ -42,7 +36,7 @@ def weigh(
             threads = [*(t for t in threads if t not in same or t not in before), new]
     threads = [thread for thread in threads if thread.ends_at and thread.ends_at > now]
     threads = threads[-MOST_OPEN_THREADS:]
-    return Changes([t for t in threads if t not in before], [t for t in before if t not in threads])
+    return [t for t in threads if t not in before], [t for t in before if t not in threads]
 
 
 def _to_thread(found: Upcoming, message: Fact, zone: ZoneInfo) -> Fact:

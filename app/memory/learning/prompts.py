@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import Answer, ChatMessage
+from app.adapters.ports import Answer, prompt_of
 from app.kit.text import estimate_tokens, quote, shorten
 from app.kit.words import WEEKDAYS
 from app.memory.models import Fact, Topic
@@ -125,10 +125,7 @@ async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
     known.sort(key=lambda statement: -len(said.intersection(terms_of(statement))))
     shown = fitting([*map(quote, known)], min(room, 2000))
     sections.insert(1, _numbered("Known facts", shown))
-    prompt: list[ChatMessage] = [
-        {"role": "system", "content": _TASK},
-        {"role": "user", "content": "\n\n".join(sections)},
-    ]
+    prompt = prompt_of(_TASK, "\n\n".join(sections))
     answer = await models.chat.generate(prompt, Lessons, max_tokens=MAX_TOKENS, background=True)
     by_number = {str(number): statement for number, statement in enumerate(known[: len(shown)])}
     for lesson in answer.value.facts:

@@ -144,14 +144,9 @@ async def topics_after_correction(
 
 async def _reword_all(space: Space, reworded: Sequence[tuple[Fact, str]]) -> None:
     await fact_store.retire(space, [fact for fact, statement in reworded if not statement])
-    for fact, statement in reworded:
-        if statement:
-            await _reword(space, fact, statement)
-
-
-async def _reword(space: Space, old: Fact, statement: str) -> None:
-    new = replace(old, id=new_id("fact"), statement=statement, supersedes=old.id, created_at=None)
-    if old.kind == Kind.SUMMARY:
-        new = replace(new, metadata={"is_corrected": True})
-    kept = await topics_after_correction(space, old, statement, ())
-    await fact_store.append(space, [new], {new.id: kept})
+    for old, text in (pair for pair in reworded if pair[1]):
+        new = replace(old, id=new_id("fact"), statement=text, supersedes=old.id, created_at=None)
+        if old.kind == Kind.SUMMARY:
+            new = replace(new, metadata={"is_corrected": True})
+        kept = await topics_after_correction(space, old, text, ())
+        await fact_store.append(space, [new], {new.id: kept})

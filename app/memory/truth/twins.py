@@ -64,22 +64,11 @@ class Withdrawal:
         changed = set(terms_of(statement)) ^ set(terms_of(successor))
         if not gone and changed & _STANCES:
             gone = said  # "likes coriander" became "hates coriander".
-        names = {topic.name for topic in naming.introduced_in(statement)}
-        names.update(_NAMED.findall(statement))
-        renamed = [name for name in names if gone.intersection(terms_of(name))]
-        new_names = [
-            name
-            for name in (
-                *_NAMED.findall(successor),
-                *(topic.name for topic in naming.introduced_in(successor)),
-            )
-            if name not in statement
-        ]
-        if len(renamed) == 1 and new_names:
-            return cls(gist(statement), persona_name, said, gone, (renamed[0], new_names[0]), True)
-        return cls(
-            gist(statement), persona_name, said, gone, _only_change(statement, successor), False
-        )
+        renamed = [name for name in set(_names_in(statement)) if gone.intersection(terms_of(name))]
+        new_names = [name for name in _names_in(successor) if name not in statement]
+        is_renaming = len(renamed) == 1 and bool(new_names)
+        swap = (renamed[0], new_names[0]) if is_renaming else _only_change(statement, successor)
+        return cls(gist(statement), persona_name, said, gone, swap, is_renaming)
 
     def sparing(self, standing: frozenset[str]) -> "Withdrawal":
         """Less the terms that the author still uses elsewhere, unless a stance was reversed."""
@@ -158,6 +147,10 @@ class Withdrawals:
                     break
             else:
                 return sentence
+
+
+def _names_in(text: str) -> list[str]:
+    return [*_NAMED.findall(text), *(topic.name for topic in naming.introduced_in(text))]
 
 
 def _only_change(old: str, new: str) -> tuple[str, str] | None:

@@ -5,7 +5,6 @@ was booked, and asks when only part of a time could be read.
 """
 
 import asyncio
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,6 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from app.adapters.ports import ChatMessage
 from app.conversations.agenda import Promise, RefusedError
 from app.conversations.plan import (
     DropPromise,
@@ -30,6 +28,7 @@ from app.conversations.planning.situation import Situation
 from app.kit.text import plain_letters
 from app.kit.words import MONTHS, WEEKDAYS
 from app.runtime import Runtime
+from app.small.examples import by_example
 from app.small.replies import phrases
 from app.small.times import is_read_whole, mentions_moment, moment_named
 from app.spoken.phrases import phrases_in
@@ -286,11 +285,8 @@ def _in_words(situation: Situation, at: datetime, repeat: Repeat | None = None) 
 
 async def _ask(runtime: Runtime, text: str, recorder: Recorder) -> str:
     """In the background's slot, where a local model keeps the conversation that it has read."""
-    prompt: list[ChatMessage] = [{"role": "system", "content": _TASK}]
-    for example, wants in _EXAMPLES:
-        prompt.append({"role": "user", "content": example})
-        prompt.append({"role": "assistant", "content": json.dumps({"wants": wants})})
-    prompt.append({"role": "user", "content": " ".join(text.split())})
+    examples = {example: {"wants": wants} for example, wants in _EXAMPLES}
+    prompt = by_example(_TASK, examples, " ".join(text.split()))
     answer = await runtime.models.chat.generate(prompt, Wish, max_tokens=20, background=True)
     recorder.usage += answer.usage
     return answer.value.wants

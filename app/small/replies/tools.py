@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
-from app.adapters.ports import BadOutputError, ChatMessage
+from app.adapters.ports import BadOutputError, prompt_of
 from app.conversations.plan import AppCall
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
@@ -40,10 +40,7 @@ async def ask_for_call(
         return []
     toolbox, name = toolbox_of(persona), persona.display_name
     exchange = f"Message: {shorten(situation.said, 200)}\n{name}: {shorten(' '.join(reply), 200)}"
-    prompt: list[ChatMessage] = [
-        {"role": "system", "content": _TASK.format(name=name, tools=toolbox.listing)},
-        {"role": "user", "content": exchange},
-    ]
+    prompt = prompt_of(_TASK.format(name=name, tools=toolbox.listing), exchange)
     with suppress(BadOutputError):
         shape = _choice_shape(toolbox)
         answer = await runtime.models.chat.generate(prompt, shape, max_tokens=200, background=True)

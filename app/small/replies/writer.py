@@ -79,10 +79,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
 
 
 async def _draft(runtime: Runtime, situation: Situation, recorder: Recorder) -> SmallDraft:
-    room = runtime.models.chat.prompt_budget(
-        None, plain_lines.ANSWER_TOKENS[situation.settings.form]
-    )
-    budget = min(runtime.models.profile.prompt_tokens, room)
+    budget = runtime.models.prompt_tokens(None, plain_lines.ANSWER_TOKENS[situation.settings.form])
     draft = await off_loop(partial(SmallDraft, situation, budget, runtime.random), situation.size)
     draft.mandatory, draft.contextual = await asyncio.gather(
         memories.choose_mandatory(runtime, draft, recorder),
