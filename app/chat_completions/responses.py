@@ -8,14 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from app.chat_completions.schemas import (
-    Choice,
-    Completion,
-    CompletionRequest,
-    CompletionUsage,
-    Handover,
-    Spoken,
-)
+from app.chat_completions import schemas
 from app.kit.errors import OffhoursError
 from app.kit.ids import new_id
 from app.web.errors import in_openais_shape
@@ -24,16 +17,18 @@ _BETWEEN = "\n\n"
 _KEEP_ALIVE_SECONDS = 5
 
 
-def whole(model: str, texts: list[str], usage: CompletionUsage, handover: Handover) -> Completion:
-    choice = Choice(message=Spoken(content=_BETWEEN.join(texts)))
-    return Completion(**_heading(model), choices=[choice], usage=usage, offhours=handover)
+def whole(
+    model: str, texts: list[str], usage: schemas.CompletionUsage, handover: schemas.Handover
+) -> schemas.Completion:
+    choice = schemas.Choice(message=schemas.Spoken(content=_BETWEEN.join(texts)))
+    return schemas.Completion(**_heading(model), choices=[choice], usage=usage, offhours=handover)
 
 
 def streamed(
-    request: CompletionRequest,
+    request: schemas.CompletionRequest,
     texts: AsyncIterator[str],
-    usage: Callable[[], Awaitable[CompletionUsage]],
-    handover: Handover,
+    usage: Callable[[], Awaitable[schemas.CompletionUsage]],
+    handover: schemas.Handover,
 ) -> EventSourceResponse:
     heading = _heading(request.model) | {"object": "chat.completion.chunk"}
 

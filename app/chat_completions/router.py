@@ -4,18 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 
-from app.chat_completions import history, responses
+from app.chat_completions import history, responses, schemas
 from app.chat_completions.addressing import Address, address_of, no_such_model
 from app.chat_completions.answering import Answer
 from app.chat_completions.intake import take_in
-from app.chat_completions.schemas import (
-    Completion,
-    CompletionRequest,
-    CompletionUsage,
-    Handover,
-    ModelList,
-    ModelView,
-)
 from app.chat_completions.tasks import answer_task
 from app.conversations.store.holding import ConversationRef
 from app.events.waiting import HubDep
@@ -34,32 +26,34 @@ _MOST_MODELS = 10_000
 
 
 @router.get("/models")
-async def list_models(runtime: RuntimeDep, request: Request) -> ModelList:
+async def list_models(runtime: RuntimeDep, request: Request) -> schemas.ModelList:
     """Each persona that is ready, and open to the caller."""
     among = [str(grant.persona_id)] if (grant := grant_of(request)) else personas_of(request)
     found = await persona_service.list_after(runtime, None, _MOST_MODELS, among)
-    return ModelList(data=[_as_model(one, one.id) for one in found if one.status == "ready"])
+    return schemas.ModelList(
+        data=[_as_model(one, one.id) for one in found if one.status == "ready"]
+    )
 
 
 @router.get("/models/{model:path}")
-async def get_model(runtime: RuntimeDep, request: Request, model: str) -> ModelView:
+async def get_model(runtime: RuntimeDep, request: Request, model: str) -> schemas.ModelView:
     return _as_model(await _persona_at(runtime, address_of(request, model)), model)
 
 
 @router.post(
     "/chat/completions",
-    response_model=Completion,
+    response_model=schemas.Completion,
     responses={200: {"content": {"text/event-stream": {}}}},
 )
 async def complete_chat(
     runtime: RuntimeDep,
     hub: HubDep,
     request: Request,
-    body: CompletionRequest,
+    body: schemas.CompletionRequest,
     x_offhours_conversation: Annotated[str | None, Header()] = None,
     x_offhours_task: Annotated[str, Header(description="Marks a frontend's side request.")] = "",
     x_stainless_retry_count: Annotated[str, Header(include_in_schema=False)] = "0",
-) -> Completion | Response:
+) -> schemas.Completion | Response:
     """Only the last message from the user is read, since she has her own memory of the rest."""
     address = address_of(request, body.model, x_offhours_conversation, body.user)
     await _persona_at(runtime, address)
@@ -79,8 +73,8 @@ async def complete_chat(
 
 
 async def _answer_task(
-    runtime: Runtime, request: Request, address: Address, body: CompletionRequest
-) -> Completion | Response:
+    runtime: Runtime, request: Request, address: Address, body: schemas.CompletionRequest
+) -> schemas.Completion | Response:
     answer = await answer_task(
         runtime, address, body.messages, is_from_token=bool(grant_of(request))
     )
@@ -88,12 +82,14 @@ async def _answer_task(
     async def texts() -> AsyncIterator[str]:
         yield answer.value
 
-    async def usage() -> CompletionUsage:
-        return CompletionUsage.of(answer.usage.prompt_tokens, answer.usage.completion_tokens)
+    async def usage() -> schemas.CompletionUsage:
+        return schemas.CompletionUsage.of(
+            answer.usage.prompt_tokens, answer.usage.completion_tokens
+        )
 
     if body.stream:
-        return responses.streamed(body, texts(), usage, Handover())
-    return responses.whole(body.model, [answer.value], await usage(), Handover())
+        return responses.streamed(body, texts(), usage, schemas.Handover())
+    return responses.whole(body.model, [answer.value], await usage(), schemas.Handover())
 
 
 async def _persona_at(runtime: Runtime, address: Address) -> Persona:
@@ -103,7 +99,7 @@ async def _persona_at(runtime: Runtime, address: Address) -> Persona:
         raise no_such_model(address.persona_id) from None
 
 
-def _as_model(persona: Persona, name: str) -> ModelView:
-    return ModelView(
+def _as_model(persona: Persona, name: str) -> schemas.ModelView:
+    return schemas.ModelView(
         id=name, created=int(persona.created_at.timestamp()), name=persona.display_name
     )

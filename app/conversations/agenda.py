@@ -10,15 +10,8 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
+from app.conversations import plan
 from app.conversations.models import Turn
-from app.conversations.plan import (
-    DropPromise,
-    FollowUp,
-    MakeAppointment,
-    PauseOpeners,
-    PromiseCall,
-    Repeat,
-)
 from app.kit.text import one_line
 from app.memory.models import Fact
 from app.registry.settings import Settings
@@ -28,7 +21,7 @@ _FURTHEST = timedelta(days=366)
 _LONGEST_APPOINTMENT = timedelta(hours=12)
 _MINUTE = timedelta(minutes=1)
 _SATURDAY = 5
-_STEPS: dict[Repeat, relativedelta] = {
+_STEPS: dict[plan.Repeat, relativedelta] = {
     "daily": relativedelta(days=1),
     "weekdays": relativedelta(days=1),
     "weekly": relativedelta(weeks=1),
@@ -79,7 +72,7 @@ class Agenda:
             return f"Too many: {_MOST_OPEN} appointments are already made."
         return None
 
-    def apply(self, call: PromiseCall) -> set[str]:
+    def apply(self, call: plan.PromiseCall) -> set[str]:
         """Gives the ids of the promises that it ends. A call that is refused changes nothing."""
         before = self.follow_ups, self.appointments
         try:
@@ -99,29 +92,29 @@ class Agenda:
             raise RefusedError("Its time is more than a year away.")
         return at
 
-    def _apply(self, call: PromiseCall) -> None:
+    def _apply(self, call: plan.PromiseCall) -> None:
         match call:
-            case FollowUp():
+            case plan.FollowUp():
                 if call.repeat and not call.user_asked:
                     raise RefusedError("Only a follow-up that the user asked for may repeat.")
                 new = Promise(self.coming(call.at), subject_of(call))
                 self.follow_ups = self._without(self.follow_ups, call.replaces, new)
                 self._check(call.name)
                 self.follow_ups = [*self.follow_ups, new]
-            case MakeAppointment():
+            case plan.MakeAppointment():
                 new = Promise(self.coming(call.start), subject_of(call))
                 if not timedelta() < self.coming(call.end) - new.at <= _LONGEST_APPOINTMENT:
                     raise RefusedError("An appointment ends after it starts, and within 12 hours.")
                 self.appointments = self._without(self.appointments, call.replaces, new)
                 self._check(call.name)
                 self.appointments = [*self.appointments, new]
-            case DropPromise():
+            case plan.DropPromise():
                 promised = [*self.follow_ups, *self.appointments]
                 if not (found := self._named(promised, call.at, call.about)) and promised:
                     raise RefusedError("Nothing was promised for that time.")
                 self.follow_ups = [one for one in self.follow_ups if one not in found]
                 self.appointments = [one for one in self.appointments if one not in found]
-            case PauseOpeners(until=str(until)):
+            case plan.PauseOpeners(until=str(until)):
                 self.coming(until, timedelta.max)
 
     def _check(self, tool: str) -> None:
@@ -151,8 +144,8 @@ class Agenda:
         return at if at.year < 2999 else None
 
 
-def subject_of(call: FollowUp | MakeAppointment) -> str:
-    if isinstance(call, FollowUp):
+def subject_of(call: plan.FollowUp | plan.MakeAppointment) -> str:
+    if isinstance(call, plan.FollowUp):
         return one_line(call.about, 150) or "The text that was promised"
     return " ".join(call.title.split())[:100] or "An appointment"
 
@@ -161,7 +154,7 @@ def _is(promise: Promise, about: str) -> bool:
     return promise.about.casefold().split() == about.casefold().split()
 
 
-def next_time(repeat: Repeat, first: datetime, zone: ZoneInfo, after: datetime) -> datetime:
+def next_time(repeat: plan.Repeat, first: datetime, zone: ZoneInfo, after: datetime) -> datetime:
     """Counted from the `first` wall time, so a short month or a skipped hour moves no later one."""
     count, wall = 0, first
     while (at := wall.replace(tzinfo=zone).astimezone(UTC)) <= after or (

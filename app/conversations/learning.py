@@ -7,13 +7,7 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import bindparam
 
-from app.adapters.ports import (
-    Answer,
-    BadOutputError,
-    ContentRefusedError,
-    ContextOverflowError,
-    ModelError,
-)
+from app.adapters import ports
 from app.conversations.models import Conversation, conversations
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
@@ -65,7 +59,7 @@ async def learn(ref: ConversationRef) -> None:
 async def _embed(ref: ConversationRef) -> None:
     try:
         await index.embed_pending(ref.runtime, ref.persona_id, only_in=ref.id)
-    except ModelError as error:
+    except ports.ModelError as error:
         log.warning("index.model_failed", persona_id=ref.persona_id, cause=str(error))
         async with ref.runtime.database.transaction() as transaction:
             queue.enqueue(transaction, Job.INDEX_FACTS, persona_id=ref.persona_id)
@@ -81,11 +75,11 @@ async def _learn(ref: ConversationRef) -> None:
     if not material.messages:
         return
     before = conversation.row
-    found: Answer[Lessons] | None = None
+    found: ports.Answer[Lessons] | None = None
     covered = material.messages
     try:
         covered, found = await draw_lessons(ref.models(), material)
-    except ModelError as error:
+    except ports.ModelError as error:
         log.warning("learning.model_failed", persona_id=ref.persona_id, cause=str(error))
         failure = error
 
@@ -96,7 +90,8 @@ async def _learn(ref: ConversationRef) -> None:
         if found is None:
             # An outage is waited out, but a batch that the model cannot digest is passed over.
             is_hopeless = isinstance(
-                failure, BadOutputError | ContextOverflowError | ContentRefusedError
+                failure,
+                ports.BadOutputError | ports.ContextOverflowError | ports.ContentRefusedError,
             )
             row.learning_failures += is_hopeless
             if not is_hopeless or row.learning_failures < _MOST_ATTEMPTS:

@@ -3,20 +3,11 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
+from app.conversations import message_schemas as schemas
 from app.conversations import service
 from app.conversations.callers import RefDep
 from app.conversations.changes import editing
 from app.conversations.media.uploads import MEDIA_TYPES
-from app.conversations.message_schemas import (
-    MessageCreate,
-    MessageEdit,
-    MessagePage,
-    MessageView,
-    ReactionChange,
-    ReadMark,
-    Unread,
-    UploadedFile,
-)
 from app.conversations.schemas import MessageResult
 from app.conversations.store import attachments, messages
 from app.conversations.store.messages import Message
@@ -51,7 +42,7 @@ _NEVER_A_PAGE = {
     responses={200: {"model": MessageResult, "description": "The turn ended within `wait`."}},
 )
 async def send_message(
-    ref: RefDep, hub: HubDep, response: Response, body: MessageCreate, wait: Wait = 0
+    ref: RefDep, hub: HubDep, response: Response, body: schemas.MessageCreate, wait: Wait = 0
 ) -> MessageResult:
     """Hand the persona a message. Its reply comes on the stream, or in `replies` under `wait`."""
     result, has_ended = await service.send_message(ref, hub, body, wait)
@@ -62,14 +53,14 @@ async def send_message(
 @router.get("/messages")
 async def list_messages(
     ref: RefDep, order: Literal["asc", "desc"] = "asc", limit: Limit = 100, cursor: Cursor = None
-) -> MessagePage:
+) -> schemas.MessagePage:
     after = read_cursor(cursor, _MESSAGE_CURSOR)
     async with ref.space() as space:
         # Read first: a message that lands in between is then seen twice, rather than never.
         bounds = await event_log.read_bounds(space.transaction)
         found = await messages.page(space, ref.id, after, limit + 1, descending=order == "desc")
     page, next_cursor = cut_page(found, limit, lambda fact: (fact.occurred_at, fact.seq))
-    return MessagePage(
+    return schemas.MessagePage(
         items=[message.view() for message in page],
         next_cursor=next_cursor,
         notices=messages.notices_of(page),
@@ -78,15 +69,15 @@ async def list_messages(
 
 
 @router.get("/messages/{message_id}")
-async def get_message(ref: RefDep, message_id: Id) -> MessageView:
+async def get_message(ref: RefDep, message_id: Id) -> schemas.MessageView:
     async with ref.space() as space:
         return (await messages.get(space, ref.id, message_id)).view()
 
 
 @router.patch("/messages/{message_id}")
 async def edit_message(
-    ref: RefDep, request: Request, message_id: Id, body: MessageEdit
-) -> MessageView:
+    ref: RefDep, request: Request, message_id: Id, body: schemas.MessageEdit
+) -> schemas.MessageView:
     """What was learned from the old words goes, and a reply that has not begun is planned again."""
     flags = await ref.runtime.screen(body.text)
     async with ref.lock() as conversation:
@@ -107,7 +98,9 @@ async def delete_message(ref: RefDep, request: Request, message_id: Id) -> None:
 
 
 @router.put("/messages/{message_id}/reaction")
-async def set_reaction(ref: RefDep, message_id: Id, body: ReactionChange) -> MessageView:
+async def set_reaction(
+    ref: RefDep, message_id: Id, body: schemas.ReactionChange
+) -> schemas.MessageView:
     """The user's reaction, in place of any before. It starts no turn."""
     async with ref.lock() as conversation:
         return (await service.react(conversation, message_id, body.emoji)).view()
@@ -126,13 +119,13 @@ async def note_typing(ref: RefDep) -> None:
 
 
 @router.post("/read")
-async def mark_read(ref: RefDep, body: ReadMark) -> Unread:
+async def mark_read(ref: RefDep, body: schemas.ReadMark) -> schemas.Unread:
     async with ref.lock() as conversation:
-        return Unread(unread=await service.mark_read(conversation, body.up_to))
+        return schemas.Unread(unread=await service.mark_read(conversation, body.up_to))
 
 
 @router.post("/attachments", status_code=201, openapi_extra=raw_body("application/octet-stream"))
-async def upload_attachment(ref: RefDep, request: Request) -> UploadedFile:
+async def upload_attachment(ref: RefDep, request: Request) -> schemas.UploadedFile:
     """The body is a photo or a recording. Name its `id` in a message within a day."""
     return await service.upload(ref, await request.body())
 

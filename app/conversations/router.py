@@ -3,22 +3,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import callers, service
+from app.conversations import callers, schemas, service
 from app.conversations.callers import RefDep
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
-from app.conversations.schemas import (
-    ConversationSummary,
-    ConversationView,
-    ListedTurn,
-    Regeneration,
-    Relationship,
-    TokenCreate,
-    Trace,
-    TurnCreate,
-    TurnResult,
-    TurnView,
-)
 from app.conversations.store import messages, queries, traces
 from app.conversations.turns import intake, promises
 from app.events.waiting import HubDep
@@ -35,7 +23,7 @@ router = APIRouter(
 )
 
 _MAY_END: dict[int | str, dict[str, Any]] = {
-    200: {"model": TurnResult, "description": "The turn ended within `wait`."}
+    200: {"model": schemas.TurnResult, "description": "The turn ended within `wait`."}
 }
 _TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 
@@ -43,26 +31,28 @@ _TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 @router.get("")
 async def list_conversations(
     runtime: RuntimeDep, persona_id: Id, limit: Limit = 100, cursor: Cursor = None
-) -> Page[ConversationSummary]:
+) -> Page[schemas.ConversationSummary]:
     async with open_space(runtime, persona_id, "read") as space:
         found = await queries.list_after(space, read_cursor(cursor, ID_CURSOR), limit + 1)
         page, next_cursor = cut_page(found, limit, lambda row: row.id)
         items = [
-            ConversationSummary(**vars(row), unread=await messages.count_unread(space, row))
+            schemas.ConversationSummary(**vars(row), unread=await messages.count_unread(space, row))
             for row in page
         ]
     return Page(items=items, next_cursor=next_cursor)
 
 
 @router.get("/{conversation_id}")
-async def get_conversation(ref: RefDep, request: Request) -> ConversationView:
+async def get_conversation(ref: RefDep, request: Request) -> schemas.ConversationView:
     async with ref.space() as space:
         view = await service.describe(space, ref.id)
     return callers.as_seen(request, view)
 
 
 @router.put("/{conversation_id}")
-async def change_settings(ref: RefDep, request: Request, body: SettingsChange) -> ConversationView:
+async def change_settings(
+    ref: RefDep, request: Request, body: SettingsChange
+) -> schemas.ConversationView:
     callers.check_change(request, body)
     async with ref.lock(create=True) as conversation:
         await service.change_settings(conversation, body)
@@ -70,7 +60,7 @@ async def change_settings(ref: RefDep, request: Request, body: SettingsChange) -
 
 
 @router.get("/{conversation_id}/relationship")
-async def get_relationship(ref: RefDep) -> Relationship:
+async def get_relationship(ref: RefDep) -> schemas.Relationship:
     """When they met, the story so far, and what is still open."""
     async with ref.space() as space:
         return await service.describe_relationship(space, ref.id)
@@ -85,20 +75,24 @@ async def lift_pause(ref: RefDep) -> None:
 
 @router.post("/{conversation_id}/tokens", status_code=201)
 async def create_token(
-    ref: RefDep, request: Request, body: TokenCreate | None = None
+    ref: RefDep, request: Request, body: schemas.TokenCreate | None = None
 ) -> IssuedToken:
     """A token for a browser: it opens this conversation's chat, and whatever its scopes add."""
-    return await callers.make_token(ref, request, body or TokenCreate())
+    return await callers.make_token(ref, request, body or schemas.TokenCreate())
 
 
 @router.post("/{conversation_id}/turns", status_code=202, responses=_MAY_END)
 async def start_turn(
-    ref: RefDep, hub: HubDep, response: Response, body: TurnCreate | None = None, wait: Wait = 0
-) -> TurnResult:
+    ref: RefDep,
+    hub: HubDep,
+    response: Response,
+    body: schemas.TurnCreate | None = None,
+    wait: Wait = 0,
+) -> schemas.TurnResult:
     """Have the persona speak first, now or at a later time."""
     service.refuse_if_overloaded(ref.runtime)
     async with ref.lock(create=True) as conversation:
-        turn = await intake.start_turn(conversation, body or TurnCreate())
+        turn = await intake.start_turn(conversation, body or schemas.TurnCreate())
     result = await service.result_of(ref, hub, turn, wait)
     response.status_code = 200 if wait and result.ended_at else 202
     return result
@@ -110,9 +104,9 @@ async def regenerate_reply(
     hub: HubDep,
     response: Response,
     turn_id: Id,
-    body: Regeneration | None = None,
+    body: schemas.Regeneration | None = None,
     wait: Wait = 0,
-) -> TurnResult:
+) -> schemas.TurnResult:
     """Delete the latest reply, and have a new turn write another."""
     service.refuse_if_overloaded(ref.runtime)
     async with ref.lock() as conversation:
@@ -125,27 +119,27 @@ async def regenerate_reply(
 @router.get("/{conversation_id}/turns")
 async def list_turns(
     ref: RefDep, limit: Limit = 100, cursor: Cursor = None, kind: TurnKind | None = None
-) -> Page[ListedTurn]:
+) -> Page[schemas.ListedTurn]:
     """Newest first."""
     before = read_cursor(cursor, _TURN_CURSOR)
     async with ref.space() as space:
         found = await queries.list_turns(space, ref.id, before, limit + 1, kind)
     page, next_cursor = cut_page(found, limit, lambda turn: (turn.created_at, turn.id))
     items = [
-        ListedTurn.of(turn, is_asked_for=turn.progress.is_asked_for, repeat=turn.repeat)
+        schemas.ListedTurn.of(turn, is_asked_for=turn.progress.is_asked_for, repeat=turn.repeat)
         for turn in page
     ]
     return Page(items=items, next_cursor=next_cursor)
 
 
 @router.get("/{conversation_id}/turns/{turn_id}")
-async def get_trace(ref: RefDep, turn_id: Id) -> Trace:
+async def get_trace(ref: RefDep, turn_id: Id) -> schemas.Trace:
     async with ref.space() as space:
         return await traces.load(space, await queries.get_turn(space, ref.id, turn_id))
 
 
 @router.delete("/{conversation_id}/turns/{turn_id}")
-async def cancel_turn(ref: RefDep, turn_id: Id) -> TurnView:
+async def cancel_turn(ref: RefDep, turn_id: Id) -> schemas.TurnView:
     """Withdraw whatever the turn has not yet sent."""
     async with ref.lock() as conversation:
-        return TurnView.of(await intake.cancel_turn(conversation, turn_id))
+        return schemas.TurnView.of(await intake.cancel_turn(conversation, turn_id))

@@ -4,21 +4,11 @@ import asyncio
 from collections.abc import Sequence
 
 from app.availability.outlook import load_outlook
-from app.conversations import events
+from app.conversations import events, schemas
 from app.conversations.care.notices import notices_for
 from app.conversations.media.uploads import read_upload
 from app.conversations.message_schemas import MessageCreate, UploadedFile
 from app.conversations.models import Conversation, Turn
-from app.conversations.schemas import (
-    ConversationView,
-    MessageResult,
-    OpenThread,
-    Pause,
-    PersonaSummary,
-    Relationship,
-    TurnResult,
-    TurnView,
-)
 from app.conversations.screening import once_screened
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
@@ -38,7 +28,7 @@ from app.runtime import Runtime
 
 async def send_message(
     ref: ConversationRef, hub: Hub, request: MessageCreate, wait: float
-) -> tuple[MessageResult, bool]:
+) -> tuple[schemas.MessageResult, bool]:
     """The result, and whether it saw the turn to its end."""
     flags = await ref.runtime.screen(request.words)
     if not (crisis := "crisis" in flags):
@@ -54,22 +44,24 @@ async def send_message(
     # A burst has one set of replies, which goes to its last message so that none is relayed twice.
     if turn is None or turn.message_ids[-1:] != [message.id]:
         replies = []
-    result = MessageResult(
+    result = schemas.MessageResult(
         message=message.view(),
-        turn=TurnView.of(turn) if turn else None,
+        turn=schemas.TurnView.of(turn) if turn else None,
         replies=[reply.view() for reply in replies],
         notices=notices_for(ref.runtime, turn, [message, *replies]),
     )
     return result, has_ended
 
 
-async def result_of(ref: ConversationRef, hub: Hub, turn: Turn, wait: float) -> TurnResult:
+async def result_of(ref: ConversationRef, hub: Hub, turn: Turn, wait: float) -> schemas.TurnResult:
     turn, replies = await _wait_for_turn(ref, hub, turn, wait) if wait else (turn, [])
     views = [reply.view() for reply in replies]
-    return TurnResult.of(turn, turn=TurnView.of(turn), replies=views, notices=notices_of(replies))
+    return schemas.TurnResult.of(
+        turn, turn=schemas.TurnView.of(turn), replies=views, notices=notices_of(replies)
+    )
 
 
-async def describe(space: Space, conversation_id: str) -> ConversationView:
+async def describe(space: Space, conversation_id: str) -> schemas.ConversationView:
     """A conversation that nobody has used yet looks like an empty one."""
     key = {"persona": space.persona.id, "key": conversation_id}
     found = await space.transaction.first(queries.FIND, key)
@@ -77,12 +69,14 @@ async def describe(space: Space, conversation_id: str) -> ConversationView:
     due = (turn for turn in open_turns if turn.status != "scheduled")
     active = max(due, key=lambda turn: turn.is_running, default=None)
     row = Conversation(*found) if found else None
-    return ConversationView(
+    return schemas.ConversationView(
         id=conversation_id,
-        persona=PersonaSummary.model_validate(space.persona, from_attributes=True),
+        persona=schemas.PersonaSummary.model_validate(space.persona, from_attributes=True),
         availability=(await load_outlook(space, conversation_id)).availability,
-        active_turn=TurnView.of(active) if active else None,
-        pause=Pause(until=row.paused_until) if row and row.is_paused_at(space.now) else None,
+        active_turn=schemas.TurnView.of(active) if active else None,
+        pause=schemas.Pause(until=row.paused_until)
+        if row and row.is_paused_at(space.now)
+        else None,
         unread=await messages.count_unread(space, row) if row else 0,
         settings=settings_in_force(space.persona, row.settings if row else {}),
     )
@@ -130,13 +124,15 @@ async def mark_read(conversation: HeldConversation, message_id: str) -> int:
     return unread
 
 
-async def describe_relationship(space: Space, conversation_id: str) -> Relationship:
+async def describe_relationship(space: Space, conversation_id: str) -> schemas.Relationship:
     found = await relationship.read(space, conversation_id)
-    return Relationship(
+    return schemas.Relationship(
         met_at=await messages.first_sent_at(space, conversation_id),
         summary=found.summary.statement if found.summary else None,
         open_threads=[
-            OpenThread(id=thread.id, text=thread.statement, date=thread.metadata.get("date"))
+            schemas.OpenThread(
+                id=thread.id, text=thread.statement, date=thread.metadata.get("date")
+            )
             for thread in found.open_threads
         ],
     )
@@ -159,7 +155,7 @@ async def _wait_for_turn(
     )
     if turn.status == "failed":
         notices = [notice.model_dump(mode="json") for notice in notices_of(answered)]
-        details = {"turn": TurnView.of(turn).model_dump(mode="json"), "notices": notices}
+        details = {"turn": schemas.TurnView.of(turn).model_dump(mode="json"), "notices": notices}
         raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}", details)
     return turn, replies
 

@@ -6,13 +6,7 @@ from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, Shape
 from app.kit.text import whole_sentences
-from app.personas.prompts import (
-    BIOGRAPHY_TASK,
-    FACTS_TASK,
-    Biography,
-    Facts,
-    persona_prompt,
-)
+from app.personas import prompts
 from app.registry.models import Persona
 from app.runtime import Models
 from app.small.examples import by_example
@@ -54,21 +48,23 @@ class ShortFacts(BaseModel):
     facts: list[ShortFact] = Field(min_length=3, max_length=5)
 
 
-async def write_biography(models: Models, persona: Persona) -> Answer[Biography]:
-    answer = await _ask(models, persona, BIOGRAPHY_TASK, _BIOGRAPHY, ShortBiography, 300)
+async def write_biography(models: Models, persona: Persona) -> Answer[prompts.Biography]:
+    answer = await _ask(models, persona, prompts.BIOGRAPHY_TASK, _BIOGRAPHY, ShortBiography, 300)
     # The limits on their length can cut a sentence short.
     parts = {name: whole_sentences(text) or text for name, text in answer.value}
-    return Answer(Biography.model_validate(parts), answer.usage)
+    return Answer(prompts.Biography.model_validate(parts), answer.usage)
 
 
-async def write_facts(models: Models, persona: Persona) -> Answer[Facts]:
-    answer = await _ask(models, persona, FACTS_TASK, {"facts": _FACTS}, ShortFacts, 500)
-    return Answer(Facts(**answer.value.model_dump()), answer.usage)
+async def write_facts(models: Models, persona: Persona) -> Answer[prompts.Facts]:
+    answer = await _ask(models, persona, prompts.FACTS_TASK, {"facts": _FACTS}, ShortFacts, 500)
+    return Answer(prompts.Facts(**answer.value.model_dump()), answer.usage)
 
 
 async def _ask(
     models: Models, persona: Persona, task: str, example: object, shape: type[Shape], tokens: int
 ) -> Answer[Shape]:
-    system, request = persona_prompt(task, persona, models.chat.prompt_budget(shape, tokens))
+    system, request = prompts.persona_prompt(
+        task, persona, models.chat.prompt_budget(shape, tokens)
+    )
     prompt = by_example(system["content"], {_NOTES: example}, request["content"])
     return await models.chat.generate(prompt, shape, max_tokens=tokens, background=True)

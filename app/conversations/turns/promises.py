@@ -2,18 +2,10 @@
 
 from datetime import datetime, timedelta
 
+from app.conversations import plan
 from app.conversations.agenda import Agenda, RefusedError, next_time, subject_of
 from app.conversations.care.notices import tell_of_missed_reminder
 from app.conversations.models import ASK_HOW_IT_WENT, Series, Turn
-from app.conversations.plan import (
-    FollowUp,
-    MakeAppointment,
-    PauseOpeners,
-    PromiseCall,
-    ResumeOpeners,
-    ToolCall,
-    ToolResult,
-)
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle
 from app.jobs.catalog import Job
@@ -26,19 +18,19 @@ from app.schedules.schemas import EventCreate
 
 async def keep(
     conversation: HeldConversation, turn: Turn, *, is_cut_short: bool = False
-) -> list[ToolCall]:
+) -> list[plan.ToolCall]:
     """Gives the calls that took effect. If it was cut short, her own follow-ups do not."""
-    progress, kept = turn.progress, list[ToolCall]()
-    for call in (call for call in progress.tool_calls if isinstance(call, PromiseCall)):
-        if is_cut_short and isinstance(call, FollowUp) and not call.user_asked:
+    progress, kept = turn.progress, list[plan.ToolCall]()
+    for call in (call for call in progress.tool_calls if isinstance(call, plan.PromiseCall)):
+        if is_cut_short and isinstance(call, plan.FollowUp) and not call.user_asked:
             continue
-        result = ToolResult(name=call.name, status="done")
+        result = plan.ToolResult(name=call.name, status="done")
         try:
             await _run(conversation, turn, call)
             kept.append(call)
         except RefusedError as refusal:
             result.status, result.reason = "refused", str(refusal)
-            if isinstance(call, FollowUp) and call.user_asked:
+            if isinstance(call, plan.FollowUp) and call.user_asked:
                 await tell_of_missed_reminder(conversation)
         progress.tool_results.append(result)
     if progress.raised_ids and progress.sent:
@@ -49,8 +41,10 @@ async def keep(
 
 async def take_back(conversation: HeldConversation, turn: Turn) -> None:
     """Its reply is being replaced. A pause stands, since it was the user who asked for that."""
-    calls = (call for call in turn.progress.tool_calls if isinstance(call, PromiseCall))
-    made = {subject_of(call) for call in calls if isinstance(call, FollowUp | MakeAppointment)}
+    calls = (call for call in turn.progress.tool_calls if isinstance(call, plan.PromiseCall))
+    made = {
+        subject_of(call) for call in calls if isinstance(call, plan.FollowUp | plan.MakeAppointment)
+    }
     ids = {t.id for t in conversation.follow_ups if t.context in made and _is_since(t, turn)}
     ids |= {
         e.id
@@ -118,12 +112,12 @@ def set_pause(conversation: HeldConversation, until: datetime | None, *, is_paus
     lifecycle.set_check_in(conversation)
 
 
-async def _run(conversation: HeldConversation, turn: Turn, call: PromiseCall) -> None:
+async def _run(conversation: HeldConversation, turn: Turn, call: plan.PromiseCall) -> None:
     settings, waiting = conversation.settings, conversation.follow_ups
     agenda = Agenda(turn, settings, waiting, await _appointments(conversation))
     ended, successor = agenda.apply(call), None
     match call:
-        case FollowUp():
+        case plan.FollowUp():
             at, moved = agenda.coming(call.at), [t.progress for t in waiting if t.id in ended]
             rests_on = [*turn.message_ids, *(id_ for old in moved for id_ in old.rests_on)]
             is_asked = call.user_asked or any(old.is_asked_for for old in moved)
@@ -140,7 +134,7 @@ async def _run(conversation: HeldConversation, turn: Turn, call: PromiseCall) ->
             else:
                 for one in (one for one in waiting if one.id in ended):
                     schedule_next(conversation, one)
-        case MakeAppointment():
+        case plan.MakeAppointment():
             event = EventCreate.model_construct(
                 title=subject_of(call),
                 start_at=agenda.coming(call.start),
@@ -150,10 +144,10 @@ async def _run(conversation: HeldConversation, turn: Turn, call: PromiseCall) ->
             fact = schedule_service.to_fact(event, "tool", message_ids=turn.message_ids)
             await fact_store.append(conversation.space, [fact])
             _note_calendar_change(conversation)
-        case PauseOpeners():
+        case plan.PauseOpeners():
             until = agenda.coming(call.until, timedelta.max) if call.until else None
             set_pause(conversation, until, is_paused=True)
-        case ResumeOpeners():
+        case plan.ResumeOpeners():
             set_pause(conversation, None, is_paused=False)
     await _call_off(conversation, ended, successor)
 
