@@ -8,7 +8,6 @@ from app.chat_completions.intake import Exchange
 from app.chat_completions.schemas import CompletionUsage, Handover
 from app.conversations import service
 from app.conversations.care.notices import notices_for
-from app.conversations.models import Turn
 from app.conversations.schemas import TurnView
 from app.conversations.store import messages, queries, traces
 from app.conversations.store.holding import ConversationRef
@@ -101,15 +100,14 @@ class Answer:
 
     def _is_over(self) -> bool:
         turn = self._turn
-        is_far = (
-            turn.status == "waiting" and self._time_to_go(turn).total_seconds() > self._seconds_left
-        )
+        is_far = turn.status == "waiting" and self._time_to_go.total_seconds() > self._seconds_left
         is_put_off = turn.status in ("deferred", "scheduled") or is_far
         return bool(turn.ended_at) or is_put_off or self._is_outrun or self._seconds_left <= 0
 
-    def _time_to_go(self, turn: Turn) -> timedelta:
+    @property
+    def _time_to_go(self) -> timedelta:
         now = self._ref.runtime.clocks.story.now()
-        return (turn.expected_at or now) - now
+        return (self._turn.expected_at or now) - now
 
     def _closing(self, said: list[Message]) -> str | None:
         turn, name = self._turn, self._name
@@ -124,7 +122,7 @@ class Answer:
             return None
         if turn.status == "blocked":
             return _as_text(f"{name} will not answer this. {turn.reason}")
-        back = f" for {say_duration(self._time_to_go(turn))}" if turn.expected_at else ""
+        back = f" for {say_duration(self._time_to_go)}" if turn.expected_at else ""
         if turn.reason == OVER_BUDGET:
             return _as_text(f"{turn.reason} Your message is kept{back}. {_LATER}")
         if turn.status == "deferred":

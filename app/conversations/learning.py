@@ -8,7 +8,7 @@ import structlog
 from sqlalchemy import bindparam
 
 from app.adapters import ports
-from app.conversations.models import Conversation, conversations
+from app.conversations.models import conversations
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
 from app.conversations.store.holding import ConversationRef
@@ -85,7 +85,7 @@ async def _learn(ref: ConversationRef) -> None:
 
     async with ref.lock() as conversation:
         row = conversation.row
-        if _place(row) != _place(before):
+        if (row.created_at, row.learned_seq) != (before.created_at, before.learned_seq):
             return  # It was erased and begun again, or another worker got here first.
         if found is None:
             # An outage is waited out, but a batch that the model cannot digest is passed over.
@@ -103,23 +103,19 @@ async def _learn(ref: ConversationRef) -> None:
             usage.record(conversation.space, found.usage, ref.id)
             await _store(conversation, material, covered, found.value)
         row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
-        await _strike_relearned(conversation, covered)
+        await _update_relearn_ids(conversation, covered)
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=ref.id)
     if found and found.value.facts:
         await _embed(ref)
 
 
-async def _strike_relearned(conversation: HeldConversation, covered: Sequence[Fact]) -> None:
+async def _update_relearn_ids(conversation: HeldConversation, covered: Sequence[Fact]) -> None:
     """One that was edited while the model worked is still to be learned from."""
     row = conversation.row
     as_read = {message.id: message.statement for message in covered}
     listed = await conversation.messages(row.relearn_ids)
     row.relearn_ids = [one.id for one in listed if as_read.get(one.id) != one.statement]
-
-
-def _place(row: Conversation) -> tuple[object, int]:
-    return row.created_at, row.learned_seq
 
 
 async def _read_material(conversation: HeldConversation) -> Material:

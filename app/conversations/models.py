@@ -125,7 +125,7 @@ class Progress(BaseModel):
     series: Series | None = None
     """For a repeating reminder. It passes to the next one when this one is due."""
     rests_on: list[str] = Field(default_factory=list)
-    """For a follow-up, the messages or the open thread that it came of."""
+    """For a follow-up, the messages or the open thread that led to it."""
     withdrawn_bubbles: int = 0
     is_greeting: bool = False
     is_regeneration: bool = False

@@ -29,7 +29,7 @@ _DRAWN_FROM = visible_facts().where(
     facts.c.kind.in_([Kind.MEMORY, Kind.OPEN_THREAD, Kind.SCHEDULE]),
     facts.c.metadata["message_ids"].has_key(bindparam("id", type_=Text)),
 )
-# A promise repeats the words that it came of, in the turn that made it and the one that keeps it.
+# A promise repeats the words that led to it, in the turn that made it and the one that keeps it.
 _BLANK_PROMISES = text("""
     UPDATE offhours.turns SET progress = progress - 'tool_calls' - 'hint',
         context = CASE WHEN progress->'rests_on' ? :id THEN NULL ELSE context END
@@ -57,9 +57,9 @@ async def remove(space: Space, fact: Fact) -> set[str]:
         files = [one.id for one in Message.of(fact).attachments if one.id]
         log = event_models.events
         calls = log.delete().filter_by(persona_id=space.persona.id, conversation_id=scope)
-        came_of_it = log.c.data["message_ids"].has_key(fact.id)
+        from_it = log.c.data["message_ids"].has_key(fact.id)
         await event_log.amend(
-            space.transaction, calls.where(log.c.type == events.TOOL_CALLED.name, came_of_it)
+            space.transaction, calls.where(log.c.type == events.TOOL_CALLED.name, from_it)
         )
         await attachments.detach(space, scope, fact.id, files)
         event_log.publish(space, events.DELETED, Gone(id=fact.id), scope)
@@ -80,9 +80,8 @@ async def remove_summaries(space: Space, scope: str, after_seq: int) -> set[str]
 async def unlearn(conversation: HeldConversation, message: Message, drawn: Sequence[Fact]) -> None:
     """Erase these facts of a message. What it had made out of date holds again."""
     space = conversation.space
-    if message.seq <= conversation.row.learned_seq and (
-        quoting := await remove_summaries(space, conversation.id, message.seq)
-    ):
+    was_learned = message.seq <= conversation.row.learned_seq
+    if was_learned and (quoting := await remove_summaries(space, conversation.id, message.seq)):
         intake.plan_without(conversation, quoting)
     for fact in sorted(drawn, key=lambda one: -one.seq):
         is_current = not await memory_service.successors(space, conversation.id, [fact])

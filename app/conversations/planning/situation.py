@@ -65,7 +65,7 @@ class Situation(ClaimedTurn):
     def user_name(self) -> str:
         """It stands among the instructions, so anything but a plain name is left out."""
         name = " ".join((self.settings.user_name or "").split())
-        return name if _is_plain_name(name) else self.stranger
+        return name if len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) else self.stranger
 
     @property
     def clocks(self) -> tuple[datetime, datetime]:
@@ -177,7 +177,3 @@ async def read_situation(runtime: Runtime, claimed: ClaimedTurn) -> Situation:
             follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
             lore=await truth.mend_all(await lore.read_entries(space)),
         )
-
-
-def _is_plain_name(name: str) -> bool:
-    return len(name) <= _LONGEST_NAME and bool(_NAME.fullmatch(name))

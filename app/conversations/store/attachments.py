@@ -64,13 +64,12 @@ async def attach(
 
 
 async def detach(space: Space, scope: str, message_id: str, ids: Sequence[str]) -> None:
-    if ids:
-        holders = func.array_remove(attachments.c.message_ids, message_id)
-        ours = _ours(space, scope, ids)
-        await space.transaction.execute(
-            attachments.update().where(ours).values(message_ids=holders)
-        )
-        await space.transaction.execute(attachments.delete().where(ours, _IS_UNSENT))
+    if not ids:
+        return
+    holders = func.array_remove(attachments.c.message_ids, message_id)
+    ours = _ours(space, scope, ids)
+    await space.transaction.execute(attachments.update().where(ours).values(message_ids=holders))
+    await space.transaction.execute(attachments.delete().where(ours, _IS_UNSENT))
 
 
 async def prune_unsent(runtime: Runtime) -> None:

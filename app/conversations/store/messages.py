@@ -109,12 +109,6 @@ class Message(Fact):
         return str(self.metadata.get("text", self.statement))
 
     @property
-    def words(self) -> str:
-        """What its sender typed or said."""
-        spoken = (one.description for one in self.attachments if one.kind == "audio")
-        return "\n".join(filter(None, [self.typed, *spoken]))
-
-    @property
     def attachments(self) -> list[Attachment]:
         return [Attachment.model_validate(one) for one in self.metadata.get("attachments", ())]
 

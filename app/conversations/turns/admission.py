@@ -70,7 +70,8 @@ async def reconsider(conversation: HeldConversation, message: Message, flags: se
 
 async def _place(conversation: HeldConversation, turn: Turn) -> None:
     current = turn.progress.availability = (await conversation.days()).state(conversation.now)
-    deadline = _deadline(conversation, turn)
+    longest = conversation.settings.max_wait_seconds
+    deadline = None if longest is None else turn.arrived_at + timedelta(seconds=longest)
 
     if turn in conversation.follow_ups and not conversation.settings.may_follow_up:
         await lifecycle.abandon(conversation, turn, "cancelled", "Follow-ups are off.")
@@ -93,7 +94,8 @@ async def _place(conversation: HeldConversation, turn: Turn) -> None:
         lifecycle.end(conversation, turn, "blocked", _explain(current))
     elif deadline is None or conversation.now < deadline:
         online_at = (await load_outlook(conversation.space, conversation.id)).online_at
-        turn.progress.held_up_by = current.reason or turn.progress.held_up_by or _away(current)
+        away = f"being {_MODE_IN_WORDS[current.mode]}"
+        turn.progress.held_up_by = current.reason or turn.progress.held_up_by or away
         until = min(filter(None, (online_at, deadline)), default=None)
         lifecycle.defer(conversation, turn, until, _explain(current))
     elif turn.status != "waiting":
@@ -176,15 +178,6 @@ def _start_waiting(conversation: HeldConversation, turn: Turn, seconds: float) -
     progress.noticed_at = progress.ready_at = since + timedelta(seconds=seconds)
     turn.reason = None
     lifecycle.wait_until(turn, progress.ready_at)
-
-
-def _deadline(conversation: HeldConversation, turn: Turn) -> datetime | None:
-    seconds = conversation.settings.max_wait_seconds
-    return None if seconds is None else turn.arrived_at + timedelta(seconds=seconds)
-
-
-def _away(current: State) -> str:
-    return f"being {_MODE_IN_WORDS[current.mode]}"
 
 
 def _explain(current: State) -> str:

@@ -93,10 +93,10 @@ async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
         _send(conversation, turn, bubble)
         start_typing(conversation, turn, conversation.now)
     await _run_tools(conversation, turn)
-    lifecycle.end(conversation, turn, "completed", _why_so_little(turn))
+    lifecycle.end(conversation, turn, "completed", _reason_for_no_reply(turn))
 
 
-def _why_so_little(turn: Turn) -> str | None:
+def _reason_for_no_reply(turn: Turn) -> str | None:
     if turn.progress.mode == "refuse":
         return "The persona refused."
     if turn.progress.bubbles or turn.progress.reaction or turn.progress.tool_calls:

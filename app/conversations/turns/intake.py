@@ -125,7 +125,7 @@ async def note_minor(conversation: HeldConversation) -> None:
 
 
 def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[str]) -> None:
-    """Something was erased. No turn answers it, and no plan that may rest on it goes out."""
+    """Something was erased. No turn answers it, and no plan that may have used it goes out."""
     row = conversation.row
     row.unanswered_ids = [id_ for id_ in row.unanswered_ids if id_ != fact_id]
     stop_waiting_for(conversation, fact_id)

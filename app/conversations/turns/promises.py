@@ -46,11 +46,8 @@ async def take_back(conversation: HeldConversation, turn: Turn) -> None:
         subject_of(call) for call in calls if isinstance(call, plan.FollowUp | plan.MakeAppointment)
     }
     ids = {t.id for t in conversation.follow_ups if t.context in made and _is_since(t, turn)}
-    ids |= {
-        e.id
-        for e in await _appointments(conversation)
-        if e.statement in made and _is_since(e, turn)
-    }
+    appointments = await _appointments(conversation)
+    ids |= {e.id for e in appointments if e.statement in made and _is_since(e, turn)}
     await _call_off(conversation, ids)
 
 

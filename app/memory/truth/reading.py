@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Boolean, and_, bindparam, or_, select
@@ -73,21 +72,17 @@ async def read_truth(space: Space, scope: str | None, *, most_facts: int = 100) 
     """
     stored = await fact_store.read(space, _SUREST_FIRST, scope, limit=most_facts)
     withdrawals = await read_withdrawals(space, scope, stored)
+
+    def mend() -> Truth:
+        own = [mended for fact in stored if (mended := _mend(fact, withdrawals))]
+        core = sorted(filter(_is_core, own), key=lambda fact: fact.seq)
+        seed = join_sentences(dict.fromkeys(fact.statement for fact in core)) or None
+        texts = mend_texts(space.persona, Withdrawals(withdrawals.values())) if withdrawals else {}
+        persona = replace(space.persona, seed=seed, **texts)
+        return Truth(persona, core, [fact for fact in own if not _is_core(fact)], withdrawals)
+
     size = size_of(stored) + len(space.persona.biography or "") if withdrawals else 0
-    return await off_loop(partial(_to_truth, space.persona, stored, withdrawals), size)
-
-
-def _to_truth(
-    stored_persona: Persona, stored: list[Fact], withdrawals: dict[int, Withdrawal]
-) -> Truth:
-    own = [mended for fact in stored if (mended := _mend(fact, withdrawals))]
-    core = sorted(filter(_is_core, own), key=lambda fact: fact.seq)
-    persona = replace(
-        stored_persona,
-        seed=join_sentences(dict.fromkeys(fact.statement for fact in core)) or None,
-        **(mend_texts(stored_persona, Withdrawals(withdrawals.values())) if withdrawals else {}),
-    )
-    return Truth(persona, core, [fact for fact in own if not _is_core(fact)], withdrawals)
+    return await off_loop(mend, size)
 
 
 async def read_withdrawals(

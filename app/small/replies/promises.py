@@ -39,6 +39,7 @@ _ASKS_WHEN = "When exactly? Give me a time, like 6:30pm."
 CANNOT = "Sorry, I can't promise that."
 _USUAL_APPOINTMENT = timedelta(hours=1)
 _CLAUSE_END = re.compile(r"(?<=[a-z0-9]{2}[.!?,]) |(?<=\d[.!?,]) |\n")
+_REQUESTS = (phrases.ASKS_FOR_A_TEXT, phrases.MEETS, phrases.MOVES)
 _REPEATS = {"daily": "day", "weekdays": "weekday", "weekly": "week", "monthly": "month"}
 
 
@@ -78,37 +79,32 @@ async def decide(runtime: Runtime, situation: Situation, recorder: Recorder) -> 
         answer = re.sub(r"^(?=\d{1,4}\b)", "at ", said)
         if mentions_moment(answer):
             return await asyncio.to_thread(_book, situation, request, answer)
-    patterns = [phrases.ASKS_FOR_A_TEXT, phrases.MEETS, phrases.CALLS_OFF]
-    patterns += [phrases.MOVES] * has_promised
-    is_timed = any(pattern.search(said) for pattern in patterns) and mentions_moment(said)
+    is_request = any(p.search(said) for p in _REQUESTS if has_promised or p is not phrases.MOVES)
+    calls_off = phrases.CALLS_OFF.search(said)
+    is_timed = (is_request or calls_off) and mentions_moment(said)
     is_foreign = phrases.ASKS_IN_ANOTHER_LANGUAGE.search(said)
-    is_called_off = has_promised and phrases.CALLS_OFF.search(said)
+    is_called_off = has_promised and calls_off
     if not (is_timed or is_foreign or is_called_off or phrases.NEEDS_A_TIME.search(said)):
         return Decision()
     match await _ask(runtime, text, recorder):
-        case "to cancel" | "no more texts" if phrases.CALLS_OFF.search(said):
+        case "to cancel" | "no more texts" if calls_off:
             return await asyncio.to_thread(_call_off, situation, said)
         case "a text later" if is_foreign:
             # Its time cannot be read. The call is refused, and a notice tells the user.
             return Decision([FollowUp(name="follow_up", at="", about="", user_asked=True)])
-        case "a text later" | "to meet" if any(
-            p.search(said) for p in patterns if p is not phrases.CALLS_OFF
-        ):
+        case "a text later" | "to meet" if is_request:
             return await asyncio.to_thread(_book, situation, text, "")
     return Decision()
 
 
-def hold_her_to(situation: Situation, lines: Sequence[str]) -> tuple[list[str], list[ToolCall]]:
+def book_her_own(situation: Situation, lines: Sequence[str]) -> tuple[list[str], list[ToolCall]]:
     """An "I'll text you at six" of her own is booked, or else it is not said."""
     kept, calls = [], list[ToolCall]()
     for line in lines:
         if phrases.HER_PROMISE.search(plain := plain_letters(line)) and mentions_moment(plain):
             at = moment_named(plain, situation.now, situation.user_zone)
-            call = FollowUp(
-                name="follow_up",
-                at=_wall_time(situation, at) if at else "",
-                about=f'Having said "{line}"',
-            )
+            when = _wall_time(situation, at) if at else ""
+            call = FollowUp(name="follow_up", at=when, about=f'Having said "{line}"')
             is_new = at not in [promise.at for promise in _promises(situation)]
             if is_new and not (is_read_whole(plain) and _is_allowed(situation, call)):
                 continue
@@ -119,7 +115,7 @@ def hold_her_to(situation: Situation, lines: Sequence[str]) -> tuple[list[str], 
 
 def says_more(situation: Situation) -> bool:
     """The message holds something besides its request."""
-    patterns = (phrases.ASKS_FOR_A_TEXT, phrases.MEETS, phrases.MOVES, phrases.CALLS_OFF)
+    patterns = (*_REQUESTS, phrases.CALLS_OFF)
     clauses = _CLAUSE_END.split(plain_letters(situation.said[-phrases.MOST_READ :]))
     rest = [one for one in clauses if not any(pattern.search(one) for pattern in patterns)]
     return len(" ".join(rest).split()) > 3 and not _request_awaiting_a_time(situation)
@@ -144,9 +140,10 @@ def _request_awaiting_a_time(situation: Situation) -> str:
 
 
 def _request_in(text: str) -> str:
-    patterns = (phrases.ASKS_FOR_A_TEXT, phrases.MEETS, phrases.MOVES)
     clauses = reversed(_CLAUSE_END.split(text))
-    return next((one for one in clauses if any(p.search(plain_letters(one)) for p in patterns)), "")
+    return next(
+        (one for one in clauses if any(p.search(plain_letters(one)) for p in _REQUESTS)), ""
+    )
 
 
 def _book(situation: Situation, text: str, answer: str) -> Decision:
@@ -168,12 +165,8 @@ def _book(situation: Situation, text: str, answer: str) -> Decision:
     )
     is_unsure = not is_read_whole(when) or (lacks_its_day and mentions_moment(plain))
     at = moment_named(when, situation.new_messages[-1].occurred_at, situation.user_zone)
-    if (
-        moved
-        and at
-        and not phrases_in(when)
-        and not re.search(r"\bin |\d ?[hm]\w*\b(?<![ap]m)", when)
-    ):
+    is_a_length_of_time = re.search(r"\bin |\d ?[hm]\w*\b(?<![ap]m)", when)
+    if moved and at and not phrases_in(when) and not is_a_length_of_time:
         at = _on_the_same_day(situation, when, moved.at) or at
 
     agenda, replaces = situation.agenda(), moved and _wall_time(situation, moved.at)
@@ -227,11 +220,8 @@ def _call_off(situation: Situation, said: str) -> Decision:
     if not promises:
         return Decision()
     last = promises[-1]
-    line = f"Ok, not {_in_words(situation, last.at)} then."
-    return Decision(
-        [DropPromise(name="drop_promise", at=_wall_time(situation, last.at), about=last.about)],
-        line,
-    )
+    call = DropPromise(name="drop_promise", at=_wall_time(situation, last.at), about=last.about)
+    return Decision([call], f"Ok, not {_in_words(situation, last.at)} then.")
 
 
 def _about(situation: Situation, subject: str | None, request: str) -> str:

@@ -64,7 +64,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
         lines = [line for line in lines if not promises.speaks_of_it(line)]
         lines.append(in_her_style(situation, decision.line))
     elif situation.new_messages:
-        kept, plan.tool_calls = await asyncio.to_thread(promises.hold_her_to, situation, lines)
+        kept, plan.tool_calls = await asyncio.to_thread(promises.book_her_own, situation, lines)
         lines = kept or [in_her_style(situation, promises.CANNOT)]
     plan.tool_calls += decision.calls
     if not situation.is_crisis:
