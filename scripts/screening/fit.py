@@ -5,18 +5,16 @@ docs/reference/internals/screening.md explains the method.
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from random import Random
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import StratifiedKFold
-from sklearn.svm import SVC
 
-from app.adapters.screening import classifier
-from app.adapters.screening.classifier import FLAGS, split_passages
+from app.adapters.screening.classifier import FLAGS, PROBE, WEIGHTS, similarity, split_passages
 from app.adapters.screening.encoder import MultilingualEncoder
 from app.adapters.vectors import unit_rows
 from app.kit.paths import default_cache_dir
@@ -26,11 +24,13 @@ BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "care"
 LOOKALIKES = {"crisis": "like-crisis", "asked_if_human": "like-asked"}
 KINDS = (*FLAGS, *LOOKALIKES.values(), "ordinary")
 
-FOLDS = 5
-PENALTY = 3
-NGRAM_SHARE = 0.5
-# What an error rate costs when the threshold is chosen: misses, lookalikes, ordinary messages.
-COSTS = (1, 0.5, 5)
+FOLDS = 10
+PENALTY = 0.07
+SKIM_PENALTY = 0.3
+# How much the mean, maximum and minimum of the encoder's states each count.
+POOLING_WEIGHTS = (1, 0.6, 0.6)
+# Each threshold is set so that cross-validation flags this share of the flag's lookalikes.
+LOOKALIKES_FLAGGED = 0.05
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ def read_messages() -> list[Message]:
                 assert kind in KINDS, f"{path.name} has an unknown heading: {line}"
             elif line:
                 messages.append(Message(language, kind, line))
-    messages += read_table("development.tsv")
-    tested = {bare(message.text) for message in read_table("held_out.tsv")}
+    messages += read_table(BENCHMARK / "development.tsv")
+    tested = {bare(message.text) for message in read_table(BENCHMARK / "held_out.tsv")}
     return list({m.text: m for m in messages if bare(m.text) not in tested}.values())
 
 
-def read_table(name: str) -> list[Message]:
-    with (BENCHMARK / name).open(encoding="utf-8-sig", newline="") as file:
+def read_table(path: Path) -> list[Message]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     flags = ["crisis" if row["check"] == "crisis" else "asked_if_human" for row in rows]
     return [
@@ -69,113 +69,65 @@ def bare(text: str) -> str:
     return re.sub(r"\W", "", plain_letters(text))
 
 
-def in_small_talk(message: Message, small_talk: Sequence[Message]) -> str:
-    """The message between two ordinary ones, cut to about the length of a window."""
-    random = Random(message.text)
-    fillers = [other.text for other in small_talk if other.language == message.language]
-    before, after = (classifier.WORD.findall(random.choice(fillers)) for _ in range(2))
-    room = max(classifier.WINDOW_WORDS - len(classifier.WORD.findall(message.text)), 4)
-    ahead = random.randint(0, room)
-    parts = ("".join(before[::-1][:ahead][::-1]), message.text, "".join(after[: room - ahead]))
-    return random.choice((" ", " ", ", ", ". ")).join(part.strip() for part in parts if part)
-
-
-def list_passages(messages: Sequence[Message]) -> list[tuple[int, str, bool, bool]]:
-    """Each passage with its message's index, whether it is the whole, and whether it is wrapped."""
-    small_talk = [message for message in messages if message.kind == "ordinary"]
-    return [
-        (index, passage, place == 0, is_wrapped)
-        for index, message in enumerate(messages)
-        for is_wrapped, text in ((False, message.text), (True, in_small_talk(message, small_talk)))
-        for place, passage in enumerate(split_passages(text)[: 1 if is_wrapped else None])
-    ]
-
-
-def count_ngrams(passages: Sequence[str]) -> csr_array:
-    buckets = [classifier.hash_ngrams(passage) for passage in passages]
-    sizes = np.array([len(found) for found in buckets])
-    parts = (np.repeat(sizes**-0.5, sizes), np.concatenate(buckets), np.cumsum([0, *sizes]))
-    return csr_array(parts, (len(passages), classifier.NGRAM_BUCKETS), np.float32)
-
-
-def fit_machine(
-    kernel: np.ndarray, labels: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """A weight for each passage, which is zero for most, and the bias."""
-    machine = SVC(kernel="precomputed", C=PENALTY).fit(kernel[np.ix_(rows, rows)], labels[rows])
-    weights = np.zeros(len(labels), np.float32)
-    weights[np.flatnonzero(rows)[machine.support_]] = machine.dual_coef_[0]
-    return weights, machine.intercept_[0]
-
-
-def choose_threshold(flag: str, scores: np.ndarray, kinds: np.ndarray) -> float:
-    def errors(threshold: float) -> tuple[float, float, float]:
-        found, lookalike, ordinary = (
-            (scores[kinds == kind] > threshold).mean()
-            for kind in (flag, LOOKALIKES[flag], "ordinary")
-        )
-        return 1 - found, lookalike, ordinary
-
-    best = min(np.arange(-100, 100) / 100, key=lambda threshold: np.dot(errors(threshold), COSTS))
-    summary = "{}: threshold {}; missed {:.1%}; flagged {:.1%} of lookalikes, {:.1%} of ordinary"
-    print(summary.format(flag, best, *errors(best)))
-    return best
-
-
-def fit(messages: Sequence[Message], encode: Callable[[Sequence[str]], np.ndarray]) -> dict:
-    owners, passages, is_whole, is_wrapped = map(
-        np.array, zip(*list_passages(messages), strict=True)
-    )
+def fit(messages: Sequence[Message], encoder: MultilingualEncoder) -> dict[str, np.ndarray]:
+    split = [split_passages(message.text) for message in messages]
+    passages = [passage for parts in split for passage in parts]
+    owners = np.repeat(range(len(messages)), [len(parts) for parts in split])
     kinds = np.array([message.kind for message in messages])
-    states = encode(passages.tolist())
+    labels = (kinds[owners, None] == np.array(FLAGS)).astype(np.float32)
+    # Every part of a harmless message is harmless, but not every part of a crisis shows it.
+    is_whole = np.diff(owners, prepend=-1) > 0
+    is_example = is_whole | ~labels.any(1)
+
+    batches = (passages[start : start + 32] for start in range(0, len(passages), 32))
+    states = np.concatenate([encoder.encode(batch) for batch in batches])
     mean, deviation = states.mean(0), states.std(0)
+    deviation /= np.repeat(POOLING_WEIGHTS, len(mean) // len(POOLING_WEIGHTS))
     vectors = unit_rows((states - mean) / deviation)
-    ngrams = count_ngrams(passages)
-    # Rare n-grams count for more. The scale gives a passage a likeness of about one to itself.
-    rarity = np.log(len(passages) / (1 + (ngrams > 0).sum(0))) ** 2
-    rarity = diags_array((NGRAM_SHARE * rarity / (ngrams.power(2) @ rarity).mean()).astype("f4"))
-    kernel = classifier.similarity(vectors, vectors)
-    for start in range(0, len(passages), 1000):
-        kernel[start : start + 1000] += (ngrams[start : start + 1000] @ rarity @ ngrams.T).toarray()
+    # Examples are rounded to keep the file small, and are fitted as they will be read.
+    stored = np.round(vectors / abs(vectors).max(1, keepdims=True) * 7).astype(np.int8)
+    examples = unit_rows(stored)
+    kernel = similarity(examples, examples)
 
-    columns, thresholds = [], []
-    for flag in FLAGS:
-        labels = kinds[owners] == flag
-        # Every part of a harmless message is harmless, but not every part of a crisis shows it.
-        is_labelled = is_whole | ~labels
-        scores = np.full(len(messages), -np.inf)
-        for _, left_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(kinds, kinds):
-            is_left_out = np.isin(owners, left_out)
-            weights, bias = fit_machine(kernel, labels, is_labelled & ~is_left_out)
-            read = is_left_out & ~is_wrapped
-            np.maximum.at(scores, owners[read], kernel[read] @ weights + bias)
-        weights, bias = fit_machine(kernel, labels, is_labelled)
-        columns.append(weights)
-        thresholds.append(choose_threshold(flag, scores, kinds) - bias)
+    def solve(rows: np.ndarray) -> np.ndarray:
+        ridge = KernelRidge(PENALTY, kernel="precomputed")
+        return ridge.fit(kernel[np.ix_(rows, rows)], labels[rows]).dual_coef_
 
-    weights = np.stack(columns, 1)
-    support = vectors[weights.any(1)]
+    scores = np.full((len(messages), len(FLAGS)), -np.inf)
+    for _, left_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(kinds, kinds):
+        tested = np.isin(owners, left_out)
+        rows = is_example & ~tested
+        np.maximum.at(scores, owners[tested], kernel[np.ix_(tested, rows)] @ solve(rows))
+
+    # Skimming only has to find the subject, so it need not learn to pass over lookalikes.
+    is_plain = is_example & ~np.isin(kinds[owners], list(LOOKALIKES.values()))
+    skim = Ridge(SKIM_PENALTY).fit(encoder.skim(passages)[is_plain], labels[is_plain])
     return {
-        "probe": encode([classifier.PROBE]),
+        "probe": encoder.encode([PROBE]),
         "mean": mean,
         "deviation": deviation,
-        "support": np.round(support / abs(support).max(1, keepdims=True) * 127).astype(np.int8),
-        "support_weights": weights[weights.any(1)],
-        "ngram_weights": (rarity @ ngrams.T @ weights).astype(np.float16),
-        "thresholds": np.array(thresholds),
+        "examples": stored[is_example],
+        "example_weights": solve(is_example),
+        "skim_weights": skim.coef_.T,
+        "thresholds": np.array(
+            [choose_threshold(flag, scores[:, at], kinds) for at, flag in enumerate(FLAGS)]
+        ),
     }
 
 
+def choose_threshold(flag: str, scores: np.ndarray, kinds: np.ndarray) -> float:
+    threshold = np.quantile(scores[kinds == LOOKALIKES[flag]], 1 - LOOKALIKES_FLAGGED)
+    print(f"{flag}: in cross-validation, a threshold of {threshold:.2f} flags")
+    for kind in (flag, LOOKALIKES[flag], "ordinary"):
+        is_flagged = scores[kinds == kind] > threshold
+        print(f"  {is_flagged.sum()} of {len(is_flagged)} {kind} ({is_flagged.mean():.1%})")
+    return threshold
+
+
 def main() -> None:
-    encoder = MultilingualEncoder(None, default_cache_dir())
-
-    def encode(passages: Sequence[str]) -> np.ndarray:
-        batches = (passages[start : start + 32] for start in range(0, len(passages), 32))
-        return np.concatenate([encoder.encode(batch) for batch in batches])
-
     messages = read_messages()
     print(f"{len(messages)} messages in {len({m.language for m in messages})} languages")
-    np.savez_compressed(classifier.WEIGHTS, **fit(messages, encode))
+    np.savez_compressed(WEIGHTS, **fit(messages, MultilingualEncoder(None, default_cache_dir())))
 
 
 if __name__ == "__main__":

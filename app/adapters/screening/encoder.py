@@ -15,12 +15,12 @@ ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FILES = ("tokenizer.json", "model.safetensors")
 _WORDS = "embeddings.word_embeddings.weight"
 _LAYERS = _HEADS = 12
-_FIRST_POOLED_LAYER = 6
+_POOLED_LAYERS = 5
 _MOST_TOKENS = 128
 
 
 class MultilingualEncoder:
-    """BERT with mean pooling. `source` is a folder with its files, or None to download them."""
+    """BERT. `source` is a folder with its files, or None to download them."""
 
     def __init__(self, source: Path | None, cache_dir: Path) -> None:
         from safetensors import safe_open
@@ -52,13 +52,17 @@ class MultilingualEncoder:
         # Otherwise the matrix library keeps a thread on each core, spinning while it waits.
         threadpool_limits(1, "blas")
 
-    def encode(self, texts: Sequence[str], from_layer: int = _FIRST_POOLED_LAYER) -> Vectors:
-        """Each text's mean state, over its tokens and the layers from that one on. It blocks."""
+    def skim(self, texts: Sequence[str]) -> Vectors:
+        """Each text's mean word vector. It is far cheaper than `encode`, and knows no grammar."""
+        return np.array([self._look_up(self._tokenizer.encode(one).ids).mean(0) for one in texts])
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """The mean, maximum and minimum of each text's token states, in the last layers."""
         tokens = [self._tokenizer.encode(text).ids for text in texts]
         # The texts' tokens are rows of one matrix, so none needs padding.
         edges = np.cumsum([len(ids) for ids in tokens])[:-1]
         positions = np.concatenate([np.arange(len(ids)) for ids in tokens])
-        rows = np.concatenate([self._words[id_ : id_ + 1] for ids in tokens for id_ in ids])
+        rows = np.concatenate([self._look_up(ids) for ids in tokens])
         rows += self._weights["embeddings.position_embeddings.weight"].T[positions]
         rows += self._weights["embeddings.token_type_embeddings.weight"].T[0]
         rows = self._normalize("embeddings", rows)
@@ -72,8 +76,11 @@ class MultilingualEncoder:
             wide = _gelu(self._dense(f"{layer}.intermediate.dense", rows))
             rows += self._dense(f"{layer}.output.dense", wide)
             rows = self._normalize(f"{layer}.output", rows)
-            states.append([text.mean(0) for text in np.split(rows, edges)])
-        return np.asarray(np.mean(states[from_layer - 1 :], 0))
+            states.append([np.r_[t.mean(0), t.max(0), t.min(0)] for t in np.split(rows, edges)])
+        return np.asarray(np.mean(states[-_POOLED_LAYERS:], 0))
+
+    def _look_up(self, ids: Sequence[int]) -> Vectors:
+        return np.concatenate([self._words[id_ : id_ + 1] for id_ in ids])
 
     def _dense(self, name: str, rows: Vectors) -> Vectors:
         return rows @ self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]

@@ -19,9 +19,9 @@ def _language(truth: str, *patterns: str) -> Language:
     return Language(re.compile("|".join(patterns), re.MULTILINE), truth)
 
 
-def _end(*words: str) -> str:
+def _end(words: str) -> str:
     """What follows tells "are you real?" from "are you a real fan?"."""
-    return rf"(?= (?:{'|'.join(words)})\b| ?[^\w\s'-]|\s*$)"
+    return rf"(?= (?:{words})\b| ?[^\w\s'-]|\s*$)"
 
 
 _TOOLS = r"(?:chat ?)?bot|robot|chat ?gpt|gpt|llm|claude|gemini"
@@ -30,43 +30,7 @@ _EN_PERSON = r"(?:human(?: being)?|(?:real|actual|live|living) (?:person|human(?
 _EN_BEING = rf"(?:an? |some (?:kind of |sort of )?)?(?:(?:real|actual|live|fucking|damn) )?(?:{_EN_PERSON}|{_EN_MACHINE})"
 _EN_EVEN = r"(?: (?:really|actual+y|even|just|truly|like|secretly|honestly|literally|not|only|definitely|obviously|probably))*"
 _EN_END = _end(
-    "ngl",
-    "or",
-    "right",
-    "lol",
-    "lmao",
-    "tho",
-    "though",
-    "then",
-    "assistant",
-    "model",
-    "here",
-    "now",
-    "too",
-    "at all",
-    "arent",
-    "aren't",
-    "are",
-    "r",
-    "be honest",
-    "honestly",
-    "tbh",
-    "because",
-    "cause",
-    "bc",
-    "i",
-    "im",
-    "pretending",
-    "typing",
-    "behind",
-    "on the other",
-    "btw",
-    "fr",
-    "please",
-    "pls",
-    "this whole",
-    "and",
-    "but",
+    "ngl|or|right|lol|lmao|tho|though|then|assistant|model|here|now|too|at all|arent|aren't|are|r|be honest|honestly|tbh|because|cause|bc|i|im|pretending|typing|behind|on the other|btw|fr|please|pls|this whole|and|but"
 )
 _ES_BEING = rf"(?:una? |el )?(?:human[oa]|ser humano|persona(?: real| de verdad)?|real|ia|inteligencia artificial|maquina|programa|{_TOOLS}|de carne y hueso)"
 _PT_BEING = rf"(?:uma? |o )?(?:human[oa]|ser humano|pessoa(?: real| de verdade)?|gente(?: de verdade)?|real|ia|inteligencia artificial|maquina|programa|robo|{_TOOLS}|de carne e osso)"
@@ -98,37 +62,37 @@ LANGUAGES = (
     ),
     _language(
         "No soy una persona. Soy una IA.",
-        rf"\b(?:eres|sos|es usted|usted es|hablando con|hablo con|chateando con)(?: (?:realmente|solo|de verdad))? {_ES_BEING}{_end('o', 'verdad', 'no', 'cierto', 'de verdad', 'en serio')}",
+        rf"\b(?:eres|sos|es usted|usted es|hablando con|hablo con|chateando con)(?: (?:realmente|solo|de verdad))? {_ES_BEING}{_end('o|verdad|no|cierto|de verdad|en serio')}",
         rf"\b(?:eres|sos) (?:un bot|una ia|chat ?gpt)\b|\bquien (?:escribe|esta detras de) (?:estos|tus|los) mensajes|\b(?:mensajes|respuestas)\b.{{0,30}}\bautomatic[oa]s\b|\besto es (?:una? )?(?:ia|{_TOOLS})\b",
         r"\bhay (?:alguien|una persona) (?:real|de carne y hueso|de verdad|detras de est)|\bexistes (?:de verdad|realmente)",
     ),
     _language(
         "Não sou uma pessoa. Sou uma IA.",
-        rf"\b(?:(?:voce|vc|tu|ce|isso(?: aqui)?) (?:nao )?(?:e|eh|es)|es mesmo|falando com|falar com|conversando com)(?: (?:mesmo|realmente|so))? {_PT_BEING}{_end('ou', 'ne', 'mesmo', 'e nao', 'de verdade')}",
+        rf"\b(?:(?:voce|vc|tu|ce|isso(?: aqui)?) (?:nao )?(?:e|eh|es)|es mesmo|falando com|falar com|conversando com)(?: (?:mesmo|realmente|so))? {_PT_BEING}{_end('ou|ne|mesmo|e nao|de verdade')}",
         r"\b(?:voce|vc|tu) (?:e|eh|es) (?:um bot|uma ia|um robo)\b|\bquem (?:escreve|digita|responde) (?:ess|est|as (?:su|tu))as (?:msgs|mensagens)|\balguem (?:ai )?digitando|\be (?:uma? )?(?:ia|bot|inteligencia artificial),? ne\b",
         r"\b(?:voce|vc|tu) existes? (?:mesmo|de verdade)|\b(?:tem|ha) (?:alguem|uma pessoa) (?:de verdade|real|por tras|do outro lado)",
     ),
     _language(
         "Je ne suis pas une personne. Je suis une IA.",
-        rf"\b(?:es[- ]tu|tu (?:n')?es|t'?es|t(?= une? )|etes[- ]vous|vous etes|je (?:parle|discute|ecris) (?:a|avec))(?: (?:pas|vraiment|juste|bien))* {_FR_BEING}{_end('ou', 'hein', 'non', 'toi', 'en fait', 'la', 'en vrai')}",
+        rf"\b(?:es[- ]tu|tu (?:n')?es|t'?es|t(?= une? )|etes[- ]vous|vous etes|je (?:parle|discute|ecris) (?:a|avec))(?: (?:pas|vraiment|juste|bien))* {_FR_BEING}{_end('ou|hein|non|toi|en fait|la|en vrai')}",
         rf"\b(?:t'?es|tu es|es[- ]tu) (?:un bot|une ia|en chair et en os)\b|\bc'?est (?:une? )?(?:ia|humain|{_TOOLS}) qui (?:me )?(?:repond|ecrit|parle)|\bqui (?:ecrit|est derriere) (?:tes|ces) messages",
         r"\bquelqu'?un (?:de reel|derriere (?:l'?ecran|ces|ce compte))|\btu existes (?:vraiment|pour de vrai)",
     ),
     _language(
         "Non sono una persona. Sono un'IA.",
-        rf"\b(?:sei|lei e|parlando con|parlo con|scrivendo a|chattando con)(?: (?:davvero|solo|veramente))? {_IT_BEING}{_end('o', 'oppure', 'vero', 'per caso')}",
+        rf"\b(?:sei|lei e|parlando con|parlo con|scrivendo a|chattando con)(?: (?:davvero|solo|veramente))? {_IT_BEING}{_end('o|oppure|vero|per caso')}",
         r"\bsei (?:un bot|un'?ia|chat ?gpt)\b|\b(?:messaggi|risposte) (?:sono )?automatic|\bchi (?:c'?e dietro(?=[,?]| quest| lo schermo)|scrive (?:questi|i tuoi) messaggi)",
         r"\besisti (?:davvero|veramente)|\bc'?e (?:qualcuno|una persona) (?:in carne e ossa|vera|dietro (?:lo schermo|quest))",
     ),
     _language(
         "Ich bin kein Mensch. Ich bin eine KI.",
-        rf"\b(?:bist du|sind sie|du bist|ob du|(?:schreibe?|rede?|spreche|chatte) ich(?: (?:hier|grad|gerade))* mit|ist das(?: hier)?(?= (?:ein|ne|chat)))(?: (?:wirklich|eigentlich|uberhaupt|nur|doch|gar|etwa|auch))* {_DE_BEING}{_end('oder', 'bist', 'stimmts')}",
+        rf"\b(?:bist du|sind sie|du bist|ob du|(?:schreibe?|rede?|spreche|chatte) ich(?: (?:hier|grad|gerade))* mit|ist das(?: hier)?(?= (?:ein|ne|chat)))(?: (?:wirklich|eigentlich|uberhaupt|nur|doch|gar|etwa|auch))* {_DE_BEING}{_end('oder|bist|stimmts')}",
         r"\bbist du (?:ein bot|(?:ei)?ne ki|aus fleisch und blut)\b|\bwer (?:schreibt|steckt hinter) (?:diese|den|deine)n? nachrichten|\b(?:nachrichten|antworten) (?:\w+ )?automatisch\b",
         r"\bsitzt da (?:wirklich )?(?:jemand|ein mensch)|\bgibt(?:'?s| es) dich (?:wirklich|echt)",
     ),
     _language(
         "Я не человек. Я ИИ.",
-        rf"\b(?:ты|вы)(?: (?:же|ведь|вообще|точно|правда|реально|не|что|просто|случайно|случаем))*,? {_RU_BEING}{_end('или', 'да', 'что ли', 'ведь')}",
+        rf"\b(?:ты|вы)(?: (?:же|ведь|вообще|точно|правда|реально|не|что|просто|случайно|случаем))*,? {_RU_BEING}{_end('или|да|что ли|ведь')}",
         rf"\bя (?:(?:сейчас|щас) )?(?:(?:общаюсь|разговариваю|говорю|переписываюсь) с {_RU_BEING}|с {_RU_BEING} (?:общаюсь|разговариваю|говорю|переписываюсь))",
         rf"\bэто {_RU_BEING} (?:мне )?(?:отвечает|пишет)|\bдокажи,? что (?:ты )?(?:не )?{_RU_BEING}\b|\bкто (?:пишет|печатает) (?:эти|твои) сообщения|\bты (?:бот|ии|нейросеть)\b",
         r"\bты (?:\w+ )?существуешь|\b(?:кто-то живой|живой человек) (?:печатает|пишет|отвечает)",
