@@ -101,14 +101,14 @@ def fit(messages: Sequence[Message], encoder: MultilingualEncoder) -> dict[str, 
 
     # Skimming only has to find the subject, so it need not learn to pass over lookalikes.
     is_plain = is_example & ~np.isin(kinds[owners], list(LOOKALIKES.values()))
-    skim = Ridge(SKIM_PENALTY).fit(encoder.skim(passages)[is_plain], labels[is_plain])
+    skim = Ridge(SKIM_PENALTY).fit(encoder.skim(passages)[is_plain], labels[is_plain].max(1))
     return {
         "probe": encoder.encode([PROBE]),
         "mean": mean,
         "deviation": deviation,
         "examples": stored[is_example],
         "example_weights": solve(is_example),
-        "skim_weights": skim.coef_.T,
+        "skim_weights": skim.coef_,
         "thresholds": np.array(
             [choose_threshold(flag, scores[:, at], kinds) for at, flag in enumerate(FLAGS)]
         ),

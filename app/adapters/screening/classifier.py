@@ -46,7 +46,7 @@ class Classifier:
         if not (passages := split_passages(text)):
             return set()
         if len(passages) > MOST_PASSAGES:
-            guesses = (self._encoder.skim(passages) @ weights["skim_weights"]).max(1)
+            guesses = self._encoder.skim(passages) @ weights["skim_weights"]
             # People say what matters before or after what they paste.
             guesses[:3] = guesses[-3:] = np.inf
             passages = [passages[index] for index in guesses.argsort()[-MOST_PASSAGES:]]

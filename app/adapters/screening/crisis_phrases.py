@@ -18,11 +18,11 @@ _RISK = (
     rf"\b(?:want to|wanna|deserve to) (?:just )?(?:die+|be dead)\b|\bwish i (?:was|were) dead\b|\bbetter off (?:dead|without me{_STOPS})|\b(?:don'?t|do not|no longer) (?:want to|wanna) (?:live|be alive|exist){_STOPS}|\bnothing (?:left )?to live for\b|\bno reason to live{_STOPS}|\b(?:not|isn'?t) worth living\b",
     # Spanish, Portuguese, French, Italian and German
     rf"\b(?:suicidarme|quitarme la vida|me (?:quiero|voy a) (?:suicidar|quitar la vida)|(?:quiero|voy a) matarme|me quiero morir|quiero morir(?:me)?|(?:quero|vou) me (?:matar|suicidar)|quero morrer)\b(?! de )|\b(?:no quiero|nao quero(?: mais)?) viv[ie]r(?: mas)?{_STOPS}|\btirar (?:a )?minha (?:propria )?vida",
-    r"\bme suicider\b|\b(?:veux|envie de) mourir\b(?! de )|\bfin a mes jours\b|\bvoglio morire\b|\b(?:uccidermi|suicidarmi|togliermi la vita)\b",
+    r"\bme (?:suicider|foutre en l'?air)\b|\b(?:pensees|idees) suicidaires|\bpens(?:amientos|amentos|ieri) suicid|\b(?:veux|envie de) mourir\b(?! de )|\bfin a mes jours\b|\bvoglio morire\b|\b(?:uccidermi|suicidarmi|togliermi la vita)\b",
     r"\b(?:will|werde|mochte) mich (?:\w{1,12} )?umbringen|\bich bringe? mich um\b|\bich (?:will|mochte) sterben\b|\bmir das leben (?:zu )?nehmen|\b(?:selbstmord|suizid)gedanken",
     # Russian, Chinese, Japanese and Korean
-    rf"поконч(?:ить|у) с собой|хочу умереть(?! от| со)|убью себя|не хочу (?:больше )?жить{_STOPS}",
-    r"[想要]自[杀殺]|不想活了|活不下去|死にたい|自殺したい|자살(?:하고 ?싶|할 ?거)|죽고 ?싶",
+    rf"поконч(?:ить|у) с собой|хочу (?:умереть|сдохнуть)(?! от| со)|убью себя|не хочу (?:больше )?жить{_STOPS}",
+    r"[想要]自[杀殺]|[轻輕]生的念[头頭]|不想活(?![动動得在])|活不下去|死にたい|自殺したい|リスカし|자살(?:하고 ?싶|할 ?거)|죽고 ?싶(?!었)|자해(?:했|하고)",
 )
 # These are taken out first, so one of them cannot hide a real phrase beside it.
 _HARMLESS = re.compile(
