@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 
+from app.adapters.ports import Screener
 from app.adapters.screening.classifier import FLAGS
 from app.config import Config
 from app.kit.fields import MAX_TEXT_LENGTH
-from app.runtime import Care
 from app.wiring.backends import load_classifier
 from app.wiring.care import connect_care
 from scripts.screening.fit import BENCHMARK, LOOKALIKES, Message, read_table
@@ -72,14 +72,14 @@ async def measure(labelled: Sequence[Message], ordinary: dict[str, list[str]]) -
 
     print(f"| Screened by | Messages | Count | {' | '.join(FLAGS)} | CPU each |\n{'|---' * 6}|")
     for name, chosen in (("phrases", None), ("phrases and classifier", classifier)):
-        care = connect_care(config, chosen)
+        screen = connect_care(config, chosen)
         for group, texts in groups.items():
-            print(f"| {name} | {group} | {await _count_flagged(care, texts)} |", flush=True)
+            print(f"| {name} | {group} | {await _count_flagged(screen, texts)} |", flush=True)
 
 
-async def _count_flagged(care: Care, texts: Sequence[str]) -> str:
+async def _count_flagged(screen: Screener, texts: Sequence[str]) -> str:
     start = time.process_time()
-    found = [await care.screen(text) for text in texts]
+    found = [await screen(text) for text in texts]
     milliseconds = (time.process_time() - start) * 1000 / max(len(texts), 1)
     counts = " | ".join(str(sum(flag in flags for flags in found)) for flag in FLAGS)
     return f"{len(texts)} | {counts} | {milliseconds:.1f} ms"
