@@ -6,7 +6,7 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import Answer, ChatMessage
+from app.adapters.ports import Answer, ChatMessage, prompt_of
 from app.kit.macros import name_user
 from app.kit.text import one_line, shorten
 from app.kit.wall_time import DAY_MINUTES, instant_at
@@ -93,10 +93,7 @@ def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
     ]
     language = persona.language or "the language of the biography"
     task = _TASK.format(name=persona.display_name, language=language, most=MOST_THREADS)
-    return [
-        {"role": "system", "content": task},
-        {"role": "user", "content": name_user("\n\n".join(sections), "a friend")},
-    ]
+    return prompt_of(task, name_user("\n\n".join(sections), "a friend"))
 
 
 def _day_in_words(brief: Brief, day: date, tokens: int) -> str:

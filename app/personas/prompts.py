@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import Answer, ChatMessage
+from app.adapters.ports import Answer, ChatMessage, prompt_of
 from app.kit.text import shorten
 from app.memory.learning.prompts import DraftTopic
 from app.registry.models import Persona
@@ -82,10 +82,7 @@ def persona_prompt(task: str, persona: Persona, tokens: int) -> list[ChatMessage
     share = max((tokens - 400) // (2 if persona.biography else 1), _FEWEST_TOKENS)
     about = "".join(f"\n{name}: {shorten(text, share)}" for name, text in given.items() if text)
     language = persona.language or "the language of the notes"
-    return [
-        {"role": "system", "content": f"{task} Write in {language}."},
-        {"role": "user", "content": f"Name: {persona.display_name}{about}"},
-    ]
+    return prompt_of(f"{task} Write in {language}.", f"Name: {persona.display_name}{about}")
 
 
 def portrait_prompt(persona: Persona) -> str:

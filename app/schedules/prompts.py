@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from app.adapters.ports import Answer, ChatMessage
+from app.adapters.ports import Answer, ChatMessage, prompt_of
 from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.words import WEEKDAYS, say_day
@@ -107,7 +107,4 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
         *request,
     ]
     language = f"\nWrite in {persona.language or 'the language of the biography'}."
-    return [
-        {"role": "system", "content": task + language},
-        {"role": "user", "content": name_user("\n\n".join(filter(None, sections)), "a friend")},
-    ]
+    return prompt_of(task + language, name_user("\n\n".join(filter(None, sections)), "a friend"))

@@ -35,26 +35,10 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
         bubble.model_copy(update={"text": texts.get(bubble.message_id or "", bubble.text)})
         for bubble in progress.bubbles
     ]
-    plan = progress.mode and SentPlan(
-        mode=progress.mode,
-        flags=progress.flags,
-        messages=[bubble.text for bubble in bubbles if bubble.text],
-        tool_calls=progress.tool_calls,
-        withdrawn_bubbles=progress.withdrawn_bubbles,
-        reaction=progress.reaction,
-        reply_to=progress.reply_to,
-    )
-    return Trace.of(
-        turn,
-        **recorded or {},
-        availability=progress.availability,
-        held_up_by=progress.held_up_by,
-        hint=progress.hint,
-        attempts=progress.attempts,
-        tool_results=progress.tool_results,
-        plan=plan,
-        delays=Delays(**dict(progress) | {"arrived_at": turn.arrived_at, "bubbles": bubbles}),
-    )
+    # Each of the three takes from the progress the fields that it names.
+    known = dict(progress) | {"arrived_at": turn.arrived_at, "bubbles": bubbles}
+    plan = progress.mode and SentPlan(**known, messages=[one.text for one in bubbles if one.text])
+    return Trace.of(turn, **known | (recorded or {}), plan=plan, delays=Delays(**known))
 
 
 async def erase_those_holding(space: Space, fact: Fact) -> set[str]:

@@ -104,11 +104,8 @@ class SmallDraft(Draft):
         situation = self.situation
         known = self.known and f"You know:\n{self.known}"
         system = sections.paragraphs(self.task, self.identity, known, self._safeguards)
-        said = (
-            _warm_up(situation)
-            if situation.settings.form == "chat" and not situation.is_crisis
-            else []
-        )
+        is_casual = situation.settings.form == "chat" and not situation.is_crisis
+        said = _warm_up(situation) if is_casual else []
         for line in self.dialogue:
             # A marker is never in her own turn, where a model would learn to write one.
             said.append(("user", line.marker or ""))
@@ -135,17 +132,14 @@ class SmallDraft(Draft):
         known = self.known and f"{name} knows:\n{self.known}"
         task = _SCRIPT_TASK.format(name=name, user=user)
         brief = sections.paragraphs(self.identity, known, task, self._safeguards)
-        script = [
-            f"{user if who == 'user' else name}: {text}" for who, text in _warm_up(self.situation)
-        ]
+        names = {"user": user, "assistant": name}
+        script = [f"{names[who]}: {text}" for who, text in _warm_up(self.situation)]
         script = ["[Last week]", *script] if script else []
         for line in self.dialogue:
-            script += filter(
-                None, [line.marker, f"{name if line.is_hers else user}: {_plain(line.text)}"]
-            )
-        script.append(
-            f"[{_plain(' '.join(filter(None, [*self.present, *self._recalled, nudge])))}]"
-        )
+            speaker = name if line.is_hers else user
+            script += filter(None, [line.marker, f"{speaker}: {_plain(line.text)}"])
+        notes = " ".join(filter(None, [*self.present, *self._recalled, nudge]))
+        script.append(f"[{_plain(notes)}]")
         script += [f"{user}: {_plain(text)}" for text in self.said.splitlines() if text.strip()]
         script += [f"{name}: {begun}", *[f"{name}:"] * one_more_line]
         return [

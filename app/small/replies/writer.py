@@ -136,13 +136,7 @@ def _filters(situation: Situation) -> Sequence[Filter]:
     persona, settings, voice = situation.persona, situation.settings, voice_of(situation.persona)
     if settings.filters is not None:
         return settings.filters
-    orders = (
-        voice.style,
-        persona.rules,
-        settings.instructions,
-        persona.settings.get("instructions"),
-    )
-    acts = cleaning.calls_for_actions(
-        [*voice.samples, persona.greeting or ""], [*filter(None, orders)]
-    )
+    own = persona.settings.get("instructions")
+    orders = [*filter(None, [voice.style, persona.rules, settings.instructions, own])]
+    acts = cleaning.calls_for_actions([*voice.samples, persona.greeting or ""], orders)
     return () if acts else cleaning.ALL_FILTERS
