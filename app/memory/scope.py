@@ -17,10 +17,14 @@ def visible_facts() -> Query:
     return select(facts).where(visible(facts))
 
 
-def current_facts() -> Query:
-    """Less those superseded or retired. What a conversation retires is retired only there."""
+def is_replaced() -> ColumnElement[bool]:
+    """Superseded or retired. What a conversation retires is retired only there."""
     later = facts.alias("later")
-    return visible_facts().where(~exists().where(later.c.supersedes == facts.c.id, visible(later)))
+    return exists().where(later.c.supersedes == facts.c.id, visible(later))
+
+
+def current_facts() -> Query:
+    return visible_facts().where(~is_replaced())
 
 
 def conversation_facts() -> Query:

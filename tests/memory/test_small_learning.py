@@ -10,7 +10,7 @@ QUESTIONS = {
     "Sam moved to Glasgow.": "Where does Sam live?",
     "Sam is in Leeds now.": "Where is Sam?",
     "Sam is at the gym.": "Where is Sam?",
-    "Sam works at Tesco.": "Where does Sam work?",
+    "Sam works at Tesco.": "Does Sam work at Tesco?",
     "Sam got a new job at a bakery.": "What does Sam do?",
     "Sam is a nurse.": "What does Sam do?",
     "Sam's blood type is B+.": "What is Sam's blood type?",
@@ -59,6 +59,24 @@ def test_a_change_replaces_the_fact_that_it_outdates_and_no_other(persona, tell)
     current = [*told.values()][3:]
     assert statements(memories(persona)) == current
     assert chat.get("/relationship")["summary"] == " ".join(current[::-1][:6])
+
+
+def test_an_old_home_is_not_brought_to_mind_beside_the_new_one(tell, script):
+    tell("i moved, i live in Glasgow", "Sam moved to Glasgow.")
+    chat = tell("i moved again, i live in Leeds now", "Sam is in Leeds now.")
+    script[None], script["ShortLessons"] = "In Leeds.", {"facts": []}
+
+    sent = chat.send("where do i live?", wait=30)
+
+    recalled = str(chat.trace(sent["turn"])["memories"]["contextual"]["chosen"])
+    assert "Leeds" in recalled and "Glasgow" not in recalled
+
+
+def test_what_she_says_of_the_user_is_not_learned_as_her_own(persona, script):
+    script["ShortLessons"] = {"facts": ["Mira lives in a flat.", "Mira has a cat."]}
+    hers = past("I think you live in a flat. I have a cat.", role="persona")
+    persona.chat().post("/history", {"messages": [hers], "learn": True})
+    assert statements(eventually(lambda: memories(persona))) == ["Mira has a cat."]
 
 
 def test_open_threads_are_read_from_the_words(tell):

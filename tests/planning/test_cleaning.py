@@ -159,7 +159,7 @@ def test_only_a_question_on_what_was_said_gets_a_lead_in():
     asked = ["what's my sister's name?", "do you remember who my sister is"]
     others = ["what should i get my sister?", "my sister is here", "what do you do?"]
     assert [text for text in asked + others if habits.lead_in(text, reminders)] == asked
-    assert habits.lead_in("where do i live?", reminders) == "I think you said"
+    assert habits.lead_in("where do i live?", reminders) == "You told me"
     assert habits.lead_in("where do i live?", []) == ""
 
 

@@ -22,6 +22,7 @@ from app.small.learning.upcoming import read_upcoming
 _GROUNDED_SHARE = 0.75
 _FACTS_IN_A_SUMMARY = 6
 _FIRST_PERSON = {"i", "my", "we", "我", "私"}
+_SECOND_PERSON = {"you", "your", "你"}
 _TASK = "You list the facts that a person tells about their own life, as JSON. Add nothing."
 _EXAMPLES: tuple[tuple[str, list[str]], ...] = (
     (
@@ -30,6 +31,7 @@ _EXAMPLES: tuple[tuple[str, list[str]], ...] = (
     ),
     ("how are you?\nhaha ok\nsee you", []),
     ("what do you do?\nI am learning the violin", ["is learning the violin"]),
+    ("we bought a boat last year", ["bought a boat last year"]),
 )
 
 
@@ -50,9 +52,7 @@ async def _facts_of(
     models: Models, material: Material, role: Literal["user", "persona"], name: str
 ) -> Answer[list[Lesson]]:
     """A small model invents freely, so a fact stands only if its words are in a message."""
-    told = {
-        i: _about_self(m.statement) for i, m in enumerate(material.messages) if m.source == role
-    }
+    told = {i: _about_self(m) for i, m in enumerate(material.messages) if m.source == role}
     if not (said := {i: text for i, text in told.items() if text}):
         return Answer([], Usage())
     name = one_line(name, 20)
@@ -82,10 +82,12 @@ def _summary(known: Sequence[Fact], new: Sequence[Lesson]) -> str:
     return join_sentences(nlargest(_FACTS_IN_A_SUMMARY, current, key=weights.__getitem__))
 
 
-def _about_self(text: str) -> str:
-    """The sentences in the first person that are not questions."""
+def _about_self(message: Fact) -> str:
+    """Its statements in the first person, less her "I bet you are", which is about the user."""
     return " ".join(
         sentence
-        for sentence in sentences(text)
-        if not sentence.endswith(("?", "？")) and not _FIRST_PERSON.isdisjoint(terms_of(sentence))
+        for sentence in sentences(message.statement)
+        if not sentence.endswith(("?", "？"))
+        and not _FIRST_PERSON.isdisjoint(terms := terms_of(sentence))
+        and (message.source == "user" or _SECOND_PERSON.isdisjoint(terms))
     )

@@ -35,7 +35,7 @@ _MAY_CHANGE = {
     r"where (does x live|did x move( to)?|is x( now| living)?)": (
         r"(i|we|ve|just) (moved|relocated)|moved (to|house|again)|liv(e|ing) in(?! an? )"
     ),
-    r"where does x work|what does x do.*|what is x's (new |current )?(job|profession|occupation)": (
+    r"(where )?does x work.*|who works .*|what does x do.*|what is x's (\w+ )?(job|profession)": (
         r"now|new|quit|left|start\w*|switched|changed|became|fired|laid off|retired|these days"
     ),
     r"who is x('s (partner|girlfriend|boyfriend|wife|husband)| dating)|is x (single|in a rel.*)": (

@@ -48,8 +48,6 @@ def lead_in(said: str, reminders: Sequence[str]) -> str:
     shared = max((len(asked & substance(text)) for text in reminders), default=0)
     if _ASKS_FOR_ADVICE.search(said) or not reminders:
         return ""
-    if not shared:
-        return "I think you said" if _ASKS_WHAT_WAS_SAID.search(said) else ""
     # "who's moving to canada?" is about the user only because they said just that.
     is_quiz = shared == len(asked) > 1 and _ASKS_OF_OTHERS.match(said)
     return "You told me" if is_quiz or _ASKS_WHAT_WAS_SAID.search(said) else ""

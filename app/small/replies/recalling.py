@@ -13,13 +13,19 @@ from app.conversations.planning.recorder import Recorder
 from app.conversations.store.messages import Message
 from app.kit.tasks import off_loop
 from app.kit.text import sentences
-from app.memory.models import GENERATED, Fact, Kind, size_of
+from app.memory import facts as fact_store
+from app.memory.models import GENERATED, Fact, Kind, facts, size_of
+from app.memory.scope import SCOPE, is_replaced, visible_facts
 from app.memory.search.query import Subject, asks
 from app.memory.search.recall import Probe, make_probe
 from app.memory.service import make_searchable
 from app.memory.truth.twins import substance
+from app.registry.spaces import read_space
 from app.runtime import Runtime
 
+_REPLACED = visible_facts().where(
+    facts.c.conversation_id == SCOPE, facts.c.kind == Kind.MEMORY, is_replaced()
+)
 _SEARCHED = 24
 _TOO_SHORT_TO_TELL = 8
 _NEAR_IN_MEANING = 0.22
@@ -52,6 +58,12 @@ async def _reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]
         await make_searchable(runtime, situation.persona.id, situation.turn.conversation_id)
     recalled = await recall_for(runtime, situation, probe, _SEARCHED, shown)
     found = [fact for fact, _ in recalled if _tells_something(fact)]
+    if is_on_the_user and any(fact.supersedes for fact in situation.relationship.facts):
+        # Shown an old home beside the new one, it picks either.
+        async with read_space(runtime, situation.persona) as space:
+            outdated = await fact_store.read(space, _REPLACED, situation.turn.conversation_id)
+        stale = {id_ for fact in outdated for id_ in fact.metadata.get("message_ids", ())}
+        found = [fact for fact in found if fact.id not in stale]
     asked_about = substance(situation.subject, situation.persona.display_name)
     related = await off_loop(
         lambda: [fact for fact in found if asked_about & substance(fact.statement)], size_of(found)
