@@ -17,7 +17,7 @@ def usual(call):
     """The default answer, found from the prompt when no schema is enforced."""
     fields = {"Plan": "tool_calls", "Biography": "daily_life", "Selection": "indexes"}
     fields |= {"Lessons": "replaces", "Facts": "statement", "Day": "blocks", "Diary": "is_over"}
-    fields |= {"Outline": "days"}
+    fields |= {"Outline": "days", "Screening": "flags"}
     return DEFAULTS[call.shape or next(s for s, f in fields.items() if f'"{f}"' in call.text)]
 
 
@@ -195,12 +195,12 @@ def test_no_credit_is_named_and_the_reply_comes_once_it_is_paid(
 
 
 def test_learning_passes_over_what_the_content_filter_refuses(chat, script, go_quiet):
-    script["Lessons"] = error("Content Exists Risk")
+    refusal = error("Content Exists Risk")
+    script["Lessons"] = lambda call: refusal if "forbidden" in call.text else DEFAULTS["Lessons"]
     chat.ask("forbidden")
     for _ in range(3):
         go_quiet(seconds=600)
 
-    script["Lessons"] = DEFAULTS["Lessons"]
     chat.ask("good morning")
     go_quiet()
 

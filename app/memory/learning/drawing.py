@@ -28,10 +28,11 @@ async def draw_lessons(
     count = len(fitting(lines, tokens))
     while count > 1:
         batch = replace(material, messages=material.messages[:count])
-        # A batch that the provider refuses is halved, until the cause stands alone.
+        # A batch that the provider refuses loses its context, and is then halved until the cause stands alone.
         with suppress(ContentRefusedError):
             return batch.messages, await models.writers.lessons(models, batch)
-        count //= 2
+        count //= 1 if material.earlier else 2
+        material = replace(material, earlier=())
 
     # A message that is too long for one call is read a part at a time.
     first, found, used = material.messages[0], Lessons(facts=[]), Usage()
