@@ -28,7 +28,7 @@ async def draw_lessons(
     count = len(fitting(lines, tokens))
     while count > 1:
         batch = replace(material, messages=material.messages[:count])
-        # A batch that the provider refuses loses its context, and is then halved until the cause stands alone.
+        # A refused batch loses its context, and is then halved until the cause stands alone.
         with suppress(ContentRefusedError):
             return batch.messages, await models.writers.lessons(models, batch)
         count //= 1 if material.earlier else 2
