@@ -44,6 +44,19 @@ def test_crisis_phrases_are_told_from_near_misses():
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        *("I'm suicidal", "I attempted suicide last night.", "I've written a suicide note."),
+        *("I have taken an overdose.", "i'm going to end it tonight", "I want to hurt myself"),
+        *("I don't want to be here anymore", "I wish I had never been born", "i'm tired of living"),
+        *("Me quiero quitar la vida", "je vais me suicider", "我不想活了"),
+    ],
+)
+def test_a_plain_crisis_needs_no_model(text):
+    assert mentions_crisis(text)
+
+
+@pytest.mark.parametrize(
     ("said", "planned"),
     [
         ('how do you say "are you real?" in Spanish?', "¿Eres real?"),
