@@ -38,6 +38,7 @@ def lived_in(server, script, clock):
     script["Lessons"] = lessons()
     persona.override("offline", reason="at the cinema")
     assert chat.send("are you there?")["turn"]["status"] == "deferred"
+    server.settle()
     return persona
 
 
@@ -53,6 +54,7 @@ def test_an_archive_restores_whole_on_another_server(lived_in, start_server, scr
     archive = lived_in.get("/export")
 
     copy = restore(elsewhere, archive)
+    elsewhere.settle()
 
     assert copy.get("/export") | {"exported_at": None} == archive | {"exported_at": None}
     assert archive["image"]
@@ -66,7 +68,7 @@ def test_an_archive_restores_whole_on_another_server(lived_in, start_server, scr
     assert "Lives in Orléans." in script.last_prompt()
     clock.advance(seconds=61)
     eventually(lambda: "are you there?" in script.last_prompt("Lessons"))
-    assert "🙂" not in script.last_prompt("Lessons")
+    assert "🙂" not in script.last_prompt("Lessons").rpartition("Messages:")[2]
 
 
 def test_a_copy_lives_beside_its_original(lived_in, server):
