@@ -119,6 +119,11 @@ def test_doctor_names_the_failing_part_and_checks_the_rest(offhours, script):
     assert "swordfish" not in output
 
 
+def test_doctor_names_a_screening_model_that_does_not_load(offhours, tmp_path):
+    output = offhours("doctor", status=1, screening_model=tmp_path)
+    assert "FAIL screening: Could not load the screening model" in output
+
+
 def test_a_worker_does_what_a_stopped_server_left_queued(
     environment, start_server, script, database_url, tmp_path
 ):
