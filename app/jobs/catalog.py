@@ -21,6 +21,7 @@ class Lane(Enum):
     BACKGROUND = auto()
     LEARNING = auto()
     SENSES = auto()
+    SCREENING = auto()
 
 
 class Job(StrEnum):
@@ -44,7 +45,7 @@ class Job(StrEnum):
     RETIME_TURNS = "turn.retime"
     RETRY = "job.retry"
     SCHEDULE_AHEAD = "schedule.look_ahead"
-    SCREEN = "message.screen", Lane.SENSES
+    SCREEN = "message.screen", Lane.SCREENING
     WAKE_TURNS = "turn.wake"
     WRITE_DIARY = "life.write_diary", Lane.BACKGROUND
 

@@ -21,7 +21,13 @@ from app.kit.tasks import running, wait_for_event
 
 log = structlog.get_logger()
 
-_SLOTS = {Lane.QUICK: 40, Lane.BACKGROUND: 8, Lane.LEARNING: 16, Lane.SENSES: 16}
+_SLOTS = {
+    Lane.QUICK: 40,
+    Lane.BACKGROUND: 8,
+    Lane.LEARNING: 16,
+    Lane.SENSES: 16,
+    Lane.SCREENING: 16,
+}
 _TIMES_TO_GIVE_WAY = 7
 _POLL = timedelta(seconds=1)
 _PRESUMED_DEAD_AFTER = timedelta(seconds=10)

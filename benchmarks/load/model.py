@@ -52,6 +52,8 @@ class SlowModel:
             }
         if shape == "Selection":
             return {"indexes": [0, 2, 4, 6]}
+        if shape == "Screening":
+            return {"flags": []}
         # Numbered, since a repeat would cost a second call.
         bubbles = [f"{line()[:-1]} {self.calls[shape]}{part}." for part in range(2)]
         return {"mode": "reply", "messages": bubbles, "tool_calls": []}

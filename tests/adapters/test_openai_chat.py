@@ -1,4 +1,5 @@
 import asyncio
+import subprocess
 import threading
 import traceback
 
@@ -160,6 +161,21 @@ async def test_this_machine_is_reached_without_the_proxy(make_chat, monkeypatch)
         monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
         monkeypatch.setenv("no_proxy", "")
         assert (await make_chat().complete(Request(QUESTION, 10))).value == "hello"
+
+
+async def test_https_needs_a_certificate_that_is_trusted(
+    provider, make_chat, tmp_path, monkeypatch
+):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    await asyncio.to_thread(
+        subprocess.run, command.split(), cwd=tmp_path, check=True, capture_output=True
+    )
+    provider.serve_https(tmp_path / "cert.pem", tmp_path / "key.pem")
+
+    assert "Certificate" in str(await failure_of(make_chat()))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+    assert (await make_chat().complete(Request(QUESTION, 10))).value == "hello"
 
 
 async def test_a_user_and_password_in_the_url_are_sent(provider, make_chat):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.api import Persona, pace, refused
 from tests.support.life import NIGHTS, calling, follow_up, follow_ups
+from tests.support.media import photo
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually
@@ -196,3 +197,11 @@ def test_it_goes_on_when_the_filter_objects_to_something_earlier(chat, script, c
     refused(chat.request("POST", "/messages", {"text": "what?"}, wait=30), 502)
 
     assert [chat.ask("hello?"), chat.ask("good"), chat.ask("hi")] == [["sure"]] * 3
+
+
+def test_photos_that_are_being_described_do_not_hold_it_up(persona, chat, script):
+    with script.holding("Description"):
+        for number in range(20):
+            persona.chat(f"photographer{number}").send_file(photo(), wait=0)
+        chat.send(IMPLIED)
+        eventually(lambda: chat.texts("persona") == HERE)

@@ -12,6 +12,7 @@ import io
 import json
 import re
 import socket
+import ssl
 import threading
 import traceback
 import zlib
@@ -21,6 +22,7 @@ from dataclasses import dataclass, field
 from email import message_from_bytes
 from http.client import HTTPMessage
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -164,6 +166,12 @@ class ScriptedModel:
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
+
+    def serve_https(self, certificate: Path, key: Path) -> None:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = self.url.replace("http:", "https:")
 
     def __exit__(self, *_: object) -> None:
         self._server.shutdown()
