@@ -49,6 +49,7 @@ def simulate(postgres, model, script, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 def test_ninety_days_across_a_clock_change(simulate, script):
     """New York's clocks change on 14 March, and Lisbon's on the 28th."""

@@ -165,6 +165,22 @@ def test_a_prompt_is_mostly_the_one_before(start_server, script, model, words):
     assert words == 6 or 3500 < estimate_tokens(script.last_prompt()) < 6500
 
 
+def test_a_fact_learned_before_the_reply_does_not_change_the_prompts_start(chat, script, go_quiet):
+    chat.ask("hi")
+    before = script.calls("Plan")[-1].messages[0]
+    go_quiet()
+    away = chat.persona.override("offline")
+    script["Lessons"] = lessons(lesson("Sam lives in York."))
+    turn = chat.send("I live in York")["turn"]
+    go_quiet()
+    chat.persona.delete(f"/availability/overrides/{away['id']}")
+
+    chat.wait_for(turn)
+
+    assert memories(chat.persona)
+    assert script.calls("Plan")[-1].messages[0] == before
+
+
 def test_the_dialogues_start_moves_in_large_steps(start_server, script):
     chat = Persona.create(start_server(prompt_tokens=2000)).chat()
     starts = []

@@ -19,17 +19,18 @@ ROOT = Path(__file__).parents[2]
 # For tests that need only some real model.
 TINY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # So that a test which moves the clock does not then wait for the server to notice.
-QUICK_SWEEPS = {"sweep_seconds": 0.05}
+QUICK_SWEEPS = {"sweep_seconds": 0.15}
 # Loading the usual certificates takes longer than many tests do, and these servers speak no TLS.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def eventually(look, seconds=30):
     """Poll until `look` gives something true, and return that."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (found := look()):
         assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.2)  # Each look takes CPU from the work that it waits for.
     return found
 
 

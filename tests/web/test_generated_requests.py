@@ -70,6 +70,7 @@ def fuzz(server, operation, mode, ids):
     return results
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(200 * EXAMPLES)
 def test_no_request_gets_a_500(start_server, receiver):
     """A webhook's URL is always the receiver's, so that nothing leaves this machine."""

@@ -52,7 +52,7 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
                 "lore", "keys", len(situation.lore), draft.standing_lore + draft.keyed_lore
             )
         recorder.chose_if_any("life", draft.life)
-        shown = {line.message.id for line in draft.dialogue}
+        shown = {line.message.id for line in draft.dialogue}.union(situation.turn.message_ids)
         learned = [f for f in situation.relationship.facts if not _is_learned_from(f, shown)]
         weighty = [fact for fact in learned[:_MOST_ALWAYS] if fact.importance >= ALWAYS_IN_MIND]
         groups = (
