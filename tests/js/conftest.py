@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
@@ -15,6 +16,12 @@ def _node():
     if not (shutil.which("node") and (ROOT / "client-js/dist").is_dir()):
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("The TypeScript package's tests need Node.js 20.19 or later, and `make test`.")
+
+
+@pytest.fixture(autouse=True)
+def _real_time(clock):
+    """A body checks a verdict's expiry by its own clock."""
+    clock.set(datetime.now(UTC))
 
 
 @pytest.fixture(scope="module")

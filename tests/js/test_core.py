@@ -1,7 +1,6 @@
 """What the scenarios do not reach: errors, streaming, the bridge, ghosts and WebLLM."""
 
 import json
-from datetime import UTC, datetime
 
 import pytest
 
@@ -87,8 +86,7 @@ def test_speech_streams_and_the_seven_slices_follow_a_turn(js, script):
     assert "rpg" in state["bridge"]["rulesets"] and not state["bridge"]["lastValidation"]["valid"]
 
 
-def test_only_a_verdict_that_the_mind_signed_verifies(js, clock):
-    clock.set(datetime.now(UTC))  # The body checks the expiry by the real time.
+def test_only_a_verdict_that_the_mind_signed_verifies(js):
     claims, *refusals = js("""
         brom();
         const keys = await (await fetch(`${given.apiUrl}/.well-known/jwks.json`)).json();

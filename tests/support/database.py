@@ -22,7 +22,9 @@ def with_database(url, work):
         finally:
             await database.close()
 
-    return asyncio.run(run())
+    # In a thread, because the caller's may already have an event loop.
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        return thread.submit(asyncio.run, run()).result()
 
 
 def wait_until_settled(url, clock):
@@ -32,9 +34,7 @@ def wait_until_settled(url, clock):
             while (due := await sweeper.next_due()) and due <= clock.now():  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
 
-    # In a thread, because the caller's may already have an event loop.
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        thread.submit(with_database, url, wait).result()
+    with_database(url, wait)
 
 
 def with_runtime(url, model, work):
