@@ -4,6 +4,7 @@ import asyncio
 import sys
 from typing import get_type_hints, is_typeddict
 
+import pytest
 from offhours_client import Offhours, types
 
 from tests.js.tools import run
@@ -19,6 +20,7 @@ RELEASED = """
 """
 
 
+@pytest.mark.slow
 def test_the_types_are_those_of_the_openapi_document():
     document = run(sys.executable, "scripts/print_openapi.py").stdout
     written = run(sys.executable, "scripts/write_client_types.py", typed=document).stdout

@@ -25,7 +25,8 @@ def test_past_its_budget_a_message_is_kept_until_the_next_day(server, script, cl
     chat.wait_for(turn, "completed")
     assert "ginger cat" in script.last_prompt()
 
-    chat.put("", {"budget": {"tokens_per_day": A_TURN}})
+    # Tomorrow's leaves room for the learning that is also due at midnight.
+    chat.put("", {"budget": {"tokens_per_day": 3 * A_TURN}})
     turn = chat.send("three")["turn"]
     assert f"{when(turn['expected_at']):%H:%M}" == "00:00"
     clock.set(turn["expected_at"])

@@ -5,8 +5,8 @@ from functools import cache
 from importlib import import_module
 
 import dateparser
-import httpcore2
 
+from app.adapters.openai import api
 from app.config import Config
 from app.main import create_app
 
@@ -21,8 +21,8 @@ for module in _MODULES:
 dateparser.parse("next Monday", languages=["en"])
 
 # Each client of a model would load the system's certificates again.
-httpcore2.default_ssl_context = cache(httpcore2.default_ssl_context)
-httpcore2.default_ssl_context(_trust_env=True)
+api.create_ssl_context = cache(api.create_ssl_context)
+api.create_ssl_context()
 
 # FastAPI builds an application's routes on first use. They do not depend on any setting.
 _app = create_app(Config.model_construct(), None, None)
