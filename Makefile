@@ -17,7 +17,7 @@ run: $(RUNNABLE)
 	$(BIN)/offhours serve --demo $(if $(PORT),--port $(PORT))
 
 test: test-tools
-	$(PYTEST) -n 5 -m "not slow"
+	$(PYTEST) -n 4 -m "not slow"
 
 test-slow: test-tools
 	$(PYTEST) -n 3 -m slow

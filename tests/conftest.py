@@ -38,6 +38,8 @@ _SLOWEST = (
     *("test_simulation.py", "test_generated_requests.py", "test_round_trip.py", "test_crashes.py"),
     *("test_rushes.py", "test_telegram.py", "test_claims.py", "test_dropping_spaces.py"),
 )
+# Folders and files for `make test-slow`: deployments, the TypeScript package, and load.
+_HEAVY = {"deploy", "js", "test_costly_input.py", "test_rushes.py"}
 _IS_SETTLED = """
     SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
        AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint = 'conversation.keep_up')
@@ -47,7 +49,9 @@ _IS_SETTLED = """
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("local_model") or {"browser", "pooler"} & {*item.fixturenames}:
+        is_heavy = _HEAVY & {item.path.name, item.path.parent.name}
+        has_heavy_fixture = {"browser", "pooler"} & {*item.fixturenames}
+        if is_heavy or has_heavy_fixture or item.get_closest_marker("local_model"):
             item.add_marker("slow")
     # The slowest files go first and then the largest, so that the workers end together.
     sizes = Counter(item.path for item in items)

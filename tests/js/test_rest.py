@@ -17,7 +17,6 @@ PRELUDE = """
 """
 
 
-@pytest.mark.slow
 def test_the_types_are_those_of_the_openapi_document(server):
     document = run(sys.executable, "scripts/print_openapi.py").stdout
     assert json.loads(document) == server.http.get("/openapi.json").json()

@@ -7,7 +7,7 @@ from app.adapters.ports import ChatMessage
 from app.conversations.planning.calendar import asks_about_her_days
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.kit.text import whole_sentences
+from app.kit.text import whole_sentences, words_of
 from app.memory.models import Kind
 from app.runtime import Runtime
 from app.small.replies import habits
@@ -17,6 +17,7 @@ from app.small.replies.prompt import SmallDraft, in_her_style
 ANSWER_TOKENS = {"chat": 70, "letter": 450}
 
 _AFTERTHOUGHT_TOKENS = 35
+_NO_ANSWER = {"earlier", "before", "already", "that", "once"}
 
 
 async def write(runtime: Runtime, draft: SmallDraft, nudge: str, recorder: Recorder) -> str:
@@ -47,8 +48,8 @@ async def _continue_script(
     temperature = 0 if lead_in else None
     text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
     is_recalling = bool(lead_in and said) and not situation.unopened_file
-    if is_recalling and not any(map(str.isalnum, text)):
-        # It stopped at "You told me." One more word leaves it no way to end there.
+    if is_recalling and _NO_ANSWER.issuperset(words_of(text)):
+        # It stopped at "You told me earlier." One more word leaves it no way to end there.
         lead_in += " your" if "my" in said.lower().split() else " you"
         recorder.prompt = draft.as_script(nudge, lead_in)
         text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
