@@ -31,8 +31,10 @@ async def draw_lessons(
         # A refused batch loses its context, and is then halved until the cause stands alone.
         with suppress(ContentRefusedError):
             return batch.messages, await models.writers.lessons(models, batch)
-        count //= 1 if material.earlier else 2
-        material = replace(material, earlier=())
+        if material.earlier:
+            material = replace(material, earlier=())
+        else:
+            count //= 2
 
     # A message that is too long for one call is read a part at a time.
     first, found, used = material.messages[0], Lessons(facts=[]), Usage()

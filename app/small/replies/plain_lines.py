@@ -53,11 +53,11 @@ async def _continue_script(
         lead_in += " your" if "my" in said.lower().split() else " you"
         recorder.prompt = draft.as_script(nudge, lead_in)
         text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
-    if lead_in and not is_recalling:
-        return f"{lead_in} {text}" if text[:1].isalnum() else lead_in + text
+    if lead_in and text[:1].isalnum():
+        return f"{lead_in} {text}"
     if lead_in:
-        # It may have ended the lead-in with a full stop, and answered in the next sentence.
-        return f"{lead_in} {text}" if text[:1].isalnum() else text.lstrip(".,!:; ")
+        # When recalling, it may have ended the lead-in and answered in the next sentence.
+        return text.lstrip(".,!:; ") if is_recalling else lead_in + text
     if habits.is_curt(text, said, situation.last_reply):
         # The script gives her one more line. All before it has just been read, so it is quick.
         script = draft.as_script(nudge, text, one_more_line=True)
