@@ -5,11 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.archives import erasure, export
+from app.archives import erasure, export, own_facts
 from app.archives.reading import ArchiveReader
 from app.archives.restore import restore
 from app.archives.schemas import Archive, ConversationExport
 from app.archives.writing import json_response
+from app.kit.errors import ConflictError
 from app.kit.fields import Id
 from app.memory import service as memory_service
 from app.memory.router import Scope
@@ -82,5 +83,11 @@ async def delete_fact(
 ) -> None:
     async with persona_service.changing(runtime, persona_id) as space:
         fact = await memory_service.get(space, conversation_id, fact_id)
-        remove = erasure.erase_fact if erase else erasure.retire_fact
-        await remove(space, conversation_id, fact)
+        # Without its marker, a retired fact would be current again but missing from the index.
+        if fact.kind in memory_service.MARKERS:
+            raise ConflictError("fact_is_marker", "A marker cannot be retired or erased.")
+        if conversation_id is None:
+            await (own_facts.erase if erase else own_facts.retire)(space, fact)
+        else:
+            remove = erasure.erase_fact if erase else erasure.retire_fact
+            await remove(space, conversation_id, fact)

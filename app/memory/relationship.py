@@ -58,3 +58,9 @@ def time_to_ask(thread: Fact) -> datetime | None:
     """When an open thread with a date will have happened."""
     at = thread.metadata.get("ask_at")
     return datetime.fromisoformat(at) if at else None
+
+
+async def note_correction(space: Space, scope: str, old: Fact) -> None:
+    """A caller has corrected or retired a fact here, and the summary may still say it."""
+    if (summary := (await read(space, scope)).summary) and summary.seq > old.seq:
+        await fact_store.retire(space, [summary])

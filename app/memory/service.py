@@ -9,7 +9,7 @@ from sqlalchemy import any_, bindparam, select
 from app.adapters.ports import ModelError
 from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts as fact_store
-from app.memory import importance, topics
+from app.memory import importance, relationship, topics
 from app.memory.graph import load_graph
 from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, facts
 from app.memory.models import topics as topic_table
@@ -71,7 +71,7 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
         correction = Withdrawal.of(old.statement, fact.statement, space.persona.display_name)
         await revising.withdraw(space, [correction], before_seq=fact.seq)
     if old and scope:
-        await revising.withdraw_from_relationship(space, scope, old.statement, fact.statement)
+        await relationship.note_correction(space, scope, old)
     return fact
 
 

@@ -13,7 +13,7 @@ from app.db.database import Query
 from app.jobs.catalog import Job
 from app.kit.ids import new_id
 from app.memory import facts as fact_store
-from app.memory import naming, relationship, topics
+from app.memory import naming, topics
 from app.memory.models import GENERATED, KNOWLEDGE, LIFE, LORE, Fact, Kind, Topic, facts
 from app.memory.scope import current_facts
 from app.memory.truth.reading import OWN_FACTS, mend_texts, read_withdrawals
@@ -22,7 +22,6 @@ from app.registry import claims
 from app.registry.spaces import Space
 
 _SHOWN_FOR = timedelta(days=9)
-_MOST_READ = 2000
 
 _LATER = facts.alias("later")
 _IS_REPLACED = exists().where(
@@ -90,15 +89,6 @@ async def withdraw(
 
     await drop_generated_events(space, touches)
     await restart_growth(space)
-
-
-async def withdraw_from_relationship(space: Space, scope: str, old: str, new: str) -> None:
-    """For a change inside one conversation, whose summary may say the same."""
-    known = await relationship.read(space, scope)
-    mender = Withdrawals([Withdrawal.of(old[:_MOST_READ], new, space.persona.display_name)])
-    if summary := known.summary:
-        statement = mender.without(summary.statement, is_invented=True)
-        await _reword_all(space, [(summary, statement)] if statement != summary.statement else [])
 
 
 async def retire_life(space: Space) -> None:

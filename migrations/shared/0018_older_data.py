@@ -1,0 +1,15 @@
+"""Brings what the first release stored up to date, so that no code has to tell it apart."""
+
+from alembic import op
+
+revision = "0018"
+down_revision = "0017"
+
+
+def upgrade() -> None:
+    # These traces do not say which messages their prompt showed, so it may have been any.
+    op.execute("""
+        UPDATE offhours.traces
+        SET data = data || '{"shown": {"from": "-infinity", "through_seq": 1e18}}'
+        WHERE NOT data ? 'shown'
+    """)
