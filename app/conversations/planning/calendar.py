@@ -13,8 +13,8 @@ from app.kit.words import say_day
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import current_facts
+from app.memory.search.keywords import keywords
 from app.memory.search.query import Question, Subject, asks
-from app.memory.truth.twins import substance
 from app.registry.spaces import Space, read_space
 from app.runtime import Runtime
 from app.schedules.timetable import is_sleep, load_timetable, with_description
@@ -31,7 +31,7 @@ _PROPOSES = re.compile(r"(?i)\b(?:you|u|we|let['’]?s|meet|free)\b")
 _ASKS_AFTER_HER = re.compile(
     r"(?i)\bhow (?:was|did|have you|['’]ve you)|\b(?:been|get|got) up to\b"
 )
-_OF_ANY_QUESTION = substance(
+_OF_ANY_QUESTION = keywords(
     "free busy plan plans going doing went tell remember know think want time day week today"
     " tomorrow yesterday tonight last next good well"
 )
@@ -63,7 +63,7 @@ async def look_up(
     """The diary and the events that bear on it, and a note for each day named that has none."""
     is_asked = asks(situation.said) and question.subject != Subject.USER
     periods = question.periods if is_asked or _PROPOSES.search(situation.said) else []
-    words = substance(situation.subject[-500:], situation.persona.display_name) if is_asked else ()
+    words = keywords(situation.subject[-500:], situation.persona.display_name) if is_asked else ()
     words = frozenset(
         sorted(set(words) - _OF_ANY_QUESTION, key=lambda w: (-len(w), w))[:_MOST_WORDS]
     )
@@ -108,9 +108,9 @@ async def _matching(space: Space, situation: Situation, words: frozenset[str]) -
     )
     timetable = situation.days.timetable
     blocks = timetable.routine.metadata["blocks"] if timetable.routine else ()
-    if any(words & substance(block["title"]) for block in blocks):
+    if any(words & keywords(block["title"]) for block in blocks):
         found += islice(timetable.repeating(space.now, space.now + _WEEK), 100)
-    shared = {e.id: len(words & substance(with_description(e)[:500])) for e in found}
+    shared = {e.id: len(words & keywords(with_description(e)[:500])) for e in found}
     nearest: dict[str, Fact] = {}
     for event in sorted(found, key=lambda event: -shared[event.id]):
         if shared[event.id]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
-from app.memory.truth.twins import substance
+from app.memory.search.keywords import keywords
 from app.npcs.rules.ruleset import Offer, Rule
 
 _MOST = 3
@@ -26,8 +26,8 @@ _TAKES_IT = re.compile(
 )
 _CLAUSE = re.compile(r"[^,.;!?]+[,.;!?]*")
 _DECLINES = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
-_OF_ASKING = substance("ask say tell offer want need player them could would have")
-_terms_in = lru_cache(1024)(substance)
+_OF_ASKING = keywords("ask say tell offer want need player them could would have")
+_terms_in = lru_cache(1024)(keywords)
 
 
 def likely_actions(observation: str, just_before: str, offer: Offer) -> list[str]:
@@ -36,9 +36,9 @@ def likely_actions(observation: str, just_before: str, offer: Offer) -> list[str
         return []
     if _ASKS_ABOUT.search(line) and not _REQUEST.search(line):
         return ["ANSWER"] if "ANSWER" in offer.idle else []
-    heard = substance(line) - _OF_ASKING
+    heard = keywords(line) - _OF_ASKING
     if _TAKES_IT.search(line):
-        heard |= substance(just_before[:1200]) - _OF_ASKING
+        heard |= keywords(just_before[:1200]) - _OF_ASKING
     return [name for name, rule in offer.allowed.items() if _fits(rule, line, heard)][:_MOST]
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from app.adapters.ports import Usage
 from app.kit.text import wording
 from app.memory.learning.prompts import Lesson, Material
-from app.memory.truth.twins import substance
+from app.memory.search.keywords import keywords
 from app.runtime import Models
 from app.small.examples import by_example
 
@@ -68,8 +68,8 @@ async def mark_replaced(
         # It replaces nothing from its own message, and nothing that it only repeats a part of.
         earlier = (one.statement for one in lessons if one.messages < lesson.messages)
         gone = {lesson.statement, *(one.replaces for one in lessons)}
-        told = substance(lesson.statement)
-        older = [old for old in (*known, *earlier) if old not in gone and not told < substance(old)]
+        told = keywords(lesson.statement)
+        older = [old for old in (*known, *earlier) if old not in gone and not told < keywords(old)]
         said = material.messages[lesson.messages[0]].statement
         if older and (same := _same_matter(question := await question_of(lesson.statement), said)):
             vectors = await models.embedder.embed(

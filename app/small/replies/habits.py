@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from app.kit.text import split_sentences, words_of
 from app.memory.naming import introduced_in
-from app.memory.truth.twins import substance
+from app.memory.search.keywords import keywords
 from app.small.replies.honesty import may_ask_about_being_real
 from app.small.replies.prompt import NAMELESS_USER
 
@@ -38,14 +38,14 @@ _ASKS_OF_OTHERS = re.compile(r"(?i)(?:who|what|where|when|which)(?!.*\b(?:you|yo
 _ASKS_WHO = re.compile(r"(?i)\b(?:who|names?|called)\b")
 _GOODBYE = re.compile(r"(?i)\b(?:bye|goodbye|night|goodnight|gtg|bed|ttyl|see (?:you|ya))\b")
 _LIST_NUMBER = re.compile(r"(?m)^\d[.)] +")
-_TELLING = substance("said say told earlier")
+_TELLING = keywords("said say told earlier")
 _OPENING = re.compile(r"([^,.!?]{2,24})[,.!]+ +(?=\S)")
 
 
 def lead_in(said: str, reminders: Sequence[str]) -> str:
     """The first words of a reply. Asked what it remembers, a small model says only that it does."""
-    asked = substance(said) - _TELLING
-    shared = max((len(asked & substance(text)) for text in reminders), default=0)
+    asked = keywords(said) - _TELLING
+    shared = max((len(asked & keywords(text)) for text in reminders), default=0)
     if _ASKS_FOR_ADVICE.search(said) or not reminders:
         return ""
     # "who's moving to canada?" is about the user only because they said just that.

@@ -16,10 +16,10 @@ from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts, size_of
 from app.memory.scope import SCOPE, is_replaced, visible_facts
+from app.memory.search.keywords import keywords
 from app.memory.search.query import Subject, asks
 from app.memory.search.recall import Probe, make_probe
 from app.memory.service import make_searchable
-from app.memory.truth.twins import substance
 from app.registry.spaces import read_space
 from app.runtime import Runtime
 
@@ -64,9 +64,9 @@ async def _reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]
             outdated = await fact_store.read(space, _REPLACED, situation.turn.conversation_id)
         stale = {id_ for fact in outdated for id_ in fact.metadata.get("message_ids", ())}
         found = [fact for fact in found if fact.id not in stale]
-    asked_about = substance(situation.subject, situation.persona.display_name)
+    asked_about = keywords(situation.subject, situation.persona.display_name)
     related = await off_loop(
-        lambda: [fact for fact in found if asked_about & substance(fact.statement)], size_of(found)
+        lambda: [fact for fact in found if asked_about & keywords(fact.statement)], size_of(found)
     )
     if not is_on_the_user:
         return related[:1]
