@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.limits import archive
+from benchmarks.limits import archive  # noqa: F401 (it adds its case)
 from benchmarks.limits.cases import CASES, Case, P
-from benchmarks.limits.probe import probe
+from benchmarks.limits.probe import Bystander, probe
 from benchmarks.processes import megabytes
 from tests.support.postgres import postgres_server, temporary_database
 from tests.support.script import Script
@@ -21,7 +21,6 @@ from tests.support.servers import Server, scripted
 
 _LONGEST_WAIT_MS = 250
 _MOST_GROWTH = 12
-_MOST_MEGABYTES = 300
 _QUICK_SECONDS = 2
 
 
@@ -37,40 +36,40 @@ def main() -> int:
         "| Input | Longest wait | A tenth | The whole | Times | More memory |\n" + "|---" * 6 + "|"
     )
     with postgres_server() as postgres, ScriptedModel() as model:
-        for name, build in CASES.items():
+        for name, case in CASES.items():
             if all(word.lower() in name.lower() for word in sys.argv[1:]):
                 Script(model)
                 with _server(postgres, model) as server:
-                    holds &= _measure(server, name, build)
+                    holds &= _measure(server, name, case)
                 model.embedding_calls.clear()
     return 0 if holds else 1
 
 
-def _measure(server: Server, name: str, build: Case) -> bool:
-    _run(server, build, 0.01)  # Warms it up.
+def _measure(server: Server, name: str, case: Case) -> bool:
+    _run(server, case, 0.01)  # Warms it up.
     at_rest = megabytes(server.process.pid)
-    tenth, whole = (_runs(server, build, share) for share in (0.1, 1))
+    tenth, whole = (_runs(server, case, share) for share in (0.1, 1))
     short, long = (statistics.median(run.seconds for run in runs) for runs in (tenth, whole))
     wait = max(run.longest_wait_ms for run in tenth + whole)
     memory = max(run.peak_megabytes for run in tenth + whole) - at_rest
     holds = wait <= _LONGEST_WAIT_MS and long / short <= _MOST_GROWTH
-    holds &= name != archive.NAME or memory < _MOST_MEGABYTES
+    holds &= memory < case.most_megabytes
     cells = f"{wait:.0f} ms | {short:.2f} s | {long:.2f} s | {long / short:.1f} | {memory:.0f} MB"
     print(f"| {name} | {cells} |{'' if holds else ' MISSED'}", flush=True)
     return holds
 
 
-def _runs(server: Server, build: Case, share: float) -> list[Run]:
-    first = _run(server, build, share)
+def _runs(server: Server, case: Case, share: float) -> list[Run]:
+    first = _run(server, case, share)
     return [
         first,
-        *(_run(server, build, share) for _ in range(2 * (first.seconds < _QUICK_SECONDS))),
+        *(_run(server, case, share) for _ in range(2 * (first.seconds < _QUICK_SECONDS))),
     ]
 
 
-def _run(server: Server, build: Case, share: float) -> Run:
-    requests, pid = build(server, share), server.process.pid
-    with _asking_for_health(server.port) as longest_wait:
+def _run(server: Server, case: Case, share: float) -> Run:
+    requests, pid = case.build(server, share), server.process.pid
+    with _probing(server.port, case.bystander) as longest_wait:
         started = time.perf_counter()
         for method, path, body in requests:
             headers = {"content-type": "application/json"}
@@ -85,11 +84,11 @@ def _run(server: Server, build: Case, share: float) -> Run:
 
 
 @contextmanager
-def _asking_for_health(port: int) -> Iterator[Any]:
+def _probing(port: int, bystander: Bystander) -> Iterator[Any]:
     """From another process, so that the benchmark's own work delays no answer."""
     forking = multiprocessing.get_context("fork")
     longest, asking = forking.Value("d", 0), forking.Event()
-    prober = forking.Process(target=probe, args=(port, longest, asking))
+    prober = forking.Process(target=probe, args=(port, bystander, longest, asking))
     prober.start()
     try:
         asking.wait(30)
@@ -97,6 +96,7 @@ def _asking_for_health(port: int) -> Iterator[Any]:
     finally:
         asking.clear()
         prober.join()
+    assert prober.exitcode == 0, "The other client was refused."
 
 
 @contextmanager

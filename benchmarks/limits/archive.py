@@ -3,16 +3,15 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from benchmarks.limits.cases import C, P, Request, case, prose
+from benchmarks.limits.cases import C, P, case, prose
+from benchmarks.limits.probe import Request
 from tests.support.api import Persona
 from tests.support.servers import Server
-
-NAME = "A 256 MB archive, restored, then both exports"
 
 _BYTES = 256 * 1024 * 1024
 
 
-@case(NAME)
+@case("A 256 MB archive, restored, then both exports", most_megabytes=300)
 def _archive(server: Server, share: float) -> list[Request]:
     """One conversation that has gone on for years, as copies of one real exchange."""
     chat = Persona.create(server, id="p").chat("u")

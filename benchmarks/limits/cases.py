@@ -2,19 +2,27 @@
 
 import io
 import json
+import math
 from collections.abc import Callable
 from itertools import islice, product
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
+from benchmarks.limits.probe import Bystander, Request, asks_for_health, writes_to_the_same_persona
 from benchmarks.load.chatter import Chatter
 from tests.support.api import Persona, ok
 from tests.support.servers import Server
 
-Request = tuple[str, str, bytes | None]
-Case = Callable[[Server, float], list[Request]]
+Build = Callable[[Server, float], list[Request]]
+
+
+class Case(NamedTuple):
+    build: Build
+    bystander: Bystander
+    most_megabytes: float
+
 
 P = "/v1/personas/p"
 C = f"{P}/conversations/u"
@@ -24,8 +32,10 @@ CASES: dict[str, Case] = {}
 _TANGLES = (" ", "a", "\n", "are you ", "поконч", "死", "*a ", "<think>", '{"', "[", "my ", ". A")
 
 
-def case(name: str) -> Callable[[Case], Case]:
-    return lambda build: CASES.setdefault(name, build)
+def case(
+    name: str, *, bystander: Bystander = asks_for_health, most_megabytes: float = math.inf
+) -> Callable[[Build], Case]:
+    return lambda build: CASES.setdefault(name, Case(build, bystander, most_megabytes))
 
 
 def post(path: str, body: Any, method: str = "POST") -> Request:
@@ -81,6 +91,23 @@ def _history(server: Server, share: float) -> list[Request]:
     ]
     page = ("GET", f"{C}/messages?limit=1000", None)
     return [post(f"{C}/history", {"messages": past}), say("what about the bakery?"), page]
+
+
+@case(
+    "Erasing a conversation of 20,000 messages, while others write to its persona",
+    bystander=writes_to_the_same_persona,
+)
+def _erasure(server: Server, share: float) -> list[Request]:
+    persona = Persona.create(server, id="p")
+    persona.chat("earlier").ask("hello")  # The first message to a persona fills its caches.
+    chat, roles, count = persona.chat("u"), ("user", "persona"), int(20_000 * share)
+    for start in range(0, count, 1000):
+        past = [
+            {"role": roles[n % 2], "text": prose(120, n), "sent_at": "2020-01-01T00:00Z"}
+            for n in range(start, min(start + 1000, count))
+        ]
+        assert chat.post("/history", {"messages": past}, wait=120)["searchable"]
+    return [("DELETE", C, None)]
 
 
 @case("A persona with 2,000 facts in 32 MB, then a turn")

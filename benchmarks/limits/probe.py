@@ -1,15 +1,39 @@
+"""What another client does while a case runs. Each request is made when the last is answered."""
+
+import json
 import time
+from collections.abc import Callable, Iterator
 from http.client import HTTPConnection
+from itertools import count
 from typing import Any
 
+Request = tuple[str, str, bytes | None]
+Bystander = Callable[[], Iterator[Request]]
 
-def probe(port: int, longest: Any, asking: Any) -> None:
-    """Ask every 10 ms until `asking` is cleared, and keep the longest wait, in seconds."""
+
+def asks_for_health() -> Iterator[Request]:
+    while True:
+        yield "GET", "/healthz", None
+        time.sleep(0.01)
+
+
+def writes_to_the_same_persona() -> Iterator[Request]:
+    """As one user after another, so that none passes the limit of messages in a minute."""
+    for number in count():
+        path = f"/v1/personas/p/conversations/other-{number // 100}/messages"
+        yield "POST", path, json.dumps({"text": f"message {number}"}).encode()
+        time.sleep(0.05)
+
+
+def probe(port: int, bystander: Bystander, longest: Any, asking: Any) -> None:
+    """Go on until `asking` is cleared, and keep the longest wait, in seconds."""
     connection = HTTPConnection("127.0.0.1", port)
     asking.set()
-    while asking.is_set():
+    for method, path, body in bystander():
+        if not asking.is_set():
+            return
         started = time.perf_counter()
-        connection.request("GET", "/healthz")
-        connection.getresponse().read()
+        connection.request(method, path, body, {"content-type": "application/json"})
+        answer = (response := connection.getresponse()).read()
+        assert response.status < 300, f"{path}: {answer[:300]!r}"
         longest.value = max(longest.value, time.perf_counter() - started)
-        time.sleep(0.01)
