@@ -9,7 +9,6 @@ from app.conversations.store.holding import ConversationRef
 from app.kit.errors import ForbiddenError
 from app.kit.fields import Id
 from app.registry.settings import SettingsChange
-from app.runtime import Runtime
 from app.web.access.keys import KeyScope, key_of
 from app.web.access.tokens import Grant, IssuedToken, grant_of, issue
 from app.web.dependencies import runtime_of
@@ -47,7 +46,7 @@ def check_change(request: Request, change: SettingsChange) -> None:
 
 async def make_token(ref: ConversationRef, request: Request, wanted: TokenCreate) -> IssuedToken:
     if held := grant_of(request):
-        return _renew(ref.runtime, held, wanted)
+        return _renew(request, held, wanted)
     if key := key_of(request):
         for scope in _KEY_NEEDS.keys() & {*wanted.scopes}:
             key.require(_KEY_NEEDS[scope], f"a token that can {scope}")
@@ -59,12 +58,11 @@ async def make_token(ref: ConversationRef, request: Request, wanted: TokenCreate
         began_at=began_at,
         scopes=wanted.scopes,
         renews_for=wanted.ttl_seconds if "renew" in wanted.scopes else 0,
-        key_id=key.id if key else None,
     )
-    return issue(ref.runtime, grant, wanted.ttl_seconds)
+    return issue(request, grant, wanted.ttl_seconds)
 
 
-def _renew(runtime: Runtime, held: Grant, wanted: TokenCreate) -> IssuedToken:
+def _renew(request: Request, held: Grant, wanted: TokenCreate) -> IssuedToken:
     """The new one opens no more than the old, and for no longer."""
     given = wanted.model_fields_set
     if more := {*wanted.scopes} - {*held.scopes, "chat"}:
@@ -73,4 +71,4 @@ def _renew(runtime: Runtime, held: Grant, wanted: TokenCreate) -> IssuedToken:
     seconds = (
         min(wanted.ttl_seconds, held.renews_for) if "ttl_seconds" in given else held.renews_for
     )
-    return issue(runtime, held.model_copy(update={"scopes": scopes}), seconds)
+    return issue(request, held.model_copy(update={"scopes": scopes}), seconds)

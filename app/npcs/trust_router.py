@@ -54,12 +54,12 @@ class NpcTokenCreate(Input):
 
 
 @router.post("/v1/npc-tokens", status_code=201)
-async def create_npc_token(runtime: RuntimeDep, body: NpcTokenCreate) -> IssuedToken:
+async def create_npc_token(request: Request, body: NpcTokenCreate) -> IssuedToken:
     """A token that opens only these NPCs' protocol routes."""
     grant = Grant(**body.model_dump(exclude={"ttl_seconds"}))
     for name in filterfalse(grant.opens, body.rulesets):
         raise InvalidError("invalid_request", f"rulesets: {name!r} is not among `npc_ids`.")
-    return issue(runtime, grant, body.ttl_seconds)
+    return issue(request, grant, body.ttl_seconds)
 
 
 @router.post("/v1/souls/sign")

@@ -214,6 +214,33 @@ def test_a_key_is_stored_hashed_and_its_revocation_holds_on_every_replica(
         assert list(by_key.frames) == list(by_token.frames) == []
 
 
+def test_a_token_ends_with_the_key_that_made_it(start_server):
+    server = start_server()
+    chat = Persona.create(server).chat()
+    unnamed = bearer(token_for(chat, scopes=["renew"]))  # Like an older release's, it names no key.
+    server.restart(api_keys="first-secret,second-secret")
+
+    def made_by(maker):
+        server.http.headers.update(maker)
+        own = bearer(token_for(chat, scopes=["renew"]))
+        renewed = bearer(ok(server.http.post(f"{chat.path}/tokens", headers=own))["token"])
+        return [own, renewed] if maker is unnamed else [own, renewed, npc_token(server, "guard")]
+
+    def are_ended(tokens):
+        return {server.http.get(chat.path, headers=one).status_code == 401 for one in tokens}
+
+    first, second = made_by(bearer("first-secret")), made_by(bearer("second-secret"))
+    key = key_for(server, "manage")
+    stored, renewals = made_by(bearer(key["key"])), made_by(unnamed)
+    assert are_ended(first + second + stored + renewals) == {False}
+
+    server.restart(api_keys="third-secret,second-secret")
+    assert are_ended(first + renewals) == {True}
+    assert are_ended([*second, *stored, unnamed]) == {False}
+    ok(server.http.delete(f"/v1/keys/{key['id']}", headers=bearer("third-secret")))
+    assert are_ended(stored) == {True}
+
+
 def test_a_token_can_chat_but_not_read_the_settings(persona, stranger):
     chat = persona.chat(instructions="Sell the gold plan.")
     stranger.headers.update(bearer(token_for(chat)))

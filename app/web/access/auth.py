@@ -5,13 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from fastapi import Request
 from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.kit.errors import OffhoursError, UnauthorizedError
 from app.runtime import Runtime
-from app.web.access.keys import KEY_PREFIX, Key, find_key
-from app.web.access.tokens import Grant, check_grant, read_token
+from app.web.access.keys import KEY_PREFIX, Key, find_key, key_of
+from app.web.access.tokens import Grant, check_grant, grant_of, mark_of, read_token
+from app.web.dependencies import runtime_of
 from app.web.errors import error_response
 
 PUBLIC_PATHS = re.compile(
@@ -20,20 +22,22 @@ PUBLIC_PATHS = re.compile(
 )
 _CONVERSATION_STREAM = re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/stream")
 _START_OF_A_JWT = "eyJ"
+_NO_SUCH_KEY = "That key is unknown, or has been revoked."
 
 
 class CheckAccess:
     def __init__(self, app: ASGIApp, runtime: Runtime, keys: Sequence[str]) -> None:
         self._app = app
         self._runtime = runtime
-        self._keys = [key.encode() for key in keys]
+        self._keys = {key.encode(): mark_of(runtime, key) for key in keys}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not PUBLIC_PATHS.fullmatch(scope["path"]):
             try:
                 match await self._read_credentials(scope):
                     case Grant() as grant:
-                        await check_grant(self._runtime, grant, scope["method"], scope["path"])
+                        await check_grant(self._runtime, grant)
+                        grant.check_route(scope["method"], scope["path"])
                         scope["grant"] = grant
                     case Key() as key:
                         key.check_route(scope["method"], scope["path"])
@@ -46,12 +50,14 @@ class CheckAccess:
         """None is full access. A token or a stored key binds on a keyless server too."""
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
         given = given.strip() if scheme.lower() == "bearer" else ""
-        if any(hmac.compare_digest(given.encode("latin-1"), key) for key in self._keys):
-            return None
+        for known, mark in self._keys.items():
+            if hmac.compare_digest(given.encode("latin-1"), known):
+                scope["key_mark"] = mark
+                return None
         if given.startswith(KEY_PREFIX):
             if key := await find_key(self._runtime, given):
                 return key
-            raise UnauthorizedError("unauthorized", "That key is unknown, or has been revoked.")
+            raise UnauthorizedError("unauthorized", _NO_SUCH_KEY)
         # EventSource cannot set a header. A key is never taken from a URL, which gets logged.
         if not given and _CONVERSATION_STREAM.fullmatch(scope["path"]):
             given = QueryParams(scope["query_string"]).get("token", "")
@@ -63,6 +69,14 @@ class CheckAccess:
             message = "That is neither one of OFFHOURS_API_KEYS nor a token from this server."
             raise UnauthorizedError("unauthorized", message)
         return None
+
+
+async def check_again(request: Request) -> None:
+    """For a request that is held open, during which its token or its stored key may end."""
+    if grant := grant_of(request):
+        await check_grant(runtime_of(request), grant)
+    elif (key := key_of(request)) and await key.is_revoked(runtime_of(request)):
+        raise UnauthorizedError("unauthorized", _NO_SUCH_KEY)
 
 
 def describe_keys(document: dict[str, Any]) -> None:

@@ -78,7 +78,11 @@ class Key:
         self.check_persona(named[1])
 
     async def is_revoked(self, runtime: Runtime) -> bool:
-        return not await runtime.database.rows(_BY_ID, {"id": self.id})
+        return not await key_exists(runtime, self.id)
+
+
+async def key_exists(runtime: Runtime, key_id: str) -> bool:
+    return bool(await runtime.database.rows(_BY_ID, {"id": key_id}))
 
 
 def digest_of(secret: str) -> bytes:

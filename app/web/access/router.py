@@ -64,7 +64,7 @@ async def get_key(runtime: RuntimeDep, key_id: Id) -> KeyView:
 
 @router.delete("/{key_id}", status_code=204)
 async def revoke_key(runtime: RuntimeDep, key_id: Id) -> None:
-    """Its streams close, and the conversation tokens that it made stop working."""
+    """Its streams close, and the tokens that it made stop working."""
     if not await runtime.database.rows(keys.delete().filter_by(id=key_id).returning(keys.c.id)):
         raise _no_such_key(key_id)
 

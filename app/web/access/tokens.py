@@ -11,6 +11,8 @@ from sqlalchemy import text
 
 from app.kit.errors import ForbiddenError, UnauthorizedError
 from app.runtime import Runtime
+from app.web.access.keys import key_exists, key_of
+from app.web.dependencies import runtime_of
 
 _KIND = "token"
 _CHAT_ROUTES = re.compile(
@@ -58,6 +60,8 @@ class Grant(BaseModel):
     renews_for: int = 0
     key_id: str | None = None
     """The stored key that made it, and that it ends with."""
+    key_marks: list[str] = []
+    """The same for one of OFFHOURS_API_KEYS, by its `mark_of`."""
     npc_ids: list[str] = []
     ruleset_id: str | None = None
     rulesets: dict[str, str] = {}
@@ -89,8 +93,10 @@ class Grant(BaseModel):
             raise ForbiddenError("forbidden", "This token does not open that route.")
 
     async def is_revoked(self, runtime: Runtime) -> bool:
+        if self.key_marks and not {*self.key_marks} <= {*_marks_in_force(runtime)}:
+            return True
         if self.conversation_id is None:
-            return False
+            return self.key_id is not None and not await key_exists(runtime, self.key_id)
         key = {"persona": self.persona_id, "key": self.conversation_id, "maker": self.key_id}
         return [row[0] for row in await runtime.database.rows(_BEGAN_AT, key)] != [self.began_at]
 
@@ -99,7 +105,25 @@ def _covers(name: str, npc_id: str) -> bool:
     return npc_id.startswith(name[:-1]) if name.endswith("*") else name == npc_id
 
 
-def issue(runtime: Runtime, grant: Grant, seconds: int) -> IssuedToken:
+def mark_of(runtime: Runtime, key: str) -> str:
+    """Anyone can read a token. This is keyed with the server's secret, so no guess can be tried."""
+    return runtime.signer.pseudonym(f"API key {key}")
+
+
+def _marks_in_force(runtime: Runtime) -> list[str]:
+    return [mark_of(runtime, key.get_secret_value()) for key in runtime.config.api_keys]
+
+
+def issue(request: Request, grant: Grant, seconds: int) -> IssuedToken:
+    """The token ends with the key that the request came with, or that its token came from."""
+    runtime = runtime_of(request)
+    if key := key_of(request):
+        grant = grant.model_copy(update={"key_id": key.id})
+    elif mark := request.scope.get("key_mark"):
+        grant = grant.model_copy(update={"key_marks": [mark]})
+    elif not (grant.key_id or grant.key_marks):
+        # A token that names no key could be renewed for ever. Any of the keys may have made it.
+        grant = grant.model_copy(update={"key_marks": _marks_in_force(runtime)})
     expiry = math.ceil(runtime.clocks.wall.now().timestamp()) + seconds
     claims = grant.model_dump(mode="json", exclude_defaults=True) | {"exp": expiry}
     token = runtime.signer.sign(_KIND, claims)
@@ -111,13 +135,12 @@ def read_token(runtime: Runtime, token: str) -> Grant | None:
     return None if claims is None else Grant.model_validate(claims)
 
 
-async def check_grant(runtime: Runtime, grant: Grant, method: str, path: str) -> None:
+async def check_grant(runtime: Runtime, grant: Grant) -> None:
     if runtime.clocks.wall.now().timestamp() >= grant.exp:
         raise UnauthorizedError("token_expired", "The token has expired.")
     if await grant.is_revoked(runtime):
         message = "The token's conversation has been erased, or the key that made it revoked."
         raise UnauthorizedError("token_revoked", message)
-    grant.check_route(method, path)
 
 
 def grant_of(request: Request) -> Grant | None:

@@ -1522,7 +1522,7 @@ export interface paths {
         post?: never;
         /**
          * Revoke Key
-         * @description Its streams close, and the conversation tokens that it made stop working.
+         * @description Its streams close, and the tokens that it made stop working.
          */
         delete: operations["revoke_key_v1_keys__key_id__delete"];
         options?: never;
