@@ -110,6 +110,17 @@ def fetch_value(url: str, statement: str, *arguments: Any, **server: Any) -> Any
         return thread.submit(asyncio.run, fetch()).result()
 
 
+def run_script(url: str, statements: str) -> None:
+    async def run() -> None:
+        connection = await asyncpg.connect(url)
+        try:
+            await connection.execute(statements)
+        finally:
+            await connection.close()
+
+    asyncio.run(run())
+
+
 def cache_dir() -> Path:
     """The real cache, so that PostgreSQL is not installed again for every run."""
     return Path(os.environ.get("OFFHOURS_CACHE_DIR") or default_cache_dir())

@@ -4,14 +4,13 @@ That release's server wrote both files, and was killed between them. The first i
 the second is `pg_dump --inserts` of its database. Never regenerate them.
 """
 
-import asyncio
 import json
 from pathlib import Path
 
-import asyncpg
 import pytest
 
 from tests.support.api import Persona, ok
+from tests.support.postgres import run_script
 from tests.support.servers import eventually
 
 ARCHIVE = Path(__file__).with_name("first-release.json").read_bytes()
@@ -28,17 +27,11 @@ REPLIES = {
 }
 
 
-async def load_dump(url):
-    connection = await asyncpg.connect(url)
-    await connection.execute(DATABASE)
-    await connection.close()
-
-
 @pytest.mark.parametrize("source", ["database", "archive"])
 @pytest.mark.empty_database
 def test_it_opens_whole_and_every_turn_goes_on(source, database_url, start_server, clock):
     if source == "database":
-        asyncio.run(load_dump(database_url))
+        run_script(database_url, DATABASE)
     clock.set(BEFORE["exported_at"])
     server = start_server(learning=False)
     if source == "archive":
