@@ -126,7 +126,8 @@ def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime
         later = chain([first] if first else [], changes)
         online_at = next((change.at for change in later if change.mode == "online"), None)
     current = Current(**dict(state), until=first.at if first else None)
-    return Outlook(Availability(current=current, next=first), online_at)
+    back_at = None if state.mode == "online" else online_at
+    return Outlook(Availability(current=current, next=first, back_at=back_at), online_at)
 
 
 def _changes(plan: Timetable, claims: list[Fact], at: datetime, limit: datetime) -> Iterator[Next]:

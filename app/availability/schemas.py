@@ -29,6 +29,9 @@ class Next(BaseModel):
 class Availability(BaseModel):
     current: Current
     next: Next | None
+    back_at: datetime | None = Field(
+        None, description="While the persona is busy or offline: when it is next online, if ever."
+    )
 
 
 AVAILABILITY_CHANGED = EventType("availability.changed", Availability)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, NaiveDatetime
 from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Index, Table, Text, text, types
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from app.adapters.ports import Flag
+from app.adapters.ports import Flag, Usage
 from app.availability.outlook import Days
 from app.availability.schemas import State
 from app.conversations.plan import PlanMode, Position, Repeat, ToolCall, ToolResult
@@ -108,6 +108,8 @@ class Progress(BaseModel):
     interruptions: int = 0
     """Plans withdrawn in a row, with no bubble sent."""
     attempts: int = 0
+    usage: Usage = Usage()
+    """The tokens of all its attempts."""
     planning_at: datetime | None = None
     planned_at: datetime | None = None
     mode: PlanMode | None = None

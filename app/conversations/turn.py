@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import structlog
 
-from app.adapters.ports import ContentRefusedError, ModelError
+from app.adapters.ports import ContentRefusedError, ModelError, Usage
 from app.conversations.care.review import review
 from app.conversations.models import ClaimedTurn
 from app.conversations.plan import Plan
@@ -22,6 +22,7 @@ from app.kit.errors import UnavailableError
 from app.kit.macros import name_user
 from app.kit.tasks import running
 from app.life.days import catch_up
+from app.registry import usage
 from app.runtime import Runtime
 
 log = structlog.get_logger()
@@ -31,12 +32,21 @@ async def plan_turn(ref: ConversationRef, turn_id: str) -> None:
     if claimed := await ref.change(lease.claim, turn_id):
         attempt = _Attempt(ref, claimed)
         await ref.runtime.retries.attempt(attempt, attempt.work, "turn", turn_id=turn_id)
+        if attempt.unsaved_usage != Usage():
+            # The turn was overtaken, but what the model had answered by then was paid for.
+            async with ref.lock() as conversation:
+                usage.record(conversation.space, attempt.unsaved_usage, ref.id)
 
 
 class _Attempt:
     def __init__(self, ref: ConversationRef, claimed: ClaimedTurn) -> None:
         self._ref, self._claimed, self._recorder = ref, claimed, Recorder(ref.runtime.clocks.story)
         self.attempts = claimed.turn.progress.attempts
+        self._is_saved = False
+
+    @property
+    def unsaved_usage(self) -> Usage:
+        return Usage() if self._is_saved else self._recorder.usage
 
     async def work(self) -> None:
         """A lost lease cancels the thinking, which frees the model."""
@@ -60,6 +70,7 @@ class _Attempt:
         turn = lease.still_ours(conversation, self._claimed.turn)
         self._recorder.save(conversation, turn)
         await step(conversation, turn, *outcome)
+        self._is_saved = True
 
 
 async def _think(runtime: Runtime, claimed: ClaimedTurn, recorder: Recorder) -> Plan:
@@ -85,7 +96,6 @@ async def _write(runtime: Runtime, situation: Situation, recorder: Recorder) -> 
     try:
         return await runtime.models.writers.reply(runtime, situation, recorder)
     except ModelError as error:
-        recorder.usage += error.usage
         is_reminder = turn.progress.is_asked_for and not (turn.message_ids or turn.progress.sent)
         if is_reminder and runtime.retries.are_spent(turn.progress.attempts, error):
             log.warning("reminder.sent_in_its_own_words", cause=str(error), turn_id=turn.id)

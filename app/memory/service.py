@@ -51,7 +51,8 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
         if old.kind not in KNOWLEDGE:
             raise InvalidError("invalid_request", f"A {old.kind} fact cannot be superseded.")
         if newer := (await successors(space, scope, [old])).get(old.id):
-            raise ConflictError("fact_superseded", f"That fact was already superseded by {newer}.")
+            message = "That fact has already been corrected. Correct the newer one instead."
+            raise ConflictError("fact_superseded", message, {"superseded_by": newer})
         if old.source == LORE and scope is None and request.metadata.get("keys"):
             source = LORE
         given = await revising.topics_after_correction(space, old, request.statement, given)

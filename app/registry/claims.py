@@ -17,6 +17,7 @@ from app.jobs import queue
 from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Alarm, Chore, Handler, Job
 from app.kit.ids import new_id
+from app.registry import usage
 from app.registry.models import personas
 from app.registry.spaces import Access, Space, open_space, unless_erased
 from app.runtime import Runtime
@@ -54,6 +55,8 @@ class JobClaim:
     token: str
     attempts: int
     fail: Fail | None
+    conversation_id: str
+    """Whose usage a failed attempt counts toward. It is empty for the persona's own work."""
 
     access: ClassVar[Access] = "exclusive"
 
@@ -63,7 +66,7 @@ class JobClaim:
         persona_id, token = space.persona.id, new_id("claim")
         row = {"persona_id": persona_id, "job": job, "arguments": json.dumps(ids), "token": token}
         attempts = await space.transaction.scalar(_TAKE, row | {"attempts": 1})
-        return cls(space.runtime, persona_id, token, attempts, fail)
+        return cls(space.runtime, persona_id, token, attempts, fail, ids.get("conversation_id", ""))
 
     @asynccontextmanager
     async def still_ours(self, *, is_last_step: bool = True) -> AsyncIterator[Space]:
@@ -73,14 +76,16 @@ class JobClaim:
                 raise OvertakenError
             yield space
 
-    async def put_off(self, _error: ModelError, delay: timedelta) -> None:
+    async def put_off(self, error: ModelError, delay: timedelta) -> None:
         async with self.still_ours(is_last_step=False) as space:
+            usage.record(space, error.usage, self.conversation_id)
             ours = claims.update().where(claims.c.token == self.token)
             await space.transaction.execute(ours.values(retry_at=space.now + delay))
             space.set_timer(Job.RETRY, space.now + delay, token=self.token)
 
     async def give_up(self, error: ModelError) -> None:
         async with self.still_ours() as space:
+            usage.record(space, error.usage, self.conversation_id)
             if self.fail:
                 await self.fail(space, str(error))
 

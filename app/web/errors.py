@@ -3,6 +3,7 @@
 On the OpenAI-compatible routes it has two more fields, which their clients expect.
 """
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -21,6 +22,20 @@ _MOST_PROBLEMS = 20
 _CODES = {413: "body_too_large"}  # Its name in `http` depends on the version of Python.
 _OPENAI_PATHS = ("/v1/chat/completions", "/v1/models")
 _OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+# By the type of a validation problem, where pydantic's own words are about Python.
+_PLAIN_WORDS = {
+    "missing": "is required",
+    "extra_forbidden": "is not a known field",
+    "string_type": "must be text",
+    "list_type|tuple_type|set_type": "must be a list",
+    "dict_type|model_type|model_attributes_type": "must be an object",
+    "int_.*": "must be a whole number",
+    "float_.*|finite_number": "must be a number",
+    "bool_.*": "must be true or false",
+    "date_.*": "must be a date such as 2027-03-04",
+    "datetime_.*": "must be a date and time such as 2027-03-04T18:00Z",
+    "url_parsing|url_type": "must be a URL",
+}
 
 
 class Problem(BaseModel):
@@ -93,4 +108,14 @@ def _describe(problem: Mapping[str, Any]) -> dict[str, str]:
         return {"field": "body", "message": "send JSON, with Content-Type: application/json"}
     source, *path = problem["loc"]
     field = ".".join(str(part)[:64] for part in path) or source
-    return {"field": field, "message": problem["msg"].removeprefix("Value error, ")}
+    return {"field": field, "message": _in_plain_words(problem["type"], problem["msg"])}
+
+
+def _in_plain_words(type_: str, message: str) -> str:
+    """Words that follow a field's name, such as "must have at most 10 items, not 11"."""
+    if type_ == "value_error":
+        return message.removeprefix("Value error, ")
+    for types, words in _PLAIN_WORDS.items():
+        if re.fullmatch(types, type_):
+            return words
+    return re.sub(r"^[A-Z][\w ]*? should ", "must ", message).replace(" after validation", "")

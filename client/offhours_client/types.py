@@ -356,6 +356,8 @@ class WebhookChange(TypedDict):
 class Availability(TypedDict):
     current: Current
     next: Next | None
+    back_at: str | None
+    """While the persona is busy or offline: when it is next online, if ever."""
 
 
 class DiaryEntry(TypedDict):

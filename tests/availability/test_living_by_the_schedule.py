@@ -24,6 +24,7 @@ def test_a_night_belongs_to_the_day_that_it_starts_on(server, persona, chat, scr
     asleep = {"mode": "offline", "source": "schedule", "reason": "Sleep"}
     for snapshot in (persona.get("/availability"), chat.get()["availability"], listed):
         assert snapshot["current"] == asleep | {"until": "2026-05-18T07:00:00Z"}
+        assert snapshot["back_at"] == "2026-05-18T07:00:00Z"
     turn = chat.send("hi")["turn"]
     assert (turn["status"], turn["expected_at"]) == ("deferred", "2026-05-18T07:00:00Z")
     assert not script.calls("Plan")

@@ -6,7 +6,8 @@ from app.kit.text import estimate_tokens
 from tests.support.api import Persona, refused
 from tests.support.history import seed_history
 from tests.support.script import in_order, reply
-from tests.support.scripted_model import Raw, completion
+from tests.support.scripted_model import PROMPT_TOKENS, Raw, completion
+from tests.support.servers import eventually
 
 FAULTS = {
     "cut off": completion('{"mode": "reply", "messages": ["he', finish_reason="length"),
@@ -72,3 +73,21 @@ def test_a_long_history_and_a_long_paste_fit_a_small_window(start_server, script
     assert "You are Mira" in script.last_prompt()
     assert "Mira mends books." in script.last_prompt()
     assert script.last_prompt().endswith("What do you think?")
+
+
+def test_the_trace_and_usage_count_every_answer_that_was_paid_for(chat, script):
+    def counted():
+        return chat.server.http.get("/v1/usage", params={"persona_id": chat.persona.id}).json()
+
+    # An attempt and its repair fail. So do the second asking, and its repair, of the next attempt.
+    script["Plan"] = in_order("no", "no", reply("Mira:"), "no", "no", reply("hi"))
+    turn = chat.send("hello", wait=30)["turn"]
+    assert len(script.calls("Plan")) == 6
+    assert chat.trace(turn)["tokens"]["prompt_tokens"] == 6 * PROMPT_TOKENS
+    assert counted()["items"][0]["prompt_tokens"] == 6 * PROMPT_TOKENS
+
+    with script.holding() as asked:
+        turn = chat.send("never mind")["turn"]
+        assert asked.wait(30)
+        chat.delete(f"/turns/{turn['id']}")
+    eventually(lambda: counted()["items"][0]["prompt_tokens"] >= 7 * PROMPT_TOKENS)

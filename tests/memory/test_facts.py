@@ -12,7 +12,9 @@ def test_a_superseded_fact_is_history(persona):
     assert memories(persona, history=True) == [old | {"superseded_by": new["id"]}, new]
     assert old["statement"] not in recalled(persona, "Lyon")
     again = {"statement": "Lives in Rome.", "conversation_id": "u1", "supersedes": old["id"]}
-    assert new["id"] in refused(persona.request("POST", "/facts", again), 409)
+    response = persona.request("POST", "/facts", again)
+    assert "already been corrected" in refused(response, 409)
+    assert response.json()["error"]["details"] == {"superseded_by": new["id"]}
 
 
 def test_retiring_keeps_history_and_erasing_does_not(persona):

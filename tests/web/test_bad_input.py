@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.api import ok, refused
@@ -26,7 +28,15 @@ def test_unstorable_characters_are_cleaned_everywhere(server):
     [
         ("POST", "/messages", r'{"text": "\u0000 "}', "text: must not be blank"),
         ("POST", "/messages", '{"text": "' + r"\ud83d" * 40_000 + '"}', "at most 32000"),
-        ("POST", "/messages", r'{"text": "a", "\ud83d\u0000": 1}', "not permitted"),
+        ("POST", "/messages", r'{"text": "a", "\ud83d\u0000": 1}', "is not a known field"),
+        ("PUT", "", json.dumps({"filters": ["markdown"] * 11}), "must have at most 10 items, not"),
+        (
+            "PUT",
+            "",
+            '{"budget": {}, "proactive": 3}',
+            "an object; budget.tokens_per_day: is",
+        ),
+        ("POST", "/turns", '{"at": "noon", "greeting": 7}', "18:00Z; greeting: must be true or"),
         ("POST", "/messages", '{"text": "a", "external_id": "a b"}', "1 to 128"),
         ("POST", "/messages", '{"text": ', "not JSON"),
         ("POST", "/messages", '{"text": ' + "[" * 200 + "]" * 200 + "}", "nested"),

@@ -157,8 +157,8 @@ async def _ask(
 
     digest = blake2b(f"{rules}{request}".encode(), digest_size=16).digest()
     if (indexes := runtime.selections.get(digest)) is None:
-        answer = await model.generate(prompt_of(rules, request), Selection, max_tokens=_MAX_TOKENS)
-        recorder.usage += answer.usage
+        call = model.generate(prompt_of(rules, request), Selection, max_tokens=_MAX_TOKENS)
+        answer = await recorder.count(call)
         indexes = list(dict.fromkeys(answer.value.indexes))
         if stage == "mandatory":
             runtime.selections[digest] = indexes

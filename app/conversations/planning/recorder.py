@@ -1,10 +1,10 @@
 """Collecting the part of a trace that happens outside any transaction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from app.adapters.ports import ChatMessage, Usage
+from app.adapters.ports import Answer, ChatMessage, ModelError, Output, Usage
 from app.conversations.models import Turn
 from app.conversations.planning.draft import Draft, Memory
 from app.conversations.store import traces
@@ -32,6 +32,16 @@ class Recorder:
             yield
         finally:
             self.stages.append({"name": name, "start_at": start, "end_at": self._clock.now()})
+
+    async def count(self, call: Awaitable[Answer[Output]]) -> Answer[Output]:
+        """A call's tokens are counted even if its answer is unusable."""
+        try:
+            answer = await call
+        except ModelError as error:
+            self.usage += error.usage
+            raise
+        self.usage += answer.usage
+        return answer
 
     def chose(self, stage: str, method: str, candidates: int, chosen: Sequence[Memory]) -> None:
         self.memories[stage] = {
@@ -62,12 +72,13 @@ class Recorder:
             self._shown["through_seq"] = max(message.seq for message in dialogue)
 
     def save(self, conversation: HeldConversation, turn: Turn) -> None:
+        turn.progress.usage += self.usage
         recorded = {
             "stages": self.stages,
             "memories": self.memories,
             "prompt": [{"role": one["role"], "content": one["content"]} for one in self.prompt],
             "tries": self.tries,
-            "tokens": vars(self.usage),
+            "tokens": vars(turn.progress.usage),
             "shown": self._shown,
         }
         traces.save(conversation.space, turn, recorded)

@@ -101,8 +101,8 @@ async def _ask(
     recorder: Recorder,
     temperature: float | None = None,
 ) -> str:
-    answer = await runtime.models.chat.write(
+    call = runtime.models.chat.write(
         prompt, max_tokens=max_tokens, stop=stop, temperature=temperature
     )
-    recorder.usage += answer.usage
+    answer = await recorder.count(call)
     return whole_sentences(answer.value) if answer.is_cut_off else answer.value

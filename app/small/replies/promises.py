@@ -277,6 +277,6 @@ async def _ask(runtime: Runtime, text: str, recorder: Recorder) -> str:
     """In the background's slot, where a local model keeps the conversation that it has read."""
     examples = {example: {"wants": wants} for example, wants in _EXAMPLES}
     prompt = by_example(_TASK, examples, " ".join(text.split()))
-    answer = await runtime.models.chat.generate(prompt, Wish, max_tokens=20, background=True)
-    recorder.usage += answer.usage
+    call = runtime.models.chat.generate(prompt, Wish, max_tokens=20, background=True)
+    answer = await recorder.count(call)
     return answer.value.wants

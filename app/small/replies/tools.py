@@ -43,8 +43,8 @@ async def ask_for_call(
     prompt = prompt_of(_TASK.format(name=name, tools=toolbox.listing), exchange)
     with suppress(BadOutputError):
         shape = _choice_shape(toolbox)
-        answer = await runtime.models.chat.generate(prompt, shape, max_tokens=200, background=True)
-        recorder.usage += answer.usage
+        call = runtime.models.chat.generate(prompt, shape, max_tokens=200, background=True)
+        answer = await recorder.count(call)
         return [answer.value.call] if answer.value.call else []
     return []
 

@@ -1595,6 +1595,11 @@ export interface components {
         Availability: {
             current: components["schemas"]["Current"];
             next: components["schemas"]["Next"] | null;
+            /**
+             * Back At
+             * @description While the persona is busy or offline: when it is next online, if ever.
+             */
+            back_at?: string | null;
         };
         /** AvailabilityChangedEvent */
         AvailabilityChangedEvent: {
@@ -4702,6 +4707,11 @@ export interface components {
         PersonaAvailability: {
             current: components["schemas"]["Current"];
             next: components["schemas"]["Next"] | null;
+            /**
+             * Back At
+             * @description While the persona is busy or offline: when it is next online, if ever.
+             */
+            back_at?: string | null;
             /** Persona Id */
             persona_id: string;
         };
@@ -4910,6 +4920,15 @@ export interface components {
              * @default 0
              */
             attempts?: number;
+            /**
+             * @default {
+             *       "prompt_tokens": 0,
+             *       "completion_tokens": 0,
+             *       "cached_tokens": 0,
+             *       "cache_write_tokens": 0
+             *     }
+             */
+            usage?: components["schemas"]["Usage"];
             /** Planning At */
             planning_at?: string | null;
             /** Planned At */
@@ -5859,6 +5878,29 @@ export interface components {
             kind: "image" | "audio";
             /** Media Type */
             media_type: string;
+        };
+        /** Usage */
+        Usage: {
+            /**
+             * Prompt Tokens
+             * @default 0
+             */
+            prompt_tokens?: number;
+            /**
+             * Completion Tokens
+             * @default 0
+             */
+            completion_tokens?: number;
+            /**
+             * Cached Tokens
+             * @default 0
+             */
+            cached_tokens?: number;
+            /**
+             * Cache Write Tokens
+             * @default 0
+             */
+            cache_write_tokens?: number;
         };
         /** UsageRow */
         UsageRow: {
