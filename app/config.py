@@ -120,7 +120,7 @@ class Config(BaseSettings):
     crisis_classifier: ImportString[CrisisClassifier] | None = None
     reply_reviewer: ImportString[ReplyReviewer] | None = None
 
-    archive_limit_mb: Positive = 256
+    archive_limit_mb: Positive | None = None
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)

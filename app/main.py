@@ -40,7 +40,7 @@ from app.schedules.schemas import SCHEDULE_EVENTS
 from app.web.access.auth import CheckAccess, describe_keys
 from app.web.access.origins import RefuseForeignPages
 from app.web.access.router import router as keys
-from app.web.body_limit import MEGABYTE, LimitBodies
+from app.web.body_limit import LimitBodies
 from app.web.errors import ERROR_RESPONSES, install_error_handlers
 from app.web.hang_up import HangUpUnfinished
 from app.web.monitoring import router as monitoring
@@ -115,7 +115,7 @@ def _assemble(
     install_error_handlers(app)
     keys = [key.get_secret_value() for key in config.api_keys]
     origins = [origin.rstrip("/") for origin in config.cors_origins]
-    app.add_middleware(LimitBodies, archive_limit=config.archive_limit_mb * MEGABYTE)
+    app.add_middleware(LimitBodies, archive_limit_mb=config.archive_limit_mb)
     app.add_middleware(CheckAccess, runtime=runtime, keys=keys)
     if origins:
         app.add_middleware(

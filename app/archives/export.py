@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import any_, bindparam, select
+from sqlalchemy import any_, bindparam, select, text
 
 from app.archives import schemas
 from app.archives.writing import RawJson
@@ -30,6 +30,12 @@ from app.registry.spaces import Space
 Document = dict[str, Any]
 
 _TEXTS = select(facts.c.id, facts.c.statement).where(facts.c.id == any_(bindparam("ids")))
+_LAST_LEARNED = text("""
+    SELECT DISTINCT ON (conversation_id) conversation_id, id
+    FROM facts JOIN unnest(CAST(:ids AS text[]), CAST(:seqs AS bigint[]))
+        AS learned (conversation_id, through) USING (conversation_id)
+    WHERE kind = :kind AND seq <= through ORDER BY conversation_id, seq DESC
+""")
 
 
 async def export_persona(space: Space) -> Document:
@@ -37,7 +43,6 @@ async def export_persona(space: Space) -> Document:
     transaction, persona = space.transaction, space.persona
     picture = await images.find(transaction, models.images.c.persona_id == persona.id)
     card, ruleset = await stored_card(space), await stored_ruleset(transaction, persona.ruleset_id)
-    learned_through: dict[str | None, str] = {}
     all_topics = select(topics).order_by(topics.c.conversation_id, "name")
     return {
         "format": schemas.FORMAT,
@@ -47,30 +52,22 @@ async def export_persona(space: Space) -> Document:
         "image": picture and base64.b64encode(picture.content).decode(),
         "card": card and RawJson(card),
         "ruleset": ruleset and RawJson(ruleset),
-        "facts": _facts(space, learned_through),
+        "facts": _facts(space),
         "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, all_topics)),
-        "conversations": _conversations(space, learned_through),
+        "conversations": _conversations(space),
         "attachments": _files(space, persona_id=persona.id),
     }
 
 
-async def _facts(space: Space, learned_through: dict[str | None, str]) -> AsyncIterator[Document]:
-    """On the way, it notes the last message that each conversation has learned from."""
-    progress = select(conversations.c.id, conversations.c.learned_seq)
-    progress = progress.filter_by(persona_id=space.persona.id)
-    learned_seqs = {id_: seq async for id_, seq in _rows(space, progress)}
+async def _facts(space: Space) -> AsyncIterator[Document]:
     async for rows in space.transaction.in_batches(select(facts).order_by("seq")):
         batch = [Fact.from_columns(row.items()) for row in rows]
         names = await topic_store.names_by_fact(space, batch)
         for fact in batch:
-            if fact.kind == Kind.MESSAGE and fact.seq <= learned_seqs.get(fact.conversation_id, 0):
-                learned_through[fact.conversation_id] = fact.id
             yield _pick(schemas.ArchivedFact, vars(fact) | {"topics": names.get(fact.seq, [])})
 
 
-async def _conversations(
-    space: Space, learned_through: Mapping[str | None, str]
-) -> AsyncIterator[Document]:
+async def _conversations(space: Space) -> AsyncIterator[Document]:
     """Both queries go by the conversation's id, so each one's turns are the next to come."""
     ours = {"persona_id": space.persona.id}
     in_order = select(turns).filter_by(**ours).order_by("conversation_id", "created_at", "id")
@@ -83,9 +80,14 @@ async def _conversations(
             yield _pick(schemas.ArchivedTurn, turn)
             turn = await anext(all_turns, None)
 
-    async for row in _rows(space, select(conversations).filter_by(**ours).order_by("id")):
-        more = {"turns": turns_of(row.id), "learned_through": learned_through.get(row.id)}
-        yield _pick(schemas.ArchivedConversation, dict(row) | more)
+    by_id = select(conversations).filter_by(**ours).order_by("id")
+    async for rows in space.transaction.in_batches(by_id):
+        learned = {"ids": [row.id for row in rows], "seqs": [row.learned_seq for row in rows]}
+        found = await space.transaction.rows(_LAST_LEARNED, learned | {"kind": Kind.MESSAGE})
+        last_learned = {message.conversation_id: message.id for message in found}
+        for row in rows:
+            more = {"turns": turns_of(row.id), "learned_through": last_learned.get(row.id)}
+            yield _pick(schemas.ArchivedConversation, dict(row) | more)
 
 
 async def export_conversation(space: Space, conversation_id: str) -> Document:

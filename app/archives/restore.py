@@ -108,7 +108,9 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
     async for batch in contents.facts.batches():
         tags = {fact.id: [Topic(name) for name in fact.topics] for _, fact in batch}
         new = [renamed(fact.to_fact()) for _, fact in batch]
-        await fact_store.append(space, new, tags, find_topics=False, caller_embeds=True)
+        await fact_store.append(
+            space, new, tags, find_topics=False, caller_embeds=True, is_news=False
+        )
         for fact in new:
             if fact.kind == Kind.SCHEDULE and fact.conversation_id and end_of(fact) > space.now:
                 space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=fact.conversation_id)
@@ -116,7 +118,6 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
 
 
 async def _restore_conversations(space: Space, contents: ArchiveReader, rename: Rename) -> None:
-    ids: list[str] = []
     async for batch in contents.conversations.batches():
         learned = [archived.learned_through for _, archived in batch]
         seqs = {row.id: row.seq for row in await space.transaction.rows(_SEQS, {"ids": learned})}
@@ -131,7 +132,6 @@ async def _restore_conversations(space: Space, contents: ArchiveReader, rename: 
             for _, archived in batch
         ]
         await space.transaction.for_each(conversations.insert(), [*map(vars, rows)])
-        ids += [row.id for row in rows]
         for row in rows:
             for message_id in row.undescribed_ids:
                 space.enqueue(Job.DESCRIBE, conversation_id=row.id, message_id=message_id)
@@ -139,8 +139,15 @@ async def _restore_conversations(space: Space, contents: ArchiveReader, rename: 
         for _, file in files:
             upload = Upload(file.kind, file.media_type, file.content)
             await attachments.keep(space, file.conversation_id, file.id, upload, file.message_ids)
+    # Turns are in the order of their conversations, so the two lists are read side by side.
+    ids = (one.id async for batch in contents.conversations.batches() for _, one in batch)
+    place, conversation_id = -1, ""
     async for some_turns in contents.turns.batches():
-        restored = [_to_turn(space, ids[owner], turn, rename) for owner, turn in some_turns]
+        restored = []
+        for owner, turn in some_turns:
+            while place < owner:
+                place, conversation_id = place + 1, await anext(ids)
+            restored.append(_to_turn(space, conversation_id, turn, rename))
         await space.transaction.for_each(turns.insert(), [turn.to_columns() for turn in restored])
 
 

@@ -1,6 +1,4 @@
 import asyncio
-import tempfile
-from contextlib import ExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -20,6 +18,7 @@ from app.registry.spaces import open_space
 from app.web.access.tokens import grant_of
 from app.web.bodies import raw_body
 from app.web.dependencies import RuntimeDep
+from app.web.temporary_files import save_body, temporary_files
 
 router = APIRouter(prefix="/v1/personas", tags=["export and erasure"])
 
@@ -40,18 +39,11 @@ async def restore_persona(
     new_id: Annotated[Id | None, Query(alias="id", description="In place of its own.")] = None,
 ) -> PersonaView:
     """The body is an archive from the export route."""
-    temporary_files = ExitStack()
-    try:
-        file = temporary_files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        async for chunk in request.stream():
-            await asyncio.to_thread(file.write, chunk)
-        file.seek(0)
+    async with temporary_files() as files:
+        body = await save_body(request, files)
         async with runtime.archiving:
-            await asyncio.to_thread((contents := ArchiveReader(temporary_files)).read, file)
+            await asyncio.to_thread((contents := ArchiveReader(files)).read, body)
             return PersonaView.of(await restore(runtime, contents, new_id))
-    finally:
-        # Deleting a large file takes a while.
-        await asyncio.to_thread(temporary_files.close)
 
 
 @router.get(f"{_CONVERSATION}/export", responses={200: {"model": ConversationExport}})

@@ -1,4 +1,8 @@
-"""The archive format. A released version is read for ever: change it by adding, or by a new one."""
+"""The archive format. A released version is read for ever: change it by adding, or by a new one.
+
+Whatever the server can store must be valid here. So a value that a model or an edit can write is
+checked for its shape, and not against the limits of a request.
+"""
 
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
@@ -16,12 +20,11 @@ from app.memory.lore.entries import Book
 from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
 from app.npcs.rules.ruleset import Ruleset
-from app.personas.schemas import Country, Hints
+from app.personas.schemas import Country
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
 from app.registry.tools import Tools
 from app.registry.usage import UsageRow
-from app.registry.voice import Voice
 from app.schedules import service as schedule_service
 from app.schedules.schemas import Day, Mode, Routine
 
@@ -32,7 +35,6 @@ DEEPEST = MAX_JSON_DEPTH + 8
 
 Count = Annotated[int, Field(ge=0, le=1000)]
 
-
 _NOTICES = TypeAdapter(list[Notice])
 
 
@@ -40,11 +42,29 @@ class Archived(Input):
     deepest = DEEPEST
 
 
+class ArchivedVoice(Archived):
+    style: str = ""
+    samples: list[str] = []
+
+
+class ArchivedHints(Archived):
+    personality: list[str] = []
+    history: list[str] = []
+    values: list[str] = []
+    likes: list[str] = []
+    dislikes: list[str] = []
+    relationships: list[str] = []
+
+
+class ArchivedSettings(SettingsChange):
+    instructions: str | None = None
+
+
 class ArchivedPersona(Archived):
     id: Id
     display_name: Name
     seed: str | None
-    hints: Hints
+    hints: ArchivedHints
     biography: str | None
     timezone: Zone
     country: Country | None
@@ -53,7 +73,7 @@ class ArchivedPersona(Archived):
     auto_schedule: bool
     ruleset_id: Id | None = None
     lorebook: Book | None = None
-    voice: Voice | None = None
+    voice: ArchivedVoice | None = None
     rules: str | None = None
     greeting: str | None = None
     tools: Tools = []
@@ -62,7 +82,7 @@ class ArchivedPersona(Archived):
     instructions_hold: bool | None = None
     is_reconciled: bool = False
     diary_through: Day | None = None
-    settings: SettingsChange
+    settings: ArchivedSettings
     status: PersonaStatus
     reason: str | None
     created_at: StoredInstant
@@ -185,7 +205,7 @@ class ArchivedTurn(Archived):
 
 class ArchivedConversation(Archived):
     id: Id
-    settings: SettingsChange
+    settings: ArchivedSettings
     unanswered_ids: list[Id]
     last_user_at: StoredInstant | None
     last_persona_at: StoredInstant | None

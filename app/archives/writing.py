@@ -7,6 +7,8 @@ from typing import IO, Any
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
+from app.web.temporary_files import temporary_files
+
 _CHUNK = 1024 * 1024
 
 
@@ -20,12 +22,11 @@ async def json_response(document: dict[str, Any]) -> StreamingResponse:
     It goes to a file first, so that a slow reader keeps no database connection, and a fault halfway
     is an error and not half an answer.
     """
-    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-    try:
+    async with temporary_files() as files:
+        file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         await _write(file, document)
-    except BaseException:
-        file.close()
-        raise
+        file.flush()
+        files.pop_all()  # The response closes it.
     headers = {"Content-Length": str(file.tell())}
     return StreamingResponse(_chunks(file), headers=headers, media_type="application/json")
 

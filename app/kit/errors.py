@@ -71,5 +71,9 @@ class UnavailableError(OffhoursError):
     headers = {"Retry-After": "1"}
 
 
+class DiskFullError(OffhoursError):
+    status = 507
+
+
 class SetupError(Exception):
     """The service cannot start. The message tells the operator what to do."""

@@ -42,6 +42,7 @@ async def append(
     *,
     find_topics: bool = True,
     caller_embeds: bool = False,
+    is_news: bool = True,
 ) -> list[Fact]:
     if not new:
         return []
@@ -62,7 +63,8 @@ async def append(
     # A conversation's own override is added while it is held, and concerns no other.
     if any(fact.kind in TIMED and fact.conversation_id is None for fact in stored):
         space.outdate_snapshots()
-    announce_changes(space, stored)
+    if is_news:
+        announce_changes(space, stored)
     return stored
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from app.memory.models import Topic
 
 _LONGEST_NAME = 80
+_TRIMMED = " .,:;!?\"'#-"
 _LETTER = re.compile("[a-z]")
 # A name can start at a Latin word or at any other character, but not straight after a letter.
 _START = re.compile("(?s)(?<![a-z])(?:[a-z]+|.)")
@@ -32,7 +33,7 @@ _INTRODUCTIONS = [
 
 def normalize(name: str) -> str:
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_/]+", " ", folded).strip(" .,:;!?\"'#-")[:_LONGEST_NAME].strip()
+    return re.sub(r"[\s_/]+", " ", folded).strip(_TRIMMED)[:_LONGEST_NAME].strip(_TRIMMED)
 
 
 def normalize_alias(alias: str) -> str:

@@ -1,5 +1,6 @@
 """A limit on the size of request bodies, whether or not they declare it."""
 
+import math
 import re
 
 from starlette.exceptions import HTTPException
@@ -9,15 +10,18 @@ MEGABYTE = 1024 * 1024
 
 _USUAL_LIMIT = MEGABYTE
 _LARGER_LIMITS = {
-    r"/v1/(personas(/import|/[^/]+/(image|definition))?|souls/\w+)": 32 * MEGABYTE,
+    r"/v1/personas/import": 2048 * MEGABYTE,
+    r"/v1/(personas(/[^/]+/(image|definition))?|souls/\w+)": 32 * MEGABYTE,
     r"/v1/personas/[^/]+/conversations/[^/]+/history|/v1/chat/completions": 32 * MEGABYTE,
     r"/v1/personas/[^/]+/conversations/[^/]+/attachments": 25 * MEGABYTE,
 }
 
 
 class LimitBodies:
-    def __init__(self, app: ASGIApp, archive_limit: int) -> None:
+    def __init__(self, app: ASGIApp, archive_limit_mb: int | None) -> None:
         self._app = app
+        # An export has no limit, so by default a restore has none.
+        archive_limit = archive_limit_mb * MEGABYTE if archive_limit_mb else math.inf
         self._limits = _LARGER_LIMITS | {"/v1/personas/restore": archive_limit}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,4 +1,4 @@
-"""The largest archive: restored, and exported again."""
+"""A large archive: restored, and exported again. Archives have no limit."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -8,10 +8,10 @@ from benchmarks.limits.probe import Request
 from tests.support.api import Persona
 from tests.support.servers import Server
 
-_BYTES = 256 * 1024 * 1024
+_BYTES = 300 * 1024 * 1024
 
 
-@case("A 256 MB archive, restored, then both exports", most_megabytes=300)
+@case("A 300 MB archive, restored, then both exports", most_megabytes=300)
 def _archive(server: Server, share: float) -> list[Request]:
     """One conversation that has gone on for years, as copies of one real exchange."""
     chat = Persona.create(server, id="p").chat("u")

@@ -3,6 +3,8 @@
 import io
 import json
 import math
+import os
+import zipfile
 from collections.abc import Callable
 from itertools import islice, product
 from string import ascii_lowercase
@@ -143,6 +145,22 @@ def _biography(server: Server, share: float) -> list[Request]:
 def _card(_server: Server, share: float) -> list[Request]:
     exports = [("GET", f"{P}/card?format={kind}", None) for kind in ("json", "png")]
     return [post("/v1/personas/import?id=p", lore_card(5000 * share, 6500)), *exports]
+
+
+@case("A 200 MB CHARX with 2,000 sprites, imported and exported", most_megabytes=300)
+def _charx(_server: Server, share: float) -> list[Request]:
+    paths = [f"assets/emotion/images/{name}.webp" for name in names(2000 * share)]
+    assets = [{"type": "emotion", "name": "a", "uri": f"embeded://{path}"} for path in paths]
+    assets.append({"type": "icon", "name": "main", "uri": "embeded://assets/icon.png"})
+    card = {"spec": "chara_card_v3", "data": lore_card(200 * share, 1000) | {"assets": assets}}
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as charx:
+        for path in paths:
+            charx.writestr(path, os.urandom(200 * 2**20 // 2000))
+        with charx.open("assets/icon.png", "w") as icon:
+            Image.effect_noise((1024, 1536), 32).save(icon, "PNG")
+        charx.writestr("card.json", json.dumps(card))
+    exports = [("GET", f"{P}/card?format={kind}", None) for kind in ("json", "png")]
+    return [("POST", "/v1/personas/import?id=p", file.getvalue()), *exports]
 
 
 @case("32,000 characters against 5,000 lore entries")

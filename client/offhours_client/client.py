@@ -10,7 +10,7 @@ from offhours_client.events import follow
 from offhours_client.npc.mind import Mind
 from offhours_client.personas import PersonaClient
 from offhours_client.resource import Resource, given, segment
-from offhours_client.transport import Transport
+from offhours_client.transport import FilePath, Transport
 from offhours_client.webhooks import WebhookClient
 
 DEFAULT_URL = "http://127.0.0.1:8080"
@@ -51,17 +51,24 @@ class Offhours(Resource):
         body = {"display_name": display_name, **fields}
         return cast(types.Persona, await self._call("POST", "/personas", body, wait=wait))
 
-    async def restore(self, archive: bytes, persona_id: str | None = None) -> types.Persona:
-        return cast(
-            types.Persona, await self._call("POST", "/personas/restore", archive, id=persona_id)
-        )
+    async def restore(
+        self, archive: bytes | FilePath, persona_id: str | None = None
+    ) -> types.Persona:
+        """Given a path, it never holds the whole archive in memory."""
+        restored = await self._transport.upload("/v1/personas/restore", archive, id=persona_id)
+        return cast(types.Persona, restored)
 
     async def import_card(
-        self, card: bytes, *, display_name: str | None = None, persona_id: str | None = None
+        self,
+        card: bytes | FilePath,
+        *,
+        display_name: str | None = None,
+        persona_id: str | None = None,
     ) -> types.Persona:
-        """A character card's file: JSON, PNG or CHARX."""
+        """A character card's file, or its path: JSON, PNG or CHARX."""
         query = {"display_name": display_name, "id": persona_id}
-        return cast(types.Persona, await self._call("POST", "/personas/import", card, **query))
+        imported = await self._transport.upload("/v1/personas/import", card, **query)
+        return cast(types.Persona, imported)
 
     async def create_npc_token(
         self,

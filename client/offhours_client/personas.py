@@ -1,3 +1,4 @@
+import io
 from collections.abc import AsyncIterator
 from datetime import date
 from typing import Literal, Unpack, cast
@@ -7,6 +8,7 @@ from offhours_client.conversations import ConversationClient
 from offhours_client.facts import FactsClient
 from offhours_client.resource import Resource, given, segment
 from offhours_client.schedules import ScheduleClient
+from offhours_client.transport import FilePath, replacing
 
 
 class PersonaClient(Resource):
@@ -73,7 +75,13 @@ class PersonaClient(Resource):
 
     async def export(self) -> bytes:
         """An archive for `Offhours.restore`."""
-        return (await self._transport.send("GET", f"{self._path}/export")).content
+        await self._transport.download(f"{self._path}/export", archive := io.BytesIO())
+        return archive.getvalue()
+
+    async def export_to(self, path: FilePath) -> None:
+        """Write the archive to a file, without holding it in memory."""
+        with replacing(path) as file:
+            await self._transport.download(f"{self._path}/export", file)
 
     async def card(self, file_format: Literal["json", "png"] = "json") -> bytes:
         return (await self._transport.send("GET", f"{self._path}/card", format=file_format)).content

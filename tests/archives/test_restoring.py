@@ -186,3 +186,35 @@ def test_a_ruleset_travels_with_its_persona_and_replaces_no_other(server):
     assert list(ok(server.http.get("/rules/inn"))["actions"]) == ["SING"]
     for ruleset_id in ("inn", second.get()["ruleset_id"]):
         ok(server.http.delete(f"/rules/{ruleset_id}"))
+
+
+def test_what_the_server_stores_restores_though_no_request_could_hold_it(server):
+    """Models, and edits such as a longer name, write values past the limits of a request."""
+    archive, long = json.loads(VERSION_1.read_bytes()), "Alexandrina " * 3000
+    texts = {"voice": {"style": long, "samples": [long, " "]}, "hints": {"likes": [long]}}
+    archive["persona"] |= texts | {"settings": {"instructions": long}}
+    memory = next(fact for fact in archive["facts"] if fact["kind"] == "persona.memory")
+    memory["topics"] = [f"{'a' * 79}. b"]
+    with_turns = archive["conversations"][0]
+    others = [
+        with_turns | {"id": f"a{n:03}", "turns": [], "learned_through": None} for n in range(201)
+    ]
+    archive["conversations"] = [*others, with_turns]
+
+    again = restore(server, archive).get("/export")
+
+    assert again["persona"] | texts == again["persona"]
+    assert again["persona"]["settings"] == {"instructions": long}
+    assert [len(one["turns"]) for one in again["conversations"]] == [0] * 201 + [2]
+    assert again["conversations"][-1]["learned_through"] == with_turns["learned_through"]
+
+
+@pytest.mark.slow
+def test_an_archive_has_no_size_limit_unless_one_is_set(server, start_server):
+    def padded():
+        yield VERSION_1.read_bytes()
+        yield from [b" " * 2**20] * 257
+
+    ok(server.http.post("/v1/personas/restore", content=padded()), 201)
+    limited = start_server(archive_limit_mb=2).http
+    assert "2 MB" in refused(limited.post("/v1/personas/restore", content=bytes(3 * 2**20)), 413)

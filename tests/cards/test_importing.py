@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import struct
 import zipfile
 
 import pytest
@@ -17,7 +18,7 @@ from tests.cards.samples import (
     upload,
     zipped,
 )
-from tests.support.api import refused
+from tests.support.api import ok, refused
 
 V1 = {"name": "Ivo", "description": "<BOT> bakes.", "scenario": "Dawn.", "first_mes": "Hi"}
 OLDER = {
@@ -112,11 +113,28 @@ def test_a_refusal_names_its_cause(server, case):
     assert cause in refused(upload(server, file), 422)
 
 
-def test_a_zip_that_unpacks_past_the_limit_is_refused(server):
+def test_only_the_card_and_its_icon_count_toward_the_limit(server):
     padding = b" " * 33 * 2**20
-    assert "32 MB" in refused(upload(server, zipped({"card.json": padding})), 413)
-    members = {"card.json": TEXT} | dict.fromkeys("abcd", padding)
-    assert "128 MB" in refused(upload(server, zipped(members)), 413)
+    for file in (zipped({"card.json": padding}), padding):
+        assert "32 MB" in refused(upload(server, file), 413)
+    long_names = {f"{number}{'a' * 60_000}": "" for number in range(150)}
+    assert "too many files" in refused(upload(server, zipped(long_names)), 413)
+
+    icon = {"type": "icon", "name": "main", "uri": "embeded://assets/a.png", "ext": "png"}
+    linked = {"type": "background", "uri": "https://cards.example/sea.png"}
+    card = V2 | {"data": V1 | {"assets": [icon, {"uri": "embeded://assets/sad.png"}, linked]}}
+    members = {"assets/sad.png": padding, "assets/a.png": picture(), "module.risum": "scripts"}
+    in_a_zip = zipped(members | {"card.json": json.dumps(card)}, zipfile.ZIP_STORED)
+    sprite = struct.pack(">I4s", 20 + len(padding), b"tEXt") + b"chara-ext-asset_:1\0 " + padding
+    in_a_picture = (whole := png(ccv3=card))[:33] + sprite + bytes(4) + whole[33:]
+    for file, other_files in ((in_a_zip, ["module.risum"]), (in_a_picture, [])):
+        view = ok(upload(server, file), 201)
+        assert (view["left_out"], bool(view["profile_image_url"])) == (
+            ["assets", *other_files],
+            True,
+        )
+        exported = ok(server.http.get(f"/v1/personas/{view['id']}/card"))
+        assert exported["data"]["assets"] == [icon | {"uri": "ccdefault:"}, linked]
 
 
 @each(

@@ -42,7 +42,7 @@ async def refusal(call):
     return raised.value
 
 
-async def test_a_persona_from_creation_to_erasure_and_back(client):
+async def test_a_persona_from_creation_to_erasure_and_back(client, tmp_path):
     made = await client.create_persona(
         "Ada", id="ada", seed="a diver", auto_schedule=False, wait=30
     )
@@ -53,10 +53,14 @@ async def test_a_persona_from_creation_to_erasure_and_back(client):
     assert (await ada.update(display_name="Ada L"))["display_name"] == "Ada L"
     assert (await ada.set_image(image.getvalue()))["profile_image_url"]
     assert (await refusal(ada.retry())).code == "persona_not_failed"
-    archive = await ada.export()
+    await ada.export_to(archive := tmp_path / "ada.json")
     await ada.erase()
     assert (await refusal(ada.get())).code == "persona_not_found"
+    assert (await refusal(ada.export_to(archive))).code == "persona_not_found"
+    assert [*tmp_path.glob("ada*")] == [archive]
     await client.restore(archive, "ada2")
+    again = await client.persona("ada2").export()
+    assert (await refusal(client.restore(again))).code == "persona_exists"
     assert await each("id", client.personas()) == ["ada2"]
     assert (await client.persona("ada2").get())["display_name"] == "Ada L"
 

@@ -53,7 +53,10 @@ def test_a_persona_is_made_talked_to_exported_and_erased(server, persona):
         const { replies } = await chat.send("héllo 😀", { wait: 30 });
         const facts = Array.from({ length: 120 }, (_, n) => ({ statement: `Fact number ${n}.` }));
         for (const fact of facts) await mira.addFact(fact);
-        await server.restore(await mira.export(), "twin");
+        await server.restore(await mira.export(), "first");
+        const archive = await new Response(await server.persona("first").exportStream()).blob();
+        await server.persona("first").erase();
+        await server.restore(archive, "twin");
         const twin = server.persona("twin");
         const copied = await all(twin.conversation("a+b@c").messages());
         const kept = (await all(twin.facts())).filter((fact) => fact.statement.startsWith("Fact n"));

@@ -36,6 +36,8 @@ class Trigger(BaseModel):
     keys: list[str] = []
     secondary_keys: list[str] = []
     secondary_logic: Logic = Field("and_any", description="How many of them must be mentioned too.")
+    additional_keys: list[str] = Field([], description="One of these must be mentioned as well.")
+    exclude_keys: list[str] = Field([], description="None of these may be mentioned.")
     constant: bool = False
     probability: float = Field(100, ge=0, le=100, description="A percentage, drawn in each turn.")
     case_sensitive: bool = False
@@ -45,8 +47,13 @@ class Trigger(BaseModel):
     exclude_recursion: bool = Field(False, description="Other entries cannot bring it in.")
     prevent_recursion: bool = Field(False, description="It cannot bring other entries in.")
     only_by_recursion: bool = False
-    insertion_order: float = 0
-    priority: float = 0
+    insertion_order: float = Field(0, description="Low is shown first, and is dropped first.")
+    priority: float = Field(0, description="Past the budget, it counts before `insertion_order`.")
+
+    @property
+    def is_unconditional(self) -> bool:
+        has_conditions = self.additional_keys or self.exclude_keys or self.only_by_recursion
+        return self.constant and self.probability == 100 and not has_conditions
 
 
 async def read_entries(space: Space) -> list[Fact]:
@@ -65,7 +72,11 @@ def trigger_of(entry: Fact) -> Trigger:
 def triggered(
     book: Book, entries: Sequence[Fact], said: Sequence[str], user_name: str, random: Random
 ) -> list[Fact]:
-    """The entries that apply and fit the book's budget, the most important first."""
+    """The entries that apply and fit the book's budget, the most important first.
+
+    That is the highest priority. Then, as in SillyTavern, it is what the messages brought in ahead
+    of what other entries did, and the highest insertion order.
+    """
     scanner = Scanner(said, user_name)
     triggers = ((entry, trigger_of(entry)) for entry in entries)
     waiting = {e.id: (e, t) for e, t in triggers if random.random() * 100 < t.probability}
@@ -77,10 +88,11 @@ def triggered(
             if not (trigger.exclude_recursion if round_ else trigger.only_by_recursion)
             and _applies(trigger, book, scanner)
         ]
+        hits.sort(key=lambda pair: -pair[1].insertion_order)
         found += [waiting.pop(entry.id) for entry, _ in hits]
         scanner.add([entry.statement for entry, trigger in hits if not trigger.prevent_recursion])
 
-    found.sort(key=lambda pair: (-pair[1].priority, pair[1].insertion_order))
+    found.sort(key=lambda pair: -pair[1].priority)
     kept: list[Fact] = []
     spent = 0
     for entry, _ in found:
@@ -94,7 +106,7 @@ def triggered(
 def always_first(entries: Sequence[Fact]) -> set[str]:
     """The ids of those that are in every prompt, and ahead of any that come and go."""
     triggers = {entry.id: trigger_of(entry) for entry in entries}
-    always = {id_ for id_, one in triggers.items() if one.constant and one.probability == 100}
+    always = {id_ for id_, one in triggers.items() if one.is_unconditional}
     others = (one.insertion_order for id_, one in triggers.items() if id_ not in always)
     first = min(others, default=math.inf)
     return {id_ for id_ in always if triggers[id_].insertion_order <= first}
@@ -110,10 +122,14 @@ def _applies(trigger: Trigger, book: Book, scanner: Scanner) -> bool:
             may_be_pattern=trigger.use_regex,
         )
 
+    if not (trigger.constant or any(map(is_mentioned, trigger.keys))):
+        return False
+    if any(map(is_mentioned, trigger.exclude_keys)):
+        return False
+    if trigger.additional_keys and not any(map(is_mentioned, trigger.additional_keys)):
+        return False
     if trigger.constant:
         return True
-    if not any(map(is_mentioned, trigger.keys)):
-        return False
     seen = [*map(is_mentioned, trigger.secondary_keys)]
     outcomes: dict[Logic, bool] = {
         "and_any": any(seen),

@@ -3,13 +3,15 @@
 from typing import Any
 
 from app.kit import macros
-from app.kit.errors import InvalidError
+from app.kit.errors import InvalidError, TooLargeError
 from app.kit.fields import MAX_JSON_DEPTH, check_depth
 from app.kit.text import clean_json
 
 Card = dict[str, Any]
 
 LONGEST_NAME = 200
+LARGEST_PART = 32 * 1024 * 1024
+"""In bytes, for the card's JSON and for its picture. The file around them may be far larger."""
 
 _TEXTS = (
     *("name", "description", "personality", "scenario", "first_mes", "mes_example"),
@@ -22,7 +24,7 @@ _TEXTS = (
     ),
 )
 _LISTS = ("alternate_greetings", "group_only_greetings", "tags")
-_OLDER_NAMES = {
+OLDER_NAMES = {
     "name": "char_name",
     "description": "char_persona",
     "first_mes": "char_greeting",
@@ -32,7 +34,7 @@ _OLDER_NAMES = {
 _OF_DATA = {
     *_TEXTS,
     *_LISTS,
-    *_OLDER_NAMES.values(),
+    *OLDER_NAMES.values(),
     "character_book",
     "extensions",
     "nickname",
@@ -58,16 +60,26 @@ def normalize(document: Any, deepest: int = MAX_JSON_DEPTH) -> Card:
         data = {key: value for key, value in document.items() if key in _OF_DATA}
 
     for name in _TEXTS:
-        spellings = (data.get(name), data.get(_OLDER_NAMES.get(name, "")), outer.get(name))
+        spellings = (data.get(name), data.get(OLDER_NAMES.get(name, "")), outer.get(name))
         data[name] = as_text(next((text for text in spellings if text is not None), ""))
     for name in _LISTS:
         data[name] = as_list(data.get(name))
     if not isinstance(data.get("extensions"), dict):
         data["extensions"] = {}
-    if not (isinstance(data.get("character_book"), dict) and data["character_book"]):
+    book = data.get("character_book") or outer.get("character_book")
+    if book and isinstance(book, dict | list):
+        data["character_book"] = book if isinstance(book, dict) else {"entries": book}
+    else:
         data.pop("character_book", None)
     version = outer.get("spec_version") if outer.get("spec") == _SPEC else None
     return outer | {"spec": _SPEC, "spec_version": as_text(version) or "3.0", "data": data}
+
+
+def check_size(content: bytes) -> bytes:
+    if len(content) > LARGEST_PART:
+        message = f"The card's JSON is over the limit of {LARGEST_PART // 1024**2} MB."
+        raise TooLargeError("card_too_large", message)
+    return content
 
 
 def settled(card: Card, text: str) -> str:
@@ -78,6 +90,8 @@ def settled(card: Card, text: str) -> str:
 def as_text(value: Any) -> str:
     if isinstance(value, list):
         return "\n".join(filter(None, map(as_text, value)))
+    if isinstance(value, dict):
+        return "\n".join(f"{key}: {text}" for key in value if (text := as_text(value[key])))
     text = str(value) if isinstance(value, str | int | float) else ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -6,34 +6,27 @@ from typing import Any
 
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.memory.models import Fact
-from app.personas.cards import lorebook
-from app.personas.cards.card import Card, as_list, as_text, normalize, settled
+from app.personas.cards.assets import without_embedded
+from app.personas.cards.card import Card, as_text, normalize, settled
 from app.registry.models import Persona
 from app.registry.voice import MOST_SAMPLES
 
-# Editors keep these for their own lists. They say nothing about the character.
-_BOOKKEEPING = {"depth_prompt", "fav", "talkativeness"}
+
+def texts_of(card: Card) -> dict[str, str]:
+    """All that reaches a prompt outside the lorebook, before any of it is cut."""
+    return {
+        "biography": _biography(card),
+        "instructions": _instructions(card),
+        **{name: settled(card, card["data"][name]) for name in ("first_mes", "mes_example")},
+    }
 
 
 def biography_of(card: Card) -> str:
-    """Notes, creator, version and tags are for people, and never reach a prompt."""
-    labels = {"description": "", "personality": "Personality: ", "scenario": "Scenario: "}
-    parts = (
-        label + text for key, label in labels.items() if (text := settled(card, card["data"][key]))
-    )
-    return "\n\n".join(parts)[:MAX_TEXT_LENGTH] or f"{card['data']['name']}."
+    return _biography(card)[:MAX_TEXT_LENGTH] or f"{card['data']['name']}."
 
 
 def instructions_of(card: Card) -> str | None:
-    """They are added to the service's own rules, and never take their place."""
-    data = card["data"]
-    note = data["extensions"].get("depth_prompt")
-    note = as_text(note.get("prompt") if isinstance(note, dict) else note)
-    parts = (
-        settled(card, text)
-        for text in (data["system_prompt"], data["post_history_instructions"], note)
-    )
-    return "\n\n".join(filter(None, parts))[:MAX_TEXT_LENGTH] or None
+    return _instructions(card)[:MAX_TEXT_LENGTH] or None
 
 
 def greeting_of(card: Card) -> str | None:
@@ -41,6 +34,11 @@ def greeting_of(card: Card) -> str | None:
 
 
 def voice_of(card: Card) -> dict[str, Any] | None:
+    samples = [sample[:MAX_TEXT_LENGTH] for sample in samples_of(card)[:MOST_SAMPLES]]
+    return {"style": "", "samples": samples} if samples else None
+
+
+def samples_of(card: Card) -> list[str]:
     """The character's own turns in the example dialogue."""
     names = "|".join(re.escape(name) for name in (settled(card, "{{char}}"), card["data"]["name"]))
     speaker = re.compile(rf"(?im)^[ \t]*(?:({names})|\{{\{{user\}}\}}|you|user)[ \t]*[:：]")
@@ -48,21 +46,25 @@ def voice_of(card: Card) -> dict[str, Any] | None:
     for example in re.split(r"(?i)<start>", settled(card, card["data"]["mes_example"])):
         unattributed, *turns = speaker.split(example)
         own = (text for name, text in zip(turns[::2], turns[1::2], strict=True) if name)
-        samples += [text.strip()[:MAX_TEXT_LENGTH] for text in (unattributed, *own) if text.strip()]
-    return {"style": "", "samples": samples[:MOST_SAMPLES]} if samples else None
+        samples += [text.strip() for text in (unattributed, *own) if text.strip()]
+    return samples
 
 
-def left_out(card: Card) -> list[str]:
-    """What the author set that has no effect here. All of it is kept for export."""
+def _biography(card: Card) -> str:
+    """Notes, creator, version and tags are for people, and never reach a prompt."""
+    labels = {"description": "", "personality": "Personality: ", "scenario": "Scenario: "}
+    return "\n\n".join(
+        label + text for key, label in labels.items() if (text := settled(card, card["data"][key]))
+    )
+
+
+def _instructions(card: Card) -> str:
+    """They are added to the service's own rules, and never take their place."""
     data = card["data"]
-    others = (asset for asset in as_list(data.get("assets")) if isinstance(asset, dict))
-    extensions = (name for name, value in data["extensions"].items() if value)
-    return [
-        *(name for name in ("alternate_greetings", "group_only_greetings") if data[name]),
-        *(["assets"] if any(asset.get("type") != "icon" for asset in others) else []),
-        *(f"extensions.{name}" for name in extensions if name not in _BOOKKEEPING),
-        *lorebook.left_out(card),
-    ]
+    note = data["extensions"].get("depth_prompt")
+    note = as_text(note.get("prompt") if isinstance(note, dict) else note)
+    parts = (data["system_prompt"], data["post_history_instructions"], note)
+    return "\n\n".join(filter(None, (settled(card, text) for text in parts)))
 
 
 def to_card(persona: Persona, imported: Card | None, own_facts: Sequence[Fact]) -> Card:
@@ -82,7 +84,9 @@ def to_card(persona: Persona, imported: Card | None, own_facts: Sequence[Fact]) 
                 "mes_example": examples,
             }
         )
-    changes = {"name": persona.display_name}
+    changes: dict[str, Any] = {"name": persona.display_name}
+    if imported["data"].get("assets"):
+        changes["assets"] = without_embedded(imported)
     if persona.biography != biography_of(imported):
         changes |= {"description": persona.biography or "", "personality": "", "scenario": ""}
     if persona.greeting and persona.greeting != greeting_of(imported):

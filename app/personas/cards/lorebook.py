@@ -1,32 +1,53 @@
-"""A card's lorebook as facts, with the settings that editors keep under `extensions`. Pure."""
+"""A card's lorebook as facts, however its editor spells the settings. Pure."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.memory.lore.entries import MOST_ENTRIES, Book, Logic, Trigger
 from app.memory.models import LORE, Fact, Kind
 from app.personas.cards.card import Card, as_list, as_text, settled
+from app.personas.cards.decorators import Decorated, read_decorators
 
-_DECORATOR = re.compile(r"(?m)^[ \t]*@@@?(\w*)(.*)\n?")
-_OBEYED = {"activate", "dont_activate", "scan_depth", "additional_keys", "exclude_keys"}
-# SillyTavern saves each of these on every entry, and most are off.
-_NOT_OBEYED = ("group", "sticky", "cooldown", "delay", "vectorized", "automation_id")
-# Its world-info files spell some fields differently, and cards are made from them.
-_OTHER_NAMES = {
-    "key": "keys",
-    "keysecondary": "secondary_keys",
-    "order": "insertion_order",
-    "caseSensitive": "case_sensitive",
-    "matchWholeWords": "match_whole_words",
-    "scanDepth": "scan_depth",
-    "excludeRecursion": "exclude_recursion",
-    "preventRecursion": "prevent_recursion",
-    "delayUntilRecursion": "delay_until_recursion",
+# Wyvern keeps entries under `lexicon`, and may repeat some of them under `entries`.
+_LISTS = ("entries", "lexicon")
+BOOK_FIELDS = {*_LISTS, *Book.model_fields}
+# Each setting that is read, with its names in SillyTavern's world files, Wyvern and RisuAI.
+_SPELLINGS = {
+    "content": (),
+    "enabled": (),
+    "disable": (),
+    "constant": (),
+    "selective": (),
+    "priority": (),
+    "selectiveLogic": (),
+    "key_logic": (),
+    "useProbability": (),
+    "keys": ("key",),
+    "secondary_keys": ("keysecondary",),
+    "insertion_order": ("order",),
+    "probability": ("activation_chance", "risu_activationPercent"),
+    "case_sensitive": ("caseSensitive", "risu_case_sensitive"),
+    "match_whole_words": ("matchWholeWords", "whole_words_only"),
+    "use_regex": ("useRegex",),
+    "scan_depth": ("scanDepth",),
+    "exclude_recursion": ("excludeRecursion",),
+    "prevent_recursion": ("preventRecursion",),
+    "delay_until_recursion": ("delayUntilRecursion",),
 }
-_LOGICS: dict[int, Logic] = dict(enumerate(get_args(Logic)))
+_SETTINGS = {name: setting for setting, more in _SPELLINGS.items() for name in (setting, *more)}
+# By SillyTavern's number or Wyvern's name.
+_LOGICS: dict[str, Logic] = {
+    key: logic for number, logic in enumerate(get_args(Logic)) for key in (str(number), logic)
+}
+
+
+class Entry(NamedTuple):
+    settings: dict[str, Any]
+    content: Decorated
+    unread: dict[str, Any]
+    """Its other fields, each by its path in the book."""
 
 
 def book_of(card: Card) -> Book | None:
@@ -48,79 +69,100 @@ def lore_of(card: Card, now: datetime) -> list[Fact]:
             occurred_at=now,
             metadata=_trigger_of(card, entry).model_dump(),
         )
-        for entry in _entries(card)[:MOST_ENTRIES]
-        if _flag(entry.get("enabled"), default=True) and not _flag(entry.get("disable"))
-        if "dont_activate" not in _decorators(entry) or "activate" in _decorators(entry)
-        if (statement := settled(card, _DECORATOR.sub("", as_text(entry.get("content")))))
+        for entry in entries_of(card)[:MOST_ENTRIES]
+        if (statement := settled(card, entry.content.text))
     ]
 
 
-def left_out(card: Card) -> Iterator[str]:
-    entries = _entries(card)
-    if len(entries) > MOST_ENTRIES:
-        yield f"character_book.entries past the first {MOST_ENTRIES}"
-    for name in _NOT_OBEYED:
-        if any(entry.get(name) for entry in entries):
-            yield f"character_book.entries.extensions.{name}"
-    for name in sorted({name for entry in entries for name in _decorators(entry)} - _OBEYED)[:20]:
-        yield f"character_book.entries.content: @@{name[:40]}"
+def entries_of(card: Card) -> list[Entry]:
+    """Those that the author has not switched off."""
+    book = card["data"].get("character_book", {})
+    entries, lexicon = (_read_list(name, book.get(name)) for name in _LISTS)
+    places = {_identity(entry): place for place, entry in enumerate(entries)} if lexicon else {}
+    for entry in lexicon:
+        if (place := places.get(_identity(entry))) is None:
+            entries.append(entry)
+        else:
+            settings, content, unread = entries[place]
+            entries[place] = Entry(entry.settings | settings, content, entry.unread | unread)
+    return [entry for entry in entries if _is_on(entry)]
 
 
-def _entries(card: Card) -> list[dict[str, Any]]:
-    """Each with its extensions among its own fields. A null leaves a setting to the default."""
-    listed = card["data"].get("character_book", {}).get("entries")
-    flattened = []
-    for entry in listed.values() if isinstance(listed, dict) else as_list(listed):
-        if isinstance(entry, dict):
-            extensions = entry["extensions"] if isinstance(entry.get("extensions"), dict) else {}
-            fields = (*entry.items(), *extensions.items())
-            flattened.append({_OTHER_NAMES.get(k, str(k)): v for k, v in fields if v is not None})
-    return flattened
+def can_apply(entry: Entry) -> bool:
+    is_constant = _flag(entry.settings.get("constant")) or "activate" in entry.content.obeyed
+    return is_constant or bool(as_text(entry.settings.get("keys")).strip())
 
 
-def _decorators(entry: dict[str, Any]) -> dict[str, str]:
-    content = as_text(entry.get("content"))
-    found = _DECORATOR.findall(content) if "@@" in content else []
-    return {name: rest.strip() for name, rest in found}
+def _read_list(name: str, listed: Any) -> list[Entry]:
+    """Extensions count as an entry's own fields. A null leaves a setting to the default."""
+    entries = []
+    for given in listed.values() if isinstance(listed, dict) else as_list(listed):
+        fields = dict(given) if isinstance(given, dict) else {"content": given}
+        extensions = fields.pop("extensions") if isinstance(fields.get("extensions"), dict) else {}
+        settings, unread = {}, {}
+        for path, found in ((name, fields), (f"{name}.extensions", extensions)):
+            for key, value in found.items():
+                if key not in _SETTINGS:
+                    unread[f"{path}.{key}"] = value
+                elif value is not None:
+                    settings[_SETTINGS[key]] = value
+        entries.append(Entry(settings, read_decorators(as_text(settings.get("content"))), unread))
+    return entries
 
 
-def _trigger_of(card: Card, entry: dict[str, Any]) -> Trigger:
+def _identity(entry: Entry) -> tuple[str, str]:
+    return entry.content.text, as_text(entry.settings.get("keys"))
+
+
+def _is_on(entry: Entry) -> bool:
+    settings, decorators = entry.settings, entry.content.obeyed
+    is_enabled = _flag(settings.get("enabled"), default=True) and not _flag(settings.get("disable"))
+    return is_enabled and ("dont_activate" not in decorators or "activate" in decorators)
+
+
+def _trigger_of(card: Card, entry: Entry) -> Trigger:
     def keys(given: Any) -> list[str]:
         listed = given.split(",") if isinstance(given, str) else as_list(given)
         return [key for item in listed if (key := settled(card, as_text(item)))]
 
-    decorators = _decorators(entry)
-    secondary = keys(entry.get("secondary_keys")) if _flag(entry.get("selective")) else []
-    logic = _LOGICS.get(int(_number(entry.get("selectiveLogic"))), "and_any")
-    if excluded := keys(decorators.get("exclude_keys")):
-        secondary, logic = excluded, "not_any"
-    elif additional := keys(decorators.get("additional_keys")):
-        secondary, logic = additional, "and_any"
-    is_left_to_chance = _flag(entry.get("useProbability"), default=True)
-    probability = _number(entry.get("probability"), default=100) if is_left_to_chance else 100
-    depth = decorators.get("scan_depth", entry.get("scan_depth"))
+    settings, decorators = entry.settings, entry.content.obeyed
+    always = Trigger(
+        keys=keys(settings.get("keys")),
+        constant=True,
+        prevent_recursion=_flag(settings.get("prevent_recursion")),
+        insertion_order=_number(settings.get("insertion_order")),
+        priority=_number(settings.get("priority")),
+    )
+    if "activate" in decorators:
+        return always
+    # Wyvern has no switch for secondary keys.
+    is_selective = _flag(settings.get("selective"), default="key_logic" in settings)
+    logic = as_text(settings.get("selectiveLogic", settings.get("key_logic"))).lower()
+    is_left_to_chance = _flag(settings.get("useProbability"), default=True)
+    probability = _number(settings.get("probability"), default=100) if is_left_to_chance else 100
+    depth = decorators.get("scan_depth", settings.get("scan_depth"))
     # SillyTavern sets `use_regex` on every entry, and takes only /…/ for a pattern.
-    is_from_sillytavern = "selectiveLogic" in entry
+    is_from_sillytavern = "selectiveLogic" in settings
     return Trigger(
-        keys=keys(entry.get("keys")),
-        secondary_keys=secondary,
-        secondary_logic=logic,
-        constant=_flag(entry.get("constant")) or "activate" in decorators,
+        **always.model_dump(exclude_unset=True, exclude={"constant"}),
+        secondary_keys=keys(settings.get("secondary_keys")) if is_selective else [],
+        secondary_logic=_LOGICS.get(logic, "and_any"),
+        additional_keys=keys(decorators.get("additional_keys")),
+        exclude_keys=keys(decorators.get("exclude_keys")),
+        constant=_flag(settings.get("constant")),
         probability=max(0, min(probability, 100)),
-        case_sensitive=_flag(entry.get("case_sensitive")),
-        whole_words=_flag(entry.get("match_whole_words")),
-        use_regex=_flag(entry.get("use_regex")) and not is_from_sillytavern,
+        case_sensitive=_flag(settings.get("case_sensitive")),
+        whole_words=_flag(settings.get("match_whole_words")),
+        use_regex=_flag(settings.get("use_regex")) and not is_from_sillytavern,
         scan_depth=None if depth is None else int(_number(depth, default=Book().scan_depth)),
-        exclude_recursion=_flag(entry.get("exclude_recursion")),
-        prevent_recursion=_flag(entry.get("prevent_recursion")),
-        only_by_recursion=_flag(entry.get("delay_until_recursion")),
-        insertion_order=_number(entry.get("insertion_order")),
-        priority=_number(entry.get("priority")),
+        exclude_recursion=_flag(settings.get("exclude_recursion")),
+        only_by_recursion=_flag(settings.get("delay_until_recursion")),
     )
 
 
 def _flag(value: Any, *, default: bool = False) -> bool:
-    return default if value is None else str(value).lower() in ("true", "1")
+    """SillyTavern's `delay_until_recursion` may be a number of rounds."""
+    return default if value is None else str(value).lower() == "true" or _number(value) > 0
 
 
 def _number(value: Any, *, default: float = 0) -> float:

@@ -1,4 +1,4 @@
-"""Reading the text chunks of a PNG, which is where a card lives.
+"""Reading a PNG chunk by chunk. A card lives in its text chunks, and so may many large assets.
 
 Pillow would have to decode the picture to reach text that follows it. It also gives up on a damaged
 picture and on long compressed text, and neither should stop a card.
@@ -7,45 +7,74 @@ picture and on long compressed text, and neither should stop a card.
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from app.personas.cards.card import LARGEST_PART, check_size
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _TEXTS = (b"tEXt", b"zTXt", b"iTXt")
-_FRAME_BYTES = 12
-_LARGEST_TEXT = 32 * 1024 * 1024
+_HEADER = struct.Struct(">I4s")
+_CHECKSUM_BYTES = 4
+_LONGEST_KEYWORD = 80
+_MOST_CHUNKS = 1_000_000
 
 
-def read_texts(png: bytes, keywords: tuple[str, ...]) -> dict[str, bytes]:
-    """By keyword, in lower case. The last chunk with a keyword wins."""
+class _Chunk(NamedTuple):
+    kind: bytes
+    start: int
+    """Where its data starts."""
+    length: int
+
+
+def read_card_text(file: IO[bytes]) -> bytes | None:
+    """`ccv3` wins over `chara`, and the last chunk with a keyword wins."""
     found = {}
-    for kind, data, _ in _chunks(png):
-        raw_keyword, _, text = data.partition(b"\0")
-        keyword = raw_keyword[:80].decode("latin-1").lower()
-        if kind in _TEXTS and keyword in keywords:
-            found[keyword] = (kind, text)
-    return {keyword: _decode(kind, text) for keyword, (kind, text) in found.items()}
+    for chunk in _chunks(file):
+        if chunk.kind in _TEXTS:
+            keyword = file.read(min(chunk.length, _LONGEST_KEYWORD)).partition(b"\0")[0].lower()
+            if keyword in (b"ccv3", b"chara"):
+                found[keyword] = chunk
+    texts = (_text_of(file, found[keyword]) for keyword in (b"ccv3", b"chara") if keyword in found)
+    return next(filter(None, texts), None)
 
 
-def without_texts(png: bytes) -> bytes:
-    return SIGNATURE + b"".join(whole for kind, _, whole in _chunks(png) if kind not in _TEXTS)
+def without_texts(file: IO[bytes]) -> bytes:
+    """Nothing, if the picture is too large."""
+    picture = bytearray(SIGNATURE)
+    for chunk in _chunks(file):
+        if chunk.kind not in _TEXTS:
+            if len(picture) + chunk.length > LARGEST_PART:
+                return b""
+            picture += _HEADER.pack(chunk.length, chunk.kind)
+            picture += file.read(chunk.length + _CHECKSUM_BYTES)
+        if chunk.kind == b"IEND":
+            break
+    return bytes(picture)
 
 
-def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    start = len(SIGNATURE)
-    while start + _FRAME_BYTES <= len(png):
-        length, kind = struct.unpack_from(">I4s", png, start)
-        end = start + _FRAME_BYTES + length
-        yield kind, png[start + 8 : end - 4], png[start:end]
-        start = end
+def _chunks(file: IO[bytes]) -> Iterator[_Chunk]:
+    """With the file at the start of each one's data."""
+    file.seek(len(SIGNATURE))
+    for _ in range(_MOST_CHUNKS):
+        if len(header := file.read(_HEADER.size)) < _HEADER.size:
+            return
+        length, kind = _HEADER.unpack(header)
+        yield (chunk := _Chunk(kind, file.tell(), length))
+        file.seek(chunk.start + length + _CHECKSUM_BYTES)
 
 
-def _decode(kind: bytes, text: bytes) -> bytes:
+def _text_of(file: IO[bytes], chunk: _Chunk) -> bytes:
     """Some image editors compress a text chunk when they save the picture again."""
-    if kind == b"tEXt":
+    file.seek(chunk.start)
+    text = check_size(file.read(min(chunk.length, LARGEST_PART + 1))).partition(b"\0")[2]
+    if chunk.kind == b"tEXt":
         return text
-    is_compressed = kind == b"zTXt" or text[:1] == b"\1"
-    body = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
+    is_compressed = chunk.kind == b"zTXt" or text[:1] == b"\1"
+    body = text[1:] if chunk.kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
+    if not is_compressed:
+        return body
     try:
-        return zlib.decompressobj().decompress(body, _LARGEST_TEXT) if is_compressed else body
+        return check_size(zlib.decompressobj().decompress(body, LARGEST_PART + 1))
     except zlib.error:
         return b""

@@ -7,12 +7,14 @@ from pydantic import Field
 from app.kit.fields import Id, Name, Zone
 from app.kit.json_files import dump_json
 from app.personas import images, models
-from app.personas.cards import conversion, service
+from app.personas.cards import service
 from app.personas.cards.files import read_card_file
+from app.personas.cards.left_out import left_out
 from app.personas.schemas import PersonaView
 from app.registry.spaces import open_space
 from app.web.bodies import raw_body
 from app.web.dependencies import RuntimeDep
+from app.web.temporary_files import save_body, temporary_files
 
 router = APIRouter(prefix="/v1/personas", tags=["cards"])
 
@@ -34,10 +36,12 @@ async def import_card(
     timezone: Zone = "UTC",
 ) -> ImportedPersona:
     """The body is a character card: JSON, PNG or CHARX. No chat model is called."""
-    card, picture = await asyncio.to_thread(read_card_file, await request.body())
-    card = service.named(card, display_name)
-    persona = await service.import_card(runtime, card, picture, persona_id, timezone)
-    return ImportedPersona.of(persona, left_out=await asyncio.to_thread(conversion.left_out, card))
+    async with temporary_files() as files:
+        file = await asyncio.to_thread(read_card_file, await save_body(request, files))
+    file = file._replace(card=service.named(file.card, display_name))
+    unused = await asyncio.to_thread(left_out, file)
+    persona = await service.import_card(runtime, file.card, file.picture, persona_id, timezone)
+    return ImportedPersona.of(persona, left_out=unused)
 
 
 @router.get("/{persona_id}/card", responses={200: {"content": {"image/png": {}}}})

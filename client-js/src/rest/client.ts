@@ -1,7 +1,7 @@
 import { PersonaClient } from "./persona.js";
 import type { paths } from "./schema.js";
 import { follow, type FollowOptions } from "./stream.js";
-import { asFile, checkId, type ClientOptions, dataOf, each, Transport } from "./transport.js";
+import { checkId, type ClientOptions, dataOf, each, Transport } from "./transport.js";
 import type { Schemas, Waiting } from "./types.js";
 import { WebhookClient } from "./webhook.js";
 
@@ -31,7 +31,7 @@ export class Offhours {
   }
 
   restore(archive: Blob | Uint8Array<ArrayBuffer>, id?: string) {
-    const options = { params: { query: { id } }, ...asFile(archive) };
+    const options = { params: { query: { id } }, ...this.transport.streaming(archive) };
     return dataOf(this.api.POST("/v1/personas/restore", options));
   }
 
@@ -40,7 +40,8 @@ export class Offhours {
     card: Blob | Uint8Array<ArrayBuffer>,
     query: { id?: string; display_name?: string } = {},
   ) {
-    return dataOf(this.api.POST("/v1/personas/import", { params: { query }, ...asFile(card) }));
+    const options = { params: { query }, ...this.transport.streaming(card) };
+    return dataOf(this.api.POST("/v1/personas/import", options));
   }
 
   /** For a shipped game. It opens only these NPCs, named by id or by a prefix: `bandit_*`. */

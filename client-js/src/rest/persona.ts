@@ -100,6 +100,12 @@ export class PersonaClient {
     return dataOf(this.api.GET(`${P}/export`, { params: { path: this.path }, parseAs: "blob" }));
   }
 
+  /** The same archive as a stream, for one that is too large to hold. */
+  async exportStream() {
+    const options = { params: { path: this.path }, parseAs: "stream" } as const;
+    return (await dataOf(this.api.GET(`${P}/export`, options))) as ReadableStream<Uint8Array>;
+  }
+
   async erase() {
     await this.api.DELETE(P, { params: { path: this.path } });
   }

@@ -31,6 +31,17 @@ export class Transport {
     this.api = createClient<paths>({ baseUrl: this.url, fetch: (request) => this.send(request) });
   }
 
+  /** Options that send a file of any size, which is read as it goes. */
+  streaming(file: Blob | Uint8Array<ArrayBuffer>) {
+    // A request that is cloned, or that may be redirected, keeps a copy of its body in memory.
+    const copyOf = ({ url, method, headers, signal }: Request) =>
+      new Request(url, { method, headers, signal, body: file, redirect: "error", window: null });
+    return {
+      ...asFile(new Uint8Array()),
+      fetch: (request: Request) => this.sendOnce(request, copyOf),
+    };
+  }
+
   async send(request: Request, isRepeatable = /GET|PUT/.test(request.method)): Promise<Response> {
     for (const milliseconds of isRepeatable ? RETRY_MILLISECONDS : []) {
       try {
@@ -43,14 +54,14 @@ export class Transport {
     return this.sendOnce(request);
   }
 
-  private async sendOnce(request: Request): Promise<Response> {
+  private async sendOnce(request: Request, copyOf = cloneOf): Promise<Response> {
     const token = this.credential();
-    let response = await this.fetchWith(await token, request);
+    let response = await this.fetchWith(await token, copyOf(request));
     if (response.status === 401 && typeof this.options.key === "function") {
       // Of several requests that are refused together, only the first asks for a new token.
       if (this.token === token) this.token = undefined;
       await response.text();
-      response = await this.fetchWith(await this.credential(), request);
+      response = await this.fetchWith(await this.credential(), copyOf(request));
     }
     if (!response.ok) throw await failureOf(response);
     return response;
@@ -66,17 +77,20 @@ export class Transport {
   }
 
   private async fetchWith(token: string, request: Request): Promise<Response> {
-    // The signal is given again, because Node holds that of a clone only weakly.
-    const copy = new Request(request.clone(), { signal: request.signal });
-    if (token) copy.headers.set("Authorization", `Bearer ${token}`);
+    if (token) request.headers.set("Authorization", `Bearer ${token}`);
     const { fetch: send = fetch } = this.options;
     try {
-      return await send(copy);
+      return await send(request);
     } catch (cause) {
       if (request.signal.aborted) throw cause;
       throw new UnreachableError(`Offhours does not answer at ${this.url}.`, { cause });
     }
   }
+}
+
+function cloneOf(request: Request): Request {
+  // The signal is given again, because Node holds that of a clone only weakly.
+  return new Request(request.clone(), { signal: request.signal });
 }
 
 /** The body of an answer. The transport has already thrown for any refusal. */
