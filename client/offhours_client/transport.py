@@ -52,7 +52,11 @@ class Transport:
     async def upload(self, path: str, file: bytes | FilePath, **query: Any) -> Any:
         """A file on disk is read as it is sent."""
         content = file if isinstance(file, bytes) else _chunks_of(Path(file))
-        size = len(file) if isinstance(file, bytes) else (await asyncio.to_thread(os.stat, file)).st_size
+        size = (
+            len(file)
+            if isinstance(file, bytes)
+            else (await asyncio.to_thread(os.stat, file)).st_size
+        )
         headers = {"Content-Length": str(size)}
         async with self._open(
             "POST", path, query, headers, content, _PATIENCE_WITH_FILES

@@ -2671,7 +2671,7 @@ export interface components {
         ArchivedConversation: {
             /** Id */
             id: string;
-            settings: components["schemas"]["SettingsChange"];
+            settings: components["schemas"]["ArchivedSettings"];
             /** Unanswered Ids */
             unanswered_ids: string[];
             /** Last User At */
@@ -2778,6 +2778,39 @@ export interface components {
              */
             content: string;
         };
+        /** ArchivedHints */
+        ArchivedHints: {
+            /**
+             * Personality
+             * @default []
+             */
+            personality?: string[];
+            /**
+             * History
+             * @default []
+             */
+            history?: string[];
+            /**
+             * Values
+             * @default []
+             */
+            values?: string[];
+            /**
+             * Likes
+             * @default []
+             */
+            likes?: string[];
+            /**
+             * Dislikes
+             * @default []
+             */
+            dislikes?: string[];
+            /**
+             * Relationships
+             * @default []
+             */
+            relationships?: string[];
+        };
         /** ArchivedPersona */
         ArchivedPersona: {
             /** Id */
@@ -2786,7 +2819,7 @@ export interface components {
             display_name: string;
             /** Seed */
             seed: string | null;
-            hints: components["schemas"]["Hints-Output"];
+            hints: components["schemas"]["ArchivedHints"];
             /** Biography */
             biography: string | null;
             /** Timezone */
@@ -2805,7 +2838,7 @@ export interface components {
             /** Ruleset Id */
             ruleset_id?: string | null;
             lorebook?: components["schemas"]["Book"] | null;
-            voice?: components["schemas"]["Voice"] | null;
+            voice?: components["schemas"]["ArchivedVoice"] | null;
             /** Rules */
             rules?: string | null;
             /** Greeting */
@@ -2831,7 +2864,7 @@ export interface components {
             is_reconciled?: boolean;
             /** Diary Through */
             diary_through?: string | null;
-            settings: components["schemas"]["SettingsChange"];
+            settings: components["schemas"]["ArchivedSettings"];
             /**
              * Status
              * @enum {string}
@@ -2844,6 +2877,35 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+        };
+        /** ArchivedSettings */
+        ArchivedSettings: {
+            /** User Name */
+            user_name?: string | null;
+            /** Timezone */
+            timezone?: string | null;
+            /** Instructions */
+            instructions?: string | null;
+            /** Form */
+            form?: ("chat" | "letter") | null;
+            /** Filters */
+            filters?: ("stage_directions" | "markdown")[] | null;
+            /** Pace */
+            pace?: (("instant" | "brisk" | "realistic" | "lifelike") | components["schemas"]["Pace"]) | null;
+            /** When Unavailable */
+            when_unavailable?: ("defer" | "drop") | null;
+            /** Max Wait Seconds */
+            max_wait_seconds?: number | null;
+            /** Busy Reply Probability */
+            busy_reply_probability?: number | null;
+            /** Minor */
+            minor?: boolean | null;
+            proactive?: components["schemas"]["Proactive"] | null;
+            /** Follow Ups */
+            follow_ups?: boolean | null;
+            /** Model */
+            model?: string | null;
+            budget?: components["schemas"]["Budget"] | null;
         };
         /** ArchivedTopic */
         ArchivedTopic: {
@@ -2899,6 +2961,19 @@ export interface components {
             /** Ended At */
             ended_at: string | null;
             progress: components["schemas"]["Progress"];
+        };
+        /** ArchivedVoice */
+        ArchivedVoice: {
+            /**
+             * Style
+             * @default
+             */
+            style?: string;
+            /**
+             * Samples
+             * @default []
+             */
+            samples?: string[];
         };
         /** AttachmentCreate */
         AttachmentCreate: {
@@ -4182,6 +4257,18 @@ export interface components {
              */
             secondary_logic?: "and_any" | "not_all" | "not_any" | "and_all";
             /**
+             * Additional Keys
+             * @description One of these must be mentioned as well.
+             * @default []
+             */
+            additional_keys?: string[];
+            /**
+             * Exclude Keys
+             * @description None of these may be mentioned.
+             * @default []
+             */
+            exclude_keys?: string[];
+            /**
              * Constant
              * @default false
              */
@@ -4231,11 +4318,13 @@ export interface components {
             only_by_recursion?: boolean;
             /**
              * Insertion Order
+             * @description Low is shown first, and is dropped first.
              * @default 0
              */
             insertion_order?: number;
             /**
              * Priority
+             * @description Past the budget, it counts before `insertion_order`.
              * @default 0
              */
             priority?: number;
