@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from app.memory.learning.prompts import Lessons, Material
     from app.personas.prompts import Biography, Facts
     from app.registry.models import Persona
+    from app.rewording import prompts as rewording
     from app.runtime import Models, Runtime
     from app.schedules import prompts as schedules
     from app.schedules.shapes import Day, Outline
@@ -35,3 +36,5 @@ class Writers:
     day: Callable[[Models, schedules.Brief], Awaitable[Answer[Day]]]
     biography: Callable[[Models, Persona], Awaitable[Answer[Biography]]]
     facts: Callable[[Models, Persona], Awaitable[Answer[Facts]]]
+    reword: Callable[[Models, rewording.Brief], Awaitable[Answer[rewording.Rewording]]] | None
+    """The sentences that a correction changes. A small model cannot tell them."""

@@ -23,7 +23,7 @@ from app.memory.models import Fact, Kind, facts, topics
 from app.memory.schemas import FactView
 from app.npcs.roles import stored_ruleset
 from app.personas import images, models
-from app.personas.cards.service import stored_card
+from app.personas.cards.stored import stored_card
 from app.registry import usage
 from app.registry.spaces import Space
 
@@ -48,7 +48,7 @@ async def export_persona(space: Space) -> Document:
         "format": schemas.FORMAT,
         "version": schemas.VERSION,
         "exported_at": space.now,
-        "persona": _pick(schemas.ArchivedPersona, vars(persona)),
+        "persona": _pick(schemas.ArchivedPersona, vars(persona) | {"is_reconciled": True}),
         "image": picture and base64.b64encode(picture.content).decode(),
         "card": card and RawJson(card),
         "ruleset": ruleset and RawJson(ruleset),

@@ -1,84 +1,145 @@
 """Retiring and erasing one of the persona's own facts. Hold the space exclusively."""
 
-import math
+import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
-from sqlalchemy import any_, bindparam, select
+from sqlalchemy import any_, bindparam, literal, select
+from sqlalchemy.dialects.postgresql import JSONB
 
 from app.archives.erasure import note_change, wordings_up_to
 from app.conversations.changes import forgetting
 from app.conversations.models import turns
+from app.conversations.store import traces
 from app.conversations.store.holding import lock_within
 from app.conversations.turns import intake
-from app.kit.tasks import off_loop
+from app.events import log as event_log
+from app.events.models import events
+from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
-from app.memory.models import GENERATED, KNOWLEDGE, LIFE, Fact, Kind, facts, size_of
-from app.memory.scope import current_facts, visible_facts
-from app.memory.truth import revising
-from app.memory.truth.twins import Withdrawal, Withdrawals
+from app.memory.corrections import pending, texts
+from app.memory.corrections.making import correct
+from app.memory.corrections.pending import Correction
+from app.memory.corrections.sentences import ERASED, compare, erasing, pair
+from app.memory.corrections.texts import Texts
+from app.memory.identity import IS_OWN, is_own
+from app.memory.models import GENERATED, KNOWLEDGE, LIFE, SEED, Fact, Kind, facts
+from app.memory.scope import visible_facts
+from app.personas.cards import stored as stored_cards
+from app.personas.given_facts import describe_hints, given_fact
+from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry.spaces import Space
+from app.schedules.models import generations
 
+_EVER_INVENTED = visible_facts().where(IS_OWN, facts.c.source == GENERATED)
+_ERASED_WHEN_EMPTY = (*KNOWLEDGE, *LIFE, Kind.SCHEDULE)
 _SUCCESSOR = visible_facts().where(facts.c.supersedes == bindparam("id"))
-_REPLACED_INVENTIONS = visible_facts().where(
-    facts.c.kind.in_([*KNOWLEDGE, *LIFE]),
-    facts.c.source == GENERATED,
-    facts.c.id.not_in(current_facts().with_only_columns(facts.c.id).correlate(None)),
-)
 
 
 async def retire(space: Space, fact: Fact) -> None:
     if await memory_service.successors(space, None, [fact]):
         return
-    if revising.is_about_the_persona(fact):
-        await revising.reconcile(space)
     marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
     await fact_store.retire(space, [fact], marker)
-    if revising.is_about_the_persona(fact):
-        withdrawal = Withdrawal.of(fact.statement, "", space.persona.display_name)
-        await revising.withdraw(space, [withdrawal])
+    if is_own(fact):
+        await correct(space, "fact", [fact.statement], [], is_of_seed=fact.source == SEED)
     note_change(space, fact)
 
 
 async def erase(space: Space, fact: Fact) -> None:
-    """Its earlier wordings go with it, and so does whatever else repeats one of them."""
+    """Its earlier wordings go with it, and so do their words, wherever they are repeated."""
     wordings = await wordings_up_to(space, fact)
-    copies = await _withdraw(space, wordings) if revising.is_about_the_persona(fact) else []
-    erased = {one.id: one for one in (*wordings, *copies)}
-    for one in erased.values():
-        await _erase_one(space, one)
-        if one.supersedes and one.supersedes not in erased:
-            # What it had replaced must not come back as current.
-            await fact_store.retire(space, [replace(one, id=one.supersedes)])
+    kept = await _later_wording(space, fact)
+    await _erase_facts(space, wordings)
     note_change(space, fact)
+    if fact.kind not in KNOWLEDGE:
+        return
+    removed, added = compare([one.statement for one in wordings], kept)
+    if removed:
+        is_of_seed = any(one.source == SEED for one in wordings)
+        old, new = "\n".join(removed), "\n".join(added)
+        correction = Correction(origin="erasure", old=old, new=new, is_of_seed=is_of_seed)
+        reached = await texts.reached_by(space, correction)
+        summaries = [one for one in reached.facts if one.kind == Kind.SUMMARY]
+        hers = Texts(reached.fields, [one for one in reached.facts if one.kind != Kind.SUMMARY])
+        replacements, name = pair(removed, added), space.persona.display_name
+        await erase_sentences(space, hers, replacements, kept)
+        # In a summary, a sentence such as "She has a cat." may be about the user.
+        if naming_her := {old: new for old, new in replacements.items() if name in old}:
+            await erase_sentences(space, Texts({}, summaries), naming_her, kept)
+        await pending.add(space, correction)
 
 
-async def _withdraw(space: Space, wordings: list[Fact]) -> list[Fact]:
-    """Remove the words from the persona's texts. Gives the generated facts that repeat them."""
-    await revising.reconcile(space)
-    later = await fact_store.read(space, _SUCCESSOR, None, id=wordings[-1].id)
-    statements = [fact.statement for fact in wordings] + [later[0].statement if later else ""]
-    name = space.persona.display_name
-    steps = [Withdrawal.of(old, new, name) for old, new in pairwise(statements)]
-    # If a later wording repeats an earlier one, it is kept.
-    await revising.withdraw(space, steps, before_seq=later[0].seq if later else math.inf)
-    withdrawals = Withdrawals(steps)
-    hints = {
-        aspect: [kept for hint in given if (kept := withdrawals.without(hint))]
-        for aspect, given in space.persona.hints.items()
-    }
-    seed = withdrawals.without(space.persona.seed or "") or None
-    await space.update_persona(seed=seed, hints=hints)
-    old = await fact_store.read(space, _REPLACED_INVENTIONS, None)
-    copies = (fact for fact in old if withdrawals.without(fact.statement) != fact.statement)
-    return await off_loop(lambda: list(copies), size_of(old))
+async def _later_wording(space: Space, fact: Fact) -> list[str]:
+    """What it now says, if it has been corrected since. That stays."""
+    later: dict[str, str] = {}
+    while found := await fact_store.read(space, _SUCCESSOR, None, id=fact.id):
+        if (fact := found[0]).id in later:
+            break
+        later[fact.id] = fact.statement
+    return [*later.values()][-1:]
 
 
-async def _erase_one(space: Space, fact: Fact) -> None:
-    quoting = await forgetting.remove(space, fact)
+async def erase_sentences(
+    space: Space, reached: Texts, replacements: Mapping[str, str], kept: Sequence[str]
+) -> None:
+    """From these texts, and from the copies of them in traces, events and her card's file."""
+    edit = erasing(replacements, kept)
+    changed = await texts.apply(space, "erasure", reached, edit)
+    quoting: set[str] = set()
+    for old, _ in changed:
+        quoting |= await traces.erase_those_holding(space, old)
+    emptied = (new for _, new in changed if not new.statement.replace(ERASED, "").strip(" .!?"))
+    await _erase_facts(space, [one for one in emptied if one.kind in _ERASED_WHEN_EMPTY])
+    await _plan_again(space, quoting)
+    if reached.fields:
+        await stored_cards.erase(space, edit)
+        name, hints = space.persona.display_name, space.persona.hints
+
+        def stands(aspect: str, hint: str) -> bool:
+            ((_, statement),) = describe_hints(name, {aspect: [hint]})
+            return edit(statement) == statement
+
+        standing = ((key, [hint for hint in hints[key] if stands(key, hint)]) for key in hints)
+        await space.update_persona(hints=await asyncio.to_thread(lambda: dict(standing)))
+        await _erase_copies(space, [*replacements])
+
+
+async def erase_inventions(space: Space, biography: str) -> None:
+    """For when no model can tell which of them repeat an erased sentence of the seed."""
+    await _erase_facts(space, await fact_store.read(space, _EVER_INVENTED, None))
+    await _erase_copies(space, sentences(biography))
+
+
+async def _erase_copies(space: Space, gone: Sequence[str]) -> None:
+    """These have left her texts. Past `persona.*` events are given the texts as they now stand."""
+    persona, quoting = space.persona, set[str]()
+    now = PersonaView.of(persona).model_dump(mode="json", include={*texts.EVERY_FIELD})
+    theirs = events.update().filter_by(persona_id=persona.id, conversation_id=None)
+    theirs = theirs.where(events.c.type.in_([*PERSONA_EVENTS]))
+    updated = events.c.data.concat(literal(now, JSONB))
+    await event_log.amend(space.transaction, theirs.values(data=updated))
+    ended = (generations.c.persona_id == persona.id, generations.c.status != "generating")
+    await space.transaction.execute(generations.update().where(*ended).values(outline=[]))
+    for sentence in gone:
+        quoting |= await traces.erase_those_holding(space, given_fact(sentence, SEED, space.now))
+    await _plan_again(space, quoting)
+
+
+async def _erase_facts(space: Space, erased: Sequence[Fact]) -> None:
+    ids = {fact.id for fact in erased}
+    for fact in erased:
+        await _plan_again(space, await forgetting.remove(space, fact))
+        if fact.supersedes and fact.supersedes not in ids:
+            # What it had replaced must not come back as current.
+            await fact_store.retire(space, [replace(fact, id=fact.supersedes)])
+
+
+async def _plan_again(space: Space, quoting: set[str]) -> None:
+    """Every turn that is planning may have read the words, and so have those in `quoting`."""
     running = select(turns.c.conversation_id).filter_by(persona_id=space.persona.id, ended_at=None)
     running = running.where((turns.c.status == "planning") | (turns.c.id == any_(bindparam("ids"))))
     for (id_,) in await space.transaction.rows(running.distinct(), {"ids": list(quoting)}):
         async with lock_within(space, id_) as conversation:
-            intake.forget(conversation, fact.id, quoting)
+            intake.plan_without(conversation, quoting)

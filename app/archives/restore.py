@@ -22,8 +22,8 @@ from app.memory.models import Fact, Kind, Topic, facts
 from app.npcs.roles import adopt_ruleset
 from app.personas import images
 from app.personas import service as persona_service
-from app.personas.cards import service as cards
 from app.personas.cards.card import normalize
+from app.personas.cards.stored import keep_card
 from app.personas.initialization import announce
 from app.personas.pictures import read_picture
 from app.registry.models import Persona
@@ -56,7 +56,7 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
             space = await persona_service.register(runtime, transaction, persona)
             await images.store(space, picture)
             if card:
-                await cards.keep_card(space, card)
+                await keep_card(space, card)
             if archive.ruleset:
                 ruleset_id = await adopt_ruleset(transaction, archive.ruleset)
                 await space.update_persona(ruleset_id=ruleset_id)
@@ -64,6 +64,8 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
             await _restore_memory(space, contents, rename)
             await _restore_conversations(space, contents, rename)
             _resume(space)
+            if not archive.persona.is_reconciled:
+                space.enqueue(Job.REPLAY_CORRECTIONS)
     except IntegrityConstraintViolationError as error:
         # Citus adds a shard's number to the name.
         fault = _REPEATED.get(re.sub(r"_\d+$", "", error.constraint_name or ""), "repeats an id")
@@ -81,7 +83,7 @@ def _to_persona(runtime: Runtime, archive: Archive, persona_id: str | None) -> P
     return persona_service.new_persona(
         runtime,
         persona_id or archived.id,
-        **archived.model_dump(exclude={"id", "hints", "settings"}),
+        **archived.model_dump(exclude={"id", "hints", "settings", "is_reconciled"}),
         hints=archived.hints.model_dump(exclude_defaults=True),
         settings=archived.settings.apply_to({}),
     )
@@ -166,6 +168,7 @@ def _to_turn(space: Space, conversation_id: str, archived: ArchivedTurn, rename:
 
 def _resume(space: Space) -> None:
     space.enqueue(Job.INDEX_FACTS)
+    space.enqueue(Job.REWORD)
     space.recheck_availability()
     if space.persona.is_growing:
         space.enqueue(Job.INITIALIZE_PERSONA)

@@ -11,6 +11,7 @@ from app.archives.writing import json_response
 from app.kit.errors import ConflictError
 from app.kit.fields import Id
 from app.memory import service as memory_service
+from app.memory.corrections.pending import wait_for_erasures
 from app.memory.router import Scope
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaView
@@ -83,3 +84,5 @@ async def delete_fact(
         else:
             remove = erasure.erase_fact if erase else erasure.retire_fact
             await remove(space, conversation_id, fact)
+    if erase and conversation_id is None:
+        await wait_for_erasures(runtime, persona_id)

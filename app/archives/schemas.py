@@ -16,6 +16,7 @@ from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
 from app.events.schemas import Event
 from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
+from app.memory.corrections.pending import Correction
 from app.memory.lore.entries import Book
 from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
@@ -80,7 +81,7 @@ class ArchivedPersona(Archived):
     invented: list[Part] | None = None
     is_regrowing: bool = False
     instructions_hold: bool | None = None
-    is_reconciled: bool = False
+    is_reconciled: bool = Field(False, description="Its texts follow its corrected facts.")
     diary_through: Day | None = None
     settings: ArchivedSettings
     status: PersonaStatus
@@ -116,6 +117,7 @@ _LIFE_NOTES = {
     Kind.DIARY: _DiaryNotes,
     Kind.THREAD: _ThreadNotes,
     Kind.OPEN_THREAD: _OpenThreadNotes,
+    Kind.CORRECTION: Correction,
 }
 
 
@@ -161,12 +163,12 @@ class ArchivedFact(Archived):
                 _OverrideNotes.model_validate(self.metadata)
                 if self.source not in ("manual", "tool"):
                     raise ValueError("an override's source is `manual` or `tool`")
-            case Kind.DIARY | Kind.THREAD | Kind.SUMMARY | Kind.OPEN_THREAD:
+            case Kind.DIARY | Kind.THREAD | Kind.SUMMARY | Kind.OPEN_THREAD | Kind.CORRECTION:
                 self._check_life()
         return self
 
     def _check_life(self) -> None:
-        if (self.kind in LIFE) == bool(self.conversation_id):
+        if (self.kind in (*LIFE, Kind.CORRECTION)) == bool(self.conversation_id):
             raise ValueError(f"a {self.kind} fact has the wrong `conversation_id`")
         if notes := _LIFE_NOTES.get(self.kind):
             self.metadata |= notes(**self.metadata).model_dump(mode="json", exclude_none=True)

@@ -19,7 +19,7 @@ from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
-from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable, end_of
+from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable, as_lived, end_of
 from app.schedules.usual_sleep import usual_sleep
 
 _NEAR = timedelta(days=1)
@@ -79,7 +79,7 @@ async def load_days(space: Space, conversation_id: str | None) -> Days:
     timetable = Timetable.of(zone, claims)
     events = list(timetable.events(start, end))
     notable = [e for e in timetable.stored if e.occurred_at >= end or end_of(e) <= start]
-    return Days(zone, today, events, _spans(claims, events), notable, timetable)
+    return Days(zone, today, as_lived(events), _spans(claims, events), notable, timetable)
 
 
 async def load_usual_day(space: Space, at: datetime) -> Days:

@@ -8,10 +8,12 @@ from app.db.transaction import Transaction
 from app.definitions.schemas import Definition, LoreEntry
 from app.kit.text import join_sentences, sentences
 from app.memory import facts as fact_store
+from app.memory.corrections import pending
+from app.memory.corrections.sentences import strings_in
+from app.memory.corrections.texts import EVERY_FIELD
+from app.memory.identity import OWN_FACTS
 from app.memory.lore import entries as lore
 from app.memory.models import GENERATED, LORE, SEED, Fact, Kind, facts
-from app.memory.truth import revising
-from app.memory.truth.reading import OWN_FACTS, read_truth
 from app.personas import editing
 from app.personas import service as persona_service
 from app.personas.given_facts import describe_hints, given_facts
@@ -28,9 +30,7 @@ _AS_STORED = {
 
 async def read(space: Space) -> dict[str, Any]:
     """It holds nothing that a model wrote, and nothing that was corrected or retired since."""
-    stored, truth = space.persona, await read_truth(space, None)
-    persona = truth.persona
-    given = await truth.mend_all(await _given(space))
+    persona, given = space.persona, await _given(space)
     of_seed = dict.fromkeys(fact.statement for fact in given if fact.source == SEED)
     hints = {
         aspect: [
@@ -42,8 +42,8 @@ async def read(space: Space) -> dict[str, Any]:
     }
     hinted = {statement for _, statement in describe_hints(persona.display_name, hints)}
     standing = [statement for statement in of_seed if statement not in hinted]
-    is_whole = set(standing) == set(sentences(stored.seed or ""))
-    seed = stored.seed if is_whole else join_sentences(standing) or None
+    is_whole = set(standing) == set(sentences(persona.seed or ""))
+    seed = persona.seed if is_whole else join_sentences(standing) or None
 
     settings, rules = dict(persona.settings), persona.rules
     if persona.instructions_hold:
@@ -76,6 +76,8 @@ async def create(runtime: Runtime, transaction: Transaction, definition: Definit
 
 async def apply(space: Space, definition: Definition) -> None:
     """Only what differs is written, so a fact that stays keeps its id, date and topics."""
+    if definition.display_name != space.persona.display_name:
+        await editing.rename(space, definition.display_name, {})
     before = await read(space)
     wanted = definition.model_dump(include={*_AS_STORED, "seed", "biography", "voice"})
     wanted["hints"] = definition.hints.model_dump(exclude_defaults=True)
@@ -86,17 +88,17 @@ async def apply(space: Space, definition: Definition) -> None:
         changes["instructions_hold"] = False
 
     if changes or set(definition.facts) != set(before["facts"]):
-        await revising.reconcile(space)
         if changes.get("biography"):
             await editing.replace_biography(space, changes["biography"])
         await _apply_facts(space, definition)
-        # Mending may have touched the author's texts, and the definition has the last word.
-        texts = ("biography", "voice", "greeting")
-        await editing.store(space, changes | {name: wanted[name] for name in texts if wanted[name]})
+        await editing.store(space, changes)
         if definition.biography is None and "biography" in changes:
             await editing.grow_again(space)
     await _apply_lore(space, definition)
     await _apply_routine(space, definition)
+    # No correction that is still pending may change what the definition says.
+    written = definition.model_dump(include={*EVERY_FIELD, "facts", "lore", "routine"})
+    await pending.spare(space, strings_in(written))
 
 
 async def _given(space: Space) -> list[Fact]:
@@ -110,14 +112,11 @@ async def _apply_facts(space: Space, definition: Definition) -> None:
 
     given = await asyncio.to_thread(given_facts, definition, space.now)
     wanted = {key(fact): (fact, tags) for fact, tags in given}
-    if outdated := [fact for fact in await _given(space) if key(fact) not in wanted]:
-        standing = "\n".join([*(statement for _, statement in wanted), definition.biography or ""])
-        regrow = not definition.biography and any(fact.source == SEED for fact in outdated)
-        await editing.replace_given(space, outdated, standing, regrow=regrow)
     stored = await _given(space)
-    await fact_store.retire(space, [fact for fact in stored if key(fact) not in wanted])
     known = set(map(key, stored))
     new = [tagged for name, tagged in wanted.items() if name not in known]
+    outdated = [fact for fact in stored if key(fact) not in wanted]
+    await editing.replace_given(space, outdated, [f.statement for f, _ in new], definition.seed)
     await fact_store.append(space, [fact for fact, _ in new], {f.id: tags for f, tags in new})
 
 

@@ -42,8 +42,10 @@ class Job(StrEnum):
     NOTE_USE = "schedule.note_use"
     PLAN_TURN = "turn.plan", Lane.PLANNING
     REINDEX = "memory.reindex", Lane.LEARNING
+    REPLAY_CORRECTIONS = "persona.replay_corrections", Lane.BACKGROUND
     RETIME_TURNS = "turn.retime"
     RETRY = "job.retry"
+    REWORD = "persona.reword", Lane.BACKGROUND
     SCHEDULE_AHEAD = "schedule.look_ahead"
     SCREEN = "message.screen", Lane.SCREENING
     WAKE_TURNS = "turn.wake"

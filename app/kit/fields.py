@@ -20,6 +20,8 @@ from pydantic_core import PydanticSerializationError, to_json
 from app.kit.text import clean, clean_json
 
 MAX_JSON_DEPTH = 32
+MAX_NAME_LENGTH = 200
+MAX_LINE_LENGTH = 2_000
 MAX_TEXT_LENGTH = 32_000
 
 _CONTAINERS = (dict, list)
@@ -109,11 +111,11 @@ Id = Annotated[
 ]
 Name = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, max_length=200),
+    StringConstraints(strip_whitespace=True, max_length=MAX_NAME_LENGTH),
     AfterValidator(clean),
     AfterValidator(_check_not_blank),
 ]
-Line = Annotated[str, StringConstraints(max_length=2_000)]
+Line = Annotated[str, StringConstraints(max_length=MAX_LINE_LENGTH)]
 Prose = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH)]
 Text = Annotated[Prose, AfterValidator(_check_not_blank)]
 Zone = Annotated[str, AfterValidator(_check_zone)]

@@ -10,15 +10,15 @@ from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.life.days import unwritten_days
 from app.life.prompts import MOST_THREADS, Brief, Diary, ThreadNews
 from app.memory import facts as fact_store
+from app.memory.identity import read_identity
 from app.memory.lately import read_lately, title_and_news
 from app.memory.models import GENERATED, Fact, Kind
-from app.memory.truth.reading import read_truth
 from app.registry import usage
 from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.schedules.automatic import schedule_ahead
-from app.schedules.timetable import end_of, events_between, is_sleep
+from app.schedules.timetable import as_lived, end_of, events_between, is_sleep
 
 _NOON = 12 * 60
 _TRY_AGAIN_AFTER = timedelta(hours=1)
@@ -49,13 +49,14 @@ async def _try_again_later(space: Space, _reason: str) -> None:
 
 
 async def _read_brief(space: Space, days: Sequence[date]) -> Brief:
-    zone, truth = space.persona.zone, await read_truth(space, None)
+    zone, identity = space.persona.zone, await read_identity(space, None)
     spans = {day: (instant_at(day, 0, zone), instant_at(day, DAY_MINUTES, zone)) for day in days}
     events = await events_between(space, spans[days[0]][0], spans[days[-1]][1])
-    waking = [event for event in events if not is_sleep(event)]
+    waking = [event for event in as_lived(events) if not is_sleep(event)]
     return Brief(
-        persona=truth.persona,
-        facts=[*truth.core, *truth.facts][:40],
+        persona=identity.persona,
+        facts=[*identity.core, *identity.facts][:40],
+        correction_note=identity.correction_note(),
         lately=await read_lately(space),
         days={
             day: [event for event in waking if event.occurred_at < end and end_of(event) > start]

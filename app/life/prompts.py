@@ -43,6 +43,7 @@ class Brief:
 
     persona: Persona
     facts: Sequence[Fact]
+    correction_note: str
     lately: Lately
     days: Mapping[date, Sequence[Fact]]
     """The days to write up, with their events."""
@@ -89,6 +90,7 @@ def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
             for name, lines in lists.items()
             if lines
         ),
+        *filter(None, [brief.correction_note]),
         "Write up these days:\n" + "\n".join(days),
     ]
     language = persona.language or "the language of the biography"

@@ -1,4 +1,4 @@
-"""Writing and reading facts. A change is a new fact, except in `rewrite` and in an erasure."""
+"""Writing and reading facts. A change is a new fact, but for a rewrite or an erasure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -124,6 +124,19 @@ async def rewrite(space: Space, old: Fact, new: Fact) -> None:
     await space.transaction.execute(_REWRITE, changes)
     if new.statement != old.statement:
         await index.put(space, new)
+
+
+async def reword(space: Space, reworded: Sequence[Fact]) -> None:
+    """`rewrite` for many facts of any kind. One that is out of the index stays out of it."""
+    if not reworded:
+        return
+    await _allow(space, _ALLOW_REWRITING)
+    rows = [{"statement": f.statement, "metadata": f.metadata, "key": f.id} for f in reworded]
+    await space.transaction.for_each(_REWRITE, rows)
+    await index.renew(space, [fact for fact in reworded if fact.kind in SEARCHABLE])
+    if any(fact.kind in TIMED for fact in reworded):
+        space.outdate_snapshots()
+    announce_changes(space, reworded)
 
 
 async def erase(space: Space, *conditions: ColumnElement[bool]) -> list[Row]:

@@ -34,6 +34,7 @@ class Kind(StrEnum):
     MESSAGE = "persona.conversation"
     MEMORY = "persona.memory"
     RETRACTED = "persona.retracted"
+    CORRECTION = "persona.correction"
     DIARY = "persona.diary"
     THREAD = "persona.thread"
     SUMMARY = "persona.relationship.summary"

@@ -10,18 +10,19 @@ from app.adapters.ports import ModelError
 from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts as fact_store
 from app.memory import importance, relationship, topics
+from app.memory.corrections import pending
+from app.memory.corrections.making import correct
 from app.memory.graph import load_graph
-from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, facts
+from app.memory.identity import is_own
+from app.memory.models import KNOWLEDGE, LORE, SEED, Fact, Kind, Topic, fact_topics, facts
 from app.memory.models import topics as topic_table
 from app.memory.schemas import FactCreate, FactView
 from app.memory.scope import current_facts, visible_facts
 from app.memory.search import index
-from app.memory.truth import revising
-from app.memory.truth.twins import Withdrawal
 from app.registry.spaces import Space
 from app.runtime import Runtime
 
-MARKERS = (Kind.RETRACTED, Kind.SCHEDULE_DELETED)
+MARKERS = (Kind.RETRACTED, Kind.SCHEDULE_DELETED, Kind.CORRECTION)
 
 _SUCCESSORS = visible_facts().where(facts.c.supersedes == any_(bindparam("ids")))
 
@@ -44,8 +45,6 @@ async def successors(
 async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
     source, old = "api", None
     given = [Topic(t) if isinstance(t, str) else t.named(t.name) for t in request.topics]
-    if request.supersedes and scope is None:
-        await revising.reconcile(space)
     if request.supersedes:
         old = await get(space, scope, request.supersedes)
         if old.kind not in KNOWLEDGE:
@@ -55,7 +54,7 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
             raise ConflictError("fact_superseded", message, {"superseded_by": newer})
         if old.source == LORE and scope is None and request.metadata.get("keys"):
             source = LORE
-        given = await revising.topics_after_correction(space, old, request.statement, given)
+        given = await topics.after_correction(space, old, request.statement, given)
     fact = Fact(
         kind=request.kind or (Kind.MEMORY if scope else Kind.BIOGRAPHY),
         statement=request.statement,
@@ -68,9 +67,12 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
         metadata=request.metadata,
     )
     (fact,) = await fact_store.append(space, [fact], {fact.id: given})
-    if old and scope is None and revising.is_about_the_persona(old):
-        correction = Withdrawal.of(old.statement, fact.statement, space.persona.display_name)
-        await revising.withdraw(space, [correction], before_seq=fact.seq)
+    if scope is None and old and is_own(old):
+        await correct(
+            space, "fact", [old.statement], [fact.statement], is_of_seed=old.source == SEED
+        )
+    elif scope is None:
+        await pending.spare(space, [fact.statement])
     if old and scope:
         await relationship.note_correction(space, scope, old)
     return fact

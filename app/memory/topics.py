@@ -1,5 +1,6 @@
 """Topics and their links to facts. A topic belongs to the conversation that named it."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
@@ -28,6 +29,15 @@ _NAMES_BY_FACT = (
 _LINK = text(
     "INSERT INTO fact_topics (fact_seq, topic_id)"
     " SELECT unnest(CAST(:seqs AS bigint[])), unnest(CAST(:ids AS bigint[]))"
+)
+_UNLINK = (
+    fact_topics.delete()
+    .where(fact_topics.c.fact_seq == bindparam("seq"), fact_topics.c.topic_id == topics.c.id)
+    .where(topics.c.name == bindparam("outdated"))
+    .returning(fact_topics.c.topic_id)
+)
+_DROP_UNUSED = topics.delete().where(
+    topics.c.id == any_(bindparam("ids")), ~exists().where(fact_topics.c.topic_id == topics.c.id)
 )
 _NEW = insert(topics)
 _KEY = [literal_column("coalesce(conversation_id, '')"), topics.c.name]
@@ -84,6 +94,33 @@ async def put(space: Space, scope: str | None, topic: Topic) -> None:
 async def names_by_fact(space: Space, found: Sequence[Fact]) -> dict[int, list[str]]:
     rows = await space.transaction.rows(_NAMES_BY_FACT, {"seqs": [fact.seq for fact in found]})
     return {seq: [row.name for row in group] for seq, group in groupby(rows, lambda row: row[0])}
+
+
+async def after_correction(
+    space: Space, old: Fact, statement: str, given: Sequence[Topic]
+) -> list[Topic]:
+    """The given topics, or else the old fact's, less those that only the old wording named."""
+    before = (await names_by_fact(space, [old])).get(old.seq, [])
+    outdated = _outdated(before, old.statement, statement)
+    return [t for t in given or map(Topic, before) if naming.normalize(t.name) not in outdated]
+
+
+async def unlink_outdated(space: Space, reworded: Sequence[tuple[Fact, Fact]]) -> None:
+    """For facts that were changed in place. A topic that is left with no fact goes."""
+    names = await names_by_fact(space, [old for old, _ in reworded])
+    outdated = (
+        {"seq": old.seq, "outdated": name}
+        for old, new in reworded
+        for name in _outdated(names.get(old.seq, []), old.statement, new.statement)
+    )
+    if rows := await asyncio.to_thread(list, outdated):
+        ids = [id_ for (id_,) in await space.transaction.for_each(_UNLINK, rows)]
+        await space.transaction.execute(_DROP_UNUSED, {"ids": ids})
+
+
+def _outdated(names: Sequence[str], old: str, new: str) -> set[str]:
+    known = naming.Names(names)
+    return known.mentioned_in(old) - known.mentioned_in(new)
 
 
 async def drop_used_only_by(space: Space, fact: Fact) -> None:

@@ -1,28 +1,39 @@
-"""Changing a persona after launch. What was derived from its old text is retired."""
+"""Changing a persona after launch. Only `start_afresh` removes her past."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
+
+from sqlalchemy import and_, bindparam, or_
 
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
-from app.kit.tasks import off_loop
 from app.kit.text import sentences
 from app.memory import facts as fact_store
-from app.memory.models import GENERATED, SEED, Fact, size_of
-from app.memory.truth import revising
-from app.memory.truth.reading import OWN_FACTS
-from app.memory.truth.twins import MOST_SHARING_A_WORD, Withdrawal, substance
+from app.memory.corrections import pending, texts
+from app.memory.corrections.making import correct
+from app.memory.corrections.pending import Correction
+from app.memory.corrections.sentences import renaming, strings_in
+from app.memory.identity import OWN_FACTS
+from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
+from app.memory.scope import current_facts
+from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
 from app.registry import claims
-from app.registry.models import Part
 from app.registry.spaces import Space
+
+_INVENTED_FACTS = OWN_FACTS.where(facts.c.source == GENERATED)
+_SEED_FACTS = OWN_FACTS.where(facts.c.source == SEED).order_by(facts.c.seq)
+_IS_GENERATED_OR_OVER = or_(facts.c.source == GENERATED, facts.c.ends_at <= bindparam("now"))
+_HER_LIFE = current_facts().where(
+    or_(facts.c.kind.in_(LIFE), and_(facts.c.kind == Kind.SCHEDULE, _IS_GENERATED_OR_OVER))
+)
 
 
 async def update(space: Space, request: PersonaUpdate) -> None:
-    changes = request.model_dump(exclude_unset=True)
+    changes = request.model_dump(exclude_unset=True, exclude={"start_afresh"})
     if "settings" in changes:
         stored = space.persona.settings
         changes["settings"] = request.settings.apply_to(stored) if request.settings else {}
@@ -36,77 +47,79 @@ async def update(space: Space, request: PersonaUpdate) -> None:
     changes = {
         name: value for name, value in changes.items() if value != getattr(space.persona, name)
     }
-    if changes.keys() & {"seed", "biography", "voice", "greeting"}:
-        await revising.reconcile(space)
+    if "display_name" in changes:
+        await rename(space, changes.pop("display_name"), changes)
     if "biography" in changes:
         await replace_biography(space, changes["biography"])
     if "seed" in changes:
         await _replace_seed(space, changes["seed"])
     await store(space, changes)
+    if request.start_afresh:
+        await _start_afresh(space, keeps_voice="voice" in changes)
 
 
 async def store(space: Space, changes: dict[str, Any]) -> None:
     """A part that the author sets is no longer the model's."""
+    await pending.spare(space, strings_in([changes.get("greeting"), changes.get("voice")]))
     invented = [part for part in space.persona.invented if part not in changes]
     await space.update_persona(**changes, invented=invented)
-    if changes.keys() & {"seed", "biography"}:
-        await revising.restart_growth(space)
     space.recheck_availability()
 
 
+async def rename(space: Space, name: str, changes: dict[str, Any]) -> None:
+    """Also in `changes`, the rest of the request, but for a text that has the new name already."""
+    old = space.persona.display_name
+    edit = renaming([old, *await stored_cards.rename(space, name)], name)
+    correction = Correction(origin="name", old=old)
+    await space.update_persona(display_name=name)
+    await texts.apply(space, "name", await texts.reached_by(space, correction), edit)
+    await pending.add(space, correction)
+    await texts.restart_writing(space)
+    edited = replace(space.persona, **changes)
+    for field in changes.keys() & texts.EVERY_FIELD:
+        if changes[field] and not any(name in text for text in strings_in(changes[field])):
+            changes[field] = texts.edit_field(edited, field, edit)
+
+
 async def replace_biography(space: Space, new: str) -> None:
-    """An author's biography outranks the seed that the old one grew from."""
+    """An author's biography outranks the seed. If it keeps nothing that grew from it, it goes."""
     persona = space.persona
     old = persona.biography or persona.seed or ""
-    withdrawals = await asyncio.to_thread(_withdrawals, persona.display_name, sentences(old), new)
-    await revising.withdraw(space, withdrawals, loosely=(GENERATED, SEED))
-    if _is_someone_else(persona.display_name, old, new):
-        await _retire_unsupported(space, new, sentences(persona.seed or ""))
-        await forget_inventions(space, new)
-        await revising.retire_life(space)
-    elif not all(withdrawal.is_renaming for withdrawal in withdrawals):
-        await _retire_unsupported(space, new)
+    if _is_grown(space) and await asyncio.to_thread(_share_nothing, old, new):
+        of_seed = set(sentences(persona.seed or ""))
+        stored = await fact_store.read(space, _SEED_FACTS, None)
+        outdated = [fact for fact in stored if fact.statement in of_seed or fact.supersedes]
+        await fact_store.retire(
+            space, outdated + await fact_store.read(space, _INVENTED_FACTS, None)
+        )
     await store(space, {"biography": new})
     await space.update_persona(is_regrowing=False)
+    await correct(space, "biography", [old], [new])
 
 
-async def replace_given(
-    space: Space, outdated: Sequence[Fact], standing: str, *, regrow: bool
-) -> None:
-    """Retire facts that the author has taken back. `standing` is all that they now say."""
-    name, old = space.persona.display_name, [fact.statement for fact in outdated]
-    withdrawals = await asyncio.to_thread(_withdrawals, name, old, standing)
-    await fact_store.retire(space, outdated)
-    await revising.withdraw(space, withdrawals)
-    if regrow and not all(withdrawal.is_renaming for withdrawal in withdrawals):
-        if _is_someone_else(name, space.persona.seed or "", standing):
-            await revising.retire_life(space)
-        await grow_again(space)
+async def replace_given(space: Space, old: list[Fact], new: list[str], seed: str | None) -> None:
+    """The author has taken back these facts, and given `new` ones. `seed` is the new seed."""
+    persona, is_of_seed = space.persona, any(fact.source == SEED for fact in old)
+    await fact_store.retire(space, old)
+    await correct(space, "seed", [fact.statement for fact in old], new, is_of_seed=is_of_seed)
+    if seed and is_of_seed and _is_grown(space):
+        is_unrelated = await asyncio.to_thread(_share_nothing, persona.seed or "", seed)
+        if is_unrelated or persona.is_growing:
+            await grow_again(space)
 
 
 async def grow_again(space: Space) -> None:
-    """A failed persona is left for `retry`, which starts from whatever is missing."""
-    await forget_inventions(space, "")
-    is_ready = space.persona.status == "ready"
-    await space.update_persona(biography=None, is_regrowing=is_ready)
+    """A model writes the biography and its facts anew. A failed persona is left for `retry`."""
+    await fact_store.retire(space, await fact_store.read(space, _INVENTED_FACTS, None))
+    await space.update_persona(biography=None, is_regrowing=space.persona.status == "ready")
     await claims.start_afresh(space, Job.INITIALIZE_PERSONA)
 
 
-async def forget_inventions(space: Space, standing: str) -> None:
-    await _retire_unsupported(space, standing)
-    await revising.drop_generated_events(space, lambda _: True)
-    if "voice" in space.persona.invented:
-        invented: list[Part] = [part for part in space.persona.invented if part != "voice"]
-        await space.update_persona(voice=None, invented=invented)
-
-
 async def _replace_seed(space: Space, new: str | None) -> None:
-    persona = space.persona
-    is_grown = "biography" in persona.invented or persona.biography is None
-    if new is None and is_grown:
+    if new is None and _is_grown(space):
         raise InvalidError("invalid_request", "To remove the `seed`, give a `biography` by hand.")
-    before, after = sentences(persona.seed or ""), sentences(new or "")
-    stored = [f for f in await fact_store.read(space, OWN_FACTS, None) if f.source == SEED]
+    before, after = sentences(space.persona.seed or ""), sentences(new or "")
+    stored = await fact_store.read(space, _SEED_FACTS, None)
     removed, kept = set(before) - set(after), set(after)
     # A sentence that was reworded to follow a correction is still the seed's.
     outdated = [
@@ -114,46 +127,28 @@ async def _replace_seed(space: Space, new: str | None) -> None:
         for fact in stored
         if fact.statement in removed or (removed and fact.supersedes and fact.statement not in kept)
     ]
-    authored = "" if is_grown else persona.biography
-    await replace_given(space, outdated, f"{new or ''}\n{authored}", regrow=is_grown)
     known = {fact.statement for fact in stored}.union(before)
-    added = [given_fact(sentence, SEED, space.now) for sentence in after if sentence not in known]
-    await fact_store.append(space, added)
+    added = [sentence for sentence in after if sentence not in known]
+    await replace_given(space, outdated, added, new)
+    await fact_store.append(space, [given_fact(one, SEED, space.now) for one in added])
 
 
-def _is_someone_else(name: str, old: str, new: str) -> bool:
-    """Little of the old text is left."""
-    before, after = (substance(text, name) for text in (old, new))
-    return 2 * len(before & after) < len(before)
+async def _start_afresh(space: Space, *, keeps_voice: bool) -> None:
+    await texts.retire(space, await fact_store.read(space, _HER_LIFE, None, now=space.now))
+    if space.persona.diary_through:
+        await space.update_persona(diary_through=space.today - timedelta(days=1))
+    if not keeps_voice:
+        await store(space, {"voice": None})
+    if _is_grown(space):
+        await grow_again(space)
+    else:
+        await fact_store.retire(space, await fact_store.read(space, _INVENTED_FACTS, None))
+    await texts.restart_writing(space)
 
 
-def _withdrawals(name: str, old: Sequence[str], standing: str) -> list[Withdrawal]:
-    """Blocks. Pairs each removed statement with the most similar new one."""
-    new = [*dict.fromkeys(one for line in standing.splitlines() for one in sentences(line))]
-    places: dict[str, list[int]] = {}
-    for place, sentence in enumerate(new):
-        for term in substance(sentence, name):
-            places.setdefault(term, []).append(place)
-    said, kept, found = frozenset(places), set(new), []
-    for statement in old:
-        if statement not in kept:
-            terms = substance(statement, name)
-            shared = Counter(p for t in terms for p in places.get(t, [])[:MOST_SHARING_A_WORD])
-            nearest = max(sorted(shared), key=shared.__getitem__, default=0)
-            successor = new[nearest] if shared or (new and len(terms) == 1) else ""
-            found.append(Withdrawal.of(statement, successor, name).sparing(said))
-    return [withdrawal for withdrawal in found if withdrawal.gone]
+def _is_grown(space: Space) -> bool:
+    return "biography" in space.persona.invented or space.persona.biography is None
 
 
-async def _retire_unsupported(space: Space, text: str, statements: Collection[str] = ()) -> None:
-    """The model's facts, and any of `statements`, unless `text` says as much."""
-    name, doubted = space.persona.display_name, set(statements)
-    said = substance(text, name)
-    candidates = [
-        fact
-        for fact in await fact_store.read(space, OWN_FACTS, None)
-        if fact.source == GENERATED
-        or (fact.source == SEED and doubted and (fact.statement in doubted or fact.supersedes))
-    ]
-    unsupported = (fact for fact in candidates if not substance(fact.statement, name) <= said)
-    await fact_store.retire(space, await off_loop(lambda: list(unsupported), size_of(candidates)))
+def _share_nothing(old: str, new: str) -> bool:
+    return set(sentences(old)).isdisjoint(sentences(new))

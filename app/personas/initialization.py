@@ -7,8 +7,8 @@ from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.text import one_line, wording
 from app.memory import facts
+from app.memory.identity import read_identity
 from app.memory.models import GENERATED
-from app.memory.truth.reading import read_truth
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry import usage
@@ -26,7 +26,7 @@ async def initialize(runtime: Runtime, persona_id: str) -> None:
         if not space.persona.is_growing:
             return
         claim = await JobClaim.take(space, Job.INITIALIZE_PERSONA, fail=_end)
-        persona = (await read_truth(space, None)).persona
+        persona = (await read_identity(space, None)).persona
 
     async def grow() -> None:
         written = persona if persona.biography else await _write_biography(runtime, claim, persona)
@@ -54,14 +54,14 @@ async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) 
             **{str(part): written[part] for part in missing},
             invented=sorted({*space.persona.invented, *missing}),
         )
-        return (await read_truth(space, None)).persona
+        return (await read_identity(space, None)).persona
 
 
 async def _write_facts(runtime: Runtime, claim: JobClaim, persona: Persona) -> None:
     answer = await runtime.models.writers.facts(runtime.models, persona)
     async with claim.still_ours() as space:
-        truth = await read_truth(space, None)
-        given = {"", *(wording(fact.statement) for fact in (*truth.core, *truth.facts))}
+        identity = await read_identity(space, None)
+        given = {"", *(wording(fact.statement) for fact in (*identity.core, *identity.facts))}
         drafts = {wording(draft.statement): draft for draft in answer.value.facts}
         invented, topics = [], {}
         for draft in (draft for key, draft in drafts.items() if key not in given):

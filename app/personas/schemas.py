@@ -90,6 +90,9 @@ class PersonaUpdate(Input):
     tool_scope: ToolScope | None = None
     ruleset_id: Id | None = None
     settings: SettingsChange | None = None
+    start_afresh: bool = Field(
+        False, description="Also remove her diary, voice and past days, and what a model made up."
+    )
 
     @model_validator(mode="after")
     def _keeps_what_is_required(self) -> Self:

@@ -81,10 +81,14 @@ async def changing(runtime: Runtime, persona_id: str) -> AsyncIterator[Space]:
     async with open_space(runtime, persona_id, "exclusive") as space:
         before = space.persona
         yield space
-        if (view := PersonaView.of(space.persona)) != PersonaView.of(before):
-            event_log.publish(space, PERSONA_EVENTS["persona.updated"], view)
-        if space.persona.settings.get("pace") != before.settings.get("pace"):
-            space.enqueue(Job.RETIME_TURNS)
+        announce_change(space, before)
+
+
+def announce_change(space: Space, before: Persona) -> None:
+    if (view := PersonaView.of(space.persona)) != PersonaView.of(before):
+        event_log.publish(space, PERSONA_EVENTS["persona.updated"], view)
+    if space.persona.settings.get("pace") != before.settings.get("pace"):
+        space.enqueue(Job.RETIME_TURNS)
 
 
 async def list_after(

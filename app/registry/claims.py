@@ -113,8 +113,9 @@ async def discard(space: Space, **ids: str) -> None:
 
 
 async def restart_if_under_way(space: Space, job: Job) -> None:
-    if await _attempts(space, job):
-        await start_afresh(space, job)
+    ours = claims.delete().filter_by(persona_id=space.persona.id, job=job)
+    for (arguments,) in await space.transaction.rows(ours.returning(claims.c.arguments)):
+        space.enqueue(job, **json.loads(arguments))
 
 
 async def enqueue_unless_under_way(space: Space, job: Job) -> None:

@@ -52,8 +52,6 @@ class Persona:
     """Its seed has changed. It talks on from the seed while the rest is written again."""
     instructions_hold: bool = False
     """Its default instructions came from a card, so a conversation's own only add to them."""
-    is_reconciled: bool = True
-    """False while its texts may still hold what was corrected under an older release."""
     diary_through: date | None = None
     """The last day that was written up, whether or not its entry is still there."""
     tools: list[dict[str, Any]] = field(default_factory=list)

@@ -13,10 +13,7 @@ from app.registry.spaces import Space
 from app.schedules import service
 from app.schedules.schemas import EventCreate
 from app.schedules.tidying import Block, Placed, Taken, tidy_day
-from app.schedules.timetable import end_of, events_between
-
-# An event as long as a trip is the setting of a day, and leaves room for the day itself.
-_LONGEST_OBSTACLE = timedelta(hours=16)
+from app.schedules.timetable import end_of, events_between, is_setting
 
 
 def generated_for(event: Fact) -> date | None:
@@ -39,7 +36,7 @@ async def store_day(
     taken = [
         Taken(event.occurred_at, end_of(event), event.metadata["availability_mode"] == "offline")
         for event in staying
-        if end_of(event) - event.occurred_at <= _LONGEST_OBSTACLE
+        if not is_setting(event)
     ]
     placed = tidy_day(blocks, day, zone, taken)
     old = [

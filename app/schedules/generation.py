@@ -14,8 +14,8 @@ from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.kit.text import one_line
 from app.kit.wall_time import instant_at
+from app.memory.identity import read_identity
 from app.memory.lately import read_lately
-from app.memory.truth.reading import read_truth
 from app.registry import usage
 from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
@@ -113,12 +113,13 @@ async def _read_brief(space: Space, generation: Generation) -> prompts.Brief:
     for day in dates:
         if given := generation.special_dates.get(day.isoformat()):
             special_dates[day] = "; ".join(filter(None, [given, special_dates.get(day)]))
-    truth = await read_truth(space, None)
+    identity = await read_identity(space, None)
     authored = (e for e in around if e.source == "api" and "outcome" not in e.metadata)
     return prompts.Brief(
-        persona=truth.persona,
+        persona=identity.persona,
         zone=zone,
-        facts=[*truth.core, *truth.facts][:60],
+        facts=[*identity.core, *identity.facts][:60],
+        correction_note=identity.correction_note(),
         lately=await read_lately(space),
         recent=[event for event in around if event.occurred_at < start],
         fixed=[e for e in around if start <= e.occurred_at < end and e.source != "generated"],

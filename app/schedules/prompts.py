@@ -43,6 +43,7 @@ class Brief:
     persona: Persona
     zone: ZoneInfo
     facts: Sequence[Fact]
+    correction_note: str
     lately: Lately
     recent: Sequence[Fact]
     fixed: Sequence[Fact]
@@ -104,6 +105,7 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
             for name, lines in lists.items()
             if lines
         ),
+        brief.correction_note,
         *request,
     ]
     language = f"\nWrite in {persona.language or 'the language of the biography'}."

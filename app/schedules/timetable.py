@@ -4,18 +4,26 @@ import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import and_, bindparam, or_
 
+from app.kit.text import wording
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts
 from app.memory.scope import current_facts
 from app.registry.spaces import Space
 from app.schedules import routines
+from app.schedules.schemas import Mode
 from app.schedules.usual_sleep import ASSUMED
 
 FAR_FUTURE = datetime(3000, 1, 1, tzinfo=UTC)
+
+_LONGEST_ACTIVITY = timedelta(hours=16)
+_MOST_ADDED = 50
+_MODES = get_args(Mode)
+_SLEEP_TITLES = ("sleep", "sleeping", "asleep")
 
 # Both halves are ranges of the index on (kind, ends_at), so past events cost nothing.
 IN_SPAN = or_(
@@ -98,5 +106,38 @@ def outcome_of(event: Fact, now: datetime) -> str | None:
 
 
 def is_sleep(event: Fact) -> bool:
-    is_named = "sleep" in event.metadata["topics"] or "sleep" in event.statement.lower()
+    is_named = "sleep" in event.metadata["topics"] or wording(event.statement) in _SLEEP_TITLES
     return is_named and event.metadata["availability_mode"] == "offline"
+
+
+def is_setting(event: Fact) -> bool:
+    """One as long as a trip is the setting of a day, and leaves room for the day itself."""
+    return end_of(event) - event.occurred_at > _LONGEST_ACTIVITY
+
+
+def as_lived(events: Sequence[Fact]) -> list[Fact]:
+    """Less those that lost most of their time to events that were added by hand over them."""
+    by_hand = (event for event in events if event.source == "api" and not event.conversation_id)
+    longest = heapq.nlargest(_MOST_ADDED, by_hand, key=lambda one: end_of(one) - one.occurred_at)
+    added = sorted(longest, key=position)
+
+    def took_place(event: Fact) -> bool:
+        reached, end, lost = event.occurred_at, end_of(event), timedelta()
+        for other in added:
+            start, stop = max(reached, other.occurred_at), min(end, end_of(other))
+            if start < stop and _displaces(other, event):
+                reached, lost = stop, lost + (stop - start)
+        return 2 * lost <= end - event.occurred_at
+
+    return [event for event in events if event.conversation_id or took_place(event)]
+
+
+def _displaces(added: Fact, event: Fact) -> bool:
+    """It outranks the event in her availability, or the event is only her usual day."""
+    if added.seq <= event.seq:
+        return False
+    mode, other_mode = (_MODES.index(one.metadata["availability_mode"]) for one in (added, event))
+    is_usual = event.source != "api" or event.metadata["kind"] == "routine"
+    if is_setting(added):
+        return is_usual and mode >= max(other_mode, 1)
+    return is_usual or mode >= other_mode

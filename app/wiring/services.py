@@ -24,6 +24,7 @@ from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
 from app.personas import jobs as persona_jobs
 from app.registry import claims
+from app.rewording import jobs as rewording_jobs
 from app.runtime import Runtime
 from app.schedules import jobs as schedule_jobs
 from app.webhooks.store import prune as prune_deliveries
@@ -38,6 +39,7 @@ _HANDLERS = (
     | life_jobs.HANDLERS
     | memory_jobs.HANDLERS
     | persona_jobs.HANDLERS
+    | rewording_jobs.HANDLERS
     | schedule_jobs.HANDLERS
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS

@@ -4,6 +4,7 @@ from app.conversations.structured import writer as structured
 from app.life.prompts import write_diary
 from app.memory.learning.prompts import write_lessons
 from app.personas.prompts import write_biography, write_facts
+from app.rewording.prompts import reword
 from app.schedules.prompts import write_day, write_outline
 from app.small import diary, personas, schedules
 from app.small.learning import lessons
@@ -21,6 +22,7 @@ WRITERS = {
         day=write_day,
         biography=write_biography,
         facts=write_facts,
+        reword=reword,
     ),
     "small": Writers(
         reply=small.write_reply,
@@ -32,5 +34,6 @@ WRITERS = {
         day=schedules.write_day,
         biography=personas.write_biography,
         facts=personas.write_facts,
+        reword=None,
     ),
 }

@@ -571,6 +571,8 @@ class PersonaChange(TypedDict):
     tool_scope: NotRequired[Literal["conversation", "persona"] | None]
     ruleset_id: NotRequired[str | None]
     settings: NotRequired[Settings | None]
+    start_afresh: NotRequired[bool]
+    """Also remove her diary, voice and past days, and what a model made up."""
 
 
 class PersonaFields(TypedDict):
@@ -587,6 +589,8 @@ class PersonaFields(TypedDict):
     tool_scope: NotRequired[Literal["conversation", "persona"] | None]
     ruleset_id: NotRequired[str | None]
     settings: NotRequired[Settings | None]
+    start_afresh: NotRequired[bool]
+    """Also remove her diary, voice and past days, and what a model made up."""
 
 
 Json = dict[str, Any]

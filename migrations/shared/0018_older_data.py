@@ -13,3 +13,11 @@ def upgrade() -> None:
         SET data = data || '{"shown": {"from": "-infinity", "through_seq": 1e18}}'
         WHERE NOT data ? 'shown'
     """)
+    # The first release left a corrected fact standing in the persona's other texts.
+    op.execute("""
+        INSERT INTO offhours.pgqueuer (priority, status, entrypoint, payload)
+        SELECT 0, 'queued', 'persona.replay_corrections',
+            convert_to(jsonb_build_object('persona_id', id)::text, 'UTF8')
+        FROM offhours.personas WHERE NOT is_reconciled
+    """)
+    op.execute("ALTER TABLE offhours.personas DROP is_reconciled")

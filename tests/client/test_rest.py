@@ -51,6 +51,8 @@ async def test_a_persona_from_creation_to_erasure_and_back(client, tmp_path):
 
     assert made["status"] == "ready"
     assert (await ada.update(display_name="Ada L"))["display_name"] == "Ada L"
+    await ada.update(voice={"samples": ["glub"]})
+    assert (await ada.update(biography="A pilot.", start_afresh=True))["voice"]["samples"] == []
     assert (await ada.set_image(image.getvalue()))["profile_image_url"]
     assert (await refusal(ada.retry())).code == "persona_not_failed"
     await ada.export_to(archive := tmp_path / "ada.json")

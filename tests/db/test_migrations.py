@@ -15,6 +15,7 @@ from app.db.database import Database
 from app.db.migrations import SpaceTemplate, _config, alembic_connection, head, migrate
 from app.db.tables import SHARED_SCHEMA, shared_metadata, space_metadata
 from app.db.urls import to_dsn
+from app.jobs.catalog import Job
 from app.kit.errors import SetupError
 from app.registry.models import personas
 from tests.support.api import Persona
@@ -208,11 +209,13 @@ def test_personas_of_the_first_release_keep_their_meaning(database_url):
 
     with_database(database_url, migrate)
 
-    added = "concat_ws(' ', id, invented, instructions_hold, is_reconciled)"
+    added = "concat_ws(' ', id, invented, instructions_hold)"
     found = fetch_value(
         database_url, f"SELECT array_agg({added} ORDER BY id) FROM offhours.personas"
     )
-    assert found == ["card {} t f", "hand {} f f", "seed {biography} f f"]
+    assert found == ["card {} t", "hand {} f", "seed {biography} f"]
+    queued = "SELECT count(*) FROM offhours.pgqueuer WHERE entrypoint = $1"
+    assert fetch_value(database_url, queued, Job.REPLAY_CORRECTIONS.value) == 3
 
 
 def test_a_database_from_a_newer_version_is_refused(url):

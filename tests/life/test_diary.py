@@ -6,6 +6,7 @@ from tests.support.api import Persona, ok, refused
 from tests.support.life import NIGHTS
 from tests.support.memory import add_fact, recalled
 from tests.support.postgres import fetch_value
+from tests.support.script import rewording
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually
 
@@ -121,12 +122,31 @@ def test_a_failure_holds_up_no_reply_and_is_tried_again(persona, chat, script, c
     assert eventually(lambda: persona.all("/diary"))[0]["text"] == "At last."
 
 
+def test_it_is_written_from_what_she_really_did(persona, script, live_a_day):
+    day = {"Shift": (13, 19), "Supper": (19, 21), "Sleep": (0, 7)}
+    blocks = [
+        {"title": title, "days": "daily", "start": str(start), "end": str(end)}
+        | {"availability_mode": "offline" if title == "Sleep" else "do_not_disturb"}
+        for title, (start, end) in day.items()
+    ]
+    persona.put("/routine", {"blocks": blocks})
+    for title, start, end in (("Wedding", 14, 20), ("Sleepover", 21, 23)):
+        span = {"start_at": f"2027-03-01T{start}:00Z", "end_at": f"2027-03-01T{end}:00Z"}
+        persona.post("/schedule/events", {"title": title, "availability_mode": "offline", **span})
+
+    live_a_day(persona, diary("What a day."))
+
+    assert script.last_prompt("Diary").endswith("(Monday): Wedding; Supper; Sleepover")
+
+
 def test_a_correction_reaches_the_diary_and_an_old_entry_is_recalled(
     persona, chat, script, clock, live_a_day
 ):
     cat = add_fact(persona, "Mira has a cat called Biscuit.", None)
     live_a_day(persona, diary("Biscuit fell into the glue.", "Biscuit hates the boxes."))
+    script["Rewording"] = rewording(Biscuit="Pepper")
     add_fact(persona, "Mira has a cat called Pepper.", None, supersedes=cat["id"])
+    persona.server.settle()
     clock.advance(days=30)
 
     chat.ask("any more accidents with glue?")

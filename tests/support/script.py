@@ -1,5 +1,7 @@
 """Answers for the scripted model, by the shape that is asked for."""
 
+import json
+import re
 import threading
 from contextlib import contextmanager
 
@@ -12,6 +14,21 @@ def in_order(*answers):
     """Each answer once, and the last from then on."""
     left = list(answers)
     return lambda _call: left.pop(0) if len(left) > 1 else left[0]
+
+
+def rewording(**changes):
+    """A model that puts a new word for each old one, and removes the sentence if that is empty."""
+
+    def answer(call):
+        rewrites = []
+        for number, text in re.findall(r"(?m)^(\d+)\. (.*)", call.text):
+            for old, new in changes.items():
+                if old in text:
+                    text = text.replace(old, new) if new else '""'
+                    rewrites.append({"number": number, "text": json.loads(text)})
+        return {"rewrites": rewrites}
+
+    return answer
 
 
 DEFAULTS = {
@@ -28,6 +45,7 @@ DEFAULTS = {
     "Description": "A ginger cat on a blue sofa.",
     "Transcript": "I passed my driving test.",
     "Lessons": {"facts": []},
+    "Rewording": {"rewrites": []},
     "Selection": {"indexes": [0, 1, 2]},
     "Biography": {
         "history": "Mira grew up by the sea.",

@@ -80,7 +80,9 @@ async def look_up(
                     )
             found[:0] = await _matching(space, situation, words) if words else []
     distinct = {fact.id: fact for fact in found}.values()
-    return [mended for fact in distinct if (mended := situation.truth.mend(fact))], notes
+    return [
+        corrected for fact in distinct if (corrected := situation.identity.corrected(fact))
+    ], notes
 
 
 async def _between(

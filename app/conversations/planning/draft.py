@@ -154,7 +154,7 @@ class Draft(ABC):
         situation, allowed = self.situation, self.allowances["mandatory"].tokens
         wanted = 0
         events = (*situation.days.events, *situation.days.notable)
-        for fact in (*situation.relationship.facts, *situation.truth.facts, *events):
+        for fact in (*situation.relationship.facts, *situation.identity.facts, *events):
             if (wanted := wanted + tokens_of([self.remember(fact)])) >= allowed:
                 return allowed
         return wanted

@@ -45,19 +45,21 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
     """What must be kept in mind whatever was said. Its candidates stay the same for many turns."""
     situation = draft.situation
     with recorder.stage("mandatory"):
-        if core := situation.truth.core:
+        if core := situation.identity.core:
             recorder.chose("identity", "all", len(core), [*map(draft.remember, core)])
         if situation.lore:
             recorder.chose(
                 "lore", "keys", len(situation.lore), draft.standing_lore + draft.keyed_lore
             )
+        corrections = situation.identity.corrections
+        recorder.chose_if_any("corrections", [*map(draft.remember, corrections)])
         recorder.chose_if_any("life", draft.life)
         shown = {line.message.id for line in draft.dialogue}.union(situation.turn.message_ids)
         learned = [f for f in situation.relationship.facts if not _is_learned_from(f, shown)]
         weighty = [fact for fact in learned[:_MOST_ALWAYS] if fact.importance >= ALWAYS_IN_MIND]
         groups = (
             learned[len(weighty) :],
-            [*filter(draft.may_keep_in_mind, situation.truth.facts)],
+            [*filter(draft.may_keep_in_mind, situation.identity.facts)],
             [*filter(draft.may_keep_in_mind, _events(situation))],
         )
         in_turns = chain.from_iterable(zip_longest(*(group[:_MOST_OF_A_KIND] for group in groups)))
@@ -76,7 +78,7 @@ async def recall_for(
     runtime: Runtime, situation: Situation, probe: Probe, limit: int, shown: Sequence[Fact]
 ) -> list[tuple[Fact, list[Fact]]]:
     # Lore waits for its keys.
-    left_out = (*shown, *situation.new_messages, *situation.truth.core, *situation.lore)
+    left_out = (*shown, *situation.new_messages, *situation.identity.core, *situation.lore)
     async with read_space(runtime, situation.persona) as space:
         seqs, scope = {fact.seq for fact in left_out}, situation.turn.conversation_id
         found = await recall.recall(space, scope, probe, limit, seqs, with_neighbours=True)
@@ -86,7 +88,7 @@ async def recall_for(
         for item in found
         if (item.fact.kind != Kind.MESSAGE or item.fact.occurred_at <= present)
         and not is_refused(item.fact)
-        and (fact := situation.truth.mend(item.fact))
+        and (fact := situation.identity.corrected(item.fact))
     ]
 
 

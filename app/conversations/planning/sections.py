@@ -49,6 +49,11 @@ def identity(situation: Situation, about: dict[str, str | None], tokens: int) ->
     return paragraphs(*(f"{k}: {text}".replace(": \n", ":\n", 1) for k, text in texts.items()))
 
 
+def corrections(situation: Situation) -> list[str]:
+    note = situation.identity.correction_note()
+    return [name_user(note, situation.user_name)] if note else []
+
+
 def samples(situation: Situation, most: int) -> str:
     return "".join(
         f"\n- {one_line(one, 100)}" for one in voice_of(situation.persona).samples[:most]

@@ -17,12 +17,12 @@ from app.conversations.store.messages import Message, is_refused, name_of
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL
 from app.memory import relationship
+from app.memory.identity import Identity, read_identity
 from app.memory.lately import Lately, read_lately
 from app.memory.lore import entries as lore
 from app.memory.models import Fact
 from app.memory.relationship import Relationship, time_to_ask
 from app.memory.search.query import Asker, leans_on_what_came_before
-from app.memory.truth.reading import Truth, read_truth
 from app.registry.spaces import read_space
 from app.runtime import Runtime
 
@@ -38,9 +38,9 @@ _ONE_EXCHANGE = timedelta(minutes=30)
 
 @dataclass(frozen=True)
 class Situation(ClaimedTurn):
-    """The turn, with all that was read for it. Its `persona` is the one in `truth`."""
+    """The turn, with all that was read for it. Its `persona` is the one in `identity`."""
 
-    truth: Truth
+    identity: Identity
     new_messages: list[Message]
     quoted: list[Message]
     """What the new messages reply to."""
@@ -161,19 +161,19 @@ async def read_situation(runtime: Runtime, claimed: ClaimedTurn) -> Situation:
         earlier = [message for message in recent if message.id not in new_ids]
         history = [message for message in earlier if not is_refused(message)]
         answered = await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to])
-        truth = await read_truth(space, scope)
+        identity = await read_identity(space, scope)
         known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
         lately = await read_lately(space, scope)
         stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
         return Situation(
-            **vars(replace(claimed, persona=truth.persona, is_staying_up=stays_up)),
-            truth=truth,
+            **vars(replace(claimed, persona=identity.persona, is_staying_up=stays_up)),
+            identity=identity,
             new_messages=new,
             quoted=[message for message in answered if not is_refused(message)],
             history=history,
             past_calls=await queries.calls_of(space, history),
-            relationship=Relationship.of(await truth.mend_all(known)),
-            lately=Lately.of(await truth.mend_all([*lately.entries, *lately.under_way])),
+            relationship=Relationship.of(await identity.all_corrected(known)),
+            lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),
             follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
-            lore=await truth.mend_all(await lore.read_entries(space)),
+            lore=await identity.all_corrected(await lore.read_entries(space)),
         )

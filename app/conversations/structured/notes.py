@@ -63,7 +63,7 @@ def present(situation: Situation, context_tokens: int) -> list[str]:
         lines.append(f"{user} would like this answer to be: {quoted(one_line(progress.hint, 150))}")
     if situation.is_crisis:
         lines.append(sections.CRISIS.format(user=user))
-    return [*lines, _cue(situation)]
+    return [*lines, *sections.corrections(situation), _cue(situation)]
 
 
 def _her_day(situation: Situation) -> list[str]:

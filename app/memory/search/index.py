@@ -1,10 +1,12 @@
 """The search index. Words go in with the fact; its vector follows in the background."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Text, any_, bindparam, or_, select
 
+from app.jobs.catalog import Job
 from app.memory.models import GENERATED, Fact, Kind, Topic, facts, search_index
 from app.memory.search.ranking import Trait
 from app.memory.search.terms import hash_terms, terms_of
@@ -36,6 +38,7 @@ _PENDING_IN_CONVERSATION = _PENDING.where(search_index.c.conversation_id == bind
 _STORE = search_index.update().where(
     search_index.c.fact_seq == bindparam("seq"), search_index.c.terms == bindparam("of_terms")
 )
+_RENEW = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
 # What a conversation supersedes of the persona's own stays, since others still see it.
 _DROP_SUPERSEDED = search_index.delete().where(
     search_index.c.fact_seq.in_(select(facts.c.seq).where(facts.c.id == any_(bindparam("ids")))),
@@ -48,6 +51,15 @@ async def put(space: Space, fact: Fact) -> None:
     row = {"fact_seq": fact.seq, "conversation_id": fact.conversation_id, **entry(fact, ())}
     await space.transaction.execute(search_index.delete().filter_by(fact_seq=fact.seq))
     await space.transaction.execute(search_index.insert(), row)
+
+
+async def renew(space: Space, reworded: Sequence[Fact]) -> None:
+    """As `put`, for those that are in the index."""
+    if reworded:
+        blank = {"model": None, "embedding": None}
+        rows = ({"seq": fact.seq, **entry(fact, ()), **blank} for fact in reworded)
+        await space.transaction.for_each(_RENEW, await asyncio.to_thread(list, rows))
+        space.enqueue(Job.INDEX_FACTS)
 
 
 async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:

@@ -9,9 +9,9 @@ from app.kit.macros import name_user
 from app.kit.text import shorten
 from app.kit.wall_time import instant_at, to_minutes
 from app.kit.words import say_moment
+from app.memory.identity import read_identity
 from app.memory.search import recall
 from app.memory.search.query import Asker
-from app.memory.truth.reading import read_truth
 from app.npcs.prompting.game_data import describe
 from app.npcs.schemas import Moment
 from app.registry.spaces import open_space
@@ -62,13 +62,17 @@ async def as_stored(runtime: Runtime, persona_id: str, moment: Moment) -> Charac
         asker = Asker(None, space.persona.display_name, zone, now)
         probe = recall.Probe(await recall.ask(moment.observation, asker), None)
         found = await recall.recall(space, None, probe, _LORE)
-        truth = await read_truth(space, None)
-        lore = [*filter(None, (truth.mend(item.fact) for item in found)), *truth.core, *truth.facts]
+        identity = await read_identity(space, None)
+        lore = [
+            *filter(None, (identity.corrected(item.fact) for item in found)),
+            *identity.core,
+            *identity.facts,
+        ]
         if clock := moment.now:
             day = _A_MONDAY + timedelta(days=(clock.day - 1) % 7)
             now = instant_at(day, to_minutes(clock.time), zone)
         days = await (load_usual_day(space, now) if clock else load_days(space, None))
-    state, persona = days.state(now), truth.persona
+    state, persona = days.state(now), identity.persona
     availability = _AVAILABILITY[state.mode]
     if state.mode != "online":
         availability += f" ({shorten(state.reason, 40)})." if state.reason else "."
@@ -76,6 +80,7 @@ async def as_stored(runtime: Runtime, persona_id: str, moment: Moment) -> Charac
         *list(dict.fromkeys(shorten(fact.statement, 120) for fact in lore))[:_LORE],
         *([] if clock else [f"It is {say_moment(now.astimezone(zone))}."]),
         *(f"What you are doing right now: {e.statement}." for e in days.activities(now)[:2]),
+        *filter(None, [identity.correction_note(120)]),
         availability,
     ]
     about = f"{persona.display_name}. {shorten(persona.biography or persona.seed or '', 500)}"

@@ -4,16 +4,16 @@ import io
 
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
-from sqlalchemy import select
 
 from app.kit.errors import InvalidError
 from app.kit.json_files import dump_json, parse_json
 from app.memory import facts
-from app.memory.truth.reading import read_truth
-from app.personas import images, models
+from app.memory.identity import read_identity
+from app.personas import images
 from app.personas import service as persona_service
 from app.personas.cards import conversion, lorebook
 from app.personas.cards.card import LONGEST_NAME, Card
+from app.personas.cards.stored import keep_card, stored_card
 from app.personas.initialization import announce
 from app.personas.pictures import Picture
 from app.registry.models import Persona
@@ -61,23 +61,11 @@ def _to_persona(runtime: Runtime, card: Card, persona_id: str | None, timezone: 
     )
 
 
-async def keep_card(space: Space, card: Card) -> None:
-    row = {"persona_id": space.persona.id, "document": await asyncio.to_thread(dump_json, card)}
-    await space.transaction.execute(models.cards.insert(), row)
-
-
-async def stored_card(space: Space) -> str | None:
-    """As JSON."""
-    query = select(models.cards.c.document).filter_by(persona_id=space.persona.id)
-    document: str | None = await space.transaction.scalar(query)
-    return document
-
-
 async def export_card(space: Space) -> Card:
-    truth = await read_truth(space, None, most_facts=_MOST_FACTS_IN_A_CARD)
-    stored, own = await stored_card(space), truth.core + truth.facts
+    identity = await read_identity(space, None, most_facts=_MOST_FACTS_IN_A_CARD)
+    stored, own = await stored_card(space), identity.core + identity.facts
     return await asyncio.to_thread(
-        lambda: conversion.to_card(truth.persona, parse_json(stored) if stored else None, own)
+        lambda: conversion.to_card(identity.persona, parse_json(stored) if stored else None, own)
     )
 
 

@@ -80,7 +80,7 @@ class SmallDraft(Draft):
             threads = situation.lately.under_way
             news = one_line(threads[-1].statement, 60) if threads else "how the day is going"
             lines.append(f"{name} texts first, about this: {shorten(turn.context or news, tokens)}")
-        lines += sections.gestures(situation, self.her)
+        lines += sections.gestures(situation, self.her) + sections.corrections(situation)
         if turn.progress.hint:
             lines.append(f"How {name} answers this time: {one_line(turn.progress.hint, 150)}")
         return lines + [sections.CRISIS.format(user=user)] * situation.is_crisis

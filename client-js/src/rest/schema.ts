@@ -2859,6 +2859,7 @@ export interface components {
             instructions_hold?: boolean | null;
             /**
              * Is Reconciled
+             * @description Its texts follow its corrected facts.
              * @default false
              */
             is_reconciled?: boolean;
@@ -4181,7 +4182,7 @@ export interface components {
          * Kind
          * @enum {string}
          */
-        Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open";
+        Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.correction" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open";
         /** ListedTurn */
         ListedTurn: {
             /** Id */
@@ -4927,6 +4928,12 @@ export interface components {
             /** Ruleset Id */
             ruleset_id?: string | null;
             settings?: components["schemas"]["SettingsChange"] | null;
+            /**
+             * Start Afresh
+             * @description Also remove her diary, voice and past days, and what a model made up.
+             * @default false
+             */
+            start_afresh?: boolean;
         };
         /** Proactive */
         Proactive: {

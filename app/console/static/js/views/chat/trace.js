@@ -17,6 +17,7 @@ const STAGES = {
   summary: "The story so far",
   open: "Still open",
   identity: "From the seed",
+  corrections: "Recent corrections",
   plan: "Planning",
 };
 const METHODS = {

@@ -1,0 +1,56 @@
+"""Making a correction: code's part now, the model's in a job. Hold the space exclusively."""
+
+import asyncio
+from collections.abc import Iterable
+
+from sqlalchemy import select
+
+from app.kit.text import wording
+from app.memory import facts as fact_store
+from app.memory.corrections import pending, texts
+from app.memory.corrections.pending import Correction, Origin
+from app.memory.corrections.sentences import compare, pair, replacing
+from app.memory.identity import IS_OWN, OWN_FACTS
+from app.memory.models import facts
+from app.registry.spaces import Space
+
+_MOST_REPLAYED = 50
+
+_LATER = facts.alias("later")
+_LATEST_CORRECTIONS = (
+    select(facts.c.statement, _LATER.c.statement, _LATER.c.seq)
+    .join_from(facts, _LATER, _LATER.c.supersedes == facts.c.id)
+    .where(IS_OWN, _LATER.c.conversation_id.is_(None))
+    .order_by(_LATER.c.seq.desc())
+    .limit(_MOST_REPLAYED)
+)
+
+
+async def correct(
+    space: Space,
+    origin: Origin,
+    old: Iterable[str],
+    new: Iterable[str],
+    *,
+    is_of_seed: bool = False,
+) -> None:
+    """The texts `old` have given way to `new`. Only the sentences that differ count."""
+    removed, added = await asyncio.to_thread(compare, old, new)
+    await pending.spare(space, added)
+    if removed:
+        was, now = "\n".join(removed), "\n".join(added)
+        correction = Correction(origin=origin, old=was, new=now, is_of_seed=is_of_seed)
+        edit = await asyncio.to_thread(replacing, pair(removed, added))
+        await texts.apply(space, origin, await texts.reached_by(space, correction), edit)
+        await pending.add(space, correction)
+    if removed or added:
+        await texts.restart_writing(space)
+
+
+async def replay(space: Space) -> None:
+    """The first release left a corrected fact standing in her other texts."""
+    current = await fact_store.read(space, OWN_FACTS, None)
+    last_said = {wording(fact.statement): fact.seq for fact in sorted(current, key=lambda f: f.seq)}
+    for old, new, seq in reversed(await space.transaction.rows(_LATEST_CORRECTIONS)):
+        if last_said.get(wording(old), 0) < seq:
+            await correct(space, "fact", [old], [new])

@@ -1,0 +1,95 @@
+"""Corrections that a model has yet to carry into paraphrases. Each is a fact until that is done."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from app.jobs.catalog import Job
+from app.kit.text import sentences, wording
+from app.memory import facts as fact_store
+from app.memory.models import Fact, Kind, facts
+from app.memory.scope import visible_facts
+from app.registry import claims
+from app.registry.spaces import Space, open_space
+from app.runtime import Runtime
+
+Origin = Literal["fact", "erasure", "name", "seed", "biography"]
+"""A fact was corrected or retired, or erased; or that field was edited. "seed" is also for the
+facts of a definition."""
+
+_LONGEST_WAIT_SECONDS = 30
+
+_PENDING = visible_facts().where(facts.c.kind == Kind.CORRECTION).order_by(facts.c.seq)
+
+
+class Correction(BaseModel):
+    origin: Origin
+    old: str
+    """The sentences that no longer hold, one a line. Empty once no model will look for them."""
+    new: str = Field("", exclude=True)
+    """Those that took their place. They are the statement of its fact."""
+    is_of_seed: bool = False
+    """So what a model grew from the seed may repeat it."""
+    settled: set[str] = set()
+    """Digests of the sentences that the model has read, or that the author has written since."""
+
+    @classmethod
+    def of(cls, fact: Fact) -> Self:
+        return cls.model_validate(fact.metadata | {"new": fact.statement})
+
+    @property
+    def is_shortening(self) -> bool:
+        """What is left out of a biography is not thereby untrue."""
+        return self.origin == "biography" and not self.new
+
+
+def digest(scope: str | None, sentence: str) -> str:
+    return blake2b(f"{scope}\n{wording(sentence)}".encode(), digest_size=8).hexdigest()
+
+
+async def add(space: Space, correction: Correction) -> None:
+    fact = Fact(
+        kind=Kind.CORRECTION,
+        statement=correction.new,
+        source="api",
+        occurred_at=space.now,
+        metadata=correction.model_dump(mode="json"),
+    )
+    await fact_store.append(space, [fact])
+    await claims.start_afresh(space, Job.REWORD)
+
+
+async def read(space: Space) -> list[Fact]:
+    """Those that have work left: erasures first, and then the oldest."""
+    found = [one for one in await fact_store.read(space, _PENDING, None) if one.metadata["old"]]
+    return sorted(found, key=lambda fact: fact.metadata["origin"] != "erasure")
+
+
+async def settle(space: Space, fact: Fact, digests: Iterable[str]) -> None:
+    settled = sorted({*fact.metadata["settled"], *digests})
+    await fact_store.reword(space, [replace(fact, metadata=fact.metadata | {"settled": settled})])
+
+
+async def spare(space: Space, texts: Iterable[str]) -> None:
+    """The author has just written these, so no earlier correction may change them."""
+    if found := [fact for fact in await read(space) if fact.metadata["origin"] != "erasure"]:
+        written = (digest(None, one) for text in texts for one in sentences(text))
+        digests = await asyncio.to_thread(set, written)
+        for fact in found:
+            await settle(space, fact, digests)
+
+
+async def wait_for_erasures(runtime: Runtime, persona_id: str) -> None:
+    """Until the model has read her texts, an erased fact's words are in its correction."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
+            while True:
+                async with open_space(runtime, persona_id, "read") as space:
+                    if all(fact.metadata["origin"] != "erasure" for fact in await read(space)):
+                        return
+                await asyncio.sleep(0.1)

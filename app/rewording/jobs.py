@@ -1,0 +1,149 @@
+"""One run carries one correction through. Each call's result is stored, so a crash repeats one."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from app.adapters.ports import ContentRefusedError, ModelError, Usage
+from app.archives import own_facts
+from app.jobs.attempts import OvertakenError
+from app.jobs.catalog import Handler, Job
+from app.kit.text import one_line, sentences, shorten
+from app.memory import facts as fact_store
+from app.memory.corrections import making, pending, texts
+from app.memory.corrections.pending import Correction, digest
+from app.memory.corrections.sentences import replacing
+from app.memory.corrections.texts import Texts
+from app.memory.models import Fact, facts
+from app.personas import editing
+from app.personas.service import announce_change, changing
+from app.registry import usage
+from app.registry.claims import JobClaim
+from app.registry.spaces import Space, unless_erased
+from app.rewording.choosing import choose, in_batches
+from app.rewording.prompts import MAX_TOKENS, Brief, Rewording, Sentence
+from app.runtime import Runtime
+from app.schedules.automatic import plan_again
+
+_TRY_AGAIN_AFTER = timedelta(hours=1)
+_MOST_TOKENS_IN_A_BATCH = 1500
+_TOKENS_OF_THE_TASK = 450
+
+
+class _LastingClaim(JobClaim):
+    async def give_up(self, error: ModelError) -> None:
+        """Meanwhile her prompts say that the correction wins."""
+        await self.count_afresh()
+        await self.put_off(error, _TRY_AGAIN_AFTER)
+
+
+@unless_erased
+async def reword(runtime: Runtime, persona_id: str) -> None:
+    async with changing(runtime, persona_id) as space:
+        if not (waiting := await pending.read(space)):
+            return
+        if (ask := runtime.models.writers.reword) is None:
+            await _do_without_a_model(space, waiting)
+            return
+        fact, correction, persona = waiting[0], Correction.of(waiting[0]), space.persona
+        # An erased fact's words may not wait for an outage to end.
+        kind = JobClaim if correction.origin == "erasure" else _LastingClaim
+        claim = await kind.take(space, Job.REWORD, partial(_give_up, fact))
+        reached = await texts.reached_by(space, correction, facts.c.id != fact.id)
+
+    async def work() -> None:
+        room = runtime.models.prompt_tokens(Rewording, MAX_TOKENS) - _TOKENS_OF_THE_TASK
+        tokens = max(min(room // 3, _MOST_TOKENS_IN_A_BATCH), 150)
+        lines = (shorten(line, tokens // 2) for line in correction.old.splitlines())
+        olds = [
+            "\n".join(part)
+            for part in await asyncio.to_thread(list, in_batches(lines, str, tokens))
+        ]
+        new = await asyncio.to_thread(shorten, correction.new, tokens)
+        for batch in await asyncio.to_thread(choose, persona, correction, reached, tokens):
+            now, used = list(batch), Usage()
+            for old in olds:
+                brief = Brief(persona.display_name, correction.origin, old, new, now)
+                with suppress(ContentRefusedError):  # It would be refused again.
+                    answer = await ask(runtime.models, brief)
+                    now, used = _rewritten(now, answer.value), used + answer.usage
+            async with claim.still_ours(is_last_step=False) as space:
+                usage.record(space, used)
+                await _store(space, fact.id, batch, now)
+            await claim.count_afresh()
+        async with claim.still_ours() as space:
+            await _finish(space, [fact])
+
+    await runtime.retries.attempt(claim, work, "rewording", persona_id=persona_id)
+
+
+@unless_erased
+async def replay_corrections(runtime: Runtime, persona_id: str) -> None:
+    async with changing(runtime, persona_id) as space:
+        await making.replay(space)
+
+
+def _rewritten(batch: Sequence[Sentence], answer: Rewording) -> list[Sentence]:
+    new = {one.number: one_line(one.text, _MOST_TOKENS_IN_A_BATCH) for one in answer.rewrites}
+    return [replace(one, text=new.get(number, one.text)) for number, one in enumerate(batch)]
+
+
+async def _store(space: Space, id_: str, read: list[Sentence], written: list[Sentence]) -> None:
+    """A sentence that the author has changed, or written again, since it was read is left alone."""
+    if not (fact := next((one for one in await pending.read(space) if one.id == id_), None)):
+        raise OvertakenError
+    correction, scope, before = Correction.of(fact), read[0].scope, space.persona
+    replacements = {
+        old.text: new.text
+        for old, new in zip(read, written, strict=True)
+        if new != old and digest(scope, old.text) not in correction.settled
+    }
+    if replacements:
+        of_scope = (facts.c.conversation_id == scope, facts.c.id != id_)
+        reached = await texts.reached_by(space, correction, *of_scope)
+        reached = Texts({}, reached.facts) if scope else reached
+        if correction.origin == "erasure":
+            await own_facts.erase_sentences(space, reached, replacements, [correction.new])
+        else:
+            await texts.apply(space, correction.origin, reached, replacing(replacements))
+        announce_change(space, before)
+    done = (digest(scope, part) for one in (*read, *written) for part in sentences(one.text))
+    await pending.settle(space, fact, done)
+
+
+async def _give_up(erasure: Fact, space: Space, _reason: str) -> None:
+    before = space.persona
+    await _do_without_a_model(space, [erasure])
+    announce_change(space, before)
+
+
+async def _do_without_a_model(space: Space, waiting: list[Fact]) -> None:
+    """What was made from the old words is made again, and the prompt says that the new ones win."""
+    persona, corrections = space.persona, [*map(Correction.of, waiting)]
+    is_grown = "biography" in persona.invented
+    if is_grown and (of_seed := [one for one in corrections if one.is_of_seed]):
+        await editing.grow_again(space)
+        if any(one.origin == "erasure" for one in of_seed):
+            await own_facts.erase_inventions(space, persona.biography or "")
+    if any(one.origin != "name" and not one.is_shortening for one in corrections):
+        await plan_again(space)
+    has_two_sources = persona.seed and not is_grown
+    notes = [
+        replace(fact, metadata=fact.metadata | {"old": ""})
+        for fact, one in zip(waiting, corrections, strict=True)
+        if one.new and (one.origin == "fact" or has_two_sources)
+    ]
+    await fact_store.reword(space, notes)
+    await _finish(space, [fact for fact in waiting if fact.id not in {one.id for one in notes}])
+
+
+async def _finish(space: Space, done: list[Fact]) -> None:
+    await fact_store.erase(space, facts.c.id.in_([fact.id for fact in done]))
+    if await pending.read(space):
+        space.enqueue(Job.REWORD)
+
+
+HANDLERS: dict[Job, Handler] = {Job.REWORD: reword, Job.REPLAY_CORRECTIONS: replay_corrections}
