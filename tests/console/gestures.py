@@ -43,3 +43,17 @@ def tab_to(page, target):
             return
         page.keyboard.press("Tab")
     raise AssertionError(f"Tab never reaches {target}")
+
+
+def attach(page, content, media_type="image/jpeg"):
+    with page.expect_file_chooser() as chooser:
+        button(page, "Attach a photo or recording").click()
+    chooser.value.set_files({"name": "a", "mimeType": media_type, "buffer": content})
+    button(page, "Remove the file").wait_for()
+
+
+def act(page, text, action):
+    button(
+        page.locator(".line", has=page.get_by_text(text, exact=True)).last, "Message actions"
+    ).click()
+    button(page.get_by_role("dialog"), action).click()

@@ -50,7 +50,9 @@ def test_a_message_is_read_then_answered_and_survives_a_reload(page, visit, pers
 def test_a_message_waits_until_the_sleeper_is_woken(page, visit, persona, script, clock):
     back = clock.now() + timedelta(hours=5)
     day = "" if back.date() == clock.now().date() else " tomorrow"
-    persona.override("offline", reason="Sleeping", end_at=back.isoformat())
+    # She is busy for an hour after she wakes, so that is not when she will answer.
+    persona.override("do_not_disturb", end_at=back.isoformat())
+    persona.override("offline", reason="Sleeping", end_at=(back - timedelta(hours=1)).isoformat())
     visit(persona)
     say(page, "are you up?")
     banner = page.get_by_text(
@@ -59,6 +61,10 @@ def test_a_message_waits_until_the_sleeper_is_woken(page, visit, persona, script
     expect(banner).to_be_visible()
     expect(page.get_by_role("img", name="Sent")).to_be_visible()
     assert not script.calls("Plan")
+    turn = persona.chat("console", max_wait_seconds=3600).get()["active_turn"]
+    expect(page.locator(".banner.away")).to_contain_text(
+        f"Your message will be read about {when(turn['expected_at']):%H:%M}"
+    )
 
     button(page, "Wake for an hour").click()
     expect(bubbles(page)).to_have_text(["are you up?", "hello!"])
@@ -110,9 +116,10 @@ def test_a_failure_is_told_in_plain_words(page, visit, persona, script):
 
     expect(failure).not_to_contain_text("HTTP")
     script["Plan"] = reply("sorry")
-    button(page, "Try again").click()
+    button(page, "Try again").dblclick()
     expect(bubbles(page)).to_have_text(["one", "sorry"])
     expect(failure).to_be_hidden()
+    assert len(persona.chat("console").all("/turns")) == 2
 
 
 def test_the_calendar_generates_adds_removes_and_overrides(page, visit, server, clock):
@@ -136,7 +143,11 @@ def test_the_calendar_generates_adds_removes_and_overrides(page, visit, server, 
     expect(dentist).to_have_count(0)
 
     button(page, "Override").click()
+    page.get_by_role("combobox", name="For").select_option("Until a time")
+    page.get_by_label("Ends, in Tokyo time").fill(f"{clock.now():%Y-%m-%d}T21:45")
     submit(page, "Override", {"Reason": "at the cinema"})
+    (override,) = persona.all("/availability/overrides")
+    assert f"{when(override['end_at']):%H:%M%z}" == "12:45+0000"
     expect(page.get_by_title("Profile")).to_contain_text("away · at the cinema")
     button(page, "Remove override").click()
     expect(page.get_by_title("Profile")).to_contain_text("online")

@@ -12,6 +12,10 @@ from tests.support.script import in_order
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually
 
+TITLES_CUT_SHORT = """(titles) => titles
+    .filter((b) => b.scrollWidth > b.clientWidth || b.scrollHeight > b.clientHeight + 2)
+    .map((b) => b.textContent)"""
+
 
 @pytest.fixture
 def chat(persona, script, clock, go_quiet):
@@ -49,7 +53,7 @@ def test_memory_has_the_relationship_and_promises(page, visit, chat):
     for text, verb in zip(
         shown[1:], ("Close", "Call off", "Call off", "Lift the pause"), strict=True
     ):
-        button(items.filter(has_text=text), verb).click()
+        button(items.filter(has_text=text), verb).dblclick(delay=150)
         expect(items.filter(has_text=text)).to_have_count(0)
 
     assert (follow_ups(chat), chat.get()["pause"]) == ([], None)
@@ -69,6 +73,8 @@ def test_overlapping_short_and_long_events_can_all_be_read(page, visit, server, 
     add("Call", "14:00", 15, "online")
     add("Post", "14:15", 15, "online")
     add("Fair", "20:00", 72 * 60, "online")
+    add("Night shift handover", "10:30", 120, "do_not_disturb")
+    add("Dentist visit", "11:00", 60, "online")
     visit(persona, "life")
 
     expect(page.get_by_text("09:00 in Tokyo, 00:00 for you")).to_be_visible()
@@ -85,11 +91,13 @@ def test_overlapping_short_and_long_events_can_all_be_read(page, visit, server, 
             for at, size in (("x", "width"), ("y", "height"))
         )
 
+    assert page.locator(".event b").evaluate_all(TITLES_CUT_SHORT) == []
+
     button(page, "Add event").click()
     page.get_by_label("Starts").fill(f"{day:%Y-%m-%d}T22:00")
     page.get_by_label("Ends").fill(f"{day:%Y-%m-%d}T06:00")
-    submit(page, "Add", {"Title": "Night shift"})
-    expect(page.locator(".event b", has_text="Night shift")).to_have_count(2)
+    submit(page, "Add", {"Title": "Late shift"})
+    expect(page.locator(".event b", has_text="Late shift")).to_have_count(2)
 
 
 def test_a_weeks_progress_and_failure_outlast_the_view(page, visit, persona, script):

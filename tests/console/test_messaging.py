@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.gestures import bubbles, button, say, submit
+from tests.console.gestures import act, attach, bubbles, button, say, submit
 from tests.support.api import Persona
 from tests.support.life import calling, follow_up
 from tests.support.media import photo
@@ -14,20 +14,6 @@ from tests.support.servers import eventually
 @pytest.fixture
 def chat(persona):
     return persona.chat("console")
-
-
-def attach(page, content):
-    with page.expect_file_chooser() as chooser:
-        button(page, "Attach a photo or recording").click()
-    chooser.value.set_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content})
-    button(page, "Remove the file").wait_for()
-
-
-def act(page, text, action):
-    button(
-        page.locator(".line", has=page.get_by_text(text, exact=True)).last, "Message actions"
-    ).click()
-    button(page.get_by_role("dialog"), action).click()
 
 
 def is_sending(url):
@@ -207,7 +193,7 @@ def test_the_editor_changes_the_persona_and_names_a_field_by_its_label(page, vis
     visit(persona)
     page.get_by_title("Profile").click()
     button(page, "Edit").click()
-    page.get_by_label("Name").fill(" ")
+    page.get_by_role("textbox", name="Name").fill(" ")
     button(page, "Save").click()
     expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text("“Name” cannot be empty.")
     fields = {"Name": "Mina", "Biography": "Mina is a florist.", "Rules": "Never flirt."}
@@ -219,3 +205,65 @@ def test_the_editor_changes_the_persona_and_names_a_field_by_its_label(page, vis
         *("Mina is a florist.", "Never flirt.", "oh, you"),
         {"style": "dry", "samples": ["hm", "no"]},
     ]
+
+
+def test_the_microphone_always_goes_off_and_a_voice_note_plays_on(page, visit, chat):
+    page.add_init_script("""
+        window.tracks = [];
+        const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+        navigator.mediaDevices.getUserMedia = async (wanted) => {
+            await new Promise((resolve) => setTimeout(resolve, 300));
+            const stream = await open(wanted);
+            tracks.push(...stream.getTracks());
+            return stream;
+        };
+    """)
+    visit(chat.persona)
+    button(page, "Record a voice note").dblclick()
+    page.keyboard.press("Enter")
+    button(page, "Stop recording").wait_for()
+    page.wait_for_timeout(600)
+    button(page, "Stop recording").dblclick()
+    button(page, "Remove the file").wait_for()
+    assert page.evaluate("tracks.map((track) => track.readyState)") == ["ended"]
+
+    # It is playing before it has been sent, and through being heard, read and answered.
+    held = []
+    page.route(is_sending, lambda route: held.append(route), times=1)
+    with page.expect_request(lambda request: is_sending(request.url)):
+        button(page, "Send").click()
+    note = page.get_by_role("log").locator("audio")
+    note.evaluate("(audio) => ((audio.loop = true), audio.play())")
+    held[0].continue_()
+    expect(bubbles(page)).to_have_text(["hello!"])
+    expect(page.get_by_role("img", name="Read")).to_be_visible()
+    expect(note).to_have_js_property("paused", False)
+
+    button(page, "Record a voice note").click()
+    page.get_by_role("link", name="Life").click()
+    eventually(lambda: page.evaluate("tracks.map((track) => track.readyState)") == ["ended"] * 2)
+
+
+def test_the_editor_sets_defaults_and_the_chat_its_own_pace_and_name(page, visit, chat):
+    visit(chat.persona)
+    page.get_by_title("Profile").click()
+    button(page, "Edit").click()
+    editor = page.get_by_role("dialog")
+    for label, choice in {
+        "Pace": "Realistic",
+        "Writes first": "Yes",
+        "Sets reminders": "No",
+    }.items():
+        editor.get_by_label(label).select_option(choice)
+    submit(page, "Save")
+    defaults = {"pace": "realistic", "proactive": {"enabled": True}, "follow_ups": False}
+    assert chat.persona.get()["settings"] == defaults
+
+    pace = page.get_by_label("Pace in this chat")
+    expect(pace).to_have_value("realistic")
+    pace.select_option("instant")
+    button(page, "Give your name").click()
+    submit(page, "Save", {"Your name": "Sam"})
+    settings = chat.get()["settings"]
+    assert (settings["user_name"], settings["pace"]) == ("Sam", "instant")
+    assert chat.persona.get()["settings"] == defaults

@@ -1,40 +1,26 @@
 // The public API. Paths are relative, so the console also works behind a proxy's prefix.
 
-import { authorization, currentKey, unlock } from "./key.js";
+import { request, unreachable } from "./http.js";
+import { currentKey, unlock } from "./key.js";
 
 export const CONVERSATION = "console";
 
 export const personaPath = (id) => `v1/personas/${encodeURIComponent(id)}`;
 export const chatPath = (id) => `${personaPath(id)}/conversations/${CONVERSATION}`;
 
-// An error with no `status` means that no answer came, and the request may have been carried out.
 export async function send(method, path, options = {}) {
-  const { body, query = {}, signal } = options;
-  const pairs = Object.entries(query).flatMap(([name, values]) =>
-    [values ?? []].flat().map((value) => [name, value]),
-  );
-  const isJson = body !== undefined && !(body instanceof Blob);
   const key = currentKey();
-  const response = await fetch(`${path}?${new URLSearchParams(pairs)}`, {
-    method,
-    signal,
-    body: isJson ? JSON.stringify(body) : body,
-    headers: { ...(isJson && { "Content-Type": "application/json" }), ...authorization(key) },
-  }).catch(unreachable);
-  if (response.status === 401) {
+  try {
+    return await request(method, path, { ...options, key });
+  } catch (error) {
+    if (error.status !== 401) throw error;
     if (key === currentKey()) await unlock();
     return send(method, path, options);
   }
-  if (!response.ok) {
-    const { error } = await response.json().catch(() => ({}));
-    const failure = new Error(error?.message ?? "The server cannot be reached.");
-    throw Object.assign(failure, { ...error, status: response.status });
-  }
-  return response;
 }
 
-function unreachable() {
-  throw new Error("The server cannot be reached.");
+export async function download(path, query) {
+  return (await send("GET", path, { query })).blob().catch(unreachable);
 }
 
 export async function call(method, path, options) {

@@ -1,8 +1,13 @@
 import { button, fill, h, iconButton } from "./dom.js";
 import { explain } from "./wording.js";
 
-export function openDialog(title, content, style = "") {
+const openDialogs = () => [...document.querySelectorAll("dialog[open]")];
+
+// `shows` names the stored things whose words it holds, so that it can close when one is deleted.
+export function openDialog(title, content, { style = "", shows = [] } = {}) {
+  for (const other of openDialogs()) if (other.ariaLabel === title) other.close();
   const dialog = h(`dialog${style}`, { "aria-label": title, onclose: () => dialog.remove() });
+  dialog.shows = shows;
   const close = iconButton("close", "Close", () => dialog.close());
   document.body.append(fill(dialog, h("header.bar", h("h2.grow", title), close), content));
   dialog.showModal();
@@ -10,13 +15,18 @@ export function openDialog(title, content, style = "") {
   return dialog;
 }
 
+export function closeDialogsShowing(names) {
+  for (const dialog of openDialogs())
+    if (dialog.shows.some((name) => names.includes(name))) dialog.close();
+}
+
 // Stays open, showing the cause, until `submit` succeeds. Resolves to whether it did.
-export function openForm({ title, fields, verb, submit, danger = false }) {
+export function openForm({ title, fields, verb, submit, shows, danger = false }) {
   const problem = h("p.problem", { role: "alert", hidden: true });
   const accept = h(`button.button.${danger ? "danger" : "primary"}`, verb);
   const cancel = button("Cancel", () => dialog.close());
   const form = h("form.stack", { onsubmit }, fields, problem, h("footer.bar", cancel, accept));
-  const dialog = openDialog(title, form);
+  const dialog = openDialog(title, form, { shows });
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -35,8 +45,8 @@ export function openForm({ title, fields, verb, submit, danger = false }) {
   );
 }
 
-export function confirm(title, warning, verb, submit) {
-  return openForm({ title, verb, submit, danger: true, fields: h("p.prose", warning) });
+export function confirm(title, warning, verb, submit, shows) {
+  return openForm({ title, verb, submit, shows, danger: true, fields: h("p.prose", warning) });
 }
 
 const field = (label, control) => h("label.field", h("span", label), control);

@@ -51,8 +51,27 @@ export function icon(name) {
   return svg;
 }
 
+// It cannot be pressed again until its action has ended, unless its style is `.repeats`.
 export function button(label, action, style = "") {
-  return h(`button.button${style}`, { type: "button", onclick: reporting(action) }, label);
+  const element = h(`button.button${style}`, { type: "button", onclick }, label);
+
+  async function onclick(event) {
+    if (element.ariaDisabled) return;
+    if (!element.matches(".repeats")) element.ariaDisabled = "true";
+    await reporting(action)(event);
+    element.ariaDisabled = null;
+  }
+  return element;
+}
+
+// The second click would act again, or press whatever the first had brought under the pointer.
+export function ignoreDoubleClicks() {
+  function onClick(event) {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats)")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener("click", onClick, { capture: true });
 }
 
 export function iconButton(name, label, action, style = ".quiet") {

@@ -2,12 +2,12 @@
 
 import { input, openForm } from "./dialogs.js";
 import { button, h } from "./dom.js";
+import { request } from "./http.js";
 
 const KEY = "offhours.key";
 let unlocking = null;
 
 export const currentKey = () => sessionStorage.getItem(KEY);
-export const authorization = (key) => (key ? { Authorization: `Bearer ${key}` } : {});
 
 // Resolves once a key has been accepted. After Cancel it asks again only when told to.
 export function unlock() {
@@ -40,8 +40,11 @@ function askForKey() {
       h("p.muted", "One of the server's OFFHOURS_API_KEYS. It is kept until this tab closes."),
     ],
     async submit({ key }) {
-      const response = await fetch("v1/personas?limit=1", { headers: authorization(key.trim()) });
-      if (!response.ok) throw new Error("The server does not accept that key.");
+      await request("GET", "v1/personas", { query: { limit: 1 }, key: key.trim() }).catch(
+        (error) => {
+          throw error.status === 401 ? new Error("The server does not accept that key.") : error;
+        },
+      );
       sessionStorage.setItem(KEY, key.trim());
     },
   });

@@ -1,6 +1,7 @@
 // The shell: which persona and which view the address names.
 
-import { button, fill, h, icon, logo, reporting } from "./dom.js";
+import { button, fill, h, icon, ignoreDoubleClicks, logo, reporting } from "./dom.js";
+import { dropErased, noteErasure } from "./erasure.js";
 import {
   changes,
   linkTo,
@@ -101,14 +102,23 @@ async function refresh() {
   if (persona) await loadChat(persona.id);
 }
 
+async function catchUp() {
+  await refresh();
+  await dropErased().catch(console.debug);
+  flushAll();
+  await loadUnread();
+}
+
 addEventListener("hashchange", draw);
 changes.addEventListener("change", draw);
 acceptDroppedCards(shell);
+ignoreDoubleClicks();
 listen(noteEvent);
+listen(noteErasure);
 listen(({ type }) => {
   if (!type.startsWith("stream.")) return;
   connection.hidden = type !== "stream.lost";
-  if (connection.hidden) reporting(() => refresh().then(flushAll).then(loadUnread))();
+  if (connection.hidden) reporting(catchUp)();
 });
 setInterval(() => connection.hidden && !document.hidden && refresh().catch(console.debug), 60_000);
 follow();

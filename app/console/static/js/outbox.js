@@ -2,9 +2,10 @@
 // makes sending it again harmless, so no reload or cut connection loses or doubles one.
 
 import { call, chatPath } from "./api.js";
+import { origin, storageChanged } from "./erasure.js";
 import { dropFile, newId, readFile } from "./files.js";
 import { personas } from "./personas.js";
-import { now, USERS_ZONE } from "./time.js";
+import { USERS_ZONE } from "./time.js";
 import { explain } from "./wording.js";
 
 const PREFIX = "offhours.outbox.";
@@ -12,9 +13,7 @@ const RETRY_MS = 2000;
 const STALLED_MS = { message: 12_000, file: 120_000 };
 const sending = new Set();
 
-export const outboxChanges = new EventTarget();
-const changed = () => outboxChanges.dispatchEvent(new Event("change"));
-addEventListener("storage", changed);
+export const deliveries = new EventTarget();
 
 export function pendingFor({ space_name }) {
   return Object.keys(localStorage)
@@ -27,14 +26,14 @@ export function pendingFor({ space_name }) {
 export function enqueue(persona, { text, files, reply_to }) {
   const place = Math.max(0, ...pendingFor(persona).map((entry) => entry.place)) + 1;
   const { space_name } = persona;
-  store({ external_id: newId(), space_name, place, text, files, reply_to, sent_at: now() });
+  store({ external_id: newId(), space_name, place, text, files, reply_to, ...origin(persona) });
   flush(persona);
 }
 
 export function withdraw({ external_id, files }, { keepFiles = false } = {}) {
   localStorage.removeItem(PREFIX + external_id);
   if (!keepFiles) files.forEach(dropFile);
-  changed();
+  storageChanged();
 }
 
 export const flushAll = () => personas.forEach(flush);
@@ -46,7 +45,7 @@ async function flush(persona) {
   for (let entry; (entry = pendingFor(persona).find((one) => !one.refusal));) {
     try {
       const { message } = await deliver(chatPath(persona.id), entry);
-      outboxChanges.dispatchEvent(new CustomEvent("sent", { detail: { persona, message } }));
+      deliveries.dispatchEvent(new CustomEvent("sent", { detail: { persona, message } }));
       withdraw(entry);
     } catch (error) {
       await recover(entry, error);
@@ -84,5 +83,5 @@ async function recover(entry, error) {
 
 function store(entry) {
   localStorage.setItem(PREFIX + entry.external_id, JSON.stringify(entry));
-  changed();
+  storageChanged();
 }

@@ -5,6 +5,7 @@ import { describePresence } from "./presence.js";
 
 export const personas = new Map();
 export const presence = new Map();
+export const chats = new Map();
 export const unread = new Map();
 export const changes = new EventTarget();
 
@@ -32,9 +33,12 @@ export async function loadChat(id) {
   latestLoads.set(id, loading);
   const conversation = await loading;
   if (latestLoads.get(id) !== loading) return conversation;
+  const seen = () => JSON.stringify([presence.get(id), unread.get(id), chats.get(id)]);
+  const before = seen();
   presence.set(id, conversation.availability);
   unread.set(id, conversation.unread);
-  changed();
+  chats.set(id, conversation);
+  if (seen() !== before) changed();
   return conversation;
 }
 
@@ -46,6 +50,7 @@ export function keep(persona) {
 export function forget(id) {
   personas.delete(id);
   unread.delete(id);
+  chats.delete(id);
   changed();
 }
 

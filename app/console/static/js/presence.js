@@ -6,10 +6,12 @@ export const MODES = { online: "Online", do_not_disturb: "Busy", offline: "Offli
 
 const SLEEP = /\b(a?sleep(s|ing)?|bedtime|(in|to) bed|nap(s|ping)?)\b|^bed$/i;
 
-export function describePresence({ current, next }, zone) {
+export const yourTime = (at, zone) => `${soon(at)}${isElsewhere(zone) ? " your time" : ""}`;
+
+export function describePresence({ current, back_at: backAt }, zone) {
   const { mode, reason } = current;
   if (mode === "online") return reason ? `online · ${reason}` : "online";
-  const back = next ? `, back about ${soon(next.at)}${isElsewhere(zone) ? " your time" : ""}` : "";
+  const back = backAt ? `, back about ${yourTime(backAt, zone)}` : "";
   if (isAsleep(current)) return `asleep${back}`;
   return `${mode === "offline" ? "away" : "busy"}${reason ? ` · ${reason}` : ""}${back}`;
 }

@@ -10,6 +10,8 @@ const listeners = new Set();
 const pause = () => new Promise((resolve) => setTimeout(resolve, 1000));
 let cursor = null;
 
+export const lastEventId = () => cursor;
+
 export function listen(listener, signal) {
   listeners.add(listener);
   signal?.addEventListener("abort", () => listeners.delete(listener));

@@ -4,15 +4,27 @@ const BY_CODE = {
   body_too_large: "That file is too large.",
   conversation_not_found: "This chat has been erased.",
   database_unavailable: "The server is busy. Try again in a moment.",
+  fact_superseded: "That fact has just been corrected. Correct the newer one instead.",
+  forbidden: "This key may not do that.",
   internal_error: "Something broke on the server.",
+  message_deleted: "That message has been deleted.",
   message_not_found: "That message has been deleted.",
+  no_greeting: "This persona no longer has a greeting.",
   no_reply_yet: "The reply is still being written.",
   not_latest_reply: "Only the latest reply can be written again.",
   overloaded: "The server is busy. Try again in a moment.",
+  persona_not_failed: "This persona is already being created again.",
   persona_not_found: "This persona has been deleted.",
   persona_not_ready: "This persona is not ready yet.",
   too_many_messages: "That is a lot at once. Wait a moment.",
+  turn_ended: "It is too late: that has already happened.",
   unsupported_file: "Only photos and voice notes can be sent.",
+};
+// The browser's own errors, by name.
+const BY_NAME = {
+  NotFoundError: "That file cannot be read.",
+  NotReadableError: "That file cannot be read.",
+  QuotaExceededError: "This browser has no room left to keep that.",
 };
 const MODEL_FAULTS = [
   [/content filter/, "The model's provider refused it for its content."],
@@ -30,18 +42,27 @@ export function modelFault(reason) {
 
 // With a form, a field is called what its label calls it.
 export function explain(error, form) {
-  if (!Array.isArray(error.details)) return BY_CODE[error.code] ?? error.message;
-  return error.details.map((problem) => aboutField(problem, form)).join(" ");
+  if (error.name !== "Error") {
+    console.error(error);
+    return BY_NAME[error.name] ?? "Something went wrong in this page. Reload it and try again.";
+  }
+  if (Array.isArray(error.details))
+    return error.details.map((problem) => aboutField(problem, form)).join(" ");
+  if (error.code in BY_CODE) return BY_CODE[error.code];
+  return /_not_found$/.test(error.code) ? "That is no longer there." : withoutCode(error.message);
 }
 
+// The server's words follow the field's name, as in "must have at most 50 items".
 function aboutField({ field, message }, form) {
-  const control = field.split(".").map((name) => form?.elements[name]);
+  const control = field.split(".").map((name) => form?.elements.namedItem(name));
   const label = control.findLast(Boolean)?.closest?.("label")?.firstChild.textContent;
   const subject = label ? `“${label}”` : "That";
   if (/blank/.test(message)) return `${subject} cannot be empty.`;
   const [, most] = message.match(/at most (\d+) characters/) ?? [];
   if (most)
     return `${subject} is too long: ${Number(most).toLocaleString("en")} characters at most.`;
-  const plain = message.replace(/`(\w+)`/g, (_, name) => name.replaceAll("_", " "));
-  return `${subject} is not valid: ${plain}.`;
+  const link = /^(must|may|is) /.test(message) ? "" : "is not valid: ";
+  return `${subject} ${link}${withoutCode(message)}.`;
 }
+
+const withoutCode = (text) => text.replace(/`(\w+)`/g, (_, name) => name.replaceAll("_", " "));

@@ -3,6 +3,7 @@
 import { chatPath, patch, post, put, remove } from "../../api.js";
 import { closingButton, confirm, input, openDialog, openForm, textarea } from "../../dialogs.js";
 import { h } from "../../dom.js";
+import { theChat } from "../../erasure.js";
 import { gist } from "./lines.js";
 import { openTrace } from "./trace.js";
 
@@ -12,6 +13,7 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
   const chat = chatPath(persona.id);
   const path = `${chat}/messages/${message.id}`;
   const own = message.reactions.find(({ by }) => by === "user")?.emoji;
+  const shows = [message.id, theChat(persona.id)];
 
   const reactions = EMOJI.map((emoji) => {
     const toggle = () =>
@@ -23,6 +25,7 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
     openForm({
       title: "Edit message",
       verb: "Save",
+      shows,
       fields: textarea("Text", "text", { rows: 4, dir: "auto" }, message.text),
       submit: (body) => patch(path, body),
     });
@@ -30,13 +33,18 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
     openForm({
       title: "Regenerate this reply",
       verb: "Regenerate",
+      shows,
       fields: input("Hint", "hint", { placeholder: "Optional: shorter, warmer…" }),
       submit: ({ hint }) =>
         post(`${chat}/turns/${message.turn_id}/regenerate`, { hint: hint || null }),
     });
   const erase = () =>
-    confirm("Delete this message?", "What was learned from it goes too.", "Delete", () =>
-      remove(path),
+    confirm(
+      "Delete this message?",
+      "What was learned from it goes too.",
+      "Delete",
+      () => remove(path),
+      shows,
     );
 
   openDialog(
@@ -52,6 +60,6 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
         closingButton("Why this reply?", () => openTrace(persona, message.turn_id)),
       closingButton("Delete", erase, ".danger"),
     ),
-    ".menu",
+    { style: ".menu", shows },
   );
 }

@@ -1,18 +1,23 @@
-import { CONVERSATION, chatPath, get, post, put } from "../../api.js";
+import { CONVERSATION, chatPath, post, put } from "../../api.js";
 import { avatar, button, h, reporting } from "../../dom.js";
-import { outboxChanges, pendingFor, withdraw } from "../../outbox.js";
+import { storageChanges } from "../../erasure.js";
+import { deliveries, pendingFor, withdraw } from "../../outbox.js";
 import { loadChat, personas } from "../../personas.js";
 import { listen } from "../../stream.js";
-import { USERS_ZONE, later, now } from "../../time.js";
+import { USERS_ZONE, now } from "../../time.js";
+import { openYourName } from "../persona/profile.js";
 import { openActions } from "./actions.js";
-import { awayBanner, failureBanner, minorBanner } from "./banners.js";
+import { awayBanner, minorBanner } from "./banners.js";
 import { composer } from "./composer.js";
 import { History } from "./history.js";
-import { gist, messageLine, noticeLine, pendingLine } from "./lines.js";
+import { messageLine, noticeLine, pendingLine } from "./lines.js";
+import { Replying, isRunning } from "./replying.js";
 import { Thread } from "./thread.js";
 import { openTrace } from "./trace.js";
 
-const TYPING_GRACE_MS = 1500;
+// After these, the chat's turn, availability or settings may be different.
+const CHANGES_THE_CHAT =
+  /^(typing|turn\.|message\.(received|read)|availability\.|schedule\.|persona\.updated)/;
 
 export function chatView(persona, signal) {
   const path = chatPath(persona.id);
@@ -20,13 +25,11 @@ export function chatView(persona, signal) {
   const thread = new Thread();
   const earlier = button("Earlier messages", () => history.loadEarlier(), ".quiet");
   const hello = greeting(persona);
-  const typing = typingIndicator(persona);
-  const failure = failureBanner(persona);
-  const away = awayBanner(persona, signal);
-  const minor = minorBanner(persona);
-  const gistOf = (id) => history.messages.get(id) && gist(history.messages.get(id));
-  const input = composer(persona, { gistOf, onSend: () => (scroller.scrollTop = 0) }, signal);
-  const lines = h(".lines.view", earlier, hello, thread.element, typing.element);
+  const replying = new Replying(persona, history, signal);
+  const banners = [minorBanner(persona, signal), replying.banner, awayBanner(persona, signal)];
+  const findMessage = (id) => history.find(id);
+  const input = composer(persona, { findMessage, onSend: () => (scroller.scrollTop = 0) }, signal);
+  const lines = h(".lines.view", earlier, hello, thread.element, replying.typing);
   const scroller = h(
     ".scroller",
     { tabindex: 0, role: "region", "aria-label": "Conversation" },
@@ -37,22 +40,14 @@ export function chatView(persona, signal) {
   async function load() {
     const [conversation, turns] = await Promise.all([
       loadChat(persona.id),
-      get(`${path}/turns`, { limit: 10 }),
+      replying.load(),
       history.reload(),
     ]);
-    const turn = conversation.active_turn;
-    for (const { status, message_ids } of turns.items)
-      if (status === "completed") message_ids.forEach((id) => history.read.add(id));
-    if (["planning", "delivering"].includes(turn?.status)) {
-      turn.message_ids.forEach((id) => history.read.add(id));
-      typing.showUntil(later(10_000));
-    }
+    for (const turn of turns)
+      if (turn.status === "completed" || isRunning(turn))
+        turn.message_ids.forEach((id) => history.read.add(id));
     draw();
-    minor.hidden = !conversation.settings.minor;
-    input.showPace(conversation.settings.pace);
-    failure.show(turns.items.find(({ status }) => status !== "scheduled"));
-    away.setDeferred(turn?.status === "deferred");
-    return { conversation, isNew: !turns.items.length && !history.messages.size };
+    return { conversation, isNew: !turns.length && !history.messages.size };
   }
 
   async function open() {
@@ -77,6 +72,8 @@ export function chatView(persona, signal) {
     thread.show([...past, ...pending.flatMap(pendingItems)]);
     earlier.hidden = !history.cursor;
     hello.hidden = !history.isLoaded || past.length + pending.length > 0;
+    input.draw();
+    replying.draw();
     markRead();
   }
 
@@ -88,11 +85,11 @@ export function chatView(persona, signal) {
     };
     const state = {
       message,
-      quoted: history.messages.get(quotedId),
+      quoted: quotedId ? history.find(quotedId) : undefined,
       isRead: isAnswered || history.read.has(id),
     };
-    const build = () =>
-      messageLine(persona, message, {
+    const build = (before) =>
+      messageLine(persona, message, before, {
         ...state,
         onMore: () =>
           openActions(persona, message, {
@@ -100,15 +97,16 @@ export function chatView(persona, signal) {
             onReply: () => input.quote(id),
           }),
         onExplain: () => openTrace(persona, turnId),
-        onReveal: () => thread.reveal(quotedId),
+        onReveal: () => state.quoted && thread.reveal(keyOf(state.quoted)),
       });
-    return { key: id, at: message.sent_at, state, build };
+    return { key: keyOf(message), at: message.sent_at, state, build };
   }
 
   function pendingItems(entry) {
     const onEdit = () => (input.takeBack(entry), withdraw(entry, { keepFiles: true }));
-    const build = () => pendingLine(entry, { onEdit, onDiscard: () => withdraw(entry) });
-    const key = entry.external_id;
+    const build = (before) =>
+      pendingLine(entry, before, { onEdit, onDiscard: () => withdraw(entry) });
+    const key = keyOf(entry);
     return [
       { key, at: now(), state: [entry.refusal, entry.isDelayed], build },
       ...(entry.notices ?? []).map((notice) => noticeItem(`${key} ${notice.kind}`, notice)),
@@ -123,30 +121,28 @@ export function chatView(persona, signal) {
   }
 
   function onEvent(event) {
-    const { type, data, persona_id, conversation_id } = event;
+    const { type, persona_id, conversation_id } = event;
     if (type === "stream.ready" || type === "stream.reset") return load().catch(console.debug);
     if (persona_id !== persona.id || (conversation_id ?? CONVERSATION) !== CONVERSATION) return;
-    const isOver = type.startsWith("turn.") || type === "conversation.erased";
     history.hear(event);
-    if (type === "availability.changed") loadChat(persona.id).catch(console.debug);
-    if (/^conversation\.(erased|flagged)$/.test(type)) load().catch(console.debug);
-    if (/^(message\.(received|sent)|turn\.(failed|completed)|typing)$/.test(type))
-      failure.show(data);
-    if (type === "typing") typing.showUntil(data.until);
-    if (type === "message.sent" || isOver) typing.showUntil(null);
-    if (type === "message.read" || isOver) away.setDeferred(type === "turn.deferred");
+    replying.hear(event);
+    if (CHANGES_THE_CHAT.test(type)) loadChat(persona.id).catch(console.debug);
+    if (type === "conversation.erased") load().catch(console.debug);
   }
 
   const onSent = ({ detail }) => detail.persona.id === persona.id && history.add(detail.message);
-  outboxChanges.addEventListener("sent", onSent, { signal });
-  outboxChanges.addEventListener("change", draw, { signal });
+  deliveries.addEventListener("sent", onSent, { signal });
+  storageChanges.addEventListener("change", draw, { signal });
   document.addEventListener("visibilitychange", draw, { signal });
   listen(onEvent, signal);
   draw();
   reporting(open)();
-  const dock = h(".dock.stack", minor, failure.element, away.element, input.element);
+  const dock = h(".dock.stack", banners, input.element);
   return h(".view", scroller, dock);
 }
+
+// A message keeps the line that it had while it was on its way.
+const keyOf = ({ id, external_id }) => (external_id ? `sent as ${external_id}` : id);
 
 function noticeItem(key, notice) {
   return { key, at: notice.at, state: notice.text, build: () => noticeLine(notice) };
@@ -159,19 +155,6 @@ function greeting(persona) {
     avatar(persona, null, ".large"),
     h("h2", `Say hello to ${persona.display_name}`),
     h("p.muted", "Replies come at human speed. Click one to see why it was written."),
+    button("Give your name", () => openYourName(persona)),
   );
-}
-
-function typingIndicator({ display_name: name }) {
-  const attributes = { hidden: true, role: "img", "aria-label": `${name} is typing` };
-  const dots = [0, 1, 2].map((place) => h("i", { "--place": place }));
-  const element = h(".bubble.typing.bar", attributes, dots);
-  let timer;
-
-  function showUntil(until) {
-    clearTimeout(timer);
-    element.hidden = !until;
-    if (until) timer = setTimeout(showUntil, new Date(until) - now() + TYPING_GRACE_MS);
-  }
-  return { element, showUntil };
 }

@@ -1,20 +1,23 @@
-// The message box. Its draft, with any files and the quote, outlives the page.
+// The message box. Its draft, with any files and the quote, outlives the page and is the same in
+// every tab.
 
 import { chatPath, post, put } from "../../api.js";
 import { options } from "../../dialogs.js";
 import { fill, h, icon, iconButton, reporting } from "../../dom.js";
+import { origin, storageChanges } from "../../erasure.js";
 import { dropFile, keepFile, readFile } from "../../files.js";
 import { enqueue } from "../../outbox.js";
+import { changes, chats, loadChat } from "../../personas.js";
+import { PACES } from "../../settings.js";
 import { chooseFile } from "../persona/create.js";
-import { attachment } from "./lines.js";
+import { attachment, gist } from "./lines.js";
 import { recordButton } from "./recorder.js";
 
-const PACES = { instant: "Instant", brisk: "Brisk", realistic: "Realistic", lifelike: "Lifelike" };
 const BLANK = { text: "", files: [], reply_to: null };
 const TYPING_MS = 1000;
 const LARGEST_FILE = 25 * 2 ** 20;
 
-export function composer(persona, { gistOf, onSend }, signal) {
+export function composer(persona, { findMessage, onSend }, signal) {
   const [path, draftKey] = [chatPath(persona.id), `offhours.draft.${persona.space_name}`];
   const attach = reporting(async (blob) => {
     if (blob.size > LARGEST_FILE) throw new Error("That file is too large: 25 MB at most.");
@@ -30,53 +33,74 @@ export function composer(persona, { gistOf, onSend }, signal) {
     oninput,
     onpaste: (event) => [...event.clipboardData.files].forEach(attach),
   });
-  const pace = h("select.muted", { title: "Pace", "aria-label": "Pace" }, options(PACES, "brisk"));
-  pace.onchange = reporting(() => put(path, { pace: pace.value }));
+  const pace = h("select", options(PACES, "brisk"));
+  pace.onchange = reporting(() =>
+    put(path, { pace: pace.value }).then(
+      () => loadChat(persona.id),
+      (error) => (showPace(true), Promise.reject(error)),
+    ),
+  );
+  const quoted = h("blockquote.clipped.grow", { dir: "auto" });
+  const cancelQuote = iconButton("close", "Cancel the reply", () => change({ reply_to: null }));
+  const quoteRow = h(".bar", quoted, cancelQuote);
   const extras = h(".extras");
+  let fileRows = new Map();
   const form = h(
     "form.composer.row",
     { onsubmit: reporting(onsubmit), ondrop },
     extras,
     input,
-    pace,
+    h("label.pace.bar.muted", "Pace in this chat", pace),
     iconButton("photo", "Attach a photo or recording", () =>
       chooseFile("image/*,audio/*,.heic", attach),
     ),
     recordButton(attach, signal),
     h("button.button.round.primary", { "aria-label": "Send" }, icon("send")),
   );
-  let draft = JSON.parse(localStorage.getItem(draftKey)) ?? BLANK;
+  let draft, shownPace;
   let typingTimer = null;
-  change({});
+  restore();
+  showPace();
+  storageChanges.addEventListener("change", restore, { signal });
+  changes.addEventListener("change", () => showPace(), { signal });
   if (matchMedia("(hover: hover)").matches) requestAnimationFrame(() => input.focus());
 
-  function save(changes) {
-    draft = { ...draft, ...changes };
-    if (draft.text || draft.files.length) localStorage.setItem(draftKey, JSON.stringify(draft));
-    else localStorage.removeItem(draftKey);
+  function restore() {
+    draft = JSON.parse(localStorage.getItem(draftKey)) ?? BLANK;
+    draw();
   }
 
-  function change(changes) {
-    save(changes);
-    input.value = draft.text;
-    fill(extras, draft.reply_to && quoteRow(draft.reply_to), draft.files.map(fileRow));
+  function change(parts) {
+    draft = { ...draft, ...parts, ...origin(persona) };
+    const isBlank = !draft.text && !draft.files.length && !draft.reply_to;
+    if (isBlank) localStorage.removeItem(draftKey);
+    else localStorage.setItem(draftKey, JSON.stringify(draft));
+    draw();
   }
 
-  function quoteRow(id) {
-    const text = h("blockquote.clipped.grow", { dir: "auto" }, gistOf(id) ?? "An earlier message");
-    const cancel = () => change({ reply_to: null });
-    return h(".bar", text, iconButton("close", "Cancel the reply", cancel));
+  // A file keeps its row, so that a recording plays on.
+  function draw() {
+    if (input.value !== draft.text) input.value = draft.text;
+    const message = draft.reply_to && findMessage(draft.reply_to);
+    quoted.textContent = message ? gist(message) : "…";
+    const rowOf = (file) => [file.key, fileRows.get(file.key) ?? fileRow(file)];
+    fileRows = new Map(draft.files.map(rowOf));
+    const rows = [...(message === null ? [] : [quoteRow]), ...fileRows.values()];
+    const isDrawn = rows.length === extras.children.length && rows.every((row) => row.parentNode);
+    if (!isDrawn) fill(extras, rows);
   }
 
   function fileRow(file) {
-    const preview = attachment(file, readFile(file));
-    const files = draft.files.filter((other) => other !== file);
-    const drop = () => (change({ files }), dropFile(file));
+    function drop() {
+      change({ files: draft.files.filter(({ key }) => key !== file.key) });
+      dropFile(file);
+    }
+    const preview = attachment(file, () => readFile(file));
     return h(".bar", preview, iconButton("close", "Remove the file", drop));
   }
 
   function oninput() {
-    save({ text: input.value });
+    change({ text: input.value });
     // A little late, so that a message that is sent at once does not hold up its own reply.
     typingTimer ??= setTimeout(() => {
       typingTimer = null;
@@ -100,12 +124,15 @@ export function composer(persona, { gistOf, onSend }, signal) {
     event.preventDefault();
     const text = input.value.trim();
     if (!text && !draft.files.length) return;
-    enqueue(persona, { ...draft, text });
+    enqueue(persona, { ...draft, text, reply_to: quoteRow.parentNode && draft.reply_to });
     change(BLANK);
     onSend();
   }
 
-  function showPace(setting) {
+  function showPace(isForced = false) {
+    const setting = chats.get(persona.id)?.settings.pace ?? "brisk";
+    if (setting === shownPace && !isForced) return;
+    shownPace = setting;
     if (typeof setting !== "string" && !pace.querySelector("[value=custom]"))
       pace.append(h("option", { value: "custom", disabled: true }, "Custom"));
     pace.value = typeof setting === "string" ? setting : "custom";
@@ -121,5 +148,5 @@ export function composer(persona, { gistOf, onSend }, signal) {
     change({ text: together, files: [...files, ...draft.files] });
     input.focus();
   }
-  return { element: form, showPace, quote, takeBack };
+  return { element: form, draw, quote, takeBack };
 }

@@ -1,6 +1,6 @@
 // The messages and notices that the chat shows, kept in step with pages and events.
 
-import { call, chatPath } from "../../api.js";
+import { call, chatPath, get } from "../../api.js";
 
 const PAGE = 50;
 const NEW = ["message.received", "message.sent"];
@@ -13,6 +13,7 @@ export class History {
   cursor = null;
   isLoaded = false;
   #deleted = new Set();
+  #quoted = new Map();
   #loadedThrough = 0;
   #queue = Promise.resolve();
 
@@ -25,12 +26,24 @@ export class History {
     return [...this.messages.values()].sort((a, b) => new Date(a.sent_at) - new Date(b.sent_at));
   }
 
+  // A quoted message, which may be older than those shown. It is null if it has been deleted, and
+  // undefined until it has been read.
+  find(id) {
+    if (this.#deleted.has(id)) return null;
+    if (this.isLoaded && !this.messages.has(id) && !this.#quoted.has(id)) {
+      this.#quoted.set(id, undefined);
+      this.#inTurn(() => this.#readQuoted(id)).catch(console.debug);
+    }
+    return this.messages.get(id) ?? this.#quoted.get(id);
+  }
+
   // All that is shown is read again, since any of it may have changed while the stream was down.
   reload() {
     return this.#inTurn(async () => {
       const page = await this.#page(null, Math.min(1000, Math.max(PAGE, this.messages.size)));
       this.messages.clear();
       this.notices.clear();
+      this.#quoted.clear();
       [this.#loadedThrough, this.isLoaded] = [page.last_event_id, true];
       this.#prepend(page);
     });
@@ -53,6 +66,7 @@ export class History {
       if (id <= this.#loadedThrough) return;
       const known = this.messages.get(data.id);
       if (NEW.includes(type) || (known && CHANGED.includes(type))) this.messages.set(data.id, data);
+      if (this.#quoted.has(data.id) && CHANGED.includes(type)) this.#quoted.set(data.id, data);
       if (type === "message.reacted" && known) {
         const others = known.reactions.filter((reaction) => reaction.by !== data.by);
         this.messages.set(data.id, {
@@ -62,7 +76,7 @@ export class History {
       }
       if (type === "message.deleted") this.#remove(data.id);
       if (type === "conversation.erased") {
-        [...this.messages.keys()].forEach((one) => this.#remove(one));
+        [...this.messages.keys(), ...this.#quoted.keys()].forEach((one) => this.#remove(one));
         this.notices.clear();
         this.cursor = null;
       }
@@ -81,6 +95,15 @@ export class History {
     return call("GET", this.path, { query, signal: AbortSignal.timeout(20_000) });
   }
 
+  async #readQuoted(id) {
+    try {
+      this.#quoted.set(id, await get(`${this.path}/${id}`));
+    } catch (error) {
+      if (error.status !== 404) throw error;
+      this.#remove(id);
+    }
+  }
+
   #prepend(page) {
     const earlier = page.items.toReversed().map((message) => [message.id, message]);
     this.messages = new Map([...earlier, ...this.messages]);
@@ -94,6 +117,7 @@ export class History {
 
   #remove(id) {
     this.messages.delete(id);
+    this.#quoted.delete(id);
     this.#deleted.add(id);
   }
 }

@@ -1,6 +1,6 @@
 // How a message, one that is still on its way, and a notice each look.
 
-import { chatPath, get, send } from "../../api.js";
+import { chatPath, download } from "../../api.js";
 import { button, h, icon, iconButton, reporting } from "../../dom.js";
 import { readFile } from "../../files.js";
 import { clock } from "../../time.js";
@@ -9,16 +9,22 @@ const NAMES = { image: "Photo", audio: "Voice note" };
 
 export const gist = ({ text, attachments }) => text || NAMES[attachments[0]?.kind];
 
-export function messageLine(persona, message, { quoted, isRead, onMore, onExplain, onReveal }) {
+// `before` is the line that it replaces, if there is one.
+export function messageLine(
+  persona,
+  message,
+  before,
+  { quoted, isRead, onMore, onExplain, onReveal },
+) {
   const [path, isUsers] = [chatPath(persona.id), message.role === "user"];
-  const file = async (id) => (await send("GET", `${path}/attachments/${id}`)).blob();
+  const file = (id) => id && (() => download(`${path}/attachments/${id}`));
   const canExplain = !isUsers && message.turn_id;
   const bubble = h(
     `.bubble${isUsers ? ".user" : ""}`,
     canExplain ? asButton("Why this reply?", reporting(onExplain)) : {},
     h("span.unseen", `${isUsers ? "You" : persona.display_name}: `),
-    message.reply_to && quote(quoted ?? get(`${path}/messages/${message.reply_to}`), onReveal),
-    message.attachments.map((one) => attachment(one, one.id && file(one.id))),
+    message.reply_to && quote(quoted, onReveal),
+    message.attachments.map((one, place) => attachment(one, file(one.id), mediaOf(before, place))),
     message.text && h("span.prose", { dir: "auto" }, message.text),
     h(
       "span.meta.bar",
@@ -38,10 +44,12 @@ export function messageLine(persona, message, { quoted, isRead, onMore, onExplai
   );
 }
 
-export function pendingLine(entry, { onEdit, onDiscard }) {
+export function pendingLine(entry, before, { onEdit, onDiscard }) {
   const bubble = h(
     ".bubble.user.pending",
-    entry.files.map((file) => attachment(file, readFile(file))),
+    entry.files.map((file, place) =>
+      attachment(file, () => readFile(file), mediaOf(before, place)),
+    ),
     entry.text && h("span.prose", { dir: "auto" }, entry.text),
     h("span.meta.bar", mark("waiting", entry.refusal ? "Not sent" : "Sending")),
   );
@@ -56,26 +64,35 @@ export function noticeLine({ kind, text }) {
   return h(`p.notice.prose.muted.${role}`, { role }, text);
 }
 
-// `content` is a promise of the file, which needs the key and so cannot be linked to.
-export function attachment({ kind, description, status }, content) {
-  const media =
-    content &&
-    (kind === "image"
-      ? h("img", { alt: description ?? NAMES.image })
-      : h("audio", { controls: true, "aria-label": NAMES.audio }));
-  content?.then((blob) => (media.src = URL.createObjectURL(blob))).catch(console.debug);
+// `read` gives the file, which needs the key and so cannot be linked to. A player that is `shown`
+// already is moved here, and so plays on.
+export function attachment({ kind, description, status }, read, shown) {
+  const media = shown ?? (read && load(kind, read));
+  if (media && kind === "image") media.alt = description ?? NAMES.image;
   const note = { describing: "Opening…", unreadable: "It could not be opened for the persona." };
   const caption = note[status] ?? ((kind === "audio" || !media) && description);
   return h("figure", media || NAMES[kind], caption && h("figcaption", { dir: "auto" }, caption));
 }
 
+function load(kind, read) {
+  const media =
+    kind === "image" ? h("img") : h("audio", { controls: true, "aria-label": NAMES.audio });
+  read()
+    .then((blob) => (media.src = URL.createObjectURL(blob)))
+    .catch(console.debug);
+  return media;
+}
+
+// Only what has loaded: a browser may be unable to open a file until the server has converted it.
+function mediaOf(line, place) {
+  const media = line?.querySelectorAll("figure")[place]?.firstElementChild;
+  return media?.naturalWidth || media?.readyState ? media : undefined;
+}
+
 function quote(message, onReveal) {
   const onclick = (event) => (event.stopPropagation(), onReveal());
-  const element = h("blockquote.clipped", { dir: "auto", onclick }, "…");
-  Promise.resolve(message)
-    .then(gist, () => "A deleted message")
-    .then((text) => (element.textContent = text));
-  return element;
+  const text = message === null ? "A deleted message" : message ? gist(message) : "…";
+  return h("blockquote.clipped", { dir: "auto", onclick }, text);
 }
 
 function mark(name, label) {

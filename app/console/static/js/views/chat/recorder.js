@@ -13,14 +13,22 @@ export function recordButton(onRecorded, signal) {
     const microphone = await navigator.mediaDevices.getUserMedia({ audio: true }).catch(() => {
       throw new Error("The microphone cannot be used. Allow it in the browser.");
     });
-    recorder = new MediaRecorder(microphone);
-    recorder.ondataavailable = ({ data }) => data.size && onRecorded(data);
-    recorder.onstop = () => {
+    function release() {
       microphone.getTracks().forEach((track) => track.stop());
       recorder = null;
       show("mic", "Record a voice note");
-    };
-    recorder.start();
+    }
+    // The chat may have been left while the browser was asking for permission.
+    if (signal.aborted) return release();
+    try {
+      recorder = new MediaRecorder(microphone);
+      recorder.ondataavailable = ({ data }) => data.size && onRecorded(data);
+      recorder.onstop = release;
+      recorder.start();
+    } catch {
+      release();
+      throw new Error("This browser cannot record from the microphone.");
+    }
     show("stop", "Stop recording");
   }
 

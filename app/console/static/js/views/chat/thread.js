@@ -8,18 +8,21 @@ export class Thread {
   element = h(".thread.stack", { role: "log", "aria-label": "Messages" });
   #lines = new Map();
 
-  // Each item is `{key, at, state, build}`, and is built again when its `state` differs.
+  // Each item is `{key, at, state, build}`, and is built again when its `state` differs. `build` is
+  // given the line that it replaces.
   show(items) {
     const keepPlace = this.#markPlace();
     const before = this.#lines;
     this.#lines = new Map();
     for (const { key, state, build } of withDays(items)) {
       const [known, signature] = [before.get(key), JSON.stringify(state)];
-      const line = known?.signature === signature ? known : Object.assign(build(), { signature });
+      const hadFocus = known?.contains(document.activeElement) && document.activeElement;
+      const isSame = known?.signature === signature;
+      const line = isSame ? known : Object.assign(build(known), { signature });
       if (known !== line && known?.isConnected) {
-        const hadFocus = known.contains(document.activeElement);
         known.replaceWith(line);
-        if (hadFocus) line.querySelector(".more")?.focus({ preventScroll: true });
+        const focused = line.contains(hadFocus || null) ? hadFocus : line.querySelector(".more");
+        if (hadFocus) focused?.focus({ preventScroll: true });
       }
       this.#lines.set(key, line);
     }

@@ -3,6 +3,7 @@
 import { chatPath, get } from "../../api.js";
 import { openDialog } from "../../dialogs.js";
 import { h } from "../../dom.js";
+import { anyMessage, theChat } from "../../erasure.js";
 import { MODES } from "../../presence.js";
 import { duration, soon } from "../../time.js";
 import { modelFault } from "../../wording.js";
@@ -48,7 +49,8 @@ export async function openTrace(persona, turnId) {
       ? section("Prompt", h("ul.stack", prompt.map(promptMessage)))
       : h("p.muted", "The memories and the prompt of this turn are no longer kept."),
   );
-  openDialog("Why this reply", content, ".drawer");
+  const shows = [anyMessage(persona.id), theChat(persona.id)];
+  openDialog("Why this reply", content, { style: ".drawer", shows });
 }
 
 function section(title, ...content) {

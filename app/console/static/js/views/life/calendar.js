@@ -5,6 +5,7 @@ import { MODES } from "../../presence.js";
 import { DAY, calendarDate, clock, now, span, toWall } from "../../time.js";
 
 const SHORTEST = 0.75 / 24; // Of a day: one line of text.
+const NARROWEST_PX = { day: 60, shared: 84 };
 
 export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, onOpen }) {
   const days = Array.from({ length: 7 }, (_, index) => firstDay + index * DAY);
@@ -23,8 +24,18 @@ export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, 
       .filter(({ from, to }) => from < to);
   }
 
+  // A day whose events overlap is wider, so that each of them can be read.
+  const layouts = days.map((day) => sideBySide(within(day, events)));
+  const widths = layouts
+    .map((placed) => Math.max(1, ...placed.map(({ lane }) => lane + 1)))
+    .map(
+      (lanes) =>
+        `minmax(${lanes > 1 ? lanes * NARROWEST_PX.shared : NARROWEST_PX.day}px, ${lanes}fr)`,
+    );
+  const grid = { "--days": widths.join(" ") };
+
   function column(day, index) {
-    const blocks = sideBySide(within(day, events)).map((placed) =>
+    const blocks = layouts[index].map((placed) =>
       eventBlock(placed, outrankedBy(placed.item, events), zone, onOpen),
     );
     const marks = within(day, overrides).map(({ item, from, to }) =>
@@ -62,7 +73,7 @@ export function calendar({ firstDay, chosen, zone, events, overrides, onChoose, 
       h("b", String(date.getUTCDate())),
     );
   });
-  return [h(".day-names", names), h(".week", hourLabels(), days.map(column))];
+  return [h(".day-names", grid, names), h(".week", grid, hourLabels(), days.map(column))];
 }
 
 // Events that would be drawn over each other share the day's width.
@@ -98,7 +109,7 @@ function eventBlock({ item, from, to, lane, group }, winner, zone, onOpen) {
   const note = winner && `“${winner.title}” wins where they overlap`;
   const title = [item.title, when, note].filter(Boolean).join("\n");
   return h(
-    `button.event${winner ? ".outranked" : ""}`,
+    `button.event${winner ? ".outranked" : ""}${group.ends.length > 1 ? ".shared" : ""}`,
     { ...place, "data-mode": mode, title, onclick: () => onOpen(item, note) },
     h("b", item.title),
     h("span", when),

@@ -3,10 +3,18 @@
 import { personaPath, post, remove } from "../../api.js";
 import { input, openForm, select } from "../../dialogs.js";
 import { h } from "../../dom.js";
+import { thePersona } from "../../erasure.js";
 import { MODES } from "../../presence.js";
-import { DAY, HOUR, dayAndClock, fromWall, later, placeOf } from "../../time.js";
+import { DAY, HOUR, dayAndClock, fromWall, later, now, placeOf, toWall } from "../../time.js";
 
-const LENGTHS = { 1: "1 hour", 3: "3 hours", 8: "8 hours", 24: "A day", 0: "Until removed" };
+const LENGTHS = {
+  1: "1 hour",
+  3: "3 hours",
+  8: "8 hours",
+  24: "A day",
+  chosen: "Until a time",
+  never: "Until removed",
+};
 const toInput = (wall) => new Date(wall).toISOString().slice(0, 16);
 
 export function openAddEvent({ id, timezone: zone }, start) {
@@ -39,23 +47,35 @@ export function openAddEvent({ id, timezone: zone }, start) {
   });
 }
 
-export function openOverride({ id }) {
+export function openOverride({ id, timezone: zone }) {
+  const length = select("For", "hours", LENGTHS, "1");
+  const until = input(`Ends, in ${placeOf(zone)} time`, "end_at", {
+    type: "datetime-local",
+    value: toInput(toWall(later(HOUR), zone)),
+  });
+  until.hidden = true;
+  length.onchange = ({ target }) => (until.hidden = target.value !== "chosen");
+
+  function endOf({ hours, end_at }) {
+    if (hours !== "chosen") return hours === "never" ? null : later(hours * HOUR);
+    const end = end_at && fromWall(Date.parse(`${end_at}Z`), zone);
+    if (!(end > now())) throw new Error("Choose an end that is still to come.");
+    return end;
+  }
+
   return openForm({
     title: "Override the schedule",
     verb: "Override",
     fields: [
-      h(
-        ".row",
-        select("Availability", "mode", MODES, "offline"),
-        select("For", "hours", LENGTHS, "1"),
-      ),
+      h(".row", select("Availability", "mode", MODES, "offline"), length),
+      until,
       input("Reason", "reason", { placeholder: "Optional" }),
     ],
-    submit: ({ mode, reason, hours }) =>
+    submit: (values) =>
       post(`${personaPath(id)}/availability/overrides`, {
-        mode,
-        reason: reason || null,
-        end_at: Number(hours) ? later(hours * HOUR) : null,
+        mode: values.mode,
+        reason: values.reason.trim() || null,
+        end_at: endOf(values),
       }),
   });
 }
@@ -66,6 +86,7 @@ export function openEvent({ id, timezone: zone }, event, note) {
     title: event.title,
     verb: event.source === "routine" ? "Remove this once" : "Remove",
     danger: true,
+    shows: [event.id, thePersona(id)],
     fields: [
       h("p", `${when} · ${MODES[event.availability_mode]}`),
       note && h("p", `${note}.`),

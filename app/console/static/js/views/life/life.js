@@ -1,4 +1,5 @@
 import { CONVERSATION, all, personaPath, remove } from "../../api.js";
+import { closeDialogsShowing } from "../../dialogs.js";
 import { button, fill, h, iconButton, reporting } from "../../dom.js";
 import { loadChat } from "../../personas.js";
 import { MODES } from "../../presence.js";
@@ -50,6 +51,8 @@ export function lifeView(persona, signal) {
       all(`${path}/availability/overrides`, { conversation_id: CONVERSATION }),
     ]);
     if (ticket !== loads) return;
+    const ids = new Set(events.map(({ id }) => id));
+    closeDialogsShowing(shown.map(({ id }) => id).filter((id) => !ids.has(id)));
     shown = events;
     const theirs = `Times are ${persona.display_name}'s: ${clock(now(), zone)} in ${placeOf(zone)}`;
     clocks.textContent = isElsewhere(zone) ? `${theirs}, ${clock(now())} for you` : theirs;
@@ -95,7 +98,9 @@ export function lifeView(persona, signal) {
   }
 
   listen((event) => {
-    const isOurs = event.persona_id === persona.id && /^(schedule|availability)\./.test(event.type);
+    const isOurs =
+      event.persona_id === persona.id &&
+      /^(schedule\.|availability\.|persona\.updated|conversation\.erased)/.test(event.type);
     if (isOurs || /^stream\.re/.test(event.type)) load().catch(console.debug);
   }, signal);
   const tick = setInterval(
@@ -106,8 +111,8 @@ export function lifeView(persona, signal) {
   reporting(load)();
 
   const paging = [
-    iconButton("back", "Previous week", () => moveTo(firstDay - 7 * DAY)),
-    iconButton("forward", "Next week", () => moveTo(firstDay + 7 * DAY)),
+    iconButton("back", "Previous week", () => moveTo(firstDay - 7 * DAY), ".quiet.repeats"),
+    iconButton("forward", "Next week", () => moveTo(firstDay + 7 * DAY), ".quiet.repeats"),
     button("Today", () => moveTo(today()), ".quiet"),
   ];
   const legend = Object.entries(MODES).map(([mode, label]) =>

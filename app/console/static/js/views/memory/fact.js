@@ -3,6 +3,7 @@
 import { CONVERSATION, personaPath, post, remove } from "../../api.js";
 import { confirm, openForm, select, textarea } from "../../dialogs.js";
 import { h, iconButton, prose } from "../../dom.js";
+import { thePersona } from "../../erasure.js";
 import { calendarDate } from "../../time.js";
 
 export const KINDS = ["persona.biography", "persona.memory"];
@@ -71,6 +72,7 @@ function openCorrect(persona, { id, kind, statement, conversation_id, metadata }
   return openForm({
     title: "Correct this fact",
     verb: "Save",
+    shows: [id, thePersona(persona.id)],
     fields: [statementField(statement), h("p.muted", "The old one is kept as history.")],
     submit: (values) => post(factsPath(persona), { ...values, ...kept, supersedes: id }),
   });
@@ -78,5 +80,5 @@ function openCorrect(persona, { id, kind, statement, conversation_id, metadata }
 
 function openErase(persona, { id, statement, conversation_id }) {
   const erase = () => remove(`${factsPath(persona)}/${id}`, { conversation_id, erase: true });
-  return confirm("Delete this for good?", statement, "Delete", erase);
+  return confirm("Delete this for good?", statement, "Delete", erase, [id, thePersona(persona.id)]);
 }

@@ -1,29 +1,34 @@
 import { CONVERSATION, all, personaPath, post } from "../../api.js";
+import { closeDialogsShowing } from "../../dialogs.js";
 import { button, fill, h, reporting } from "../../dom.js";
+import { listen } from "../../stream.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
 import { relationship } from "./relationship.js";
 
 const SCOPE = { conversation_id: CONVERSATION };
 const FEW_TOPICS = 7;
 const STEM = 5;
+const MAY_REMOVE =
+  /^(message\.(deleted|edited)|conversation\.erased|persona\.updated|schedule\.|turn\.)/;
 
-export function memoryView(persona) {
+export function memoryView(persona, signal) {
   const path = personaPath(persona.id);
   const name = persona.display_name;
   const search = h("input", {
     type: "search",
     "aria-label": "Search memories",
     placeholder: "Search",
-    oninput,
+    oninput: loadSoon,
   });
   const topicList = h(".row.topics", { role: "group", "aria-label": "Topics" });
   const relationshipPanel = h(".stack", { hidden: true });
   const results = h(".stack");
   let topic = null;
   let showsAll = false;
+  let shownIds = [];
   let typingTimer, latestLoad;
 
-  function oninput() {
+  function loadSoon() {
     clearTimeout(typingTimer);
     typingTimer = setTimeout(reporting(load), 250);
   }
@@ -40,6 +45,9 @@ export function memoryView(persona) {
     ]));
     const [facts, topics, found, between] = await loading;
     if (loading !== latestLoad) return;
+    const ids = new Set([...facts, ...(found?.items ?? found ?? [])].map(({ id }) => id));
+    closeDialogsShowing(shownIds.filter((id) => !ids.has(id)));
+    shownIds = [...ids];
     const { best, nearest } = query ? byMatch(found.items, query) : { best: found };
     drawFacts(facts, found && { [query ? "Best matches" : `About ${topic}`]: best }, nearest);
     drawTopics(topics, query);
@@ -88,6 +96,10 @@ export function memoryView(persona) {
   }
 
   const add = async () => (await openAddFact(persona)) && load();
+  listen(({ type, persona_id: id, conversation_id: chat }) => {
+    const isOurs = id === persona.id && (chat ?? CONVERSATION) === CONVERSATION;
+    if ((isOurs && MAY_REMOVE.test(type)) || /^stream\.re/.test(type)) loadSoon();
+  }, signal);
   reporting(load)();
   const toolbar = h(".bar", { role: "search" }, search, button("Add a fact", add));
   return h(".view.memory", h(".stack", toolbar, topicList, relationshipPanel, results));

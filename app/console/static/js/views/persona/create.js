@@ -4,6 +4,7 @@ import { get, personaPath, post } from "../../api.js";
 import { input, openForm, select, textarea } from "../../dialogs.js";
 import { avatar, button, fill, h, reporting } from "../../dom.js";
 import { changes, keep, linkTo, personas } from "../../personas.js";
+import { zones } from "../../settings.js";
 import { USERS_ZONE } from "../../time.js";
 import { modelFault } from "../../wording.js";
 
@@ -11,14 +12,13 @@ const EXAMPLE =
   "A night nurse in Leeds who is learning the cello. She has a ginger cat named Pickle.";
 
 export function openCreate() {
-  const zones = [USERS_ZONE, ...Intl.supportedValuesOf("timeZone")].map((zone) => [zone, zone]);
   return openForm({
     title: "New persona",
     verb: "Create",
     fields: [
       input("Name", "display_name", { required: true, maxlength: 200, autocomplete: "off" }),
       textarea("Who are they?", "seed", { required: true, rows: 4, placeholder: EXAMPLE }),
-      select("Time zone", "timezone", Object.fromEntries(zones), USERS_ZONE),
+      select("Time zone", "timezone", zones(), USERS_ZONE),
     ],
     submit: async (values) => show(await post("v1/personas", values)),
   });

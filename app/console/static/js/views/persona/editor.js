@@ -1,41 +1,99 @@
 import { patch, personaPath } from "../../api.js";
-import { input, openForm, textarea } from "../../dialogs.js";
-import { keep } from "../../personas.js";
+import { input, openForm, select, textarea } from "../../dialogs.js";
+import { h } from "../../dom.js";
+import { thePersona } from "../../erasure.js";
+import { changes, keep, personas } from "../../personas.js";
+import { PACES, zones } from "../../settings.js";
 
-export function openEditor(persona) {
-  const { voice } = persona;
-  const shown = { ...persona, style: voice.style, samples: voice.samples.join("\n") };
+const YES_OR_NO = { true: "Yes", false: "No" };
+const FORMS = { chat: "Short texts", letter: "Letters" };
+const WHEN_AWAY = { defer: "Answered later", drop: "Not answered" };
+
+export async function openEditor(persona) {
+  let shown = valuesOf(persona);
   const text = (label, name, rows, placeholder) =>
     textarea(label, name, { rows, placeholder, dir: "auto" }, shown[name]);
+  const choice = (label, name, labels) => select(label, name, labels, shown[name]);
+  const fields = h(
+    ".stack",
+    input("Name", "display_name", { value: shown.display_name }),
+    text("Seed", "seed", 3, "A few sentences that a model grows into a biography"),
+    text("Biography", "biography", 5),
+    text("Voice", "style", 2, "How they text"),
+    text("Sample texts, one a line", "samples", 3),
+    text("Rules", "rules", 2, "What holds in every conversation"),
+    text("Greeting", "greeting", 2, "The first message of a new chat"),
+    choice("Time zone", "timezone", zones(persona.timezone)),
+    h("h3", "Defaults for every chat"),
+    h(
+      ".row",
+      choice("Pace", "pace", shown.pace === "custom" ? { ...PACES, custom: "Custom" } : PACES),
+      choice("Form", "form", FORMS),
+      choice("Writes first", "proactive", YES_OR_NO),
+      choice("Sets reminders", "follow_ups", YES_OR_NO),
+      choice("Messages while away", "when_unavailable", WHEN_AWAY),
+    ),
+    h("p.muted", "A chat that has chosen its own pace keeps it."),
+  );
 
-  // Only what was changed is sent, so that an edit made elsewhere is not undone.
-  async function submit(values) {
-    const differs = (name) => tidy(values[name]) !== tidy(shown[name]);
-    const changes = {};
-    for (const name of ["display_name", "biography"].filter(differs)) changes[name] = values[name];
-    for (const name of ["seed", "rules", "greeting"].filter(differs))
-      changes[name] = tidy(values[name]) || null;
-    if (differs("style") || differs("samples")) {
-      const typed = tidy(values.samples).split("\n").filter(tidy);
-      changes.voice = { style: values.style, samples: differs("samples") ? typed : voice.samples };
+  // A field that has not been touched follows an edit or an erasure made elsewhere.
+  function follow() {
+    const latest = valuesOf(personas.get(persona.id) ?? persona);
+    for (const [name, value] of Object.entries(latest)) {
+      const control = fields.querySelector(`[name=${name}]`);
+      const isUntouched = tidy(control.value) === tidy(shown[name]);
+      if (isUntouched && value !== shown[name]) control.value = value;
     }
-    keep(await patch(personaPath(persona.id), changes));
+    shown = latest;
   }
 
-  return openForm({
-    title: `Edit ${persona.display_name}`,
-    verb: "Save",
-    submit,
-    fields: [
-      input("Name", "display_name", { value: persona.display_name }),
-      text("Seed", "seed", 3, "A few sentences that a model grows into a biography"),
-      text("Biography", "biography", 5),
-      text("Voice", "style", 2, "How they text"),
-      text("Sample texts, one a line", "samples", 3),
-      text("Rules", "rules", 2, "What holds in every conversation"),
-      text("Greeting", "greeting", 2, "The first message of a new chat"),
-    ],
-  });
+  async function submit(values) {
+    const edits = editsOf(values, shown, personas.get(persona.id).voice);
+    keep(await patch(personaPath(persona.id), edits));
+  }
+
+  changes.addEventListener("change", follow);
+  const shows = [thePersona(persona.id)];
+  await openForm({ title: `Edit ${persona.display_name}`, verb: "Save", submit, fields, shows });
+  changes.removeEventListener("change", follow);
 }
 
-const tidy = (text) => (text ?? "").replaceAll("\r\n", "\n").trim();
+function valuesOf({ display_name, seed, biography, rules, greeting, timezone, voice, settings }) {
+  const { pace = "brisk", form = "chat", when_unavailable = "defer" } = settings;
+  return {
+    display_name,
+    timezone,
+    seed: seed ?? "",
+    biography: biography ?? "",
+    rules: rules ?? "",
+    greeting: greeting ?? "",
+    style: voice.style,
+    samples: voice.samples.join("\n"),
+    pace: typeof pace === "string" ? pace : "custom",
+    form,
+    when_unavailable,
+    proactive: String(settings.proactive?.enabled ?? false),
+    follow_ups: String(settings.follow_ups ?? true),
+  };
+}
+
+// Only what was changed is sent, so that an edit made elsewhere is not undone.
+function editsOf(values, shown, voice) {
+  const differs = (name) => tidy(values[name]) !== tidy(shown[name]);
+  const [edits, settings] = [{}, {}];
+  for (const name of ["display_name", "biography", "timezone"].filter(differs))
+    edits[name] = values[name];
+  for (const name of ["seed", "rules", "greeting"].filter(differs))
+    edits[name] = tidy(values[name]) || null;
+  if (differs("style") || differs("samples")) {
+    const typed = tidy(values.samples).split("\n").filter(tidy);
+    edits.voice = { style: values.style, samples: differs("samples") ? typed : voice.samples };
+  }
+  for (const name of ["pace", "form", "when_unavailable"].filter(differs))
+    settings[name] = values[name];
+  if (differs("proactive")) settings.proactive = { enabled: values.proactive === "true" };
+  if (differs("follow_ups")) settings.follow_ups = values.follow_ups === "true";
+  return Object.keys(settings).length ? { ...edits, settings } : edits;
+}
+
+const tidy = (text) => text.replaceAll("\r\n", "\n").trim();

@@ -1,7 +1,8 @@
-import { chatPath, personaPath, put, remove, send } from "../../api.js";
-import { closingButton, confirm, openDialog } from "../../dialogs.js";
+import { chatPath, download, get, personaPath, put, remove } from "../../api.js";
+import { closingButton, confirm, input, openDialog, openForm } from "../../dialogs.js";
 import { avatar, h, prose } from "../../dom.js";
-import { forget, keep } from "../../personas.js";
+import { dropStored, theChat, thePersona } from "../../erasure.js";
+import { changes, forget, keep, loadChat, personas } from "../../personas.js";
 import { clock, now } from "../../time.js";
 import { chooseFile } from "./create.js";
 import { openEditor } from "./editor.js";
@@ -15,7 +16,7 @@ export function openProfile(persona) {
   const changePicture = () =>
     chooseFile("image/*", async (file) => keep(await put(`${path}/image`, file)));
   const saveCard = async () => {
-    const card = await (await send("GET", `${path}/card`, { query: { format: "png" } })).blob();
+    const card = await download(`${path}/card`, { format: "png" });
     const link = h("a", { href: URL.createObjectURL(card), download: `${name}.png` });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
@@ -25,7 +26,7 @@ export function openProfile(persona) {
       "Erase this chat?",
       `Its messages go, with all that ${name} learned from them. This cannot be undone.`,
       "Erase",
-      () => remove(chatPath(persona.id)),
+      () => remove(chatPath(persona.id)).then(() => dropStored(persona.space_name)),
     );
   const erasePersona = () =>
     confirm(
@@ -39,7 +40,8 @@ export function openProfile(persona) {
       },
     );
 
-  const edit = () => openEditor(persona);
+  const edit = () => openEditor(personas.get(persona.id));
+  const biography = prose("");
   const localTime = `${clock(now(), persona.timezone)} in ${persona.timezone}`;
   const details = h("p.muted.grow", localTime, h("br"), `id: ${persona.id}`);
   const content = h(
@@ -48,6 +50,7 @@ export function openProfile(persona) {
     h(
       ".row",
       closingButton("Edit", edit, ".primary"),
+      closingButton("Your name", () => openYourName(persona)),
       closingButton("Change picture", changePicture),
       closingButton("Save as a card", saveCard),
     ),
@@ -56,7 +59,28 @@ export function openProfile(persona) {
       closingButton("Erase this chat", eraseChat, ".danger"),
       closingButton("Delete persona", erasePersona, ".danger"),
     ),
-    prose((persona.biography ?? persona.seed ?? "").replace(USER_MACRO, "you")),
+    biography,
   );
-  openDialog(name, content);
+  const dialog = openDialog(name, content, { shows: [thePersona(persona.id)] });
+
+  function draw() {
+    const { biography: written, seed } = personas.get(persona.id) ?? {};
+    const text = (written ?? seed ?? "").replace(USER_MACRO, "you");
+    if (biography.textContent !== text) biography.textContent = text;
+  }
+  changes.addEventListener("change", draw);
+  dialog.addEventListener("close", () => changes.removeEventListener("change", draw));
+  draw();
+  get(path).then(keep, console.debug);
+}
+
+export async function openYourName({ id, display_name: name }) {
+  const { settings } = await loadChat(id);
+  return openForm({
+    title: `What ${name} calls you`,
+    verb: "Save",
+    shows: [theChat(id)],
+    fields: input("Your name", "user_name", { value: settings.user_name, maxlength: 200 }),
+    submit: ({ user_name }) => put(chatPath(id), { user_name: user_name.trim() || null }),
+  });
 }

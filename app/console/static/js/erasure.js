@@ -1,0 +1,71 @@
+// What is deleted on the server also leaves this browser: its storage, and any open dialog.
+
+import { CONVERSATION, all, chatPath, get, personaPath } from "./api.js";
+import { closeDialogsShowing } from "./dialogs.js";
+import { dropFile } from "./files.js";
+import { personas } from "./personas.js";
+import { lastEventId } from "./stream.js";
+import { now } from "./time.js";
+
+const STORED = /^offhours\.(?:draft\.(.+)|outbox\.)/;
+
+// Names for a dialog's `shows`. A message, a fact or an event goes by its id.
+export const thePersona = (id) => `persona ${id}`;
+export const theChat = (id) => `chat ${id}`;
+export const anyMessage = (id) => `messages ${id}`;
+
+export const storageChanges = new EventTarget();
+export const storageChanged = () => storageChanges.dispatchEvent(new Event("change"));
+addEventListener("storage", storageChanged);
+
+// Kept with a draft or an unsent message, to tell later whether it was written before an erasure.
+export function origin({ id }) {
+  return { page: location.pathname, persona_id: id, written_at: now(), after: lastEventId() };
+}
+
+export function noteErasure({ type, persona_id: id, conversation_id: conversation, data }) {
+  if (type === "persona.deleted") closeDialogsShowing([thePersona(id), theChat(id)]);
+  else if (conversation !== CONVERSATION) return;
+  if (type === "conversation.erased") closeDialogsShowing([theChat(id)]);
+  if (/^message\.(deleted|edited)$/.test(type)) closeDialogsShowing([data.id, anyMessage(id)]);
+  if (/^(persona\.deleted|conversation\.erased)$/.test(type)) dropErased().catch(console.debug);
+}
+
+// It asks the server, since the console may have been closed at the time.
+export async function dropErased() {
+  for (const [space, [{ persona_id: id }]] of Map.groupBy(stored(), (one) => one.space)) {
+    const persona = [...personas.values()].find((one) => one.space_name === space);
+    if (!persona) {
+      if (await isDeleted(id, space)) dropStored(space);
+    } else if (persona.status === "ready") {
+      const log = await all(`${chatPath(persona.id)}/events`, { types: "conversation.erased" });
+      const isBefore = (entry, erasure) =>
+        entry.after < erasure.id && new Date(entry.written_at) <= new Date(erasure.at);
+      dropStored(space, (entry) => log.some((erasure) => isBefore(entry, erasure)));
+    }
+  }
+}
+
+export function dropStored(space, isErased = () => true) {
+  for (const entry of stored().filter((one) => one.space === space && isErased(one))) {
+    localStorage.removeItem(entry.key);
+    entry.files.forEach(dropFile);
+  }
+  storageChanged();
+}
+
+// A persona that is missing from the list may only be hidden from this key.
+async function isDeleted(id, space) {
+  if (!id) return true;
+  const found = await get(personaPath(id)).catch((error) => error);
+  return found instanceof Error ? found.code === "persona_not_found" : found.space_name !== space;
+}
+
+// Another console on this host shares the storage, and has its own server to ask.
+function stored() {
+  return Object.entries(localStorage)
+    .filter(([key]) => STORED.test(key))
+    .map(([key, text]) => ({ key, ...JSON.parse(text) }))
+    .map((entry) => ({ ...entry, space: entry.space_name ?? entry.key.match(STORED)[1] }))
+    .filter(({ page }) => (page ?? location.pathname) === location.pathname);
+}
