@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from app.adapters.ports import Answer, Flag
     from app.conversations.plan import Plan
     from app.conversations.planning.recorder import Recorder
+    from app.conversations.planning.revision import PromiseInDoubt, Revision
     from app.conversations.planning.situation import Situation
     from app.conversations.store.messages import Message
     from app.life import prompts as life
@@ -29,6 +30,10 @@ class Writers:
     """The flags of a message, given those before it. A small model cannot tell them."""
     lessons: Callable[[Models, Material], Awaitable[Answer[Lessons]]]
     """Facts, open threads and the summary, from messages that fit one call."""
+    summary: Callable[[Models, Material], Awaitable[Answer[str | None]]]
+    """The summary alone, from any number of messages that have been learned from."""
+    revision: Callable[[Models, PromiseInDoubt], Awaitable[Answer[Revision]]]
+    """What becomes of a promise, now that a message behind it has changed."""
     diary: Callable[[Models, life.Brief], Awaitable[Answer[life.Diary]]]
     most_diary_days: int
     """How many days of a gap are written up."""

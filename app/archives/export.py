@@ -86,7 +86,11 @@ async def _conversations(space: Space) -> AsyncIterator[Document]:
         found = await space.transaction.rows(_LAST_LEARNED, learned | {"kind": Kind.MESSAGE})
         last_learned = {message.conversation_id: message.id for message in found}
         for row in rows:
-            more = {"turns": turns_of(row.id), "learned_through": last_learned.get(row.id)}
+            more = {
+                "turns": turns_of(row.id),
+                "learned_through": last_learned.get(row.id),
+                "is_summary_stale": row.summary_stale_after is not None,
+            }
             yield _pick(schemas.ArchivedConversation, dict(row) | more)
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from sqlalchemy import any_, bindparam, literal, select
 from sqlalchemy.dialects.postgresql import JSONB
 
-from app.archives.erasure import note_change, wordings_up_to
 from app.conversations.changes import forgetting
 from app.conversations.models import turns
 from app.conversations.store import traces
@@ -24,7 +23,7 @@ from app.memory.corrections.pending import Correction
 from app.memory.corrections.sentences import ERASED, compare, erasing, pair
 from app.memory.corrections.texts import Texts
 from app.memory.identity import IS_OWN, is_own
-from app.memory.models import GENERATED, KNOWLEDGE, LIFE, SEED, Fact, Kind, facts
+from app.memory.models import GENERATED, KNOWLEDGE, LIFE, SEED, TIMED, Fact, Kind, facts
 from app.memory.scope import visible_facts
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import describe_hints, given_fact
@@ -44,15 +43,15 @@ async def retire(space: Space, fact: Fact) -> None:
     await fact_store.retire(space, [fact], marker)
     if is_own(fact):
         await correct(space, "fact", [fact.statement], [], is_of_seed=fact.source == SEED)
-    note_change(space, fact)
+    _note_change(space, fact)
 
 
 async def erase(space: Space, fact: Fact) -> None:
     """Its earlier wordings go with it, and so do their words, wherever they are repeated."""
-    wordings = await wordings_up_to(space, fact)
+    wordings = await _wordings_up_to(space, fact)
     kept = await _later_wording(space, fact)
     await _erase_facts(space, wordings)
-    note_change(space, fact)
+    _note_change(space, fact)
     if fact.kind not in KNOWLEDGE:
         return
     removed, added = compare([one.statement for one in wordings], kept)
@@ -89,7 +88,7 @@ async def erase_sentences(
     changed = await texts.apply(space, "erasure", reached, edit)
     quoting: set[str] = set()
     for old, _ in changed:
-        quoting |= await traces.erase_those_holding(space, old)
+        quoting |= await traces.strike(space, old)
     emptied = (new for _, new in changed if not new.statement.replace(ERASED, "").strip(" .!?"))
     await _erase_facts(space, [one for one in emptied if one.kind in _ERASED_WHEN_EMPTY])
     await _plan_again(space, quoting)
@@ -123,7 +122,7 @@ async def _erase_copies(space: Space, gone: Sequence[str]) -> None:
     ended = (generations.c.persona_id == persona.id, generations.c.status != "generating")
     await space.transaction.execute(generations.update().where(*ended).values(outline=[]))
     for sentence in gone:
-        quoting |= await traces.erase_those_holding(space, given_fact(sentence, SEED, space.now))
+        quoting |= await traces.strike(space, given_fact(sentence, SEED, space.now))
     await _plan_again(space, quoting)
 
 
@@ -142,4 +141,21 @@ async def _plan_again(space: Space, quoting: set[str]) -> None:
     running = running.where((turns.c.status == "planning") | (turns.c.id == any_(bindparam("ids"))))
     for (id_,) in await space.transaction.rows(running.distinct(), {"ids": list(quoting)}):
         async with lock_within(space, id_) as conversation:
-            intake.plan_without(conversation, quoting)
+            await intake.plan_without(conversation, quoting)
+
+
+async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
+    """Oldest first."""
+    chain = [fact]
+    while fact.kind in (*KNOWLEDGE, *LIFE) and chain[0].supersedes:
+        found = await fact_store.by_ids(space, None, [chain[0].supersedes])
+        if not found or found[0] in chain:
+            break
+        chain[:0] = found
+    return chain
+
+
+def _note_change(space: Space, fact: Fact) -> None:
+    if fact.kind in TIMED:
+        space.outdate_snapshots()
+        space.recheck_availability()

@@ -3,22 +3,23 @@
 import asyncio
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from hashlib import blake2b
 
 from asyncpg import IntegrityConstraintViolationError
-from sqlalchemy import any_, bindparam, select, text
+from sqlalchemy import any_, bindparam, func, select, text
 
 from app.archives.reading import ArchiveReader, DiskList
 from app.archives.schemas import DEEPEST, Archive, ArchivedTurn
 from app.conversations.media.uploads import Upload
 from app.conversations.models import Conversation, Turn, conversations, turns
 from app.conversations.store import attachments
-from app.conversations.store.messages import Message
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
 from app.memory import facts as fact_store
 from app.memory import naming, topics
 from app.memory.models import Fact, Kind, Topic, facts
+from app.memory.sources import TOOL
 from app.npcs.roles import adopt_ruleset
 from app.personas import images
 from app.personas import service as persona_service
@@ -37,6 +38,8 @@ _TAKEN_TURN_ID = select(turns.c.id).where(turns.c.id == any_(bindparam("ids"))).
 _SEQS = select(facts.c.id, facts.c.seq).where(facts.c.id == any_(bindparam("ids")))
 # Until autovacuum came by, the planner would take these tables to be empty.
 _ANALYZE = text("ANALYZE facts, search_index, topics, fact_topics")
+# An archive from the second release has no facts for its follow-ups.
+_RECORD_SOURCES = text("SELECT offhours.record_sources(:persona)")
 _REPEATED = {
     "facts_external_id": "repeats an external_id",
     "turns_external_id": "repeats an external_id",
@@ -63,6 +66,7 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
             rename = await _names_for_turns(space, contents.turns)
             await _restore_memory(space, contents, rename)
             await _restore_conversations(space, contents, rename)
+            await transaction.execute(_RECORD_SOURCES, {"persona": persona.id})
             _resume(space)
             if not archive.persona.is_reconciled:
                 space.enqueue(Job.REPLAY_CORRECTIONS)
@@ -100,8 +104,10 @@ async def _names_for_turns(space: Space, archived: DiskList[ArchivedTurn]) -> Re
 
 async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename) -> None:
     def renamed(fact: Fact) -> Fact:
-        turn_id = Message.of(fact).turn_id if fact.kind == Kind.MESSAGE else None
-        return Message.of(fact).in_turn(rename(turn_id)) if turn_id else fact
+        is_ours = fact.kind == Kind.MESSAGE or fact.source == TOOL
+        if is_ours and (turn_id := fact.metadata.get("turn_id")):
+            return replace(fact, metadata=fact.metadata | {"turn_id": rename(turn_id)})
+        return fact
 
     async for some_topics in contents.topics.batches():
         for _, topic in some_topics:
@@ -120,12 +126,16 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
 
 
 async def _restore_conversations(space: Space, contents: ArchiveReader, rename: Rename) -> None:
+    last_seq = await space.transaction.scalar(select(func.max(facts.c.seq)))
     async for batch in contents.conversations.batches():
         learned = [archived.learned_through for _, archived in batch]
         seqs = {row.id: row.seq for row in await space.transaction.rows(_SEQS, {"ids": learned})}
         rows = [
             Conversation(
-                **archived.model_dump(exclude={"settings", "learned_through", "turns"}),
+                **archived.model_dump(
+                    exclude={"settings", "learned_through", "turns", "is_summary_stale"}
+                ),
+                summary_stale_after=last_seq if archived.is_summary_stale else None,
                 persona_id=space.persona.id,
                 settings=archived.settings.apply_to({}),
                 learned_seq=seqs.get(archived.learned_through, 0),
@@ -157,6 +167,7 @@ def _to_turn(space: Space, conversation_id: str, archived: ArchivedTurn, rename:
     """An open turn needs no job: the sweeper finds it when it is due."""
     turn = Turn(**dict(archived), persona_id=space.persona.id, conversation_id=conversation_id)
     turn.id, turn.superseded_by = rename(turn.id), turn.superseded_by and rename(turn.superseded_by)
+    turn.progress.replaces = turn.progress.replaces and rename(turn.progress.replaces)
     if turn.status == "planning":
         turn.wake_at, turn.lease_until = None, space.runtime.clocks.wall.now()
     elif turn.ended_at:

@@ -8,6 +8,7 @@ from app.archives.reading import ArchiveReader
 from app.archives.restore import restore
 from app.archives.schemas import Archive, ConversationExport
 from app.archives.writing import json_response
+from app.conversations.changes import overruling
 from app.kit.errors import ConflictError
 from app.kit.fields import Id
 from app.memory import service as memory_service
@@ -60,8 +61,7 @@ async def export_conversation(
 @router.delete(_CONVERSATION, status_code=204)
 async def erase_conversation(runtime: RuntimeDep, persona_id: Id, conversation_id: Id) -> None:
     """Erase everything about this user. It cannot be undone."""
-    async with open_space(runtime, persona_id, "exclusive") as space:
-        await erasure.erase_conversation(space, conversation_id)
+    await erasure.erase_conversation(runtime, persona_id, conversation_id)
 
 
 @router.delete("/{persona_id}/facts/{fact_id}", status_code=204)
@@ -82,7 +82,6 @@ async def delete_fact(
         if conversation_id is None:
             await (own_facts.erase if erase else own_facts.retire)(space, fact)
         else:
-            remove = erasure.erase_fact if erase else erasure.retire_fact
-            await remove(space, conversation_id, fact)
+            await (overruling.erase if erase else overruling.retire)(space, conversation_id, fact)
     if erase and conversation_id is None:
         await wait_for_erasures(runtime, persona_id)

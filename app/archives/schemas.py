@@ -7,11 +7,11 @@ checked for its shape, and not against the limits of a request.
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, model_validator
+from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, field_validator, model_validator
 
 from app.conversations.media.uploads import MEDIA_TYPES
 from app.conversations.message_schemas import AttachmentKind, MessageView, Notice
-from app.conversations.models import EndStatus, OpenStatus, Progress, TurnKind
+from app.conversations.models import EndStatus, FollowUpNotes, OpenStatus, Progress, TurnKind
 from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
 from app.events.schemas import Event
@@ -20,6 +20,7 @@ from app.memory.corrections.pending import Correction
 from app.memory.lore.entries import Book
 from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
+from app.memory.sources import LEARNED, TOOL
 from app.npcs.rules.ruleset import Ruleset
 from app.personas.schemas import Country
 from app.registry.models import Part, PersonaStatus, ToolScope
@@ -87,6 +88,11 @@ class ArchivedPersona(Archived):
     status: PersonaStatus
     reason: str | None
     created_at: StoredInstant
+
+
+class _SourceNotes(BaseModel):
+    message_ids: list[str] = []
+    turn_id: str | None = None
 
 
 class _EventNotes(BaseModel):
@@ -167,6 +173,16 @@ class ArchivedFact(Archived):
                 self._check_life()
         return self
 
+    @model_validator(mode="after")
+    def _has_its_sources(self) -> Self:
+        if self.source in (LEARNED, TOOL):
+            _SourceNotes.model_validate(self.metadata)
+        if self.kind in (Kind.FOLLOW_UP, Kind.TOOL_CALL):
+            FollowUpNotes.model_validate(self.metadata)
+            if not self.conversation_id:
+                raise ValueError(f"a {self.kind} fact needs its `conversation_id`")
+        return self
+
     def _check_life(self) -> None:
         if (self.kind in (*LIFE, Kind.CORRECTION)) == bool(self.conversation_id):
             raise ValueError(f"a {self.kind} fact has the wrong `conversation_id`")
@@ -195,6 +211,12 @@ class ArchivedTurn(Archived):
     ended_at: StoredInstant | None
     progress: Progress
 
+    @field_validator("progress", mode="before")
+    @classmethod
+    def _read_the_second_releases_name(cls, given: Any) -> Any:
+        has_it = isinstance(given, dict) and "rests_on" in given
+        return given | {"subject_ids": given["rests_on"]} if has_it else given
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         has_begun = self.progress.noticed_at and self.progress.ready_at
@@ -220,6 +242,8 @@ class ArchivedConversation(Archived):
     crisis_at: StoredInstant | None = None
     undescribed_ids: list[Id] = []
     relearn_ids: list[Id] = []
+    stale_ids: list[Id] = []
+    is_summary_stale: bool = False
     learned_through: Id | None = Field(description="The last message that was learned from.")
     turns: list[ArchivedTurn]
 

@@ -14,6 +14,7 @@ from app.kit.ids import new_id
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import current_facts
+from app.memory.sources import Sources
 from app.registry.spaces import Space
 from app.schedules.schemas import Mode
 
@@ -39,16 +40,17 @@ async def add_manual(space: Space, request: OverrideCreate) -> Fact:
 
 
 async def add_from_tool(
-    space: Space, conversation_id: str, mode: Mode, minutes: int, reason: str
+    space: Space, conversation_id: str, mode: Mode, minutes: int, reason: str, sources: Sources
 ) -> None:
     end = space.now + timedelta(minutes=min(minutes, _MOST_TOOL_MINUTES))
-    own = replace(_override(mode, "tool", reason, space.now, end), conversation_id=conversation_id)
+    public = _override(mode, "tool", None, space.now, end)
+    own = replace(public, id=new_id("fact"), statement=reason, conversation_id=conversation_id)
+    own = sources.stamp(own)
     if space.persona.tool_scope == "conversation":
         await fact_store.append(space, [own])
         space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation_id)
         return
     # Everyone sees the absence, but the reason may repeat what this user said.
-    public = replace(own, id=new_id("fact"), statement="", conversation_id=None)
     await fact_store.append(space, [public, own])
     space.enqueue(Job.ANNOUNCE_AVAILABILITY)
 
@@ -57,9 +59,14 @@ async def remove(space: Space, override_id: str) -> None:
     """Retire an override. A tool's public copy and its private one go together."""
     if not (found := await fact_store.read_by_id(space, _OVERRIDES, override_id)):
         raise NotFoundError("override_not_found", f"There is no override {override_id!r}.")
-    pair = facts.c.metadata["pair"].astext == found[0].metadata["pair"]
-    copies = await space.transaction.rows(facts.select().where(facts.c.kind == found[0].kind, pair))
-    await fact_store.retire(space, [Fact(**row) for row in copies])
+    await fact_store.retire(space, await copies_of(space, found[0]))
+
+
+async def copies_of(space: Space, override: Fact) -> list[Fact]:
+    """With itself."""
+    pair = facts.c.metadata["pair"].astext == override.metadata["pair"]
+    copies = await space.transaction.rows(facts.select().where(facts.c.kind == override.kind, pair))
+    return [Fact(**row) for row in copies]
 
 
 def to_span(fact: Fact) -> Span:

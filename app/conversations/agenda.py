@@ -17,7 +17,7 @@ from app.memory.models import Fact
 from app.registry.settings import Settings
 
 _MOST_OPEN = 10
-_FURTHEST = timedelta(days=366)
+FURTHEST = timedelta(days=366)
 _LONGEST_APPOINTMENT = timedelta(hours=12)
 _MINUTE = timedelta(minutes=1)
 _SATURDAY = 5
@@ -83,8 +83,8 @@ class Agenda:
         left = {*self.follow_ups, *self.appointments}
         return {one.id for promises in before for one in promises if one not in left}
 
-    def coming(self, written: str, furthest: timedelta = _FURTHEST) -> datetime:
-        if (at := self._read_time(written)) is None:
+    def coming(self, written: str, furthest: timedelta = FURTHEST) -> datetime:
+        if (at := read_time(written, self._settings.zone)) is None:
             raise RefusedError("Its time is not a date and time such as 2027-03-04T18:00.")
         if at <= self._now - _MINUTE:
             raise RefusedError("Its time is in the past.")
@@ -128,20 +128,21 @@ class Agenda:
         return [one for one in made if one not in ended]
 
     def _named(self, made: Sequence[Promise], written: str, about: str) -> list[Promise]:
-        at = self._read_time(written)
+        at = read_time(written, self._settings.zone)
         then = [one for one in made if at and timedelta() <= one.at - at < _MINUTE]
         if len(then) > 1 and about and not (then := [one for one in then if _is(one, about)]):
             raise RefusedError("Several promises are at that time. Copy the words of one exactly.")
         return then
 
-    def _read_time(self, written: str) -> datetime | None:
-        """The model writes the user's wall time."""
-        try:
-            at = datetime.fromisoformat(written.strip())
-            at = at.replace(tzinfo=at.tzinfo or self._settings.zone).astimezone(UTC)
-        except (ValueError, OverflowError):
-            return None
-        return at if at.year < 2999 else None
+
+def read_time(written: str, zone: ZoneInfo) -> datetime | None:
+    """The model writes the user's wall time."""
+    try:
+        at = datetime.fromisoformat(written.strip())
+        at = at.replace(tzinfo=at.tzinfo or zone).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+    return at if at.year < 2999 else None
 
 
 def subject_of(call: plan.FollowUp | plan.MakeAppointment) -> str:

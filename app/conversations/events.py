@@ -55,11 +55,12 @@ FLAGGED = EventType("conversation.flagged", Flagged)
 READ = EventType("message.read", Read)
 TYPING = EventType("typing", Typing)
 TOOL_CALLED = EventType("tool.called", ToolCalled)
+TOOL_WITHDRAWN = EventType("tool.withdrawn", Gone)
 NOTICE = EventType("notice", Notice)
 TURN = {name: EventType(f"turn.{name}", TurnView) for name in ("deferred", *get_args(EndStatus))}
 
 CONVERSATION_EVENTS: list[EventType[Any]] = [
     *(RECEIVED, SENT, EDITED, DESCRIBED, DELETED, REACTED, READ, TYPING, NOTICE),
-    *(MARKED_READ, ERASED, FLAGGED, TOOL_CALLED),
+    *(MARKED_READ, ERASED, FLAGGED, TOOL_CALLED, TOOL_WITHDRAWN),
     *TURN.values(),
 ]

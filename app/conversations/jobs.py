@@ -4,6 +4,7 @@ from datetime import timedelta
 from sqlalchemy import func, select
 
 from app.conversations.changes.describing import describe
+from app.conversations.delivery import deliver_turn
 from app.conversations.learning import learn, note_quiet
 from app.conversations.models import conversations, traces, turns
 from app.conversations.screening import screen
@@ -11,7 +12,6 @@ from app.conversations.store.attachments import prune_unsent
 from app.conversations.store.holding import ConversationRef
 from app.conversations.turn import plan_turn
 from app.conversations.turns import pacing
-from app.conversations.turns.delivery import deliver_turn
 from app.conversations.turns.proactive import check_in
 from app.db.tables import delete_unheld
 from app.jobs.catalog import Alarm, Chore, Handler, Job

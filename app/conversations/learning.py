@@ -8,7 +8,10 @@ import structlog
 from sqlalchemy import bindparam
 
 from app.adapters import ports
-from app.conversations.models import conversations
+from app.conversations import rederiving
+from app.conversations.changes import summaries, undoing
+from app.conversations.models import Conversation, conversations
+from app.conversations.rederiving import MOST_KNOWN
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
 from app.conversations.store.holding import ConversationRef
@@ -16,23 +19,23 @@ from app.conversations.store.queries import THIS
 from app.conversations.turns import promises
 from app.jobs import queue
 from app.jobs.catalog import Job
-from app.kit.text import shorten
+from app.kit.text import wording
 from app.memory import facts as fact_store
-from app.memory import relationship
+from app.memory import relationship, sources
 from app.memory.learning import lessons, open_threads
 from app.memory.learning.drawing import draw_lessons
 from app.memory.learning.prompts import Lessons, Material
-from app.memory.models import Fact, Kind
+from app.memory.models import Fact
 from app.memory.search import index
+from app.memory.sources import Sources
 from app.registry import usage
 
 log = structlog.get_logger()
 
-_MOST_KNOWN = 500
 _EARLIER = 4
 _SHORTEST_PAUSE = timedelta(seconds=30)
 _MOST_ATTEMPTS = 3
-_SUMMARY_TOKENS = 300
+_AS_AFTER_AN_OUTAGE_OF = timedelta(minutes=4)
 
 _TAKE_IF_DUE = (
     conversations.update()
@@ -52,8 +55,34 @@ async def note_quiet(ref: ConversationRef) -> None:
 async def learn(ref: ConversationRef) -> None:
     """If it is cut short it runs again, so what it has learned is embedded either way."""
     await _embed(ref)
-    if ref.runtime.config.learning:
-        await _learn(ref)
+    try:
+        await _keep_up(ref)
+    except ports.ModelError as error:
+        log.warning("rederiving.model_failed", persona_id=ref.persona_id, cause=str(error))
+        async with ref.lock() as conversation:
+            pause = ref.runtime.retries.pause_in_outage(error, _AS_AFTER_AN_OUTAGE_OF)
+            conversation.row.learn_at = conversation.row.learn_at or conversation.now + pause
+
+
+async def _keep_up(ref: ConversationRef) -> None:
+    async with ref.lock() as conversation:
+        row, is_on = conversation.row, ref.runtime.config.learning
+        until = await usage.over_budget_until(conversation.space, ref.id, conversation.settings)
+        row.learn_at = until or row.learn_at
+        material = await _read_material(conversation) if is_on and not until else None
+        if material and not material.messages and row.stale_ids:
+            # Nothing can be learned from their sources any more.
+            await _undo_stale(conversation, await conversation.messages(row.relearn_ids))
+    if row.stale_ids:
+        await rederiving.revise_promises(ref)
+    if material and material.messages and row.stale_ids:
+        async with ref.rehearse() as rehearsed:
+            await _undo_stale(rehearsed, material.messages)
+            material = await _read_material(rehearsed)
+    if material and material.messages:
+        await _learn(ref, row, material)
+    if material and row.summary_stale_after is not None:
+        await rederiving.rewrite_summary(ref)
 
 
 async def _embed(ref: ConversationRef) -> None:
@@ -65,16 +94,7 @@ async def _embed(ref: ConversationRef) -> None:
             queue.enqueue(transaction, Job.INDEX_FACTS, persona_id=ref.persona_id)
 
 
-async def _learn(ref: ConversationRef) -> None:
-    async with ref.lock() as conversation:
-        space, settings = conversation.space, conversation.settings
-        if until := await usage.over_budget_until(space, ref.id, settings):
-            conversation.row.learn_at = until
-            return
-        material = await _read_material(conversation)
-    if not material.messages:
-        return
-    before = conversation.row
+async def _learn(ref: ConversationRef, before: Conversation, material: Material) -> None:
     found: ports.Answer[Lessons] | None = None
     covered = material.messages
     try:
@@ -88,17 +108,14 @@ async def _learn(ref: ConversationRef) -> None:
         if (row.created_at, row.learned_seq) != (before.created_at, before.learned_seq):
             return  # It was erased and begun again, or another worker got here first.
         if found is None:
-            # An outage is waited out, but a batch that the model cannot digest is passed over.
-            is_hopeless = isinstance(
-                failure,
-                ports.BadOutputError | ports.ContextOverflowError | ports.ContentRefusedError,
-            )
+            is_hopeless = rederiving.is_hopeless(failure)
             row.learning_failures += is_hopeless
             if not is_hopeless or row.learning_failures < _MOST_ATTEMPTS:
                 outage = conversation.now - (covered[-1].created_at or conversation.now)
                 pause = max(_SHORTEST_PAUSE, ref.runtime.retries.pause_in_outage(failure, outage))
                 row.learn_at = row.learn_at or conversation.now + pause
                 return
+            await _undo_stale(conversation, covered)
         else:
             usage.record(conversation.space, found.usage, ref.id)
             await _store(conversation, material, covered, found.value)
@@ -119,19 +136,21 @@ async def _update_relearn_ids(conversation: HeldConversation, covered: Sequence[
 
 
 async def _read_material(conversation: HeldConversation) -> Material:
-    space, settings = conversation.space, conversation.settings
+    space = conversation.space
     new, before = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON), []
     # After a failure they are left out, as they may have caused it.
     if new and not conversation.row.learning_failures:
         before = await messages.before(space, new[0], _EARLIER)
-    return Material(
-        persona_name=space.persona.display_name,
-        user_name=settings.user_name or "The user",
-        zone=settings.zone,
-        messages=new,
-        earlier=[one for one in before if one.turn_id and not messages.is_refused(one)],
-        known=await relationship.read(space, conversation.id, _MOST_KNOWN),
-    )
+    known = await relationship.read(space, conversation.id, MOST_KNOWN)
+    return rederiving.material_of(conversation, new, before, known)
+
+
+async def _undo_stale(conversation: HeldConversation, relearned: Sequence[Fact]) -> None:
+    """What was learned from these messages before they were edited."""
+    ids = {message.id for message in relearned}
+    stale = await fact_store.by_ids(conversation.space, conversation.id, conversation.row.stale_ids)
+    learned = (fact for fact in stale if fact.source == sources.LEARNED)
+    await undoing.undo(conversation, [f for f in learned if ids & {*Sources.of(f).message_ids}])
 
 
 async def _store(
@@ -139,40 +158,44 @@ async def _store(
 ) -> None:
     space, zone, before = conversation.space, material.zone, material.known
     # Read again: while the model worked, a caller may have changed a fact or a message.
-    known = await relationship.read(space, conversation.id, _MOST_KNOWN)
     numbered = dict(enumerate([*material.earlier, *covered], -len(material.earlier)))
     as_read = {message.id: message.statement for message in numbered.values()}
     stored = await conversation.messages([*as_read])
     remaining = {one.id for one in stored if one.statement == as_read[one.id]}
     gone = {number for number, message in numbered.items() if message.id not in remaining}
+    again = [one for one in covered if one.id in remaining & {*conversation.row.relearn_ids}]
+    await _undo_stale(conversation, again)
+    known = await relationship.read(space, conversation.id, MOST_KNOWN)
+    # A fact that has since been outdated, or a thread that was closed, is not learned twice.
+    had = {
+        wording(f.statement)
+        for one in again
+        for f in await sources.from_message(space, one)
+        if f.source == sources.LEARNED
+    }
+
     new = (lesson for lesson in found.facts if max(lesson.messages, default=-1) >= 0)
-    sound = [lesson for lesson in new if gone.isdisjoint(lesson.messages)]
+    sound = [
+        one for one in new if gone.isdisjoint(one.messages) and wording(one.statement) not in had
+    ]
     outcome = await asyncio.to_thread(lessons.weigh, sound, numbered, known.facts, zone)
-    await fact_store.append(space, outcome.facts, outcome.topics, caller_embeds=True)
-    await fact_store.retire(space, outcome.outdated)
+    learned = [*outcome.facts, *outcome.markers]
+    await fact_store.append(space, learned, outcome.topics, caller_embeds=True)
 
     opened, closed = open_threads.weigh(found, covered, before.open_threads, zone, space.now)
-    await promises.close_threads(conversation, [t for t in closed if t in known.open_threads])
-    opened = [t for t in opened if remaining.issuperset(t.metadata["message_ids"])]
-    for thread in await fact_store.append(space, opened):
-        promises.follow_up_on(conversation, thread)
+    theirs = Sources([one.id for one in covered if one.source == "user" and one.id in remaining])
+    await promises.close_threads(
+        conversation, [t for t in closed if t in known.open_threads], theirs
+    )
+    opened = [t for t in opened if remaining.issuperset(Sources.of(t).message_ids)]
+    for thread in await fact_store.append(
+        space, [t for t in opened if wording(t.statement) not in had]
+    ):
+        await promises.follow_up_on(conversation, thread)
 
     facts_stand = {fact.id for fact in before.facts} <= {fact.id for fact in known.facts}
     if facts_stand and not gone and known.summary == before.summary:
-        await _summarize(conversation, before.summary, found.summary)
-
-
-async def _summarize(conversation: HeldConversation, before: Fact | None, text: str | None) -> None:
-    space = conversation.space
-    text = shorten((text or "").strip(), _SUMMARY_TOKENS)
-    if text and not (before and before.statement == text):
-        met_at = await messages.first_sent_at(space, conversation.id) or space.now
-        summary = Fact(
-            kind=Kind.SUMMARY,
-            statement=text,
-            source="learned",
-            occurred_at=met_at,
-            conversation_id=conversation.id,
-            supersedes=before.id if before else None,
-        )
-        await fact_store.append(space, [summary])
+        await summaries.store(conversation, before.summary, found.summary)
+    elif found.summary:
+        # This one may repeat what has gone, and the messages that stay still belong in it.
+        summaries.mark_stale(conversation, covered[0].seq)

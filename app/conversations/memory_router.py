@@ -5,19 +5,37 @@ import asyncio
 from fastapi import APIRouter, Response
 
 from app.conversations.callers import RefDep
+from app.conversations.changes import overruling
 from app.conversations.message_schemas import HistoryImport, HistoryResult
 from app.conversations.store import history, queries
 from app.kit.fields import Id
-from app.memory.schemas import RecallItem, RecallRequest, RecallResult
+from app.memory import service as memory_service
+from app.memory.router import Scope
+from app.memory.schemas import FactCreate, FactView, RecallItem, RecallRequest, RecallResult
 from app.memory.search import index, recall
 from app.memory.search.query import Asker
-from app.registry.spaces import read_space
+from app.registry.spaces import open_space, read_space
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 
 router = APIRouter(prefix="/v1/personas/{persona_id}", tags=["memory"], route_class=JsonRoute)
 
 _POLL_SECONDS = 0.05
+
+
+@router.post("/facts", status_code=201)
+async def add_fact(
+    runtime: RuntimeDep, persona_id: Id, body: FactCreate, conversation_id: Scope = None
+) -> FactView:
+    """Learning never supersedes a fact that was added here."""
+    scope = body.conversation_id or conversation_id
+    async with open_space(runtime, persona_id, "exclusive") as space:
+        fact = await memory_service.add(space, scope, body)
+        if scope and fact.supersedes:
+            await overruling.note_correction(space, scope, fact)
+        (view,) = await memory_service.to_views(space, scope, [fact])
+    await memory_service.make_searchable(runtime, persona_id)
+    return view
 
 
 @router.post("/recall")

@@ -62,6 +62,14 @@ class Conversation:
     """Messages whose words have changed, to be learned from again."""
     crisis_at: datetime | None = None
     """When the user was last seen to be in danger."""
+    stale_ids: list[str] = field(default_factory=list)
+    """Facts whose sources have changed. Each stands until a model has derived it again."""
+    summary_stale_after: int | None = None
+    """The summary is to be written again, from the last one whose `seq` is no higher."""
+
+    @property
+    def has_stale_facts(self) -> bool:
+        return bool(self.stale_ids) or self.summary_stale_after is not None
 
     def is_paused_at(self, at: datetime) -> bool:
         return self.is_paused and (self.paused_until is None or at < self.paused_until)
@@ -88,6 +96,13 @@ class Series(BaseModel):
     repeat: Repeat
     first: NaiveDatetime
     """On the user's clock."""
+
+
+class FollowUpNotes(BaseModel):
+    """The metadata of a follow-up's fact."""
+
+    is_asked_for: bool = False
+    series: Series | None = None
 
 
 class Progress(BaseModel):
@@ -126,11 +141,13 @@ class Progress(BaseModel):
     """The user asked to be written to at this time."""
     series: Series | None = None
     """For a repeating reminder. It passes to the next one when this one is due."""
-    rests_on: list[str] = Field(default_factory=list)
-    """For a follow-up, the messages or the open thread that led to it."""
+    subject_ids: list[str] = Field(default_factory=list)
+    """The follow-up's fact, or the open thread, whose words its `context` has."""
     withdrawn_bubbles: int = 0
     is_greeting: bool = False
     is_regeneration: bool = False
+    replaces: str | None = None
+    """The turn whose reply stands until this one's first bubble takes its place."""
     hint: str | None = None
     rejected: list[str] = Field(default_factory=list)
     """The reply that it replaces, kept until it ends so that it says something else."""
@@ -256,6 +273,8 @@ conversations = Table(
         Column("dialogue_seq", types.BigInteger),
         Column("undescribed_ids", ARRAY(Text), nullable=False),
         Column("relearn_ids", ARRAY(Text), nullable=False),
+        Column("stale_ids", ARRAY(Text), nullable=False),
+        Column("summary_stale_after", types.BigInteger),
     ),
     Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
     Index(

@@ -9,7 +9,9 @@ from datetime import timedelta
 import structlog
 
 from app.adapters.ports import ContentRefusedError, ModelError, Usage
+from app.conversations import delivery
 from app.conversations.care.review import review
+from app.conversations.changes import regenerating
 from app.conversations.models import ClaimedTurn
 from app.conversations.plan import Plan
 from app.conversations.planning.calendar import asks_about_her_days
@@ -17,12 +19,13 @@ from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation, read_situation
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.turns import delivery, failure, lease
+from app.conversations.turns import failure, lease
 from app.kit.errors import UnavailableError
 from app.kit.macros import name_user
 from app.kit.tasks import running
 from app.life.days import catch_up
 from app.registry import usage
+from app.registry.spaces import read_space
 from app.runtime import Runtime
 
 log = structlog.get_logger()
@@ -50,7 +53,7 @@ class _Attempt:
 
     async def work(self) -> None:
         """A lost lease cancels the thinking, which frees the model."""
-        async with running(_think(self._ref.runtime, self._claimed, self._recorder)) as thinking:
+        async with running(_think(self._ref, self._claimed, self._recorder)) as thinking:
             while not (await asyncio.wait([thinking], timeout=lease.RENEW_SECONDS))[0]:
                 with suppress(UnavailableError):
                     await self._ref.change(lease.renew, self._claimed.turn)
@@ -73,21 +76,36 @@ class _Attempt:
         self._is_saved = True
 
 
-async def _think(runtime: Runtime, claimed: ClaimedTurn, recorder: Recorder) -> Plan:
+async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder) -> Plan:
     """No database connection is held while a model works."""
-    turn, greeting = claimed.turn, claimed.persona.greeting
+    runtime, turn, greeting = ref.runtime, claimed.turn, claimed.persona.greeting
     # If the user has written first after all, they get an answer and not the greeting.
     if greeting and turn.progress.is_greeting and not turn.message_ids:
         plan, said = Plan([name_user(greeting, claimed.settings.user_name or "friend")]), []
     else:
-        situation = await read_situation(runtime, claimed)
+        situation = await _read(ref, claimed)
         if asks_about_her_days(situation.said) and (
             persona := await catch_up(runtime, claimed.persona)
         ):
-            situation = await read_situation(runtime, replace(claimed, persona=persona))
+            situation = await _read(ref, replace(claimed, persona=persona))
         plan, said = await _write(runtime, situation, recorder), situation.new_messages
     await review(runtime, claimed, said, plan)
     return plan
+
+
+async def _read(ref: ConversationRef, claimed: ClaimedTurn) -> Situation:
+    """A regeneration sees the conversation as it will be once the old reply is undone."""
+    if not claimed.turn.progress.replaces:
+        async with read_space(ref.runtime, claimed.persona) as space:
+            return await read_situation(space, claimed)
+    async with ref.rehearse() as conversation:
+        turn = lease.still_ours(conversation, claimed.turn)
+        replaced = await regenerating.swap(conversation, turn)
+        days, follow_ups = await conversation.days(), conversation.follow_ups
+        turn.progress.availability = days.state(conversation.now)
+        undone = replace(claimed, turn=turn, days=days, follow_ups=follow_ups)
+        situation = await read_situation(conversation.space, undone)
+    return replace(situation, replaced=replaced)
 
 
 async def _write(runtime: Runtime, situation: Situation, recorder: Recorder) -> Plan:

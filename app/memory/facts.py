@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, bindparam, select, text
+from sqlalchemy import ColumnElement, Executable, any_, bindparam, select, text
 
 from app.db import citus
 from app.db.connections import Row
@@ -15,6 +15,7 @@ from app.kit.tasks import SMALL, off_loop
 from app.memory import naming, topics
 from app.memory.events import announce_changes
 from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts, size_of
+from app.memory.scope import visible_facts
 from app.memory.search import index
 from app.registry.spaces import Space
 
@@ -30,6 +31,8 @@ _INSERT_AND_INDEX = text(f"""
     SELECT seq, conversation_id, :seconds, :traits, :terms FROM fact RETURNING fact_seq
 """)
 _REWRITE = facts.update().where(facts.c.id == bindparam("key"))
+_MAY_BE_REWRITTEN = ("statement", "metadata", "occurred_at", "ends_at", "supersedes")
+_BY_IDS = visible_facts().where(facts.c.id == any_(bindparam("ids"))).order_by(facts.c.seq)
 _ALLOW_REWRITING = text("SET LOCAL offhours.rewriting = 'on'")
 _ALLOW_ERASING = text("SET LOCAL offhours.erasing = 'on'")
 _APPEND_FROM_OUTSIDE = text("SELECT offhours.append_facts(:space, :batch)")
@@ -99,30 +102,31 @@ async def _insert(
     return stored
 
 
-async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTED) -> None:
-    markers = (
-        Fact(
-            kind=marker,
-            statement="",
-            source="api",
-            occurred_at=fact.occurred_at,
-            ends_at=fact.ends_at,
-            conversation_id=fact.conversation_id,
-            supersedes=fact.id,
-        )
-        for fact in old
+def marker_for(fact: Fact, kind: Kind = Kind.RETRACTED) -> Fact:
+    return Fact(
+        kind=kind,
+        statement="",
+        source="api",
+        occurred_at=fact.occurred_at,
+        ends_at=fact.ends_at,
+        conversation_id=fact.conversation_id,
+        supersedes=fact.id,
     )
-    await append(space, await off_loop(lambda: list(markers), 50 * len(old)))
+
+
+async def retire(space: Space, old: Sequence[Fact], marker: Kind = Kind.RETRACTED) -> None:
+    markers = await off_loop(lambda: [marker_for(fact, marker) for fact in old], 50 * len(old))
+    await append(space, markers)
     if any(fact.kind in TIMED for fact in old):
         space.outdate_snapshots()
 
 
 async def rewrite(space: Space, old: Fact, new: Fact) -> None:
-    """For what must keep its id: an edited message, or an event that is given its outcome."""
+    """For what must keep its id, such as an edited message or an event that gets its outcome."""
     await _allow(space, _ALLOW_REWRITING)
-    changes = {"statement": new.statement, "metadata": new.metadata, "key": old.id}
-    await space.transaction.execute(_REWRITE, changes)
-    if new.statement != old.statement:
+    changes = {name: getattr(new, name) for name in _MAY_BE_REWRITTEN}
+    await space.transaction.execute(_REWRITE, changes | {"key": old.id})
+    if new.statement != old.statement and new.kind in SEARCHABLE:
         await index.put(space, new)
 
 
@@ -137,6 +141,11 @@ async def reword(space: Space, reworded: Sequence[Fact]) -> None:
     if any(fact.kind in TIMED for fact in reworded):
         space.outdate_snapshots()
     announce_changes(space, reworded)
+
+
+async def by_ids(space: Space, scope: str | None, ids: Sequence[str]) -> list[Fact]:
+    """Oldest first, current or not."""
+    return await read(space, _BY_IDS, scope, ids=ids) if ids else []
 
 
 async def erase(space: Space, *conditions: ColumnElement[bool]) -> list[Row]:

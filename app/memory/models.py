@@ -39,6 +39,8 @@ class Kind(StrEnum):
     THREAD = "persona.thread"
     SUMMARY = "persona.relationship.summary"
     OPEN_THREAD = "persona.relationship.open"
+    FOLLOW_UP = "persona.follow_up"
+    TOOL_CALL = "persona.tool_call"
 
 
 LORE = "lorebook"

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, or_
+from sqlalchemy import bindparam, exists, or_
 
 from app.memory import facts as fact_store
 from app.memory.models import KNOWLEDGE, Fact, Kind, facts
-from app.memory.scope import conversation_facts
+from app.memory.scope import SCOPE, conversation_facts, visible_facts
 from app.registry.spaces import Space
 
 MOST_OPEN_THREADS = 8
@@ -24,6 +24,20 @@ _KNOWN = (
         facts.c.seq.desc(),
     )
     .limit(bindparam("limit"))
+)
+_LATER = facts.alias("later")
+_LAST_SUMMARY = (
+    visible_facts()
+    .where(facts.c.conversation_id == SCOPE, facts.c.kind == Kind.SUMMARY)
+    .where(facts.c.seq <= bindparam("seq"))
+    .where(
+        ~exists().where(
+            _LATER.c.supersedes == facts.c.id,
+            or_(_LATER.c.kind != Kind.SUMMARY, _LATER.c.seq <= bindparam("seq")),
+        )
+    )
+    .order_by(facts.c.seq.desc())
+    .limit(1)
 )
 
 
@@ -60,7 +74,6 @@ def time_to_ask(thread: Fact) -> datetime | None:
     return datetime.fromisoformat(at) if at else None
 
 
-async def note_correction(space: Space, scope: str, old: Fact) -> None:
-    """A caller has corrected or retired a fact here, and the summary may still say it."""
-    if (summary := (await read(space, scope)).summary) and summary.seq > old.seq:
-        await fact_store.retire(space, [summary])
+async def last_summary(space: Space, scope: str, through_seq: int) -> Fact | None:
+    """The one that was current at that point, unless a caller has retired it."""
+    return next(iter(await fact_store.read(space, _LAST_SUMMARY, scope, seq=through_seq)), None)

@@ -8,7 +8,7 @@ from app.kit.fields import Id, Name
 from app.memory import naming, service, topics
 from app.memory.graph import load_graph
 from app.memory.models import Kind
-from app.memory.schemas import FactCreate, FactView, TopicChange, TopicDetail, TopicView
+from app.memory.schemas import FactView, TopicChange, TopicDetail, TopicView
 from app.registry.spaces import open_space
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
@@ -51,18 +51,6 @@ async def list_facts(
         page, next_cursor = cut_page(found, limit, lambda fact: fact.seq)
         items = await service.to_views(space, conversation_id, page)
     return Page(items=items, next_cursor=next_cursor)
-
-
-@router.post("/facts", status_code=201)
-async def add_fact(
-    runtime: RuntimeDep, persona_id: Id, body: FactCreate, conversation_id: Scope = None
-) -> FactView:
-    """Learning never supersedes a fact that was added here."""
-    scope = body.conversation_id or conversation_id
-    async with open_space(runtime, persona_id, "exclusive") as space:
-        (view,) = await service.to_views(space, scope, [await service.add(space, scope, body)])
-    await service.make_searchable(runtime, persona_id)
-    return view
 
 
 @router.get("/facts/{fact_id}")

@@ -9,7 +9,7 @@ from sqlalchemy import any_, bindparam, select
 from app.adapters.ports import ModelError
 from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts as fact_store
-from app.memory import importance, relationship, topics
+from app.memory import importance, topics
 from app.memory.corrections import pending
 from app.memory.corrections.making import correct
 from app.memory.graph import load_graph
@@ -24,6 +24,7 @@ from app.runtime import Runtime
 
 MARKERS = (Kind.RETRACTED, Kind.SCHEDULE_DELETED, Kind.CORRECTION)
 
+_UNLISTED = (*MARKERS, Kind.FOLLOW_UP, Kind.TOOL_CALL)
 _SUCCESSORS = visible_facts().where(facts.c.supersedes == any_(bindparam("ids")))
 
 
@@ -73,8 +74,6 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
         )
     elif scope is None:
         await pending.spare(space, [fact.statement])
-    if old and scope:
-        await relationship.note_correction(space, scope, old)
     return fact
 
 
@@ -103,7 +102,7 @@ async def page(
     descending: bool,
 ) -> list[Fact]:
     query = visible_facts() if with_history else current_facts()
-    query = query.where(facts.c.kind.in_(kinds) if kinds else facts.c.kind.not_in(MARKERS))
+    query = query.where(facts.c.kind.in_(kinds) if kinds else facts.c.kind.not_in(_UNLISTED))
     if topic is not None:
         graph = await load_graph(space, scope)
         names = graph.with_descendants(graph.names_for(topic))

@@ -4,6 +4,7 @@ from tests.support.api import refused
 from tests.support.life import follow_ups
 from tests.support.memory import add_fact, lesson, lessons, memories, past
 from tests.support.script import reply
+from tests.support.servers import eventually
 
 EXAM = {"about": "the chemistry final", "message": 0, "date": "2027-03-04"}
 FRIDAY = EXAM | {"date": "2027-03-05"}
@@ -56,7 +57,19 @@ def test_a_corrected_fact_leaves_the_summary_too(persona, chat, tell):
     assert chat.get("/relationship")["summary"] == "They joke a lot. Sam is a vet."
 
     persona.delete(f"/facts/{aside['id']}", conversation_id="u1", erase=True)
-    assert chat.get("/relationship")["summary"] is None
+    assert chat.get("/relationship")["summary"] == "They joke a lot. Sam is a vet."
+
+
+def test_a_summary_that_paraphrases_a_corrected_fact_is_written_again(persona, chat, script, tell):
+    tell("call me Captain", summary="Sam is Captain.")
+    tell("I nurse", facts=[lesson("Sam is a nurse.")], summary="Captain Sam works on a ward.")
+    script["Lessons"] = {"facts": [], "summary": "Captain Sam looks after animals."}
+
+    add_fact(persona, "Sam is a vet.", supersedes=memories(persona)[0]["id"])
+
+    eventually(lambda: "animals" in chat.get("/relationship")["summary"])
+    asked = script.last_prompt("Lessons")
+    assert [words in asked for words in ("Sam is Captain.", "vet", "nurse", "ward")] == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("said", ["big day coming", "chemistry final a week from friday"])

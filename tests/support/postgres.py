@@ -143,7 +143,8 @@ _DUMP = """
 """
 
 
-def tables_with(server, word):
+def tables_with(server, *words):
     """Reads every row of every table, in which binary columns come as hex."""
     dump = fetch_value(server.settings["database_url"], _DUMP)
-    return {name for name, rows in dump if word in rows.lower() or word.encode().hex() in rows}
+    spellings = [*words, *(word.encode().hex() for word in words)]
+    return {name for name, rows in dump if any(one in rows.lower() for one in spellings)}

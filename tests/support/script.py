@@ -46,6 +46,7 @@ DEFAULTS = {
     "Transcript": "I passed my driving test.",
     "Lessons": {"facts": []},
     "Rewording": {"rewrites": []},
+    "Revision": {"verdict": "keep"},
     "Selection": {"indexes": [0, 1, 2]},
     "Biography": {
         "history": "Mira grew up by the sea.",
@@ -77,8 +78,8 @@ class Script(dict):
         answer = self[call.shape]
         return answer(call) if callable(answer) else answer
 
-    def calls(self, shape):
-        return [call for call in self._model.calls if call.shape == shape]
+    def calls(self, shape=None):
+        return [call for call in self._model.calls if shape in (None, call.shape)]
 
     def last_prompt(self, shape="Plan"):
         return self.calls(shape)[-1].text

@@ -39,9 +39,11 @@ def test_it_opens_whole_and_every_turn_goes_on(source, database_url, start_serve
     mira = Persona(server, "mira")
 
     after = mira.get("/export")
-    assert after["facts"][: len(BEFORE["facts"])] == [
-        f | {"importance": 0.5} for f in BEFORE["facts"]
-    ]
+    for old, new in zip(BEFORE["facts"], after["facts"], strict=False):
+        # What a tool made now has its sources too.
+        gained = new["metadata"] if old["source"] == "tool" else {}
+        assert new == old | {"importance": 0.5, "metadata": gained | old["metadata"]}
+    assert len(after["facts"]) >= len(BEFORE["facts"])
     assert {name: after["persona"][name] for name in BEFORE["persona"]} == BEFORE["persona"]
     assert after["image"] == BEFORE["image"]
     # The schedule that was being generated may already have added a topic.

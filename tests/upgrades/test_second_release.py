@@ -74,6 +74,9 @@ def without_bookkeeping(archive):
 def test_it_opens_whole_and_goes_on(ines, source, script, clock, receiver):
     before = without_bookkeeping(BEFORE)
     after = as_then(without_bookkeeping(ines.get("/export")), before)
+    # Follow-ups and calls to the app now have facts too.
+    added = ("persona.follow_up", "persona.tool_call")
+    after["facts"] = [fact for fact in after["facts"] if fact["kind"] not in added]
     for part in before:
         assert after[part] == before[part]
 
@@ -95,7 +98,7 @@ def check_her_life(ines, script):
     assert image.content == base64.b64decode(BEFORE["image"])
     assert recalled(ines, "accordion")[0] == "Ines plays the accordion."
 
-    ines.chat("learned").ask("how are the oven and the cat? any herbs or debts?")
+    ines.chat("learned").ask("how are the oven and the cat? any herbs or debts? who lives where?")
 
     prompt = script.last_prompt()
     true = ["Pickle", "Vesuvius", "wrong green", "Never give away a recipe.", "Dry and brief."]

@@ -3,39 +3,35 @@
 from app.adapters.ports import Flag
 from app.conversations import events
 from app.conversations.care.notices import notices_due
-from app.conversations.changes import forgetting
-from app.conversations.store import messages, traces
+from app.conversations.changes import forgetting, outdating, undoing
+from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
-from app.conversations.turns import admission, intake, lifecycle
+from app.conversations.turns import admission, intake, lifecycle, tools
 from app.events import log as event_log
 from app.events import models as event_models
 from app.events.schemas import Audience
 from app.kit.errors import InvalidError
-from app.memory import facts as fact_store
-from app.memory.models import Fact, Kind
 
 
 async def edit(
     conversation: HeldConversation, old: Message, text: str, flags: set[Flag]
 ) -> Message:
-    """What she has promised aloud stands, as her reply does."""
     if not text.strip() and not old.attachments:
         raise InvalidError("invalid_request", "text: must not be blank. DELETE removes a message.")
     if text == old.typed:
         return old
-    space = conversation.space
     intake.count_toward_limit(conversation, flags)
+    await tools.run_early(conversation)
     new = old.edited(text, conversation.now)
     if old.role == "user" and flags:
         new = new.with_notices(notices_due(conversation, flags))
     conversation.publish(events.EDITED, new.view())
     await conversation.rewrite(old, new)
     await _reword_events(conversation, new)
-
-    drawn = await forgetting.drawn_from(space, old)
-    await forgetting.unlearn(conversation, old, [f for f in drawn if f.kind != Kind.SCHEDULE])
-    await traces.erase_those_holding(space, old)
+    await forgetting.reword_copies(conversation, old, text)
+    await traces.strike(conversation.space, old)
+    await outdating.follow(conversation, old, new)
     if (running := conversation.running) and not running.progress.sent:
         lifecycle.plan_afresh(conversation, running)
     if old.role == "user":
@@ -44,20 +40,15 @@ async def edit(
 
 
 async def delete(conversation: HeldConversation, message: Message) -> None:
-    space = conversation.space
-    intake.forget(conversation, message.id, await forgetting.remove(space, message))
-    await forgetting.unlearn(conversation, message, await forgetting.drawn_from(space, message))
-    if message.external_id:
-        marker = Fact(
-            kind=Kind.RETRACTED,
-            statement="",
-            source="api",
-            occurred_at=conversation.now,
-            conversation_id=conversation.id,
-            external_id=messages.as_deleted(message.external_id),
-        )
-        if not await messages.by_external_ids(space, conversation.id, [str(marker.external_id)]):
-            await fact_store.append(space, [marker])
+    await tools.run_early(conversation)
+    await intake.plan_without(conversation, await erase(conversation, message))
+
+
+async def erase(conversation: HeldConversation, message: Message) -> set[str]:
+    """With what came of it. Gives the turns whose prompts held any of that."""
+    return await undoing.erase(conversation, message) | await outdating.follow(
+        conversation, message, None
+    )
 
 
 async def _reword_events(conversation: HeldConversation, message: Message) -> None:

@@ -1,105 +1,113 @@
-"""Removing words from everything in a conversation that repeats them or was drawn from them."""
+"""Erasing a fact's words from the rows that copy them: turns, events and traces."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from sqlalchemy import Text, cast, func, literal
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from sqlalchemy import Text, bindparam, text
-
-from app.conversations import events
-from app.conversations.store import attachments, traces
+from app.conversations.models import Turn
+from app.conversations.plan import ToolCall
+from app.conversations.store import queries, traces
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
-from app.conversations.turns import intake
+from app.conversations.turns import lifecycle, tools
 from app.events import log as event_log
-from app.events import models as event_models
-from app.events.schemas import Audience, Gone
-from app.jobs.catalog import Job
+from app.events.models import events
+from app.events.schemas import Audience
 from app.memory import facts as fact_store
-from app.memory import service as memory_service
 from app.memory import topics
 from app.memory.events import announce_changes
-from app.memory.models import Fact, Kind, facts
-from app.memory.scope import SCOPE, visible_facts
-from app.memory.search import index
+from app.memory.models import KNOWLEDGE, Fact, Kind, facts
 from app.registry.spaces import Space
 
-_DRAWN_FROM = visible_facts().where(
-    facts.c.conversation_id == SCOPE,
-    facts.c.source.in_(["learned", "tool"]),
-    facts.c.kind.in_([Kind.MEMORY, Kind.OPEN_THREAD, Kind.SCHEDULE]),
-    facts.c.metadata["message_ids"].has_key(bindparam("id", type_=Text)),
-)
-# A promise repeats the words that led to it, in the turn that made it and the one that keeps it.
-_BLANK_PROMISES = text("""
-    UPDATE offhours.turns SET progress = progress - 'tool_calls' - 'hint',
-        context = CASE WHEN progress->'rests_on' ? :id THEN NULL ELSE context END
-    WHERE persona_id = :persona AND conversation_id = :scope AND ended_at IS NOT NULL
-        AND (:id = ANY(message_ids) OR progress->'rests_on' ? :id)
-""")
-
-
-async def drawn_from(space: Space, message: Fact) -> list[Fact]:
-    """What was learned from it, and the appointments that it led to."""
-    return await fact_store.read(space, _DRAWN_FROM, message.conversation_id, id=message.id)
+_EXPLAIN_AN_ABSENCE = (Kind.AVAILABILITY, Kind.SCHEDULE)
 
 
 async def remove(space: Space, fact: Fact) -> set[str]:
-    """With the events that carry it and the traces that hold it. Gives those traces' turns."""
-    scope = fact.conversation_id
+    """With its topics and the events that carry it. Gives the turns whose prompts held it."""
     await topics.drop_used_only_by(space, fact)
     await fact_store.erase(space, facts.c.id == fact.id)
-    ids = {"persona": space.persona.id, "scope": scope, "id": fact.id}
-    await space.transaction.execute(_BLANK_PROMISES, ids)
-    carrying = event_log.about(Audience(space.persona.id, scope), fact.id)
-    await event_log.amend(space.transaction, event_models.events.delete().where(carrying))
+    await drop_events(space, fact)
     announce_changes(space, [fact])
-    if fact.kind == Kind.MESSAGE and scope:
-        files = [one.id for one in Message.of(fact).attachments if one.id]
-        log = event_models.events
-        calls = log.delete().filter_by(persona_id=space.persona.id, conversation_id=scope)
-        from_it = log.c.data["message_ids"].has_key(fact.id)
-        await event_log.amend(
-            space.transaction, calls.where(log.c.type == events.TOOL_CALLED.name, from_it)
-        )
-        await attachments.detach(space, scope, fact.id, files)
-        event_log.publish(space, events.DELETED, Gone(id=fact.id), scope)
-    return await traces.erase_those_holding(space, fact)
+    return await traces.strike(space, fact)
 
 
-async def remove_summaries(space: Space, scope: str, after_seq: int) -> set[str]:
-    """Each was written from the one before, so any that came later may repeat what is erased."""
-    ours = (facts.c.conversation_id == scope, facts.c.kind == Kind.SUMMARY)
-    rows = await fact_store.erase(space, *ours, facts.c.seq > after_seq)
-    if any(row.metadata.get("is_corrected") for row in rows):
-        # The one before it would bring back what was corrected.
-        rows += await fact_store.erase(space, *ours)
-    ids = [row.id for row in rows]
-    return await traces.erase_those_summarized(space, scope, ids) if ids else set()
+async def drop_events(space: Space, fact: Fact) -> None:
+    carrying = event_log.about(Audience(space.persona.id, fact.conversation_id), fact.id)
+    await event_log.amend(space.transaction, events.delete().where(carrying))
 
 
-async def unlearn(conversation: HeldConversation, message: Message, drawn: Sequence[Fact]) -> None:
-    """Erase these facts of a message. What it had made out of date holds again."""
-    space = conversation.space
-    was_learned = message.seq <= conversation.row.learned_seq
-    if was_learned and (quoting := await remove_summaries(space, conversation.id, message.seq)):
-        intake.plan_without(conversation, quoting)
-    for fact in sorted(drawn, key=lambda one: -one.seq):
-        is_current = not await memory_service.successors(space, conversation.id, [fact])
-        intake.forget(conversation, fact.id, await remove(space, fact))
-        if fact.kind == Kind.SCHEDULE:
-            conversation.forget_days()
-            space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation.id)
-        elif others := [id_ for id_ in fact.metadata["message_ids"] if id_ != message.id]:
-            conversation.learn_again(others)
-        if fact.supersedes and not is_current:
-            await fact_store.retire(space, [replace(fact, id=fact.supersedes)])
-        elif fact.supersedes:
-            await _revive(conversation, fact.supersedes)
+async def reword_copies(conversation: HeldConversation, old: Fact, words: str) -> set[str]:
+    """Put `words` where turns and events have the old ones. Gives the turns that showed those."""
+    if old.kind in KNOWLEDGE or not old.statement:
+        return set()
+    space, held = conversation.space, {turn.id: turn for turn in conversation.turns}
+    stored = [t for t in await queries.mentioning(space, conversation.id, old) if t.id not in held]
+    explained = []
+    for turn in (*held.values(), *stored):
+        _reword_turn(turn, old, words)
+        if old.kind in _EXPLAIN_AN_ABSENCE and _reword_absence(turn, old.statement, words):
+            explained.append(turn.id)
+    for turn in stored:
+        conversation.amend(turn)
+    if old.kind in _EXPLAIN_AN_ABSENCE:
+        await _reword_reasons_in_events(conversation, old.statement, words)
+    return await traces.drop_prompts_of(space, conversation.id, explained) if explained else set()
 
 
-async def _revive(conversation: HeldConversation, fact_id: str) -> None:
-    space, query = conversation.space, visible_facts().where(facts.c.id == fact_id)
-    for fact in await fact_store.read(space, query, conversation.id):
-        if fact.kind == Kind.MEMORY:
-            await index.put(space, fact)
-            space.enqueue(Job.INDEX_FACTS)
+def drop_from_open_turns(conversation: HeldConversation, erased: Fact) -> None:
+    """A turn that is left with nothing to say is cancelled."""
+    for turn in conversation.open_turns:
+        progress = turn.progress
+        if erased.id in progress.subject_ids:
+            progress.subject_ids.remove(erased.id)
+            if not progress.subject_ids:
+                turn.context, progress.is_asked_for, progress.series = None, False, None
+            if not (turn.message_ids or turn.context):
+                lifecycle.end(conversation, turn, "cancelled", "What it was about was removed.")
+        if erased.id in turn.message_ids:
+            turn.message_ids.remove(erased.id)
+            if not (turn.message_ids or turn.kind == "initiated" or progress.is_asked_for):
+                lifecycle.end(conversation, turn, "cancelled", "Its message was erased.")
+
+
+def _reword_turn(turn: Turn, old: Fact, words: str) -> None:
+    progress = turn.progress
+    if old.id in progress.subject_ids and turn.context:
+        turn.context = turn.context.replace(old.statement, words).strip() or None
+    if turn.ended_at and old.id in turn.message_ids:
+        progress.tool_calls, progress.hint = [], None
+    elif turn.ended_at and old.created_at and turn.ended_at >= old.created_at:
+        progress.tool_calls = [call for call in progress.tool_calls if not _repeats(call, old)]
+
+
+def _repeats(call: ToolCall, fact: Fact) -> bool:
+    """Besides the call that made a promise, those that move it or call it off have its words."""
+    if fact.kind == Kind.TOOL_CALL:
+        return call == tools.to_call(fact)
+    return fact.statement in dict(call).values()
+
+
+def _reword_absence(turn: Turn, old: str, new: str) -> bool:
+    progress = turn.progress
+    is_now_away = progress.availability is not None and progress.availability.reason == old
+    if not (is_now_away or progress.held_up_by == old):
+        return False
+    if progress.availability and is_now_away:
+        progress.availability.reason = new or None
+    if progress.held_up_by == old:
+        progress.held_up_by = new or None
+    turn.reason = turn.reason and turn.reason.replace(f": {old}", f": {new}" if new else ".")
+    return True
+
+
+async def _reword_reasons_in_events(conversation: HeldConversation, old: str, new: str) -> None:
+    data, transaction = events.c.data, conversation.space.transaction
+    ours = events.update().filter_by(
+        persona_id=conversation.row.persona_id, conversation_id=conversation.id
+    )
+    of_a_turn = func.replace(data["reason"].astext, f": {old}", f": {new}" if new else ".")
+    for path, is_about_it, reason in (
+        (["reason"], func.strpos(data["reason"].astext, f": {old}") > 0, of_a_turn),
+        (["current", "reason"], data["current"]["reason"].astext == old, cast(new or None, Text)),
+    ):
+        value = func.coalesce(func.to_jsonb(reason), cast(literal("null", Text), JSONB))
+        reworded = func.jsonb_set(data, literal(path, ARRAY(Text)), value)
+        await event_log.amend(transaction, ours.where(is_about_it).values(data=reworded))

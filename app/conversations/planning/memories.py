@@ -80,7 +80,8 @@ async def recall_for(
     # Lore waits for its keys.
     left_out = (*shown, *situation.new_messages, *situation.identity.core, *situation.lore)
     async with read_space(runtime, situation.persona) as space:
-        seqs, scope = {fact.seq for fact in left_out}, situation.turn.conversation_id
+        seqs = {fact.seq for fact in (*left_out, *situation.replaced)}
+        scope = situation.turn.conversation_id
         found = await recall.recall(space, scope, probe, limit, seqs, with_neighbours=True)
     present = situation.now + CLOCKS_MAY_DIFFER
     return [

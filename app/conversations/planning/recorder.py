@@ -65,7 +65,7 @@ class Recorder:
         ]
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
-        sources = [id_ for turn in promised for id_ in turn.progress.rests_on]
+        sources = [id_ for turn in promised for id_ in turn.progress.subject_ids]
         self._shown = {"ids": [fact.id for fact in apart] + sources}
         if dialogue := [line.message for line in draft.dialogue]:
             self._shown["from"] = dialogue[0].occurred_at

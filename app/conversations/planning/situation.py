@@ -1,5 +1,6 @@
 """What the persona has in front of it when it starts on a turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -23,8 +24,7 @@ from app.memory.lore import entries as lore
 from app.memory.models import Fact
 from app.memory.relationship import Relationship, time_to_ask
 from app.memory.search.query import Asker, leans_on_what_came_before
-from app.registry.spaces import read_space
-from app.runtime import Runtime
+from app.registry.spaces import Space
 
 MOST_MESSAGES = 600
 
@@ -54,6 +54,8 @@ class Situation(ClaimedTurn):
     follows_a_refusal: bool
     """A provider's content filter refused the messages before the new ones."""
     may_recall: bool = True
+    replaced: Sequence[Fact] = ()
+    """For a regeneration: the old reply, what was learned from it, and its calls to the app."""
     stranger: str = "the user"
     """What the prompt calls a user who has no name."""
 
@@ -139,7 +141,7 @@ class Situation(ClaimedTurn):
     @cached_property
     def threads_to_raise(self) -> list[Fact]:
         """What the user had coming, and she has yet to ask about."""
-        own = {*self.turn.progress.rests_on, *self.turn.progress.raised_ids}
+        own = {*self.turn.progress.subject_ids, *self.turn.progress.raised_ids}
         for_later = {id_ for turn in self.promised for id_ in turn.progress.raised_ids}
         return [
             thread
@@ -150,30 +152,29 @@ class Situation(ClaimedTurn):
         ]
 
 
-async def read_situation(runtime: Runtime, claimed: ClaimedTurn) -> Situation:
+async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
     turn, scope = claimed.turn, claimed.turn.conversation_id
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    async with read_space(runtime, claimed.persona) as space:
-        recent = await messages.since(space, scope, claimed.dialogue_start, MOST_MESSAGES)
-        new = [message for message in recent if message.id in new_ids]
-        if len(new) < len(new_ids):
-            new = await messages.by_ids(space, scope, turn.message_ids)
-        earlier = [message for message in recent if message.id not in new_ids]
-        history = [message for message in earlier if not is_refused(message)]
-        answered = await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to])
-        identity = await read_identity(space, scope)
-        known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
-        lately = await read_lately(space, scope)
-        stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
-        return Situation(
-            **vars(replace(claimed, persona=identity.persona, is_staying_up=stays_up)),
-            identity=identity,
-            new_messages=new,
-            quoted=[message for message in answered if not is_refused(message)],
-            history=history,
-            past_calls=await queries.calls_of(space, history),
-            relationship=Relationship.of(await identity.all_corrected(known)),
-            lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),
-            follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
-            lore=await identity.all_corrected(await lore.read_entries(space)),
-        )
+    recent = await messages.since(space, scope, claimed.dialogue_start, MOST_MESSAGES)
+    new = [message for message in recent if message.id in new_ids]
+    if len(new) < len(new_ids):
+        new = await messages.by_ids(space, scope, turn.message_ids)
+    earlier = [message for message in recent if message.id not in new_ids]
+    history = [message for message in earlier if not is_refused(message)]
+    answered = await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to])
+    identity = await read_identity(space, scope)
+    known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
+    lately = await read_lately(space, scope)
+    stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
+    return Situation(
+        **vars(replace(claimed, persona=identity.persona, is_staying_up=stays_up)),
+        identity=identity,
+        new_messages=new,
+        quoted=[message for message in answered if not is_refused(message)],
+        history=history,
+        past_calls=await queries.calls_of(space, history),
+        relationship=Relationship.of(await identity.all_corrected(known)),
+        lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),
+        follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
+        lore=await identity.all_corrected(await lore.read_entries(space)),
+    )

@@ -145,9 +145,18 @@ class HeldConversation:
     def plan_to_learn(self) -> None:
         # Each message puts learning off, until enough have piled up.
         self.row.unlearned += 1
-        is_enough = self.row.unlearned >= MESSAGES_A_LESSON
-        quiet_for = timedelta() if is_enough else self.space.runtime.config.learn_after
+        is_due = self.row.unlearned >= MESSAGES_A_LESSON or self.row.has_stale_facts
+        quiet_for = timedelta() if is_due else self.space.runtime.config.learn_after
         self.row.learn_at = self.now + quiet_for
+
+    def amend(self, ended: Turn) -> None:
+        """Store a change to a turn that had ended before this step."""
+        self.space.transaction.write_later(_UPDATE_TURN, ended.to_columns() | {"key": ended.id})
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Those that are open, or were when this step began."""
+        return self._turns
 
     def save(self) -> None:
         transaction, stored = self.space.transaction, self._stored

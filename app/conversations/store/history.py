@@ -15,12 +15,15 @@ async def import_history(conversation: HeldConversation, request: HistoryImport)
     """Give the number of messages that were new."""
     space = conversation.space
     external_ids = [past.external_id for past in request.messages if past.external_id]
-    stored = await messages.by_external_ids(space, conversation.id, external_ids)
+    spellings = [*external_ids, *map(messages.as_deleted, external_ids)]
+    stored = await messages.by_external_ids(space, conversation.id, spellings)
     seen = {fact.external_id: fact for fact in stored}
     new: list[Message] = []
     for row_number, past in enumerate(request.messages):
         if past.external_id and (first := seen.get(past.external_id)):
             _check_same(row_number, past, first)
+            continue
+        if past.external_id and messages.as_deleted(past.external_id) in seen:
             continue
         seen[past.external_id] = message = Message.new(
             *(conversation.id, past.role, past.text, past.sent_at),

@@ -32,6 +32,10 @@ _HOLD_UNCHANGED = text("SELECT offhours.hold_unchanged(:persona, :persona_versio
 _CREATE = insert(conversations).on_conflict_do_nothing()
 
 
+class _RollBackError(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class ConversationRef:
     """Names a conversation, which need not exist yet."""
@@ -61,6 +65,14 @@ class ConversationRef:
             conversation = _open(self.runtime, transaction, snapshot)
             yield conversation
             conversation.save()
+
+    @asynccontextmanager
+    async def rehearse(self) -> AsyncIterator[HeldConversation]:
+        """To read the conversation as a change would leave it. Nothing is stored."""
+        with suppress(_RollBackError):
+            async with self.lock() as conversation:
+                yield conversation
+                raise _RollBackError
 
     async def change(
         self,

@@ -31,13 +31,18 @@ _SINCE = _NEWEST_FIRST.where(
 ).limit(bindparam("limit"))
 _BY_IDS = _OLDEST_FIRST.where(facts.c.id == any_(bindparam("ids")))
 _BY_EXTERNAL_IDS = visible_facts().where(facts.c.external_id == any_(bindparam("ids")))
-_UNLEARNED = (
+_TO_LEARN_FROM = (
     _MESSAGES.where(~facts.c.metadata.has_key("skip_learning"))
     .where(~facts.c.metadata.contains({"is_refused": True}))
-    .where(or_(facts.c.seq > bindparam("after"), facts.c.id == any_(bindparam("again"))))
-    .order_by(facts.c.seq)
+    .where(~facts.c.metadata.contains({"is_overruled": True}))
     .limit(bindparam("limit"))
 )
+_UNLEARNED = _TO_LEARN_FROM.where(
+    or_(facts.c.seq > bindparam("after"), facts.c.id == any_(bindparam("again")))
+).order_by(facts.c.seq)
+_LEARNED = _TO_LEARN_FROM.where(
+    facts.c.seq > bindparam("after"), facts.c.seq <= bindparam("through")
+).order_by(facts.c.seq.desc())
 _MOST_UNREAD = 1000
 _HERS_SINCE = _MESSAGES.where(
     facts.c.occurred_at > bindparam("at"),
@@ -149,8 +154,9 @@ class Message(Fact):
     def refused(self) -> Self:
         return self._with(is_refused=True)
 
-    def in_turn(self, turn_id: str) -> Self:
-        return self._with(turn_id=turn_id)
+    def overruled(self) -> Self:
+        """A caller has corrected or removed what was learned from it, which must not come back."""
+        return self._with(is_overruled=True)
 
     def saying(self, text: str, attachments: Sequence[Attachment]) -> Self:
         statement = "\n".join(filter(None, [*map(_in_words, attachments), text]))
@@ -158,7 +164,8 @@ class Message(Fact):
         return replace(self._with(**details), statement=statement)
 
     def edited(self, text: str, at: datetime) -> Self:
-        return self.saying(text, self.attachments)._with(edited_at=at, is_refused=False)
+        new = self.saying(text, self.attachments)
+        return new._with(edited_at=at, is_refused=False, is_overruled=False)
 
     def with_reaction(self, by: Role, emoji: str | None, at: datetime) -> Self:
         own = [Reaction(by=by, emoji=emoji, at=at)] if emoji else []
@@ -187,6 +194,10 @@ class Message(Fact):
 def is_refused(fact: Fact) -> bool:
     """A provider's content filter refused these words, so no later prompt holds them."""
     return fact.kind == Kind.MESSAGE and bool(fact.metadata.get("is_refused"))
+
+
+def may_be_learned_from(message: Message) -> bool:
+    return not (is_refused(message) or message.metadata.get("is_overruled"))
 
 
 def name_of(attachment: Attachment) -> str:
@@ -229,6 +240,12 @@ def as_deleted(external_id: str) -> str:
 async def unlearned(space: Space, row: Conversation, limit: int) -> list[Message]:
     place = {"after": row.learned_seq, "again": row.relearn_ids}
     return await _read(space, _UNLEARNED, row.id, limit=limit, **place)
+
+
+async def learned(space: Space, row: Conversation, after_seq: int, limit: int) -> list[Message]:
+    """The newest that have been learned from, oldest first."""
+    span = {"after": after_seq, "through": row.learned_seq}
+    return (await _read(space, _LEARNED, row.id, limit=limit, **span))[::-1]
 
 
 async def count_unread(space: Space, row: Conversation) -> int:

@@ -1,9 +1,10 @@
 """Reading conversations and turns without holding them."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import any_, bindparam, select, tuple_
+from sqlalchemy import Text, any_, bindparam, cast, func, or_, select, tuple_
 
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.plan import ToolCall
@@ -11,6 +12,8 @@ from app.conversations.store import messages
 from app.conversations.store.messages import Message
 from app.db.database import Query
 from app.kit.errors import NotFoundError
+from app.memory import sources
+from app.memory.models import Fact
 from app.registry.models import Persona, personas
 from app.registry.settings import Settings, settings_in_force
 from app.registry.spaces import Space, no_such_persona
@@ -70,11 +73,6 @@ async def successor_of(space: Space, turn: Turn) -> Turn:
     return turn
 
 
-async def note_successor(space: Space, ended: Turn) -> None:
-    ours = turns.update().where(turns.c.id == ended.id)
-    await space.transaction.execute(ours.values(superseded_by=ended.superseded_by))
-
-
 async def list_turns(
     space: Space,
     conversation_id: str,
@@ -96,13 +94,22 @@ async def replies_of(space: Space, turn: Turn) -> list[Message]:
 
 
 async def calls_of(space: Space, said: Sequence[Message]) -> dict[str, list[ToolCall]]:
-    """By the first bubble of each reply. Those that may repeat words since edited are left out."""
+    """By the first bubble of each reply."""
     if not (firsts := {message.turn_id: message.id for message in said if message.has_calls}):
         return {}
     rows = await space.transaction.rows(_BY_IDS, {"ids": [*firsts], "persona": space.persona.id})
-    edited = {message.id for message in said if message.is_edited}
-    found = (turn for turn in map(Turn.from_columns, rows) if edited.isdisjoint(turn.message_ids))
-    return {firsts[turn.id]: turn.progress.tool_calls for turn in found}
+    return {firsts[turn.id]: turn.progress.tool_calls for turn in map(Turn.from_columns, rows)}
+
+
+async def mentioning(space: Space, conversation_id: str, fact: Fact) -> list[Turn]:
+    """The ended turns that name this fact, or may have its words if a tool made it."""
+    needles = [fact.id]
+    if fact.source == sources.TOOL and fact.statement:
+        needles.append(json.dumps(fact.statement, ensure_ascii=False)[1:-1])
+    whole = cast(func.jsonb_build_array(turns.c.progress, turns.c.message_ids), Text)
+    query = _turns(space, conversation_id).where(turns.c.ended_at.is_not(None))
+    query = query.where(or_(*(func.strpos(whole, needle) > 0 for needle in needles)))
+    return [Turn.from_columns(row) for row in await space.transaction.rows(query)]
 
 
 def _turns(space: Space, conversation_id: str) -> Query:

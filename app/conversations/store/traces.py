@@ -1,9 +1,9 @@
 """The record of why a turn went as it did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, and_, any_, cast, func, literal, or_, select
+from sqlalchemy import ColumnElement, Text, and_, any_, cast, func, literal, or_, select, text
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from app.conversations.models import Turn, traces, turns
@@ -15,6 +15,27 @@ from app.registry.spaces import Space
 
 _NEW = insert(traces)
 _SAVE = _NEW.on_conflict_do_update(index_elements=["turn_id"], set_={"data": _NEW.excluded.data})
+_STRIKE_SENTENCE = text("""
+    UPDATE offhours.traces SET data = data || jsonb_build_object(
+        'prompt', (
+            SELECT jsonb_agg(one || jsonb_build_object(
+                'content', replace(one->>'content', :words, '[removed]')
+            )) FROM jsonb_array_elements(data->'prompt') AS one
+        ),
+        'memories', (
+            SELECT coalesce(jsonb_object_agg(stage, choice || jsonb_build_object('chosen', (
+                SELECT coalesce(jsonb_agg(one), '[]')
+                FROM jsonb_array_elements(choice->'chosen') AS one
+                WHERE one->>'id' <> :id AND strpos(one->>'text', :words) = 0
+            ))), '{}') FROM jsonb_each(data->'memories') AS stages (stage, choice)
+        )
+    )
+    FROM offhours.turns WHERE turns.id = turn_id AND persona_id = :persona AND EXISTS (
+        SELECT FROM jsonb_array_elements(data->'prompt') AS one
+        WHERE strpos(one->>'content', :words) > 0
+    )
+    RETURNING turn_id
+""")
 
 
 def save(space: Space, turn: Turn, recorded: dict[str, Any]) -> None:
@@ -41,39 +62,43 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
     return Trace.of(turn, **known | (recorded or {}), plan=plan, delays=Delays(**known))
 
 
-async def erase_those_holding(space: Space, fact: Fact) -> set[str]:
-    return await _erase(space, fact.conversation_id, _holds(fact))
+async def strike(space: Space, fact: Fact) -> set[str]:
+    """Take a fact out of the traces that hold it, and give the ids of their turns."""
+    if fact.conversation_id or not fact.statement:
+        return await _drop_prompts(space, fact.conversation_id, _holds(fact))
+    # One of her own is in nearly every prompt, so only its sentence goes where it can be found.
+    ours = {"persona": space.persona.id, "id": fact.id, "words": fact.statement}
+    struck = {id_ for (id_,) in await space.transaction.rows(_STRIKE_SENTENCE, ours)}
+    return struck | await _drop_prompts(space, None, _holds(fact))
 
 
-async def erase_those_summarized(space: Space, scope: str, summary_ids: list[str]) -> set[str]:
+async def drop_prompts_of(space: Space, scope: str, turn_ids: Sequence[str]) -> set[str]:
+    return await _drop_prompts(space, scope, turns.c.id == any_(literal(turn_ids, ARRAY(Text))))
+
+
+async def strike_summaries(space: Space, scope: str, summary_ids: list[str]) -> set[str]:
     shown = traces.c.data["memories"]["summary"]["chosen"][0]["id"].astext
-    return await _erase(space, scope, shown == any_(literal(summary_ids, ARRAY(Text))))
+    return await _drop_prompts(space, scope, shown == any_(literal(summary_ids, ARRAY(Text))))
 
 
-async def _erase(space: Space, scope: str | None, which: ColumnElement[bool]) -> set[str]:
-    """Gives the ids of their turns."""
+async def _drop_prompts(space: Space, scope: str | None, which: ColumnElement[bool]) -> set[str]:
+    """Their tokens and timings stay."""
     ours = [traces.c.turn_id == turns.c.id, turns.c.persona_id == space.persona.id]
     ours += [turns.c.conversation_id == scope] if scope else []
-    statement = traces.delete().where(*ours, which).returning(traces.c.turn_id)
+    rest = traces.c.data.op("-")(literal(["prompt", "memories", "shown"], ARRAY(Text)))
+    statement = traces.update().where(*ours, which).values(data=rest).returning(traces.c.turn_id)
     return {turn_id for (turn_id,) in await space.transaction.rows(statement)}
 
 
 def _holds(fact: Fact) -> ColumnElement[bool]:
-    whole, shown = cast(traces.c.data, Text), traces.c.data["shown"]
-    is_named = func.strpos(whole, f'"{fact.id}"') > 0
-    if fact.kind == Kind.MESSAGE:
-        in_dialogue = and_(
-            cast(shown["from"].astext, Timestamp) <= fact.occurred_at,
-            shown["through_seq"].as_float() >= fact.seq,
-        )
-        # An older release did not record the dialogue's span, so any later turn may have seen it.
-        may_have_seen = ~traces.c.data.has_key("shown") & or_(
-            turns.c.ended_at.is_(None), turns.c.ended_at >= fact.created_at
-        )
-        return or_(is_named, in_dialogue, may_have_seen)
-    if fact.conversation_id or not fact.statement:
+    is_named, shown = (
+        func.strpos(cast(traces.c.data, Text), f'"{fact.id}"') > 0,
+        traces.c.data["shown"],
+    )
+    if fact.kind != Kind.MESSAGE:
         return is_named
-    # The biography may say the same in the same words.
-    return is_named | (
-        func.strpos(traces.c.data["prompt"][0]["content"].astext, fact.statement) > 0
+    return is_named | and_(
+        cast(shown["from"].astext, Timestamp) <= fact.occurred_at,
+        shown["through_seq"].as_float() >= fact.seq,
+        or_(turns.c.ended_at.is_(None), turns.c.ended_at >= fact.created_at),
     )

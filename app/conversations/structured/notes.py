@@ -2,10 +2,13 @@
 
 from datetime import datetime, timedelta
 
+from pydantic_core import to_json
+
 from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
 from app.kit.text import one_line, quoted
 from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
+from app.memory.models import Kind
 from app.schedules.timetable import end_of, outcome_of
 
 _WORTH_MENTIONING = timedelta(minutes=10)
@@ -61,6 +64,10 @@ def present(situation: Situation, context_tokens: int) -> list[str]:
         lines.append(f"{why}: {context}")
     if progress.hint:
         lines.append(f"{user} would like this answer to be: {quoted(one_line(progress.hint, 150))}")
+    for made in (fact for fact in situation.replaced if fact.kind == Kind.TOOL_CALL):
+        if (arguments := made.metadata.get("arguments")) is not None:
+            call = to_json({"name": made.statement, "arguments": arguments}).decode()
+            lines.append(f"This call is under way. To keep it, make it again unchanged: {call}")
     if situation.is_crisis:
         lines.append(sections.CRISIS.format(user=user))
     return [*lines, *sections.corrections(situation), _cue(situation)]

@@ -61,7 +61,7 @@ async def reconsider(conversation: HeldConversation, message: Message, flags: se
     if turn.ended_at:
         dropped, turn = turn, conversation.gathering or conversation.new_turn("reply")
         turn.message_ids[:0], dropped.superseded_by = dropped.message_ids, turn.id
-        await queries.note_successor(space, dropped)
+        conversation.amend(dropped)
     turn.progress.is_urgent, turn.progress.is_backlog, turn.progress.held_until = True, False, None
     if turn.is_running:
         return lifecycle.plan_afresh(conversation, turn)

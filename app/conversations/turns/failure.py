@@ -15,6 +15,8 @@ async def back_off(conversation: HeldConversation, turn: Turn, why: str, delay: 
 
 async def fail(conversation: HeldConversation, turn: Turn, error: ModelError) -> None:
     """Its messages join the next turn. After a passing fault, the server starts that one."""
+    if turn.progress.replaces:
+        return lifecycle.end(conversation, turn, "failed", str(error))  # The old reply stands.
     owed = [] if turn.progress.sent else turn.message_ids
     if owed and turn.progress.is_asked_for:
         # A reminder that a message had joined goes out by itself.

@@ -13,7 +13,7 @@ from app.conversations.schemas import TurnCreate
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
-from app.conversations.turns import lifecycle, promises, timing
+from app.conversations.turns import lifecycle, promises, timing, tools
 from app.conversations.turns.admission import admit
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, GoneError, InvalidError, TooManyError
@@ -40,6 +40,8 @@ async def receive(
     if request.reply_to and not await conversation.messages([request.reply_to]):
         missing = f"reply_to: this conversation has no message {request.reply_to!r}."
         raise InvalidError("message_not_found", missing)
+    for regeneration in (one for one in conversation.open_turns if one.progress.replaces):
+        lifecycle.end(conversation, regeneration, "cancelled", "The user answered the old reply.")
     turn = conversation.gathering or conversation.new_turn("reply")
     message = Message.new(
         conversation.id,
@@ -124,27 +126,11 @@ async def note_minor(conversation: HeldConversation) -> None:
         await promises.cancel_if_off(conversation)
 
 
-def forget(conversation: HeldConversation, fact_id: str, quoting_turn_ids: set[str]) -> None:
-    """Something was erased. No turn answers it, and no plan that may have used it goes out."""
-    row = conversation.row
-    row.unanswered_ids = [id_ for id_ in row.unanswered_ids if id_ != fact_id]
-    stop_waiting_for(conversation, fact_id)
-    for turn in conversation.open_turns:
-        if fact_id in turn.progress.rests_on:
-            turn.context = None
-            if not turn.message_ids:
-                lifecycle.end(conversation, turn, "cancelled", "The message behind it was erased.")
-        if fact_id in turn.message_ids:
-            turn.message_ids = [id_ for id_ in turn.message_ids if id_ != fact_id]
-            if not (turn.message_ids or turn.kind == "initiated" or turn.progress.is_asked_for):
-                lifecycle.end(conversation, turn, "cancelled", "Its message was erased.")
-    plan_without(conversation, quoting_turn_ids)
-
-
-def plan_without(conversation: HeldConversation, quoting_turn_ids: set[str]) -> None:
+async def plan_without(conversation: HeldConversation, quoting_turn_ids: set[str]) -> None:
     """A turn whose model is at work has no trace yet, and may have read it too."""
     running = conversation.running
     if running and (running.status == "planning" or running.id in quoting_turn_ids):
+        await tools.run_early(conversation)
         lifecycle.plan_afresh(conversation, running)
 
 

@@ -127,7 +127,7 @@ def carry_on(turn: Turn, successor: Turn) -> None:
     after.raised_ids += before.raised_ids if turn.kind == "follow_up" else []
     if before.is_regeneration and successor.message_ids == turn.message_ids:
         after.is_regeneration, after.hint, after.rejected = True, before.hint, before.rejected
-    after.rests_on = [*after.rests_on, *before.rests_on]
+    after.subject_ids = [*after.subject_ids, *before.subject_ids]
 
 
 def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None:

@@ -1,10 +1,11 @@
-"""Moving a reply that is on its way: the user is typing, or the pace has changed."""
+"""When a reply that is on its way arrives: as she types, the user types, or the pace changes."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from app.conversations import events
 from app.conversations.models import Turn
 from app.conversations.store.held import HeldConversation
-from app.conversations.turns import admission, delivery, lifecycle, timing
+from app.conversations.turns import admission, lifecycle, timing
 
 _HOLD = timedelta(seconds=5)
 _LONGEST_HOLD = timedelta(seconds=30)
@@ -29,7 +30,17 @@ async def hold_for_typing(conversation: HeldConversation) -> None:
             progress.ready_at = until
             lifecycle.wait_until(turn, until)
         else:
-            delivery.start_typing(conversation, turn, progress.ready_at or conversation.now)
+            start_typing(conversation, turn, progress.ready_at or conversation.now)
+
+
+def start_typing(conversation: HeldConversation, turn: Turn, since: datetime) -> None:
+    if bubble := turn.progress.next_bubble:
+        bubble.due_at = since + timedelta(seconds=bubble.typing_seconds)
+        if turn.progress.held_until:
+            bubble.due_at = max(bubble.due_at, turn.progress.held_until)
+        lifecycle.deliver_at(turn, bubble.due_at)
+        if bubble.due_at > conversation.now:
+            conversation.publish(events.TYPING, events.Typing(until=bubble.due_at, turn_id=turn.id))
 
 
 def retime(conversation: HeldConversation) -> None:
@@ -69,4 +80,4 @@ def _type_anew(conversation: HeldConversation, turn: Turn) -> None:
         if bubble.text is not None:
             bubble.typing_seconds = timing.typing_seconds(pace, bubble.text, random)
     earliest = conversation.now - timedelta(seconds=following.typing_seconds)
-    delivery.start_typing(conversation, turn, max(since, earliest))
+    start_typing(conversation, turn, max(since, earliest))

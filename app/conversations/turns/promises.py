@@ -1,19 +1,23 @@
 """Keeping what she has promised: follow-ups, appointments, and to leave the user in peace."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from app.conversations import plan
 from app.conversations.agenda import Agenda, RefusedError, next_time, subject_of
 from app.conversations.care.notices import tell_of_missed_reminder
-from app.conversations.models import ASK_HOW_IT_WENT, Series, Turn
+from app.conversations.models import ASK_HOW_IT_WENT, FollowUpNotes, Series, Turn
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle
 from app.jobs.catalog import Job
 from app.memory import facts as fact_store
-from app.memory import relationship
-from app.memory.models import Fact, Kind
+from app.memory import relationship, sources
+from app.memory.models import TIMED, Fact, Kind
+from app.memory.sources import Sources
 from app.schedules import service as schedule_service
 from app.schedules.schemas import EventCreate
+
+_JUST_PASSED = timedelta(hours=1)
 
 
 async def keep(
@@ -35,20 +39,9 @@ async def keep(
         progress.tool_results.append(result)
     if progress.raised_ids and progress.sent:
         threads = (await relationship.read(conversation.space, conversation.id)).open_threads
-        await close_threads(conversation, [t for t in threads if t.id in progress.raised_ids])
+        raised = [thread for thread in threads if thread.id in progress.raised_ids]
+        await close_threads(conversation, raised, Sources([], turn.id))
     return kept
-
-
-async def take_back(conversation: HeldConversation, turn: Turn) -> None:
-    """Its reply is being replaced. A pause stands, since it was the user who asked for that."""
-    calls = (call for call in turn.progress.tool_calls if isinstance(call, plan.PromiseCall))
-    made = {
-        subject_of(call) for call in calls if isinstance(call, plan.FollowUp | plan.MakeAppointment)
-    }
-    ids = {t.id for t in conversation.follow_ups if t.context in made and _is_since(t, turn)}
-    appointments = await _appointments(conversation)
-    ids |= {e.id for e in appointments if e.statement in made and _is_since(e, turn)}
-    await _call_off(conversation, ids)
 
 
 def schedule_next(conversation: HeldConversation, turn: Turn) -> None:
@@ -61,8 +54,8 @@ def schedule_next(conversation: HeldConversation, turn: Turn) -> None:
 
 def remind(conversation: HeldConversation, like: Turn, at: datetime) -> Turn:
     """Another reminder of the same thing."""
-    rests_on = list(like.progress.rests_on)
-    return _schedule(conversation, at, like.context or "", rests_on, is_asked_for=True)
+    subject_ids = list(like.progress.subject_ids)
+    return _schedule(conversation, at, like.context or "", subject_ids, is_asked_for=True)
 
 
 def follow_the_clock(conversation: HeldConversation) -> None:
@@ -79,29 +72,58 @@ async def cancel_if_off(conversation: HeldConversation) -> None:
         await lifecycle.abandon(conversation, turn, "cancelled", "Follow-ups are off.")
 
 
-def follow_up_on(conversation: HeldConversation, thread: Fact) -> None:
+async def follow_up_on(conversation: HeldConversation, thread: Fact) -> None:
     """She will ask how it went: in a text that she has promised for then, or else in a new one."""
     at = relationship.time_to_ask(thread)
     if at is None or at < conversation.now or not conversation.settings.may_follow_up:
         return
+    day_after = thread.occurred_at + timedelta(days=1)
+    then = [t for t in conversation.follow_ups if thread.occurred_at < t.arrived_at < day_after]
+    related = await _made_from_the_same_messages(conversation, thread) if then else set()
+    if turn := next((t for t in then if not related.isdisjoint(t.progress.subject_ids)), None):
+        turn.progress.raised_ids.append(thread.id)
+    else:
+        _schedule(conversation, at, ASK_HOW_IT_WENT + thread.statement, [thread.id])
+
+
+async def _made_from_the_same_messages(conversation: HeldConversation, thread: Fact) -> set[str]:
+    """The ids of what her tools made of them, and of whatever has taken its place."""
+    related = set[str]()
+    for message in await conversation.messages(Sources.of(thread).message_ids):
+        for fact in await sources.by_tools_since(conversation.space, message):
+            if message.id in Sources.of(fact).message_ids or fact.supersedes in related:
+                related.add(fact.id)
+    return related
+
+
+async def close_threads(
+    conversation: HeldConversation, threads: list[Fact], origin: Sources
+) -> None:
+    await fact_store.append(conversation.space, [*map(origin.ending, threads)])
+    for thread in threads:
+        cancel_turns_for(conversation, thread, "Its subject is no longer open.")
+
+
+def cancel_turns_for(conversation: HeldConversation, subject: Fact, reason: str) -> None:
     for turn in conversation.follow_ups:
-        is_then = timedelta() < turn.arrived_at - thread.occurred_at < timedelta(days=1)
-        if is_then and not set(turn.progress.rests_on).isdisjoint(thread.metadata["message_ids"]):
-            turn.progress.raised_ids.append(thread.id)
-            return
-    _schedule(conversation, at, ASK_HOW_IT_WENT + thread.statement, [thread.id])
+        if subject.id in turn.progress.subject_ids:
+            lifecycle.end(conversation, turn, "cancelled", reason)
 
 
-async def close_threads(conversation: HeldConversation, threads: list[Fact]) -> None:
-    await fact_store.retire(conversation.space, threads)
-    stop_asking(conversation, threads)
+def book(conversation: HeldConversation, follow_up: Fact) -> Turn:
+    """The turn that will keep this promise."""
+    notes, at = FollowUpNotes.model_validate(follow_up.metadata), follow_up.occurred_at
+    if (series := notes.series) and at < conversation.now - _JUST_PASSED:
+        at = next_time(series.repeat, series.first, conversation.settings.zone, conversation.now)
+    turn = _schedule(
+        conversation, at, follow_up.statement, [follow_up.id], is_asked_for=notes.is_asked_for
+    )
+    turn.progress.series = series
+    return turn
 
 
-def stop_asking(conversation: HeldConversation, threads: list[Fact]) -> None:
-    ids = {thread.id for thread in threads}
-    for turn in conversation.follow_ups:
-        if turn.is_own_idea and not ids.isdisjoint(turn.progress.rests_on):
-            lifecycle.end(conversation, turn, "cancelled", "Its subject is no longer open.")
+def is_still_to_come(follow_up: Fact, now: datetime) -> bool:
+    return (follow_up.ends_at or follow_up.occurred_at) > now or "series" in follow_up.metadata
 
 
 def set_pause(conversation: HeldConversation, until: datetime | None, *, is_paused: bool) -> None:
@@ -111,26 +133,17 @@ def set_pause(conversation: HeldConversation, until: datetime | None, *, is_paus
 
 async def _run(conversation: HeldConversation, turn: Turn, call: plan.PromiseCall) -> None:
     settings, waiting = conversation.settings, conversation.follow_ups
-    agenda = Agenda(turn, settings, waiting, await _appointments(conversation))
-    ended, successor = agenda.apply(call), None
+    appointments = (await conversation.days()).appointments(conversation.now)
+    agenda = Agenda(turn, settings, waiting, appointments)
+    ended = agenda.apply(call)
+    moved = [one for one in waiting if one.id in ended]
+    subjects = [id_ for one in moved for id_ in one.progress.subject_ids]
+    displaced = await fact_store.by_ids(conversation.space, conversation.id, subjects)
+    displaced += [event for event in appointments if event.id in ended]
+    new = []
     match call:
         case plan.FollowUp():
-            at, moved = agenda.coming(call.at), [t.progress for t in waiting if t.id in ended]
-            rests_on = [*turn.message_ids, *(id_ for old in moved for id_ in old.rests_on)]
-            is_asked = call.user_asked or any(old.is_asked_for for old in moved)
-            successor = _schedule(
-                conversation, at, subject_of(call), rests_on, is_asked_for=is_asked
-            )
-            successor.progress.raised_ids = [id_ for old in moved for id_ in old.raised_ids]
-            if call.repeat:
-                written = datetime.fromisoformat(call.at.strip())
-                first = at.astimezone(settings.zone) if written.tzinfo else written
-                successor.progress.series = Series(
-                    repeat=call.repeat, first=first.replace(tzinfo=None)
-                )
-            else:
-                for one in (one for one in waiting if one.id in ended):
-                    schedule_next(conversation, one)
+            new = [_follow_up(conversation, call, agenda.coming(call.at), moved)]
         case plan.MakeAppointment():
             event = EventCreate.model_construct(
                 title=subject_of(call),
@@ -138,52 +151,70 @@ async def _run(conversation: HeldConversation, turn: Turn, call: plan.PromiseCal
                 end_at=agenda.coming(call.end),
                 conversation_id=conversation.id,
             )
-            fact = schedule_service.to_fact(event, "tool", message_ids=turn.message_ids)
-            await fact_store.append(conversation.space, [fact])
-            _note_calendar_change(conversation)
+            new = [schedule_service.to_fact(event, sources.TOOL)]
         case plan.PauseOpeners():
             until = agenda.coming(call.until, timedelta.max) if call.until else None
             set_pause(conversation, until, is_paused=True)
         case plan.ResumeOpeners():
             set_pause(conversation, None, is_paused=False)
-    await _call_off(conversation, ended, successor)
+
+    origin = Sources(turn.message_ids, turn.id)
+    new = [
+        origin.stamp(replace(f, supersedes=displaced.pop().id if displaced else None)) for f in new
+    ]
+    written = [*new, *map(origin.ending, displaced)]
+    await fact_store.append(conversation.space, written)
+    if any(fact.kind in TIMED for fact in written):
+        note_calendar_change(conversation)
+    successor = book(conversation, new[0]) if isinstance(call, plan.FollowUp) else None
+    for one in moved:
+        if successor:
+            one.superseded_by = successor.id
+            successor.progress.raised_ids += one.progress.raised_ids
+        if successor and not successor.repeat:
+            schedule_next(conversation, one)  # Only this time of a series has moved.
+        lifecycle.end(conversation, one, "cancelled", "The plan changed.")
+
+
+def _follow_up(
+    conversation: HeldConversation, call: plan.FollowUp, at: datetime, moved: list[Turn]
+) -> Fact:
+    is_asked_for = call.user_asked or any(one.progress.is_asked_for for one in moved)
+    notes = FollowUpNotes(is_asked_for=is_asked_for)
+    if call.repeat:
+        written = datetime.fromisoformat(call.at.strip())
+        first = at.astimezone(conversation.settings.zone) if written.tzinfo else written
+        notes.series = Series(repeat=call.repeat, first=first.replace(tzinfo=None))
+    return Fact(
+        kind=Kind.FOLLOW_UP,
+        statement=subject_of(call),
+        source=sources.TOOL,
+        occurred_at=at,
+        conversation_id=conversation.id,
+        metadata=notes.model_dump(mode="json", exclude_none=True),
+    )
 
 
 def _schedule(
     conversation: HeldConversation,
     at: datetime,
     about: str,
-    rests_on: list[str],
+    subject_ids: list[str],
     *,
     is_asked_for: bool = False,
 ) -> Turn:
     turn = conversation.new_turn("follow_up", at)
-    turn.context, turn.progress.rests_on, turn.progress.is_asked_for = about, rests_on, is_asked_for
+    turn.context, turn.progress.subject_ids, turn.progress.is_asked_for = (
+        about,
+        subject_ids,
+        is_asked_for,
+    )
     lifecycle.schedule(turn, max(at, conversation.now))
     return turn
 
 
-async def _call_off(
-    conversation: HeldConversation, ids: set[str], successor: Turn | None = None
-) -> None:
-    for turn in conversation.follow_ups:
-        if turn.id in ids:
-            turn.superseded_by = successor.id if successor else None
-            lifecycle.end(conversation, turn, "cancelled", "The plan changed.")
-    if events := [event for event in await _appointments(conversation) if event.id in ids]:
-        await fact_store.retire(conversation.space, events, Kind.SCHEDULE_DELETED)
-        _note_calendar_change(conversation)
-
-
-async def _appointments(conversation: HeldConversation) -> list[Fact]:
-    return (await conversation.days()).appointments(conversation.now)
-
-
-def _is_since(made: Turn | Fact, turn: Turn) -> bool:
-    return made.created_at is not None and made.created_at >= turn.created_at
-
-
-def _note_calendar_change(conversation: HeldConversation) -> None:
+def note_calendar_change(conversation: HeldConversation) -> None:
+    """One of this conversation's appointments or absences has come, changed or gone."""
     conversation.forget_days()
     conversation.space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation.id)
     for turn in conversation.open_turns:

@@ -60,3 +60,15 @@ async def _draw_one(models: Models, material: Material, message: Fact) -> Answer
         return answer
     log.warning("learning.message_refused", message_id=message.id)
     return Answer(Lessons(facts=[]), Usage())
+
+
+async def draw_summary(models: Models, material: Material) -> Answer[str | None]:
+    """The summary alone, carried through as many calls as the messages need."""
+    text, used = material.known.summary and material.known.summary.statement, Usage()
+    while material.messages:
+        covered, found = await draw_lessons(models, material)
+        text, used = found.value.summary or text, used + found.usage
+        so_far = replace(covered[-1], statement=text) if text else None
+        left, known = material.messages[len(covered) :], replace(material.known, summary=so_far)
+        material = replace(material, messages=left, known=known, earlier=())
+    return Answer(text or None, used)

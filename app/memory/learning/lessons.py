@@ -13,6 +13,7 @@ from app.kit.wall_time import instant_at
 from app.memory import importance
 from app.memory.learning.prompts import Lesson
 from app.memory.models import Fact, Kind, Topic
+from app.memory.sources import Sources
 from app.spoken.days import span_told, span_written
 
 _CONFIDENCE = 0.8
@@ -23,8 +24,8 @@ _NOON = 12 * 60
 class Outcome:
     facts: list[Fact] = field(default_factory=list)
     topics: dict[str, list[Topic]] = field(default_factory=dict)
-    outdated: list[Fact] = field(default_factory=list)
-    """Facts to retire, since something said later contradicts them."""
+    markers: list[Fact] = field(default_factory=list)
+    """They retire the facts that something said later contradicts."""
 
 
 def weigh(
@@ -46,10 +47,10 @@ def weigh(
             del current[wording(old.statement)]
             fact = replace(fact, supersedes=old.id)
         if key in current:
-            outcome.outdated += [old] if old and not is_stale else []
+            outcome.markers += [Sources.of(fact).ending(old)] if old and not is_stale else []
             continue
-        if is_stale:
-            outcome.outdated.append(fact)
+        if old and is_stale:
+            outcome.markers.append(Sources.of(old).ending(fact))
         else:
             current[key] = fact
         outcome.facts.append(fact)
@@ -58,7 +59,7 @@ def weigh(
 
 
 def _to_fact(lesson: Lesson, sources: Sequence[Fact], said: Fact, zone: ZoneInfo) -> Fact:
-    return Fact(
+    fact = Fact(
         kind=Kind.MEMORY,
         statement=one_line(lesson.statement, 400),
         source="learned",
@@ -68,10 +69,10 @@ def _to_fact(lesson: Lesson, sources: Sequence[Fact], said: Fact, zone: ZoneInfo
         conversation_id=said.conversation_id,
         metadata={
             "about": lesson.about,
-            "message_ids": [message.id for message in sources],
             "said_at": said.occurred_at.isoformat(timespec="microseconds"),
         },
     )
+    return Sources([message.id for message in sources]).stamp(fact)
 
 
 def _importance(lesson: Lesson) -> float:

@@ -12,6 +12,7 @@ from app.kit.wall_time import instant_at, to_minutes
 from app.memory.learning.prompts import Lessons, Upcoming
 from app.memory.models import Fact, Kind
 from app.memory.relationship import MOST_OPEN_THREADS, time_to_ask
+from app.memory.sources import Sources
 from app.spoken.days import span_written
 
 _NOON, _EVENING = 12 * 60, 19 * 60
@@ -40,7 +41,7 @@ def weigh(
 
 
 def _to_thread(found: Upcoming, message: Fact, zone: ZoneInfo) -> Fact:
-    notes: dict[str, object] = {"message_ids": [message.id]}
+    notes: dict[str, object] = {}
     at, ends_at = message.occurred_at, message.occurred_at + _UNDATED_FOR
     if (span := span_written(found.date)) and span.first == span.last:
         day, at = span.first, instant_at(span.first, _NOON, zone)
@@ -49,7 +50,7 @@ def _to_thread(found: Upcoming, message: Fact, zone: ZoneInfo) -> Fact:
         ask_at = max(instant_at(day, _EVENING, zone), at + _SURELY_OVER)
         notes |= {"date": day.isoformat(), "ask_at": to_jsonable_python(ask_at)}
         ends_at = ask_at + _WORTH_ASKING_FOR
-    return Fact(
+    thread = Fact(
         kind=Kind.OPEN_THREAD,
         statement=one_line(found.about, 60),
         source="learned",
@@ -58,3 +59,4 @@ def _to_thread(found: Upcoming, message: Fact, zone: ZoneInfo) -> Fact:
         conversation_id=message.conversation_id,
         metadata=notes,
     )
+    return Sources([message.id]).stamp(thread)

@@ -48,6 +48,10 @@ async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
     return Answer(found, of_user.usage + of_persona.usage)
 
 
+async def write_summary(_models: Models, material: Material) -> Answer[str | None]:
+    return Answer(_summary(material.known.facts, []), Usage())
+
+
 async def _facts_of(
     models: Models, material: Material, role: Literal["user", "persona"], name: str
 ) -> Answer[list[Lesson]]:

@@ -73,7 +73,7 @@ def _first_words(situation: Situation) -> str:
     if turn.kind != "follow_up" or turn.message_ids or turn.progress.sent or not is_english:
         return ""
     if thread := next(
-        (t for t in situation.threads_to_raise if t.id in turn.progress.rests_on), None
+        (t for t in situation.threads_to_raise if t.id in turn.progress.subject_ids), None
     ):
         return f"So how did {thread.statement}"
     before, _, subject = (turn.context or "").partition(f"{REMINDER}{situation.user_name} ")

@@ -136,10 +136,10 @@ def _request_awaiting_a_time(situation: Situation) -> str:
     theirs = (
         one.text[-phrases.MOST_READ :] for one in situation.history[:-9:-1] if one.role == "user"
     )
-    return next((text for text in theirs if _request_in(text)), "")
+    return next((text for text in theirs if request_in(text)), "")
 
 
-def _request_in(text: str) -> str:
+def request_in(text: str) -> str:
     clauses = reversed(_CLAUSE_END.split(text))
     return next(
         (one for one in clauses if any(p.search(plain_letters(one)) for p in _REQUESTS)), ""
@@ -148,7 +148,7 @@ def _request_in(text: str) -> str:
 
 def _book(situation: Situation, text: str, answer: str) -> Decision:
     """`answer` is the time, if she had to ask for it."""
-    request = _request_in(text) or text
+    request = request_in(text) or text
     plain, subject = plain_letters(request), phrases.SUBJECT.search(request)
     promises, is_move = _promises(situation), bool(phrases.MOVES.search(plain_letters(text)))
     moved = promises[-1] if promises and is_move and not subject else None
@@ -192,7 +192,9 @@ def _book(situation: Situation, text: str, answer: str) -> Decision:
         repeat = repeat or next(
             (t.repeat for t in situation.promised if moved and t.id == moved.id), None
         )
-        about = moved.about if moved else _about(situation, subject and subject[0], plain)
+        about = (
+            moved.about if moved else about_of(situation.user_name, subject and subject[0], plain)
+        )
         call = FollowUp(
             name="follow_up",
             at=start,
@@ -224,8 +226,7 @@ def _call_off(situation: Situation, said: str) -> Decision:
     return Decision([call], f"Ok, not {_in_words(situation, last.at)} then.")
 
 
-def _about(situation: Situation, subject: str | None, request: str) -> str:
-    user = situation.user_name
+def about_of(user: str, subject: str | None, request: str) -> str:
     if subject:
         return f"{REMINDER}{user} " + re.sub(r"(?i)\bmy\b", "their", subject)
     return f"Waking {user} up" if "wake" in request else f"{user} asked for a text at this time"

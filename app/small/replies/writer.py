@@ -57,7 +57,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
         draft = await _draft(runtime, situation, recorder)
         with recorder.stage("plan"):
             lines = await _try_until_fresh(runtime, draft, recorder, needs_care=needs_care)
-        own = {*situation.turn.progress.rests_on, *situation.turn.progress.raised_ids}
+        own = {*situation.turn.progress.subject_ids, *situation.turn.progress.raised_ids}
         plan.raised_ids = [thread.id for thread in situation.threads_to_raise if thread.id in own]
         plan.dialogue_start = draft.dialogue_start
     if decision.line:

@@ -417,6 +417,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/personas/{persona_id}/facts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Facts */
+        get: operations["list_facts_v1_personas__persona_id__facts_get"];
+        put?: never;
+        /**
+         * Add Fact
+         * @description Learning never supersedes a fact that was added here.
+         */
+        post: operations["add_fact_v1_personas__persona_id__facts_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/personas/{persona_id}/recall": {
         parameters: {
             query?: never;
@@ -791,27 +812,6 @@ export interface paths {
          */
         put: operations["put_definition_v1_personas__persona_id__definition_put"];
         post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/v1/personas/{persona_id}/facts": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** List Facts */
-        get: operations["list_facts_v1_personas__persona_id__facts_get"];
-        put?: never;
-        /**
-         * Add Fact
-         * @description Learning never supersedes a fact that was added here.
-         */
-        post: operations["add_fact_v1_personas__persona_id__facts_post"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2363,6 +2363,26 @@ export interface components {
             at: string;
             data: components["schemas"]["ToolCalled"];
         };
+        /** ToolWithdrawnEvent */
+        ToolWithdrawnEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "tool.withdrawn";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Gone"];
+        };
         /** TurnBlockedEvent */
         TurnBlockedEvent: {
             /** Id */
@@ -2708,6 +2728,16 @@ export interface components {
              * @default []
              */
             relearn_ids?: string[];
+            /**
+             * Stale Ids
+             * @default []
+             */
+            stale_ids?: string[];
+            /**
+             * Is Summary Stale
+             * @default false
+             */
+            is_summary_stale?: boolean;
             /**
              * Learned Through
              * @description The last message that was learned from.
@@ -3590,7 +3620,7 @@ export interface components {
             error: components["schemas"]["Problem"];
         };
         /** Event */
-        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
+        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["ToolWithdrawnEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
         /** EventCreate */
         EventCreate: {
             /** Title */
@@ -4182,7 +4212,7 @@ export interface components {
          * Kind
          * @enum {string}
          */
-        Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.correction" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open";
+        Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.correction" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open" | "persona.follow_up" | "persona.tool_call";
         /** ListedTurn */
         ListedTurn: {
             /** Id */
@@ -5051,8 +5081,8 @@ export interface components {
              */
             is_asked_for?: boolean;
             series?: components["schemas"]["Series"] | null;
-            /** Rests On */
-            rests_on?: string[];
+            /** Subject Ids */
+            subject_ids?: string[];
             /**
              * Withdrawn Bubbles
              * @default 0
@@ -5068,6 +5098,8 @@ export interface components {
              * @default false
              */
             is_regeneration?: boolean;
+            /** Replaces */
+            replaces?: string | null;
             /** Hint */
             hint?: string | null;
             /** Rejected */
@@ -7481,6 +7513,106 @@ export interface operations {
             };
         };
     };
+    list_facts_v1_personas__persona_id__facts_get: {
+        parameters: {
+            query?: {
+                /** @description May be given several times. */
+                kind?: components["schemas"]["Kind"][] | null;
+                /** @description A name or alias, with its children. */
+                topic?: string | null;
+                /** @description Without it, only the persona's own facts are seen. */
+                conversation_id?: string | null;
+                /** @description Include superseded and retired facts. */
+                history?: boolean;
+                order?: "asc" | "desc";
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_FactView_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    add_fact_v1_personas__persona_id__facts_post: {
+        parameters: {
+            query?: {
+                /** @description Without it, only the persona's own facts are seen. */
+                conversation_id?: string | null;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FactCreate"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FactView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
     recall_facts_v1_personas__persona_id__recall_post: {
         parameters: {
             query?: never;
@@ -8604,106 +8736,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PersonaView"];
-                };
-            };
-            /** @description The request cannot be served as it is. */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-            /** @description A model or the database failed. */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-        };
-    };
-    list_facts_v1_personas__persona_id__facts_get: {
-        parameters: {
-            query?: {
-                /** @description May be given several times. */
-                kind?: components["schemas"]["Kind"][] | null;
-                /** @description A name or alias, with its children. */
-                topic?: string | null;
-                /** @description Without it, only the persona's own facts are seen. */
-                conversation_id?: string | null;
-                /** @description Include superseded and retired facts. */
-                history?: boolean;
-                order?: "asc" | "desc";
-                limit?: number;
-                /** @description The `next_cursor` of the page before. */
-                cursor?: string | null;
-            };
-            header?: never;
-            path: {
-                persona_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Page_FactView_"];
-                };
-            };
-            /** @description The request cannot be served as it is. */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-            /** @description A model or the database failed. */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ErrorBody"];
-                };
-            };
-        };
-    };
-    add_fact_v1_personas__persona_id__facts_post: {
-        parameters: {
-            query?: {
-                /** @description Without it, only the persona's own facts are seen. */
-                conversation_id?: string | null;
-            };
-            header?: never;
-            path: {
-                persona_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["FactCreate"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            201: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["FactView"];
                 };
             };
             /** @description The request cannot be served as it is. */

@@ -1,18 +1,18 @@
 """Stages E and F: a plan becomes bubbles, and each becomes a fact and an event when it is due."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from app.availability import overrides
 from app.conversations import events
 from app.conversations.care.notices import crisis_notice, notices_due
+from app.conversations.changes import regenerating
 from app.conversations.models import Bubble, Turn
-from app.conversations.plan import AppCall, Plan, SetAvailability, ToolResult
+from app.conversations.plan import Plan
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
-from app.conversations.turns import intake, lifecycle, promises, timing
+from app.conversations.turns import intake, lifecycle, promises, timing, tools
 from app.conversations.turns.lifecycle import is_due
-from app.kit.ids import new_id
+from app.conversations.turns.pacing import start_typing
 from app.life.days import note_use
 
 _STALE_AFTER = timedelta(minutes=5)
@@ -84,6 +84,10 @@ async def _deliver(conversation: HeldConversation, turn_id: str) -> None:
 
 
 async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
+    progress = turn.progress
+    has_something = progress.bubbles or progress.reaction or progress.tool_calls
+    if progress.replaces and has_something and is_due(conversation, turn):
+        await regenerating.swap(conversation, turn)
     if turn.progress.reaction and not turn.progress.sent and is_due(conversation, turn):
         for message in await conversation.messages(turn.message_ids[-1:]):
             await conversation.react(message, "persona", turn.progress.reaction)
@@ -92,7 +96,7 @@ async def send_due_bubbles(conversation: HeldConversation, turn: Turn) -> None:
             return
         _send(conversation, turn, bubble)
         start_typing(conversation, turn, conversation.now)
-    await _run_tools(conversation, turn)
+    await tools.run(conversation, turn)
     lifecycle.end(conversation, turn, "completed", _reason_for_no_reply(turn))
 
 
@@ -102,16 +106,6 @@ def _reason_for_no_reply(turn: Turn) -> str | None:
     if turn.progress.bubbles or turn.progress.reaction or turn.progress.tool_calls:
         return None
     return "It needed no answer." if turn.message_ids else "The persona had nothing new to say."
-
-
-def start_typing(conversation: HeldConversation, turn: Turn, since: datetime) -> None:
-    if bubble := turn.progress.next_bubble:
-        bubble.due_at = since + timedelta(seconds=bubble.typing_seconds)
-        if turn.progress.held_until:
-            bubble.due_at = max(bubble.due_at, turn.progress.held_until)
-        lifecycle.deliver_at(turn, bubble.due_at)
-        if bubble.due_at > conversation.now:
-            conversation.publish(events.TYPING, events.Typing(until=bubble.due_at, turn_id=turn.id))
 
 
 def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
@@ -141,15 +135,3 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
             (runtime.clocks.story.now() - due_at).total_seconds()
         )
     )
-
-
-async def _run_tools(conversation: HeldConversation, turn: Turn) -> None:
-    space = conversation.space
-    for call in [c for c in turn.progress.tool_calls if isinstance(c, SetAvailability)][:1]:
-        await overrides.add_from_tool(space, conversation.id, call.mode, call.minutes, call.reason)
-        conversation.forget_days()
-    await promises.keep(conversation, turn)
-    for made in (call for call in turn.progress.tool_calls if isinstance(call, AppCall)):
-        about = {"id": new_id("call"), "turn_id": turn.id, "message_ids": turn.message_ids}
-        conversation.publish(events.TOOL_CALLED, events.ToolCalled(**dict(made) | about))
-        turn.progress.tool_results.append(ToolResult(name=made.name, status="done"))
