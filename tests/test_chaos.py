@@ -7,7 +7,7 @@ import pytest
 from benchmarks.chaos.checker import CHECKS, check
 from benchmarks.chaos.faults import KINDS, schedule
 from benchmarks.chaos.guards import GUARDS, copy_without
-from benchmarks.chaos.record import Label, Record, Stream
+from benchmarks.chaos.record import Correction, Label, Plan, Record, Regeneration, Stream
 from benchmarks.chaos.run import run
 from benchmarks.chaos.stack import NGINX
 from tests.support.servers import ROOT
@@ -27,7 +27,10 @@ def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
     assert len(record.endings()) >= 100
     assert record.stored("persona")
     assert record.retries
-    assert all((record.edits, record.deletions, record.files))
+    assert all((record.edits, record.deletions, record.files, record.regenerations))
+    assert all((record.corrections, record.facts, record.waiting, record.tables_by_word))
+    assert any(plan.reminded_of for plan in record.plans.values())
+    assert any(event["type"] == "tool.called" for event in record.log)
     assert any(stream.connections > 1 for stream in record.streams)
 
 
@@ -48,20 +51,30 @@ def test_each_guard_can_still_be_cut_out_of_a_copy(guard, tmp_path):
     compile((tmp_path / file).read_text(), file, "exec")
 
 
+REMINDER, BOOKING, LESSON, OLD, NEW = (f"zqaaaa{letter}qz" for letter in "abcde")
+
+
 def bubble(place):
     at = datetime.fromtimestamp(place, UTC).isoformat()
     fields = {"id": f"b{place}", "role": "persona", "text": str(Label(1, place, 3)), "turn_id": "t"}
     return fields | {"due_at": at, "sent_at": at}
 
 
+def fact(statement):
+    return {"statement": statement, "superseded_by": None}
+
+
 def sound_record():
-    """A message, three bubbles a second apart, and the end of the turn."""
-    message = {"id": "m", "role": "user", "text": "hi", "external_id": "x", "turn_id": "t"}
+    """A message, three bubbles a second apart, a call, the end of the turn, and a correction."""
+    text = f"Remind {REMINDER} at 2040-01-01T00:00:00Z, Book {BOOKING}, Learn {LESSON}"
+    message = {"id": "m", "role": "user", "text": text, "external_id": "x", "turn_id": "t"}
+    call = {"id": "call", "arguments": {"what": BOOKING}, "turn_id": "t", "message_ids": ["m"]}
     bubbles = [bubble(place) for place in (1, 2, 3)]
     turn = {"id": "t", "status": "completed", "message_ids": ["m"], "ended_at": "then"}
     happenings = [
         ("message.received", message),
         *(("message.sent", sent) for sent in bubbles),
+        ("tool.called", call),
         ("turn.completed", turn),
     ]
     log = [
@@ -76,6 +89,12 @@ def sound_record():
         log=log,
         delivered=[*log, log[0]],
         messages={"c": [message, *bubbles]},
+        regenerations=[Regeneration("replaced", "t")],
+        corrections=[Correction("p", "f", OLD, NEW, 0, 0, is_erased=True)],
+        plans={1: Plan(booked=[BOOKING], reminded_of=[])},
+        waiting=[{"context": REMINDER}],
+        facts=[fact(LESSON), fact(NEW)],
+        tables_by_word={word: {"facts"} for word in (REMINDER, BOOKING, LESSON, NEW)},
     )
 
 
@@ -110,12 +129,46 @@ def answer_in_a_second_turn(record):
     record.log.append(record.log[-1] | {"id": 9, "data": ending(record) | {"id": "t2"}})
 
 
+def announce(record, type_, **data):
+    """Only the webhook heard it, as when it has since left the log."""
+    call = record.log[4]
+    event = call | {"id": 9 + len(record.delivered), "type": type_, "data": call["data"] | data}
+    record.delivered.append(event)
+
+
+def edit_but_keep_the_old_reminder(record):
+    stored(record)[0] = stored(record)[0] | {"text": f"Remind {NEW} at 2040-01-01T00:00:00Z"}
+
+
+def regenerate_but_keep_the_old_reply(record):
+    answer_in_a_second_turn(record)
+    record.regenerations.append(Regeneration("t", "t2"))
+
+
 DOCTORINGS = [
     ("message lost", lambda r: stored(r).pop(0)),
     ("message lost", lambda r: r.log.pop(0)),
     ("message lost", lambda r: r.edits.update(m="edited")),
-    ("change half made", lambda r: r.edits.update(m="hi")),
+    ("change half made", lambda r: r.edits.update(m=stored(r)[0]["text"])),
     ("change half made", lambda r: r.deletions.add("m")),
+    ("removed word left", lambda r: r.deletions.add("m")),
+    ("removed word left", lambda r: r.edits.update(m="edited")),
+    ("removed word left", lambda r: r.tables_by_word.update({OLD: {"traces"}})),
+    ("promise broken", lambda r: r.waiting.clear()),
+    ("promise broken", lambda r: r.waiting.append(r.waiting[0])),
+    ("promise broken", lambda r: r.plans[1].reminded_of.append(REMINDER)),
+    ("promise broken", lambda r: stored(r).append(bubble(1) | {"text": f"⏰ {REMINDER}"})),
+    ("promise broken", edit_but_keep_the_old_reminder),
+    ("app call wrong", lambda r: announce(r, "tool.called", id="another")),
+    ("app call wrong", lambda r: announce(r, "tool.called", arguments={})),
+    ("app call wrong", lambda r: announce(r, "tool.withdrawn")),
+    ("app call wrong", lambda r: r.plans[1].booked.clear()),
+    ("regeneration half made", lambda r: setattr(r.regenerations[0], "left_no_reply", True)),
+    ("regeneration half made", regenerate_but_keep_the_old_reply),
+    ("fact lost", lambda r: r.facts.pop(0)),
+    ("correction lost", lambda r: r.facts.pop()),
+    ("correction lost", lambda r: r.facts.append(fact(NEW))),
+    ("correction lost", lambda r: r.facts.append(fact(OLD))),
     ("file lost", lambda r: stored(r)[0].update(attachments=[{"id": "f", "description": "x"}])),
     ("message doubled", lambda r: stored(r).append(stored(r)[0] | {"id": "m2"})),
     ("message unanswered", lambda r: ending(r).update(message_ids=[])),
@@ -149,6 +202,15 @@ DOCTORINGS = [
 
 def test_a_sound_record_passes():
     assert not violations(sound_record())
+
+
+def test_a_kept_reminder_and_a_call_that_was_withdrawn_and_made_again_pass():
+    record = sound_record()
+    record.plans[1].reminded_of.append(record.waiting.pop()["context"])
+    announce(record, "tool.withdrawn")
+    announce(record, "tool.called", id="another")
+
+    assert not violations(record)
 
 
 @pytest.mark.parametrize(("violation", "doctor"), DOCTORINGS)

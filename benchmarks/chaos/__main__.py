@@ -12,6 +12,7 @@ from typing import Any
 
 from benchmarks.chaos.checker import check
 from benchmarks.chaos.guards import GUARDS
+from benchmarks.chaos.notes import notes_in
 from benchmarks.chaos.record import Record
 from benchmarks.chaos.run import run
 from benchmarks.chaos.stack import NGINX
@@ -42,7 +43,7 @@ def main() -> None:
     violations = check(record)
     print("\nViolations")
     for name, found in violations.items():
-        print(f"  {name:<20}{len(found):>6}", *(f" such as: {first}" for first in found[:1]))
+        print(f"  {name:<24}{len(found):>6}", *(f" such as: {first}" for first in found[:1]))
     if any(violations.values()):
         sys.exit(1)
     shutil.rmtree(folder)
@@ -50,12 +51,18 @@ def main() -> None:
 
 def _print_counts(record: Record) -> None:
     streams, turns = record.streams, Counter(turn["status"] for turn in record.endings())
+    notes = [note for message in record.stored("user") for note in notes_in(message["text"])]
+    heard = [event["type"] for event in record.all_heard()]
     rows = {
         "Load": f"{record.seconds_of_load:.0f} s",
         "Faults": _tally(record.faults),
         "Turns": _tally(turns),
         "Messages accepted": len({message["external_id"] for message in record.accepted}),
         "Edited, deleted": f"{len(record.edits)}, {len(record.deletions)}",
+        "Regenerations": len(record.regenerations),
+        "Corrections": len(record.corrections),
+        "Messages left": _tally(Counter(note.verb for note in notes)),
+        "App calls": _tally(Counter(type_ for type_ in heard if type_.startswith("tool."))),
         "Photos": len(record.uploads),
         "Requests retried": record.retries,
         "Bubbles": len(record.stored("persona")),

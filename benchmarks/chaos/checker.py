@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime
 from itertools import pairwise
 
+from benchmarks.chaos import change_checks
 from benchmarks.chaos.record import CHARS_PER_SECOND, Json, Label, Record
 
 _ROUNDING_SECONDS = 0.001
 _NEVER_CHANGED = ("role", "sent_at", "external_id", "turn_id")
+_CHANGES = ("message.edited", "message.deleted")
 _PASSING_STATUSES = (502, 503, 504)
 
 
@@ -59,7 +61,7 @@ def _doubled_messages(record: Record) -> Iterator[str]:
 
 def _unanswered_messages(record: Record) -> Iterator[str]:
     """Only a bubble settles a message. A turn that is interrupted or fails must pass it on."""
-    spoke = _bubbles_by_turn(record)
+    spoke = record.bubbles_by_turn()
     settled = {
         message_id
         for turn in record.endings()
@@ -82,8 +84,9 @@ def _lost_bubbles(record: Record) -> Iterator[str]:
     stored = {bubble["id"] for bubble in record.stored("persona")}
     for bubble_id in stored ^ {bubble["id"] for bubble in _announced(record, "message.sent")}:
         yield f"{bubble_id} is not both stored and in the log"
-    by_turn = _bubbles_by_turn(record)
-    for turn in record.endings():
+    by_turn = record.bubbles_by_turn()
+    regenerated = {one.old_turn_id for one in record.regenerations} - {*by_turn}
+    for turn in (turn for turn in record.endings() if turn["id"] not in regenerated):
         labels = [Label.read(bubble["text"]) for bubble in by_turn.get(turn["id"], [])]
         if turn["status"] == "completed" and (not labels or labels[-1].place < labels[-1].of):
             yield f"{turn['id']} completed after only {len(labels)} bubbles"
@@ -93,7 +96,7 @@ def _doubled_bubbles(record: Record) -> Iterator[str]:
     for bubbles in (record.stored("persona"), _announced(record, "message.sent")):
         for text in _repeated(bubble["text"] for bubble in bubbles):
             yield f"{text} was sent twice"
-    by_turn, replans = _bubbles_by_turn(record), _deletions_in_mid_reply(record)
+    by_turn, replans = record.bubbles_by_turn(), _changes_in_mid_reply(record)
     for turn_id, bubbles in by_turn.items():
         if len({Label.read(bubble["text"]).plan for bubble in bubbles}) > 1 + replans[turn_id]:
             yield f"{turn_id} sent bubbles of two plans"
@@ -123,7 +126,7 @@ def _early_bubbles(record: Record) -> Iterator[str]:
                 early = _seconds(event["data"]["due_at"]) - stream.arrivals[event["id"]]
                 if early > _ROUNDING_SECONDS:
                     yield f"{event['data']['text']} arrived {early:.3f} s before it was due"
-    for bubbles in _bubbles_by_turn(record).values():
+    for bubbles in record.bubbles_by_turn().values():
         for before, bubble in pairwise(bubbles):
             gap = _seconds(bubble["sent_at"]) - _seconds(before["sent_at"])
             if gap < len(bubble["text"]) / CHARS_PER_SECOND - _ROUNDING_SECONDS:
@@ -148,9 +151,15 @@ def _stream_repeats(record: Record) -> Iterator[str]:
 def _stray_events(record: Record) -> Iterator[str]:
     logged = {event["id"]: event for event in record.log}
     changed = {*record.edits, *record.deletions}
+    changed |= {one.old_turn_id for one in record.regenerations}
+    changed |= {one.persona_id for one in record.corrections if one.is_erased}
     for stream in record.streams:
         for event in stream.events:
-            is_as_logged = logged.get(event["id"]) == event or event["data"].get("id") in changed
+            data = event["data"]
+            about = [data.get("id")]
+            if event["type"] in ("message.sent", "tool.called"):
+                about += [data["turn_id"], *data.get("message_ids", ())]
+            is_as_logged = logged.get(event["id"]) == event or not changed.isdisjoint(about)
             if not is_as_logged or not stream.should_hear(event):
                 yield f"{event['type']} {event['id']} is not in the log as this stream heard it"
 
@@ -181,27 +190,29 @@ def _bad_statuses(record: Record) -> Iterator[str]:
             yield f"HTTP {status}"
 
 
-def _deletions_in_mid_reply(record: Record) -> Counter[str]:
+def _changes_in_mid_reply(record: Record) -> Counter[str]:
     """By turn. The rest of such a reply is planned again, since it may rest on what is gone."""
-    speaking: dict[str, str] = {}
+    speaking: dict[str, Json] = {}
     found: Counter[str] = Counter()
+    changed = {*record.edits, *record.deletions}
     for event in record.log:
+        before = speaking.get(event["conversation_id"])
         if event["type"] == "message.sent":
-            speaking[event["conversation_id"]] = event["data"]["turn_id"]
-        elif event["type"] == "message.deleted" and event["conversation_id"] in speaking:
-            found[speaking[event["conversation_id"]]] += 1
+            speaking[event["conversation_id"]] = bubble = event["data"]
+            if before and before["turn_id"] == bubble["turn_id"]:
+                since, until = _seconds(before["sent_at"]), _seconds(bubble["sent_at"])
+                found[bubble["turn_id"]] += any(
+                    one.began_at < until and one.ended_at > since
+                    for one in record.corrections
+                    if one.persona_id == event["persona_id"]
+                )
+        elif before and event["type"] in _CHANGES and event["data"]["id"] in changed:
+            found[before["turn_id"]] += 1
     return found
 
 
 def _announced(record: Record, type_: str) -> list[Json]:
     return [event["data"] for event in record.log if event["type"] == type_]
-
-
-def _bubbles_by_turn(record: Record) -> dict[str, list[Json]]:
-    by_turn: dict[str, list[Json]] = {}
-    for bubble in record.stored("persona"):
-        by_turn.setdefault(bubble["turn_id"], []).append(bubble)
-    return by_turn
 
 
 def _repeated(values: Iterable[Hashable]) -> list[Hashable]:
@@ -215,6 +226,12 @@ def _seconds(instant: str) -> float:
 CHECKS: dict[str, Callable[[Record], Iterable[str]]] = {
     "message lost": _lost_messages,
     "change half made": _half_made_changes,
+    "removed word left": change_checks.removed_words_left,
+    "promise broken": change_checks.broken_promises,
+    "app call wrong": change_checks.wrong_calls,
+    "regeneration half made": change_checks.half_regenerated_replies,
+    "fact lost": change_checks.lost_facts,
+    "correction lost": change_checks.lost_corrections,
     "file lost": _lost_files,
     "message doubled": _doubled_messages,
     "message unanswered": _unanswered_messages,

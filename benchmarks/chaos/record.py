@@ -22,7 +22,36 @@ class Label(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        return cls(*map(int, re.findall(r"\d+", text)))
+        """A reminder that went out in its own words is the one bubble of plan 0."""
+        found = re.fullmatch(r"plan (\d+), bubble (\d+) of (\d+)", text)
+        return cls(*map(int, found.groups())) if found else cls(0, 1, 1)
+
+
+class Plan(NamedTuple):
+    """The words behind a plan, since its bubbles must not repeat them."""
+
+    booked: list[str]
+    reminded_of: list[str]
+
+
+@dataclass
+class Regeneration:
+    old_turn_id: str
+    new_turn_id: str
+    left_no_reply: bool = False
+    """Just after it was accepted, the conversation had neither the old reply nor the new."""
+
+
+@dataclass
+class Correction:
+    persona_id: str
+    old_id: str
+    old_statement: str
+    statement: str
+    began_at: float
+    ended_at: float
+    is_erased: bool = False
+    """The old wording was then erased."""
 
 
 @dataclass
@@ -35,6 +64,10 @@ class Stream:
     arrivals: dict[int, float] = field(default_factory=dict)
     """When each event first came, by its id, in seconds since the epoch."""
     connections: int = 0
+
+    def last(self, type_: str, having: str = "id") -> Json | None:
+        found = (event["data"] for event in reversed(self.events) if event["type"] == type_)
+        return next((data for data in found if data[having]), None)
 
     def should_hear(self, event: Json) -> bool:
         if self.conversation_id is None:
@@ -52,6 +85,8 @@ class Record:
     edits: dict[str, str] = field(default_factory=dict)
     """The text of each edit that was confirmed, by its message's id."""
     deletions: set[str] = field(default_factory=set)
+    regenerations: list[Regeneration] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
     uploads: dict[str, bytes] = field(default_factory=dict)
     streams: list[Stream] = field(default_factory=list)
     delivered: list[Json] = field(default_factory=list)
@@ -59,11 +94,21 @@ class Record:
     statuses: Counter[int] = field(default_factory=Counter)
     retries: int = 0
 
+    # What the model did.
+    plans: dict[int, Plan] = field(default_factory=dict)
+    asked_too_late: set[str] = field(default_factory=set)
+    """The words of reminders that it would not promise, since their time had come."""
+
     # What a poll found at the end.
     log: list[Json] = field(default_factory=list)
     messages: dict[str, list[Json]] = field(default_factory=dict)
     """By conversation, oldest first."""
     files: dict[str, bytes] = field(default_factory=dict)
+    waiting: list[Json] = field(default_factory=list)
+    """The follow-ups that are still to come."""
+    facts: list[Json] = field(default_factory=list)
+    """What was learned or corrected, with its history."""
+    tables_by_word: dict[str, set[str]] = field(default_factory=dict)
 
     faults: Counter[str] = field(default_factory=Counter)
     crashes: list[str] = field(default_factory=list)
@@ -72,6 +117,19 @@ class Record:
 
     def stored(self, role: str) -> list[Json]:
         return [m for messages in self.messages.values() for m in messages if m["role"] == role]
+
+    def bubbles_by_turn(self) -> dict[str, list[Json]]:
+        by_turn: dict[str, list[Json]] = {}
+        for bubble in self.stored("persona"):
+            by_turn.setdefault(bubble["turn_id"], []).append(bubble)
+        return by_turn
+
+    def all_heard(self) -> list[Json]:
+        """Each event once, whether or not it is still in the log."""
+        streamed = (event for stream in self.streams for event in stream.events)
+        return list(
+            {event["id"]: event for event in (*self.log, *self.delivered, *streamed)}.values()
+        )
 
     def endings(self) -> list[Json]:
         """Each turn as its last event shows it."""

@@ -7,12 +7,15 @@ from pathlib import Path
 from random import Random
 
 from app.kit.tasks import running
+from benchmarks.chaos.author import Author, new_persona
 from benchmarks.chaos.clients import Client, Crowd
 from benchmarks.chaos.faults import KINDS, KINDS_ON_CITUS, inflict, revive_if_crashed, schedule
+from benchmarks.chaos.notes import words_in
 from benchmarks.chaos.record import CHARS_PER_SECOND, Record, Stream
 from benchmarks.chaos.stack import Stack, start_stack
+from benchmarks.chaos.users import User
 from tests.support.api import Persona, pace
-from tests.support.postgres import fetch_value
+from tests.support.postgres import fetch_value, rows_by_table
 
 _PACE = pace(first_reply_seconds=0.2, settle_seconds=0.2, chars_per_second=CHARS_PER_SECOND)
 _PERSONAS = 10
@@ -21,7 +24,10 @@ _SECONDS_A_TURN = 6.5  # Roughly, for one user, outages included.
 _LARGEST_CROWD = 300
 _DRAIN_SECONDS = 180
 _OPEN_WORK = """
-    SELECT EXISTS (SELECT FROM offhours.turns WHERE ended_at IS NULL)
+    SELECT EXISTS (SELECT FROM offhours.turns WHERE ended_at IS NULL
+            AND (status <> 'scheduled' OR wake_at < now() + interval '1 hour'))
+        OR EXISTS (SELECT FROM offhours.conversations WHERE learn_at IS NOT NULL)
+        OR EXISTS (SELECT FROM offhours.pgqueuer)
         OR EXISTS (SELECT FROM offhours.event_backlog)
         OR EXISTS (SELECT FROM offhours.claims WHERE job = 'message.describe')
         OR EXISTS (SELECT FROM offhours.deliveries WHERE status = 'pending')
@@ -46,13 +52,15 @@ def run(
 async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Record:
     user_count = min(max(turns // 5, 1), _MOST_USERS)
     personas = [
-        Persona.create(stack.replicas[0], settings={"pace": _PACE}).id for _ in range(_PERSONAS)
+        Persona.create(stack.replicas[0], settings={"pace": _PACE}, **new_persona()).id
+        for _ in range(_PERSONAS)
     ]
     streams = [Stream(personas[n % _PERSONAS], f"user{n}") for n in range(user_count)]
     record = Record(streams=[Stream(), *streams])
     operator, *users = clients = [Client(stack.url, record, stream) for stream in record.streams]
     sleeper = Persona.create(stack.replicas[0], settings={"pace": _PACE})
     crowd = Crowd(operator, sleeper.id, min(turns // 2, _LARGEST_CROWD))
+    author = Author(operator, record)
     kinds = KINDS_ON_CITUS if stack.nodes[1:] else KINDS
     plan = schedule(random, faults, turns / user_count * _SECONDS_A_TURN, kinds)
 
@@ -71,7 +79,9 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
                 return trouble.done() and len(begun_turns) >= turns
 
             for user in users:
-                load.create_task(user.talk(Random(random.random()), begun_turns, is_enough))
+                talker = User(user, author, record, Random(random.random()))
+                load.create_task(talker.talk(begun_turns, is_enough))
+            load.create_task(author.revise(personas, Random(random.random()), is_enough))
         record.seconds_of_load = time.monotonic() - began
 
         for replica in stack.replicas:
@@ -79,17 +89,30 @@ async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Recor
         await _drain(stack)
         record.log = await operator.read_all("/events", after=start)
         for user in users:
-            said = record.messages[str(user.stream.conversation_id)] = await user.read_all(
-                "/messages"
-            )
-            for file in (one for message in said for one in message["attachments"]):
-                served = await user.request("GET", f"/attachments/{file['id']}")
-                record.files[file["id"]] = served.content
+            await _poll(user, author, record)
+        for persona_id in personas:
+            record.facts += await author.facts(persona_id, None)
         for name, path in crowd.paths.items():
             record.messages[name] = await operator.read_all(f"{path}/messages")
         await _let_streams_catch_up(record)
         record.delivered = list(stack.receiver.accepted)
+    answers = stack.model.answers
+    record.plans, record.asked_too_late = answers.plans, answers.asked_too_late
+    for table, rows in rows_by_table(stack.database_url):
+        for word in set(words_in(rows)):
+            record.tables_by_word.setdefault(word, set()).add(table)
     return record
+
+
+async def _poll(user: Client, author: Author, record: Record) -> None:
+    persona_id, name = str(user.stream.persona_id), str(user.stream.conversation_id)
+    said = record.messages[name] = await user.read_all("/messages")
+    for file in (one for message in said for one in message["attachments"]):
+        served = await user.request("GET", f"/attachments/{file['id']}")
+        record.files[file["id"]] = served.content
+    follow_ups = await user.read_all("/turns", kind="follow_up")
+    record.waiting += [turn for turn in follow_ups if turn["status"] == "scheduled"]
+    record.facts += await author.facts(persona_id, name)
 
 
 async def _drain(stack: Stack) -> None:

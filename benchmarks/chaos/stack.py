@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.chaos.guards import copy_without
-from benchmarks.chaos.model import TIMEOUT_SECONDS, NumberingModel
+from benchmarks.chaos.model import TIMEOUT_SECONDS, FaultyModel
 from tests.support.citus import Node, citus_cluster, plain_node
 from tests.support.receiver import Receiver
 from tests.support.servers import Server, eventually, scripted
@@ -48,7 +48,7 @@ http {{
 class Stack:
     url: str
     replicas: list[Server]
-    model: NumberingModel
+    model: FaultyModel
     receiver: Receiver
     nodes: list[Node]
     """PostgreSQL alone, or Citus's coordinator and then its workers."""
@@ -61,7 +61,7 @@ class Stack:
 @contextmanager
 def start_stack(folder: Path, without_guard: str | None, *, citus: bool) -> Iterator[Stack]:
     with ExitStack() as running:
-        model = running.enter_context(NumberingModel())
+        model = running.enter_context(FaultyModel())
         receiver = running.enter_context(Receiver())
         if citus:
             nodes = running.enter_context(citus_cluster(folder))
@@ -71,6 +71,7 @@ def start_stack(folder: Path, without_guard: str | None, *, citus: bool) -> Iter
             "database_url": nodes[0].url,
             "data_dir": folder / "data",
             "memory_selection": "rank",
+            "learn_after_seconds": 3,
             "model_timeout_seconds": TIMEOUT_SECONDS,
             "retry_seconds": 0.3,
             "log_level": "warning",

@@ -143,8 +143,12 @@ _DUMP = """
 """
 
 
+def rows_by_table(url: str) -> list[list[str]]:
+    """Each table's name and all its rows as one text, in which binary columns come as hex."""
+    return list(fetch_value(url, _DUMP))
+
+
 def tables_with(server, *words):
-    """Reads every row of every table, in which binary columns come as hex."""
-    dump = fetch_value(server.settings["database_url"], _DUMP)
+    dump = rows_by_table(server.settings["database_url"])
     spellings = [*words, *(word.encode().hex() for word in words)]
     return {name for name, rows in dump if any(one in rows.lower() for one in spellings)}
