@@ -254,6 +254,16 @@ def summary(subjects):
     return f"Ben has told her about {subjects}. They joke a lot."
 
 
+def test_deleting_a_message_puts_back_what_it_displaced_and_keeps_what_it_shared(ines, delete):
+    assert delete("away", "dumplings") == ({"seeing to the dumplings"}, set())
+    assert delete("burst", "pangolin") == (set(), set())
+    assert delete("moved", "quinces") == (
+        {"2027-03-05T09:00:00Z: the zeppelin, after the quinces"},
+        {"2027-03-05T08:00:00Z: the zeppelin"},
+    )
+    assert delete("dropped", "walrus") == (set(), {"2027-03-05T10:00:00Z: the gondola"})
+
+
 @pytest.mark.parametrize("anyio_backend", ["asyncio"])
 @pytest.mark.anyio
 async def test_an_npc_save_loads_and_plays_on(server, model, script, anyio_backend):
