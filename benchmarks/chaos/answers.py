@@ -10,7 +10,7 @@ from benchmarks.chaos.notes import NO_BOOKING, Note, notes_in, words_in
 from benchmarks.chaos.record import Json, Label, Plan
 from tests.support.life import follow_up
 from tests.support.memory import lesson
-from tests.support.script import DEFAULTS, reply
+from tests.support.script import DEFAULTS, reply, rewording
 from tests.support.scripted_model import Call
 
 _THINKING_SECONDS = 0.2
@@ -35,6 +35,8 @@ class Answers:
                 return _lessons(call.messages[-1]["content"])
             case "Revision":
                 return _revision(call.messages[-1]["content"])
+            case "Rewording":
+                return _rewording(call)
         return DEFAULTS[call.shape]
 
     def _plan(self, request: str) -> Json:
@@ -76,6 +78,12 @@ def _revision(request: str) -> Json:
                 "about": _subject(note),
             }
     return {"verdict": "drop"}
+
+
+def _rewording(call: Call) -> Json:
+    """The new word takes the old one's place. With no new one, the sentence goes."""
+    old, new, *_ = call.messages[-1]["content"].splitlines()
+    return dict(rewording(**dict.fromkeys(words_in(old), "".join(words_in(new))))(call))
 
 
 def _lessons(request: str) -> Json:

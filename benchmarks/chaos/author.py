@@ -21,9 +21,10 @@ _TOOL = {
 
 
 def new_persona() -> Json:
-    """Her biography repeats her one fact."""
-    fact = f"Mira's cat is called {new_word()}."
-    return {"biography": f"Mira restores old books. {fact}", "facts": [fact], "tools": [_TOOL]}
+    """Her biography repeats her one fact, word for word and in other words."""
+    cat = new_word()
+    fact = f"Mira's cat is called {cat}."
+    return {"biography": f"{fact} She feeds {cat} at six.", "facts": [fact], "tools": [_TOOL]}
 
 
 class Author:
