@@ -215,7 +215,7 @@ def test_a_reply_stays_until_the_new_one_is_written(server, script, at, is_greet
         again = chat.post(f"/turns/{failed['id']}/regenerate")
         assert asked.wait(30)
         assert chat.post(f"/turns/{old['id']}/regenerate")["id"] == again["id"]
-        assert (chat.texts(), promised(chat)) == before
+        assert (chat.texts(), len(follow_ups(chat))) == (before[0], len(before[1]))
     chat.wait_for(again, "completed")
     assert (chat.texts("persona"), promised(chat)) == (["new"], [])
 

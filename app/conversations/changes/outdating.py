@@ -68,7 +68,8 @@ async def _follow_borrowed_words(
     space, showing = conversation.space, set[str]()
     for fact in await sources.by_tools_since(space, old) if removed else ():
         origin = Sources.of(fact)
-        if old.id in origin.message_ids or not await _only_in(fact, removed, []):
+        is_same_turn = old.id in origin.message_ids or old.turn_id == origin.turn_id
+        if is_same_turn or not await _only_in(fact, removed, []):
             continue
         own = await conversation.messages(origin.message_ids)
         before = await messages.before(space, own[0], EARLIER_MESSAGES) if own else []

@@ -63,11 +63,11 @@ async def swap(conversation: HeldConversation, new: Turn) -> list[Fact]:
     await undoing.undo(conversation, [fact for fact in made if fact.kind != Kind.TOOL_CALL])
     withdrawn = await memory_service.successors(space, conversation.id, made) if made else {}
     calls = [fact for fact in made if fact.kind == Kind.TOOL_CALL and fact.id not in withdrawn]
-    await _pass_on_or_withdraw(conversation, list(calls), new)
     replies = await queries.replies_of(space, old)
     learned = [fact for reply in replies for fact in await sources.from_message(space, reply)]
     for reply in replies:
         await editing.erase(conversation, reply)
+    await _pass_on_or_withdraw(conversation, list(calls), new)
     for message in (
         await conversation.messages(old.message_ids[-1:]) if old.progress.reaction else ()
     ):
