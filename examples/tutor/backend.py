@@ -18,7 +18,7 @@ from offhours_client import Offhours, OffhoursError
 from standardwebhooks import Webhook, WebhookVerificationError
 
 TUTOR = tomllib.loads(Path(__file__).with_name("tutor.toml").read_text(encoding="utf-8"))
-WANTED = ["message.sent", "notice", "tool.called", "message.deleted", "conversation.erased"]
+WANTED = ["message.sent", "notice", "tool.*", "message.deleted", "conversation.erased"]
 
 
 def create_app(own_url: str, notebook: sqlite3.Connection) -> FastAPI:
@@ -57,6 +57,8 @@ def create_app(own_url: str, notebook: sqlite3.Connection) -> FastAPI:
                 message, fix = (data["message_ids"] or [None])[-1], data["arguments"]
                 row = (data["id"], learner, message, fix["wrong"], fix["right"])
                 notebook.execute("INSERT OR IGNORE INTO corrections VALUES (?, ?, ?, ?, ?)", row)
+            case "tool.withdrawn":
+                notebook.execute("DELETE FROM corrections WHERE id = ?", [data["id"]])
             case "message.deleted":
                 notebook.execute("DELETE FROM corrections WHERE message = ?", [data["id"]])
             case "conversation.erased":
