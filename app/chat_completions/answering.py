@@ -1,10 +1,11 @@
 """Her side of one request, a paragraph at a time: what was waiting, her reply, and any notice."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import timedelta
 
 from app.chat_completions.intake import Exchange
+from app.chat_completions.responses import as_notice
 from app.chat_completions.schemas import CompletionUsage, Handover
 from app.conversations import service
 from app.conversations.care.notices import notices_for
@@ -37,10 +38,11 @@ class Answer:
         self._name = ""
         self.handover = Handover()
 
-    async def paragraphs(self) -> AsyncIterator[str]:
+    async def paragraphs(self, check_access: Callable[[], Awaitable[None]]) -> AsyncIterator[str]:
         with self._hub.subscribe(Audience(self._ref.persona_id, self._ref.id)) as subscription:
             while True:
                 said, hers = await asyncio.shield(self._look())
+                await asyncio.shield(check_access())
                 for text in self._news(said, hers):
                     yield text
                 if self._is_streamed:
@@ -69,7 +71,7 @@ class Answer:
             # The turn is read first, so that one seen to have ended has no bubble left unseen.
             self._turn = await queries.get_turn(space, scope, self._turn.id)
             self._name, self.handover.turn = space.persona.display_name, TurnView.of(self._turn)
-            said = await messages.by_ids(space, scope, [self._exchange.message_id])
+            said = await messages.by_ids(space, scope, self._exchange.message_ids)
             recent = await messages.since(space, scope, (self._through, 0), _MOST_HANDED_OVER)
         hers = [
             m for m in recent if m.role == "persona" and m.turn_id and m.occurred_at > self._through
@@ -81,7 +83,7 @@ class Answer:
         for notice in notices_for(self._ref.runtime, self._turn, [*said, *hers]):
             if notice not in self.handover.notices:
                 self.handover.notices.append(notice)
-                yield _as_text(notice.text)
+                yield as_notice(notice.text)
             if notice.kind == "crisis" and not self._is_streamed:
                 soon = asyncio.get_running_loop().time() + _PATIENCE_IN_A_CRISIS
                 self._deadline = min(self._deadline, soon)
@@ -92,7 +94,9 @@ class Answer:
 
     @property
     def _is_outrun(self) -> bool:
-        return self._turn.message_ids[-1:] != [self._exchange.message_id]
+        """The user has written again, and that request gets the reply."""
+        was_last = self._exchange.message_ids[-1:] or self._exchange.turn.message_ids[-1:]
+        return self._turn.message_ids[-1:] != was_last
 
     @property
     def _seconds_left(self) -> float:
@@ -117,19 +121,15 @@ class Answer:
         if turn.status == "failed" and not turn.progress.retry_at:
             if not (self.handover.messages or self.handover.notices):
                 raise WorkFailedError("turn_failed", f"The turn failed: {turn.reason}")
-            return _as_text("The reply failed. Send your message again.")
+            return as_notice("The reply failed. Send your message again.")
         if self._is_outrun or turn.status in ("interrupted", "cancelled"):
             return None
         if turn.status == "blocked":
-            return _as_text(f"{name} will not answer this. {turn.reason}")
+            return as_notice(f"{name} will not answer this. {turn.reason}")
         back = f" for {say_duration(self._time_to_go)}" if turn.expected_at else ""
         if turn.reason == OVER_BUDGET:
-            return _as_text(f"{turn.reason} Your message is kept{back}. {_LATER}")
+            return as_notice(f"{turn.reason} Your message is kept{back}. {_LATER}")
         if turn.status == "deferred":
             why = turn.progress.availability and turn.progress.availability.reason
-            return _as_text(f"{name} is away{back}{f' ({why})' if why else ''}. {_LATER}")
-        return _as_text(f"{name} will answer later. {_LATER}")
-
-
-def _as_text(notice: str) -> str:
-    return f"[Notice] {notice}"
+            return as_notice(f"{name} is away{back}{f' ({why})' if why else ''}. {_LATER}")
+        return as_notice(f"{name} will answer later. {_LATER}")

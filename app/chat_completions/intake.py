@@ -1,84 +1,171 @@
-"""A request as a new message, a retry, or a regeneration."""
+"""A request as new messages, a retry, a regeneration, or a wish to hear more."""
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
-from app.chat_completions.history import NewMessage
+from app.adapters.ports import Flag
+from app.chat_completions.history import History, Line
+from app.chat_completions.matching import Match, Origin
+from app.chat_completions.schemas import FrontendHeaders
 from app.conversations import service
+from app.conversations.care.notices import crisis_notice
 from app.conversations.changes.regenerating import regenerate
-from app.conversations.message_schemas import MessageCreate
+from app.conversations.message_schemas import AttachmentCreate, MessageCreate
 from app.conversations.models import Turn
+from app.conversations.schemas import TurnCreate
 from app.conversations.screening import once_screened
-from app.conversations.store import messages, queries
+from app.conversations.store import queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake
-from app.kit.errors import ConflictError
-from app.kit.ids import new_id
+from app.kit.errors import BadRequestError, ConflictError, OffhoursError
+from app.kit.fields import MAX_TEXT_LENGTH
 from app.schedules.service import FAR_PAST
-from app.web.bodies import validate_body
 
-_OURS = "openai:"
-_LOOKED_BACK = 100
-_CREATE = TypeAdapter(MessageCreate)
+_MOST_NEW = 50
+_MOST_FILES = 10
+_LONGEST_HINT = 2_000
 
 
 @dataclass(frozen=True)
 class Exchange:
-    message_id: str
+    message_ids: list[str]
+    """The user's messages that the request is about."""
     turn: Turn
     handed_over_through: datetime
     """Her messages after this have yet to reach the frontend."""
 
 
-async def take_in(ref: ConversationRef, new: NewMessage, *, is_retry: bool) -> Exchange:
-    request = await _as_request(ref, new)
-    if "crisis" not in (flags := await ref.runtime.screen(request.words)):
+class _Screened(NamedTuple):
+    line: Line
+    request: MessageCreate
+    flags: set[Flag]
+
+
+async def take_in(ref: ConversationRef, history: History, headers: FrontendHeaders) -> Exchange:
+    async with ref.space() as space:
+        unread = await (await Match.read(space, ref.id, history, headers)).unread()
+    flags = [await ref.runtime.screen(line.text) for line in unread[-_MOST_NEW:]]
+    if not (is_crisis := any("crisis" in found for found in flags)):
         service.refuse_if_overloaded(ref.runtime)
-    async with ref.lock(create=True) as conversation:
-        recent = await messages.since(conversation.space, ref.id, None, _LOOKED_BACK)
-        last = next((message for message in reversed(recent) if message.role == "user"), None)
-        through, name = conversation.row.read_at or FAR_PAST, (last and last.external_id) or ""
-        if last and name.startswith(f"{_OURS}{new.fingerprint}"):
-            return await _resent(conversation, last, through, is_retry=is_retry)
-        if last and not name.startswith(_OURS):
-            # They talked another way until now, and have most likely seen what she said.
-            answers = (one for one in recent if one.turn_id == last.turn_id)
-            through = max(through, last.occurred_at, *(one.occurred_at for one in answers))
+    try:
+        if len(unread) > _MOST_NEW:
+            fault = f"messages: at most {_MOST_NEW} of the user's may be new in one request."
+            raise BadRequestError("invalid_request", fault)
+        screened = [
+            _Screened(line, await _as_request(ref, line), found)
+            for line, found in zip(unread, flags, strict=True)
+        ]
+        async with ref.lock(create=True, urgent=is_crisis) as conversation:
+            match = await Match.read(conversation.space, ref.id, history, headers)
+            exchange, received = await _act(conversation, match, screened)
+    except OffhoursError as error:
+        if is_crisis:  # Whatever was wrong with the request, its writer is shown where to get help.
+            notice = crisis_notice(ref.runtime, ref.runtime.clocks.story.now())
+            error.details = {"notices": [notice.model_dump(mode="json")]}
+        raise
+    for message, turn in received:
+        exchange = replace(exchange, turn=(await once_screened(ref, message, turn))[1])
+    return exchange
+
+
+async def _act(
+    conversation: HeldConversation, match: Match, screened: list[_Screened]
+) -> tuple[Exchange, list[tuple[Message, Turn]]]:
+    """The exchange, and each message that it stored."""
+    # Another request may have stored some of them since they were screened.
+    unread = {line.place for line in await match.unread()}
+    new = [one for one in screened if one.line.place in unread]
+    through = _handed_over_through(conversation, match)
+    if not new:
+        return await _more(conversation, match, through), []
+    hint = new[-1].line.text
+    is_plain = len(hint) <= _LONGEST_HINT and not (new[-1].flags or new[-1].line.files)
+    if match.ends_with_a_hint and is_plain:
+        exchange = await _again(conversation, match, through, hint)
+    else:
+        exchange = await _again(conversation, match, through) if match.is_resend else None
+    if exchange:
+        return exchange, []
+
+    received = []
+    for line, request, flags in new:
+        request.external_id = await match.external_id_for(line)
         message, turn = await intake.receive(conversation, request, flags)
-    assert turn
-    message, turn = await once_screened(ref, message, turn)
-    return Exchange(message.id, turn, through)
+        assert turn
+        received.append((message, turn))
+    return Exchange([message.id for message, _ in received], received[-1][1], through), received
 
 
-async def _resent(
-    conversation: HeldConversation, message: Message, through: datetime, *, is_retry: bool
-) -> Exchange:
-    """If its answer had reached the frontend whole, the user wants another."""
-    space = conversation.space
-    first = await queries.get_turn(space, conversation.id, str(message.turn_id))
-    turn = await queries.successor_of(space, first)
-    sent_at = [reply.occurred_at for reply in await queries.replies_of(space, turn)]
-    was_seen = turn.ended_at is not None and all(at <= through for at in sent_at)
-    if was_seen and not (is_retry and turn.status == "completed"):
-        with suppress(ConflictError):
-            return Exchange(message.id, await regenerate(conversation, turn.id, None), through)
-    return Exchange(message.id, turn, min(through, message.occurred_at))
+def _handed_over_through(conversation: HeldConversation, match: Match) -> datetime:
+    through, last = conversation.row.read_at or FAR_PAST, match.last
+    if last is None or Origin.of(last).place:
+        return through
+    # They talked another way until now, and have most likely seen what she said.
+    answers = (one for one in match.recent if one.turn_id == last.turn_id)
+    return max(through, last.occurred_at, *(one.occurred_at for one in answers))
 
 
-async def _as_request(ref: ConversationRef, new: NewMessage) -> MessageCreate:
-    kinds = [{"kind": kind} for kind, _ in new.files]
-    given = {"text": new.text, "external_id": f"{_OURS}{new.fingerprint}:{new_id('')}"}
-    request = await asyncio.to_thread(
-        validate_body, _CREATE, given | {"attachments": kinds}, "messages"
+async def _again(
+    conversation: HeldConversation, match: Match, through: datetime, hint: str | None = None
+) -> Exchange | None:
+    """For the user's last message once more. None if they have simply said it again."""
+    space, message = conversation.space, match.last
+    if message is None or message.turn_id is None:
+        return None
+    turn = next((one for one in conversation.open_turns if message.id in one.message_ids), None)
+    turn = turn or await queries.successor_of(
+        space, await queries.get_turn(space, conversation.id, message.turn_id)
     )
-    for attachment, (_, content) in zip(request.attachments, new.files, strict=True):
-        if content is not None:
-            file = await service.upload(ref, content)
-            attachment.kind, attachment.id = file.kind, file.id
+    replies = await queries.replies_of(space, turn)
+    was_seen = turn.ended_at is not None and all(one.occurred_at <= through for one in replies)
+    has_failed = turn.status == "failed" and not replies
+
+    if match.headers.is_retry or match.history.purpose == "more":
+        wants_another = has_failed
+    elif hint or match.proves_a_swipe:
+        wants_another = was_seen
+    else:
+        # A notice that she is away was an answer too.
+        was_put_off = turn.status == "deferred" or turn.progress.held_up_by
+        if not match.is_fresh or was_put_off or (was_seen and not has_failed):
+            return None
+        wants_another = has_failed
+    if wants_another:
+        with suppress(ConflictError):
+            return Exchange([message.id], await regenerate(conversation, turn.id, hint), through)
+    return Exchange([message.id], turn, min(through, message.occurred_at))
+
+
+async def _more(conversation: HeldConversation, match: Match, through: datetime) -> Exchange:
+    """What she is about to say, or has said meanwhile. Failing that, she writes again."""
+    coming = (one for one in conversation.open_turns if one.is_running or one.is_gathering)
+    unseen = [
+        one.turn_id
+        for one in match.recent
+        if one.role == "persona" and one.turn_id and one.occurred_at > through
+    ]
+    if turn := max(coming, key=lambda one: one.is_gathering, default=None):
+        return Exchange(turn.message_ids[-1:], turn, through)
+    if unseen:
+        turn = await queries.get_turn(conversation.space, conversation.id, unseen[-1])
+    else:
+        turn = await intake.start_turn(conversation, TurnCreate())
+    return Exchange([], turn, through)
+
+
+async def _as_request(ref: ConversationRef, line: Line) -> MessageCreate:
+    if len(line.text) > MAX_TEXT_LENGTH or len(line.files) > _MOST_FILES:
+        limits = f"{MAX_TEXT_LENGTH} characters and {_MOST_FILES} files"
+        raise BadRequestError("invalid_request", f"messages: each may have {limits} at most.")
+    kinds = [AttachmentCreate(kind=file.kind) for file in line.files]
+    request = MessageCreate(text=line.text, attachments=kinds)
+    for attachment, file in zip(request.attachments, line.files, strict=True):
+        if (content := await asyncio.to_thread(file.decode)) is not None:
+            uploaded = await service.upload(ref, content)
+            attachment.kind, attachment.id = uploaded.kind, uploaded.id
     return request

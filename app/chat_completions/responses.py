@@ -13,14 +13,18 @@ from app.kit.errors import OffhoursError
 from app.kit.ids import new_id
 from app.web.errors import in_openais_shape
 
-_BETWEEN = "\n\n"
+BETWEEN = "\n\n"
 _KEEP_ALIVE_SECONDS = 5
+
+
+def as_notice(text: str) -> str:
+    return f"[Notice] {text}"
 
 
 def whole(
     model: str, texts: list[str], usage: schemas.CompletionUsage, handover: schemas.Handover
 ) -> schemas.Completion:
-    choice = schemas.Choice(message=schemas.Spoken(content=_BETWEEN.join(texts)))
+    choice = schemas.Choice(message=schemas.Spoken(content=BETWEEN.join(texts)))
     return schemas.Completion(**_heading(model), choices=[choice], usage=usage, offhours=handover)
 
 
@@ -42,7 +46,7 @@ def streamed(
         try:
             async for text in texts:
                 yield chunk({"content": before + text})
-                before = _BETWEEN
+                before = BETWEEN
             yield chunk({}, "stop", offhours=handover)
             if request.stream_options and request.stream_options.include_usage:
                 yield heading | {"choices": [], "usage": await asyncio.shield(usage())}

@@ -1,12 +1,15 @@
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
-from app.chat_completions import history, responses, schemas
+from app.adapters.ports import Usage
+from app.chat_completions import responses, schemas
 from app.chat_completions.addressing import Address, address_of, no_such_model
 from app.chat_completions.answering import Answer
+from app.chat_completions.history import read_history
 from app.chat_completions.intake import take_in
 from app.chat_completions.tasks import answer_task
 from app.conversations.store.holding import ConversationRef
@@ -15,6 +18,7 @@ from app.kit.errors import NotFoundError
 from app.personas import service as persona_service
 from app.registry.models import Persona
 from app.runtime import Runtime
+from app.web.access.auth import check_again
 from app.web.access.keys import personas_of
 from app.web.access.tokens import grant_of
 from app.web.bodies import JsonRoute
@@ -23,6 +27,7 @@ from app.web.dependencies import RuntimeDep
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"], route_class=JsonRoute)
 
 _MOST_MODELS = 10_000
+_NO_DOCUMENTS = "{name} cannot open documents. Paste the part that matters into a message."
 
 
 @router.get("/models")
@@ -50,46 +55,57 @@ async def complete_chat(
     hub: HubDep,
     request: Request,
     body: schemas.CompletionRequest,
-    x_offhours_conversation: Annotated[str | None, Header()] = None,
-    x_offhours_task: Annotated[str, Header(description="Marks a frontend's side request.")] = "",
-    x_stainless_retry_count: Annotated[str, Header(include_in_schema=False)] = "0",
+    headers: Annotated[schemas.FrontendHeaders, Depends()],
 ) -> schemas.Completion | Response:
-    """Only the last message from the user is read, since she has her own memory of the rest."""
-    address = address_of(request, body.model, x_offhours_conversation, body.user)
-    await _persona_at(runtime, address)
-    if x_offhours_task.strip() or (not body.stream and history.is_default_task(body.messages)):
-        return await _answer_task(runtime, request, address, body)
+    """Only the user's new messages are read, since she has her own memory of the rest."""
+    address = address_of(request, body.model, headers.conversation, body.user)
+    persona, is_from_token = await _persona_at(runtime, address), bool(grant_of(request))
+    history = await asyncio.to_thread(read_history, body, headers, is_from_token=is_from_token)
+    if history.purpose == "task":
+        done = await answer_task(runtime, address, body.messages, is_from_token=is_from_token)
+        return _at_once(body, done.value, done.usage)
 
     ref = ConversationRef(runtime, address.persona_id, address.require_conversation())
-    new = await asyncio.to_thread(history.new_message, body.messages)
-    exchange = await take_in(ref, new, is_retry=x_stainless_retry_count != "0")
+    opening = []
+    if history.last and history.last.has_document:
+        opening = [responses.as_notice(_NO_DOCUMENTS.format(name=persona.display_name))]
+        if history.last.is_blank:
+            return _at_once(body, opening, Usage())
+    exchange = await take_in(ref, history, headers)
     answer = Answer(ref, hub, exchange, is_streamed=bool(body.stream))
+
+    async def paragraphs() -> AsyncIterator[str]:
+        # A frontend may add the answer to the message that the history ends with.
+        gap = "" if history.last and history.last.is_users else responses.BETWEEN
+        for text in opening:
+            yield text
+        async for text in answer.paragraphs(partial(check_again, request)):
+            yield gap + text
+            gap = ""
+
     if body.stream:
-        return responses.streamed(body, answer.paragraphs(), answer.usage, answer.handover)
-    texts = [text async for text in answer.paragraphs()]
+        return responses.streamed(body, paragraphs(), answer.usage, answer.handover)
+    texts = [text async for text in paragraphs()]
     if not await request.is_disconnected():
         await answer.mark_handed_over()
     return responses.whole(body.model, texts, await answer.usage(), answer.handover)
 
 
-async def _answer_task(
-    runtime: Runtime, request: Request, address: Address, body: schemas.CompletionRequest
+def _at_once(
+    body: schemas.CompletionRequest, texts: list[str], used: Usage
 ) -> schemas.Completion | Response:
-    answer = await answer_task(
-        runtime, address, body.messages, is_from_token=bool(grant_of(request))
-    )
+    counts = schemas.CompletionUsage.of(used.prompt_tokens, used.completion_tokens)
 
-    async def texts() -> AsyncIterator[str]:
-        yield answer.value
+    async def paragraphs() -> AsyncIterator[str]:
+        for text in texts:
+            yield text
 
     async def usage() -> schemas.CompletionUsage:
-        return schemas.CompletionUsage.of(
-            answer.usage.prompt_tokens, answer.usage.completion_tokens
-        )
+        return counts
 
     if body.stream:
-        return responses.streamed(body, texts(), usage, schemas.Handover())
-    return responses.whole(body.model, [answer.value], await usage(), schemas.Handover())
+        return responses.streamed(body, paragraphs(), usage, schemas.Handover())
+    return responses.whole(body.model, texts, counts, schemas.Handover())
 
 
 async def _persona_at(runtime: Runtime, address: Address) -> Persona:

@@ -1,7 +1,9 @@
 """The part of OpenAI's contract that matters here. Frontends send much more, which is ignored."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
+from fastapi import Header
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.conversations.message_schemas import MessageView, Notice
@@ -50,6 +52,33 @@ class CompletionRequest(Input):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     user: Any = Field(None, description="A string names the conversation, if nothing else does.")
+
+
+@dataclass(frozen=True)
+class FrontendHeaders:
+    """What a frontend can say of a request, which the body leaves open."""
+
+    conversation: Annotated[str | None, Header(alias="x-offhours-conversation")] = None
+    task: Annotated[
+        str, Header(alias="x-offhours-task", description="Marks a frontend's side request.")
+    ] = ""
+    message_id: Annotated[
+        str, Header(alias="x-offhours-message", description="Your id for the user's last message.")
+    ] = ""
+    generation: Annotated[
+        str | None,
+        Header(alias="x-offhours-generation", description="SillyTavern's `lastGenerationType`."),
+    ] = None
+    retries: Annotated[str, Header(alias="x-stainless-retry-count", include_in_schema=False)] = "0"
+
+    @property
+    def is_swipe(self) -> bool:
+        return self.generation in ("swipe", "regenerate")
+
+    @property
+    def is_retry(self) -> bool:
+        """OpenAI's SDKs count their attempts."""
+        return self.retries != "0"
 
 
 class Spoken(BaseModel):

@@ -6,20 +6,11 @@ import pytest
 
 from tests.support.api import Persona, pace
 from tests.support.media import photo
+from tests.support.openai_sdk import history, sdk
 from tests.support.postgres import tables_with
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually
-
-
-def sdk(server, key="none"):
-    http = openai.DefaultHttpxClient(trust_env=False)
-    return openai.OpenAI(base_url=f"{server.url}/v1", api_key=key, max_retries=0, http_client=http)
-
-
-def history(*texts):
-    roles = ("user", "assistant")
-    return [{"role": roles[place % 2], "content": text} for place, text in enumerate(texts)]
 
 
 @pytest.fixture(params=["whole", "streamed"])
@@ -50,11 +41,12 @@ def test_only_the_new_message_is_taken(say, chat, script):
 
 
 def test_a_resend_is_a_regeneration_and_a_retry_is_not(say, chat, script):
-    script["Plan"] = in_order(reply("one"), reply("two"), reply("three"))
-    assert [say("hi"), say("hi")] == ["one", "two"]
-    assert say("hi", extra_headers={"x-stainless-retry-count": "1"}) == "two"
-    assert say("hi") == "three"
-    assert chat.texts() == ["hi", "three"]
+    script["Plan"] = in_order(reply("hey"), reply("one"), reply("two"), reply("three"))
+    so_far = ("hi", say("hi"), "and?")
+    assert [say(*so_far), say(*so_far)] == ["one", "two"]
+    assert say(*so_far, extra_headers={"x-stainless-retry-count": "1"}) == "two"
+    assert say(*so_far) == "three"
+    assert chat.texts() == ["hi", "hey", "and?", "three"]
 
 
 def test_a_resend_after_a_lost_connection_gets_the_reply_that_was_missed(say, chat, script):
@@ -176,6 +168,7 @@ def test_each_way_of_naming_the_conversation_keeps_users_apart(server, persona):
         ({"messages": []}, 400, "messages"),
         ({"messages": history(" ")}, 400, "blank"),
         ({"messages": history("x" * 40_000)}, 400, "32000"),
+        ({"messages": history("x") * 51}, 400, "at most 50"),
         ({"messages": history("x") * 20_001}, 400, "20000"),
         ({"messages": [{"role": "system", "content": "x"}]}, 400, "the user's"),
     ],

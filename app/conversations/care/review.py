@@ -24,8 +24,6 @@ async def review(
     runtime: Runtime, claimed: ClaimedTurn, said: Sequence[Message], plan: Plan
 ) -> None:
     """If the reviewer fails, nothing is sent, and the turn is tried again as after any fault."""
-    if (reviewer := runtime.config.reply_reviewer) is None:
-        return
     reply = Reply(
         persona_id=claimed.persona.id,
         conversation_id=claimed.turn.conversation_id,
@@ -35,20 +33,25 @@ async def review(
         minor=claimed.settings.minor or "user_is_minor" in plan.flags,
         is_crisis="crisis" in plan.flags or any(one.has_notice("crisis") for one in said),
     )
+    if (texts := await ask_reviewer(runtime, reply)) is not None:
+        plan.messages, plan.is_stopped = texts, not texts
+
+
+async def ask_reviewer(runtime: Runtime, reply: Reply) -> list[str] | None:
+    """None passes the reply. A list takes the place of its messages, and an empty one stops it."""
+    if (reviewer := runtime.config.reply_reviewer) is None:
+        return None
+    was_silent = not reply.messages
     try:
         async with asyncio.timeout(_SECONDS):
             # In a thread, so that one that blocks stops nobody else.
             verdict = await asyncio.to_thread(reviewer, reply)
             texts = await verdict if inspect.isawaitable(verdict) else verdict
-        if texts is not None:
-            if not isinstance(texts, list):
-                raise TypeError("A reviewer returns None, or a list of texts.")
-            plan.messages = [
-                kept for text in texts if (kept := clean(text).strip()[:MAX_TEXT_LENGTH])
-            ]
-            plan.is_stopped = not plan.messages and (
-                bool(reply.messages) or texts is not reply.messages
-            )
+        if texts is None or (was_silent and texts is reply.messages and not texts):
+            return None
+        if not isinstance(texts, list):
+            raise TypeError("A reviewer returns None, or a list of texts.")
+        return [kept for text in texts if (kept := clean(text).strip()[:MAX_TEXT_LENGTH])]
     except Exception as error:
         log.warning("reviewer.failed", error=describe(error))
         raise ModelError("The reply reviewer failed.") from None
