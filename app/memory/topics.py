@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from sqlalchemy import any_, bindparam, exists, func, literal_column, select, text
@@ -101,26 +102,32 @@ async def after_correction(
 ) -> list[Topic]:
     """The given topics, or else the old fact's, less those that only the old wording named."""
     before = (await names_by_fact(space, [old])).get(old.seq, [])
-    outdated = _outdated(before, old.statement, statement)
-    return [t for t in given or map(Topic, before) if naming.normalize(t.name) not in outdated]
+    gone = outdated(before, old, replace(old, statement=statement))
+    return [t for t in given or map(Topic, before) if naming.normalize(t.name) not in gone]
 
 
 async def unlink_outdated(space: Space, reworded: Sequence[tuple[Fact, Fact]]) -> None:
     """For facts that were changed in place. A topic that is left with no fact goes."""
     names = await names_by_fact(space, [old for old, _ in reworded])
-    outdated = (
+    links = (
         {"seq": old.seq, "outdated": name}
         for old, new in reworded
-        for name in _outdated(names.get(old.seq, []), old.statement, new.statement)
+        for name in outdated(names.get(old.seq, []), old, new)
     )
-    if rows := await asyncio.to_thread(list, outdated):
+    if rows := await asyncio.to_thread(list, links):
         ids = [id_ for (id_,) in await space.transaction.for_each(_UNLINK, rows)]
         await space.transaction.execute(_DROP_UNUSED, {"ids": ids})
 
 
-def _outdated(names: Sequence[str], old: str, new: str) -> set[str]:
-    known = naming.Names(names)
-    return known.mentioned_in(old) - known.mentioned_in(new)
+def outdated(names: Sequence[str], old: Fact, new: Fact) -> set[str]:
+    """Those that only the old wording mentions. An event also has words in its notes."""
+    before, after = (
+        naming.Names(names).mentioned_in(
+            f"{fact.statement}\n{fact.metadata.get('description')}\n{fact.metadata.get('outcome')}"
+        )
+        for fact in (old, new)
+    )
+    return before - after
 
 
 async def drop_used_only_by(space: Space, fact: Fact) -> None:

@@ -52,11 +52,11 @@ Most have no need to, so leave them out; often the list is empty.
 as {{{{user}}}}. An empty text removes a sentence that has nothing else to say.
 - Go by meaning, in any wording or language. A shared word is not enough: another person, place or \
 thing of the same name stays as it is, and so does all that is about a user of the chat.
-- A diary tells what happened, and a past that was true then stays. A coming event that no longer \
-fits gets a title that does, and never an empty one."""
+- An event that no longer fits gets a title that does, and never an empty one."""
 _CORRECTED = (
     "Rewrite what says or takes for granted the old, so that it agrees with the new. Where nothing"
-    " takes the old one's place, take it out, and do not state its opposite."
+    " takes the old one's place, take it out, and do not state its opposite. The old was a mistake, unless"
+    " the new says that things have changed. Then what tells of the past, such as the diary, stays."
 )
 _RULES: dict[Origin, str] = {
     "fact": _CORRECTED,

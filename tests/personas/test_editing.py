@@ -43,6 +43,7 @@ def lived(grown, script, clock):
     """She has yesterday behind her, in her diary, and tomorrow planned."""
     blocks = [dict(zip(("start", "end", "title"), block, strict=True)) for block in DAY]
     script["Day"] = {"blocks": [block | {"availability_mode": "online"} for block in blocks]}
+    script["Day"]["blocks"][0] |= {"topics": ["Biscuit"], "availability_mode": "do_not_disturb"}
     script["Diary"] = {"days": [{"text": "Biscuit fell in the bath.", "mood": "calm"}]}
     for days in (0, 2):
         day = str((clock.now() + timedelta(days=days)).date())
@@ -329,6 +330,7 @@ def test_a_small_model_is_told_what_wins_and_writes_its_own_part_again(start_ser
         (renaming(["Noor"], "Noor Ali"), "Noor is Noor Ali.", "Noor Ali is Noor Ali."),
         (renaming(["Noor Ali"], "Ada Ali"), "Noor, Noor Ali, Omar Ali", "Ada, Ada Ali, Omar Ali"),
         (renaming(["The Baron"], "Red Baron"), "The Baron. The end.", "Red Baron. The end."),
+        (renaming(["May"], "Ada"), "May left in May, on 3 May.", "Ada left in May, on 3 May."),
         (renaming(["小明"], "A\\1"), "小明是护士。", "A\\1是护士。"),
     ],
 )

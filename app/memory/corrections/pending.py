@@ -22,7 +22,7 @@ Origin = Literal["fact", "erasure", "name", "seed", "biography"]
 """A fact was corrected or retired, or erased; or that field was edited. "seed" is also for the
 facts of a definition."""
 
-_LONGEST_WAIT_SECONDS = 30
+_LONGEST_WAIT_SECONDS = 20
 
 _PENDING = visible_facts().where(facts.c.kind == Kind.CORRECTION).order_by(facts.c.seq)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from app.kit.text import sentences, split_sentences, wording
+from app.kit.words import MONTHS
 from app.memory.search.keywords import keywords
 from app.memory.search.terms import UNSPACED
 
@@ -15,6 +16,7 @@ ERASED = "[…]"
 _AROUND_A_SENTENCE = " \t\r\n-*•"
 _FULL_STOPS = tuple(".!?…。！？")
 _FEWEST_LETTERS_TO_BLANK = 12
+_OF_A_DATE = re.compile(r"(?i)\b(?:in|since|until) [A-Z]|\d(?:st|nd|rd|th)? [A-Z]| \d$")
 _LETTER = rf"[^\W_{UNSPACED}]"
 
 
@@ -81,7 +83,13 @@ def renaming(old_names: Iterable[str], new_name: str) -> Edit:
             names[first] = new_first
     longest_first = sorted(names, key=len, reverse=True)
     pattern = re.compile("|".join(_whole(re.escape(name)) for name in longest_first))
-    return lambda text: pattern.sub(lambda match: names[match[0]], text)
+
+    def rename(match: re.Match[str]) -> str:
+        """A name such as May is left to the model where it may be a date."""
+        around = match.string[max(match.start() - 6, 0) : match.end() + 2]
+        return match[0] if match[0] in MONTHS and _OF_A_DATE.search(around) else names[match[0]]
+
+    return lambda text: pattern.sub(rename, text)
 
 
 def edit_strings(value: Any, edit: Edit) -> Any:

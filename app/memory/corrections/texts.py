@@ -106,7 +106,18 @@ def edit_fact(fact: Fact, edit: Edit, origin: str) -> Fact:
             metadata["old"] = edit(metadata["old"])
     elif origin == "name" and "keys" in metadata:
         metadata["keys"] = edit_strings(metadata["keys"], edit)
-    return replace(fact, statement=statement, metadata=metadata)
+    edited = replace(fact, statement=statement, metadata=metadata)
+    return _without_old_labels(fact, edited) if origin == "erasure" and edited != fact else edited
+
+
+def _without_old_labels(old: Fact, new: Fact) -> Fact:
+    """An event's topics, or a lore entry's keys, less those that only the old wording named."""
+    name = "topics" if old.kind == Kind.SCHEDULE else "keys"
+    if not isinstance(labels := new.metadata.get(name), list):
+        return new
+    gone = topics.outdated([str(one).casefold() for one in labels], old, new)
+    kept = [one for one in labels if str(one).casefold() not in gone]
+    return replace(new, metadata=new.metadata | {name: kept})
 
 
 def _edit_event(metadata: dict[str, Any], edit: Edit) -> dict[str, Any]:
