@@ -20,7 +20,7 @@ from app.memory import service as memory_service
 from app.memory.corrections import pending, texts
 from app.memory.corrections.making import correct
 from app.memory.corrections.pending import Correction
-from app.memory.corrections.sentences import ERASED, compare, erasing, pair
+from app.memory.corrections.sentences import ERASED, compare, erasing, mentions, pair
 from app.memory.corrections.texts import Texts
 from app.memory.identity import IS_OWN, is_own
 from app.memory.models import GENERATED, KNOWLEDGE, LIFE, SEED, TIMED, Fact, Kind, facts
@@ -65,7 +65,7 @@ async def erase(space: Space, fact: Fact) -> None:
         replacements, name = pair(removed, added), space.persona.display_name
         await erase_sentences(space, hers, replacements, kept)
         # In a summary, a sentence such as "She has a cat." may be about the user.
-        if naming_her := {old: new for old, new in replacements.items() if name in old}:
+        if naming_her := {old: new for old, new in replacements.items() if mentions(old, name)}:
             await erase_sentences(space, Texts({}, summaries), naming_her, kept)
         await pending.add(space, correction)
 

@@ -132,8 +132,9 @@ def one_line(text: str, tokens: int) -> str:
 
 
 def wording(text: str) -> str:
-    """Equal for texts that differ only in case, spacing and a final full stop."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".。")
+    """Equal for texts that differ only in case, spacing, apostrophes and a final full stop."""
+    folded = unicodedata.normalize("NFC", text).casefold().replace("’", "'")
+    return " ".join(folded.split()).rstrip(".。")
 
 
 def quote(text: str) -> str:

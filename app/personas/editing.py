@@ -14,7 +14,7 @@ from app.memory import facts as fact_store
 from app.memory.corrections import pending, texts
 from app.memory.corrections.making import correct
 from app.memory.corrections.pending import Correction
-from app.memory.corrections.sentences import renaming, strings_in
+from app.memory.corrections.sentences import mentions, renaming, strings_in
 from app.memory.identity import OWN_FACTS
 from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
 from app.memory.scope import current_facts
@@ -77,7 +77,7 @@ async def rename(space: Space, name: str, changes: dict[str, Any]) -> None:
     await texts.restart_writing(space)
     edited = replace(space.persona, **changes)
     for field in changes.keys() & texts.EVERY_FIELD:
-        if changes[field] and not any(name in text for text in strings_in(changes[field])):
+        if changes[field] and not any(mentions(text, name) for text in strings_in(changes[field])):
             changes[field] = texts.edit_field(edited, field, edit)
 
 

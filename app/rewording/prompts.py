@@ -55,8 +55,9 @@ thing of the same name stays as it is, and so does all that is about a user of t
 - An event that no longer fits gets a title that does, and never an empty one."""
 _CORRECTED = (
     "Rewrite what says or takes for granted the old, so that it agrees with the new. Where nothing"
-    " takes the old one's place, take it out, and do not state its opposite. The old was a mistake, unless"
-    " the new says that things have changed. Then what tells of the past, such as the diary, stays."
+    " takes the old one's place, take it out, and do not state its opposite. The old was a"
+    " mistake, so correct the past too. But if the new says that things have changed, leave what"
+    " tells of the past, such as the diary."
 )
 _RULES: dict[Origin, str] = {
     "fact": _CORRECTED,
@@ -65,9 +66,10 @@ _RULES: dict[Origin, str] = {
     " or a detail that only it had, even from the past. Do not state its opposite.",
     "biography": "The biography was edited. Rewrite what contradicts the new. Remove a fact that"
     " only repeats what was taken out. Leave everything else: being left out makes nothing untrue.",
-    "name": "The old is their former name. {name} has been put wherever it stood letter for letter."
-    " Rewrite what is left of it, such as a short, inflected or lower-case form. Put the old word"
-    " back where it never meant them, as in a month or a namesake.",
+    "name": "The old is their former name. A search and replace has just put the new one in its"
+    " place. Rewrite what that missed, such as a short, inflected or lower-case form. Check each"
+    " use of the new name, and put the old word back where it never meant them: in a place, a"
+    " namesake, a user, or an ordinary word.",
 }
 
 

@@ -1,5 +1,6 @@
 """Changing the schedule. Hold the space exclusively, so that no deferral misses a change."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -7,7 +8,7 @@ from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, Topic, facts
-from app.memory.scope import current_facts
+from app.memory.scope import current_facts, visible_facts
 from app.registry.spaces import Space
 from app.schedules import routines
 from app.schedules.schemas import EventCreate, Routine, ScheduleEvent
@@ -15,6 +16,7 @@ from app.schedules.schemas import EventCreate, Routine, ScheduleEvent
 FAR_PAST = datetime(1900, 1, 1, tzinfo=UTC)
 
 _EVENTS = current_facts().where(facts.c.kind == Kind.SCHEDULE)
+_DELETIONS = visible_facts().where(facts.c.kind == Kind.SCHEDULE_DELETED)
 _ROUTINE = current_facts().where(facts.c.kind == Kind.ROUTINE)
 
 
@@ -79,4 +81,19 @@ async def set_routine(space: Space, routine: Routine) -> None:
         metadata=routine.model_dump(),
     )
     await fact_store.append(space, [fact])
+    if before:
+        await _keep_deleted(space, before, fact)
     space.recheck_availability()
+
+
+async def _keep_deleted(space: Space, before: Fact, routine: Fact) -> None:
+    """A shift that was called off stays off when the routine changes."""
+    theirs = _DELETIONS.where(facts.c.supersedes.startswith(f"{before.id}:", autoescape=True))
+    markers, zone = await fact_store.read(space, theirs, None), space.persona.zone
+
+    def find_again() -> list[Fact]:
+        deleted = filter(None, (routines.find(before, zone, m.supersedes or "") for m in markers))
+        again = (new for old in deleted for new in routines.counterparts(old, routine, zone))
+        return list({event.id: event for event in again}.values())
+
+    await fact_store.retire(space, await asyncio.to_thread(find_again), Kind.SCHEDULE_DELETED)

@@ -129,6 +129,21 @@ def test_the_calendar_reads_back_with_text_that_looks_like_its_syntax(server):
     assert max(map(len, response.content.split(b"\r\n"))) <= 75
 
 
+def test_a_deleted_occurrence_stays_deleted_when_the_routine_changes(persona):
+    def on_monday():
+        return persona.all("/schedule", **{"from": "2040-01-09T00:00Z", "to": "2040-01-10T00:00Z"})
+
+    shift = {"title": "Shift", "days": "daily", "start": "9:00", "end": "12:00"}
+    persona.put("/routine", {"blocks": [shift]})
+    persona.delete(f"/schedule/events/{on_monday()[0]['id']}")
+
+    others = [shift | {"title": "Choir"}, shift | {"start": "18:00", "end": "20:00"}]
+    for end in ("13:00", "14:00"):
+        persona.put("/routine", {"blocks": [*others, shift | {"end": end}]})
+        left = [(event["title"], event["start_at"][11:16]) for event in on_monday()]
+        assert left == [("Choir", "09:00"), ("Shift", "18:00")]
+
+
 def test_the_calendar_holds_the_routine(persona):
     ok(persona.request("PUT", "/routine", {"blocks": [BLOCK]}))
     span = {"from": "2026-05-18T00:00Z", "to": "2026-05-21T00:00Z"}

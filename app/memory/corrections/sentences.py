@@ -18,6 +18,7 @@ _FULL_STOPS = tuple(".!?…。！？")
 _FEWEST_LETTERS_TO_BLANK = 12
 _OF_A_DATE = re.compile(r"(?i)\b(?:in|since|until) [A-Z]|\d(?:st|nd|rd|th)? [A-Z]| \d$")
 _LETTER = rf"[^\W_{UNSPACED}]"
+_KATAKANA = "[ァ-ヺー]"
 
 
 def compare(old: Iterable[str], new: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -68,28 +69,39 @@ def erasing(replacements: Mapping[str, str], kept: Collection[str] = ()) -> Edit
     def blank(sentence: str) -> str:
         if (said := wording(sentence.strip(_AROUND_A_SENTENCE))) not in spared:
             for phrase in (phrase for phrase in phrases if phrase in said):
-                sentence = re.sub(f"(?i){_whole(re.escape(phrase))}", ERASED, sentence)
+                sentence = re.sub(f"(?i){_whole(phrase)}", ERASED, sentence)
         return sentence
 
     return lambda text: "".join(map(blank, split_sentences(replace(text))))
 
 
 def renaming(old_names: Iterable[str], new_name: str) -> Edit:
-    """From "Noor Haddad" to "Layla Haddad", "Noor" alone changes too."""
-    names = dict.fromkeys((new_name, *old_names), new_name)
-    new_first, _, new_rest = new_name.partition(" ")
-    for first, _, rest in [name.partition(" ") for name in names]:
-        if first != new_first and rest == new_rest and keywords(first):
-            names[first] = new_first
-    longest_first = sorted(names, key=len, reverse=True)
-    pattern = re.compile("|".join(_whole(re.escape(name)) for name in longest_first))
+    """From "Noor Haddad" to "Layla Khan", "Noor" alone becomes "Layla" too."""
+    full = {name.replace("’", "'"): new_name for name in (new_name, *old_names)}
+    firsts = filter(None, map(_first_name, full))
+    alone = {first for first in firsts if first not in full and first not in new_name.split()}
+    names = full | dict.fromkeys(alone, _first_name(new_name) or new_name)
+    pattern = re.compile("|".join(map(_whole, sorted(names, key=len, reverse=True))))
 
     def rename(match: re.Match[str]) -> str:
-        """A name such as May is left to the model where it may be a date."""
-        around = match.string[max(match.start() - 6, 0) : match.end() + 2]
-        return match[0] if match[0] in MONTHS and _OF_A_DATE.search(around) else names[match[0]]
+        """What may be a date, or someone with the same first name, is left to the model."""
+        name, text, end = match[0].replace("’", "'"), match.string, match.end()
+        is_date = name in MONTHS and _OF_A_DATE.search(text[max(match.start() - 6, 0) : end + 2])
+        after = text[end : end + 3]
+        is_namesake = name in alone and after[:1] == " " and after[1:].isalpha() and after.istitle()
+        return match[0] if is_date or is_namesake else names[name]
 
     return lambda text: pattern.sub(rename, text)
+
+
+def _first_name(name: str) -> str | None:
+    """ "Jane" for "Dr. Jane Doe", and nothing for "Dr. Doe" or "The Baron"."""
+    words = [word for word in name.split() if not word.endswith(".")]
+    return words[0] if len(words) > 1 and keywords(words[0]) else None
+
+
+def mentions(text: str, name: str) -> bool:
+    return re.search(_whole(name), text) is not None
 
 
 def edit_strings(value: Any, edit: Edit) -> Any:
@@ -113,6 +125,7 @@ def strings_in(value: Any) -> Iterator[str]:
             yield from strings_in(item)
 
 
-def _whole(pattern: str) -> str:
-    """Not as part of a longer word, in a script that puts spaces between words."""
-    return rf"(?:(?<!{_LETTER})|(?!{_LETTER})){pattern}(?:(?!{_LETTER})|(?<!{_LETTER}))"
+def _whole(words: str) -> str:
+    """A pattern for them, but not as part of a longer word, where the script shows its ends."""
+    edge = "".join(f"(?:(?<!{letter})|(?!{letter}))" for letter in (_LETTER, _KATAKANA))
+    return edge + re.sub("['’]", "['’]", re.escape(words)) + edge
