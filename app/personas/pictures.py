@@ -32,13 +32,17 @@ class Picture:
     content: bytes
 
 
-def read_picture(content: bytes, longest_side: int = 1024) -> Picture:
-    """Blocks. A large picture is scaled down, and metadata, such as a photo's place, is dropped."""
+def read_picture(content: bytes, longest_side: int = 1024, least_breadth: int = 0) -> Picture:
+    """Blocks. A large picture is scaled down, and metadata, such as a photo's place, is dropped.
+
+    A long picture may pass `longest_side`, so that its shorter side keeps `least_breadth`.
+    """
     try:
         with _ONE_AT_A_TIME, Image.open(io.BytesIO(content), formats=_FORMATS) as image:
             most = _MOST_PIXELS.get(str(image.format), _MOST_PIXELS_OF_OTHERS)
             if image.width * image.height > most:
                 raise Image.DecompressionBombError
+            longest_side = max(longest_side, least_breadth * max(image.size) // min(image.size))
             is_small = max(image.size) <= longest_side
             image.draft(None, (longest_side, longest_side))
             image.load()

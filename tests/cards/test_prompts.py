@@ -128,6 +128,11 @@ def test_the_budget_drops_the_lowest_priority(server, script):
     assert "Trivial" not in prompt
 
 
+def test_a_long_entry_is_whole_when_there_is_room(server, script):
+    history = " ".join(f"In the year {year} the ferry was painted." for year in range(1900, 1940))
+    assert history in prompt_for(with_lore(server, entry(history, "cat")), script, "cat")
+
+
 def test_a_key_counts_only_within_the_scan_depth(server, script):
     persona = with_lore(server, entry("It hunts gulls.", "cat"), scan_depth=3)
     shown = ["gulls" in prompt_for(persona, script, text) for text in ("cat", "well", "anyway")]

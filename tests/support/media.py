@@ -1,6 +1,7 @@
 """Files as phones make them."""
 
 import io
+import struct
 
 import av
 import numpy as np
@@ -8,6 +9,8 @@ from PIL import ExifTags, Image
 from pillow_heif import register_heif_opener
 
 PLACE = "+48.8584+002.2945/"
+TONE = np.sin(np.arange(24_000) / 20) * 0.27
+"""Half a second."""
 RECORDINGS = {
     "audio/ogg": ("ogg", "libopus"),
     "audio/mp4": ("ipod", "aac"),
@@ -31,10 +34,13 @@ def photo(file_format="JPEG", colour="blue"):
 
 
 def recording(media_type="audio/ogg", tags=None, *, with_film=False):
-    """Half a second of a tone."""
-    (muxer, codec), written = RECORDINGS[media_type], io.BytesIO()
-    tone = (np.sin(np.arange(24_000) / 20) * 9000).astype("int16")[None]
-    frame = av.AudioFrame.from_ndarray(tone, format="s16", layout="mono")
+    return encoded(TONE, *RECORDINGS[media_type], tags, with_film=with_film)
+
+
+def encoded(samples, muxer, codec, tags=None, *, with_film=False):
+    """From 48,000 samples a second, where 1 is full scale."""
+    written, whole_numbers = io.BytesIO(), (samples * 32_767).astype("int16")[None]
+    frame = av.AudioFrame.from_ndarray(whole_numbers, format="s16", layout="mono")
     frame.sample_rate, frame.pts = 48_000, 0
     with av.open(written, "w", "mp4" if with_film else muxer) as file:
         file.metadata.update(tags or {})
@@ -44,6 +50,26 @@ def recording(media_type="audio/ogg", tags=None, *, with_film=False):
             file.mux([*film.encode(av.VideoFrame(32, 32, "yuv420p")), *film.encode()])
         file.mux([*sound.encode(frame), *sound.encode()])
     return written.getvalue()
+
+
+def amr():
+    """Half a second of noise, in frames of 20 ms. FFmpeg has no encoder for it here."""
+    random = np.random.default_rng(0)
+    return b"#!AMR\n" + b"".join(b"\x3c" + random.bytes(31) for _ in range(25))
+
+
+def opus_in_caf():
+    """The tone as an iPhone's Messages would keep it, which FFmpeg reads but cannot write."""
+    with av.open(io.BytesIO(recording())) as file:
+        packets = [bytes(packet) for packet in file.demux() if packet.size]
+    sizes = b"".join(bytes([0x80 | len(packet) >> 7, len(packet) & 0x7F]) for packet in packets)
+    chunks = {
+        b"desc": struct.pack(">d4s5I", 48_000, b"opus", 0, 0, 960, 1, 0),
+        b"pakt": struct.pack(">qqii", len(packets), 960 * len(packets), 0, 0) + sizes,
+        b"data": bytes(4) + b"".join(packets),
+    }
+    framed = (kind + struct.pack(">q", len(data)) + data for kind, data in chunks.items())
+    return b"caff\0\1\0\0" + b"".join(framed)
 
 
 def seconds_of(content):

@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
-from app.adapters.ports import Answer, ModelError, Usage
+from app.adapters.ports import Answer, ModelError
 from app.conversations import events
 from app.conversations.care.notices import notices_due
+from app.conversations.media.perception import listen_to, look_at
 from app.conversations.message_schemas import Attachment
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
@@ -105,9 +106,9 @@ class _Attempt:
             except NotFoundError:
                 raise ModelError("The file is gone.", retryable=False) from None
         if file.kind == "image" and models.vision:
-            return await models.vision(file.content, file.media_type)
+            return await look_at(file, models.vision)
         if file.kind == "audio" and models.transcriber:
-            return Answer(await models.transcriber(file.content, file.media_type), Usage())
+            return await listen_to(file, models.transcriber)
         raise ModelError(f"No model is set for the kind {file.kind}.", retryable=False)
 
     async def _change(self, step: Step, *, is_last_step: bool) -> None:

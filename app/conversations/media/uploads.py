@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from app.conversations.media.recordings import read_recording
+from app.conversations.media.screenshots import LEAST_BREADTH
 from app.conversations.message_schemas import AttachmentKind
 from app.kit.errors import InvalidError, TooLargeError, UnsupportedError
 from app.personas.pictures import TooManyPixelsError, read_picture
@@ -25,7 +26,7 @@ class Upload(NamedTuple):
 def read_upload(content: bytes) -> Upload:
     """Blocks."""
     try:
-        picture = read_picture(content, _LONGEST_SIDE)
+        picture = read_picture(content, _LONGEST_SIDE, LEAST_BREADTH)
         return Upload("image", picture.media_type, picture.content)
     except TooManyPixelsError as error:
         raise TooLargeError("image_too_large", error.message) from None
@@ -34,6 +35,5 @@ def read_upload(content: bytes) -> Upload:
             return Upload("audio", *recording)
     raise UnsupportedError(
         "unsupported_file",
-        "The file is not a whole photo (JPEG, HEIC, PNG, WebP, AVIF, GIF) or recording"
-        " (Ogg, M4A, WebM, MP3, WAV, FLAC).",
+        "The file is not a whole photo (JPEG, HEIC, PNG, WebP, AVIF, GIF) or sound recording.",
     )

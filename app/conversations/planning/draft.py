@@ -13,7 +13,7 @@ from typing import Literal
 
 from app.conversations.plan import Position
 from app.conversations.planning import dialogue
-from app.conversations.planning.memory_lines import memory_line
+from app.conversations.planning.memory_lines import lore_line, memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
 from app.kit.text import estimate_tokens, shorten
 from app.memory.lore import entries as lore
@@ -168,6 +168,11 @@ class Draft(ABC):
         book = lore.Book.model_validate(situation.persona.lorebook)
         found = lore.triggered(book, situation.lore, said, situation.user_name, random)
         taken = Allowance(tokens, _MOST_LORE).take(map(self.remember, found))
+        # A long entry was shortened so that the others fit. It gets back the room that they left.
+        spare = tokens - tokens_of(taken)
+        for place, short in enumerate(taken):
+            text = lore_line(situation, short.fact, spare + (cost := estimate_tokens(short.text)))
+            taken[place], spare = Memory(short.fact, text), spare + cost - estimate_tokens(text)
         taken.sort(key=lambda memory: lore.trigger_of(memory.fact).insertion_order)
         standing = lore.always_first(situation.lore)
         return (

@@ -21,6 +21,10 @@ _YOU = Pronouns("you", "your")
 _RELATIVE_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 
 
+def lore_line(situation: Situation, entry: Fact, tokens: int = _LONGEST_LORE) -> str:
+    return one_line(name_user(entry.statement, situation.user_name), tokens)
+
+
 def memory_line(
     situation: Situation,
     fact: Fact,
@@ -33,7 +37,7 @@ def memory_line(
     if fact.kind == Kind.SCHEDULE:
         return one_line(_schedule_line(situation, fact, her), _LONGEST_EVENT)
     if fact.source == LORE:
-        return one_line(name_user(fact.statement, user), _LONGEST_LORE)
+        return lore_line(situation, fact)
     text = passage(fact.statement, terms, *LONGEST_MEMORY)
     day = say_date(fact.occurred_at.astimezone(situation.user_zone))
     match fact.kind:
