@@ -13,7 +13,8 @@ _SHOWN_BY_BROWSERS = ("PNG", "JPEG", "WEBP", "GIF")
 _FORMATS = (*_SHOWN_BY_BROWSERS, "HEIF", "AVIF")
 _FROM_CAMERAS = ("JPEG", "MPO", "HEIF")
 # Only a JPEG can be decoded at a fraction of its size. An iPhone's HEIC has up to 48 million.
-_MOST_PIXELS = {"JPEG": 65_000_000, "MPO": 65_000_000, "HEIF": 50_000_000}
+# A scrolling screenshot of 1,440 by 24,000 is often a PNG.
+_MOST_PIXELS = {"JPEG": 65_000_000, "MPO": 65_000_000, "HEIF": 50_000_000, "PNG": 35_000_000}
 _MOST_PIXELS_OF_OTHERS = 17_000_000
 _ONE_AT_A_TIME = threading.Lock()
 _LARGEST_KEPT_AS_IS = 2_000_000
@@ -52,8 +53,8 @@ def read_picture(content: bytes, longest_side: int = 1024, least_breadth: int = 
     except Image.DecompressionBombError:
         raise TooManyPixelsError(
             "invalid_image",
-            "An image may have 17 million pixels, as a HEIC 50 million pixels, and as a JPEG 65"
-            " million. Scale it down.",
+            "An image may have 17 million pixels, as a PNG 35 million, as a HEIC 50 million pixels,"
+            " and as a JPEG 65 million. Scale it down.",
         ) from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
         message = "The file is not a whole HEIC, AVIF, PNG, JPEG, WebP or GIF image."

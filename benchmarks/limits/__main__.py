@@ -22,6 +22,7 @@ from tests.support.servers import Server, scripted
 _LONGEST_WAIT_MS = 250
 _MOST_GROWTH = 12
 _QUICK_SECONDS = 2
+_PATIENCE_SECONDS = 1800
 
 
 class Run(NamedTuple):
@@ -104,7 +105,8 @@ def _server(postgres: str, model: ScriptedModel) -> Iterator[Server]:
     with temporary_database(postgres) as url, tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder), database_url=url, **scripted(model))
         try:
-            yield server.start()
+            server.start().http.timeout = _PATIENCE_SECONDS
+            yield server
         finally:
             server.stop()
 

@@ -15,6 +15,7 @@ from PIL import Image
 from benchmarks.limits.probe import Bystander, Request, asks_for_health, writes_to_the_same_persona
 from benchmarks.load.chatter import Chatter
 from tests.support.api import Persona, ok
+from tests.support.media import amr
 from tests.support.servers import Server
 
 Build = Callable[[Server, float], list[Request]]
@@ -173,11 +174,11 @@ def _lore(server: Server, share: float) -> list[Request]:
     return [say(prose(32_000)), say(f"b{'a' * 31_000}!")]
 
 
-@case("A PNG of 17 million pixels, and a JPEG of 50 million")
+@case("A PNG of 35 million pixels, and a JPEG of 50 million")
 def _images(server: Server, share: float) -> list[Request]:
     Persona.create(server, id="p")
     requests: list[Request] = []
-    for kind, mode, pixels in (("PNG", "RGBA", 17e6), ("JPEG", "RGB", 50e6)):
+    for kind, mode, pixels in (("PNG", "RGBA", 35e6), ("JPEG", "RGB", 50e6)):
         side = int((pixels * share) ** 0.5)
         Image.new(mode, (side, side), "teal").save(file := io.BytesIO(), kind)
         requests.append(("PUT", f"{P}/image", file.getvalue()))
@@ -190,6 +191,28 @@ def _photo(server: Server, share: float) -> list[Request]:
     side = int((50e6 * share) ** 0.5)
     Image.effect_noise((side, side), 8).convert("RGB").save(file := io.BytesIO(), "JPEG")
     return [("POST", f"{C}/attachments", file.getvalue())]
+
+
+@case("A sent screenshot of 1,440 by 24,000, seen")
+def _screenshot(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    Image.linear_gradient("L").resize((1440, int(24_000 * share))).convert("RGB").save(
+        file := io.BytesIO(), "PNG"
+    )
+    return _sending(server, file.getvalue())
+
+
+@case("A voice note of an hour as AMR, converted and heard")
+def _voice_note(server: Server, share: float) -> list[Request]:
+    Persona.create(server, id="p")
+    return _sending(server, amr(seconds=3590 * share))
+
+
+def _sending(server: Server, file: bytes) -> list[Request]:
+    """The same file always gets the same id, so a first upload tells what it will be."""
+    kept = ok(server.http.post(f"{C}/attachments", content=file), 201)
+    message = {"attachments": [{"kind": kept["kind"], "id": kept["id"]}]}
+    return [("POST", f"{C}/attachments", file), post(f"{C}/messages?wait=120", message)]
 
 
 @case("A chat frontend's resent history of 32 MB")

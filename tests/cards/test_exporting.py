@@ -63,3 +63,45 @@ def test_a_card_and_its_lore_survive_archive_and_restore(server, script):
     prompt = prompt_for(persona, script, "Is the lighthouse open?")
     assert "last keeper" in prompt
     assert "terrier" not in prompt
+
+
+def lore_in(persona):
+    return sorted(persona.get("/definition")["lore"], key=lambda entry: entry["content"])
+
+
+def test_changes_to_lore_instructions_and_facts_are_exported(server):
+    kept = {"keys": ["ferry"], "content": "{{char}} sails at six.", "comment": "Times"}
+    off = {"keys": ["owl"], "content": "An owl.", "enabled": False}
+    changed = [{"keys": ["cat"], "content": text} for text in ("A cat.", "A dog.")]
+    book = {"entries": [kept, off, changed[0]], "lexicon": changed}
+    persona = imported(server, sample(character_book=book))
+    definition = persona.get("/definition")
+    conditions = {"secondary_keys": ["a"], "secondary_logic": "not_any", "exclude_keys": ["b", "c"]}
+    definition["lore"] = [
+        next(entry for entry in definition["lore"] if entry["keys"] == ["ferry"]),
+        {"keys": ["kitten"], "content": "A cat.", "whole_words": True, "probability": 50},
+        {"keys": ["gr[ae]y"], "content": "A gull.", "use_regex": True, **conditions},
+    ]
+    definition["lorebook"] = {"scan_depth": 9}
+    definition["rules"] = "Never swear."
+    ok(persona.request("PUT", "/definition", body=definition))
+    add_fact(persona, "She plays the cello.", conversation_id=None)
+
+    copy = imported(server, card := persona.get("/card"))
+
+    assert card["data"]["character_book"]["entries"][:2] == [kept, off]
+    assert lore_in(copy) == lore_in(persona)
+    again = copy.get("/definition")
+    assert (again["lorebook"]["scan_depth"], len(again["lore"])) == (9, 3)
+    assert again["rules"] == "Never swear."
+    assert "- She plays the cello." in again["biography"]
+
+
+def test_erased_lore_leaves_the_card_with_its_keys_wherever_it_was_listed(server):
+    entry = {"keys": ["zorblat"], "content": "The vault opens at noon."}
+    persona = imported(server, sample(character_book={"entries": [entry], "lexicon": [entry]}))
+    (fact,) = (one for one in persona.get("/export")["facts"] if one["source"] == "lorebook")
+
+    ok(persona.request("DELETE", f"/facts/{fact['id']}", erase=True), 204)
+
+    assert "zorblat" not in json.dumps([persona.get("/card"), persona.get("/export")["card"]])

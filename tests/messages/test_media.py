@@ -65,6 +65,7 @@ OTHER_RECORDINGS = {
     "ADPCM in CAF": lambda: encoded(TONE, "caf", "adpcm_ima_qt", {"comment": PLACE}),
     "lossless M4A": lambda: encoded(TONE, "ipod", "alac", {"location": PLACE}),
     "AAC in Matroska": lambda: encoded(TONE, "matroska", "aac"),
+    "WMA": lambda: encoded(TONE, "asf", "pcm_s16le"),
     "AIFF": lambda: encoded(TONE, "aiff", "pcm_s16be"),
 }
 

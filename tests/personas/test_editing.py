@@ -166,7 +166,7 @@ def test_a_rename_reaches_all_that_is_hers(server, script):
     everywhere = [told(noor, script), noor.get("/card"), noor.get("/definition"), noor.get()]
     assert not re.search(r"\bNoor\b", str(everywhere))
     assert "Layla grows mint for Noorani." in everywhere[0]
-    assert noor.get("/card")["data"]["description"] == "{{char}} is a nurse."
+    assert noor.get("/card")["data"]["description"].startswith("{{char}} is a nurse.\n")
     assert noor.get(f"/facts/{fact['id']}")["statement"] == "Layla's brother is a vet."
 
 

@@ -52,10 +52,10 @@ def encoded(samples, muxer, codec, tags=None, *, with_film=False):
     return written.getvalue()
 
 
-def amr():
-    """Half a second of noise, in frames of 20 ms. FFmpeg has no encoder for it here."""
+def amr(seconds=0.5):
+    """Noise, in frames of 20 ms. FFmpeg has no encoder for it here."""
     random = np.random.default_rng(0)
-    return b"#!AMR\n" + b"".join(b"\x3c" + random.bytes(31) for _ in range(25))
+    return b"#!AMR\n" + b"".join(b"\x3c" + random.bytes(31) for _ in range(int(seconds * 50)))
 
 
 def opus_in_caf():

@@ -27,9 +27,15 @@ _KEPT_AS_IT_IS = {
     "wav": _Format("audio/wav", "wav", ("pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_f32le")),
     "flac": _Format("audio/flac", "flac", ("flac",)),
 }
-# Some formats are playlists that name other files. With no protocol, none of those can be opened.
-# No picture is decoded either, so a huge one costs nothing.
-_OPTIONS = {"protocol_whitelist": "none", "max_pixels": "1", "export_all": "1", "export_xmp": "1"}
+_CONVERTED = ("aac", "ac3", "aiff", "amr", "asf", "au", "caf", "w64")
+# FFmpeg knows hundreds of formats, and some are playlists that name other files.
+_OPTIONS = {
+    "format_whitelist": ",".join([*_KEPT_AS_IT_IS, *_CONVERTED]),
+    "protocol_whitelist": "none",
+    "max_pixels": "1",  # No cover picture is decoded, so a huge one costs nothing.
+    "export_all": "1",
+    "export_xmp": "1",
+}
 _HARMLESS_TAGS = {
     *("encoder", "major_brand", "minor_version", "compatible_brands", "creation_time"),
     *("language", "handler_name", "vendor_id", "duration"),

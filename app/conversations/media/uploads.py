@@ -35,5 +35,6 @@ def read_upload(content: bytes) -> Upload:
             return Upload("audio", *recording)
     raise UnsupportedError(
         "unsupported_file",
-        "The file is not a whole photo (JPEG, HEIC, PNG, WebP, AVIF, GIF) or sound recording.",
+        "The file is not a whole photo (JPEG, HEIC, PNG, WebP, AVIF, GIF) or recording"
+        " (Ogg, M4A, WebM, MP3, WAV, FLAC, AAC, AMR, 3GP, CAF, AIFF, WMA).",
     )

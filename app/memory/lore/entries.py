@@ -11,7 +11,7 @@ from app.kit.text import estimate_tokens
 from app.memory import facts as fact_store
 from app.memory.lore.keys import Scanner
 from app.memory.models import LORE, Fact, facts
-from app.memory.scope import current_facts
+from app.memory.scope import current_facts, is_replaced, visible_facts
 from app.registry.spaces import Space
 
 MOST_ENTRIES = 5000
@@ -23,6 +23,7 @@ _ENTRIES = (
     .where(facts.c.conversation_id.is_(None), facts.c.source == LORE)
     .order_by(facts.c.seq)
 )
+_ONE_RETIRED = visible_facts().where(facts.c.source == LORE, is_replaced()).limit(1)
 _MOST_ROUNDS = 3
 
 
@@ -60,6 +61,10 @@ async def read_entries(space: Space) -> list[Fact]:
     return (
         await fact_store.read(space, _ENTRIES, None) if space.persona.lorebook is not None else []
     )
+
+
+async def has_retired_any(space: Space) -> bool:
+    return bool(await fact_store.read(space, _ONE_RETIRED, None))
 
 
 def trigger_of(entry: Fact) -> Trigger:

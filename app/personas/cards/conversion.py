@@ -72,13 +72,12 @@ def to_card(persona: Persona, imported: Card | None, own_facts: Sequence[Fact]) 
     samples = (persona.voice or {}).get("samples", [])
     examples = "\n".join(f"<START>\n{{{{char}}}}: {sample}" for sample in samples)
     instructions = "\n\n".join(filter(None, [persona.rules, persona.settings.get("instructions")]))
+    statements = [f"- {fact.statement}" for fact in own_facts]
     if imported is None:
-        statements = [f"- {fact.statement}" for fact in own_facts]
-        description = "\n".join([persona.biography or persona.seed or "", "", *statements]).strip()
         return normalize(
             {
                 "name": persona.display_name,
-                "description": description,
+                "description": _described(persona.biography or persona.seed or "", statements),
                 "system_prompt": instructions,
                 "first_mes": persona.greeting,
                 "mes_example": examples,
@@ -89,8 +88,20 @@ def to_card(persona: Persona, imported: Card | None, own_facts: Sequence[Fact]) 
         changes["assets"] = without_embedded(imported)
     if persona.biography != biography_of(imported):
         changes |= {"description": persona.biography or "", "personality": "", "scenario": ""}
+    if statements:
+        changes["description"] = _described((imported["data"] | changes)["description"], statements)
+    if instructions != (instructions_of(imported) or ""):
+        extensions = {
+            k: v for k, v in imported["data"]["extensions"].items() if k != "depth_prompt"
+        }
+        changes |= {"system_prompt": instructions, "post_history_instructions": ""}
+        changes["extensions"] = extensions
     if persona.greeting and persona.greeting != greeting_of(imported):
         changes["first_mes"] = persona.greeting
     if samples and persona.voice != voice_of(imported):
         changes["mes_example"] = examples
     return imported | {"data": imported["data"] | changes}
+
+
+def _described(biography: str, statements: list[str]) -> str:
+    return "\n".join([biography, "", *statements]).strip()

@@ -1,6 +1,7 @@
 """A card's lorebook as facts, however its editor spells the settings. Pure."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple, get_args
 
@@ -64,14 +65,39 @@ def lore_of(card: Card, now: datetime) -> list[Fact]:
     return [
         Fact(
             kind=Kind.BIOGRAPHY,
-            statement=statement[:MAX_TEXT_LENGTH],
+            statement=statement,
             source=LORE,
             occurred_at=now,
             metadata=_trigger_of(card, entry).model_dump(),
         )
         for entry in entries_of(card)[:MOST_ENTRIES]
-        if (statement := settled(card, entry.content.text))
+        if (statement := statement_of(card, entry.content.text))
     ]
+
+
+def statement_of(card: Card, text: str) -> str:
+    return settled(card, text)[:MAX_TEXT_LENGTH]
+
+
+def as_entries(listed: Any) -> list[Any]:
+    """SillyTavern's world files number them in an object."""
+    return [*listed.values()] if isinstance(listed, dict) else as_list(listed)
+
+
+def without(book: dict[str, Any], is_unwanted: Callable[[str], bool]) -> dict[str, Any]:
+    """A copy, less the entries whose text is unwanted."""
+
+    def stays(given: Any) -> bool:
+        content = given.get("content") if isinstance(given, dict) else given
+        return not is_unwanted(read_decorators(as_text(content)).text)
+
+    kept = dict(book)
+    for name in _LISTS:
+        if isinstance(listed := book.get(name), dict):
+            kept[name] = {key: entry for key, entry in listed.items() if stays(entry)}
+        elif isinstance(listed, list):
+            kept[name] = [*filter(stays, listed)]
+    return kept
 
 
 def entries_of(card: Card) -> list[Entry]:
@@ -96,7 +122,7 @@ def can_apply(entry: Entry) -> bool:
 def _read_list(name: str, listed: Any) -> list[Entry]:
     """Extensions count as an entry's own fields. A null leaves a setting to the default."""
     entries = []
-    for given in listed.values() if isinstance(listed, dict) else as_list(listed):
+    for given in as_entries(listed):
         fields = dict(given) if isinstance(given, dict) else {"content": given}
         extensions = fields.pop("extensions") if isinstance(fields.get("extensions"), dict) else {}
         settings, unread = {}, {}

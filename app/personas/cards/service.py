@@ -9,10 +9,12 @@ from app.kit.errors import InvalidError
 from app.kit.json_files import dump_json, parse_json
 from app.memory import facts
 from app.memory.identity import read_identity
+from app.memory.lore import entries as lore
 from app.personas import images
 from app.personas import service as persona_service
 from app.personas.cards import conversion, lorebook
 from app.personas.cards.card import LONGEST_NAME, Card
+from app.personas.cards.lore_export import with_lore
 from app.personas.cards.stored import keep_card, stored_card
 from app.personas.initialization import announce
 from app.personas.pictures import Picture
@@ -35,12 +37,12 @@ async def import_card(
     runtime: Runtime, card: Card, picture: Picture | None, persona_id: str | None, timezone: str
 ) -> Persona:
     persona = await asyncio.to_thread(_to_persona, runtime, card, persona_id, timezone)
-    lore = await asyncio.to_thread(lorebook.lore_of, card, persona.created_at)
+    entries = await asyncio.to_thread(lorebook.lore_of, card, persona.created_at)
     async with runtime.database.transaction() as transaction:
         space = await persona_service.register(runtime, transaction, persona)
         await keep_card(space, card)
         await images.store(space, picture)
-        await facts.append(space, lore)
+        await facts.append(space, entries)
         announce(space)
     return space.persona
 
@@ -64,9 +66,13 @@ def _to_persona(runtime: Runtime, card: Card, persona_id: str | None, timezone: 
 async def export_card(space: Space) -> Card:
     identity = await read_identity(space, None, most_facts=_MOST_FACTS_IN_A_CARD)
     stored, own = await stored_card(space), identity.core + identity.facts
-    return await asyncio.to_thread(
-        lambda: conversion.to_card(identity.persona, parse_json(stored) if stored else None, own)
-    )
+    entries, has_retired = await lore.read_entries(space), await lore.has_retired_any(space)
+
+    def assemble() -> Card:
+        card = conversion.to_card(identity.persona, parse_json(stored) if stored else None, own)
+        return with_lore(card, identity.persona, entries, has_retired=has_retired)
+
+    return await asyncio.to_thread(assemble)
 
 
 def as_png(card: Card, picture: Picture | None) -> bytes:

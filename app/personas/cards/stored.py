@@ -8,6 +8,7 @@ from sqlalchemy import select
 from app.kit.json_files import dump_json, parse_json
 from app.kit.text import split_sentences
 from app.memory.corrections.sentences import Edit, edit_strings, renaming
+from app.personas.cards import lorebook
 from app.personas.cards.card import Card, as_text, settled
 from app.personas.models import cards
 from app.registry.spaces import Space
@@ -53,16 +54,12 @@ async def erase(space: Space, edit: Edit) -> None:
             edited = "".join(map(edit_sentence, split_sentences(text)))
             return text if edited == text else edited.strip()
 
-        def stays(entry: object) -> bool:
-            content = as_text(entry.get("content")) if isinstance(entry, dict) else ""
-            said = "\n".join(line for line in content.splitlines() if not line.startswith("@@"))
-            return not said.strip() or bool(edit_text(said))
+        def is_emptied(text: str) -> bool:
+            return bool(text.strip()) and not edit_text(text)
 
-        book = card["data"].get("character_book", {})
-        if isinstance(entries := book.get("entries"), dict):
-            book["entries"] = {key: entry for key, entry in entries.items() if stays(entry)}
-        elif isinstance(entries, list):
-            book["entries"] = [*filter(stays, entries)]
+        for holder in (card, card["data"]):
+            if isinstance(book := holder.get("character_book"), dict):
+                holder["character_book"] = lorebook.without(book, is_emptied)
         return _edit_card(card, edit_text)
 
     await _change(space, change)
