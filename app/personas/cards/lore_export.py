@@ -1,4 +1,4 @@
-"""A persona's lore as a card's lorebook. What has not changed stays as its author saved it. Pure."""
+"""A persona's lore as a card's lorebook. What is unchanged stays as its author saved it. Pure."""
 
 from collections.abc import Sequence
 from typing import Any, get_args
