@@ -36,12 +36,24 @@ def chat(persona, script, clock, go_quiet):
     return chat
 
 
-def test_life_has_the_diary_and_appointments(page, visit, chat):
+def test_life_has_appointments_and_the_diary_until_she_starts_afresh(page, visit, chat):
     visit(chat.persona, "life")
     entry = page.get_by_role("region", name="Diary")
     for text in ("relieved", "The glue <b>held</b>.", "The atlas It is drying."):
         expect(entry).to_contain_text(text)
     expect(page.locator(".calendar")).to_contain_text("Film night")
+
+    # No edit removes the diary but starting afresh, which asks first.
+    for verb, biography in (("Save", "Mira sings."), ("Start afresh", "Mira sells flowers.")):
+        page.get_by_title("Profile").click()
+        button(page, "Edit").click()
+        page.get_by_role("textbox", name="Biography").fill(biography)
+        button(page, verb).click()
+        assert chat.persona.all("/diary")
+    button(page.get_by_role("dialog", name="Start afresh?"), "Start afresh").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(entry).to_contain_text("Nothing yet.")
+    assert chat.persona.get()["biography"] == "Mira sells flowers."
 
 
 def test_memory_has_the_relationship_and_promises(page, visit, chat):

@@ -1,6 +1,6 @@
 import { patch, personaPath } from "../../api.js";
-import { input, openForm, select, textarea } from "../../dialogs.js";
-import { h } from "../../dom.js";
+import { confirm, input, openForm, select, textarea } from "../../dialogs.js";
+import { button, h } from "../../dom.js";
 import { thePersona } from "../../erasure.js";
 import { changes, keep, personas } from "../../personas.js";
 import { PACES, zones } from "../../settings.js";
@@ -11,6 +11,7 @@ const WHEN_AWAY = { defer: "Answered later", drop: "Not answered" };
 
 export async function openEditor(persona) {
   let shown = valuesOf(persona);
+  const shows = [thePersona(persona.id)];
   const text = (label, name, rows, placeholder) =>
     textarea(label, name, { rows, placeholder, dir: "auto" }, shown[name]);
   const choice = (label, name, labels) => select(label, name, labels, shown[name]);
@@ -34,6 +35,15 @@ export async function openEditor(persona) {
       choice("Messages while away", "when_unavailable", WHEN_AWAY),
     ),
     h("p.muted", "A chat that has chosen its own pace keeps it."),
+    h("h3", "The past"),
+    h(
+      ".bar",
+      h(
+        "p.muted.grow",
+        "Saving keeps the diary and past days. To make someone else of them, start afresh.",
+      ),
+      button("Start afresh", startAfresh, ".danger"),
+    ),
   );
 
   // A field that has not been touched follows an edit or an erasure made elsewhere.
@@ -47,13 +57,22 @@ export async function openEditor(persona) {
     shown = latest;
   }
 
-  async function submit(values) {
+  async function submit(values, more = {}) {
     const edits = editsOf(values, shown, personas.get(persona.id).voice);
-    keep(await patch(personaPath(persona.id), edits));
+    keep(await patch(personaPath(persona.id), { ...edits, ...more }));
+  }
+
+  async function startAfresh() {
+    const form = fields.closest("form");
+    const warning =
+      `This saves your changes, and removes the diary, the past days and the voice of ${persona.display_name}, ` +
+      "with the facts that a model made up. Chats stay. It cannot be undone.";
+    const save = () => submit(Object.fromEntries(new FormData(form)), { start_afresh: true });
+    if (await confirm("Start afresh?", warning, "Start afresh", save, shows))
+      form.closest("dialog").close();
   }
 
   changes.addEventListener("change", follow);
-  const shows = [thePersona(persona.id)];
   await openForm({ title: `Edit ${persona.display_name}`, verb: "Save", submit, fields, shows });
   changes.removeEventListener("change", follow);
 }
