@@ -49,10 +49,14 @@ class TurnView(BaseModel):
     retry_at: datetime | None = Field(
         None, description="For a failed turn: when the server starts the next, if it will."
     )
+    replaces: str | None = Field(
+        None, description="For a regeneration that has sent nothing: the turn whose reply stands."
+    )
 
     @classmethod
     def of(cls, turn: Turn, /, **more: Any) -> Self:
-        return cls.model_validate(vars(turn) | {"retry_at": turn.progress.retry_at} | more)
+        progress = {"retry_at": turn.progress.retry_at, "replaces": turn.progress.replaces}
+        return cls.model_validate(vars(turn) | progress | more)
 
 
 class ListedTurn(TurnView):

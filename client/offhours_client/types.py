@@ -134,6 +134,8 @@ class ListedTurn(TypedDict):
     ended_at: str | None
     retry_at: str | None
     """For a failed turn: when the server starts the next, if it will."""
+    replaces: str | None
+    """For a regeneration that has sent nothing: the turn whose reply stands."""
     context: str | None
     """Why she writes. For a follow-up, what it is about."""
     is_asked_for: bool
@@ -306,6 +308,8 @@ class Turn(TypedDict):
     ended_at: str | None
     retry_at: str | None
     """For a failed turn: when the server starts the next, if it will."""
+    replaces: str | None
+    """For a regeneration that has sent nothing: the turn whose reply stands."""
 
 
 class Usage(TypedDict):
@@ -505,6 +509,8 @@ class TurnResult(TypedDict):
     ended_at: str | None
     retry_at: str | None
     """For a failed turn: when the server starts the next, if it will."""
+    replaces: str | None
+    """For a regeneration that has sent nothing: the turn whose reply stands."""
     turn: Turn
     replies: list[Message]
     notices: list[Notice]

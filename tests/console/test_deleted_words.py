@@ -90,3 +90,24 @@ def test_drafts_and_refused_messages_go_with_their_chat_and_no_other(page, visit
     tom.delete()
     visit(persona)
     eventually(lambda: page.evaluate(KEPT) == "")
+
+
+def test_a_draft_goes_with_a_chat_whose_erasure_has_left_the_log(page, visit, start_server, clock):
+    server = start_server(retention_days=1, learning=False)
+    mira, tom = (Persona.create(server, display_name=name) for name in ("Mira", "Tom"))
+    for persona, name in ((mira, "Mira"), (tom, "Tom")):
+        persona.chat("console").ask("hi")
+        page.goto("about:blank")
+        visit(persona)
+        say(page, "again")
+        expect(bubbles(page)).to_have_count(4)
+        page.get_by_role("textbox", name="Message").fill(f"for {name}")
+    page.goto("about:blank")
+    mira.chat("console").delete()
+    clock.advance(days=2)
+    server.restart()
+    eventually(lambda: not mira.chat("console").events("conversation.erased"))
+
+    visit(tom)
+    eventually(lambda: "for Mira" not in page.evaluate(KEPT))
+    expect(page.get_by_role("textbox", name="Message")).to_have_value("for Tom")

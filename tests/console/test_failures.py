@@ -80,6 +80,40 @@ def test_a_banner_is_steady_while_a_failure_lasts_and_goes_with_it(
     assert "the parcel" in script.last_prompt()
     assert len(chat.all("/turns", kind="initiated")) == 1
 
+    script["Plan"] = error("Bad key.", 401)
+    chat.post("/turns", {"context": "Say good morning."})
+    expect(banner).to_contain_text("Mira could not send a message.")
+
+
+@pytest.mark.parametrize("is_greeting", [False, True])
+def test_a_reply_stays_until_its_replacement_is_sent(page, visit, chat, script, is_greeting):
+    banner = page.locator(".banner.problem")
+    chat.persona.patch("", {"greeting": "hello!" if is_greeting else None})
+    visit(chat.persona)
+    asked = [] if is_greeting else ["hi"]
+    for text in asked:
+        say(page, text)
+
+    script["Plan"] = lambda call: (
+        error("Bad key.", 401) if "warmer" in call.text else reply("hello!")
+    )
+    act(page, "hello!", "Regenerate")
+    with script.holding():
+        submit(page, "Regenerate", {"Hint": "warmer"})
+        expect(page.get_by_text("Mira is writing that reply again")).to_be_visible()
+        expect(bubbles(page)).to_have_text([*asked, "hello!"])
+    for _ in range(2):
+        expect(banner).to_contain_text("Mira could not write that reply again, so it stays.")
+        expect(bubbles(page)).to_have_text([*asked, "hello!"])
+        page.reload()
+
+    script["Plan"] = reply("hello, you")
+    button(page, "Try again").dblclick()
+    expect(bubbles(page)).to_have_text([*asked, "hello, you"])
+    expect(page.locator(".banner:visible")).to_have_count(0)
+    assert "warmer" in script.last_prompt()
+    assert len(chat.all("/turns")) == 3
+
 
 def test_errors_are_plain_sentences(page, visit, persona):
     def alert():

@@ -2562,6 +2562,11 @@ export interface components {
              * @description For a failed turn: when the server starts the next, if it will.
              */
             retry_at?: string | null;
+            /**
+             * Replaces
+             * @description For a regeneration that has sent nothing: the turn whose reply stands.
+             */
+            replaces?: string | null;
         };
         /** Typing */
         Typing: {
@@ -4253,6 +4258,11 @@ export interface components {
              */
             retry_at?: string | null;
             /**
+             * Replaces
+             * @description For a regeneration that has sent nothing: the turn whose reply stands.
+             */
+            replaces?: string | null;
+            /**
              * Context
              * @description Why she writes. For a follow-up, what it is about.
              */
@@ -5877,6 +5887,11 @@ export interface components {
              * @description For a failed turn: when the server starts the next, if it will.
              */
             retry_at?: string | null;
+            /**
+             * Replaces
+             * @description For a regeneration that has sent nothing: the turn whose reply stands.
+             */
+            replaces?: string | null;
             /** Context */
             context: string | null;
             /** Hint */
@@ -5981,6 +5996,11 @@ export interface components {
              * @description For a failed turn: when the server starts the next, if it will.
              */
             retry_at?: string | null;
+            /**
+             * Replaces
+             * @description For a regeneration that has sent nothing: the turn whose reply stands.
+             */
+            replaces?: string | null;
             turn: components["schemas"]["TurnView"];
             /** Replies */
             replies: components["schemas"]["MessageView"][];

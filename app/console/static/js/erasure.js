@@ -42,8 +42,19 @@ export async function dropErased() {
       const isBefore = (entry, erasure) =>
         entry.after < erasure.id && new Date(entry.written_at) <= new Date(erasure.at);
       dropStored(space, (entry) => log.some((erasure) => isBefore(entry, erasure)));
+      for (const entry of stored().filter((one) => one.space === space))
+        if (await hasOutlivedItsChat(persona, entry))
+          dropStored(space, (one) => one.key === entry.key && one.after === entry.after);
     }
   }
+}
+
+// The log forgets an erasure in time. The sign of one is then that the chat has no older message.
+async function hasOutlivedItsChat({ id }, { after, written_at: writtenAt }) {
+  const page = await get(`${chatPath(id)}/events`, { after, limit: 1 }).catch((error) => error);
+  if (page.code !== "cursor_expired") return false;
+  const { met_at: metAt } = await get(`${chatPath(id)}/relationship`);
+  return !metAt || new Date(metAt) > new Date(writtenAt);
 }
 
 export function dropStored(space, isErased = () => true) {

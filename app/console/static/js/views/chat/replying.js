@@ -9,7 +9,6 @@ import { modelFault } from "../../wording.js";
 
 const TYPING_GRACE_MS = 1500;
 const SLOW_AFTER_MS = 30_000;
-const REGENERATION = "offhours:regenerate:";
 
 export class Replying {
   #ended = new Map();
@@ -60,7 +59,7 @@ export class Replying {
     const text =
       (failed && describeFailure(name, failed)) ||
       (isSlow && `${name} is taking longer than usual: the model has not answered yet.`) ||
-      (isRegeneration(active) && `${name} is writing that reply again…`) ||
+      (active?.replaces && `${name} is writing that reply again…`) ||
       "";
     if (this.#text.textContent !== text) this.#text.textContent = text;
     this.banner.hidden = !text;
@@ -100,6 +99,11 @@ export class Replying {
     if (!failed || !this.history.isLoaded) return null;
     const since = ended.slice(ended.indexOf(failed) + 1);
     if (["delivering", "deferred"].includes(this.#active?.status)) since.push(this.#active);
+    if (failed.replaces) {
+      const last = this.history.inOrder.at(-1);
+      const stands = last?.role === "persona" && last.turn_id === failed.replaces;
+      return stands && !since.some((turn) => turn.replaces) ? failed : null;
+    }
     const owed = failed.message_ids.filter((id) => this.history.messages.has(id));
     const newer = this.history.inOrder.filter(
       (one) => new Date(one.sent_at) > new Date(failed.ended_at),
@@ -113,15 +117,16 @@ export class Replying {
     return isSettled ? null : failed;
   }
 
-  // Its `external_id` makes it one turn, however many tabs ask.
+  // The same `external_id`, or the same hint, makes it one turn, however many tabs ask.
   async #tryAgain() {
     await loadChat(this.persona.id);
     const failed = this.#failure();
     if (!failed || this.#active) return;
-    const { context } = await get(`${this.path}/${failed.id}`);
+    const { context, hint } = await get(`${this.path}/${failed.id}`);
     const greeting = isGreeting(failed);
     const external_id = `console:${greeting ? "greeting" : "retry"}:${failed.id}`;
-    await post(this.path, { external_id, greeting, context });
+    if (failed.replaces) await post(`${this.path}/${failed.replaces}/regenerate`, { hint });
+    else await post(this.path, { external_id, greeting, context });
     await loadChat(this.persona.id);
   }
 }
@@ -130,10 +135,10 @@ export const isRunning = ({ status }) => ["planning", "delivering"].includes(sta
 
 const isRefused = (turn) => /content filter/.test(turn.reason);
 const isGreeting = (turn) => /^(offhours|console):greeting/.test(turn.external_id);
-const isRegeneration = (turn) => turn?.external_id?.startsWith(REGENERATION);
 
 function describeFailure(name, turn) {
   const cause = modelFault(turn.reason);
+  if (turn.replaces) return `${name} could not write that reply again, so it stays. ${cause}`;
   if (!turn.message_ids.length) {
     const what =
       turn.kind === "follow_up"
