@@ -10,7 +10,7 @@ import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import uvicorn
 from fastapi import Body, FastAPI, HTTPException, Request
@@ -19,6 +19,24 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 TUTOR = tomllib.loads(Path(__file__).with_name("tutor.toml").read_text(encoding="utf-8"))
 WANTED = ["message.sent", "notice", "tool.*", "message.deleted", "conversation.erased"]
+
+
+def act_on(event: dict[str, Any], notebook: sqlite3.Connection) -> None:
+    learner, data = event["conversation_id"], event["data"]
+    match event["type"]:
+        case "tool.called":
+            # A delivery may come twice, and the call's id makes that harmless.
+            message, fix = (data["message_ids"] or [None])[-1], data["arguments"]
+            row = (data["id"], learner, message, fix["wrong"], fix["right"])
+            notebook.execute("INSERT OR IGNORE INTO corrections VALUES (?, ?, ?, ?, ?)", row)
+        case "tool.withdrawn":
+            notebook.execute("DELETE FROM corrections WHERE id = ?", [data["id"]])
+        case "message.deleted":
+            notebook.execute("DELETE FROM corrections WHERE message = ?", [data["id"]])
+        case "conversation.erased":
+            notebook.execute("DELETE FROM corrections WHERE learner = ?", [learner])
+        case _:
+            print(f"Push to {learner}: {data['text']}", flush=True)
 
 
 def create_app(own_url: str, notebook: sqlite3.Connection) -> FastAPI:
@@ -50,21 +68,7 @@ def create_app(own_url: str, notebook: sqlite3.Connection) -> FastAPI:
             event = app.state.verifier.verify(await request.body(), dict(request.headers))
         except (WebhookVerificationError, ValueError):
             raise HTTPException(401) from None
-        learner, data = event["conversation_id"], event["data"]
-        match event["type"]:
-            case "tool.called":
-                # A delivery may come twice, and the call's id makes that harmless.
-                message, fix = (data["message_ids"] or [None])[-1], data["arguments"]
-                row = (data["id"], learner, message, fix["wrong"], fix["right"])
-                notebook.execute("INSERT OR IGNORE INTO corrections VALUES (?, ?, ?, ?, ?)", row)
-            case "tool.withdrawn":
-                notebook.execute("DELETE FROM corrections WHERE id = ?", [data["id"]])
-            case "message.deleted":
-                notebook.execute("DELETE FROM corrections WHERE message = ?", [data["id"]])
-            case "conversation.erased":
-                notebook.execute("DELETE FROM corrections WHERE learner = ?", [learner])
-            case _:
-                print(f"Push to {learner}: {data['text']}", flush=True)
+        act_on(event, notebook)
 
     # A real app takes `learner` from its own login.
     @app.post("/learners/{learner}/messages", status_code=202)
