@@ -1365,7 +1365,7 @@ export interface paths {
         put?: never;
         /**
          * Complete Chat
-         * @description Only the last message from the user is read, since she has her own memory of the rest.
+         * @description Only the user's new messages are read, since she has her own memory of the rest.
          */
         post: operations["complete_chat_v1_chat_completions_post"];
         delete?: never;
@@ -10220,6 +10220,10 @@ export interface operations {
                 "x-offhours-conversation"?: string | null;
                 /** @description Marks a frontend's side request. */
                 "x-offhours-task"?: string;
+                /** @description Your id for the user's last message. */
+                "x-offhours-message"?: string;
+                /** @description SillyTavern's `lastGenerationType`. */
+                "x-offhours-generation"?: string | null;
             };
             path?: never;
             cookie?: never;
