@@ -17,6 +17,7 @@ from app.registry.spaces import Space
 
 _MOST_CORRECTIONS = 50
 _MOST_IN_A_NOTE = 5
+_LEAD = "The latest facts about {name}, which win over anything above"
 
 IS_OWN = and_(
     facts.c.conversation_id.is_(None), facts.c.kind.in_(KNOWLEDGE), facts.c.source != LORE
@@ -68,13 +69,10 @@ class Identity:
             return found
         return await off_loop(lambda: [*filter(None, map(self.corrected, found))], size_of(found))
 
-    def correction_note(self, tokens: int = 200) -> str:
+    def correction_note(self, tokens: int = 200, lead: str = _LEAD) -> str:
         """For the end of a prompt. It never has the old words, which a model might repeat."""
         said = join_sentences(dict.fromkeys(one.statement for one in self.corrections))
-        return said and (
-            f"The latest facts about {self.persona.display_name}, which win over anything above:"
-            f" {one_line(said, tokens)}"
-        )
+        return said and f"{lead.format(name=self.persona.display_name)}: {one_line(said, tokens)}"
 
 
 def is_own(fact: Fact) -> bool:

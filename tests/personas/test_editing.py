@@ -311,7 +311,7 @@ def test_a_small_model_is_told_what_wins_and_writes_its_own_part_again(start_ser
     server.settle()
 
     mira.chat().ask("how is your cat?")
-    assert "anything above: She has a cat named Pickle." in script.last_prompt(None)
+    assert "from these facts: She has a cat named Pickle." in script.last_prompt(None)
     assert holds(mira.get()["biography"], "Biscuit", "Pickle") == ["Pickle"]
     walks = [title for title in titles(mira) if "Walking" in title]
     assert walks == ["Walking Biscuit"] * 3 + ["Walking Pickle"] * 3

@@ -11,6 +11,7 @@ from app.conversations.planning import sections
 from app.conversations.planning.draft import Draft, Memory
 from app.conversations.planning.memory_lines import LONGEST_MEMORY, memory_line
 from app.conversations.planning.situation import Situation
+from app.kit.macros import name_user
 from app.kit.text import one_line, quoted, shorten
 from app.kit.words import WEEKDAYS
 from app.memory.models import GENERATED, Fact, Kind
@@ -26,6 +27,8 @@ _LONGEST_REMINDER = (200, 100)
 # The service's notes stand in square brackets, so no user's text may have them.
 _NO_BRACKETS = str.maketrans("[]［］【】⟦⟧", "()()()()")
 _TASK = "You are {name}, texting with {user}. Stay in character. {form}"
+# Told that a fact "wins over anything above", it may still give the old one.
+_CORRECTED = "{name} has to answer from these facts"
 _FORMS = {
     "chat": "Answer what was just said, in one or two short, casual sentences.",
     "letter": "Answer with a warm letter of two or three paragraphs.",
@@ -80,7 +83,9 @@ class SmallDraft(Draft):
             threads = situation.lately.under_way
             news = one_line(threads[-1].statement, 60) if threads else "how the day is going"
             lines.append(f"{name} texts first, about this: {shorten(turn.context or news, tokens)}")
-        lines += sections.gestures(situation, self.her) + sections.corrections(situation)
+        lines += sections.gestures(situation, self.her)
+        if note := situation.identity.correction_note(lead=_CORRECTED):
+            lines.append(name_user(note, user))
         if turn.progress.hint:
             lines.append(f"How {name} answers this time: {one_line(turn.progress.hint, 150)}")
         return lines + [sections.CRISIS.format(user=user)] * situation.is_crisis
