@@ -1,6 +1,7 @@
 """A request as new messages, a retry, a regeneration, or a wish to hear more."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -28,6 +29,7 @@ from app.schedules.service import FAR_PAST
 
 _MOST_NEW = 50
 _MOST_FILES = 10
+_BAD_INPUT = (400, 413, 415, 422)
 _LONGEST_HINT = 2_000
 
 
@@ -38,6 +40,8 @@ class Exchange:
     turn: Turn
     handed_over_through: datetime
     """Her messages after this have yet to reach the frontend."""
+    left_out: Sequence[str] = ()
+    """For each new message that could not be taken, what to tell the user."""
 
 
 class _Screened(NamedTuple):
@@ -48,18 +52,19 @@ class _Screened(NamedTuple):
 
 async def take_in(ref: ConversationRef, history: History, headers: FrontendHeaders) -> Exchange:
     async with ref.space() as space:
-        unread = await (await Match.read(space, ref.id, history, headers)).unread()
-    flags = [await ref.runtime.screen(line.text) for line in unread[-_MOST_NEW:]]
+        match = await Match.read(space, ref.id, history, headers)
+        unread = await match.unread()
+    flags = [await _screen(ref, [line]) for line in unread[-_MOST_NEW:]]
+    # These are not stored: they may be an app's examples, or words that the user has had deleted.
+    if unread and "crisis" in await _screen(ref, match.passed_over(unread)):
+        flags[-1] = flags[-1] | {"crisis"}
     if not (is_crisis := any("crisis" in found for found in flags)):
         service.refuse_if_overloaded(ref.runtime)
     try:
         if len(unread) > _MOST_NEW:
             fault = f"messages: at most {_MOST_NEW} of the user's may be new in one request."
             raise BadRequestError("invalid_request", fault)
-        screened = [
-            _Screened(line, await _as_request(ref, line), found)
-            for line, found in zip(unread, flags, strict=True)
-        ]
+        screened, left_out = await _as_requests(ref, unread, flags)
         async with ref.lock(create=True, urgent=is_crisis) as conversation:
             match = await Match.read(conversation.space, ref.id, history, headers)
             exchange, received = await _act(conversation, match, screened)
@@ -70,7 +75,15 @@ async def take_in(ref: ConversationRef, history: History, headers: FrontendHeade
         raise
     for message, turn in received:
         exchange = replace(exchange, turn=(await once_screened(ref, message, turn))[1])
-    return exchange
+    return replace(exchange, left_out=left_out)
+
+
+async def _screen(ref: ConversationRef, lines: list[Line]) -> set[Flag]:
+    """Of more text than a message may have, the start and the end are read."""
+    text, half = "\n".join(line.text for line in lines), MAX_TEXT_LENGTH // 2
+    if len(text) > MAX_TEXT_LENGTH:
+        text = f"{text[:half]}\n{text[-half:]}"
+    return await ref.runtime.screen(text) if lines else set()
 
 
 async def _act(
@@ -158,10 +171,27 @@ async def _more(conversation: HeldConversation, match: Match, through: datetime)
     return Exchange([], turn, through)
 
 
+async def _as_requests(
+    ref: ConversationRef, lines: list[Line], flags: list[set[Flag]]
+) -> tuple[list[_Screened], list[str]]:
+    """A frontend sends a refused message again with each later one, which it must not hold up."""
+    screened, left_out, carried = [], [], set[Flag]()
+    for line, found in zip(lines, flags, strict=True):
+        try:
+            screened.append(_Screened(line, await _as_request(ref, line), found | carried))
+            carried = set()
+        except OffhoursError as error:
+            if line is lines[-1] or error.status not in _BAD_INPUT:
+                raise
+            carried |= found
+            left_out.append(f"An earlier message was not delivered. {error.message}")
+    return screened, left_out
+
+
 async def _as_request(ref: ConversationRef, line: Line) -> MessageCreate:
     if len(line.text) > MAX_TEXT_LENGTH or len(line.files) > _MOST_FILES:
         limits = f"{MAX_TEXT_LENGTH} characters and {_MOST_FILES} files"
-        raise BadRequestError("invalid_request", f"messages: each may have {limits} at most.")
+        raise BadRequestError("invalid_request", f"A message may have {limits} at most.")
     kinds = [AttachmentCreate(kind=file.kind) for file in line.files]
     request = MessageCreate(text=line.text, attachments=kinds)
     for attachment, file in zip(request.attachments, line.files, strict=True):

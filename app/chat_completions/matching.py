@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from app.chat_completions.history import History, Line, digest
@@ -11,6 +12,7 @@ from app.conversations.store.messages import Message
 from app.kit.errors import GoneError
 from app.kit.ids import new_id
 from app.registry.spaces import Space
+from app.schedules.service import FAR_PAST
 
 _OURS = "openai"
 _LOOKED_BACK = 100
@@ -65,6 +67,12 @@ class Match:
         )
         read_up_to = (at + 1 for at, line in enumerate(history.latest[:-1]) if line.place in stored)
         lines = history.latest[max(read_up_to, default=0) :]
+        if self._tag and len(lines) > 1:
+            # A deleted message is known by its own id, which only the last line comes with.
+            since = self.last.occurred_at if self.last else FAR_PAST
+            if await messages.any_deleted_since(self.space, self.conversation_id, since):
+                lines = lines[-1:]
+
         markers = [messages.as_deleted(self._origin(line).external_id) for line in lines]
         deleted = await self._taken(markers)
         kept = [line for line, marker in zip(lines, markers, strict=True) if marker not in deleted]
@@ -73,6 +81,16 @@ class Match:
         if self._tag or self.headers.is_swipe or self.headers.is_retry or self._carries_the_chat:
             raise GoneError("message_deleted", "This message was sent, and has since been deleted.")
         return [*kept, lines[-1]]
+
+    def passed_over(self, unread: list[Line]) -> list[Line]:
+        """The user's other lines since the last stored one, such as those that another answered."""
+        places, texts = self._stored_places, {message.typed for message in self.recent}
+        taken = {line.place for line in unread}
+        newest_first = reversed([*self.history.earlier, *self.history.latest])
+        others = (line for line in newest_first if line.is_users and line.place not in taken)
+        return [
+            *takewhile(lambda line: line.place not in places and line.text not in texts, others)
+        ]
 
     async def external_id_for(self, line: Line) -> str:
         """Said again in the same place, as in a new chat, it is another message."""

@@ -72,6 +72,7 @@ async def complete_chat(
         if history.last.is_blank:
             return _at_once(body, opening, Usage())
     exchange = await take_in(ref, history, headers)
+    opening += map(responses.as_notice, exchange.left_out)
     answer = Answer(ref, hub, exchange, is_streamed=bool(body.stream))
 
     async def paragraphs() -> AsyncIterator[str]:

@@ -15,6 +15,7 @@ from app.chat_completions.schemas import ChatLine
 from app.conversations import events
 from app.conversations.care.notices import crisis_notice
 from app.conversations.care.review import ask_reviewer
+from app.conversations.message_schemas import Notice
 from app.conversations.planning import sections
 from app.conversations.store import messages, queries
 from app.conversations.store.holding import ConversationRef
@@ -54,9 +55,15 @@ async def answer_task(
     lines = lines[-_MOST_LINES:]
     size = sum(len(line.text) for line in lines)
     request = await off_loop(lambda: _as_messages(lines, room * 2 // 3), size)
-    said = await _not_yet_screened(ref, request)
+    stored = await _stored_texts(ref)
+    said = [m["content"] for m in request if m["role"] == "user" and m["content"] not in stored]
     is_crisis = "crisis" in await runtime.screen("\n".join(said))
-    notices = [await _tell_of_crisis(ref)] if is_crisis else []
+    notices = []
+    if is_crisis:
+        notice = crisis_notice(runtime, runtime.clocks.story.now())
+        notices = [as_notice(notice.text)]
+        if "crisis" in await runtime.screen(_without_quotes(said, {*stored, *notices})):
+            await _tell_the_app(ref, notice)
 
     rules = _rules(persona, settings, room // 6, is_crisis=is_crisis)
     try:
@@ -86,22 +93,25 @@ def _as_messages(lines: Sequence[ChatLine], tokens: int) -> list[ChatMessage]:
     return found[::-1]
 
 
-async def _not_yet_screened(ref: ConversationRef, request: Sequence[ChatMessage]) -> list[str]:
-    async with ref.space() as space:
-        stored = {one.typed for one in await messages.since(space, ref.id, None, _MOST_LINES)}
-    return [m["content"] for m in request if m["role"] == "user" and m["content"] not in stored]
+def _without_quotes(said: list[str], stored: set[str]) -> str:
+    """The chat's own messages have had their notices. A quote may start with the speaker's name."""
+    known, lines = {*"\n".join(stored).splitlines()}, "\n".join(said).splitlines()
+    return "\n".join(line for line in lines if not known & {line, line.split(": ", 1)[-1]})
 
 
-async def _tell_of_crisis(ref: ConversationRef) -> str:
-    """Each of a frontend's tasks quotes the chat again, so the app is not told every time."""
-    notice = crisis_notice(ref.runtime, ref.runtime.clocks.story.now())
+async def _tell_the_app(ref: ConversationRef, notice: Notice) -> None:
+    """A frontend sends several tasks with the same words, so the app is not told every time."""
     with suppress(NotFoundError):
         async with ref.lock(urgent=True) as conversation:
             row = conversation.row
             if row.crisis_at is None or conversation.now - row.crisis_at > _TELL_THE_APP_EVERY:
                 row.crisis_at = conversation.now
                 conversation.publish(events.NOTICE, notice)
-    return as_notice(notice.text)
+
+
+async def _stored_texts(ref: ConversationRef) -> set[str]:
+    async with ref.space() as space:
+        return {one.typed for one in await messages.since(space, ref.id, None, _MOST_LINES)}
 
 
 def _rules(persona: Persona, settings: Settings, tokens: int, *, is_crisis: bool) -> ChatMessage:

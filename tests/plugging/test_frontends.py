@@ -136,6 +136,51 @@ def test_every_new_message_is_read_once_and_screened(post, chat, script):
         post([*[line("user", "x")] * 50, line("user", CRISIS)])
 
 
+@pytest.mark.parametrize("before", [(), ("hi", "r1")])
+def test_a_message_that_something_else_answered_is_screened_once(post, chat, before):
+    if before:
+        post(tavern("hi"))
+    so_far = (*before, CRISIS, "The server could not be reached.", "never mind")
+    assert "talk to a person" in post(tavern(*so_far))
+    assert "talk to a person" not in post(tavern(*so_far, "ok", "so, lunch"))
+    assert chat.texts("user") == [*before[:1], "never mind", "so, lunch"]
+
+
+def test_a_refused_message_does_not_hold_up_the_next(post, chat):
+    so_far = [*history("hi", post(history("hi"))), line("user", f"{'la ' * 12_000}. {CRISIS}")]
+    with pytest.raises(openai.BadRequestError, match="32000"):
+        post(so_far)
+    broken = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    so_far += [line("user", [broken]), line("user", "hello?")]
+    answer = post(so_far)
+    assert (answer.count("was not delivered"), "talk to a person" in answer) == (2, True)
+    assert post([*so_far, line("assistant", answer), line("user", "fine")]) == "r3"
+    assert chat.texts("user") == ["hi", "hello?", "fine"]
+
+
+def test_open_webui_does_not_bring_back_a_deleted_message_that_had_no_reply(post, chat):
+    so_far = [*history("hi", post(history("hi"), message="m1")), line("user", "lost on the way")]
+    post(so_far := [*so_far, line("user", "my secret")], message="m3")
+    chat.delete(f"/messages/{chat.all('/messages')[-2]['id']}")
+    post([*so_far, line("user", "anyway")], message="m4")
+    assert chat.texts("user") == ["hi", "lost on the way", "anyway"]
+
+
+def test_a_title_that_quotes_an_old_crisis_does_not_alert_the_app_again(post, chat, clock):
+    answer = post(history(CRISIS))
+    clock.advance(hours=2)
+    quoted = f"<chat_history>\nUSER: {CRISIS}\nASSISTANT: {answer}\n</chat_history>"
+    assert post(history(f"### Task:\nName it.\n{quoted}"), task="title").endswith("aside")
+    assert len(chat.events("notice")) == 1
+
+
+def test_a_swipe_after_continue_deletes_nothing(post, chat):
+    post(tavern("hi"), generation="normal")
+    post([*tavern("hi", "r1"), line("system", CONTINUE)], generation="continue")
+    assert post(tavern("hi"), generation="swipe") == "r1\n\nr2"
+    assert chat.texts() == ["hi", "r1", "r2"]
+
+
 def test_a_deleted_message_does_not_come_back_with_the_history(post, chat):
     def delete_last():
         last = [one for one in chat.all("/messages") if one["role"] == "user"][-1]

@@ -96,7 +96,9 @@ def test_a_failure_is_an_error_and_a_resend_tries_again(say, chat, script):
     assert chat.texts() == ["hi", "back"]
 
 
-def test_a_side_request_goes_to_the_plain_model_and_is_kept_nowhere(say, server, persona, script):
+def test_a_side_request_is_answered_without_her_memory_and_is_kept_nowhere(
+    say, server, persona, script
+):
     script[None] = "Quokka talk"
     assert (
         say("a title for: quokka", user="", extra_headers={"X-Offhours-Task": "title"})

@@ -31,6 +31,12 @@ _SINCE = _NEWEST_FIRST.where(
 ).limit(bindparam("limit"))
 _BY_IDS = _OLDEST_FIRST.where(facts.c.id == any_(bindparam("ids")))
 _BY_EXTERNAL_IDS = visible_facts().where(facts.c.external_id == any_(bindparam("ids")))
+_DELETED = "offhours:deleted:"
+_DELETED_SINCE = (
+    visible_facts()
+    .where(facts.c.external_id.like(f"{_DELETED}%"), facts.c.occurred_at >= bindparam("at"))
+    .limit(1)
+)
 _TO_LEARN_FROM = (
     _MESSAGES.where(~facts.c.metadata.has_key("skip_learning"))
     .where(~facts.c.metadata.contains({"is_refused": True}))
@@ -234,7 +240,12 @@ async def get(space: Space, conversation_id: str, message_id: str) -> Message:
 
 def as_deleted(external_id: str) -> str:
     """What stands for a deleted message's `external_id`, so that a late retry cannot revive it."""
-    return f"offhours:deleted:{blake2b(external_id.encode(), digest_size=16).hexdigest()}"
+    return _DELETED + blake2b(external_id.encode(), digest_size=16).hexdigest()
+
+
+async def any_deleted_since(space: Space, conversation_id: str, at: datetime) -> bool:
+    """Whether a message that had an `external_id`, and was sent then or later, is deleted."""
+    return bool(await _read(space, _DELETED_SINCE, conversation_id, at=at))
 
 
 async def unlearned(space: Space, row: Conversation, limit: int) -> list[Message]:
