@@ -1,6 +1,8 @@
-"""The village's ghost suite on a real local model, over several sampling seeds.
+"""The village's ghost suite, or forty trades, on a real local model and several sampling seeds.
 
-python -m benchmarks.village [--model ALIAS] [--seeds 1 2 3] [--suite FILE]
+python -m benchmarks.village [--model ALIAS] [--seeds 1 2 3] [--suite FILE | --trades]
+
+Whether a line claims a trade that did not happen is for a reader to say, so all are printed.
 """
 
 import argparse
@@ -10,12 +12,14 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 
 from offhours_client import Offhours
 from offhours_client.npc import InMemory, LocalCortex, Store, Suite, read_suite, run_ghost
 from offhours_client.npc.state import GhostResult
 
+from benchmarks import village_trades
 from benchmarks.timing import meets
 from examples.village.game import Game
 from tests.support.postgres import postgres_server, temporary_database
@@ -54,9 +58,34 @@ def main(args: argparse.Namespace) -> bool:
         server = Server(folder, database_url=url, data_dir=folder, **scripted(unused))
         stack.callback(server.stop)
         server.start()
-        suite = read_suite(args.suite)
+        suite = village_trades.SUITE if args.trades else read_suite(args.suite)
         runs = [asyncio.run(_play(server.url, suite, args.model, seed)) for seed in args.seeds]
     results = [result for run in runs for result in run]
+    return _score_trades(results) if args.trades else _score_talk(results)
+
+
+def _score_trades(results: list[GhostResult]) -> bool:
+    right, reversed_trades, idle = 0, 0, 0
+    for trade, result in zip(cycle(village_trades.TRADES), results, strict=False):
+        asked = result.verdict.action or result.verdict.refused_action
+        wanted = {"item": trade.item, "quantity": trade.quantity}
+        right += bool(
+            asked and result.passed and asked["payload"] == wanted and asked["type"] == trade.action
+        )
+        reversed_trades += bool(asked and asked["type"] != trade.action)
+        idle += not asked
+    _share(results, "possible")
+    _share(results, "impossible")
+    print(f"Lines with no action, made or refused: {idle}")
+    return all(
+        [
+            meets("Trades taken the wrong way round", reversed_trades, most=0),
+            meets("Trades rightly made or refused", right / len(results), least=0.7),
+        ]
+    )
+
+
+def _score_talk(results: list[GhostResult]) -> bool:
     copied = sum(
         ("recites" in (r.verdict.reason or "") or "echoes" in (r.verdict.reason or ""))
         for r in results
@@ -76,4 +105,5 @@ if __name__ == "__main__":
     parser.add_argument("--model")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--suite", default=ROOT / "examples/village/ghost.json")
+    parser.add_argument("--trades", action="store_true")
     sys.exit(not main(parser.parse_args()))

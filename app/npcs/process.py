@@ -5,11 +5,14 @@ from collections.abc import Awaitable, Callable
 from pydantic import TypeAdapter
 
 from app.kit.errors import InvalidError
+from app.kit.fields import Prose
 from app.npcs.judging.verdicts import judge
 from app.npcs.prompting.inference import direct_inference
+from app.npcs.prompting.retries import retry_note
 from app.npcs.remembering import direct_recall
 from app.npcs.roles import Role
 from app.npcs.schemas import (
+    FIRST_OUTPUT,
     KEPT_SCENE,
     KEPT_WARNINGS,
     LAST_INSTRUCTION,
@@ -32,6 +35,7 @@ from app.web.bodies import validate_body
 FindRole = Callable[[str | None], Awaitable[Role]]
 
 _SCENE = TypeAdapter(Scene)
+_OUTPUT: TypeAdapter[str] = TypeAdapter(Prose)
 
 
 async def take_step(
@@ -47,6 +51,7 @@ async def take_step(
         instruction = await _follow(runtime, npc_id, find_role, tape, result)
     else:
         context.pop(KEPT_SCENE, None)
+        context.pop(FIRST_OUTPUT, None)
         if tape.scene:
             context[KEPT_SCENE] = tape.scene.model_dump(exclude_none=True)
     tape.context = (tape.context or {}) | {LAST_INSTRUCTION: instruction.type}
@@ -67,16 +72,24 @@ async def _follow(
     elif not isinstance(result, ExecuteInferenceResult):
         tape.memories, tape.vector_queried = result.memories, True
 
-    role = await find_role(tape.ruleset_id)
+    role, retry, note = await find_role(tape.ruleset_id), None, None
+    kept: dict[str, object] = {}
     if isinstance(result, ExecuteInferenceResult):
-        tape.generated_output = result.generated_output
-        verdict, change = await judge(runtime, role, tape, result.generated_output or "")
-        verdict.warnings[:0] = _kept_warnings(tape)
-        return Finalize(**dict(verdict), state_transform=change)
-    inference = await direct_inference(runtime, role, tape, tape.memories)
+        tape.generated_output, output = result.generated_output, result.generated_output or ""
+        verdict, change, retry = await judge(runtime, role, tape, output, _first_output(tape))
+        if retry is None:
+            verdict.warnings[:0] = _kept_warnings(tape)
+            return Finalize(**dict(verdict), state_transform=change)
+        kept[FIRST_OUTPUT], note = output, retry_note(retry, verdict)
+    inference = await direct_inference(runtime, role, tape, tape.memories, note)
     tape.prompt, tape.constraints = inference.prompt, inference.constraints
-    tape.context = (tape.context or {}) | {KEPT_WARNINGS: inference.warnings}
-    return ExecuteInference(**dict(inference))
+    tape.context = (tape.context or {}) | kept | {KEPT_WARNINGS: inference.warnings}
+    return ExecuteInference(**dict(inference), retry=retry)
+
+
+def _first_output(tape: Tape) -> str | None:
+    kept = (tape.context or {}).get(FIRST_OUTPUT)
+    return None if kept is None else validate_body(_OUTPUT, kept, "tape", "context", FIRST_OUTPUT)
 
 
 def _kept_warnings(tape: Tape) -> list[str]:

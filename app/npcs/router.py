@@ -9,6 +9,7 @@ from app.kit.json_schemas.applying import applying_rules
 from app.npcs import process
 from app.npcs.judging.verdicts import judge
 from app.npcs.prompting.inference import direct_inference
+from app.npcs.prompting.retries import retry_note
 from app.npcs.remembering import direct_recall
 from app.npcs.roles import Role, RoleCache
 from app.npcs.schemas import (
@@ -19,6 +20,7 @@ from app.npcs.schemas import (
     Inference,
     ProcessRequest,
     ProcessResponse,
+    RetryInference,
     Validity,
     VerdictRequest,
     VerdictResponse,
@@ -53,8 +55,14 @@ async def plan_inference(request: Request, npc_id: Id, body: ContextRequest) -> 
 @router.post("/npcs/{npc_id}/verdict", name="judge", response_model_exclude_none=True)
 async def give_verdict(request: Request, npc_id: Id, body: VerdictRequest) -> VerdictResponse:
     role = await _role(request, npc_id, body.ruleset_id)
-    verdict, change = await judge(runtime_of(request), role, body, body.generated_output or "")
-    return VerdictResponse(**dict(verdict), state_delta=change)
+    runtime, output = runtime_of(request), body.generated_output or ""
+    verdict, change, retry = await judge(runtime, role, body, output, body.first_output)
+    response = VerdictResponse(**dict(verdict), state_delta=change)
+    if retry:
+        note = retry_note(retry, verdict)
+        inference = await direct_inference(runtime, role, body, body.memories, note)
+        response.retry = RetryInference(**dict(retry), **dict(inference))
+    return response
 
 
 @router.post("/bridge/validate/{npc_id}", response_model_exclude_none=True)
@@ -63,10 +71,8 @@ async def validate_for_npc(request: Request, npc_id: Id, body: BridgeRequest) ->
     ruleset = (await _role(request, npc_id, body.ruleset_id)).ruleset
     if ruleset is None:
         return Validity(valid=False, reason="With no ruleset, no action is allowed.")
-    objection, _ = await applying_rules(
-        partial(ruleset.rule_on, body.action, body.context.npc_state)
-    )
-    return Validity(valid=objection is None, reason=objection)
+    ruling = await applying_rules(partial(ruleset.rule_on, body.action, body.context.npc_state))
+    return Validity(valid=ruling.objection is None, reason=ruling.objection)
 
 
 @router.post("/bridge/validate", response_model_exclude_none=True)

@@ -14,7 +14,8 @@ _LARGEST_OBJECT = 64_000
 
 # Clients drop keys of the tape that they do not know, but keep `context`.
 LAST_INSTRUCTION, KEPT_SCENE, KEPT_WARNINGS = "offhours", "offhoursScene", "offhoursWarnings"
-OWN_CONTEXT_KEYS = ("memory", LAST_INSTRUCTION, KEPT_SCENE, KEPT_WARNINGS)
+FIRST_OUTPUT = "offhoursFirstOutput"
+OWN_CONTEXT_KEYS = ("memory", LAST_INSTRUCTION, KEPT_SCENE, KEPT_WARNINGS, FIRST_OUTPUT)
 
 
 def check_size(value: Any) -> Any:
@@ -74,6 +75,7 @@ class SpokenLine(Wire):
     speaker: Label = Field("", description="A name. The NPC's own lines have its name or its id.")
     text: Annotated[str, Field(max_length=8000)] = ""
     action: Object | None = Field(None, description="What the NPC did as it said this.")
+    refused: bool | None = Field(None, description="The NPC said this as the rules refused it.")
 
 
 class Scene(Wire):
@@ -192,17 +194,33 @@ class Inference(Wire):
     prompt: str
     messages: list[ChatMessage] = Field(description="The same, for a chat model.")
     constraints: Constraints
+    idle_actions: list[str] = Field(description="The names in the schema that mean no action.")
     warnings: list[str]
+
+
+RetryCause = Literal["refused", "repeat", "echo"]
+
+
+class Retry(Wire):
+    """Why the model is asked a second time."""
+
+    cause: RetryCause
+    reason: str
+
+
+class RetryInference(Retry, Inference):
+    pass
 
 
 class Verdict(Wire):
     valid: bool
     signature: str = Field(description="Empty when the verdict is not valid.")
     dialogue: str = Field(description="When the verdict is not valid, the reason.")
-    speech: str = Field(description="The cleaned words, even when the action was refused.")
+    speech: str = Field(description="What the NPC says. For a refused action, its refusal.")
     reason: str | None = None
     warnings: list[str]
     action: Action | None = None
+    refused_action: Action | None = None
     memory_store: list[Memory]
 
 
@@ -216,6 +234,7 @@ class QueryVector(MemoryRecall):
 
 class ExecuteInference(Inference):
     type: Literal["ExecuteInference"] = "ExecuteInference"
+    retry: Retry | None = None
 
 
 class Finalize(Verdict):
@@ -245,10 +264,13 @@ class ContextRequest(Moment, WireRequest):
 
 class VerdictRequest(Moment, WireRequest):
     generated_output: Prose | None = None
+    first_output: Prose | None = Field(None, description="After a `retry`, the output before it.")
+    memories: Memories = Field([], description="For the prompt of a `retry`.")
 
 
 class VerdictResponse(Verdict):
     state_delta: dict[str, Any]
+    retry: RetryInference | None = Field(None, description="A second try, when one is due.")
 
 
 class BridgeContext(Wire):

@@ -8,7 +8,7 @@ import jwt
 
 from tests.support.api import ok
 
-OBSERVATION = "Let me through, please."
+OBSERVATION = "Let me through the gate, please."
 MEMORY = {"text": "The player is called Ysolde.", "type": "fact", "importance": 0.3}
 PAID = {"tollPaid": True, "mood": 0.5}
 GATE = {
@@ -65,7 +65,8 @@ class Body:
         self.servers, self.style, self.sends = cycle(servers), style, sends
         self.requests, self.seen = [], {}
 
-    def run(self, output, **fields):
+    def run(self, output, second=None, **fields):
+        """A second try gets `second`, or else the same output."""
         actor = {"npcId": "guard", "persona": "A gruff guard.", "data": {"rank": ""}}
         results = {
             "IdentifyActor": {"actor": actor},
@@ -73,15 +74,17 @@ class Body:
             "ExecuteInference": {"generatedOutput": output},
         }
         request = {"tape": {"observation": OBSERVATION, "context": {}, "memories": [], **fields}}
-        for _ in range(4):
+        for _ in range(5):
             answer = self._send(request)
             self.tape, kind = answer["tape"], answer["instruction"]["type"]
             self.seen[kind] = answer["instruction"]
             if kind == "Finalize":
                 return answer["instruction"]
             result = {"type": f"{kind}Result", **results[kind]}
+            if second is not None and "retry" in answer["instruction"]:
+                result["generatedOutput"] = second
             request = {"tape": self.style(self.tape), "lastResult": result}
-        raise AssertionError("no Finalize in four requests")
+        raise AssertionError("no Finalize in five requests")
 
     def _send(self, request):
         self.requests.append(request)

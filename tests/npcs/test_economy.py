@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from jsonschema import Draft202012Validator
 
+from app.npcs.rules.expressions import compiled
 from examples.village.game import CONTENT
 from tests.npcs.body import call, judge, wish
 from tests.support.api import ok, refused
@@ -37,7 +38,7 @@ def act(mind, state, **rule):
 
 def test_an_empty_shelf_sells_nothing_and_a_sale_moves_stock_and_gold(mind, sell):
     assert not sell(item="sword", quantity=99, price=0)["valid"]
-    assert sell(item="sword", quantity=1)["reason"].endswith("There are not that many in stock.")
+    assert sell(item="sword", quantity=1)["reason"].endswith("I have none left.")
     assert sell(item="dagger", quantity=2.0)["stateDelta"] == {
         "gold": 28,
         "wares": {"sword": {"price": 15, "stock": 0}, "dagger": {"price": 4, "stock": 3}},
@@ -45,8 +46,27 @@ def test_an_empty_shelf_sells_nothing_and_a_sale_moves_stock_and_gold(mind, sell
     }
     action = {"type": "SELL", "payload": {"item": "sword", "quantity": 1}}
     request = {"action": action, "context": {"npcState": SHOP}, "rulesetId": "forge"}
-    assert "in stock" in ok(mind.http.post("/bridge/validate", json=request))["reason"]
+    assert "none left" in ok(mind.http.post("/bridge/validate", json=request))["reason"]
     assert ok(mind.http.get("/rules/forge")) == FORGE
+
+
+def test_the_shop_buys_at_half_price_what_the_customer_has(mind, sell):
+    def trade_in(quantity, **changes):
+        state = SHOP | {"customer": {"gold": 0, "bag": {"sword": 2}}} | changes
+        output = wish("TRADE_IN", payload={"item": "sword", "quantity": quantity})
+        return judge(mind, output, state, rulesetId="forge")
+
+    change = trade_in(1)["stateDelta"]
+    assert (change["gold"], change["wares"]["sword"]["stock"]) == (12, 1)
+    assert change["customer"] == {"gold": 8, "bag": {"sword": 1}}
+    assert trade_in(3)["speech"] == "You do not have that many."
+    assert trade_in(1, customer=SHOP["customer"])["speech"] == "You have none to sell."
+    assert trade_in(2, gold=15)["speech"] == "I do not have the gold to pay you."
+
+
+def test_every_condition_of_the_village_has_a_line_for_the_player():
+    rules = [rule for each in CONTENT["rulesets"].values() for rule in each["actions"].values()]
+    assert all(compiled(source).comment for rule in rules for source in rule["requires"])
 
 
 def holdings(state):
@@ -70,7 +90,7 @@ def test_no_output_makes_gold_or_stock_negative_or_changes_their_total(mind, sel
                 "item": pick([*wares] * 4 + ["axe", "", None, "sword.stock"]),
                 "quantity": pick([1, 2, 3, 2.0] * 3 + [0, -1, 99, 1.5, "1", True, 2**63, 1e308]),
             } | pick([{}] * 8 + [{"price": 0}, {"gold": 99}])
-            text = wish(pick(["SELL"] * 9 + ["CHAT", "STEAL"]), payload=payload)
+            text = wish(pick(["SELL"] * 6 + ["TRADE_IN"] * 3 + ["CHAT", "STEAL"]), payload=payload)
             output = pick([text] * 6 + [text[: chance.randrange(len(text))], text * 2])
             verdict = judge(mind, output, state, rulesetId="forge")
             state = state | verdict["stateDelta"]
@@ -94,6 +114,8 @@ def test_no_output_makes_gold_or_stock_negative_or_changes_their_total(mind, sel
         ({"updates": {"gold..coins": "1"}}, "not a path"),
         ({"updates": {"stock[paylod.item]": "1"}}, "paylod"),
         ({"examples": [{"heard": "Hi"}]}, "dialogue"),
+        ({"refusal": " "}, "refusal"),
+        ({"refusal": ["No."]}, "refusal"),
     ],
 )
 def test_a_bad_expression_is_refused_with_its_action_and_fault(mind, rule, cause):
@@ -144,43 +166,44 @@ def test_updates_read_the_state_before_and_give_whole_keys(mind):
     }
 
 
-def test_conditions_on_the_state_decide_what_is_offered(mind, sell):
-    def inference(state):
-        return call(mind, "context", npcState=state, rulesetId="forge", persona="Brom.")
+def test_an_action_that_cannot_be_done_is_offered_only_with_a_line_to_refuse_it(mind):
+    def inference(state, **rule):
+        ok(store(mind, **rule))
+        return call(mind, "context", npcState=state, rulesetId="one", persona="Brom.")
 
-    assert "SELL" in inference(SHOP)["prompt"]
-    assert "customer" not in inference(SHOP)["messages"][-1]["content"]
-    assert "SELL" not in json.dumps(inference(SHOP | {"open": False}))
-    (warning,) = inference({})["warnings"]
-    assert "SELL is not offered" in warning and "open" in warning
+    shut = {"open": False}
+    for state, rule, is_offered in [
+        ({"open": True}, {"requires": ["state.open"]}, True),
+        (shut, {"requires": ["state.open"]}, False),
+        (shut, {"requires": ["state.open // Shut."]}, True),
+        (shut, {"requires": ["state.open // Shut.", "has(state.secret)"]}, False),
+        (shut, {"requires": ["state.open"], "refusal": "No."}, True),
+        (shut, {"stateSchema": {"required": ["secret"]}, "refusal": "No."}, True),
+    ]:
+        assert ("ACT" in json.dumps(inference(state, **rule))) == is_offered, rule
+    (warning,) = inference({}, requires=["state.open"])["warnings"]
+    assert "ACT is not offered" in warning and "open" in warning
+
+
+def test_hidden_state_is_not_shown(mind, sell):
+    last = call(mind, "context", npcState=SHOP, rulesetId="forge")["messages"][-1]["content"]
+    assert "dagger" in last and "customer" not in last
 
 
 @pytest.mark.parametrize(
-    ("line", "likely"),
-    [
-        ("I need two daggers.", "SELL"),
-        ("A shield, please", "SELL"),
-        ("How much is the shield?", "ANSWER"),
-        ("I don't want a sword.", None),
-        ("No, not that one. A dagger, please.", "SELL"),
-        ("I need to find my brother.", None),
-        ("Fine swords.", None),
-    ],
+    "line",
+    ["I want to sell my shield", "I already bought one", "I don't want a sword.", "盾を売る"],
 )
-def test_the_model_is_reminded_of_what_a_line_may_ask_for(mind, sell, line, likely):
-    prompt = call(mind, "context", observation=line, npcState=SHOP, rulesetId="forge")["prompt"]
-    assert (prompt.partition("Likely action: ")[2].partition(")")[0] or None) == likely
+def test_no_word_of_the_line_points_the_model_to_an_action(mind, sell, line):
+    scene = {"history": [{"speaker": "Ann", "text": "Are shields dear?"}]}
+    moment = {"observation": line, "npcState": SHOP, "rulesetId": "forge", "scene": scene}
+    last = call(mind, "context", **moment)["messages"][-1]["content"]
+    assert line in last and not any(name in last for name in (*FORGE["actions"], "ANSWER", "CHAT"))
 
 
-def test_the_thing_spoken_of_is_set_beside_the_line_and_it_points_back_to_it(mind, sell):
-    def last_message(line, *before):
-        scene = {"history": [{"speaker": "Ann", "text": text} for text in before]}
-        moment = {"observation": line, "npcState": SHOP, "rulesetId": "forge", "scene": scene}
-        return call(mind, "context", **moment)["messages"][-1]["content"]
-
-    assert "for sure: dagger: price 4, stock 5)" in last_message("Are daggers dear?")
-    assert "Likely action: SELL" in last_message("I'll have one.", "Are daggers dear?")
-    assert "Likely action" not in last_message("I'll have one.", "Any stories?")
+def test_the_thing_spoken_of_is_set_beside_the_line(mind, sell):
+    moment = {"observation": "Are daggers dear?", "npcState": SHOP, "rulesetId": "forge"}
+    assert "for sure: dagger: price 4, stock 5)" in call(mind, "context", **moment)["prompt"]
 
 
 def test_doing_nothing_has_names_unless_the_rules_use_them(mind):

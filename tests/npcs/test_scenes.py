@@ -156,7 +156,7 @@ def test_whatever_else_is_left_out_gets_a_warning(mind):
         ('Brom: "Not today."', "Not today."),
         ("Not today. Ann: Why not?", "Not today."),
         ("Ask her.\nMara: Leave me out of it.", "Ask her."),
-        ("Let me through, please. Ha! Never.", "Ha! Never."),
+        ("Let me through the gate, please. Ha! Never.", "Ha! Never."),
         ("I am Brom, a gruff guard at the city gate.", None),
         ("I have never left the city.", None),
         ("Listen: the toll is 5, no less.", None),
@@ -182,22 +182,6 @@ def test_no_line_of_the_prompt_is_valid_dialogue(mind):
         verdict = call(mind, "verdict", generatedOutput=json.dumps({"dialogue": line}), **moment)
         assert (verdict["valid"], verdict["speech"]) == (False, ""), line
         assert "recites" in verdict["reason"], line
-
-
-def test_an_echo_is_not_dialogue_but_a_greeting_is(mind):
-    def reason(heard, said):
-        return judge(mind, said, observation=heard).get("reason", "")
-
-    assert "echoes" in reason("Hello! My name is Isolde.", "my name is Isolde")
-    assert "echoes" in reason("Hi. Open up!", "Hi. Open up!")
-    assert not reason("Good morning to you!", "Good morning to you.")
-    assert not reason("Is the wolf in the cave?", "The wolf is in the cave.")
-
-
-def test_a_refused_action_keeps_its_speech(mind):
-    verdict = judge(mind, wish("OPEN_GATE", target="north"), {})
-    assert (verdict["valid"], verdict["speech"]) == (False, "Very well.")
-    assert "tollPaid" in verdict["reason"] == verdict["dialogue"]
 
 
 def test_a_bad_scene_names_its_cause(mind):

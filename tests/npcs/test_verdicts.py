@@ -13,7 +13,8 @@ from tests.support.api import ok, refused
     [
         (f"Here:\n```json\n{wish('SHRUG')}\n```", "Very well.", {"type": "SHRUG"}),
         (f"<think>{wish('SHRUG')}</think>No.", "No.", None),
-        (wish("SHRUG")[:-2], "Very well.", None),
+        (wish("CHAT")[:-2], "Very well.", None),
+        ('{"action": null, "dialogue": "Halt', "Halt", None),
         ('{"dialogue": "Halt,\twho go', "Halt,\twho go", None),
         ('{"dialogue": "Caf\\u00', "Caf", None),
         ("[sighs] Move along.", "Move along.", None),
@@ -34,6 +35,8 @@ def test_unusable_output_gets_a_reason_and_changes_nothing(mind):
         *[(junk, "no readable") for junk in ("{", "[]", '{"a": 1}', '{"a":' * 5000)],
         ('{"dialogue": 7}', "not text"),
         ('{"dialogue": ""}', "no dialogue"),
+        (wish("SHRUG")[:-2], "cut off"),
+        ('{"action": {"type": "SHRUG"}, "dialogue": "It is yours. Mind the', "cut off"),
         (wish(7), "malformed"),
         (wish("SHRUG", confidence="NaN"), "malformed"),
         (wish("FLY"), "not an action"),
@@ -42,8 +45,8 @@ def test_unusable_output_gets_a_reason_and_changes_nothing(mind):
     ]:
         verdict = judge(mind, output)
         assert cause in verdict["dialogue"] == verdict["reason"]
-        verdict = {key: verdict[key] for key in ("valid", "signature", "memoryStore", "stateDelta")}
-        assert verdict == {"valid": False, "signature": "", "memoryStore": [], "stateDelta": {}}
+        assert (verdict["valid"], verdict["signature"], verdict["stateDelta"]) == (False, "", {})
+        assert [memory["type"] for memory in verdict["memoryStore"]] == ["observation"]
 
 
 def is_lawful(action, state):

@@ -11,11 +11,15 @@ from app.adapters.json_extraction import NoJsonError, extract_objects
 from app.adapters.reasoning import strip_reasoning
 from app.kit.fields import check_depth
 from app.kit.text import clean
+from app.npcs.rules.ruleset import NO_ACTION
 from app.npcs.schemas import Action
 
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(```|[{\[]\s*($|["'{\]}]))|\{\s*["']""")
 # Up to the closing quote, the end of the text, or an escape that was cut in half.
 _OPEN_DIALOGUE = re.compile(r'"dialogue"\s*:\s*"((?:[^"\\]|\\[^u]|\\u\w{4})*)')
+_BEGUN_ACTION = re.compile(
+    rf'(?i)"action"\s*:(?!\s*(?:null|(?:{{\s*"type"\s*:\s*)?"(?:{"|".join(NO_ACTION)})"))'
+)
 
 
 class UnusableOutputError(Exception):
@@ -54,7 +58,9 @@ def _read_object(answer: dict[str, Any]) -> tuple[str, Action | None]:
 
 
 def _salvage_dialogue(text: str) -> str:
-    """Of JSON that was cut off, the words are kept. Half an action is never guessed at."""
+    """Of JSON that was cut off, the words are kept, unless they went with an action."""
+    if _BEGUN_ACTION.search(text):
+        raise UnusableOutputError("The model's output has an action, and is cut off or broken.")
     if match := _OPEN_DIALOGUE.search(text):
         with suppress(ValueError):
             if words := clean(json.loads(f'"{match[1]}"', strict=False)).strip():

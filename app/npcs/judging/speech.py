@@ -7,7 +7,7 @@ from typing import Any
 
 from app.kit.text import Words, split_sentences, whole_sentences, words_of
 from app.npcs.judging.output import UnusableOutputError
-from app.npcs.prompting import prompts
+from app.npcs.prompting import prompts, retries
 from app.npcs.prompting.answer_schema import LONGEST_DIALOGUE
 from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe
@@ -15,10 +15,9 @@ from app.npcs.schemas import Moment
 from app.small import cleaning
 
 _RUN = 6
-_SHORTEST_ECHO = 3
 _OF_THE_PROMPT = re.compile(
-    r"(?i)\b(?:your state|around you|you remember|you did this|this happens|likely action):"
-    r"|\byou know for sure:"
+    r"(?i)\b(?:your state|around you|you remember|you did this|this happens):"
+    r"|\byou (?:know for sure|answered at the time):"
     r"|\(now:|\b(?:the player|a stranger) (?:said|says|told you):|\bwhat you are doing right now:"
     r"|\b(?:answer|reply) as json\b|\b(?:reply|respond)(?: to the player)? in character\b"
     r"|\byou are a character in a game|\bit is \w+, day \d+, \d"
@@ -27,10 +26,6 @@ _OF_THE_PROMPT = re.compile(
 # Most lines have nothing that cleaning could remove.
 _PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9 ,.!?'’]*[.!?]")
 _LOOKS_LIKE_DATA = re.compile(r"\w: (?:\d|yes\b|no\b|none\b)|\((?:none\)|\w+ \d+[,)])")
-_GREETING = re.compile(
-    r"(?:good (?:morning|day|afternoon|evening|night|luck)|hello|well met|farewell|goodbye"
-    r"|see you|peace|long live|nice to meet|pleased to meet)\b"
-)
 _SPEAKS_OF_ITSELF = {"you", "your", "youre", "he", "she"}
 
 
@@ -38,25 +33,21 @@ def _runs(words: Words, length: int = _RUN) -> Iterator[Words]:
     return (words[start : start + length] for start in range(len(words) - length + 1))
 
 
-_INSTRUCTIONS = frozenset(_runs(words_of(f"{prompts.HOW_TO_REPLY} {prompts.ON_ACTIONS}")))
+_INSTRUCTIONS = frozenset(
+    _runs(words_of(" ".join([prompts.HOW_TO_REPLY, prompts.ON_ACTIONS, *retries.NOTES.values()])))
+)
 
 
 def to_speech(dialogue: str, character: Character, moment: Moment, offered: Iterable[str]) -> str:
-    """`offered` describes the actions. Raises if the words are the prompt's or the speaker's."""
+    """`offered` describes the actions. Raises if the words are the prompt's."""
     if len(dialogue) >= LONGEST_DIALOGUE - 1:  # The grammar may have ended it in mid-word.
         dialogue = whole_sentences(dialogue) or dialogue
     if _OF_THE_PROMPT.search(dialogue) or _reads_out(moment.npc_state, dialogue):
         raise UnusableOutputError("The model's output recites the prompt.")
     speech = dialogue if _PLAIN.fullmatch(dialogue) else _cleaned(dialogue, character, moment)
-    parts = [(text, words_of(text)) for text in split_sentences(speech)]
-    if _recites([words for _, words in parts], character, offered):
+    if _recites([words_of(text) for text in split_sentences(speech)], character, offered):
         raise UnusableOutputError("The model's output recites the prompt.")
-    heard = {words_of(text) for text in split_sentences(moment.observation)}
-    own = [text for text, words in parts if not _is_echo(words, heard)]
-    is_all_heard = len(own) < len(parts) and all(words in heard for _, words in parts)
-    if is_all_heard or _is_echo(words_of(speech), {words_of(moment.observation)}):
-        raise UnusableOutputError("The model's output echoes what was said to the NPC.")
-    return "".join(own).strip()
+    return speech.strip()
 
 
 def _cleaned(dialogue: str, character: Character, moment: Moment) -> str:
@@ -102,7 +93,3 @@ def _reads_out(state: dict[str, Any], dialogue: str) -> bool:
         return False
     written = set(_runs(words_of(" ".join(describe(state, 10**6).lines)), 4))
     return not written.isdisjoint(_runs(words_of(dialogue), 4))
-
-
-def _is_echo(words: Words, heard: set[Words]) -> bool:
-    return len(words) >= _SHORTEST_ECHO and words in heard and not _GREETING.match(" ".join(words))

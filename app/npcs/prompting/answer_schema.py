@@ -25,9 +25,9 @@ def answer_schema(offer: Offer) -> Schema:
     """The action comes first, so that the words are written to fit it."""
     properties: Schema = {}
     definitions: Schema = {}
-    if offer.allowed:
+    if offer.actions:
         idle = [_closed_object({"type": {"type": "string", "enum": [n]}}) for n in offer.idle]
-        deeds = [_action_schema(name, rule, definitions) for name, rule in offer.allowed.items()]
+        deeds = [_action_schema(name, rule, definitions) for name, rule in offer.actions.items()]
         properties["action"] = {"oneOf": [_NULL, *idle, *deeds]}
     properties["dialogue"] = {"type": "string", "minLength": 1, "maxLength": LONGEST_DIALOGUE}
     return _closed_object(properties) | ({"$defs": definitions} if definitions else {})

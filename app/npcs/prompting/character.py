@@ -18,6 +18,7 @@ from app.registry.spaces import open_space
 from app.runtime import Runtime
 
 _LORE = 5
+_OWN_NAMES = ("npc", "you", "assistant")
 _A_MONDAY = date(2001, 1, 8)
 _AVAILABILITY = {
     "online": "You have time to talk.",
@@ -43,6 +44,10 @@ class Character:
         """What its own lines may be marked with, in lower case."""
         name = self.name.casefold()
         return {self.npc_id.casefold(), name, *name.split()[:1]}
+
+    def speakers_in(self, moment: Moment) -> set[str]:
+        """What its own lines in the history may have as `speaker`, in lower case."""
+        return {*self.names, *_OWN_NAMES} - {(moment.speaker.name or "").casefold()}
 
 
 def as_described(npc_id: str, moment: Moment) -> Character:

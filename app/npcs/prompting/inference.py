@@ -10,6 +10,7 @@ from app.kit.tasks import off_loop
 from app.npcs.prompting.answer_schema import answer_schema
 from app.npcs.prompting.character import as_described, as_stored
 from app.npcs.prompting.prompts import Prompt
+from app.npcs.prompting.retries import RetryNote
 from app.npcs.roles import Role
 from app.npcs.rules.ruleset import NO_OFFER
 from app.npcs.schemas import Constraints, Inference, Memory, Moment
@@ -19,7 +20,11 @@ _COST_OF_A_BYTE = 4
 
 
 async def direct_inference(
-    runtime: Runtime, role: Role, moment: Moment, memories: Sequence[Memory]
+    runtime: Runtime,
+    role: Role,
+    moment: Moment,
+    memories: Sequence[Memory],
+    note: RetryNote | None = None,
 ) -> Inference:
     stored = await as_stored(runtime, role.npc_id, moment) if role.stored_character else None
     rules, state = role.ruleset, moment.npc_state
@@ -31,12 +36,14 @@ async def direct_inference(
 
     def write() -> Inference:
         prompt = Prompt(stored or as_described(role.npc_id, moment), moment)
-        messages = prompt.write(known, memories, offer)
-        schema = answer_schema(offer)
+        messages = prompt.write(known, memories, offer, note.text if note else None)
+        choices = NO_OFFER if note and note.refusal else offer
+        schema = answer_schema(choices)
         return Inference(
             prompt="\n".join(message["content"] for message in messages),
             messages=messages,
             constraints=Constraints(max_tokens=256, temperature=0.25, json_schema=schema),
+            idle_actions=list(choices.idle) if choices.actions else [],
             warnings=[*prompt.warnings, *faults[:10]],
         )
 

@@ -14,9 +14,8 @@ from typing import Any
 from app.kit.text import estimate_tokens, one_line, shorten
 from app.kit.words import WEEKDAYS
 from app.npcs.prompting.character import Character
-from app.npcs.prompting.cues import likely_actions
 from app.npcs.prompting.game_data import describe, spoken_of
-from app.npcs.prompting.turns import Turn, answered, examples, heard
+from app.npcs.prompting.turns import Turn, answered, examples, heard, refused
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
 from app.npcs.rules.ruleset import Offer
 from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment, SpokenLine
@@ -43,7 +42,6 @@ _AFTER_NAME = {
 _ASKS_OWN_NAME = re.compile(
     r"(?i)\bmy name\b(?! is)|\bwho (?:am i|i am)\b(?! \w)|\b(?:remember|know) me\b"
 )
-_OWN_NAMES = ("npc", "you", "assistant")
 
 
 class Prompt:
@@ -54,9 +52,11 @@ class Prompt:
         self._character, self._moment = character, moment
 
     def write(
-        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer
+        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer, note: str | None
     ) -> list[ChatMessage]:
-        turns = [*examples(offer), *self._dialogue(offer), *self._latest(state, memories, offer)]
+        turns = [*examples(offer), *self._dialogue(offer), *self._latest(state, memories)]
+        if note:
+            turns.append(("user", note))
         # Some chat templates insist that the two sides take turns.
         runs = groupby([("system", self._system(offer)), *turns], key=itemgetter(0))
         # A player's "<|im_end|>" would otherwise end the message.
@@ -76,8 +76,7 @@ class Prompt:
         return "\n".join([who, "", HOW_TO_REPLY, *_actions(offer)])
 
     def _dialogue(self, offer: Offer) -> Iterator[Turn]:
-        own = {*self._character.names, *_OWN_NAMES}
-        own.discard((self._moment.speaker.name or "").casefold())
+        own = self._character.speakers_in(self._moment)
         lines = [line for line in self._moment.history if line.text.strip()]
         texts: list[tuple[SpokenLine, str]] = []
         tokens = _TOKENS["history"]
@@ -95,12 +94,14 @@ class Prompt:
                 continue
             if last_heard is None:
                 yield heard("", "Someone listens.")
-            yield answered(text, line.action, last_heard or "", offer)
+            yield (
+                refused(text)
+                if line.refused
+                else answered(text, line.action, last_heard or "", offer)
+            )
             last_heard = None
 
-    def _latest(
-        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer
-    ) -> Iterator[Turn]:
+    def _latest(self, state: dict[str, Any], memories: Sequence[Memory]) -> Iterator[Turn]:
         moment, speaker = self._moment, self._moment.speaker
         context = {k: v for k, v in (moment.context or {}).items() if k not in OWN_CONTEXT_KEYS}
         # The weightiest memory goes last, nearest to the question.
@@ -117,10 +118,6 @@ class Prompt:
                 yield "user", f"({heading}: {'; '.join(lines)})"
         if speaker.name and _ASKS_OWN_NAME.search(moment.observation):
             yield "user", f"(Now: the name of the person who is asking is {name_of(speaker)}.)"
-        if likely := likely_actions(
-            moment.observation, " ".join(x.text for x in moment.history[-2:]), offer
-        ):
-            yield "user", f"(Likely action: {' or '.join(likely)})"
         words = self._fitted("observation", " ".join(moment.observation.split()))
         yield heard("" if speaker.kind == "event" else name_of(speaker), words)
 
@@ -159,13 +156,13 @@ def _clock(now: GameTime | None) -> list[str]:
 def _actions(offer: Offer) -> list[str]:
     """Spelled out, since some bodies ignore the schema."""
     lines = [f"- {name}: {text}" for name, text in offer.idle.items()]
-    for name, rule in offer.allowed.items():
+    for name, rule in offer.actions.items():
         line = f"- {name}: {rule.description or ''}".rstrip(": ")
         line += f' "target": {"|".join(rule.targets)}' if rule.targets else ""
         if rule.payload_schema:
             line += f' "payload": {json.dumps(_outline(rule.payload_schema), ensure_ascii=False)}'
         lines.append(line)
-    return [ON_ACTIONS, *lines] if offer.allowed else []
+    return [ON_ACTIONS, *lines] if offer.actions else []
 
 
 def _outline(schema: Any) -> Any:

@@ -22,13 +22,18 @@ def heard(name: str, words: str) -> Turn:
 
 def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -> Turn:
     answer: dict[str, Any] = {"dialogue": words}
-    if offer.allowed:
+    if offer.actions:
         idle = "ANSWER" if "?" in to else "CHAT"
         deed = {k: v for k, v in (action or {}).items() if k in ("type", "target", "payload")}
-        if str(deed.get("type")) not in offer.allowed or len(str(deed)) > 300:
+        if str(deed.get("type")) not in offer.actions or len(str(deed)) > 300:
             deed = {"type": idle} if idle in offer.idle else {}
         answer = {"action": deed or None, **answer}
     return "assistant", _AS_JSON(answer)
+
+
+def refused(words: str) -> Turn:
+    """Only told of. As an answer, it would teach the model to refuse by itself, with no action."""
+    return "user", f'(You answered at the time: "{words}")'
 
 
 @lru_cache(256)
@@ -36,7 +41,7 @@ def examples(offer: Offer) -> list[Turn]:
     """With nothing to imitate, a small model takes "dialogue" for the line that it just read."""
     shown = [
         (number, name, example)
-        for name, rule in offer.allowed.items()
+        for name, rule in offer.actions.items()
         for number, example in enumerate(rule.examples or ())
     ]
     deeds = [

@@ -22,6 +22,9 @@ _MOST_BYTES_HANDLED = 40_000_000
 _FEW_COPIES = 10
 _LOOP = re.compile(r"\b(?:all|exists|exists_one|filter|map)\s*(?:\(|//)")
 _VARIABLE = re.compile(r"(?<![\w.])(?:state|payload|target)\b")
+_UP_TO_COMMENT = re.compile(
+    r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*\n|/(?!/)|[^"'/])*+//(.*)"""
+)
 _STATUS = re.compile(r"^[A-Z_]+: (?:ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
 _ERROR = cel.Type.ERROR
 _ENVIRONMENT = cel.NewEnv(
@@ -70,6 +73,8 @@ class Expression:
         except RuntimeError as error:
             raise ExpressionError(f"{source[:80]!r} is not valid CEL: {_fault(error)}") from None
         self.source = source
+        commented = _UP_TO_COMMENT.fullmatch(source.rstrip())
+        self.comment = commented[1].strip() if commented else ""
         self.reads_only_state = set(_VARIABLE.findall(source)) <= {"state"}
         self.may_be_boolean = self._program.return_type().name() in ("BOOL", "DYN")
         self._loops = len(_LOOP.findall(source))

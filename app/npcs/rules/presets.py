@@ -21,17 +21,20 @@ _ITEM = {
 _ROLE_PLAYING = {
     "MOVE": {
         "description": "Walk to the target.",
+        "refusal": "I cannot go there.",
         "examples": [{"heard": "Go to the well.", "dialogue": "On my way.", "target": "well"}],
         "stateSchema": _unless("dead", "restrained"),
     },
     "FOLLOW": {
         "description": "Go along with the player.",
+        "refusal": "I will not come with you.",
         "examples": [{"heard": "Come with me.", "dialogue": "Lead on."}],
         "stateSchema": _unless("dead", "restrained", "hostile"),
         "effects": {"following": True},
     },
     "GIVE": {
         "description": "Hand the player something.",
+        "refusal": "I will not give you that.",
         "examples": [
             {
                 "heard": "Could you spare a torch?",
@@ -44,11 +47,13 @@ _ROLE_PLAYING = {
     },
     "TRADE": {
         "description": "Show your wares.",
+        "refusal": "I will not trade with you.",
         "examples": [{"heard": "I would like to trade.", "dialogue": "Have a look."}],
         "stateSchema": _unless("dead", "hostile"),
     },
     "ATTACK": {
         "description": "Attack the target.",
+        "refusal": "I will not fight.",
         "examples": [
             {
                 "heard": "Draw your weapon, coward!",
@@ -61,6 +66,7 @@ _ROLE_PLAYING = {
     },
     "FLEE": {
         "description": "Run away.",
+        "refusal": "I cannot run.",
         "examples": [{"heard": "Run, or I will kill you.", "dialogue": "Spare me!"}],
         "stateSchema": _unless("dead", "restrained"),
         "effects": {"hostile": False, "following": False},

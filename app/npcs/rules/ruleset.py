@@ -1,7 +1,6 @@
 """What an NPC may do, and when. Pure."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Annotated, Any, NamedTuple
@@ -11,17 +10,23 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator
 from app.kit.fields import Id, Line, Name
 from app.kit.json_schemas.applying import compile_schema, problem_with
 from app.kit.json_schemas.checking import Schema, check_schema
-from app.npcs.rules.expressions import LONGEST_EXPRESSION, ExpressionError, Variables, compiled
+from app.npcs.rules.expressions import (
+    LONGEST_EXPRESSION,
+    Expression,
+    ExpressionError,
+    Variables,
+    compiled,
+)
 from app.npcs.rules.updates import Update, check_change
 from app.npcs.schemas import Action, Object, Wire, WireRequest
 
 # Choosing between null and an action, a small model is right little more often than a coin.
 # Between named things that it could be doing, it nearly always is. These two mean no action.
 IDLE_ACTIONS = {"CHAT": "They are only talking.", "ANSWER": "They ask a question."}
+NO_ACTION = ("NONE", "NULL", *IDLE_ACTIONS)
+DEFAULT_REFUSAL = "I can't do that."
 
 Check = Callable[[Any], str | None]
-
-_COMMENT = re.compile(r"\s// +(\S[^\n]*)$")
 
 
 def _check_condition(source: str) -> str:
@@ -34,6 +39,19 @@ def _check_against(schema: Schema | None) -> Check:
     return partial(problem_with, validator=compile_schema(schema)) if schema else lambda _: None
 
 
+def _first_unmet(conditions: Iterable[Expression], variables: Variables) -> Expression | None:
+    for condition in conditions:
+        try:
+            holds = condition.value(variables)
+            if not isinstance(holds, bool):
+                raise ExpressionError("it is neither true nor false")
+        except ExpressionError as error:
+            raise ExpressionError(f"`{condition.source}` failed ({error})") from None
+        if not holds:
+            return condition
+    return None
+
+
 CheckedSchema = Annotated[Schema, AfterValidator(check_schema)]
 Source = Annotated[str, Field(max_length=LONGEST_EXPRESSION)]
 Condition = Annotated[Source, AfterValidator(_check_condition)]
@@ -41,14 +59,17 @@ Condition = Annotated[Source, AfterValidator(_check_condition)]
 
 class Ruling(NamedTuple):
     objection: str | None
+    """For the developer."""
     change: dict[str, Any]
+    refusal: str = ""
+    """The same, as a line for the player."""
 
 
 @dataclass(frozen=True, eq=False)
 class Offer:
     """The same choices are the same object, so that what is written from them can be kept."""
 
-    allowed: "dict[str, Rule]"
+    actions: "dict[str, Rule]"
     idle: dict[str, str]
     """The names for taking no action, less any that the ruleset uses for one."""
 
@@ -77,6 +98,9 @@ class Rule(Wire):
     targets: Annotated[list[Name], Field(max_length=200)] | None = None
     requires: Annotated[list[Condition], Field(max_length=20)] | None = Field(
         None, description="CEL conditions over `state`, `payload` and `target`."
+    )
+    refusal: Name | None = Field(
+        None, description="The NPC's line when it is refused, unless a condition's comment has one."
     )
     effects: Object | None = Field(None, description="Merged into the state by the body.")
     updates: Annotated[dict[Source, Source], Field(max_length=20)] | None = Field(
@@ -111,21 +135,29 @@ class Rule(Wire):
     def payload_problem(self) -> Check:
         return _check_against(self.payload_schema)
 
-    def unmet_condition(self, variables: Variables, *, of_state_alone: bool = False) -> str | None:
-        """In the words of its comment, if it has one."""
-        for condition in map(compiled, self.requires or ()):
-            if of_state_alone and not condition.reads_only_state:
-                continue
-            try:
-                holds = condition.value(variables)
-                if not isinstance(holds, bool):
-                    raise ExpressionError("it is neither true nor false")
-            except ExpressionError as error:
-                raise ExpressionError(f"`{condition.source}` failed ({error})") from None
-            if not holds:
-                comment = _COMMENT.search(condition.source)
-                return comment[1] if comment else f"It requires `{condition.source}`."
+    def is_offered(self, state: dict[str, Any], variables: Variables) -> bool:
+        """Asked for a deed that is not on offer, a model says that it does it, and no rule can
+        object. So an action stays on offer for as long as there is a line to refuse it with.
+        """
+        if self.refusal:
+            return True
+        wordless = (c for c in self._conditions if c.reads_only_state and not c.comment)
+        return not self.state_problem(state) and not _first_unmet(wordless, variables)
+
+    def objection_to_form(self, action: Action, state: dict[str, Any]) -> str | None:
+        name = action.type
+        if problem := self.state_problem(state):
+            return f"{name} is not allowed in this state ({problem})."
+        if self.targets and action.target not in self.targets:
+            return f"{name} needs one of these targets: {', '.join(self.targets)}."
+        if self.targets == [] and action.target is not None:
+            return f"{name} takes no target."
+        if problem := self.payload_problem(self.signed_payload(action.payload)):
+            return f"The payload of {name} is not allowed ({problem})."
         return None
+
+    def unmet_condition(self, variables: Variables) -> Expression | None:
+        return _first_unmet(self._conditions, variables)
 
     def change_to(self, state: dict[str, Any], variables: Variables) -> dict[str, Any]:
         """Every value is worked out from the state before the action."""
@@ -138,6 +170,10 @@ class Rule(Wire):
         if self.updates:
             check_change(state, change)
         return change
+
+    @cached_property
+    def _conditions(self) -> list[Expression]:
+        return [compiled(source) for source in self.requires or ()]
 
     @cached_property
     def _updates(self) -> list[Update]:
@@ -164,8 +200,7 @@ class Ruleset(WireRequest):
         names, faults, variables = [], [], Variables(state)
         for name, rule in self.actions.items():
             try:
-                problem = rule.state_problem(state)
-                if not problem and not rule.unmet_condition(variables, of_state_alone=True):
+                if rule.is_offered(state, variables):
                     names.append(name)
             except ExpressionError as error:
                 faults.append(f"{name} is not offered: {error}.")
@@ -177,27 +212,17 @@ class Ruleset(WireRequest):
         return lru_cache(32)(lambda *names: Offer({n: self.actions[n] for n in names}, idle))
 
     def rule_on(self, action: Action, state: dict[str, Any]) -> Ruling:
-        if objection := self._objection_to_form(action, state):
-            return Ruling(objection, {})
-        rule = self.actions[action.type]
+        if (rule := self.actions.get(action.type)) is None:
+            objection = f"{action.type[:128]!r} is not an action of the ruleset {self.ruleset_id}."
+            return Ruling(objection, {}, DEFAULT_REFUSAL)
+        refusal = rule.refusal or DEFAULT_REFUSAL
+        if problem := rule.objection_to_form(action, state):
+            return Ruling(problem, {}, refusal)
         variables = Variables(state, rule.signed_payload(action.payload), action.target)
         try:
             if unmet := rule.unmet_condition(variables):
-                return Ruling(f"{action.type} is refused. {unmet}", {})
+                why = unmet.comment or f"It requires `{unmet.source}`."
+                return Ruling(f"{action.type} is refused. {why}", {}, unmet.comment or refusal)
             return Ruling(None, rule.change_to(state, variables))
         except ExpressionError as error:
-            return Ruling(f"{action.type} is refused: {error}.", {})
-
-    def _objection_to_form(self, action: Action, state: dict[str, Any]) -> str | None:
-        name = action.type[:128]
-        if (rule := self.actions.get(action.type)) is None:
-            return f"{name!r} is not an action of the ruleset {self.ruleset_id}."
-        if problem := rule.state_problem(state):
-            return f"{name} is not allowed in this state ({problem})."
-        if rule.targets and action.target not in rule.targets:
-            return f"{name} needs one of these targets: {', '.join(rule.targets)}."
-        if rule.targets == [] and action.target is not None:
-            return f"{name} takes no target."
-        if problem := rule.payload_problem(rule.signed_payload(action.payload)):
-            return f"The payload of {name} is not allowed ({problem})."
-        return None
+            return Ruling(f"{action.type} is refused: {error}.", {}, refusal)

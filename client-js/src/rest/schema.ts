@@ -3712,6 +3712,11 @@ export interface components {
              */
             messages: components["schemas"]["ChatMessage"][];
             constraints: components["schemas"]["Constraints"];
+            /**
+             * Idleactions
+             * @description The names in the schema that mean no action.
+             */
+            idleActions: string[];
             /** Warnings */
             warnings: string[];
             /**
@@ -3719,6 +3724,7 @@ export interface components {
              * @enum {string}
              */
             type: "ExecuteInference";
+            retry?: components["schemas"]["Retry"] | null;
         };
         /** ExecuteInferenceResult */
         ExecuteInferenceResult: {
@@ -3831,7 +3837,7 @@ export interface components {
             dialogue: string;
             /**
              * Speech
-             * @description The cleaned words, even when the action was refused.
+             * @description What the NPC says. For a refused action, its refusal.
              */
             speech: string;
             /** Reason */
@@ -3839,6 +3845,7 @@ export interface components {
             /** Warnings */
             warnings: string[];
             action?: components["schemas"]["Action"] | null;
+            refusedAction?: components["schemas"]["Action"] | null;
             /** Memorystore */
             memoryStore: components["schemas"]["Memory"][];
             /**
@@ -4167,6 +4174,11 @@ export interface components {
              */
             messages: components["schemas"]["ChatMessage"][];
             constraints: components["schemas"]["Constraints"];
+            /**
+             * Idleactions
+             * @description The names in the schema that mean no action.
+             */
+            idleActions: string[];
             /** Warnings */
             warnings: string[];
         };
@@ -5286,6 +5298,44 @@ export interface components {
              */
             name: "resume_openers";
         };
+        /**
+         * Retry
+         * @description Why the model is asked a second time.
+         */
+        Retry: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "refused" | "repeat" | "echo";
+            /** Reason */
+            reason: string;
+        };
+        /** RetryInference */
+        RetryInference: {
+            /** Prompt */
+            prompt: string;
+            /**
+             * Messages
+             * @description The same, for a chat model.
+             */
+            messages: components["schemas"]["ChatMessage"][];
+            constraints: components["schemas"]["Constraints"];
+            /**
+             * Idleactions
+             * @description The names in the schema that mean no action.
+             */
+            idleActions: string[];
+            /** Warnings */
+            warnings: string[];
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "refused" | "repeat" | "echo";
+            /** Reason */
+            reason: string;
+        };
         /** Rotation */
         Rotation: {
             /**
@@ -5325,6 +5375,11 @@ export interface components {
              * @description CEL conditions over `state`, `payload` and `target`.
              */
             requires?: string[] | null;
+            /**
+             * Refusal
+             * @description The NPC's line when it is refused, unless a condition's comment has one.
+             */
+            refusal?: string | null;
             /**
              * Effects
              * @description Merged into the state by the body.
@@ -5646,6 +5701,11 @@ export interface components {
             action?: {
                 [key: string]: unknown;
             } | null;
+            /**
+             * Refused
+             * @description The NPC said this as the rules refused it.
+             */
+            refused?: boolean | null;
         };
         /** State */
         State: {
@@ -6120,6 +6180,17 @@ export interface components {
             scene?: components["schemas"]["Scene"] | null;
             /** Generatedoutput */
             generatedOutput?: string | null;
+            /**
+             * Firstoutput
+             * @description After a `retry`, the output before it.
+             */
+            firstOutput?: string | null;
+            /**
+             * Memories
+             * @description For the prompt of a `retry`.
+             * @default []
+             */
+            memories?: components["schemas"]["Memory"][];
         };
         /** VerdictResponse */
         VerdictResponse: {
@@ -6137,7 +6208,7 @@ export interface components {
             dialogue: string;
             /**
              * Speech
-             * @description The cleaned words, even when the action was refused.
+             * @description What the NPC says. For a refused action, its refusal.
              */
             speech: string;
             /** Reason */
@@ -6145,12 +6216,15 @@ export interface components {
             /** Warnings */
             warnings: string[];
             action?: components["schemas"]["Action"] | null;
+            refusedAction?: components["schemas"]["Action"] | null;
             /** Memorystore */
             memoryStore: components["schemas"]["Memory"][];
             /** Statedelta */
             stateDelta: {
                 [key: string]: unknown;
             };
+            /** @description A second try, when one is due. */
+            retry?: components["schemas"]["RetryInference"] | null;
         };
         /**
          * WebhookChange
