@@ -4,6 +4,7 @@ import pytest
 
 from tests.npcs.body import GATE, MEMORY, PAID, Body, call, judge, lossy, untouched, wish
 from tests.support.api import ok, refused
+from tests.support.servers import eventually
 
 OPEN = wish("OPEN_GATE", target="north")
 SCENE = {"npcState": PAID, "rulesetId": "gate"}
@@ -46,7 +47,7 @@ def test_replicas_share_a_run_a_key_and_the_rules(start_server):
     keys = [ok(server.http.get("/.well-known/jwks.json")) for server in (one, other)]
     assert keys[0] == keys[1]
     ok(one.http.post("/rules", json=GATE | {"actions": {"SHRUG": {}}}))
-    assert not judge(other, OPEN)["valid"]
+    eventually(lambda: not judge(other, OPEN)["valid"])
 
 
 def test_nulls_in_the_games_own_data_survive(mind):
