@@ -258,6 +258,8 @@ class ClaimedTurn:
     """Either of them has written before."""
     is_staying_up: bool
     """She has lately answered a crisis."""
+    is_in_doubt: bool
+    """It keeps a promise whose messages have changed, which no model has read since."""
 
 
 conversations = Table(

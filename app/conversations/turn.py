@@ -9,7 +9,7 @@ from datetime import timedelta
 import structlog
 
 from app.adapters.ports import ContentRefusedError, ModelError, Usage
-from app.conversations import delivery
+from app.conversations import delivery, rederiving
 from app.conversations.care.review import review
 from app.conversations.changes import regenerating
 from app.conversations.models import ClaimedTurn
@@ -79,6 +79,8 @@ class _Attempt:
 async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder) -> Plan:
     """No database connection is held while a model works."""
     runtime, turn, greeting = ref.runtime, claimed.turn, claimed.persona.greeting
+    if claimed.is_in_doubt:
+        await _revise_first(ref, claimed)
     # If the user has written first after all, they get an answer and not the greeting.
     if greeting and turn.progress.is_greeting and not turn.message_ids:
         plan, said = Plan([name_user(greeting, claimed.settings.user_name or "friend")]), []
@@ -91,6 +93,16 @@ async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder)
         plan, said = await _write(runtime, situation, recorder), situation.new_messages
     await review(runtime, claimed, said, plan)
     return plan
+
+
+async def _revise_first(ref: ConversationRef, claimed: ClaimedTurn) -> None:
+    """If its promise is changed or dropped, this attempt has lost its lease, and ends here."""
+    try:
+        await rederiving.revise_promises(ref)
+    except ModelError as error:
+        if not ref.runtime.retries.are_spent(claimed.turn.progress.attempts, error):
+            raise
+    await ref.change(lease.renew, claimed.turn)
 
 
 async def _read(ref: ConversationRef, claimed: ClaimedTurn) -> Situation:

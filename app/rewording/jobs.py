@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
@@ -33,11 +33,22 @@ _MOST_TOKENS_IN_A_BATCH = 1500
 _TOKENS_OF_THE_TASK = 450
 
 
-class _LastingClaim(JobClaim):
+@dataclass(frozen=True)
+class _RewordingClaim(JobClaim):
+    correction: Fact | None = None
+
     async def give_up(self, error: ModelError) -> None:
-        """Meanwhile her prompts say that the correction wins."""
+        """Meanwhile her prompts say that the correction wins. Erased words wait only so long."""
+        assert self.correction
+        lasted = self.runtime.clocks.story.now() - self.correction.occurred_at
+        if error.is_passing and lasted < self.runtime.config.wait_out_faults_for:
+            pause = self.runtime.retries.pause_in_outage(error, lasted)
+        elif Correction.of(self.correction).origin == "erasure":
+            return await super().give_up(error)
+        else:
+            pause = _TRY_AGAIN_AFTER
         await self.count_afresh()
-        await self.put_off(error, _TRY_AGAIN_AFTER)
+        return await self.put_off(error, pause)
 
 
 @unless_erased
@@ -49,9 +60,8 @@ async def reword(runtime: Runtime, persona_id: str) -> None:
             await _do_without_a_model(space, waiting)
             return
         fact, correction, persona = waiting[0], Correction.of(waiting[0]), space.persona
-        # An erased fact's words may not wait for an outage to end.
-        kind = JobClaim if correction.origin == "erasure" else _LastingClaim
-        claim = await kind.take(space, Job.REWORD, partial(_give_up, fact))
+        taken = await _RewordingClaim.take(space, Job.REWORD, partial(_give_up, fact))
+        claim = replace(taken, correction=fact)
         reached = await texts.reached_by(space, correction, facts.c.id != fact.id)
 
     async def work() -> None:

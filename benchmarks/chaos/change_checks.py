@@ -19,10 +19,18 @@ def removed_words_left(record: Record) -> Iterator[str]:
 
 
 def broken_promises(record: Record) -> Iterator[str]:
-    """A reminder waits in its present words, or was sent once, before or after an edit."""
+    """A reminder waits in its present words, or was sent once, before or after an edit.
+
+    One that falls due in an outage, before a model could revise it, is sent with the messages that
+    are left as its subject. It counts as sent, but not as a repeat, since it may be another's.
+    """
     turns: defaultdict[str, set[str]] = defaultdict(set)
+    unrevised: set[str] = set()
     for bubble in record.stored("persona"):
         plan = record.plans.get(Label.read(bubble["text"]).plan)
+        if not plan and notes_in(bubble["text"]):
+            unrevised.update(words_in(bubble["text"]))
+            continue
         for word in plan.reminded_of if plan else words_in(bubble["text"]):
             turns[word].add(bubble["turn_id"])
     waiting = Counter(word for turn in record.waiting for word in words_in(turn["context"] or ""))
@@ -32,7 +40,7 @@ def broken_promises(record: Record) -> Iterator[str]:
             words = {note.word, *first_words.get(message["id"], ())}
             sent = len({turn_id for word in words for turn_id in turns[word]})
             count = sent + waiting[note.word]
-            if count > 1 or (not count and words.isdisjoint(record.asked_too_late)):
+            if count > 1 or (not count and words.isdisjoint(record.asked_too_late | unrevised)):
                 yield f"{note.word} was sent {sent} times, and {waiting[note.word]} wait"
 
 

@@ -150,6 +150,20 @@ def test_of_a_burst_only_the_request_takes_the_reminder(chat, script, say, at, d
     chat.delete()
 
 
+def test_a_promise_that_falls_due_in_doubt_is_revised_first(chat, script, say, clock):
+    soon = f"{clock.now() + timedelta(seconds=30):%Y-%m-%dT%H:%M:%S}"
+    asked, _, _ = say("remind me of the oven", "lol", calls=[reminder(soon, "oven")])
+    script["Revision"] = Raw(401)
+    delete(chat, asked)
+    (waiting,) = follow_ups(chat)
+    chat.server.settle()
+
+    script["Revision"] = {"verdict": "drop"}
+    clock.advance(seconds=31)  # The job that failed waits for a minute at least.
+    chat.wait_for(waiting, "cancelled")
+    assert chat.texts("persona") == ["will do"]
+
+
 def test_words_that_a_promise_borrowed_from_an_earlier_message_go(chat, script, say, at):
     told, _ = say("my colonoscopy is on friday")
     say("remind me the day before", calls=[reminder(at("06:00"), "the colonoscopy")])
@@ -250,6 +264,7 @@ def test_a_call_that_still_stands_keeps_its_id_and_another_is_withdrawn(chat, sc
     assert seen[1:] == [("tool.withdrawn", one), ("tool.called", two), ("tool.withdrawn", two)]
     delete(chat, asked)
     assert tables_with(chat.server, "quagliano") == set()
+    assert [event["data"]["id"] for event in chat.events("tool.withdrawn")] == [one, two]
 
 
 @pytest.mark.parametrize("how", ["message", "fact"])

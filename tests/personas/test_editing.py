@@ -1,8 +1,10 @@
 """A change to a persona takes what came of it, and nothing else."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 
+import httpx
 import pytest
 
 from app.memory.corrections.sentences import erasing, renaming, replacing
@@ -270,6 +272,21 @@ def test_an_erased_fact_is_in_no_table(server, lived, script, go_quiet):
     assert lived.get()["seed"] == "Mira is a night nurse. She hates coriander."
     assert "Sam is a vet." in statements(lived.chat().get("/export")["facts"])
     assert titles(lived) == ["Shift", "Shift"]
+
+
+def test_an_erasure_waits_out_an_outage_and_then_takes_the_paraphrases(
+    server, grown, script, clock
+):
+    script["Rewording"] = Raw(503)
+    with suppress(httpx.ReadTimeout):
+        path = f"/v1/personas/{grown.id}/facts/{find(grown, CAT)['id']}?erase=true"
+        server.http.delete(path, timeout=0.5)
+    eventually(lambda: clock.advance(seconds=10) or len(script.calls("Rewording")) > 6)
+
+    script["Rewording"] = rewording(Biscuit="")
+    eventually(lambda: clock.advance(seconds=60) or "Biscuit" not in str(grown.get()))
+    server.settle()
+    assert tables_with(server, "biscuit") == set()
 
 
 def test_it_leaves_her_card_and_her_hints_though_the_model_fails(server, script):

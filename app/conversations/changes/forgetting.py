@@ -3,6 +3,7 @@
 from sqlalchemy import Text, cast, func, literal
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
+from app.conversations.events import TOOL_WITHDRAWN
 from app.conversations.models import Turn
 from app.conversations.plan import ToolCall
 from app.conversations.store import queries, traces
@@ -30,8 +31,10 @@ async def remove(space: Space, fact: Fact) -> set[str]:
 
 
 async def drop_events(space: Space, fact: Fact) -> None:
+    """A withdrawal stays: it holds only an id, and the app may have yet to hear of it."""
     carrying = event_log.about(Audience(space.persona.id, fact.conversation_id), fact.id)
-    await event_log.amend(space.transaction, events.delete().where(carrying))
+    ours = events.delete().where(carrying, events.c.type != TOOL_WITHDRAWN.name)
+    await event_log.amend(space.transaction, ours)
 
 
 async def reword_copies(conversation: HeldConversation, old: Fact, words: str) -> set[str]:

@@ -93,7 +93,8 @@ async def _reconsider(
     """Until a model has read it again, a promise that loses its words has the user's own."""
     new = fact
     if fact.kind in PROMISES:
-        is_to_come = promises.is_still_to_come(fact, conversation.now)
+        is_owed = any(fact.id in turn.progress.subject_ids for turn in conversation.open_turns)
+        is_to_come = is_owed or promises.is_still_to_come(fact, conversation.now)
         if is_to_come:
             _mark_stale(conversation, fact)
         if holds_removed or not is_to_come:

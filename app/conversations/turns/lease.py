@@ -46,6 +46,7 @@ async def claim(conversation: HeldConversation, turn_id: str) -> ClaimedTurn | N
         is_paused=row.is_paused_at(conversation.now),
         has_spoken=bool(row.last_persona_at or row.last_user_at),
         is_staying_up=is_staying_up(conversation, turn),
+        is_in_doubt=not set(row.stale_ids).isdisjoint(turn.progress.subject_ids),
     )
 
 
