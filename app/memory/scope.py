@@ -1,6 +1,6 @@
 """The privacy boundary inside a space. Every read of facts or topics is built from these."""
 
-from sqlalchemy import ColumnElement, FromClause, Text, bindparam, exists, or_, select
+from sqlalchemy import ColumnElement, FromClause, Text, bindparam, exists, func, or_, select
 
 from app.db.database import Query
 from app.memory.models import facts
@@ -20,7 +20,10 @@ def visible_facts() -> Query:
 def is_replaced() -> ColumnElement[bool]:
     """Superseded or retired. What a conversation retires is retired only there."""
     later = facts.alias("later")
-    return exists().where(later.c.supersedes == facts.c.id, visible(later))
+    # No index serves this spelling. After a bulk write the planner would pick the one by
+    # conversation, and compare every fact with every other.
+    is_visible = func.coalesce(later.c.conversation_id == SCOPE, later.c.conversation_id.is_(None))
+    return exists().where(later.c.supersedes == facts.c.id, is_visible)
 
 
 def current_facts() -> Query:
