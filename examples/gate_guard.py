@@ -32,8 +32,7 @@ async def play(store: Store, cortex: Cortex) -> None:
     async def say(text: str) -> None:
         verdict = await process_npc(store, "brom", text, cortex)
         gate = "open" if store.state.npc.by_id["brom"].state["gateOpen"] else "shut"
-        speaker = "Brom" if verdict.valid else "Blocked"
-        print(f"You: {text}\n{speaker}: {verdict.dialogue}\n(The gate is {gate}.)")
+        print(f"You: {text}\nBrom: {verdict.speech or '...'}\n(The gate is {gate}.)")
 
     await put_ruleset(store, "gate", RULES)
     store.dispatch(SetNpc("brom", PERSONA, {"tollPaid": False, "gateOpen": False}, "gate"))

@@ -150,7 +150,8 @@ def check(response: httpx.Response) -> None:
         error = response.json()["error"]
         failure = ApiError(status, error["code"], error["message"], error.get("details"))
     except (ValueError, LookupError, TypeError):
-        failure = ApiError(status, "http_error", f"HTTP {status}, and not from Offhours.")
+        message = f"Offhours does not answer. Something else at its address gave HTTP {status}."
+        failure = ApiError(status, "http_error", message)
     # Offhours's own 502 says that a model failed. Any other is a proxy with nothing behind it.
     if status == 503 or (status in PASSING_STATUSES and failure.code == "http_error"):
         raise UnreachableError(str(failure)) from failure

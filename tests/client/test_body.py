@@ -58,14 +58,16 @@ async def test_a_body_needs_no_memory_engine(server, model, script, path):
 
 
 @both_paths
-async def test_an_invalid_verdict_applies_nothing(server, model, script, path):
+async def test_a_refused_action_leaves_only_what_was_said(server, model, script, path):
     script["NpcAnswer"], memory = OPENS, InMemory("words")
     async with guard(server, model, tollPaid=False) as (store, cortex):
         verdict = await process_npc(store, None, "Open up!", cortex, memory, path=path)
     npc = store.state.npc.by_id["brom"]
     assert not verdict.valid and "tollPaid" in npc.block_reason
-    assert (npc.state, npc.history, npc.last_action) == ({"tollPaid": False}, (), None)
-    assert await memory.all("brom") == []
+    assert (npc.state, npc.last_action) == ({"tollPaid": False}, None)
+    assert verdict.refused_action == OPENS["action"] and verdict.speech != OPENS["dialogue"]
+    assert [line.text for line in npc.history] == ["Open up!", verdict.speech]
+    assert [item.text for item in await memory.all("brom")] == ['The player said: "Open up!"']
 
 
 async def test_the_bridge_holds_the_rules_and_the_last_validation(server, model):
@@ -133,4 +135,5 @@ async def test_the_gate_opens_only_once_the_toll_is_paid(server, model, script, 
         await gate_guard.play(store, cortex)
     lines = capsys.readouterr().out.splitlines()
     assert lines[2::3] == ["(The gate is shut.)", "(The gate is open.)"]
-    assert ["OPEN_GATE" in call.text for call in script.calls("NpcAnswer")] == [False, True]
+    assert [line == "Brom: In you go." for line in lines[1::3]] == [False, True]
+    assert ["OPEN_GATE" in call.text for call in script.calls("NpcAnswer")] == [False, False, True]

@@ -24,10 +24,9 @@ from offhours_client.npc import (
     restore,
     snapshot,
 )
-from offhours_client.npc.cortex.speech import spoken_so_far
+from offhours_client.npc.cortex.speech import may_act, spoken_so_far
 
-from tests.support.body import OPENS, bag_of_words, guard
-from tests.support.scripted_model import Raw
+from tests.support.body import OPENS, bag_of_words, guard, streamed
 
 pytestmark = pytest.mark.anyio
 
@@ -190,21 +189,36 @@ async def test_a_verdict_on_a_world_that_has_moved_on_is_dropped(body, script, e
 
 async def test_speech_is_streamed_without_its_json(body, script):
     store, cortex = body
-    output = json.dumps(OPENS | {"dialogue": '*grunts* In you go, "Zoë" 😀. Mind the step'})
-    chunks = [{"choices": [{"delta": {"content": letter}}]} for letter in output]
-    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in [*chunks, {"choices": []}])
-    script["NpcAnswer"] = Raw(
-        200, f"{events}data: [DONE]\n\n", {"Content-Type": "text/event-stream"}
-    )
+    words = '*grunts* In you go, "Zoë" 😀. Mind the step'
+    script["NpcAnswer"] = streamed({"action": None, "dialogue": words})
     pieces = []
 
     def hear(words):
         pieces.append((words, store.state.cortex.status))
 
-    verdict = await process_npc(store, "brom", "Open up.", cortex, on_speech=hear)
+    await process_npc(store, "brom", "Open up.", cortex, on_speech=hear)
     assert "".join(words for words, _ in pieces) == 'In you go, "Zoë" 😀. Mind the step'
     assert len(pieces) > 5 and {status for _, status in pieces} == {"thinking"}
-    assert verdict.action["type"] == "OPEN_GATE"
+
+
+@pytest.mark.parametrize(
+    ("output", "offered", "is_held"),
+    [
+        ('{"action": null, "dialogue": "No', True, False),
+        ('{"action": {"type": "TALK"}, "dialogue": "No', True, False),
+        ('{"dialogue": "No', False, False),
+        ("No", False, False),
+        ("Yours", True, True),
+        ('{"dialogue": "Yours, \\"action\\": null', True, True),
+        ('<think>"action": null</think>{"dialogue": "Yours', True, True),
+        ('{"action": {"type": "SELL", "payload": {"action": null}}, "dialogue": "Y', True, True),
+        ('{"action": "SELL", "dialogue": "Yours', False, True),
+    ],
+)
+def test_words_are_held_while_they_may_go_with_an_action(output, offered, is_held):
+    schema = {"properties": {"dialogue": {}} | ({"action": {}} if offered else {})}
+    inference = {"constraints": {"jsonSchema": schema}, "idleActions": ["TALK"]}
+    assert may_act(output, inference) == is_held
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,56 @@
 /** Plays steps of scenarios.json on a JavaScript body, and gives what happened at each. */
 
-export async function play(body, memory, { apiUrl, modelUrl, npc, path, steps }) {
-  const store = body.createSDKStore();
+import { Faults } from "./faults.js";
+
+export async function play(body, createMemory, { apiUrl, modelUrl, keys, npc, path, steps }) {
+  const [store, faults] = [body.createSDKStore(), new Faults(apiUrl)];
   const run = (thunk) => store.dispatch(thunk).unwrap();
   const endpoint = body.createOpenAICortex({ url: modelUrl, model: "scripted" });
+  const memory = createMemory(faults.before("embedder", bagOfWords));
   const npcId = npc.id;
-  let saved;
+  const failure = ({ message, playerMessage }) => ({ error: { message, playerMessage } });
+  let saved, signature;
 
   const deeds = {
-    async say({ during, ...turn }) {
-      const seen = { streamed: "" };
+    async say({ during, fault, forged, listener, ...turn }) {
+      const seen = { streamed: "", pieces: 0 };
       async function complete(prompt, options) {
         seen.prompt = prompt;
+        await faults.pass("inference");
         if (during) await take(during);
         return endpoint.complete(prompt, options);
       }
-      const [cortex, onSpeech] = [{ ...endpoint, complete }, (words) => (seen.streamed += words)];
-      seen.verdict = await run(
-        body.processNPC({ ...turn, apiUrl, npcId, path, cortex, memory, onSpeech }),
+      const cancelling = new AbortController();
+      const strike = (how) => {
+        if (how === "is cancelled") cancelling.abort();
+        if (how === "goes stale") deeds.update({ changes: { asleep: true } });
+      };
+      const listen = () => {
+        if (!listener || store.getState().directive.runs.at(-1).status === "running") return;
+        if (listener === "cancels") running.abort();
+        else throw new Error("The listener failed.");
+      };
+      faults.begin({ fault, forged: forged === "replay" ? { signature } : forged, strike });
+      const running = store.dispatch(
+        body.processNPC({
+          ...{ ...turn, apiUrl, npcId, path, keys, signal: cancelling.signal },
+          cortex: { init: faults.before("load", endpoint.init), complete },
+          memory: faults.memory(memory),
+          timeoutMs: fault?.how === "times out" ? 200 : undefined,
+          onSpeech(words) {
+            Object.assign(seen, { streamed: seen.streamed + words, pieces: seen.pieces + 1 });
+            listen();
+          },
+        }),
       );
-      return { ...seen, state: store.getState().npc.byId[npcId]?.state ?? null };
+      const unsubscribe = store.subscribe(listen);
+      const outcome = await running.unwrap().then((verdict) => ({ verdict }), failure);
+      unsubscribe();
+      signature = outcome.verdict?.signature || signature;
+      const [state, { passed }] = [store.getState().npc.byId[npcId]?.state ?? null, faults];
+      faults.begin({});
+      const remembered = (await memory.all(npcId)).map(({ text }) => text);
+      return { ...seen, ...outcome, state, passed, remembered };
     },
     together: (step) => Promise.all(step.steps.map(take)),
     observe: (step) => run(body.observe({ ...step, npcId, memory })),
@@ -27,7 +58,11 @@ export async function play(body, memory, { apiUrl, modelUrl, npc, path, steps })
     update: ({ changes }) => store.dispatch(body.updateNPCState({ id: npcId, changes })),
     remove: () => store.dispatch(body.removeNPC(npcId)),
     save: async () => (saved = await run(body.snapshot({ memory }))),
-    load: ({ save = saved }) => run(body.restore({ save, memory })),
+    async load({ save = saved, fault }) {
+      faults.begin({ fault });
+      return run(body.restore({ save, memory })).catch(failure);
+    },
+    look: () => run(body.snapshot({ memory })),
     exportSoul: () => run(body.exportSoul({ apiUrl, npcId, memory })),
     importSoul: ({ signed }) => run(body.importSoul({ apiUrl, signed, memory })),
   };
@@ -40,7 +75,7 @@ export async function play(body, memory, { apiUrl, modelUrl, npc, path, steps })
 }
 
 /** An embedder under which texts are alike when they share words. */
-export function bagOfWords(text) {
+function bagOfWords(text) {
   const vector = Array(512).fill(0);
   for (const word of text.toLowerCase().match(/\w+/g) ?? []) {
     vector[[...word].reduce((hash, letter) => (hash * 131 + letter.codePointAt(0)) % 509, 7)] += 1;

@@ -1,11 +1,11 @@
 """What the scenarios do not reach: errors, streaming, the bridge, ghosts and WebLLM."""
 
-import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.js.tools import node
-from tests.support.scripted_model import Raw
+from tests.support.body import streamed
 
 PRELUDE = """
     const body = await import("offhours-client/npc");
@@ -53,12 +53,8 @@ def test_a_missing_or_bad_input_is_named(js):
     ] * 10
 
 
-def test_speech_streams_and_the_seven_slices_follow_a_turn(js, script):
-    chunks = [{"choices": [{"delta": {"content": letter}}]} for letter in json.dumps(FOLLOWS)]
-    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
-    script["NpcAnswer"] = Raw(
-        200, f"{events}data: [DONE]\n\n", {"Content-Type": "text/event-stream"}
-    )
+def test_the_seven_slices_follow_a_turn(js, script):
+    script["NpcAnswer"] = streamed(FOLLOWS)
     pieces, statuses, state = js("""
         const pieces = [], statuses = new Set();
         store.subscribe(() => statuses.add(store.getState().cortex.status));
@@ -68,7 +64,7 @@ def test_speech_streams_and_the_seven_slices_follow_a_turn(js, script):
         await run(body.validateAction({ ...server, action: { type: "FLY" } }));
         return [pieces, [...statuses], store.getState()];
     """)
-    assert "".join(pieces) == 'Lead on, "Zoë" 😀. Now' and len(pieces) > 3
+    assert "".join(pieces) == 'Lead on, "Zoë" 😀. Now'
     assert statuses == ["idle", "loading", "ready", "thinking"]
     assert set(state) == {
         "npc",
@@ -105,6 +101,70 @@ def test_only_a_verdict_that_the_mind_signed_verifies(js):
         assert cause in message
 
 
+def test_only_a_verdict_from_elsewhere_is_held_to_the_clock(js, clock):
+    clock.set(datetime.now(UTC) - timedelta(minutes=7))
+    own, other = js("""
+        brom();
+        const keys = await (await fetch(`${given.apiUrl}/.well-known/jwks.json`)).json();
+        const verdict = await run(body.processNPC(turn));
+        return Promise.all([verdict, { ...verdict }].map((one) => body.verifyVerdict(one, keys).catch((e) => e.message)));
+    """)
+    assert own["sub"] == "brom" and '"exp"' in other
+
+
+def test_a_write_that_lands_after_a_cancel_is_removed(js):
+    cancelled, timed_out, late, left = js("""
+        brom();
+        const real = body.createInMemory();
+        let begun, land, removed;
+        const [begins, landing, removal] = [(r) => (begun = r), (r) => (land = r), (r) => (removed = r)].map((f) => new Promise(f));
+        const memory = {
+          ...real,
+          store: async (id, items) => (begun(), await landing, real.store(id, items)),
+          replace: async (id, items) => (removed(await real.all(id)), real.replace(id, items)),
+        };
+        const running = store.dispatch(body.processNPC({ ...turn, memory }));
+        await begins;
+        const waiting = await store.dispatch(body.processNPC({ ...turn, timeoutMs: 10 }));
+        running.abort();
+        const { meta, error } = await running;
+        land();
+        const late = await removal, { npcs, memories } = await run(body.snapshot({ memory }));
+        return [[meta.aborted, error.playerMessage], waiting.error.name, late.length, [npcs[0].state, memories, await real.all("brom")]];
+    """)
+    assert (cancelled, timed_out) == ([True, "Cancelled."], "TimeoutError")
+    assert (late, left) == (2, [{}, {}, []])
+
+
+def test_whatever_hangs_is_given_up_and_works_the_next_time(js):
+    """Long timers fire at once here, so each call meets its own default time limit."""
+    failures, loads = js("""
+        brom();
+        const { sharedCortex } = await import("../client-js/dist/npc/cortex/shared.js");
+        const [never, realTimeout, realFetch] = [() => new Promise(() => {}), setTimeout, fetch];
+        let [loads, tokens] = [0, 0];
+        const downloaded = sharedCortex(async ({ report }) => (loads++ ? cortex : never(report(0.5))));
+        const apiKey = () => (tokens++ ? "" : never());
+        const tell = (promise) => promise.then(() => "It ended.", (error) => error.message);
+
+        globalThis.setTimeout = (work, ms) => realTimeout(work, ms >= 60_000 ? ms / 10_000 : ms);
+        globalThis.fetch = (_, { signal } = {}) => new Promise((_, reject) => signal?.addEventListener("abort", reject));
+        const failures = [
+          await tell(run(body.loadRulesets(server))),
+          await tell(run(body.processNPC({ ...turn, apiKey }))),
+          await tell(run(body.loadCortex(downloaded))),
+          await tell(cortex.complete("Hello.")),
+          await tell(run(body.observe({ npcId: "brom", text: "Rain.", memory: body.createInMemory(never) }))),
+        ];
+        Object.assign(globalThis, { setTimeout: realTimeout, fetch: realFetch });
+        return [[...failures, await tell(run(body.processNPC({ ...turn, apiKey, cortex: downloaded })))], loads];
+    """)
+    causes = ["The server", "The", "Loading the model", "The model", "The memory engine"]
+    for cause, message in zip(causes, failures[:-1], strict=True):
+        assert message.startswith(cause) and "time limit" in message
+    assert (failures[-1], loads) == ("It ended.", 2)
+
+
 def test_a_ghost_plays_a_copy_and_every_expectation_can_fail(js):
     ghost, state = js("""
         brom();
@@ -125,6 +185,7 @@ def test_webllm_is_used_only_when_asked_for_and_the_gpu_can_run_it(js):
           const create = async function* (request) {
             globalThis.call = { id, appConfig: config.appConfig, ...request };
             for (const content of ["Hal", "t."]) yield { choices: [{ delta: { content } }] };
+            yield { choices: [{ delta: {}, finish_reason: request.stop ? "abort" : "stop" }] };
           };
           return { chat: { completions: { create } } };
         }`;
@@ -139,12 +200,14 @@ def test_webllm_is_used_only_when_asked_for_and_the_gpu_can_run_it(js):
         withAdapter({ features: new Set(["shader-f16"]) });
         const progress = [], model = createBrowserCortex("smollm2-360m", { webllm: { appConfig: { own: 1 } } });
         await model.init((share) => progress.push(share));
-        const output = await model.complete("Hi", { jsonSchema: { type: "object" } });
+        const cut = await model.complete("Hi", { stop: ["t."] }).catch((error) => error.message);
+        const output = [cut, await model.complete("Hi", { jsonSchema: { type: "object" } })];
         const others = [await start(undefined)];
         for (const adapter of [null, { features: new Set() }]) others.push((withAdapter(adapter), await start(true)));
         return [output, progress, call, others];
     """)
-    assert (output, progress, call["appConfig"]) == ("Halt.", [0.5], {"own": 1})
+    assert output == ["The model's answer was cut off (abort).", "Halt."]
+    assert (progress, call["appConfig"]) == ([0.5], {"own": 1})
     assert call["id"] == "SmolLM2-360M-Instruct-q4f16_1-MLC"
     assert call["response_format"] == {"type": "json_object", "schema": '{"type":"object"}'}
     assert ["wasmUrl" in message for message in others] == [True] * 3

@@ -1,5 +1,6 @@
 """An NPC's body, against a real server and the scripted model."""
 
+import json
 import re
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from offhours_client import Offhours
 from offhours_client.npc import OpenAICortex, SetNpc, Store, put_ruleset
 
 from examples.gate_guard import RULES
+from tests.support.scripted_model import Raw
 from tests.support.servers import ROOT, clean_environment
 
 OPENS = {"dialogue": "In you go.", "action": {"type": "OPEN_GATE"}}
@@ -20,6 +22,16 @@ def bag_of_words(text):
     """An embedder under which texts are alike when they share words."""
     counts = Counter(zlib.crc32(word.encode()) % 512 for word in re.findall(r"\w+", text.lower()))
     return [float(counts[place]) for place in range(512)]
+
+
+def streamed(output, cut_after=None):
+    """A model's answer, a letter at a time. With `cut_after`, it closes there without its end."""
+    text = output if isinstance(output, str) else json.dumps(output)
+    text = "".join(text.partition(cut_after)[:2]) if cut_after else text
+    events = [json.dumps({"choices": [{"delta": {"content": letter}}]}) for letter in text]
+    events += [] if cut_after else ['{"choices": []}', "[DONE]"]
+    body = "".join(f"data: {event}\n\n" for event in events)
+    return Raw(200, body, {"Content-Type": "text/event-stream"})
 
 
 @asynccontextmanager

@@ -1,8 +1,8 @@
 import { ALIASES, DEFAULT_MODEL, hubUrl } from "../npc/cortex/aliases.js";
+import { sharedCortex } from "../npc/cortex/shared.js";
 import { NpcError } from "../npc/errors.js";
 import type { Cortex } from "../npc/ports.js";
-import { lazily, Queues } from "../npc/waiting.js";
-import type { Engine, EngineOptions } from "./engine.js";
+import type { EngineOptions } from "./engine.js";
 import { canRunWebLLM, startWebLLM, type WebLLMOptions } from "./webllm.js";
 import { startWllama } from "./wllama.js";
 
@@ -18,31 +18,22 @@ export function createBrowserCortex(
   model = DEFAULT_MODEL,
   { wasmUrl, webllm, ...options }: BrowserCortexOptions = {},
 ): Required<Cortex> {
-  const queues = new Queues();
-  const load = lazily(
-    async (onProgress: (progress: number) => void = () => {}): Promise<Engine> => {
-      const alias = ALIASES.get(model.toLowerCase());
-      const { modelId = alias?.webllm, ...chosen } = typeof webllm === "object" ? webllm : {};
-      if (webllm && modelId && (await canRunWebLLM(modelId))) {
-        try {
-          return await startWebLLM(modelId, chosen, options, onProgress);
-        } catch (error) {
-          // A GPU with too little memory shows only now.
-          if (!wasmUrl) throw error;
-        }
+  return sharedCortex(async (loading) => {
+    const alias = ALIASES.get(model.toLowerCase());
+    const { modelId = alias?.webllm, ...chosen } = typeof webllm === "object" ? webllm : {};
+    if (webllm && modelId && (await canRunWebLLM(modelId))) {
+      try {
+        return await startWebLLM(modelId, chosen, options, loading);
+      } catch (error) {
+        // A GPU with too little memory shows only now.
+        if (!wasmUrl) throw error;
       }
-      if (!wasmUrl) {
-        throw new NpcError(
-          "Give wasmUrl, the address of your copy of @wllama/wllama/esm/wasm/wllama.wasm.",
-        );
-      }
-      return startWllama(alias ? hubUrl(alias.gguf) : model, wasmUrl, options, onProgress);
-    },
-  );
-  return {
-    init: async (onProgress) => void (await load(onProgress)),
-    complete: (prompt, given = {}) =>
-      queues.run("", async () => (await load()).complete(prompt, given)),
-    dispose: async () => (await load.reset())?.dispose(),
-  };
+    }
+    if (!wasmUrl) {
+      throw new NpcError(
+        "Give wasmUrl, the address of your copy of @wllama/wllama/esm/wasm/wllama.wasm.",
+      );
+    }
+    return startWllama(alias ? hubUrl(alias.gguf) : model, wasmUrl, options, loading);
+  });
 }

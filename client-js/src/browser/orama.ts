@@ -1,7 +1,7 @@
 import { NpcError, notInstalled } from "../npc/errors.js";
 import { type Embedder, identityOf, type MemoryEngine } from "../npc/ports.js";
 import type { Memory } from "../npc/records.js";
-import { lazily, Queues } from "../npc/waiting.js";
+import { lazily, Queues, unlessAborted } from "../npc/waiting.js";
 
 interface Kept {
   memory: Memory;
@@ -24,23 +24,36 @@ export function createOramaMemory(embed: Embedder): MemoryEngine {
     };
   });
 
-  async function add(npcId: string, memories: Memory[], vectors = new Map<string, number[]>()) {
-    const known = byNpc.get(npcId) ?? new Map<string, Kept>();
-    byNpc.set(npcId, known);
+  /** Afterwards the NPC has these. Everything is embedded before anything changes. */
+  async function keep(npcId: string, memories: Memory[], signal?: AbortSignal) {
+    const before = byNpc.get(npcId) ?? new Map<string, Kept>();
+    const vectors = new Map(keptBy(npcId).map(({ memory, vector }) => [memory.text, vector]));
+    for (const { text } of memories) {
+      if (!vectors.has(text)) vectors.set(text, await unlessAborted(embed(text), signal));
+    }
+    const [first] = vectors.values();
+    if (!first) return;
+    const { orama, index } = await unlessAborted(open(first.length), signal);
+    const after = new Map<string, Kept>();
     for (const memory of memories) {
-      if (known.has(identityOf(memory))) continue;
-      const vector = vectors.get(memory.text) ?? (await embed(memory.text));
-      const { orama, index } = await open(vector.length);
-      const id = await orama.insert(index, { owner: npcId, vector });
-      known.set(identityOf(memory), { memory, vector, id });
+      const [identity, vector = []] = [identityOf(memory), vectors.get(memory.text)];
+      if (after.has(identity)) continue;
+      const id = before.get(identity)?.id ?? (await orama.insert(index, { owner: npcId, vector }));
+      after.set(identity, { memory, vector, id });
+    }
+    byNpc.set(npcId, after);
+    for (const [identity, { id }] of before) {
+      if (!after.has(identity)) await orama.remove(index, id);
     }
   }
 
+  const all = (npcId: string) => keptBy(npcId).map(({ memory }) => memory);
+
   return {
-    async recall(npcId, query, limit, threshold) {
+    async recall(npcId, query, limit, threshold, signal) {
       const memories = new Map(keptBy(npcId).map(({ id, memory }) => [id, memory]));
       if (!memories.size) return [];
-      const value = await embed(query);
+      const value = await unlessAborted(embed(query), signal);
       const { orama, index } = await open(value.length);
       const { hits } = await orama.search(index, {
         mode: "vector",
@@ -56,22 +69,11 @@ export function createOramaMemory(embed: Embedder): MemoryEngine {
         return memory ? { ...memory, similarity: score } : [];
       });
     },
-    store: (npcId, memories) => queues.run(npcId, () => add(npcId, memories)),
-    replace: (npcId, memories) =>
-      queues.run(npcId, async () => {
-        const before = keptBy(npcId);
-        byNpc.delete(npcId);
-        for (const { id, vector } of before) {
-          const { orama, index } = await open(vector.length);
-          await orama.remove(index, id);
-        }
-        await add(
-          npcId,
-          memories,
-          new Map(before.map(({ memory, vector }) => [memory.text, vector])),
-        );
-      }),
-    all: async (npcId) => keptBy(npcId).map(({ memory }) => memory),
+    store: (npcId, memories, signal) =>
+      queues.run(npcId, () => keep(npcId, [...all(npcId), ...memories], signal), signal),
+    replace: (npcId, memories, signal) =>
+      queues.run(npcId, () => keep(npcId, memories, signal), signal),
+    all: async (npcId) => all(npcId),
     npcIds: async () => [...byNpc].filter(([, known]) => known.size).map(([npcId]) => npcId),
   };
 }

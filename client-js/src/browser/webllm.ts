@@ -1,7 +1,8 @@
 import type { AppConfig } from "@mlc-ai/web-llm";
 import { chatRequest, gather } from "../npc/cortex/chat.js";
+import { type Engine, type Loading, LOADING_MILLISECONDS } from "../npc/cortex/shared.js";
 import { notInstalled } from "../npc/errors.js";
-import type { Engine, EngineOptions } from "./engine.js";
+import type { EngineOptions } from "./engine.js";
 
 export interface WebLLMOptions {
   /** The default is the alias's. */
@@ -20,7 +21,7 @@ export async function startWebLLM(
   modelId: string,
   { appConfig }: WebLLMOptions,
   { contextTokens = 4096, seed }: EngineOptions,
-  onProgress: (progress: number) => void,
+  { report }: Loading,
 ): Promise<Engine> {
   const { CreateMLCEngine } = await import("@mlc-ai/web-llm").catch(
     notInstalled("@mlc-ai/web-llm"),
@@ -29,7 +30,8 @@ export async function startWebLLM(
     modelId,
     {
       appConfig: appConfig as AppConfig | undefined,
-      initProgressCallback: ({ progress }) => onProgress(progress),
+      // It reports only when a whole file has come.
+      initProgressCallback: ({ progress }) => report(progress, LOADING_MILLISECONDS),
     },
     { context_window_size: contextTokens },
   );

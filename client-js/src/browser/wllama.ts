@@ -1,12 +1,13 @@
 import { chatRequest, gather } from "../npc/cortex/chat.js";
+import type { Engine, Loading } from "../npc/cortex/shared.js";
 import { messageOf, NpcError, notInstalled } from "../npc/errors.js";
-import type { Engine, EngineOptions } from "./engine.js";
+import type { EngineOptions } from "./engine.js";
 
 export async function startWllama(
   modelUrl: string,
   wasmUrl: string,
   { contextTokens = 4096, seed }: EngineOptions,
-  onProgress: (progress: number) => void,
+  { report, signal }: Loading,
 ): Promise<Engine> {
   const { Wllama } = await import("@wllama/wllama").catch(notInstalled("@wllama/wllama"));
   const absolute = (url: string) => new URL(url, location.href).href;
@@ -16,7 +17,8 @@ export async function startWllama(
   try {
     await wllama.loadModelFromUrl(absolute(modelUrl), {
       n_ctx: contextTokens,
-      progressCallback: ({ loaded, total }) => onProgress(loaded / (total || 1)),
+      progressCallback: ({ loaded, total }) => report(loaded / (total || Infinity)),
+      signal,
     });
   } catch (cause) {
     throw new NpcError(`Could not load the model ${modelUrl}: ${messageOf(cause)}`, { cause });

@@ -1,9 +1,9 @@
 import { availableParallelism } from "node:os";
-import type { ChatHistoryItem, GbnfJsonObjectSchema } from "node-llama-cpp";
+import type { ChatHistoryItem, GbnfJsonObjectSchema, Llama, LlamaChat } from "node-llama-cpp";
 import { DEFAULT_MODEL } from "../npc/cortex/aliases.js";
+import { sharedCortex } from "../npc/cortex/shared.js";
 import { messageOf, NpcError, notInstalled } from "../npc/errors.js";
 import { type Completion, type Cortex, messagesOf } from "../npc/ports.js";
-import { lazily, Queues } from "../npc/waiting.js";
 import { findWeights } from "./weights.js";
 
 const MOST_THREADS = 4;
@@ -21,9 +21,8 @@ export function createNodeCortex(
   model = DEFAULT_MODEL,
   { contextTokens = 4096, seed, gpu = true }: NodeCortexOptions = {},
 ): Required<Cortex> {
-  const queues = new Queues();
-  const load = lazily(async (onProgress?: (progress: number) => void) => {
-    const modelPath = await findWeights(model, onProgress);
+  return sharedCortex(async (loading) => {
+    const modelPath = await findWeights(model, loading);
     const library = await import("node-llama-cpp").catch(notInstalled("node-llama-cpp"));
     const llama = await library.getLlama({
       gpu: gpu && "auto",
@@ -39,38 +38,35 @@ export function createNodeCortex(
       throw new NpcError(`llama.cpp could not run ${modelPath}: ${messageOf(cause)}`, { cause });
     });
     const context = await weights.createContext({ contextSize: contextTokens });
-    return { llama, chat: new library.LlamaChat({ contextSequence: context.getSequence() }) };
+    const chat = new library.LlamaChat({ contextSequence: context.getSequence() });
+    return {
+      complete: (prompt, options) => complete({ llama, chat, seed }, prompt, options),
+      dispose: () => llama.dispose(),
+    };
   });
+}
 
-  async function complete(prompt: string, options: Completion): Promise<string> {
-    const { llama, chat } = await load();
-    const history = messagesOf(prompt, options).map(({ role, content }): ChatHistoryItem =>
-      role === "assistant" ? { type: "model", response: [content] } : { type: role, text: content },
-    );
-    const { maxTokens, temperature, signal, stop, jsonSchema, onToken } = options;
-    const { response } = await chat.generateResponse(
-      [...history, { type: "model", response: [] }],
-      {
-        maxTokens,
-        temperature,
-        seed,
-        signal,
-        grammar: jsonSchema
-          ? await llama.createGrammarForJsonSchema(jsonSchema as GbnfJsonObjectSchema)
-          : undefined,
-        customStopTriggers: stop?.length ? stop : undefined,
-        // It would make the model misspell a name rather than say it again.
-        repeatPenalty: false,
-        onTextChunk: onToken,
-      },
-    );
-    return response;
-  }
-
-  return {
-    init: async (onProgress) => void (await load(onProgress)),
-    // One model has one context, which holds one conversation at a time.
-    complete: (prompt, options = {}) => queues.run("", () => complete(prompt, options)),
-    dispose: async () => (await load.reset())?.llama.dispose(),
-  };
+async function complete(
+  { llama, chat, seed }: { llama: Llama; chat: LlamaChat; seed?: number },
+  prompt: string,
+  options: Completion,
+): Promise<string> {
+  const history = messagesOf(prompt, options).map(({ role, content }): ChatHistoryItem =>
+    role === "assistant" ? { type: "model", response: [content] } : { type: role, text: content },
+  );
+  const { maxTokens, temperature, signal, stop, jsonSchema, onToken } = options;
+  const { response } = await chat.generateResponse([...history, { type: "model", response: [] }], {
+    maxTokens,
+    temperature,
+    seed,
+    signal,
+    grammar: jsonSchema
+      ? await llama.createGrammarForJsonSchema(jsonSchema as GbnfJsonObjectSchema)
+      : undefined,
+    customStopTriggers: stop?.length ? stop : undefined,
+    // It would make the model misspell a name rather than say it again.
+    repeatPenalty: false,
+    onTextChunk: onToken,
+  });
+  return response;
 }

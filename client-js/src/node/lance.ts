@@ -3,10 +3,11 @@
 import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import type { Table } from "@lancedb/lancedb";
+import { LOADING_MILLISECONDS } from "../npc/cortex/shared.js";
 import { messageOf, NpcError, notInstalled } from "../npc/errors.js";
 import { type Embedder, identityOf, type MemoryEngine } from "../npc/ports.js";
 import type { Memory } from "../npc/records.js";
-import { lazily, Queues } from "../npc/waiting.js";
+import { lazily, Queues, unlessAborted, withTimeLimit } from "../npc/waiting.js";
 import { createNodeEmbedder } from "./embedder.js";
 
 interface Row {
@@ -31,9 +32,9 @@ export function createLanceMemory(
 ): MemoryEngine {
   const queues = new Queues();
   const open = lazily(() => openTable(resolve(path), embed));
-  const alone = <Result>(work: (table: Table) => Promise<Result>) =>
+  const alone = <Result>(work: (table: Table) => Promise<Result>, signal?: AbortSignal) =>
     queues
-      .run("", async () => work(await open()))
+      .run("", async () => work(await open()), signal)
       .catch((cause: unknown) => {
         throw new NpcError(`Could not use the memories in ${path}: ${messageOf(cause)}`, { cause });
       });
@@ -43,6 +44,7 @@ export function createLanceMemory(
     npcId: string,
     memories: Memory[],
     known: Memory[],
+    signal?: AbortSignal,
     vectors = new Map<string, number[]>(),
   ) {
     const identities = new Set(known.map(identityOf));
@@ -56,7 +58,7 @@ export function createLanceMemory(
         text,
         type,
         importance,
-        vector: vectors.get(text) ?? (await embed(text)),
+        vector: vectors.get(text) ?? (await unlessAborted(embed(text), signal)),
         npc_id: npcId,
         scene: JSON.stringify({ speakerId, shared, at }),
       });
@@ -66,9 +68,10 @@ export function createLanceMemory(
   }
 
   return {
-    recall: (npcId, query, limit, threshold) =>
-      alone(async (table) => {
-        const search = table.vectorSearch(await embed(query)).distanceType("cosine");
+    async recall(npcId, query, limit, threshold, signal) {
+      const vector = await unlessAborted(embed(query), signal);
+      return alone(async (table) => {
+        const search = table.vectorSearch(vector).distanceType("cosine");
         const nearest = search
           .where(ownedBy(npcId))
           .select([...READ, "_distance"])
@@ -76,21 +79,28 @@ export function createLanceMemory(
         return ((await nearest.toArray()) as Row[])
           .map((row) => ({ ...toMemory(row), similarity: 1 - row._distance }))
           .filter(({ similarity }) => similarity >= threshold);
-      }),
-    store: (npcId, memories) =>
+      }, signal);
+    },
+    store: (npcId, memories, signal) =>
       alone(async (table) => {
-        const rows = await newRows(npcId, memories, (await rowsOf(table, npcId)).map(toMemory));
+        const rows = await newRows(
+          npcId,
+          memories,
+          (await rowsOf(table, npcId)).map(toMemory),
+          signal,
+        );
         if (!rows.length) return;
         const { version } = await table.add(rows);
         if (version % WRITES_BETWEEN_COMPACTIONS === 0) await table.optimize();
-      }),
-    replace: (npcId, memories) =>
+      }, signal),
+    replace: (npcId, memories, signal) =>
       alone(async (table) => {
         const before = await rowsOf(table, npcId, ["vector"]);
         const rows = await newRows(
           npcId,
           memories,
           [],
+          signal,
           new Map(before.map((row) => [row.text, [...row.vector]])),
         );
         if (!rows.length) return void (await table.delete(ownedBy(npcId)));
@@ -101,7 +111,7 @@ export function createLanceMemory(
           .whenNotMatchedInsertAll()
           .whenNotMatchedBySourceDelete({ where: ownedBy(npcId) })
           .execute(rows);
-      }),
+      }, signal),
     all: (npcId) => alone(async (table) => (await rowsOf(table, npcId)).map(toMemory)),
     npcIds: () =>
       alone(async (table) => {
@@ -116,7 +126,12 @@ async function openTable(path: string, embed: Embedder): Promise<Table> {
   const arrow = await import("apache-arrow").catch(notInstalled("apache-arrow"));
   const database = await lancedb.connect(path, { readConsistencyInterval: 0 });
   if (!(await database.tableNames()).includes("memories")) {
-    const width = (await embed("How wide is a vector?")).length;
+    const { length: width } = await withTimeLimit(
+      LOADING_MILLISECONDS,
+      "The embedder",
+      [],
+      (signal) => unlessAborted(embed("How wide is a vector?"), signal),
+    );
     const columns = {
       owner: new arrow.Utf8(),
       position: new arrow.Int64(),

@@ -4,6 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { ALIASES, hubUrl } from "../npc/cortex/aliases.js";
+import type { Loading } from "../npc/cortex/shared.js";
 import { messageOf, NpcError, notInstalled } from "../npc/errors.js";
 
 export function cacheDir(): string {
@@ -12,10 +13,7 @@ export function cacheDir(): string {
   return process.env.OFFHOURS_CACHE_DIR || usual;
 }
 
-export async function findWeights(
-  model: string,
-  onProgress?: (progress: number) => void,
-): Promise<string> {
+export async function findWeights(model: string, { report, signal }: Loading): Promise<string> {
   if (existsSync(model)) return resolve(model);
   const directory = join(cacheDir(), "models");
   const alias = ALIASES.get(model.toLowerCase());
@@ -34,7 +32,8 @@ export async function findWeights(
   return resolveModelFile(hubUrl(gguf), {
     directory,
     cli: false,
-    onProgress: ({ downloadedSize, totalSize }) => onProgress?.(downloadedSize / (totalSize || 1)),
+    onProgress: ({ downloadedSize, totalSize }) => report(downloadedSize / (totalSize || Infinity)),
+    signal,
   }).catch((cause: unknown) => {
     const wayOut = alias
       ? ` The server's \`offhours fetch-model ${alias.checkpoint}\` makes one.`

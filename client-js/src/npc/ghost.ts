@@ -1,16 +1,19 @@
 /** Unattended play-tests, on copies of NPCs. */
 
+import canonical from "fast-json-stable-stringify";
 import { z } from "zod";
+import { load } from "./cortex/loading.js";
 import { NpcError } from "./errors.js";
+import { GuardedMemory } from "./memory/guarded.js";
 import { createInMemory } from "./memory/in-memory.js";
 import type { Cortex, MemoryEngine } from "./ports.js";
 import { processNPC } from "./process.js";
 import * as records from "./records.js";
-import { loadCortex } from "./rounds.js";
 import type { Server } from "./store/api.js";
-import { createSDKStore, createThunk, type SDKState } from "./store/index.js";
+import { createSDKStore, type SDKState } from "./store/index.js";
 import { findNpc, requireNpc, restored, setNPCInfo, updateNPCState } from "./store/npc.js";
 import { ghostNews, type GhostResult } from "./store/reports.js";
+import { createThunk, whileWriting } from "./store/thunks.js";
 import type { Verdict } from "./store/verdict.js";
 
 const phrase = z.string().min(1);
@@ -55,9 +58,11 @@ export const runGhost = createThunk("ghost/run", async (given: GhostArguments, s
   const results: GhostResult[] = [];
   store.dispatch(ghostNews.changed({ status: "running", total: suite.steps.length, results: [] }));
   try {
-    await store.dispatch(loadCortex(cortex)).unwrap();
+    await load(store, cortex);
+    const memory = given.memory && new GuardedMemory(store, given.memory);
     for (const id of new Set([npcId, ...suite.steps.flatMap((one) => one.npcId ?? [])])) {
-      await scratch.store(id, (await given.memory?.all(id)) ?? []);
+      const known = memory ? await whileWriting(store, () => memory.all(id)) : [];
+      await new GuardedMemory({ ...copy, signal: store.signal }, scratch).store(id, known);
     }
     let speaker, now;
     for (const { observation, label, state, expect, ...scene } of suite.steps) {
@@ -75,7 +80,7 @@ export const runGhost = createThunk("ghost/run", async (given: GhostArguments, s
         speaker,
         now,
       };
-      const verdict = await copy.dispatch(processNPC(turn)).unwrap();
+      const verdict = await copy.dispatch(processNPC(turn, store)).unwrap();
       const failures = [
         ...failuresOf(expect, verdict, requireNpc(copy.getState().npc, npcId).state),
       ];
@@ -120,13 +125,7 @@ function* failuresOf(
     yield `The dialogue has none of: ${expect.dialogueContainsAny.join(", ")}.`;
   }
   for (const [name, value] of Object.entries(expect.state)) {
-    const [wanted, actual] = [inOrder(value), inOrder(state[name] ?? null)];
+    const [wanted, actual] = [canonical(value), canonical(state[name] ?? null)];
     if (wanted !== actual) yield `Expected ${name} to be ${wanted}, got ${actual}.`;
   }
-}
-
-function inOrder(value: unknown): string {
-  return JSON.stringify(value, (_, item: unknown) =>
-    item?.constructor === Object ? Object.fromEntries(Object.entries(item).sort()) : item,
-  );
 }

@@ -1,8 +1,9 @@
 /** The body of the NPC protocol: it runs the model and keeps the memories, and judges nothing. */
 
-export { type Claims, loadRulesets, putRuleset, validateAction, verifyVerdict } from "./bridge.js";
+export { loadRulesets, putRuleset, validateAction } from "./bridge.js";
+export { loadCortex } from "./cortex/loading.js";
 export { createOpenAICortex, type Endpoint } from "./cortex/openai.js";
-export { NpcError } from "./errors.js";
+export { type Failure, NpcError } from "./errors.js";
 export { runGhost, type Suite } from "./ghost.js";
 export { forget, observe } from "./memory/editing.js";
 export { createInMemory } from "./memory/in-memory.js";
@@ -22,8 +23,8 @@ export {
   type Persona,
   type Speaker,
 } from "./records.js";
-export { loadCortex } from "./rounds.js";
 export { restore, type Snapshot, snapshot } from "./saves.js";
+export { type Claims, verifyVerdict } from "./signatures.js";
 export { exportSoul, importSoul, type Soul, verifySoul } from "./soul.js";
 export { sdkApi } from "./store/api.js";
 export { createSDKStore, sdkReducers, type SDKState, type SDKStore } from "./store/index.js";

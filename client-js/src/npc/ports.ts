@@ -22,14 +22,20 @@ export interface Cortex {
   dispose?(): Promise<void>;
 }
 
-/** Each NPC's memories are its own. */
+/** Each NPC's memories are its own. The signal says that the body has stopped waiting. */
 export interface MemoryEngine {
   /** The most similar first, none below the threshold. */
-  recall(npcId: string, query: string, limit: number, threshold: number): Promise<Memory[]>;
+  recall(
+    npcId: string,
+    query: string,
+    limit: number,
+    threshold: number,
+    signal?: AbortSignal,
+  ): Promise<Memory[]>;
   /** One with the `identityOf` a memory that the NPC already has adds nothing. */
-  store(npcId: string, memories: Memory[]): Promise<void>;
+  store(npcId: string, memories: Memory[], signal?: AbortSignal): Promise<void>;
   /** Afterwards the NPC has these and no others. */
-  replace(npcId: string, memories: Memory[]): Promise<void>;
+  replace(npcId: string, memories: Memory[], signal?: AbortSignal): Promise<void>;
   /** Oldest first. */
   all(npcId: string): Promise<Memory[]>;
   /** Those that have memories. */

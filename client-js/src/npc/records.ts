@@ -36,6 +36,8 @@ const line = z.strictObject({
   /** Whom the exchange was with. */
   partner: speaker.optional(),
   action: jsonObject.optional(),
+  /** The NPC said it as the rules refused its action. */
+  refused: z.boolean().optional(),
 });
 
 export const identity = z.strictObject({

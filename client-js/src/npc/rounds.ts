@@ -1,16 +1,18 @@
 /** The protocol's rounds: asking the mind, and doing as it says. */
 
 import type { Schemas } from "../rest/types.js";
-import { spokenSoFar } from "./cortex/speech.js";
-import { messageOf, NpcError } from "./errors.js";
+import { load } from "./cortex/loading.js";
+import { mayAct, spokenSoFar } from "./cortex/speech.js";
+import { messageOf, NpcError, tellingPlayer } from "./errors.js";
 import { recallFor } from "./memory/recalling.js";
 import type { Cortex, MemoryEngine } from "./ports.js";
 import type { GameTime, Memory } from "./records.js";
 import { sdkApi, type Server, UNTRACKED } from "./store/api.js";
 import { type Run, runChanged } from "./store/directive.js";
-import { createThunk, type StoreAccess, whileWriting } from "./store/index.js";
-import { cortexNews, memoryNews } from "./store/reports.js";
+import { cortexNews, type CortexSlice, memoryNews } from "./store/reports.js";
+import { answerTo, type StoreAccess } from "./store/thunks.js";
 import type { Verdict } from "./store/verdict.js";
+import { unlessAborted } from "./waiting.js";
 
 type Moment = Schemas["DirectiveRequest"];
 type Judged = Omit<Verdict, "turnId" | "isStale">;
@@ -27,65 +29,67 @@ const MOST_REQUESTS = 8;
 
 export class StaleError extends Error {}
 
-/** `processNPC` does this by itself. Dispatch it early to show a loading screen instead. */
-export const loadCortex = createThunk(
-  "cortex/load",
-  async (cortex: Cortex, { dispatch, getState }) => {
-    const report = (progress: number) =>
-      void dispatch(cortexNews.changed({ status: "loading", progress }));
-    if (["idle", "failed"].includes(getState().cortex.status)) report(0);
-    try {
-      await cortex.init(report);
-    } catch (error) {
-      dispatch(cortexNews.changed({ status: "failed", error: messageOf(error) }));
-      throw error;
-    }
-    dispatch(cortexNews.changed({ status: "ready", progress: 1, error: undefined }));
-  },
-);
-
 export class Rounds {
   private spoken = "";
 
   constructor(
-    private readonly store: StoreAccess & { signal: AbortSignal },
-    private readonly runId: string,
-    private readonly turn: Turn,
+    readonly store: StoreAccess,
+    readonly runId: string,
+    readonly turn: Turn,
+    private readonly onDownload?: () => void,
   ) {}
 
-  note(changes: Partial<Run>): void {
-    this.store.dispatch(runChanged({ ...changes, id: this.runId }));
+  checkNotDropped(): void {
+    this.store.signal.throwIfAborted();
+    if (this.isDropped) throw new StaleError();
   }
 
-  get isDropped(): boolean {
-    const run = this.store.getState().directive.runs.find(({ id }) => id === this.runId);
-    return !run || run.status === "dropped" || this.store.signal.aborted;
+  speak(words: string): void {
+    if (!this.turn.onSpeech || words === this.spoken || !words.startsWith(this.spoken)) return;
+    const added = words.slice(this.spoken.length);
+    try {
+      this.note({ speech: (this.spoken = words) });
+      this.turn.onSpeech(added);
+    } catch (error) {
+      console.error(error); // Like any listener's, it cannot pass for a failed turn.
+    }
   }
 
   async byProcess(moment: Moment): Promise<Judged> {
     let body: Schemas["ProcessRequest"] = { tape: moment };
     for (let request = 0; request < MOST_REQUESTS; request++) {
       const step = sdkApi.endpoints.process.initiate(this.call(body), UNTRACKED);
-      const { instruction, tape } = await this.store.dispatch(step).unwrap();
-      if (instruction.type === "Finalize")
-        return this.conclude(instruction, instruction.stateTransform);
+      const { instruction, tape }: Schemas["ProcessResponse"] = await answerTo(this.store, step);
+      if (instruction.type === "Finalize") return toJudged(instruction, instruction.stateTransform);
       body = { tape, lastResult: await this.obey(instruction, moment) };
     }
     throw new NpcError(`The mind gave no verdict in ${MOST_REQUESTS} requests.`);
   }
 
   async byThreeCalls(moment: Moment): Promise<Judged> {
-    const { dispatch } = this.store;
+    const { store } = this;
     const { directive, context, verdict } = sdkApi.endpoints;
-    const { memoryRecall } = await dispatch(
-      directive.initiate(this.call(moment), UNTRACKED),
-    ).unwrap();
-    const recalled = { ...moment, memories: await this.recall(memoryRecall) };
-    const inference = await dispatch(context.initiate(this.call(recalled), UNTRACKED)).unwrap();
-    const written = { ...moment, generatedOutput: await this.infer(inference) };
-    const judged = await dispatch(verdict.initiate(this.call(written), UNTRACKED)).unwrap();
+    const wanted = await answerTo(store, directive.initiate(this.call(moment), UNTRACKED));
+    const recalled = { ...moment, memories: await this.recall(wanted.memoryRecall) };
+    const inference = await answerTo(store, context.initiate(this.call(recalled), UNTRACKED));
+    const judge = (outputs: { generatedOutput: string; firstOutput?: string }) =>
+      answerTo(store, verdict.initiate(this.call({ ...recalled, ...outputs }), UNTRACKED));
+    const firstOutput = await this.infer(inference, false);
+    let judged = await judge({ generatedOutput: firstOutput });
+    if (judged.retry) {
+      judged = await judge({ firstOutput, generatedOutput: await this.infer(judged.retry, true) });
+    }
     const warnings = [...inference.warnings, ...judged.warnings];
-    return this.conclude({ ...judged, warnings }, judged.stateDelta);
+    return toJudged({ ...judged, warnings }, judged.stateDelta);
+  }
+
+  private get isDropped(): boolean {
+    const run = this.store.getState().directive.runs.find(({ id }) => id === this.runId);
+    return run?.status !== "running" || this.store.signal.aborted;
+  }
+
+  private note(changes: Partial<Run>): void {
+    this.store.dispatch(runChanged({ ...changes, id: this.runId }));
   }
 
   private call<Body>(body: Body) {
@@ -106,7 +110,10 @@ export class Rounds {
       case "QueryVector":
         return { type: "QueryVectorResult", memories: await this.recall(instruction) };
       case "ExecuteInference":
-        return { type: "ExecuteInferenceResult", generatedOutput: await this.infer(instruction) };
+        return {
+          type: "ExecuteInferenceResult",
+          generatedOutput: await this.infer(instruction, Boolean(instruction.retry)),
+        };
     }
     throw new NpcError(`This client does not know the instruction ${instruction.type}.`);
   }
@@ -115,65 +122,52 @@ export class Rounds {
     const { memory, npcId, now } = this.turn;
     if (!memory) return [];
     this.note({ recall });
-    const recalled = await whileWriting(this.store, () => recallFor(memory, npcId, recall, now));
+    const recalled = await recallFor(this.store, memory, npcId, recall, now);
+    this.checkNotDropped();
     this.store.dispatch(memoryNews.changed({ recalled }));
     return recalled;
   }
 
-  private async infer({ prompt, messages, constraints }: Schemas["Inference"]): Promise<string> {
+  private async infer(inference: Schemas["Inference"], isRetry: boolean): Promise<string> {
     const { dispatch, signal } = this.store;
-    if (this.isDropped) throw new StaleError();
-    this.note({ prompt });
-    await dispatch(loadCortex(this.turn.cortex)).unwrap();
+    this.checkNotDropped();
+    this.note({ prompt: inference.prompt });
+    await load(this.store, this.turn.cortex, this.onDownload);
     dispatch(cortexNews.changed({ status: "thinking" }));
-    let output = "";
-    const onToken =
-      this.turn.onSpeech && ((piece: string) => this.speak(spokenSoFar((output += piece))));
+    let outcome: Partial<CortexSlice> = { status: "ready" };
     try {
-      output = await this.turn.cortex.complete(prompt, {
-        ...constraints,
-        messages,
-        onToken,
-        signal,
-      });
+      return await unlessAborted(this.complete(inference, isRetry), signal);
     } catch (error) {
-      dispatch(
-        cortexNews.changed(
-          signal.aborted ? { status: "ready" } : { status: "failed", error: messageOf(error) },
-        ),
-      );
-      throw error;
+      if (!signal.aborted) outcome = { status: "failed", error: messageOf(error) };
+      return tellingPlayer("The game's language model gave no answer.")(error);
+    } finally {
+      dispatch(cortexNews.changed(outcome));
     }
-    dispatch(cortexNews.changed({ status: "ready" }));
-    return output;
   }
 
-  private speak(words: string): void {
-    if (!this.turn.onSpeech || this.isDropped) return;
-    if (words === this.spoken || !words.startsWith(this.spoken)) return;
-    const added = words.slice(this.spoken.length);
-    this.note({ speech: (this.spoken = words) });
-    this.turn.onSpeech(added);
-  }
-
-  private conclude(
-    wire: Omit<Schemas["VerdictResponse"], "stateDelta">,
-    stateTransform: Verdict["stateTransform"],
-  ): Judged {
-    // The server leaves out what is null, which its types cannot say.
-    const { valid, dialogue, speech, reason, warnings, signature, action, memoryStore } =
-      wire as Judged;
-    this.speak(speech);
-    return {
-      valid,
-      dialogue,
-      speech,
-      reason,
-      warnings,
-      signature,
-      action,
-      memoryStore,
-      stateTransform,
+  private complete(inference: Schemas["Inference"], isRetry: boolean): Promise<string> {
+    const { prompt, messages, constraints } = inference;
+    let output = "";
+    const onToken = (piece: string) => {
+      output += piece;
+      if (!this.isDropped && !mayAct(output, inference)) this.speak(spokenSoFar(output));
     };
+    return this.turn.cortex.complete(prompt, {
+      ...constraints,
+      messages,
+      onToken: this.turn.onSpeech && !isRetry ? onToken : undefined,
+      signal: this.store.signal,
+    });
   }
+}
+
+function toJudged(
+  wire: Omit<Schemas["VerdictResponse"], "stateDelta">,
+  stateTransform: Verdict["stateTransform"],
+): Judged {
+  // The server leaves out what is null, which its types cannot say.
+  const { valid, dialogue, speech, reason, warnings, signature } = wire as Judged;
+  const { action, refusedAction, memoryStore } = wire as Judged;
+  const words = { dialogue, speech, reason, warnings };
+  return { valid, ...words, signature, action, refusedAction, memoryStore, stateTransform };
 }

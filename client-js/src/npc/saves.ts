@@ -1,12 +1,13 @@
 /** Every NPC and every memory as plain JSON, for a game's own save file. No server is needed. */
 
 import { z } from "zod";
-import { NpcError } from "./errors.js";
+import { NpcError, tellingPlayer } from "./errors.js";
+import { GuardedMemory } from "./memory/guarded.js";
 import type { MemoryEngine } from "./ports.js";
 import * as records from "./records.js";
-import { createThunk, whileWriting } from "./store/index.js";
 import { restored } from "./store/npc.js";
 import { memoryNews } from "./store/reports.js";
+import { createThunk, whileWriting } from "./store/thunks.js";
 
 const shape = z.strictObject({
   format: z.literal("offhours.npcs"),
@@ -22,20 +23,16 @@ const shape = z.strictObject({
 });
 
 export type Snapshot = z.infer<typeof shape>;
+type ByNpc = Map<string, records.Memory[]>;
 
 export const snapshot = createThunk(
   "npc/snapshot",
   (given: { memory?: MemoryEngine } | undefined, store) =>
     whileWriting(store, async (): Promise<Snapshot> => {
       const { byId, activeId } = store.getState().npc;
-      const memories = new Map<string, records.Memory[]>();
-      for (const npcId of new Set([
-        ...Object.keys(byId),
-        ...((await given?.memory?.npcIds()) ?? []),
-      ])) {
-        const own = await given?.memory?.all(npcId);
-        if (own?.length) memories.set(npcId, own);
-      }
+      const engine = given?.memory && new GuardedMemory(store, given.memory);
+      const everyones = engine ? await memoriesOf(engine, Object.keys(byId)) : [];
+      const memories = [...everyones].filter(([, own]) => own.length);
       const held = { activeId, npcs: Object.values(byId), memories: Object.fromEntries(memories) };
       return { format: "offhours.npcs", version: 1, ...structuredClone(held) };
     }),
@@ -45,7 +42,7 @@ export const snapshot = createThunk(
 export const restore = createThunk(
   "npc/restore",
   async ({ save, memory }: { save: unknown; memory?: MemoryEngine }, store) => {
-    const { npcs, activeId, memories } = records.read(shape, save, "The snapshot");
+    const { npcs, activeId, memories } = readSave(save);
     const saved = new Map(Object.entries(memories));
     if (saved.size && !memory) {
       throw new NpcError("The snapshot holds memories. Give a memory engine as `memory`.");
@@ -53,11 +50,39 @@ export const restore = createThunk(
     const byId = Object.fromEntries(npcs.map((npc) => [npc.npcId, npc]));
     await whileWriting(store, async () => {
       const known = [...Object.keys({ ...store.getState().npc.byId, ...byId }), ...saved.keys()];
-      for (const npcId of new Set([...known, ...((await memory?.npcIds()) ?? [])])) {
-        await memory?.replace(npcId, saved.get(npcId) ?? []);
-      }
+      const engine = memory && new GuardedMemory(store, memory);
+      if (engine) await replaceAll(engine, await memoriesOf(engine, known), saved);
       store.dispatch(restored({ byId, activeId: activeId && activeId in byId ? activeId : null }));
       store.dispatch(memoryNews.changed({ recalled: [], stored: [] }));
     });
   },
 );
+
+function readSave(save: unknown): Snapshot {
+  try {
+    return records.read(shape, save, "The snapshot");
+  } catch (error) {
+    return tellingPlayer("This save cannot be loaded.")(error);
+  }
+}
+
+async function memoriesOf(engine: GuardedMemory, known: string[]): Promise<ByNpc> {
+  const memories: ByNpc = new Map();
+  for (const npcId of new Set([...known, ...(await engine.npcIds())])) {
+    memories.set(npcId, await engine.all(npcId));
+  }
+  return memories;
+}
+
+async function replaceAll(engine: GuardedMemory, before: ByNpc, after: ByNpc): Promise<void> {
+  try {
+    // Adding comes first. It needs the embedder, and can be undone without it.
+    for (const [npcId, memories] of after) await engine.store(npcId, memories);
+    for (const npcId of before.keys()) await engine.replace(npcId, after.get(npcId) ?? []);
+  } catch (error) {
+    for (const [npcId, memories] of before) {
+      await Promise.allSettled([engine.undoing.replace(npcId, memories)]);
+    }
+    throw error;
+  }
+}

@@ -4,6 +4,7 @@ import sys
 
 from offhours_client.npc.actions import ActivateNpc, RemoveNpc, SetNpc, UpdateNpcState
 from offhours_client.npc.bridge import load_rulesets, put_ruleset, validate_action
+from offhours_client.npc.cortex.loading import load_cortex
 from offhours_client.npc.cortex.local_cortex import LocalCortex
 from offhours_client.npc.cortex.openai_cortex import OpenAICortex
 from offhours_client.npc.ghost import run_ghost
@@ -22,7 +23,7 @@ from offhours_client.npc.ports import (
     RewritableMemory,
     StreamingCortex,
 )
-from offhours_client.npc.process import load_cortex, process_npc
+from offhours_client.npc.process import process_npc
 from offhours_client.npc.scene import EVENT, GameTime, Speaker
 from offhours_client.npc.state import State, Verdict
 from offhours_client.npc.store import Store

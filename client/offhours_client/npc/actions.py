@@ -125,7 +125,7 @@ class RunChanged:
 
 @dataclass(frozen=True)
 class VerdictReached:
-    """A verdict that is not valid changes nothing but the block reason."""
+    """A verdict that is not valid adds to the dialogue, and changes no state."""
 
     run_id: str
     npc_id: str
@@ -135,20 +135,18 @@ class VerdictReached:
 
     def reduce(self, state: State) -> State:
         verdict, npc = self.verdict, state.npc.by_id.get(self.npc_id, Npc())
+        lines = [Line("player", self.observation, self.speaker)]
         if verdict.valid:
-            lines = (
-                Line("player", self.observation, self.speaker),
-                Line("npc", verdict.dialogue, self.speaker, verdict.action),
-            )
-            npc = replace(
-                npc,
-                state=freeze({**npc.state, **verdict.state_transform}),
-                history=(*npc.history, *lines)[-_LINES_KEPT:],
-                last_action=verdict.action,
-                block_reason=None,
-            )
-        else:
-            npc = replace(npc, block_reason=verdict.dialogue)
+            lines.append(Line("npc", verdict.dialogue, self.speaker, verdict.action))
+            changed = freeze({**npc.state, **verdict.state_transform})
+            npc = replace(npc, state=changed, last_action=verdict.action)
+        elif verdict.speech:
+            lines.append(Line("npc", verdict.speech, self.speaker, refused=True))
+        npc = replace(
+            npc,
+            history=(*npc.history, *lines)[-_LINES_KEPT:],
+            block_reason=None if verdict.valid else verdict.dialogue,
+        )
         outcome = {"status": "completed" if verdict.valid else "blocked", "verdict": verdict}
         return RunChanged(self.run_id, outcome).reduce(_with_npc(state, self.npc_id, npc))
 

@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator
 
 from offhours_client.errors import NpcError
 from offhours_client.npc.actions import Restored, SetNpc, SliceChanged, UpdateNpcState
+from offhours_client.npc.cortex.loading import load_cortex
+from offhours_client.npc.memory.guarded import GuardedMemory
 from offhours_client.npc.memory.in_memory import InMemory
 from offhours_client.npc.ports import Cortex, MemoryEngine
-from offhours_client.npc.process import load_cortex, process_npc
+from offhours_client.npc.process import process_npc
 from offhours_client.npc.state import GhostResult, GhostSlice, Npc, thaw
 from offhours_client.npc.store import Store
 from offhours_client.npc.suite import Suite
@@ -31,10 +33,12 @@ async def run_ghost(
     report(status="running", total=len(suite.steps))
     try:
         await load_cortex(store, cortex)
-        scratch = scratch or InMemory()
+        scratch, copy = scratch or InMemory(), _copy(store, npc_id, suite)
         for one in {npc_id, *(step.npc_id or npc_id for step in suite.steps)}:
-            await scratch.store(one, await memory.all(one) if memory else [])
-        async for result in _play(_copy(store, npc_id, suite), npc_id, suite, cortex, scratch):
+            async with store.writing:
+                known = await GuardedMemory(store, memory).all(one) if memory else []
+            await GuardedMemory(copy, scratch).store(one, known)
+        async for result in _play(copy, npc_id, suite, cortex, scratch):
             results.append(result)
             report()
     finally:

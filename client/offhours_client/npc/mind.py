@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Literal, cast
 
+from offhours_client.errors import UnreachableError, telling_player
 from offhours_client.resource import Resource, given, segment
 from offhours_client.types import Json
 
@@ -17,7 +18,9 @@ class Mind(Resource):
         return cast(Json, await self._call("GET", "/.well-known/jwks.json"))
 
     async def step(self, npc_id: str, step: Step, body: Json) -> Json:
-        return await self._post(f"/npcs/{segment(npc_id)}/{step}", body)
+        path = f"/npcs/{segment(npc_id)}/{step}"
+        with telling_player(UnreachableError.player_message):  # A login page may answer for it.
+            return await self._post(path, body)
 
     async def put_ruleset(
         self, ruleset_id: str, actions: Json, *, hidden_state: list[str] | None = None

@@ -1,16 +1,18 @@
 """The protocol's rounds: asking the mind, and doing as it says."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 
-from offhours_client.errors import NpcError
+from offhours_client.errors import NpcError, telling_player
 from offhours_client.npc.actions import RunChanged, SliceChanged
-from offhours_client.npc.cortex.speech import spoken_so_far
+from offhours_client.npc.cortex.loading import load_cortex
+from offhours_client.npc.cortex.speech import may_act, spoken_so_far
+from offhours_client.npc.memory.guarded import GuardedMemory
 from offhours_client.npc.memory.recalling import recall_for
 from offhours_client.npc.ports import Cortex, Memory, MemoryEngine, Prompt, StreamingCortex
 from offhours_client.npc.scene import GameTime
 from offhours_client.npc.state import Verdict, freeze
-from offhours_client.npc.store import Store
+from offhours_client.npc.store import Store, tell
 from offhours_client.resource import given
 from offhours_client.types import Json
 
@@ -19,22 +21,6 @@ _MOST_REQUESTS = 8
 
 class StaleError(Exception):
     pass
-
-
-async def load_cortex(store: Store, cortex: Cortex) -> None:
-    """`process_npc` does this by itself. Call it early to show a loading screen instead."""
-
-    def report(progress: float) -> None:
-        store.dispatch(SliceChanged("cortex", {"status": "loading", "progress": progress}))
-
-    if store.state.cortex.status in ("idle", "failed"):
-        report(0)
-    try:
-        await cortex.load(report)
-    except Exception as error:
-        store.dispatch(SliceChanged("cortex", {"status": "failed", "error": str(error)}))
-        raise
-    store.dispatch(SliceChanged("cortex", {"status": "ready", "progress": 1, "error": None}))
 
 
 @dataclass
@@ -46,6 +32,7 @@ class Rounds:
     memory: MemoryEngine | None
     now: GameTime | None
     on_speech: Callable[[str], None] | None
+    on_download: Callable[[], None] = lambda: None
     _spoken: str = ""
 
     def note(self, **changes: object) -> None:
@@ -56,10 +43,16 @@ class Rounds:
         if run is None or run.status == "dropped":
             raise StaleError
 
-    def engine(self) -> MemoryEngine:
+    def engine(self) -> GuardedMemory:
         if self.memory is None:
             raise NpcError("The mind asked for a memory engine. Pass one as `memory`.")
-        return self.memory
+        return GuardedMemory(self.store, self.memory)
+
+    def speak(self, words: str) -> None:
+        if self.on_speech and words != self._spoken and words.startswith(self._spoken):
+            new, self._spoken = words.removeprefix(self._spoken), words
+            self.note(speech=words)
+            tell(self.on_speech, new)
 
     async def by_process(self, moment: Json) -> Verdict:
         request: Json = {"tape": moment | {"memories": []}}
@@ -67,7 +60,7 @@ class Rounds:
             response = await self.store.server.mind.step(self.npc_id, "process", request)
             instruction = response["instruction"]
             if instruction["type"] == "Finalize":
-                return self._conclude(instruction, instruction.get("stateTransform"))
+                return _to_verdict(instruction, instruction.get("stateTransform"))
             result = await self._obey(instruction, moment)
             request = {
                 "tape": response["tape"],
@@ -79,11 +72,16 @@ class Rounds:
         mind = self.store.server.mind
         wanted = (await mind.step(self.npc_id, "directive", moment))["memoryRecall"]
         memories = [] if self.memory is None else await self._recall(wanted)
-        inference = await mind.step(self.npc_id, "context", moment | {"memories": memories})
-        output = {"generatedOutput": await self._infer(inference)}
-        verdict = await mind.step(self.npc_id, "verdict", moment | output)
+        moment = moment | {"memories": memories}
+        inference = await mind.step(self.npc_id, "context", moment)
+        first = await self._infer(inference)
+        verdict = await mind.step(self.npc_id, "verdict", moment | {"generatedOutput": first})
+        if retry := verdict.get("retry"):
+            second = await self._infer(retry, is_retry=True)
+            outputs = {"firstOutput": first, "generatedOutput": second}
+            verdict = await mind.step(self.npc_id, "verdict", moment | outputs)
         verdict["warnings"] = [*inference.get("warnings", ()), *verdict.get("warnings", ())]
-        return self._conclude(verdict, verdict.get("stateDelta"))
+        return _to_verdict(verdict, verdict.get("stateDelta"))
 
     async def _obey(self, instruction: Json, moment: Json) -> Json:
         match instruction["type"]:
@@ -93,32 +91,30 @@ class Rounds:
             case "QueryVector":
                 return {"memories": await self._recall(instruction)}
             case "ExecuteInference":
-                return {"generatedOutput": await self._infer(instruction)}
+                is_retry = bool(instruction.get("retry"))
+                return {"generatedOutput": await self._infer(instruction, is_retry=is_retry)}
         raise NpcError(f"This client does not know the instruction {instruction['type']!r}.")
 
     async def _recall(self, wanted: Json) -> list[Json]:
         self.note(recall={key: value for key, value in wanted.items() if key != "type"})
-        async with self.store.writing:
-            recalled = await recall_for(self.engine(), self.npc_id, wanted, self.now)
+        recalled = await recall_for(self.store, self.engine(), self.npc_id, wanted, self.now)
+        self.check_not_dropped()
         self.store.dispatch(SliceChanged("memory", {"recalled": recalled}))
         return [memory.to_wire() for memory in recalled]
 
-    async def _infer(self, inference: Json) -> str:
+    async def _infer(self, inference: Json, *, is_retry: bool = False) -> str:
         self.check_not_dropped()
         self.note(prompt=inference["prompt"])
         prompt = Prompt(inference["prompt"])
         prompt.messages = inference.get("messages", ())
-        await load_cortex(self.store, self.cortex)
+        await load_cortex(self.store, self.cortex, self.on_download)
         self.store.dispatch(SliceChanged("cortex", {"status": "thinking"}))
         outcome: Json = {"status": "ready"}
         try:
-            if not (self.on_speech and isinstance(self.cortex, StreamingCortex)):
+            with telling_player("The game's language model gave no answer."):
+                if self.on_speech and isinstance(self.cortex, StreamingCortex) and not is_retry:
+                    return await self._stream(self.cortex, prompt, inference)
                 return await self.cortex.complete(prompt, inference["constraints"])
-            output = ""
-            async for piece in self.cortex.stream(prompt, inference["constraints"]):
-                output += piece
-                self._speak(spoken_so_far(output))
-            return output
         except StaleError:
             raise
         except Exception as error:
@@ -127,24 +123,30 @@ class Rounds:
         finally:
             self.store.dispatch(SliceChanged("cortex", outcome))
 
-    def _speak(self, words: str) -> None:
-        self.check_not_dropped()
-        if self.on_speech and words != self._spoken and words.startswith(self._spoken):
-            new, self._spoken = words.removeprefix(self._spoken), words
-            self.note(speech=words)
-            self.on_speech(new)
+    async def _stream(self, cortex: StreamingCortex, prompt: Prompt, inference: Json) -> str:
+        output, pieces = "", cortex.stream(prompt, inference["constraints"])
+        try:
+            async for piece in pieces:
+                output += piece
+                self.check_not_dropped()
+                if not may_act(output, inference):
+                    self.speak(spoken_so_far(output))
+        finally:
+            if isinstance(pieces, AsyncGenerator):
+                await pieces.aclose()
+        return output
 
-    def _conclude(self, wire: Json, state_change: Json | None) -> Verdict:
-        verdict = Verdict(
-            valid=wire["valid"],
-            dialogue=wire.get("dialogue", ""),
-            signature=wire.get("signature", ""),
-            action=freeze(wire.get("action")),
-            memory_store=tuple(map(Memory.from_wire, wire.get("memoryStore", ()))),
-            state_transform=freeze(state_change or {}),
-            speech=wire.get("speech", ""),
-            reason=wire.get("reason"),
-            warnings=tuple(wire.get("warnings", ())),
-        )
-        self._speak(verdict.speech)
-        return verdict
+
+def _to_verdict(wire: Json, state_change: Json | None) -> Verdict:
+    return Verdict(
+        valid=wire["valid"],
+        dialogue=wire.get("dialogue", ""),
+        signature=wire.get("signature", ""),
+        action=freeze(wire.get("action")),
+        memory_store=tuple(map(Memory.from_wire, wire.get("memoryStore", ()))),
+        state_transform=freeze(state_change or {}),
+        speech=wire.get("speech", ""),
+        reason=wire.get("reason"),
+        warnings=tuple(wire.get("warnings", ())),
+        refused_action=freeze(wire.get("refusedAction")),
+    )

@@ -50,13 +50,14 @@ class Verdict:
     memory_store: tuple[Memory, ...] = ()
     state_transform: Frozen = field(default_factory=_empty)
     speech: str = ""
-    """What the NPC says, even when its action was refused."""
+    """What the player is shown. When an action was refused, the NPC's refusal."""
     reason: str | None = None
     warnings: tuple[str, ...] = ()
     turn_id: str | None = None
     """The signature's `jti`."""
     is_stale: bool = False
     """The body dropped it, because the NPC changed while the model was running."""
+    refused_action: Frozen | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Line:
     partner: Speaker | None = None
     """Whom the exchange was with."""
     action: Frozen | None = None
+    refused: bool = False
+    """The NPC said it as the rules refused its action."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 import asyncio
+import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakValueDictionary
 
 from offhours_client.npc.actions import Action
@@ -10,6 +11,15 @@ if TYPE_CHECKING:
     from offhours_client.client import Offhours
 
 Listener = Callable[[State], None]
+_News = TypeVar("_News")
+
+
+def tell(listener: Callable[[_News], object], news: _News) -> None:
+    """What it is told of has happened, so its error is logged and cannot pass for a failed turn."""
+    try:
+        listener(news)
+    except Exception:
+        logging.getLogger(__name__).exception("A listener raised an error.")
 
 
 class Store:
@@ -22,6 +32,8 @@ class Store:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.writing = asyncio.Lock()
         """Held while state and memories change together, so that a save never has half a turn."""
+        self.withdrawn: set[tuple[str, object]] = set()
+        """The NPC and identity of each memory that a failed write may have left in an engine."""
 
     def turn_of(self, npc_id: str) -> asyncio.Lock:
         """An NPC takes one turn at a time, in the order asked."""
@@ -34,7 +46,7 @@ class Store:
     def dispatch(self, action: Action) -> None:
         self._state = action.reduce(self._state)
         for listener in list(self._listeners.values()):
-            listener(self._state)
+            tell(listener, self._state)
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Call `listener` after every action, until the function that this returns is called."""

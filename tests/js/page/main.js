@@ -1,8 +1,8 @@
 import wasmUrl from "@wllama/wllama/esm/wasm/wllama.wasm?url";
 import * as body from "offhours-client/browser";
-import { bagOfWords, play } from "../play.js";
+import { play } from "../play.js";
 
-window.play = (given) => play(body, body.createOramaMemory(bagOfWords), given);
+window.play = (given) => play(body, body.createOramaMemory, given);
 
 window.greet = async (apiUrl, model) => {
   const [store, progress] = [body.createSDKStore(), []];

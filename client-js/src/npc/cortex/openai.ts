@@ -1,7 +1,8 @@
 import { readEvents } from "../../rest/sse.js";
-import { NpcError } from "../errors.js";
-import type { Cortex } from "../ports.js";
-import { chatRequest, type Chunk, gather } from "./chat.js";
+import { messageOf, NpcError } from "../errors.js";
+import type { Completion, Cortex } from "../ports.js";
+import { withTimeLimit } from "../waiting.js";
+import { chatRequest, type Chunk, cutOff, gather } from "./chat.js";
 
 export interface Endpoint {
   url: string;
@@ -11,38 +12,58 @@ export interface Endpoint {
   jsonSchema?: boolean;
 }
 
+const SILENT_MILLISECONDS = 300_000;
+const END: Chunk = { choices: [{ finish_reason: "stop" }] };
+
 /** A model behind any OpenAI-compatible endpoint. */
 export function createOpenAICortex({ url, model, key, jsonSchema = true }: Endpoint): Cortex {
-  async function* chunksOf(response: Response): AsyncGenerator<Chunk> {
-    const isStream = response.headers.get("content-type")?.includes("event-stream");
-    for await (const data of isStream ? readEvents(response) : [await response.text()]) {
-      if (data === "[DONE]") return;
-      const chunk = (/^\s*\{/.test(data) ? JSON.parse(data) : {}) as Partial<Chunk>;
-      if (!chunk.choices) throw new NpcError(`The answer from ${url} is not a chat completion.`);
-      yield { choices: chunk.choices };
+  function toChunk(data: string): Chunk {
+    const { choices } = (/^\s*\{/.test(data) ? JSON.parse(data) : {}) as Partial<Chunk>;
+    if (!choices) throw new NpcError(`The answer from ${url} is not a chat completion.`);
+    return { choices };
+  }
+
+  async function* chunksOf(response: Response, onBytes: () => void): AsyncGenerator<Chunk> {
+    try {
+      if (!response.headers.get("content-type")?.includes("event-stream")) {
+        yield* [toChunk(await response.text()), END];
+        return;
+      }
+      for await (const data of readEvents(response, onBytes)) {
+        if (data === "[DONE]") {
+          yield END;
+          return;
+        }
+        yield toChunk(data);
+      }
+    } catch (error) {
+      throw error instanceof NpcError ? error : cutOff(messageOf(error), error);
     }
+  }
+
+  async function ask(prompt: string, options: Completion, signal: AbortSignal): Promise<Response> {
+    const request = chatRequest(prompt, jsonSchema ? options : { ...options, jsonSchema: null });
+    const response = await fetch(`${url.replace(/\/+$/, "")}/chat/completions`, {
+      method: "POST",
+      headers: {
+        "Content-Type": "application/json",
+        ...(key && { Authorization: `Bearer ${key}` }),
+      },
+      body: JSON.stringify({ ...request, model, stream: Boolean(options.onToken) }),
+      signal,
+    }).catch((cause: unknown) => {
+      throw new NpcError(`The model does not answer at ${url}.`, { cause });
+    });
+    if (response.ok) return response;
+    const said = (await response.text()).slice(0, 300);
+    throw new NpcError(`The model at ${url} gave HTTP ${response.status}: ${said}`);
   }
 
   return {
     init: () => Promise.resolve(),
-    async complete(prompt, options = {}) {
-      const request = chatRequest(prompt, jsonSchema ? options : { ...options, jsonSchema: null });
-      const response = await fetch(`${url.replace(/\/+$/, "")}/chat/completions`, {
-        method: "POST",
-        headers: {
-          "Content-Type": "application/json",
-          ...(key && { Authorization: `Bearer ${key}` }),
-        },
-        body: JSON.stringify({ ...request, model, stream: Boolean(options.onToken) }),
-        signal: options.signal,
-      }).catch((cause: unknown) => {
-        throw new NpcError(`The model does not answer at ${url}.`, { cause });
-      });
-      if (!response.ok) {
-        const said = (await response.text()).slice(0, 300);
-        throw new NpcError(`The model at ${url} gave HTTP ${response.status}: ${said}`);
-      }
-      return gather(chunksOf(response), options);
-    },
+    complete: (prompt, options = {}) =>
+      withTimeLimit(SILENT_MILLISECONDS, "The model", [options.signal], async (signal, restart) =>
+        gather(chunksOf(await ask(prompt, options, signal), restart), options),
+      ),
   };
 }

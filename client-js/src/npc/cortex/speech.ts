@@ -1,5 +1,7 @@
 /** The spoken words in an output that is still being written. The verdict's `speech` is final. */
 
+import type { Schemas } from "../../rest/types.js";
+
 const THOUGHT = /<think\w*>.*?(?:<\/think\w*>|$)/gs;
 // Up to the closing quote, the end of the text, or an escape that is only half written.
 const DIALOGUE = /"dialogue"\s*:\s*"((?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)("?)/;
@@ -7,6 +9,19 @@ const DIRECTION = /\*[^*]*(?:\*|$)|\[[^\]]*(?:\]|$)/g;
 const ANOTHERS_LINE = /(?<=\S)\s*\n.*|(?<=[.!?]) +(?:The player|[A-Z]\w*):.*/s;
 const OWN_LABEL = /^[A-Z][\w']*: */;
 const UNFINISHED_WORD = /[A-Za-z'\ud800-\udbff]+$/;
+const ACTION = /"action"\s*:\s*(?:(null)|\{\s*"type"\s*:\s*"([^"]*)")?/g;
+
+/** While it may, its words could claim something that the rules then refuse. */
+export function mayAct(
+  output: string,
+  { constraints, idleActions }: Schemas["Inference"],
+): boolean {
+  const actions = [...output.replace(THOUGHT, "").matchAll(ACTION)];
+  if (actions.length) {
+    return !actions.every(([, isNull, name = ""]) => isNull ?? idleActions?.includes(name));
+  }
+  return !constraints.jsonSchema || "action" in Object(constraints.jsonSchema.properties);
+}
 
 export function spokenSoFar(output: string): string {
   let text = output.replace(THOUGHT, "").trimStart();

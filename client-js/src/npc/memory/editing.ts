@@ -3,10 +3,11 @@
 import { z } from "zod";
 import { NpcError } from "../errors.js";
 import type { MemoryEngine } from "../ports.js";
-import { EVENT, gameTime, type Memory, read, speaker } from "../records.js";
-import { createThunk, whileWriting } from "../store/index.js";
+import { EVENT, gameTime, type Line, type Memory, read, speaker } from "../records.js";
 import { findNpc, forgot } from "../store/npc.js";
 import { memoryNews } from "../store/reports.js";
+import { createThunk, whileWriting } from "../store/thunks.js";
+import { GuardedMemory } from "./guarded.js";
 
 const observation = z.object({
   npcId: z.string().min(1),
@@ -45,7 +46,7 @@ export const observe = createThunk("memory/observe", async (given: Observation, 
     ...((shared ?? speaker.kind !== "player") && { shared: true }),
     ...(now && { at: now }),
   };
-  await whileWriting(store, () => given.memory.store(npcId, [learned]));
+  await whileWriting(store, () => new GuardedMemory(store, given.memory).store(npcId, [learned]));
   store.dispatch(memoryNews.changed({ stored: [learned] }));
   return learned;
 });
@@ -53,15 +54,15 @@ export const observe = createThunk("memory/observe", async (given: Observation, 
 /** Everything, or what fits both filters, goes. Gives the number of memories that went. */
 export const forget = createThunk("memory/forget", (given: Forgetting, store) =>
   whileWriting(store, async () => {
-    const { npcId, memory, speakerId, containing = "" } = given;
-    const goes = (source: string | undefined, text = "") =>
+    const { npcId, speakerId, containing = "" } = given;
+    const memory = given.memory && new GuardedMemory(store, given.memory);
+    const goes = (source: string | undefined, text: string) =>
       (speakerId ?? source) === source && text.toLowerCase().includes(containing.toLowerCase());
     const lines = findNpc(store.getState().npc, npcId)?.history ?? [];
     // A line goes with its answer, which may repeat it in other words.
-    const history = lines.filter(
-      ({ partner, text }, place) =>
-        !goes(partner?.id, text) && !goes(partner?.id, lines[place ^ 1]?.text),
-    );
+    const history = exchangesOf(lines)
+      .filter((exchange) => !exchange.some(({ partner, text }) => goes(partner?.id, text)))
+      .flat();
     store.dispatch(forgot({ id: npcId, history }));
     store.dispatch(memoryNews.changed({ recalled: [], stored: [] }));
     const before = (await memory?.all(npcId)) ?? [];
@@ -70,3 +71,13 @@ export const forget = createThunk("memory/forget", (given: Forgetting, store) =>
     return before.length - kept.length;
   }),
 );
+
+/** Each line that the NPC heard, with its answer if it gave one. */
+function exchangesOf(history: Line[]): Line[][] {
+  const exchanges: Line[][] = [];
+  for (const line of history) {
+    if (line.speaker === "player" || !exchanges.length) exchanges.push([]);
+    exchanges.at(-1)?.push(line);
+  }
+  return exchanges;
+}

@@ -1,8 +1,8 @@
 /** Text to vectors with transformers.js, which runs in Node and in a browser. */
 
+import { sharedLoad } from "../cortex/shared.js";
 import { messageOf, NpcError, notInstalled } from "../errors.js";
 import type { Embedder } from "../ports.js";
-import { lazily } from "../waiting.js";
 
 export interface EmbedderOptions {
   /** The default is the Python body's, so that the two can share a folder of memories. */
@@ -25,7 +25,7 @@ export function createEmbedder(
   { model = "Xenova/all-MiniLM-L6-v2", onProgress }: EmbedderOptions,
   configure: (settings: Settings) => void,
 ): Embedder {
-  const load = lazily(async () => {
+  const load = sharedLoad("the embedding model", async ({ report }) => {
     const library = await import("@huggingface/transformers").catch(
       notInstalled("@huggingface/transformers"),
     );
@@ -33,8 +33,7 @@ export function createEmbedder(
     const loading = library.pipeline("feature-extraction", model, {
       dtype: "q8",
       progress_callback: (news) => {
-        if (news.status === "progress" && news.file.endsWith(".onnx"))
-          onProgress?.(news.progress / 100);
+        if (news.status === "progress" && news.file.endsWith(".onnx")) report(news.progress / 100);
       },
     });
     return loading.catch((cause: unknown) => {
@@ -44,7 +43,7 @@ export function createEmbedder(
     });
   });
   return async (text) => {
-    const extract = await load();
+    const extract = await load(onProgress);
     const vector = await extract(text.slice(0, MOST_CHARACTERS), {
       pooling: "mean",
       normalize: true,

@@ -1,5 +1,6 @@
 import { type Embedder, identityOf, type MemoryEngine } from "../ports.js";
 import type { Memory } from "../records.js";
+import { unlessAborted } from "../waiting.js";
 
 type Vector = Map<string | number, number>;
 
@@ -8,8 +9,8 @@ export function createInMemory(embed?: Embedder): MemoryEngine {
   const byNpc = new Map<string, Map<string, [Memory, Vector]>>();
   const entriesOf = (npcId: string) => [...(byNpc.get(npcId)?.values() ?? [])];
 
-  async function unitVector(text: string): Promise<Vector> {
-    const vector: Vector = new Map((await embed?.(text))?.entries());
+  async function unitVector(text: string, signal?: AbortSignal): Promise<Vector> {
+    const vector: Vector = new Map((await unlessAborted(embed?.(text), signal))?.entries());
     for (const word of embed ? [] : (text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [])) {
       vector.set(word, (vector.get(word) ?? 0) + 1);
     }
@@ -17,19 +18,26 @@ export function createInMemory(embed?: Embedder): MemoryEngine {
     return new Map([...vector].map(([key, weight]) => [key, weight / length]));
   }
 
-  async function keep(npcId: string, memories: Memory[]): Promise<void> {
-    const vectors = new Map(entriesOf(npcId).map(([{ text }, vector]) => [text, vector]));
-    const kept = new Map<string, [Memory, Vector]>();
+  async function withVectors(npcId: string, memories: Memory[], signal?: AbortSignal) {
+    const known = new Map(entriesOf(npcId).map(([{ text }, vector]) => [text, vector]));
+    const entries: [Memory, Vector][] = [];
     for (const memory of memories) {
-      const vector = vectors.get(memory.text) ?? (await unitVector(memory.text));
-      if (!kept.has(identityOf(memory))) kept.set(identityOf(memory), [memory, vector]);
+      entries.push([memory, known.get(memory.text) ?? (await unitVector(memory.text, signal))]);
+    }
+    return entries;
+  }
+
+  function keep(npcId: string, entries: [Memory, Vector][]): void {
+    const kept = new Map<string, [Memory, Vector]>();
+    for (const entry of entries) {
+      if (!kept.has(identityOf(entry[0]))) kept.set(identityOf(entry[0]), entry);
     }
     byNpc.set(npcId, kept);
   }
 
   return {
-    async recall(npcId, query, limit, threshold) {
-      const wanted = [...(await unitVector(query))];
+    async recall(npcId, query, limit, threshold, signal) {
+      const wanted = [...(await unitVector(query, signal))];
       return entriesOf(npcId)
         .map(([memory, vector]) => ({
           ...memory,
@@ -42,9 +50,12 @@ export function createInMemory(embed?: Embedder): MemoryEngine {
         .sort((one, other) => other.similarity - one.similarity)
         .slice(0, limit);
     },
-    store: (npcId, memories) =>
-      keep(npcId, [...entriesOf(npcId).map(([memory]) => memory), ...memories]),
-    replace: keep,
+    async store(npcId, memories, signal) {
+      const added = await withVectors(npcId, memories, signal);
+      keep(npcId, [...entriesOf(npcId), ...added]);
+    },
+    replace: async (npcId, memories, signal) =>
+      keep(npcId, await withVectors(npcId, memories, signal)),
     all: async (npcId) => entriesOf(npcId).map(([memory]) => memory),
     npcIds: async () => [...byNpc].filter(([, kept]) => kept.size).map(([npcId]) => npcId),
   };

@@ -3,6 +3,8 @@
 import type { Schemas } from "../../rest/types.js";
 import { identityOf, type MemoryEngine } from "../ports.js";
 import type { GameTime, Memory } from "../records.js";
+import { type StoreAccess, whileWriting } from "../store/thunks.js";
+import { GuardedMemory } from "./guarded.js";
 
 const UNFORGETTABLE = 0.9;
 const JUST_NOW = 30;
@@ -15,7 +17,8 @@ function minutesOf({ day, time }: GameTime): number {
 
 /** What is like the query, and whatever the query, what matters most or has just happened. */
 export async function recallFor(
-  engine: MemoryEngine,
+  store: StoreAccess,
+  given: MemoryEngine,
   npcId: string,
   { query, limit, threshold, speakerId }: Schemas["MemoryRecall"],
   now?: GameTime,
@@ -24,7 +27,9 @@ export async function recallFor(
   const weigh = (memory: Memory) =>
     (memory.similarity ?? 0) + 0.75 * memory.importance + 0.2 / (1 + age(memory) / DAY);
 
-  const everything = await engine.all(npcId);
+  const engine = new GuardedMemory(store, given);
+  const everything = await whileWriting(store, () => engine.all(npcId));
+  // A slow embedder must not hold up a save.
   const similar = await engine.recall(npcId, query, everything.length || 1, threshold);
   const onItsMind = everything.filter(
     (memory) =>

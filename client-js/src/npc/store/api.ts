@@ -1,10 +1,11 @@
 /** The mind's routes. Each step is a function of its request, so all may be sent again. */
 
-import { type SerializedError, miniSerializeError } from "@reduxjs/toolkit";
 import { type BaseQueryFn, createApi } from "@reduxjs/toolkit/query";
+import { UNREACHABLE } from "../../rest/errors.js";
 import { checkId, type Credential, Transport } from "../../rest/transport.js";
 import type { Schemas } from "../../rest/types.js";
-import { NpcError } from "../errors.js";
+import { type Failure, NpcError, tellingPlayer, toFailure } from "../errors.js";
+import { unlessAborted, withTimeLimit } from "../waiting.js";
 
 export interface Server {
   apiUrl: string;
@@ -14,6 +15,10 @@ export interface Server {
 type Sending<Body extends keyof Schemas> = Server & { body: Schemas[Body] };
 type ForNpc<Body extends keyof Schemas> = Sending<Body> & { npcId: string };
 type Call = Server & { path: string; body?: unknown };
+
+const MILLISECONDS = 60_000;
+// A soul may be large, and the player's line slow.
+const CHARACTERS_A_MILLISECOND = 10;
 
 // A transport holds the token that a function gave, so it must outlive the call.
 const transports = new WeakMap<object, Transport>();
@@ -27,15 +32,28 @@ function transportFor({ apiUrl: url, apiKey: key }: Server): Transport {
   return transport;
 }
 
-const baseQuery: BaseQueryFn<Call, unknown, SerializedError> = async (call, { signal }) => {
+async function send(call: Call, body: string | undefined, signal: AbortSignal): Promise<unknown> {
+  const transport = transportFor(call);
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body };
+  const request = new Request(transport.url + call.path, { ...post, signal });
   try {
-    const transport = transportFor(call);
-    const headers = { "Content-Type": "application/json" };
-    const post = call.body ? { method: "POST", headers, body: JSON.stringify(call.body) } : {};
-    const request = new Request(transport.url + call.path, { ...post, signal });
-    return { data: await (await transport.send(request, true)).json() };
+    const response = await unlessAborted(transport.send(request, true), signal);
+    // A login page may answer in the server's place.
+    return await unlessAborted(response.json(), signal).catch(tellingPlayer(UNREACHABLE));
+  } finally {
+    // It may have been waiting for a token that never comes.
+    if (signal.aborted && typeof call.apiKey === "function") transports.delete(call.apiKey);
+  }
+}
+
+const baseQuery: BaseQueryFn<Call, unknown, Failure> = async (call, api) => {
+  try {
+    const body = call.body ? JSON.stringify(call.body) : undefined;
+    const limit = MILLISECONDS + Math.round((body?.length ?? 0) / CHARACTERS_A_MILLISECOND);
+    const sending = (signal: AbortSignal) => send(call, body, signal);
+    return { data: await withTimeLimit(limit, "The server", [api.signal], sending) };
   } catch (error) {
-    return { error: miniSerializeError(error) };
+    return { error: toFailure(error) };
   }
 };
 

@@ -1,11 +1,4 @@
-import {
-  combineReducers,
-  configureStore,
-  createAsyncThunk,
-  type ThunkDispatch,
-  type UnknownAction,
-} from "@reduxjs/toolkit";
-import { Queues } from "../waiting.js";
+import { combineReducers, configureStore } from "@reduxjs/toolkit";
 import { sdkApi } from "./api.js";
 import { directiveSlice } from "./directive.js";
 import { npcSlice } from "./npc.js";
@@ -28,11 +21,6 @@ const reducer = combineReducers(sdkReducers);
 export type SDKState = ReturnType<typeof reducer>;
 export type SDKStore = ReturnType<typeof createSDKStore>;
 
-export interface StoreAccess {
-  dispatch: ThunkDispatch<SDKState, unknown, UnknownAction>;
-  getState: () => SDKState;
-}
-
 export function createSDKStore() {
   return configureStore({
     reducer,
@@ -42,24 +30,4 @@ export function createSDKStore() {
     // Actions carry the API key.
     devTools: false,
   });
-}
-
-export const createThunk = createAsyncThunk.withTypes<{ state: SDKState }>();
-
-const queues = new WeakMap<object, Queues>();
-
-function queuesOf({ getState }: StoreAccess): Queues {
-  const own = queues.get(getState) ?? new Queues();
-  queues.set(getState, own);
-  return own;
-}
-
-/** An NPC takes one turn at a time, in the order asked. */
-export function inTurn<Result>(store: StoreAccess, npcId: string, work: () => Promise<Result>) {
-  return queuesOf(store).run(`turn ${npcId}`, work);
-}
-
-/** State and memories change together, so that a save never has half a turn. */
-export function whileWriting<Result>(store: StoreAccess, work: () => Promise<Result>) {
-  return queuesOf(store).run("writing", work);
 }

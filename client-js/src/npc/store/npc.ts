@@ -77,14 +77,12 @@ export const npcSlice = createSlice({
     builder.addCase(verdictReached, (slice, { payload: { npcId, heard, verdict } }) => {
       const npc = (slice.byId[npcId] = findNpc(slice, npcId) ?? newNpc({ id: npcId }));
       npc.blockReason = verdict.valid ? null : verdict.dialogue;
-      if (!verdict.valid) return;
-      const said: Line = {
-        ...heard,
-        speaker: "npc",
-        text: verdict.dialogue,
-        action: verdict.action,
-      };
-      npc.history = [...npc.history, ...copy([heard, said])].slice(-LINES_KEPT);
+      const { valid, speech, dialogue, action } = verdict;
+      const words = valid ? { text: dialogue, action } : { text: speech, refused: true };
+      const said: Line = { ...heard, speaker: "npc", ...words };
+      const lines = valid || speech ? [heard, said] : [heard];
+      npc.history = [...npc.history, ...copy(lines)].slice(-LINES_KEPT);
+      if (!valid) return;
       npc.lastAction = verdict.action ?? null;
       Object.assign(npc.state, verdict.stateTransform);
     }),

@@ -12,12 +12,13 @@ export interface Verdict {
   valid: boolean;
   /** When the verdict is not valid, the reason. */
   dialogue: string;
-  /** What the NPC says, even when its action was refused. */
+  /** What the player is shown. When an action was refused, the NPC's refusal. */
   speech: string;
   reason?: string;
   warnings: string[];
   signature: string;
   action?: Action;
+  refusedAction?: Action;
   memoryStore: Memory[];
   stateTransform: JsonObject;
   /** The signature's `jti`. */

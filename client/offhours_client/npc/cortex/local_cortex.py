@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +22,10 @@ from offhours_client.npc.cortex import llama_process
 from offhours_client.npc.cortex.openai_cortex import OpenAICortex
 from offhours_client.npc.cortex.weights import find_weights
 from offhours_client.npc.extras import require
+from offhours_client.npc.waiting import in_thread, time_limit
 from offhours_client.types import Json
+
+_SECONDS_TO_START = 600
 
 
 class LocalCortex:
@@ -40,7 +44,8 @@ class LocalCortex:
         self._model = str(model) if model else None
         self._context_tokens = context_tokens
         self._seed = seed
-        self._loading = asyncio.Lock()
+        self._starting: asyncio.Task[OpenAICortex] | None = None
+        self._followers: list[Callable[[float], None]] = []
         self._process: subprocess.Popen[bytes] | None = None
         self._endpoint: OpenAICortex | None = None
 
@@ -51,6 +56,12 @@ class LocalCortex:
         await self.aclose()
 
     async def aclose(self) -> None:
+        if starting := self._starting:
+            starting.cancel()
+            await asyncio.wait([starting])
+        await self._stop()
+
+    async def _stop(self) -> None:
         process, endpoint = self._process, self._endpoint
         self._process = self._endpoint = None
         if process:
@@ -68,32 +79,47 @@ class LocalCortex:
 
     async def stream(self, prompt: str, constraints: Json) -> AsyncIterator[str]:
         endpoint = await self._running(lambda _: None)
-        async for piece in endpoint.stream(prompt, constraints | {"seed": self._seed}):
-            yield piece
+        async with aclosing(endpoint.stream(prompt, constraints | {"seed": self._seed})) as pieces:
+            async for piece in pieces:
+                yield piece
 
     async def _running(self, on_progress: Callable[[float], None]) -> OpenAICortex:
-        """A model that has crashed is started again."""
-        async with self._loading:
-            if self._endpoint and self._process and self._process.poll() is None:
-                return self._endpoint
-            await self.aclose()
-            require("xllamacpp", "local")
-            loop = asyncio.get_running_loop()
-
-            def report(progress: float) -> None:
-                loop.call_soon_threadsafe(on_progress, progress)
-
-            weights = await asyncio.to_thread(find_weights, self._model, report)
-            key = secrets.token_urlsafe(32)
-            address = await asyncio.to_thread(self._launch, weights, key)
-            no_proxy = httpx.AsyncClient(trust_env=False)
-            self._endpoint = OpenAICortex(f"{address}/v1", weights.name, key, http=no_proxy)
+        """A model that has crashed is started again. A start outlasts a caller who gives up."""
+        if self._endpoint and self._process and self._process.poll() is None:
             return self._endpoint
+        if self._starting is None or self._starting.done():
+            self._starting = asyncio.create_task(self._start())
+        self._followers.append(on_progress)
+        try:
+            return await asyncio.shield(self._starting)
+        except asyncio.CancelledError:
+            if (caller := asyncio.current_task()) and not caller.cancelling():
+                raise NpcError("The model was closed while it was loading.") from None
+            raise
+        finally:
+            self._followers.remove(on_progress)
 
-    def _launch(self, weights: Path, key: str) -> str:
+    async def _start(self) -> OpenAICortex:
+        await self._stop()
+        require("xllamacpp", "local")
+        loop = asyncio.get_running_loop()
+
+        def report(progress: float) -> None:
+            for follower in list(self._followers):
+                loop.call_soon_threadsafe(follower, progress)
+
+        weights = await in_thread(partial(find_weights, self._model, report))
+        key = secrets.token_urlsafe(32)
+        async with time_limit(_SECONDS_TO_START, "Starting llama.cpp"):
+            address = await self._launch(weights, key)
+        no_proxy = httpx.AsyncClient(trust_env=False)
+        self._endpoint = OpenAICortex(f"{address}/v1", weights.name, key, http=no_proxy)
+        return self._endpoint
+
+    async def _launch(self, weights: Path, key: str) -> str:
         options = {"weights": str(weights), "key": key, "context_tokens": self._context_tokens}
         with tempfile.TemporaryFile() as errors:
-            self._process = process = subprocess.Popen(
+            self._process = process = subprocess.Popen(  # noqa: ASYNC220 (It returns at once.)
                 [sys.executable, "-P", llama_process.__file__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -104,7 +130,7 @@ class LocalCortex:
             assert process.stdin and process.stdout
             with suppress(BrokenPipeError):
                 process.stdin.write(f"{json.dumps(options)}\n".encode())
-            if address := process.stdout.readline().decode().strip():
+            if address := (await in_thread(process.stdout.readline)).decode().strip():
                 return address
             errors.seek(0)
             said = " ".join(errors.read().decode(errors="replace").split())[-300:]

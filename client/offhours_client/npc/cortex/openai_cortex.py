@@ -1,18 +1,19 @@
 """A model behind any OpenAI-compatible endpoint."""
 
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Self
+from typing import NoReturn, Self
 
 import httpx
 from httpx_sse import EventSource
 
-from offhours_client.errors import NpcError
+from offhours_client.errors import NpcError, telling_player
 from offhours_client.resource import given
 from offhours_client.types import Json
 
 _PATIENCE = httpx.Timeout(10, read=300)
+_BROKEN_OFF = ("error", "abort", "content_filter")
 
 
 class OpenAICortex:
@@ -47,16 +48,36 @@ class OpenAICortex:
 
     async def complete(self, prompt: str, constraints: Json) -> str:
         async with self._answer(self._request(prompt, constraints)) as response:
-            return _content(await response.aread(), "message")
+            return self._read(await response.aread(), "message")[0]
 
-    async def stream(self, prompt: str, constraints: Json) -> AsyncIterator[str]:
+    async def stream(self, prompt: str, constraints: Json) -> AsyncGenerator[str, None]:
         async with self._answer(self._request(prompt, constraints) | {"stream": True}) as response:
             if "event-stream" not in response.headers.get("content-type", ""):
-                yield _content(await response.aread(), "message")
+                yield self._read(await response.aread(), "message")[0]
                 return
+            has_ended = False
             async for event in EventSource(response).aiter_sse():
-                if event.data not in ("", "[DONE]"):
-                    yield _content(event.data, "delta")
+                if event.data == "[DONE]":
+                    return
+                if event.data:
+                    piece, is_last = self._read(event.data, "delta")
+                    has_ended |= is_last
+                    yield piece
+            if not has_ended:
+                self._fail_as_cut_off("the stream closed")
+
+    def _read(self, answer: str | bytes, part: str) -> tuple[str, bool]:
+        """The text, and whether the model has finished."""
+        choices = json.loads(answer)["choices"]
+        if part == "delta" and not choices:  # A stream may end with its usage alone.
+            return "", False
+        if (ending := choices[0].get("finish_reason")) in _BROKEN_OFF:
+            self._fail_as_cut_off(ending)
+        return str(choices[0][part].get("content") or ""), bool(ending)
+
+    def _fail_as_cut_off(self, cause: str) -> NoReturn:
+        with telling_player("The answer was cut off. Please try again."):
+            raise NpcError(f"The answer from {self._url} was cut off ({cause}).")
 
     @asynccontextmanager
     async def _answer(self, request: Json) -> AsyncIterator[httpx.Response]:
@@ -91,10 +112,3 @@ class OpenAICortex:
             named = {"name": "NpcAnswer", "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": named}
         return request
-
-
-def _content(answer: str | bytes, part: str) -> str:
-    choices = json.loads(answer)["choices"]
-    if part == "delta" and not choices:  # A stream may end with its usage alone.
-        return ""
-    return str(choices[0][part].get("content") or "")

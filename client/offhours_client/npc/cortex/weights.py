@@ -7,7 +7,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
 
 from offhours_client.errors import NpcError
@@ -61,15 +63,22 @@ def find_weights(model: str | None, on_progress: Callable[[float], None]) -> Pat
     try:
         return _downloaded(alias.gguf, folder, on_progress)
     except NpcError as error:
-        return _converted_by_the_server(alias.checkpoint, error)
+        return _converted_by_the_server(alias.checkpoint, error, on_progress)
 
 
-def _converted_by_the_server(checkpoint: str, cause: NpcError) -> Path:
+def _converted_by_the_server(
+    checkpoint: str, cause: NpcError, on_progress: Callable[[float], None]
+) -> Path:
     """Where the server is installed, it can make the file from its makers' checkpoint."""
     if program := shutil.which("offhours", path=Path(sys.executable).parent):
-        done = subprocess.run([program, "fetch-model", checkpoint], capture_output=True, text=True)
-        if done.returncode == 0:
-            return Path(done.stdout.strip())
+        command = [program, "fetch-model", checkpoint]
+        with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL, text=True) as fetching:
+            while fetching.returncode is None:
+                on_progress(0)  # It tells of no progress, and gives up a stalled download itself.
+                with suppress(subprocess.TimeoutExpired):
+                    printed, _ = fetching.communicate(timeout=10)
+        if fetching.returncode == 0:
+            return Path(printed.strip())
     raise NpcError(
         f"{cause} The server's `offhours fetch-model {checkpoint}` makes one."
     ) from cause

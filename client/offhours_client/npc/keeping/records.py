@@ -23,7 +23,13 @@ _NPC: Kinds = {
     "lastAction": (dict, NoneType),
     "blockReason": (str, NoneType),
 }
-_LINE: Kinds = {"speaker": (str,), "text": (str,), "partner": (dict,), "action": (dict,)}
+_LINE: Kinds = {
+    "speaker": (str,),
+    "text": (str,),
+    "partner": (dict,),
+    "action": (dict,),
+    "refused": (bool,),
+}
 _SPEAKER: Kinds = {"id": (str,), "name": (str,), "kind": (str,)}
 _TIME: Kinds = {"day": (int,), "time": (str,), "label": (str,)}
 _MEMORY: Kinds = {
@@ -48,6 +54,7 @@ def write_npc(npc_id: str, npc: Npc) -> Json:
             text=line.text,
             partner=line.partner and line.partner.to_wire(),
             action=thaw(line.action),
+            refused=line.refused or None,
         )
         for line in npc.history
     ]
@@ -101,4 +108,5 @@ def _read_line(item: Any, where: str) -> Line:
     if line["speaker"] not in ("player", "npc"):
         raise NpcError(f"{where}: 'speaker' must be player or npc.")
     partner = read_speaker(line.get("partner"), where)
-    return Line(line["speaker"], line["text"], partner, freeze(line.get("action")))
+    action, refused = freeze(line.get("action")), line.get("refused", False)
+    return Line(line["speaker"], line["text"], partner, action, refused)

@@ -6,6 +6,7 @@ from offhours_client.errors import NpcError
 from offhours_client.npc.actions import SetNpc, SliceChanged, npc_of
 from offhours_client.npc.keeping.files import Kinds, check_object, read_json, write_json
 from offhours_client.npc.keeping.records import IDENTITY, identity_of, read_memories
+from offhours_client.npc.memory.guarded import GuardedMemory
 from offhours_client.npc.ports import Memory, MemoryEngine
 from offhours_client.npc.state import SoulSlice
 from offhours_client.npc.store import Store
@@ -19,8 +20,9 @@ _SOUL: Kinds = {"version": (int,), **IDENTITY, "memories": (list,)}
 async def export_soul(
     store: Store, npc_id: str, path: str | Path, memory: MemoryEngine | None = None
 ) -> None:
-    npc = npc_of(store.state, npc_id)
-    memories = await memory.all(npc_id) if memory else []
+    async with store.writing:
+        npc = npc_of(store.state, npc_id)
+        memories = await GuardedMemory(store, memory).all(npc_id) if memory else []
     soul = {
         "version": _VERSION,
         **identity_of(npc_id, npc),
@@ -50,7 +52,9 @@ async def import_soul(
     if soul["memories"]:
         if memory is None:
             raise NpcError(f"{path} holds memories. Pass a memory engine as `memory`.")
-        await memory.store(npc_id, [Memory.from_wire(item) for item in soul["memories"]])
+        async with store.writing:
+            memories = [Memory.from_wire(item) for item in soul["memories"]]
+            await GuardedMemory(store, memory).store(npc_id, memories)
     store.dispatch(SetNpc(npc_id, soul["persona"], soul["state"], soul["rulesetId"]))
     _report(store, SoulSlice("imported", npc_id, str(path)))
     return npc_id

@@ -1,12 +1,11 @@
 """What a game tells an NPC, or takes from it. Neither needs a model or the server."""
 
-from typing import Any
-
 from offhours_client.errors import NpcError
 from offhours_client.npc.actions import Forgot, SliceChanged
-from offhours_client.npc.ports import Memory, MemoryEngine, RewritableMemory
+from offhours_client.npc.memory.guarded import GuardedMemory, rewritable
+from offhours_client.npc.ports import Memory, MemoryEngine
 from offhours_client.npc.scene import EVENT, GameTime, Speaker
-from offhours_client.npc.state import Npc
+from offhours_client.npc.state import Line, Npc
 from offhours_client.npc.store import Store
 
 _LONGEST_MEMORY = 8000
@@ -43,7 +42,7 @@ async def observe(
         at=now,
     )
     async with store.writing:
-        await memory.store(npc_id, [learned])
+        await GuardedMemory(store, memory).store(npc_id, [learned])
     store.dispatch(SliceChanged("memory", {"stored": [learned]}))
     return learned
 
@@ -60,7 +59,7 @@ async def forget(
 
     Gives the number of memories that went.
     """
-    engine = rewritable(memory)
+    engine = None if memory is None else GuardedMemory(store, rewritable(memory))
 
     def goes(source: str | None, *texts: str) -> bool:
         has_words = any(containing.casefold() in text.casefold() for text in texts)
@@ -71,9 +70,9 @@ async def forget(
         # A line goes with its answer, which may repeat it in other words.
         left = [
             line
-            for heard, said in zip(history[::2], history[1::2], strict=False)
-            if not goes(heard.partner.id if heard.partner else None, heard.text, said.text)
-            for line in (heard, said)
+            for lines in _exchanges(history)
+            if not goes(lines[0].partner.id if lines[0].partner else None, *(x.text for x in lines))
+            for line in lines
         ]
         store.dispatch(Forgot(npc_id, tuple(left)))
         if engine is None:
@@ -84,7 +83,11 @@ async def forget(
     return len(before) - len(kept)
 
 
-def rewritable(memory: Any) -> RewritableMemory | None:
-    if memory is None or isinstance(memory, RewritableMemory):
-        return memory
-    raise NpcError(f"{type(memory).__name__} needs the methods `npc_ids` and `replace` for this.")
+def _exchanges(history: tuple[Line, ...]) -> list[list[Line]]:
+    """Each line that the NPC heard, with its answer if it gave one."""
+    exchanges: list[list[Line]] = []
+    for line in history:
+        if line.speaker == "player" or not exchanges:
+            exchanges.append([])
+        exchanges[-1].append(line)
+    return exchanges

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from offhours_client.errors import NpcError
 from offhours_client.npc.cortex.weights import cache_dir
 from offhours_client.npc.extras import import_extra
+from offhours_client.npc.waiting import in_thread
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -14,6 +16,15 @@ Embedder = Callable[[str], Sequence[float]]
 """It may block: the engines call it from a thread."""
 
 _MOST_CHARACTERS = 4000
+
+
+async def vector_of(text: str, embed: Embedder) -> list[float]:
+    try:
+        return list(await in_thread(partial(embed, text)))
+    except NpcError:
+        raise
+    except Exception as error:
+        raise NpcError(f"The embedder failed: {error}") from error
 
 
 class LocalEmbedder:

@@ -1,6 +1,5 @@
 """Memories that last as long as the process."""
 
-import asyncio
 import importlib.util
 import math
 import re
@@ -9,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from offhours_client.npc.memory.embedder import Embedder, LocalEmbedder
+from offhours_client.npc.memory.embedder import Embedder, LocalEmbedder, vector_of
 from offhours_client.npc.ports import Memory
 
 _Vector = Mapping[Any, float]
@@ -34,20 +33,12 @@ class InMemory:
         return [replace(memory, similarity=score) for score, memory in best if score >= threshold]
 
     async def store(self, npc_id: str, memories: Sequence[Memory]) -> None:
-        known = self._by_npc.setdefault(npc_id, {})
-        for memory in memories:
-            if memory.identity not in known:
-                known[memory.identity] = memory, await self._unit_vector(memory.text)
+        for memory, vector in await self._with_vectors(npc_id, memories):
+            self._by_npc.setdefault(npc_id, {}).setdefault(memory.identity, (memory, vector))
 
     async def replace(self, npc_id: str, memories: Sequence[Memory]) -> None:
-        vectors = {memory.text: vector for memory, vector in self._by_npc.get(npc_id, {}).values()}
-        self._by_npc[npc_id] = {
-            memory.identity: (
-                memory,
-                vectors.get(memory.text) or await self._unit_vector(memory.text),
-            )
-            for memory in memories
-        }
+        pairs = await self._with_vectors(npc_id, memories)
+        self._by_npc[npc_id] = {memory.identity: (memory, vector) for memory, vector in pairs}
 
     async def npc_ids(self) -> list[str]:
         return [npc_id for npc_id, known in self._by_npc.items() if known]
@@ -55,10 +46,16 @@ class InMemory:
     async def all(self, npc_id: str) -> list[Memory]:
         return [memory for memory, _ in self._by_npc.get(npc_id, {}).values()]
 
+    async def _with_vectors(
+        self, npc_id: str, memories: Sequence[Memory]
+    ) -> list[tuple[Memory, _Vector]]:
+        known = {memory.text: vector for memory, vector in self._by_npc.get(npc_id, {}).values()}
+        return [(m, known.get(m.text) or await self._unit_vector(m.text)) for m in memories]
+
     async def _unit_vector(self, text: str) -> _Vector:
         vector: _Vector
         if self._embed:
-            vector = dict(enumerate(await asyncio.to_thread(self._embed, text)))
+            vector = dict(enumerate(await vector_of(text, self._embed)))
         else:
             vector = Counter(re.findall(r"\w+", text.casefold()))
         length = math.hypot(*vector.values()) or 1

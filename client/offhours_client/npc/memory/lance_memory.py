@@ -4,15 +4,15 @@ import asyncio
 import dataclasses
 import hashlib
 import json
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 from offhours_client.errors import NpcError
 from offhours_client.npc.extras import import_extra, require
-from offhours_client.npc.memory.embedder import Embedder, LocalEmbedder
+from offhours_client.npc.memory.embedder import Embedder, LocalEmbedder, vector_of
 from offhours_client.npc.ports import Memory
 from offhours_client.types import Json
 
@@ -32,12 +32,17 @@ class LanceMemory:
         require("lancedb", "lancedb")
         self._path = Path(path).expanduser().absolute()
         self._embed = embedder or LocalEmbedder()
-        self._lock = threading.Lock()
+        self._writing = asyncio.Lock()
+        # One thread, so that a read comes after a write whose caller has stopped waiting.
+        self._worker = ThreadPoolExecutor(1)
+        self._width = 0
         self._table: Any = None
 
     async def recall(self, npc_id: str, query: str, limit: int, threshold: float) -> list[Memory]:
+        vector = await vector_of(query, self._embed)
+
         def nearest(table: Any) -> list[Json]:
-            search = table.search(list(self._embed(query))).distance_type("cosine")
+            search = table.search(vector).distance_type("cosine")
             search = search.where(_owned_by(npc_id), prefilter=True)
             return list(search.select([*_READ, "_distance"]).limit(limit).to_list())
 
@@ -46,31 +51,16 @@ class LanceMemory:
 
     async def store(self, npc_id: str, memories: Sequence[Memory]) -> None:
         def add(table: Any) -> None:
-            known = {_to_memory(row).identity for row in _rows_of(table, npc_id, _READ)}
-            rows = []
-            for memory in memories:
-                if memory.identity not in known:
-                    rows.append(_to_row(npc_id, len(known), memory, self._embed(memory.text)))
-                    known.add(memory.identity)
-            if rows:
-                table.add(rows)
-                if table.version % _WRITES_BETWEEN_COMPACTIONS == 0:
-                    table.optimize()
+            table.add(rows)
+            if table.version % _WRITES_BETWEEN_COMPACTIONS == 0:
+                table.optimize()
 
-        await self._run(add)
+        async with self._writing:
+            if rows := await self._new_rows(npc_id, memories, await self.all(npc_id), {}):
+                await self._run(add)
 
     async def replace(self, npc_id: str, memories: Sequence[Memory]) -> None:
-        distinct = list({memory.identity: memory for memory in memories}.values())
-
         def rewrite(table: Any) -> None:
-            before = _rows_of(table, npc_id, [*_READ, "vector"])
-            if [*map(_to_memory, before)] == distinct:
-                return
-            vectors = {row["text"]: row["vector"] for row in before}
-            rows = [
-                _to_row(npc_id, position, item, vectors.get(item.text) or self._embed(item.text))
-                for position, item in enumerate(distinct)
-            ]
             if rows:  # One commit, so that a crash leaves the old memories or the new.
                 merge = table.merge_insert(["owner", "position"]).when_matched_update_all()
                 merge = merge.when_not_matched_insert_all()
@@ -78,7 +68,12 @@ class LanceMemory:
             else:
                 table.delete(_owned_by(npc_id))
 
-        await self._run(rewrite)
+        async with self._writing:
+            before = await self._run(lambda table: _rows_of(table, npc_id, [*_READ, "vector"]))
+            if [*map(_to_memory, before)] != [*memories]:
+                vectors = {row["text"]: row["vector"] for row in before}
+                rows = await self._new_rows(npc_id, memories, [], vectors)
+                await self._run(rewrite)
 
     async def all(self, npc_id: str) -> list[Memory]:
         return [*map(_to_memory, await self._run(lambda table: _rows_of(table, npc_id, _READ)))]
@@ -87,15 +82,27 @@ class LanceMemory:
         rows = await self._run(lambda t: t.search().select(["npc_id"]).limit(None).to_list())
         return sorted({row["npc_id"] for row in rows} - {None})
 
-    async def _run(self, work: Callable[[Any], _Result]) -> _Result:
-        def alone() -> _Result:
-            with self._lock:
-                if self._table is None:
-                    self._table = self._open()
-                return work(self._table)
+    async def _new_rows(
+        self, npc_id: str, memories: Sequence[Memory], known: list[Memory], vectors: Json
+    ) -> list[Json]:
+        """Rows for those that are not yet `known`, with positions after them."""
+        identities, rows = {memory.identity for memory in known}, []
+        for memory in memories:
+            if memory.identity not in identities:
+                vector = vectors.get(memory.text) or await vector_of(memory.text, self._embed)
+                rows.append(_to_row(npc_id, len(identities), memory, vector))
+                identities.add(memory.identity)
+        return rows
 
+    async def _run(self, work: Callable[[Any], _Result]) -> _Result:
+        def on_table() -> _Result:
+            if self._table is None:
+                self._table = self._open()
+            return work(self._table)
+
+        self._width = self._width or len(await vector_of("How wide is a vector?", self._embed))
         try:
-            return await asyncio.to_thread(alone)
+            return await asyncio.get_running_loop().run_in_executor(self._worker, on_table)
         except (OSError, RuntimeError, ValueError) as error:
             raise NpcError(f"Could not use the memories in {self._path}: {error}") from error
 
@@ -107,7 +114,7 @@ class LanceMemory:
             "text": arrow.string(),
             "type": arrow.string(),
             "importance": arrow.float64(),
-            "vector": arrow.list_(arrow.float32(), len(self._embed("How wide is a vector?"))),
+            "vector": arrow.list_(arrow.float32(), self._width),
         }
         database = lancedb.connect(self._path, read_consistency_interval=timedelta(0))
         try:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from offhours_client.npc.ports import Memory, MemoryEngine
 from offhours_client.npc.scene import GameTime
+from offhours_client.npc.store import Store
 from offhours_client.types import Json
 
 _UNFORGETTABLE = 0.9
@@ -11,10 +12,12 @@ _JUST_NOW = 1 / 48
 
 
 async def recall_for(
-    engine: MemoryEngine, npc_id: str, wanted: Json, now: GameTime | None
+    store: Store, engine: MemoryEngine, npc_id: str, wanted: Json, now: GameTime | None
 ) -> list[Memory]:
     """What is like the query, and whatever the query, what matters most or has just happened."""
-    everything = await engine.all(npc_id)
+    async with store.writing:
+        everything = await engine.all(npc_id)
+    # A slow embedder must not hold up a save.
     similar = await engine.recall(
         npc_id, wanted["query"], len(everything) or 1, wanted["threshold"]
     )
