@@ -4,6 +4,7 @@ import {
   type AsyncThunk,
   createAsyncThunk,
   isAsyncThunkAction,
+  type ThunkAction,
   type ThunkDispatch,
   type UnknownAction,
 } from "@reduxjs/toolkit";
@@ -12,6 +13,7 @@ import { onAbort, Queues } from "../waiting.js";
 import type { SDKState } from "./index.js";
 
 type Dispatch = ThunkDispatch<SDKState, unknown, UnknownAction>;
+type Asking<Answer> = { abort(): void; unwrap(): Promise<Answer> };
 type Config = { state: SDKState; serializedErrorType: Failure };
 
 export interface StoreAccess {
@@ -32,7 +34,7 @@ export function createThunk<Result, Given>(
   const thunk = createAsyncThunk<Result, Given, Config & { extra: AbortSignal }>(
     type,
     (given, { dispatch, getState, requestId, extra: signal }) =>
-      work(given, { dispatch: dispatch, getState, requestId, signal }),
+      work(given, { dispatch, getState, requestId, signal }),
     { serializeError: toFailure },
   );
   const create =
@@ -69,11 +71,11 @@ function pastListeners(dispatch: Dispatch, getState: () => SDKState) {
 /** The answer to a call of `sdkApi`, which ends when its caller is cancelled. */
 export function answerTo<Answer>(
   { dispatch, signal }: StoreAccess,
-  call: (...given: never[]) => { abort(): void; unwrap(): Promise<Answer> },
+  call: (...given: never[]) => Asking<Answer>,
 ): Promise<Answer> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
-    const asking = dispatch<ReturnType<typeof call>>(call as never);
+    const asking = dispatch(call as ThunkAction<Asking<Answer>, SDKState, unknown, UnknownAction>);
     const stop = onAbort(signal, (reason) => {
       reject(reason);
       asking.abort();
