@@ -136,6 +136,25 @@ def test_a_write_that_lands_after_a_cancel_is_removed(js):
     assert (late, left) == (2, [{}, {}, []])
 
 
+def test_a_listener_that_throws_does_not_fail_a_turn_in_our_store_or_a_games_own(js):
+    outcomes = js("""
+        const { configureStore } = await import("@reduxjs/toolkit");
+        const middleware = (defaults) => defaults({ serializableCheck: false }).concat(body.sdkApi.middleware);
+        const own = configureStore({ reducer: body.sdkReducers, middleware, enhancers: (all) => all({ autoBatch: false }) });
+        const outcomes = [];
+        for (const one of [store, own]) {
+          one.dispatch(body.setNPCInfo({ id: "brom", persona: "Brom, a smith.", rulesetId: "rpg" }));
+          const isFollowing = () => one.getState().npc.byId.brom.state.following;
+          one.subscribe(() => { if (one === store || isFollowing()) throw new Error("The listener failed."); });
+          const memory = body.createInMemory();
+          const { valid } = await one.dispatch(body.processNPC({ ...turn, memory })).unwrap();
+          outcomes.push([valid, isFollowing(), (await memory.all("brom")).length]);
+        }
+        return outcomes;
+    """)
+    assert outcomes == [[True, True, 2]] * 2
+
+
 def test_whatever_hangs_is_given_up_and_works_the_next_time(js):
     """Long timers fire at once here, so each call meets its own default time limit."""
     failures, loads = js("""

@@ -67,9 +67,11 @@ def test_in_node_an_npc_recalls_a_name_after_a_restart(mind, tiny_model, tmp_pat
         store.dispatch(body.setNPCInfo({ id: "brom", persona: "Brom, a gruff guard." }));
         let streamed = "";
         const turn = { ...given, cortex, memory, onSpeech: (words) => (streamed += words) };
+        const cut = store.dispatch(body.processNPC({ ...turn, onSpeech: () => cut.abort() }));
+        if (!(await cut).meta.aborted) throw new Error("It was not cancelled in mid-line.");
         await store.dispatch(body.processNPC(turn)).unwrap();
         await cortex.dispose();
-        return { ...store.getState().directive.runs[0], streamed };
+        return { ...store.getState().directive.runs[1], streamed };
     """
     say_in_a_new_process = partial(node, program, apiUrl=mind.url, folder=str(tmp_path))
     assert say_in_a_new_process(text="Name's Isolde.")["status"] == "completed"

@@ -52,3 +52,12 @@ export function notInstalled(name: string): (cause: unknown) => never {
 export function messageOf(error: unknown): string {
   return (error as Partial<Error> | null)?.message ?? String(error);
 }
+
+/** What a listener is told of has happened, so its error is logged and cannot pass for a failure. */
+export function tell(listener: () => void): void {
+  try {
+    listener();
+  } catch (error) {
+    console.error(error);
+  }
+}

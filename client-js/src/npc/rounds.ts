@@ -3,7 +3,7 @@
 import type { Schemas } from "../rest/types.js";
 import { load } from "./cortex/loading.js";
 import { mayAct, spokenSoFar } from "./cortex/speech.js";
-import { messageOf, NpcError, tellingPlayer } from "./errors.js";
+import { messageOf, NpcError, tell, tellingPlayer } from "./errors.js";
 import { recallFor } from "./memory/recalling.js";
 import type { Cortex, MemoryEngine } from "./ports.js";
 import type { GameTime, Memory } from "./records.js";
@@ -47,12 +47,10 @@ export class Rounds {
   speak(words: string): void {
     if (!this.turn.onSpeech || words === this.spoken || !words.startsWith(this.spoken)) return;
     const added = words.slice(this.spoken.length);
-    try {
+    tell(() => {
       this.note({ speech: (this.spoken = words) });
-      this.turn.onSpeech(added);
-    } catch (error) {
-      console.error(error); // Like any listener's, it cannot pass for a failed turn.
-    }
+      this.turn.onSpeech?.(added);
+    });
   }
 
   async byProcess(moment: Moment): Promise<Judged> {

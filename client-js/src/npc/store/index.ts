@@ -1,4 +1,5 @@
 import { combineReducers, configureStore } from "@reduxjs/toolkit";
+import { tell } from "../errors.js";
 import { sdkApi } from "./api.js";
 import { directiveSlice } from "./directive.js";
 import { npcSlice } from "./npc.js";
@@ -22,7 +23,7 @@ export type SDKState = ReturnType<typeof reducer>;
 export type SDKStore = ReturnType<typeof createSDKStore>;
 
 export function createSDKStore() {
-  return configureStore({
+  const store = configureStore({
     reducer,
     // These checks walk the whole state on every action, and speech brings one for each word.
     middleware: (defaults) =>
@@ -30,4 +31,6 @@ export function createSDKStore() {
     // Actions carry the API key.
     devTools: false,
   });
+  const subscribe = (listener: () => void) => store.subscribe(() => tell(listener));
+  return { ...store, subscribe };
 }

@@ -53,7 +53,7 @@ export function createThunk<Result, Given>(
   return Object.assign(create, thunk);
 }
 
-/** What a listener is told of has happened, so its error is logged and cannot pass for a failure. */
+/** In a game's own store, a listener's error comes out of `dispatch` after the action has happened. */
 function pastListeners(dispatch: Dispatch, getState: () => SDKState) {
   return (action: UnknownAction) => {
     const before = getState();
