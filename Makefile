@@ -10,7 +10,7 @@ HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.requi
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 10
 
-.PHONY: run test test-slow test-tools lint lint-python lint-js js types village bench limits chaos voice pin
+.PHONY: run test test-slow test-tools lint lint-python lint-js js types village village-phone bench limits chaos voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/offhours install-postgres
@@ -51,6 +51,9 @@ types: $(INSTALLED) $(NODE_MODULES)
 
 village: js
 	npm start --workspace examples/village/web
+
+village-phone: js
+	npm run phone --workspace examples/village/web
 
 bench: $(INSTALLED)
 	@$(BIN)/offhours install-postgres --for-tests

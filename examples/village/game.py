@@ -1,12 +1,13 @@
 """The village's world: its clock, the player's purse, and what follows from each verdict."""
 
 import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from offhours_client.npc import (
+    EVENT,
     Cortex,
     GameTime,
     MemoryEngine,
@@ -32,6 +33,13 @@ def to_minutes(time: str) -> int:
     return hour * 60 + minute
 
 
+def time_at(minutes: int) -> GameTime:
+    days, minutes = divmod(minutes, _DAY)
+    time = "{:02}:{:02}".format(*divmod(minutes, 60))
+    parts = CONTENT["partsOfDay"]
+    return GameTime(days + 1, time, parts[max(start for start in parts if start <= time)])
+
+
 @dataclass
 class World:
     player: str
@@ -39,11 +47,15 @@ class World:
     minutes: int
     """Since the first day's midnight."""
     purse: dict[str, Any]
+    rumours: list[dict[str, Any]] = field(default_factory=list)
+    """Those that have yet to reach their listeners."""
 
 
 class Game:
-    def __init__(self, store: Store, cortex: Cortex, memory: MemoryEngine, player: str) -> None:
-        self.store, self.cortex, self.memory = store, cortex, memory
+    def __init__(
+        self, store: Store, cortex: Cortex, memory: MemoryEngine, player: str, timeout: float = 120
+    ) -> None:
+        self.store, self.cortex, self.memory, self.timeout = store, cortex, memory, timeout
         start = CONTENT["start"]
         self.world = World(player, start["place"], to_minutes(start["time"]), start["purse"])
 
@@ -55,14 +67,11 @@ class Game:
             )
         for npc_id, npc in CONTENT["npcs"].items():
             self.store.dispatch(SetNpc(npc_id, npc["persona"], npc["state"], npc["rulesetId"]))
-            self._update(npc_id)
+            self._lend_purse(npc_id)
 
     @property
     def now(self) -> GameTime:
-        days, minutes = divmod(self.world.minutes, _DAY)
-        time = "{:02}:{:02}".format(*divmod(minutes, 60))
-        parts = CONTENT["partsOfDay"]
-        return GameTime(days + 1, time, parts[max(start for start in parts if start <= time)])
+        return time_at(self.world.minutes)
 
     @property
     def npc_here(self) -> str | None:
@@ -86,8 +95,9 @@ class Game:
     async def say(
         self, npc_id: str, text: str, on_speech: Callable[[str], None] | None = None
     ) -> tuple[Verdict, str | None]:
-        """The verdict, and what the player sees happen."""
-        self._update(npc_id)
+        """The verdict, and what the player sees happen. If it raises, nothing has happened."""
+        await self._deliver_rumours()
+        self._lend_purse(npc_id)
         verdict = await process_npc(
             self.store,
             npc_id,
@@ -97,20 +107,19 @@ class Game:
             speaker=Speaker("player", self.world.player),
             now=self.now,
             on_speech=on_speech,
+            timeout=self.timeout,
         )
+        # The NPC's side is committed. Nothing below waits, so the player's side cannot be lost.
+        self.world.purse = self.state_of(npc_id)["customer"]
         self.world.minutes += CONTENT["minutesPerTurn"]
         if not verdict.action:
-            return verdict, verdict.reason
-        self.world.purse = self.state_of(npc_id)["customer"]
+            return verdict, None
         outcome = CONTENT["outcomes"][verdict.action["type"]]
         details = {"player": self.world.player, **verdict.action.get("payload", {})}
-        teller = Speaker(npc_id, CONTENT["npcs"][npc_id]["name"], "npc")
-        for listener in set(CONTENT["gossipGoesTo"]) - {npc_id}:
-            rumour = outcome["gossip"].format(**details)
-            await observe(self.store, listener, rumour, self.memory, speaker=teller, now=self.now)
+        self._start_rumour(outcome["gossip"].format(**details), CONTENT["gossipGoesTo"], npc_id)
         return verdict, outcome["shown"].format(**details)
 
-    async def hunt(self) -> str:
+    def hunt(self) -> str:
         hunt = CONTENT["hunt"]
         if self.world.place != hunt["place"]:
             return "There is nothing to hunt here."
@@ -120,12 +129,11 @@ class Game:
         if not self.world.purse["bag"].get(hunt["needs"]):
             return hunt["lost"]
         self.store.dispatch(UpdateNpcState(hunt["npc"], {hunt["flag"]: True}))
-        news = hunt["news"].format(player=self.world.player)
-        for npc_id in CONTENT["npcs"]:
-            await observe(self.store, npc_id, news, self.memory, now=self.now, importance=1)
+        self._start_rumour(hunt["news"].format(player=self.world.player), CONTENT["npcs"])
         return hunt["won"]
 
     async def save(self) -> dict[str, Any]:
+        """Call it between rounds."""
         return {"world": asdict(self.world), "npcs": await snapshot(self.store, self.memory)}
 
     async def load(self, save: dict[str, Any]) -> None:
@@ -133,7 +141,28 @@ class Game:
         await restore(self.store, save["npcs"], self.memory)
         self.world = world
 
-    def _update(self, npc_id: str) -> None:
+    def _lend_purse(self, npc_id: str) -> None:
         """The rules see only the NPC's state, so the purse is lent to it for each turn."""
         changes = {"open": self.is_open(npc_id), "customer": self.world.purse}
         self.store.dispatch(UpdateNpcState(npc_id, changes))
+
+    def _start_rumour(self, text: str, listeners: Iterable[str], teller: str = "") -> None:
+        """With no teller, it is something that everyone saw."""
+        rumour = {"text": text, "teller": teller, "minutes": self.world.minutes}
+        self.world.rumours += [rumour | {"npcId": one} for one in listeners if one != teller]
+
+    async def _deliver_rumours(self) -> None:
+        """Remembering can fail, so it is done before the next round, and not after a trade."""
+        while self.world.rumours:
+            rumour = self.world.rumours[0]
+            teller = CONTENT["npcs"].get(rumour["teller"])
+            await observe(
+                self.store,
+                rumour["npcId"],
+                rumour["text"],
+                self.memory,
+                speaker=Speaker(rumour["teller"], teller["name"], "npc") if teller else EVENT,
+                now=time_at(rumour["minutes"]),
+                importance=0.75 if teller else 1,
+            )
+            del self.world.rumours[0]

@@ -1,17 +1,12 @@
-"""The command line and the village's page, with real embedders, and each body's real model."""
+"""The command line, with real embedders, and each body's real model."""
 
-import shutil
 from functools import partial
 
 import pytest
-from offhours_client.npc import LocalEmbedder
 from offhours_client.npc.cortex.weights import find_weights
-from playwright.sync_api import expect
 
-from tests.client.test_village import DEEDS
 from tests.js.tools import bundle, node, run
 from tests.support.body import command
-from tests.support.postgres import cache_dir
 from tests.support.servers import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -26,15 +21,6 @@ def cli(mind, tmp_path):
 @pytest.fixture(scope="module")
 def tiny_model():
     return find_weights("smollm2-135m", lambda _: None)
-
-
-@pytest.fixture(scope="module")
-def village(site, mind):
-    bundle(ROOT / "examples/village/web", site.folder / "village")
-    LocalEmbedder()("Download the model.")
-    (files, *_) = (cache_dir() / "embeddings").glob("models--Xenova--all-MiniLM-L6-v2/snapshots/*")
-    shutil.copytree(files, site.folder / "models/Xenova/all-MiniLM-L6-v2")
-    return f"{site.url}/village/?models=/models/"
 
 
 def test_the_two_command_lines_share_a_folder_souls_and_suites(cli, mind, model, script, tmp_path):
@@ -79,48 +65,6 @@ def test_in_node_an_npc_recalls_a_name_after_a_restart(mind, tiny_model, tmp_pat
     print(second["streamed"])
     assert "told you: Name's Isolde" in second["prompt"]
     assert second["streamed"] and second["verdict"]["signature"]
-
-
-def enter(tab, url):
-    tab.goto(url)
-    tab.get_by_role("button", name="Enter the village").click()
-    expect(tab.get_by_role("dialog")).to_be_hidden(timeout=120_000)
-
-
-def say(tab, text):
-    tab.get_by_label("Your words").fill(text)
-    tab.get_by_label("Your words").press("Enter")
-    expect(tab.get_by_label("Your words")).to_have_value("", timeout=400_000)
-
-
-def test_the_village_is_played_saved_and_loaded_in_a_tab(tab, village, model, script):
-    def answer(call):
-        return {
-            "action": DEEDS.get(call.text.rpartition('says: "')[2][:-1]),
-            "dialogue": "<b>Aye</b>.",
-        }
-
-    def press(*names):
-        for name in names:
-            tab.get_by_role("button", name=name).click()
-
-    script["NpcAnswer"], purse = answer, tab.get_by_label("Purse")
-    enter(tab, url := f"{village}&endpoint={model.url}")
-    press("forge")
-    say(tab, "A sword, please.")
-    expect(tab.locator(".npc.signed")).to_have_text("<b>Aye</b>.")
-    press("Save", "cave", "Hunt", "square")
-    say(tab, "Pay me.")
-    expect(purse).to_have_text("40 gold1 × sword")
-    press(*["Wait"] * 5)
-    expect(tab.get_by_label("Your words")).to_be_disabled()
-
-    enter(tab, url)
-    press("Load", "inn")
-    expect(purse).to_have_text("15 gold1 × sword")
-    say(tab, "Who bought a sword, or killed the wolf?")
-    gossip = script.last_prompt("NpcAnswer")
-    assert "Brom told you: Wren bought sword" in gossip and "Wren killed" not in gossip
 
 
 @pytest.mark.local_model

@@ -1,134 +1,133 @@
-import { chooseEngines } from "./engines.js";
-import { content, Game, toMinutes } from "./game.js";
+/** What the player's presses do. */
 
-const SAVE = "village-save";
-const element = (id) => document.getElementById(id);
+import { chooseEngines, query } from "./engines.js";
+import { content, Game } from "./game.js";
+import * as saves from "./saves.js";
+import { draw, element, make, scrollToEnd, tell } from "./view.js";
 
 let game;
+/** The game after its last whole move, which can be saved while an NPC is thinking. */
+let checkpoint;
 
-function make(tag, className, text) {
-  return Object.assign(document.createElement(tag), { className, textContent: text });
+/** The developer's message goes to the console. */
+function wordsFor(error) {
+  console.error(error);
+  return error.playerMessage ?? "Something went wrong. Please try again.";
 }
 
-function tell(kind, text, name = "") {
-  const line = make("p", kind, text);
-  line.dataset.name = name;
-  element("log").append(line);
-  line.scrollIntoView({ block: "end" });
-  return line;
-}
-
-function draw() {
-  const { now, world, npcHere } = game;
-  const npc = content.npcs[npcHere];
-  const isOpen = Boolean(npc) && game.isOpen(npcHere);
-  Object.assign(document.body.dataset, { part: now.label, place: world.place });
-  // The sun crosses from 06:00 to 22:00, and the moon in the hours between.
-  const sinceDawn = (toMinutes(now.time) + 18 * 60) % (24 * 60);
-  const course = sinceDawn < 960 ? sinceDawn / 960 : (sinceDawn - 960) / 480;
-  element("sun").style.translate =
-    `${60 + course * 680}px ${130 - Math.sin(course * Math.PI) * 95}px`;
-  element("clock").textContent = `Day ${now.day} · ${now.time}`;
-  element("who").textContent = npc ? npc.name : "Nobody is here";
-  element("description").textContent = content.places[world.place].description;
-  for (const button of element("places").children) {
-    button.setAttribute("aria-pressed", button.value === world.place);
-  }
-  const wares = Object.entries((isOpen && game.stateOf(npcHere).wares) || {});
-  element("wares").replaceChildren(
-    ...wares.map(([item, { price, stock }]) =>
-      make("li", stock ? "" : "gone", `${item} · ${price} gold · ${stock} left`),
-    ),
-  );
-  const bag = Object.entries(world.purse.bag).map(([item, count]) => `${count} × ${item}`);
-  element("purse").replaceChildren(
-    ...[`${world.purse.gold} gold`, ...bag].map((text) => make("li", "", text)),
-  );
-  element("hunt").hidden = world.place !== content.hunt.place;
-  const absence = npc ? `${npc.name} is abed until ${npc.hours[0]}` : "There is nobody to talk to";
-  element("words").placeholder = isOpen ? `Say something to ${npc.name}` : absence;
-  element("words").disabled = element("say").disabled = !isOpen;
-}
-
-/** One thing at a time. What it gives, or what went wrong, is told to the player. */
-async function act(deed) {
-  element("controls").disabled = true;
+/** What it gives, or what went wrong, is told to the player. */
+async function attempt(deed) {
   try {
     const news = await deed();
     if (news) tell("news", news);
   } catch (error) {
-    tell("news trouble", error.message);
+    tell("news trouble", wordsFor(error));
   }
-  element("controls").disabled = false;
-  draw();
 }
 
-async function talk(text) {
-  const { npcHere } = game;
-  tell("player", text, game.world.player);
-  const line = tell("npc thinking", "", content.npcs[npcHere].name);
+/** One move at a time, and the game saves itself after each. */
+async function move(deed) {
+  draw(game, true);
+  await attempt(deed);
+  checkpoint = await game.save();
   try {
-    const { verdict, outcome } = await game.say(npcHere, text, (words) => {
-      line.textContent += words;
-      line.scrollIntoView({ block: "end" });
-    });
+    saves.autosave(checkpoint);
+    element("warning").textContent = "";
+  } catch (error) {
+    element("warning").textContent = wordsFor(error);
+  }
+  draw(game);
+}
+
+/** The player's words stay in the field until they have been answered. */
+async function talk(text) {
+  const heard = tell("player", text, game.world.player);
+  const line = tell("npc thinking", "", content.npcs[game.npcHere].name);
+  const onSpeech = (words) => (line.append(words), scrollToEnd());
+  const round = new AbortController();
+  Object.assign(element("cancel"), { hidden: false, onclick: () => round.abort() });
+  try {
+    const { signal } = round;
+    const { verdict, outcome } = await game.say(game.npcHere, text, { onSpeech, signal });
     // The mind's cleaned words are the final ones.
     line.textContent = verdict.speech || "…";
-    line.classList.replace("thinking", verdict.valid ? "signed" : "refused");
+    line.classList.remove("thinking");
     element("words").value = "";
     return outcome;
   } catch (error) {
+    heard.remove();
     line.remove();
+    if (round.signal.aborted) return "Cancelled.";
     throw error;
+  } finally {
+    element("cancel").hidden = true;
   }
 }
 
-const deeds = {
-  hunt: () => game.hunt(),
-  wait: () => (game.wait(), "Two hours pass."),
-  sleep: () => (game.sleep(), "You sleep until morning."),
-  async save() {
-    localStorage.setItem(SAVE, JSON.stringify(await game.save()));
-    return "Saved.";
-  },
-  async load() {
-    if (!localStorage.getItem(SAVE)) return "Nothing has been saved.";
-    await game.load(JSON.parse(localStorage.getItem(SAVE)));
-    element("log").replaceChildren();
-    return "Loaded.";
-  },
-};
+function save() {
+  if (saves.stored(saves.MANUAL) && !confirm("Overwrite your earlier save?")) return;
+  saves.write(saves.MANUAL, checkpoint);
+  return "Saved.";
+}
 
-for (const [id, deed] of Object.entries(deeds)) element(id).onclick = () => act(deed);
+async function load() {
+  const saved = saves.read(saves.MANUAL);
+  if (!confirm("Go back to your save, and lose what came after it?")) return;
+  await game.load(saved);
+  element("log").replaceChildren();
+  return "Loaded.";
+}
+
+/** With no slot, it is a new game. */
+async function enter(slot) {
+  element("choices").disabled = true;
+  try {
+    saves.takeOver();
+    checkpoint = slot && saves.read(slot);
+    const player = element("name").value.trim();
+    game = new Game({ apiUrl: location.origin, player, ...chooseEngines(element("model").value) });
+    game.store.subscribe(() => (element("progress").value = game.store.getState().cortex.progress));
+    await game.begin();
+    if (slot) await game.load(checkpoint);
+  } catch (error) {
+    element("problem").textContent = wordsFor(error);
+    element("choices").disabled = false;
+    return;
+  }
+  element("gate").close();
+  document.querySelector("main").inert = false;
+  if (!slot) return move(() => content.opening);
+  tell("news", `Welcome back, ${game.world.player}.`);
+  draw(game);
+}
+
+element("hunt").onclick = () => move(() => game.hunt());
+element("wait").onclick = () => move(() => (game.wait(), "Two hours pass."));
+element("sleep").onclick = () => move(() => (game.sleep(), "You sleep until morning."));
+element("load").onclick = () => move(load);
+element("save").onclick = () => attempt(save);
 
 for (const place of Object.keys(content.places)) {
-  const button = Object.assign(make("button", "", place), { type: "button", value: place });
-  button.onclick = () => act(() => (game.go(place), `You walk to the ${place}.`));
+  const button = Object.assign(make("button", "", place), { value: place });
+  button.onclick = () => move(() => (game.go(place), `You walk to the ${place}.`));
   element("places").append(button);
 }
 
-element("talk").onsubmit = async (event) => {
+element("talk").onsubmit = (event) => {
   event.preventDefault();
-  const text = element("words").value.trim();
-  if (text) await act(() => talk(text));
   element("words").focus();
+  const text = element("words").value.trim();
+  if (text) move(() => talk(text));
 };
 
 element("opening").textContent = content.opening;
-element("gate").showModal();
-element("gate").oncancel = (event) => event.preventDefault();
-element("start").onsubmit = async (event) => {
+element("model").parentElement.hidden = query.has("model") || query.has("endpoint");
+if (saves.latest()) {
+  element("continue").hidden = false;
+  Object.assign(element("enter"), { textContent: "Start anew", className: "" });
+}
+element("continue").onclick = () => enter(saves.latest());
+element("start").onsubmit = (event) => {
   event.preventDefault();
-  element("enter").disabled = true;
-  const player = element("name").value.trim();
-  game = new Game({ apiUrl: location.origin, player, ...chooseEngines(element("model").value) });
-  game.store.subscribe(() => (element("progress").value = game.store.getState().cortex.progress));
-  try {
-    await game.begin();
-    element("gate").close();
-    await act(() => content.opening);
-  } catch (error) {
-    element("problem").textContent = error.message;
-    element("enter").disabled = false;
-  }
+  if (!saves.latest() || confirm("Start anew? Only what you kept with Save will remain.")) enter();
 };
