@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-from pathlib import Path
 from typing import Any
 
 from offhours_client import OffhoursError
@@ -67,7 +66,8 @@ class Play:
         if file := self.files.latest:
             if await self.confirm("Continue your game?"):
                 try:
-                    return await self.load(file)
+                    await self.load(saves.read(file))
+                    return
                 except SaveError as error:
                     self.terminal.write(f"({error})")
             if not await self.confirm("Start anew? Only what you kept with /save will remain."):
@@ -76,12 +76,12 @@ class Play:
         await self.keep()
 
     async def obey(self, line: str) -> str | None:
-        game = self.game
+        """Only what changes nothing may be done while an NPC is thinking."""
         match line.lower().split():
             case ["/look"]:
-                return look(game)
+                return look(self.game)
             case ["/bag"]:
-                return bag(game)
+                return bag(self.game)
             case ["/why"]:
                 return self.why
             case ["/save"]:
@@ -93,6 +93,12 @@ class Play:
                 return "Wait for the answer, or /cancel."
             case ["/again"] if self.unanswered:
                 return self.talk(self.unanswered)
+            case words:
+                return await self.move(words) if line.startswith("/") else self.talk(line)
+
+    async def move(self, command: list[str]) -> str:
+        game = self.game
+        match command:
             case ["/go", place] if place in CONTENT["places"]:
                 game.go(place)
             case ["/wait"]:
@@ -102,11 +108,11 @@ class Play:
             case ["/hunt"]:
                 self.terminal.write(game.hunt())
             case ["/load"]:
-                saves.read(self.files.manual)
+                save = saves.read(self.files.manual)
                 if await self.confirm("Go back to your save, and lose what came after it?"):
-                    await self.load(self.files.manual)
+                    await self.load(save)
             case _:
-                return HELP if line.startswith("/") else self.talk(line)
+                return HELP
         await self.keep()
         return look(game)
 
@@ -130,7 +136,8 @@ class Play:
             verdict, outcome = await self.game.say(npc_id, text, show)
         except OffhoursError as error:
             self.why = str(error)
-            return self.terminal.write(f"({error.player_message} /again repeats your line.)")
+            self.terminal.write(f"({error.player_message} /again repeats your line.)")
+            return
         self.unanswered = ""
         self.terminal.write(f"{name}: {verdict.speech or '...'}")
         if outcome:
@@ -157,8 +164,7 @@ class Play:
         saves.write(file, self.checkpoint)
         return f"Saved to {file}."
 
-    async def load(self, file: Path) -> None:
-        save = saves.read(file)
+    async def load(self, save: dict[str, Any]) -> None:
         try:
             await self.game.load(save)
         except OffhoursError as error:

@@ -1,15 +1,18 @@
+import asyncio
 import json
 import os
 import pty
 import subprocess
 import sys
 import threading
+from collections import Counter
 from contextlib import contextmanager, suppress
 
 import pytest
-from offhours_client.npc import read_suite
+from offhours_client import Offhours, OffhoursError
+from offhours_client.npc import InMemory, OpenAICortex, Store, read_suite
 
-from examples.village.game import CONTENT
+from examples.village.game import CONTENT, Game
 from tests.support import village
 from tests.support.scripted_model import error
 from tests.support.servers import ROOT, clean_environment, eventually
@@ -174,6 +177,36 @@ def test_no_fault_costs_the_player_anything(window, script, saved, tmp_path):
             other.type("/sleep", "Day 2")
         game.type("/go inn", "another window")
         assert saved()["world"]["place"] == "forge"
+
+
+@pytest.mark.usefixtures("launch")
+def test_an_embedder_that_keeps_failing_loses_no_goods_and_no_gossip(server, model):
+    has_failed_on = set()
+
+    def embed(text):
+        if text not in has_failed_on:
+            has_failed_on.add(text)
+            raise OSError("Out of memory.")
+        return [1.0]
+
+    async def shop():
+        async with Offhours(server.url) as mind, OpenAICortex(model.url, "scripted") as cortex:
+            game = Game(Store(mind), cortex, InMemory(embed), "Wren")
+            await game.begin()
+            for line in ("A sword, please.", "A dagger, please.", "I want to sell my dagger"):
+                before = holdings(await game.save())
+                for _ in range(10):
+                    with suppress(OffhoursError):
+                        await game.say("brom", line)
+                        break
+                    assert holdings(await game.save()) == before
+            return await game.save()
+
+    save = asyncio.run(shop())
+    assert holdings(save)["player"] == Counter(gold=13, sword=1)
+    assert totals(save) == totals(json.loads(RELEASED_SAVE))
+    rumours = {memory["text"] for memory in save["npcs"]["memories"]["mara"]}
+    assert len(rumours) == 2 and rumours <= has_failed_on
 
 
 def test_its_ghost_suite_is_about_its_npcs():

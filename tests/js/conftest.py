@@ -34,7 +34,6 @@ def site(tmp_path_factory):
 def mind(request, site):
     """A server that the site's pages may call."""
     with module_server(request, cors_origins=site.url) as server:
-        site.upstream = server.url
         yield server
 
 

@@ -20,6 +20,7 @@ from tests.console.conftest import NO_BACKGROUND_NETWORKING
 from tests.js.tools import BIN, bundle
 from tests.support import village
 from tests.support.postgres import cache_dir
+from tests.support.script import in_order
 from tests.support.scripted_model import error
 from tests.support.servers import ROOT, clean_environment, eventually
 from tests.support.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
@@ -153,6 +154,11 @@ def test_it_trades_both_ways_and_a_refusal_is_only_the_npcs_words(tab, address, 
     player.say("こんにちは。誰が sword を買った？")
     expect(player.last_line).to_have_text("こんにちは。")
     assert "Brom told you: Wren bought sword" in script.last_prompt("NpcAnswer")
+    same, new = ({"action": None, "dialogue": line} for line in ("Lovely day.", "Rain is due."))
+    script["NpcAnswer"] = in_order(same, same, same, new)
+    for question in ("How is trade?", "Who owns the mill?", "Shall I need a cloak?"):
+        player.say(question)
+    expect(player.last_line).to_have_text("Rain is due.")
     player.press("Wait", "Wait", "Wait", "Wait", "forge")
     expect(player.words).to_be_disabled()
 

@@ -7,8 +7,6 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
-
 from tests.support.postgres import cache_dir
 from tests.support.servers import ROOT, clean_environment
 
@@ -42,11 +40,11 @@ def bundle(source, target):
 
 
 class Site:
-    """Static files. Like the village's own server, it passes the mind's routes on to `upstream`."""
+    """Serves a folder of static files."""
 
     def __init__(self, folder):
-        self.folder, self.upstream = folder, None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
+        self.folder = folder
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder))
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
 
     def __enter__(self):
@@ -59,25 +57,5 @@ class Site:
 
 
 class _Handler(SimpleHTTPRequestHandler):
-    def __init__(self, site, *arguments):
-        self.site = site
-        super().__init__(*arguments, directory=site.folder)
-
-    def do_GET(self):
-        return self.do_POST() if self.path.startswith("/.well-known") else super().do_GET()
-
-    def do_POST(self):
-        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = httpx.request(
-            self.command,
-            self.site.upstream + self.path,
-            content=content,
-            headers={"Content-Type": "application/json"},
-            trust_env=False,
-        )
-        self.send_response(answer.status_code)
-        self.end_headers()
-        self.wfile.write(answer.content)
-
     def log_message(self, *_):
         """Keeps the access log out of test output."""
