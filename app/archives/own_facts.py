@@ -42,7 +42,7 @@ async def retire(space: Space, fact: Fact) -> None:
     marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
     await fact_store.retire(space, [fact], marker)
     if is_own(fact):
-        await correct(space, "fact", [fact.statement], [], is_of_seed=fact.source == SEED)
+        await correct(space, "fact", [fact.statement], [], of=[fact])
     _note_change(space, fact)
 
 
@@ -54,6 +54,7 @@ async def erase(space: Space, fact: Fact) -> None:
     _note_change(space, fact)
     if fact.kind not in KNOWLEDGE:
         return
+    await _strike_from_traces(space, [s for one in wordings for s in pending.paraphrases_of(one)])
     removed, added = compare([one.statement for one in wordings], kept)
     if removed:
         is_of_seed = any(one.source == SEED for one in wordings)
@@ -113,7 +114,7 @@ async def erase_inventions(space: Space, biography: str) -> None:
 
 async def _erase_copies(space: Space, gone: Sequence[str]) -> None:
     """These have left her texts. Past `persona.*` events are given the texts as they now stand."""
-    persona, quoting = space.persona, set[str]()
+    persona = space.persona
     now = PersonaView.of(persona).model_dump(mode="json", include={*texts.EVERY_FIELD})
     theirs = events.update().filter_by(persona_id=persona.id, conversation_id=None)
     theirs = theirs.where(events.c.type.in_([*PERSONA_EVENTS]))
@@ -121,6 +122,11 @@ async def _erase_copies(space: Space, gone: Sequence[str]) -> None:
     await event_log.amend(space.transaction, theirs.values(data=updated))
     ended = (generations.c.persona_id == persona.id, generations.c.status != "generating")
     await space.transaction.execute(generations.update().where(*ended).values(outline=[]))
+    await _strike_from_traces(space, gone)
+
+
+async def _strike_from_traces(space: Space, gone: Sequence[str]) -> None:
+    quoting = set[str]()
     for sentence in gone:
         quoting |= await traces.strike(space, given_fact(sentence, SEED, space.now))
     await _plan_again(space, quoting)

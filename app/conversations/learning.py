@@ -116,11 +116,14 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
                 row.learn_at = row.learn_at or conversation.now + pause
                 return
             await _undo_stale(conversation, covered)
+            spoiled = []
         else:
             usage.record(conversation.space, found.usage, ref.id)
-            await _store(conversation, material, covered, found.value)
+            spoiled = await _store(conversation, material, covered, found.value)
         row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
         await _update_relearn_ids(conversation, covered)
+        if spoiled:
+            conversation.learn_again(spoiled)
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=ref.id)
     if found and found.value.facts:
@@ -155,7 +158,8 @@ async def _undo_stale(conversation: HeldConversation, relearned: Sequence[Fact])
 
 async def _store(
     conversation: HeldConversation, material: Material, covered: Sequence[Fact], found: Lessons
-) -> None:
+) -> list[str]:
+    """Gives the messages whose lesson was dropped, because it also drew on one that has changed."""
     space, zone, before = conversation.space, material.zone, material.known
     # Read again: while the model worked, a caller may have changed a fact or a message.
     numbered = dict(enumerate([*material.earlier, *covered], -len(material.earlier)))
@@ -199,3 +203,6 @@ async def _store(
     elif found.summary:
         # This one may repeat what has gone, and the messages that stay still belong in it.
         summaries.mark_stale(conversation, covered[0].seq)
+    dropped = (lesson for lesson in found.facts if not gone.isdisjoint(lesson.messages))
+    left = {number for lesson in dropped for number in lesson.messages} - gone
+    return [message.id for number, message in enumerate(covered) if number in left]

@@ -1,7 +1,8 @@
 """Trying work that needs a model: claim it, count the attempt, and back off."""
 
+import math
+import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
@@ -10,10 +11,12 @@ from typing import Protocol
 import structlog
 
 from app.adapters.ports import ModelError
+from app.kit.errors import UnavailableError
 
 log = structlog.get_logger()
 
 _SPARE_ATTEMPTS_FOR_CRASHES = 3
+_SECONDS_TO_BLAME_THE_DATABASE = 900
 _PAUSE_IN_AN_OUTAGE = (timedelta(seconds=5), timedelta(minutes=5))
 
 
@@ -33,28 +36,41 @@ class Claim(Protocol):
     async def give_up(self, error: ModelError) -> None: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class Retries:
     most_attempts: int
     first_delay_seconds: float
     random: Random
+    _database_lost_at: float = -math.inf
 
     async def attempt(
         self, claim: Claim, work: Callable[[], Awaitable[None]], what: str, **ids: str
     ) -> None:
         """`what` and `ids` name the work in the log."""
-        with suppress(OvertakenError):
-            if claim.attempts > self.most_attempts + _SPARE_ATTEMPTS_FOR_CRASHES:
-                reason = "The server stopped during every attempt."
-                return await claim.give_up(ModelError(reason, retryable=False))
-            try:
-                await work()
-            except ModelError as error:
-                log.warning(f"{what}.model_failed", cause=str(error), **ids)
-                if not self.are_spent(claim.attempts, error):
-                    await claim.put_off(error, self.back_off(claim.attempts, error.retry_after))
-                else:
-                    await claim.give_up(error)
+        try:
+            await self._attempt(claim, work, what, ids)
+        except OvertakenError:
+            return
+        except UnavailableError:
+            self._database_lost_at = time.monotonic()
+            raise
+
+    async def _attempt(
+        self, claim: Claim, work: Callable[[], Awaitable[None]], what: str, ids: dict[str, str]
+    ) -> None:
+        # An attempt also stays unfinished if the database goes away, and that is not the work's
+        # fault. Work that does crash the server takes this memory with it.
+        may_be_outage = time.monotonic() - self._database_lost_at < _SECONDS_TO_BLAME_THE_DATABASE
+        if claim.attempts > self.most_attempts + _SPARE_ATTEMPTS_FOR_CRASHES and not may_be_outage:
+            reason = "The server stopped during every attempt."
+            return await claim.give_up(ModelError(reason, retryable=False))
+        try:
+            return await work()
+        except ModelError as error:
+            log.warning(f"{what}.model_failed", cause=str(error), **ids)
+            if self.are_spent(claim.attempts, error):
+                return await claim.give_up(error)
+            return await claim.put_off(error, self.back_off(claim.attempts, error.retry_after))
 
     def are_spent(self, attempts: int, error: ModelError) -> bool:
         return not error.retryable or attempts >= self.most_attempts

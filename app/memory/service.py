@@ -14,7 +14,7 @@ from app.memory.corrections import pending
 from app.memory.corrections.making import correct
 from app.memory.graph import load_graph
 from app.memory.identity import is_own
-from app.memory.models import KNOWLEDGE, LORE, SEED, Fact, Kind, Topic, fact_topics, facts
+from app.memory.models import KNOWLEDGE, LORE, Fact, Kind, Topic, fact_topics, facts
 from app.memory.models import topics as topic_table
 from app.memory.schemas import FactCreate, FactView
 from app.memory.scope import current_facts, visible_facts
@@ -69,9 +69,7 @@ async def add(space: Space, scope: str | None, request: FactCreate) -> Fact:
     )
     (fact,) = await fact_store.append(space, [fact], {fact.id: given})
     if scope is None and old and is_own(old):
-        await correct(
-            space, "fact", [old.statement], [fact.statement], is_of_seed=old.source == SEED
-        )
+        await correct(space, "fact", [old.statement], [fact.statement], of=[old])
     elif scope is None:
         await pending.spare(space, [fact.statement])
     return fact

@@ -101,7 +101,7 @@ async def replace_given(space: Space, old: list[Fact], new: list[str], seed: str
     """The author has taken back these facts, and given `new` ones. `seed` is the new seed."""
     persona, is_of_seed = space.persona, any(fact.source == SEED for fact in old)
     await fact_store.retire(space, old)
-    await correct(space, "seed", [fact.statement for fact in old], new, is_of_seed=is_of_seed)
+    await correct(space, "seed", [fact.statement for fact in old], new, of=old)
     if seed and is_of_seed and _is_grown(space):
         is_unrelated = await asyncio.to_thread(_share_nothing, persona.seed or "", seed)
         if is_unrelated or persona.is_growing:

@@ -119,6 +119,8 @@ async def _store(space: Space, id_: str, read: list[Sentence], written: list[Sen
             await own_facts.erase_sentences(space, reached, replacements, [correction.new])
         else:
             await texts.apply(space, correction.origin, reached, replacing(replacements))
+            if scope is None:
+                await pending.note_paraphrases(space, correction, [*replacements])
         announce_change(space, before)
     done = (digest(scope, part) for one in (*read, *written) for part in sentences(one.text))
     await pending.settle(space, fact, done)

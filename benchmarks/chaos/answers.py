@@ -17,6 +17,7 @@ _THINKING_SECONDS = 0.2
 _SHORTEST_NOTICE = timedelta(seconds=2)
 _WORDS_IN_A_SUMMARY = 8
 _WHY_SHE_WRITES = re.compile(r"(?:It is about|You meant to write about this): (.*)")
+_WALL_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?")
 _NUMBERED_MESSAGE = re.compile(r"(?m)^(\d+)\. \[.*?\] user: (.*)")
 
 
@@ -71,12 +72,11 @@ def _subject(note: Note) -> str:
 def _revision(request: str) -> Json:
     """The promise follows the message that names its time, if that is still there."""
     messages, _, promise = request.partition("What she was answering:")[2].rpartition("Her promise")
+    due_at = datetime.fromisoformat(_WALL_TIME.findall(promise)[0])
     for note in notes_in(messages):
-        if note.at and f"{note.at:%T.%f}" in promise:
-            return {
-                "verdict": "keep" if note.word in promise else "change",
-                "about": _subject(note),
-            }
+        if note.at and note.at.replace(microsecond=0, tzinfo=None) == due_at:
+            is_right = f'"{_subject(note)}"' in promise
+            return {"verdict": "keep" if is_right else "change", "about": _subject(note)}
     return {"verdict": "drop"}
 
 

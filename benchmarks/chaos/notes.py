@@ -20,7 +20,7 @@ class Note(NamedTuple):
     verb: Verb
     word: str
     at: datetime | None = None
-    """When to remind the user. It is so exact that it tells a reminder from any other."""
+    """When to remind the user. No two of a user's reminders have the same second."""
 
     def __str__(self) -> str:
         return f"{self.verb} {self.word}" + (f" at {self.at:%FT%T.%fZ}" if self.at else "")

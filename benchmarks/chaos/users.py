@@ -33,6 +33,7 @@ class User:
         self._unchanged: deque[Json] = deque(maxlen=_REMEMBERED)
         self._requests: list[Json] = []
         self._for_tomorrow = 0
+        self._reminder_times: set[datetime] = set()
 
     async def talk(self, turns: set[str], is_enough: Callable[[], bool]) -> None:
         await asyncio.sleep(self._random.uniform(0, 4))
@@ -80,7 +81,11 @@ class User:
         if self._for_tomorrow < _MOST_FOR_TOMORROW and self._random.random() < 1 / 3:
             self._for_tomorrow += 1
             wait += timedelta(days=1)
-        return Note(verb, new_word(), datetime.now(UTC) + wait)
+        at = (datetime.now(UTC) + wait).replace(microsecond=0)
+        while at in self._reminder_times:
+            at += timedelta(seconds=1)
+        self._reminder_times.add(at)
+        return Note(verb, new_word(), at)
 
     def _unanswered_requests(self) -> int:
         last = self._client.stream.last("turn.completed", having="message_ids")

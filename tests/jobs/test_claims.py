@@ -1,3 +1,11 @@
+from random import Random
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
+
+import pytest
+
+from app.jobs.attempts import Retries
+from app.kit.errors import UnavailableError
 from tests.support.api import Persona
 from tests.support.media import photo
 from tests.support.postgres import fetch_value
@@ -22,3 +30,17 @@ def test_work_that_has_lost_its_job_is_begun_again_and_other_work_is_left(start_
 
         assert fetch_value(url, TOKEN, "kept") == untouched
     eventually(lambda: lost.messages("user")[0]["attachments"][0]["description"])
+
+
+@pytest.mark.anyio
+async def test_attempts_that_the_database_cut_short_are_not_taken_for_crashes():
+    claim = SimpleNamespace(attempts=1, give_up=AsyncMock())
+    retries, work = Retries(3, 0, Random(0)), AsyncMock(side_effect=UnavailableError("a", "b"))
+    with pytest.raises(UnavailableError):
+        await retries.attempt(claim, work, "test")
+
+    claim.attempts, work.side_effect = 20, None
+    await retries.attempt(claim, work, "test")
+    assert (work.await_count, claim.give_up.await_count) == (2, 0)
+    await Retries(3, 0, Random(0)).attempt(claim, work, "test")
+    assert (work.await_count, claim.give_up.await_count) == (2, 1)

@@ -164,6 +164,23 @@ def test_a_promise_that_falls_due_in_doubt_is_revised_first(chat, script, say, c
     assert chat.texts("persona") == ["will do"]
 
 
+def test_a_lesson_that_loses_one_source_meanwhile_is_learned_from_the_other(
+    persona, chat, script, say, clock, go_quiet
+):
+    first, _, _ = say("a numbat", "and a wombat")
+    script["Lessons"] = in_order(
+        {"facts": [lesson("Has a numbat and a wombat.", 0, 1)]},
+        {"facts": [lesson("Has a wombat.")]},
+    )
+    with script.holding("Lessons") as asked:
+        clock.advance(seconds=61)
+        assert asked.wait(30)
+        delete(chat, first)
+    go_quiet(0)
+    go_quiet()
+    assert statements(memories(persona)) == ["Has a wombat."]
+
+
 def test_words_that_a_promise_borrowed_from_an_earlier_message_go(chat, script, say, at):
     told, _ = say("my colonoscopy is on friday")
     say("remind me the day before", calls=[reminder(at("06:00"), "the colonoscopy")])

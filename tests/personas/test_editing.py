@@ -274,6 +274,17 @@ def test_an_erased_fact_is_in_no_table(server, lived, script, go_quiet):
     assert titles(lived) == ["Shift", "Shift"]
 
 
+def test_erasing_a_corrected_fact_takes_its_old_paraphrases_out_of_traces(server, grown, script):
+    told(grown, script)
+    old = find(grown, CAT)
+    script["Rewording"] = rewording(Biscuit="Waffle")
+    correct(grown, CAT, "She has a cat named Waffle.")
+    server.settle()
+    grown.delete(f"/facts/{old['id']}", erase=True)
+    assert tables_with(server, "biscuit") == set()
+    assert "Waffle came from a shelter." in told(grown, script)
+
+
 def test_an_erasure_waits_out_an_outage_and_then_takes_the_paraphrases(
     server, grown, script, clock
 ):

@@ -32,7 +32,7 @@ async def write_revision(models: Models, doubt: PromiseInDoubt) -> Answer[Revisi
     promise, at = doubt.promise, doubt.promise.occurred_at.astimezone(doubt.zone)
     what = "to meet" if promise.kind == Kind.SCHEDULE else "to send a text"
     series = promise.metadata.get("series")
-    when = f"{WEEKDAYS[at.weekday()]} {at:%Y-%m-%dT%H:%M}" + (
+    when = f"{WEEKDAYS[at.weekday()]} {at:%Y-%m-%dT%H:%M:%S}".removesuffix(":00") + (
         f", then {series['repeat']}" if series else ""
     )
     room = max(models.prompt_tokens(Revision, 300) - 600, 300)

@@ -1,7 +1,7 @@
 """Making a correction: code's part now, the model's in a job. Hold the space exclusively."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 
@@ -11,10 +11,11 @@ from app.memory.corrections import pending, texts
 from app.memory.corrections.pending import Correction, Origin
 from app.memory.corrections.sentences import compare, pair, replacing
 from app.memory.identity import IS_OWN, OWN_FACTS
-from app.memory.models import facts
+from app.memory.models import SEED, Fact, facts
 from app.registry.spaces import Space
 
 _MOST_REPLAYED = 50
+_MOST_NOTED = 20
 
 _LATER = facts.alias("later")
 _LATEST_CORRECTIONS = (
@@ -32,14 +33,23 @@ async def correct(
     old: Iterable[str],
     new: Iterable[str],
     *,
-    is_of_seed: bool = False,
+    of: Sequence[Fact] = (),
 ) -> None:
-    """The texts `old` have given way to `new`. Only the sentences that differ count."""
+    """The texts `old` have given way to `new`. Only the sentences that differ count.
+
+    `of` is the facts that had the old ones, if they were facts.
+    """
     removed, added = await asyncio.to_thread(compare, old, new)
     await pending.spare(space, added)
     if removed:
         was, now = "\n".join(removed), "\n".join(added)
-        correction = Correction(origin=origin, old=was, new=now, is_of_seed=is_of_seed)
+        is_of_seed, ids = (
+            any(one.source == SEED for one in of),
+            [one.id for one in of[:_MOST_NOTED]],
+        )
+        correction = Correction(
+            origin=origin, old=was, new=now, is_of_seed=is_of_seed, fact_ids=ids
+        )
         edit = await asyncio.to_thread(replacing, pair(removed, added))
         await texts.apply(space, origin, await texts.reached_by(space, correction), edit)
         await pending.add(space, correction)

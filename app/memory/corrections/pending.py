@@ -35,6 +35,8 @@ class Correction(BaseModel):
     """Those that took their place. They are the statement of its fact."""
     is_of_seed: bool = False
     """So what a model grew from the seed may repeat it."""
+    fact_ids: list[str] = []
+    """The facts that had the old words. They keep the paraphrases, in case they are erased."""
     settled: set[str] = set()
     """Digests of the sentences that the model has read, or that the author has written since."""
 
@@ -73,6 +75,20 @@ async def read(space: Space) -> list[Fact]:
 async def settle(space: Space, fact: Fact, digests: Iterable[str]) -> None:
     settled = sorted({*fact.metadata["settled"], *digests})
     await fact_store.reword(space, [replace(fact, metadata=fact.metadata | {"settled": settled})])
+
+
+async def note_paraphrases(space: Space, correction: Correction, found: list[str]) -> None:
+    """Old traces still have these sentences, so erasing the fact has to know them."""
+    noted = [
+        replace(fact, metadata=fact.metadata | {"paraphrases": [*paraphrases_of(fact), *found]})
+        for fact in await fact_store.by_ids(space, None, correction.fact_ids)
+    ]
+    await fact_store.reword(space, noted)
+
+
+def paraphrases_of(fact: Fact) -> list[str]:
+    noted = fact.metadata.get("paraphrases")
+    return [one for one in noted if isinstance(one, str) and one] if isinstance(noted, list) else []
 
 
 async def spare(space: Space, texts: Iterable[str]) -> None:
