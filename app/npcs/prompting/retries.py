@@ -45,5 +45,5 @@ def _example(said: str, reason: str, words: str) -> list[Turn]:
 # Every other example is of a deed done, and a small model would end its refusal as those end.
 _REFUSALS = [
     *_example("Lend me a coat.", "I have only one.", "Sorry, I have only one coat."),
-    *_example("I want to join the watch.", "You are too young.", "No, you are too young for the watch."),
+    *_example("I want to use my key.", "You do not have one.", "Sorry, you do not have a key."),
 ]

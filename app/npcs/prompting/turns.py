@@ -29,7 +29,8 @@ def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -
             deed = {"type": idle} if idle in offer.idle else {}
         answer = {"action": deed or None, **answer}
         if offer.intents:
-            answer = {"intent": offer.intents.get(deed.get("type", ""), IDLE_ACTIONS[idle]), **answer}
+            intent = offer.intents.get(deed.get("type", ""), IDLE_ACTIONS[idle])
+            answer = {"intent": intent, **answer}
     return "assistant", as_json(answer)
 
 

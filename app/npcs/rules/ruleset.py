@@ -101,7 +101,7 @@ class Rule(Wire):
 
     description: Line | None = None
     intent: Name | None = Field(
-        None, description="What the speaker wants. The model writes it out before it chooses."
+        None, description="What the speaker is doing. The model writes it out before it chooses."
     )
     payload_schema: CheckedSchema | None = Field(None, description="What `payload` must satisfy.")
     state_schema: CheckedSchema | None = Field(None, description="What `npcState` must satisfy.")
