@@ -30,6 +30,7 @@ from app.npcs.roles import RoleCache
 from app.npcs.router import router as npcs
 from app.npcs.rules.router import router as rules
 from app.npcs.trust_router import router as trust
+from app.people.router import router as people
 from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
@@ -52,7 +53,7 @@ from app.webhooks.router import router as webhooks
 _ROUTERS = (
     *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
     *(definitions, memory, schedules, life, availability, rules, trust, monitoring, console),
-    *(completions, webhooks, keys, usage),
+    *(people, completions, webhooks, keys, usage),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,

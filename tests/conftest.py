@@ -122,6 +122,8 @@ def server(session_server, script, clock):
         session_server.http.delete(f"/v1/webhooks/{hook['id']}")
     left = session_server.http.get("/v1/personas?limit=1000").json()["items"]
     statuses = {Persona(session_server, one["id"]).request("DELETE").status_code for one in left}
+    for person in session_server.http.get("/v1/people?limit=1000").json()["items"]:
+        session_server.http.delete(f"/v1/people/{person['id']}")
     errors = [
         line for line in session_server.log[already:].splitlines() if '"level": "error"' in line
     ]

@@ -2,7 +2,9 @@
 
 from app.availability.models import presence
 from app.conversations import events
+from app.conversations.changes import elsewhere
 from app.conversations.models import conversations
+from app.conversations.store.holding import lock_within
 from app.conversations.store.queries import FIND
 from app.events import log as event_log
 from app.events.models import events as logged
@@ -17,14 +19,19 @@ from app.runtime import Runtime
 _LOCK = FIND.with_for_update()
 
 
-async def erase_conversation(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
+async def erase_conversation(
+    runtime: Runtime, persona_id: str, conversation_id: str, *, with_its_person: bool = False
+) -> None:
     """The bulk goes under the conversation's own lock, which holds up no other user.
 
     Some jobs write without that lock. So a second pass waits for all of the persona's writers, and
     takes the little that they may have added meanwhile.
     """
     async with open_space(runtime, persona_id, "write") as space:
-        await space.transaction.first(_LOCK, {"persona": persona_id, "key": conversation_id})
+        row = await space.transaction.first(_LOCK, {"persona": persona_id, "key": conversation_id})
+        if row and row.person_id and not with_its_person:
+            async with lock_within(space, conversation_id) as conversation:
+                await elsewhere.part_from(conversation, (await conversation.scope()).others)
         await _erase(space, conversation_id)
     async with open_space(runtime, persona_id, "exclusive") as space:
         await _erase(space, conversation_id)

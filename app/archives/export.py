@@ -12,6 +12,7 @@ from app.archives.writing import RawJson
 from app.conversations.models import Turn, attachments, conversations, traces, turns
 from app.conversations.schemas import Trace, TurnView, UserSettings
 from app.conversations.store.messages import Message
+from app.conversations.store.queries import FIND
 from app.conversations.store.traces import to_trace
 from app.db.connections import Row
 from app.db.database import Query
@@ -21,10 +22,12 @@ from app.memory import service as memory_service
 from app.memory import topics as topic_store
 from app.memory.models import Fact, Kind, facts, topics
 from app.memory.schemas import FactView
+from app.memory.scope import scope_of
 from app.npcs.roles import stored_ruleset
 from app.personas import images, models
 from app.personas.cards.stored import stored_card
 from app.registry import usage
+from app.registry.people import people
 from app.registry.spaces import Space
 
 Document = dict[str, Any]
@@ -44,6 +47,8 @@ async def export_persona(space: Space) -> Document:
     picture = await images.find(transaction, models.images.c.persona_id == persona.id)
     card, ruleset = await stored_card(space), await stored_ruleset(transaction, persona.ruleset_id)
     all_topics = select(topics).order_by(topics.c.conversation_id, "name")
+    known = select(conversations.c.person_id).filter_by(persona_id=persona.id)
+    her_people = select(people).where(people.c.id.in_(known)).order_by("id")
     return {
         "format": schemas.FORMAT,
         "version": schemas.VERSION,
@@ -54,6 +59,7 @@ async def export_persona(space: Space) -> Document:
         "ruleset": ruleset and RawJson(ruleset),
         "facts": _facts(space),
         "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, all_topics)),
+        "people": (_pick(schemas.ArchivedPerson, row) async for row in _rows(space, her_people)),
         "conversations": _conversations(space),
         "attachments": _files(space, persona_id=persona.id),
     }
@@ -101,15 +107,16 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
     own_topics = select(topics).filter_by(conversation_id=conversation_id)
     own_events = select(events).filter_by(**ours).order_by("id")
     own_usage = usage.Selection([space.persona.id], conversation_id)
-    settings = await space.transaction.scalar(
-        select(conversations.c.settings).filter_by(persona_id=space.persona.id, id=conversation_id)
+    found = await space.transaction.first(
+        FIND, {"persona": space.persona.id, "key": conversation_id}
     )
     return {
         "format": "offhours.conversation",
         "version": 1,
         "exported_at": space.now,
         **ours,
-        "settings": settings or {},
+        "person_id": found.person_id if found else None,
+        "settings": found.settings if found else {},
         "messages": (Message.from_columns(row.items()).view() async for row in _rows(space, said)),
         "facts": _fact_views(space, conversation_id, own_facts.where(facts.c.kind != Kind.MESSAGE)),
         "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, own_topics)),
@@ -136,7 +143,8 @@ async def _files(space: Space, **owner: str) -> AsyncIterator[Document]:
         yield _pick(schemas.ArchivedFile, row) | {"content": base64.b64encode(row.content).decode()}
 
 
-async def _fact_views(space: Space, scope: str, query: Query) -> AsyncIterator[FactView]:
+async def _fact_views(space: Space, owner: str, query: Query) -> AsyncIterator[FactView]:
+    scope = await scope_of(space, owner)
     async for rows in space.transaction.in_batches(query.order_by("seq")):
         batch = [Fact.from_columns(row.items()) for row in rows]
         for view in await memory_service.to_views(space, scope, batch):

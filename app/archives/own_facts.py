@@ -24,7 +24,7 @@ from app.memory.corrections.sentences import ERASED, compare, erasing, mentions,
 from app.memory.corrections.texts import Texts
 from app.memory.identity import IS_OWN, is_own
 from app.memory.models import GENERATED, KNOWLEDGE, LIFE, SEED, TIMED, Fact, Kind, facts
-from app.memory.scope import visible_facts
+from app.memory.scope import PUBLIC, visible_facts
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import describe_hints, given_fact
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
@@ -37,7 +37,7 @@ _SUCCESSOR = visible_facts().where(facts.c.supersedes == bindparam("id"))
 
 
 async def retire(space: Space, fact: Fact) -> None:
-    if await memory_service.successors(space, None, [fact]):
+    if await memory_service.successors(space, PUBLIC, [fact]):
         return
     marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
     await fact_store.retire(space, [fact], marker)
@@ -74,7 +74,7 @@ async def erase(space: Space, fact: Fact) -> None:
 async def _later_wording(space: Space, fact: Fact) -> list[str]:
     """What it now says, if it has been corrected since. That stays."""
     later: dict[str, str] = {}
-    while found := await fact_store.read(space, _SUCCESSOR, None, id=fact.id):
+    while found := await fact_store.read(space, _SUCCESSOR, PUBLIC, id=fact.id):
         if (fact := found[0]).id in later:
             break
         later[fact.id] = fact.statement
@@ -108,7 +108,7 @@ async def erase_sentences(
 
 async def erase_inventions(space: Space, biography: str) -> None:
     """For when no model can tell which of them repeat an erased sentence of the seed."""
-    await _erase_facts(space, await fact_store.read(space, _EVER_INVENTED, None))
+    await _erase_facts(space, await fact_store.read(space, _EVER_INVENTED, PUBLIC))
     await _erase_copies(space, sentences(biography))
 
 
@@ -154,7 +154,7 @@ async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
     """Oldest first."""
     chain = [fact]
     while fact.kind in (*KNOWLEDGE, *LIFE) and chain[0].supersedes:
-        found = await fact_store.by_ids(space, None, [chain[0].supersedes])
+        found = await fact_store.by_ids(space, PUBLIC, [chain[0].supersedes])
         if not found or found[0] in chain:
             break
         chain[:0] = found

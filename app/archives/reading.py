@@ -60,6 +60,7 @@ class ArchiveReader:
 
         self.facts = on_disk(schemas.ArchivedFact)
         self.topics = on_disk(schemas.ArchivedTopic)
+        self.people = on_disk(schemas.ArchivedPerson)
         self.conversations = on_disk(schemas.ArchivedConversation)
         self.attachments = on_disk(schemas.ArchivedFile)
         self.turns = on_disk(schemas.ArchivedTurn)
@@ -95,7 +96,7 @@ class ArchiveReader:
         firsts = enumerate(iter(self._tokens.__next__, ("end_array", None)))
         items = (self._value(first, (*path, place)) for place, first in firsts)
         match path:
-            case ("facts" | "topics" | "conversations" | "attachments" as name,):
+            case ("facts" | "topics" | "people" | "conversations" | "attachments" as name,):
                 return self._set_aside(getattr(self, name), items, path)
             case ("conversations", int(owner), "turns"):
                 return self._set_aside(self.turns, items, path, owner)

@@ -8,6 +8,7 @@ from hashlib import blake2b
 
 from asyncpg import IntegrityConstraintViolationError
 from sqlalchemy import any_, bindparam, func, select, text
+from sqlalchemy.dialects.postgresql import insert
 
 from app.archives.reading import ArchiveReader, DiskList
 from app.archives.schemas import DEEPEST, Archive, ArchivedTurn
@@ -28,6 +29,7 @@ from app.personas.cards.stored import keep_card
 from app.personas.initialization import announce
 from app.personas.pictures import read_picture
 from app.registry.models import Persona
+from app.registry.people import Person, people, refresh_later
 from app.registry.spaces import Space
 from app.runtime import Runtime
 from app.schedules.timetable import end_of
@@ -40,7 +42,12 @@ _SEQS = select(facts.c.id, facts.c.seq).where(facts.c.id == any_(bindparam("ids"
 _ANALYZE = text("ANALYZE facts, search_index, topics, fact_topics")
 # An archive from the second release has no facts for its follow-ups.
 _RECORD_SOURCES = text("SELECT offhours.record_sources(:persona)")
+_NEW_PERSON = insert(people)
+_ADD_PERSON = _NEW_PERSON.on_conflict_do_update(
+    index_elements=["id"], set_={"minor": True}, where=_NEW_PERSON.excluded.minor & ~people.c.minor
+)
 _REPEATED = {
+    "conversations_person_id_fkey": "has a conversation whose person is not in it",
     "facts_external_id": "repeats an external_id",
     "turns_external_id": "repeats an external_id",
     "attachments_persona_id_conversation_id_fkey": "has a file with no conversation",
@@ -65,6 +72,7 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
                 await space.update_persona(ruleset_id=ruleset_id)
             rename = await _names_for_turns(space, contents.turns)
             await _restore_memory(space, contents, rename)
+            await _restore_people(space, contents)
             await _restore_conversations(space, contents, rename)
             await transaction.execute(_RECORD_SOURCES, {"persona": persona.id})
             _resume(space)
@@ -123,6 +131,15 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
             if fact.kind == Kind.SCHEDULE and fact.conversation_id and end_of(fact) > space.now:
                 space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=fact.conversation_id)
     await space.transaction.execute(_ANALYZE)
+
+
+async def _restore_people(space: Space, contents: ArchiveReader) -> None:
+    """One whom this server knows keeps their details, but a minor in the archive is one here."""
+    async for batch in contents.people.batches():
+        rows = [vars(Person(**archived.model_dump())) for _, archived in batch]
+        await space.transaction.for_each(_ADD_PERSON, rows)
+        for _, minor in (one for one in batch if one[1].minor):
+            refresh_later(space.transaction, minor.id)
 
 
 async def _restore_conversations(space: Space, contents: ArchiveReader, rename: Rename) -> None:

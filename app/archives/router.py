@@ -13,7 +13,8 @@ from app.kit.errors import ConflictError
 from app.kit.fields import Id
 from app.memory import service as memory_service
 from app.memory.corrections.pending import wait_for_erasures
-from app.memory.router import Scope
+from app.memory.router import Reader
+from app.memory.scope import scope_of
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaView
 from app.registry.spaces import open_space
@@ -69,19 +70,20 @@ async def delete_fact(
     runtime: RuntimeDep,
     persona_id: Id,
     fact_id: Id,
-    conversation_id: Scope = None,
+    conversation_id: Reader = None,
     erase: Annotated[
         bool, Query(description="Delete it, instead of keeping it as history.")
     ] = False,
 ) -> None:
     async with persona_service.changing(runtime, persona_id) as space:
-        fact = await memory_service.get(space, conversation_id, fact_id)
+        fact = await memory_service.get(space, await scope_of(space, conversation_id), fact_id)
         # Without its marker, a retired fact would be current again but missing from the index.
         if fact.kind in memory_service.MARKERS:
             raise ConflictError("fact_is_marker", "A marker cannot be retired or erased.")
         if conversation_id is None:
             await (own_facts.erase if erase else own_facts.retire)(space, fact)
         else:
-            await (overruling.erase if erase else overruling.retire)(space, conversation_id, fact)
+            owner = fact.conversation_id or conversation_id
+            await (overruling.erase if erase else overruling.retire)(space, owner, fact)
     if erase and conversation_id is None:
         await wait_for_erasures(runtime, persona_id)

@@ -24,7 +24,7 @@ from app.memory.sources import LEARNED, TOOL
 from app.npcs.rules.ruleset import Ruleset
 from app.personas.schemas import Country
 from app.registry.models import Part, PersonaStatus, ToolScope
-from app.registry.settings import SettingsChange
+from app.registry.settings import Budget, SettingsChange
 from app.registry.tools import Tools
 from app.registry.usage import UsageRow
 from app.schedules import service as schedule_service
@@ -229,6 +229,7 @@ class ArchivedTurn(Archived):
 
 class ArchivedConversation(Archived):
     id: Id
+    person_id: Id | None = None
     settings: ArchivedSettings
     unanswered_ids: list[Id]
     last_user_at: StoredInstant | None
@@ -254,6 +255,16 @@ class ArchivedConversation(Archived):
         return self
 
 
+class ArchivedPerson(Archived):
+    id: Id
+    created_at: StoredInstant
+    name: Name | None
+    timezone: Zone | None
+    language: Name | None
+    minor: bool
+    budget: Budget | None
+
+
 class ArchivedFile(Archived):
     conversation_id: Id
     id: Id
@@ -273,6 +284,7 @@ class Archive(BaseModel):
     ruleset: Ruleset | None = Field(None, description="The stored one that binds it as an NPC.")
     facts: list[ArchivedFact] = Field(description="In the order of writing.")
     topics: list[ArchivedTopic]
+    people: list[ArchivedPerson] = []
     conversations: list[ArchivedConversation]
     attachments: list[ArchivedFile] = []
 
@@ -285,6 +297,7 @@ class ConversationExport(BaseModel):
     exported_at: datetime
     persona_id: str
     conversation_id: str
+    person_id: str | None = None
     settings: dict[str, Any]
     messages: list[MessageView]
     facts: list[FactView]

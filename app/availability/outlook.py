@@ -17,7 +17,7 @@ from app.kit.tasks import off_loop
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import current_facts
+from app.memory.scope import Scope, current_facts
 from app.registry.spaces import Space
 from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable, as_lived, end_of
 from app.schedules.usual_sleep import usual_sleep
@@ -105,7 +105,7 @@ async def load_outlook(
 
 
 async def _read(space: Space, query: Query, scope: str | None, **span: datetime) -> list[Fact]:
-    claims = await fact_store.read(space, query, scope, **span)
+    claims = await fact_store.read(space, query, Scope(scope), **span)
     if any(fact.kind == Kind.ROUTINE and fact.metadata["blocks"] for fact in claims):
         return claims
     return [*usual_sleep(space.persona), *claims]

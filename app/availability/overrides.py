@@ -13,7 +13,7 @@ from app.kit.errors import InvalidError, NotFoundError
 from app.kit.ids import new_id
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import current_facts
+from app.memory.scope import Scope, current_facts
 from app.memory.sources import Sources
 from app.registry.spaces import Space
 from app.schedules.schemas import Mode
@@ -28,7 +28,9 @@ NOT_OVER = or_(
 
 
 async def ending_after(space: Space, conversation_id: str | None, at: datetime) -> list[Fact]:
-    return await fact_store.read(space, _OVERRIDES.where(NOT_OVER), conversation_id, start=at)
+    return await fact_store.read(
+        space, _OVERRIDES.where(NOT_OVER), Scope(conversation_id), start=at
+    )
 
 
 async def add_manual(space: Space, request: OverrideCreate) -> Fact:

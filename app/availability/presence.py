@@ -12,7 +12,7 @@ from app.db.tables import Timestamp
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.memory.models import Kind, facts
-from app.memory.scope import conversation_facts
+from app.memory.scope import Scope, conversation_facts
 from app.registry.spaces import Space
 
 _PERSONA = ""
@@ -71,7 +71,7 @@ async def announce_apart(space: Space, conversation_id: str) -> None:
     if own.current.mode != heard:
         publish(space, AVAILABILITY_CHANGED, own, conversation_id)
     edge = await space.transaction.scalar(
-        _NEXT_OWN_EDGE, {"scope": conversation_id, "now": space.now}
+        _NEXT_OWN_EDGE, Scope(conversation_id).parameters | {"now": space.now}
     )
     if own == general and edge is None:
         await space.transaction.execute(presence.delete().filter_by(**key))

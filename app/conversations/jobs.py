@@ -4,6 +4,7 @@ from datetime import timedelta
 from sqlalchemy import func, select
 
 from app.conversations.changes.describing import describe
+from app.conversations.configuring import refresh_person
 from app.conversations.delivery import deliver_turn
 from app.conversations.learning import learn, note_quiet
 from app.conversations.models import conversations, traces, turns
@@ -28,7 +29,7 @@ async def wake_turns(runtime: Runtime, persona_id: str) -> None:
     async with open_space(runtime, persona_id, "exclusive") as space:
         deferred = turns.update().filter_by(persona_id=persona_id, ended_at=None, status="deferred")
         checking_in = conversations.update().filter_by(persona_id=persona_id)
-        if not settings_in_force(space.persona, {}).proactive.enabled:
+        if not settings_in_force(space.persona, {}, None).proactive.enabled:
             checking_in = checking_in.where(conversations.c.settings.has_key("proactive"))
         soonest = func.least(turns.c.wake_at, space.now)
         if await space.transaction.execute(deferred.values(wake_at=soonest)):
@@ -82,6 +83,7 @@ HANDLERS: dict[Job, Handler] = {
     Job.LEARN: _by_ref(learn),
     Job.WAKE_TURNS: wake_turns,
     Job.RETIME_TURNS: retime_turns,
+    Job.REFRESH_PERSON: refresh_person,
     Job.DESCRIBE: _by_ref(describe),
     Job.SCREEN: _by_ref(screen),
 }

@@ -144,14 +144,16 @@ async def _read_material(conversation: HeldConversation) -> Material:
     # After a failure they are left out, as they may have caused it.
     if new and not conversation.row.learning_failures:
         before = await messages.before(space, new[0], _EARLIER)
-    known = await relationship.read(space, conversation.id, MOST_KNOWN)
+    known = await relationship.read(space, await conversation.scope(), MOST_KNOWN)
     return rederiving.material_of(conversation, new, before, known)
 
 
 async def _undo_stale(conversation: HeldConversation, relearned: Sequence[Fact]) -> None:
     """What was learned from these messages before they were edited."""
     ids = {message.id for message in relearned}
-    stale = await fact_store.by_ids(conversation.space, conversation.id, conversation.row.stale_ids)
+    stale = await fact_store.by_ids(
+        conversation.space, conversation.alone, conversation.row.stale_ids
+    )
     learned = (fact for fact in stale if fact.source == sources.LEARNED)
     await undoing.undo(conversation, [f for f in learned if ids & {*Sources.of(f).message_ids}])
 
@@ -169,7 +171,7 @@ async def _store(
     gone = {number for number, message in numbered.items() if message.id not in remaining}
     again = [one for one in covered if one.id in remaining & {*conversation.row.relearn_ids}]
     await _undo_stale(conversation, again)
-    known = await relationship.read(space, conversation.id, MOST_KNOWN)
+    known = await relationship.read(space, await conversation.scope(), MOST_KNOWN)
     # A fact that has since been outdated, or a thread that was closed, is not learned twice.
     had = {
         wording(f.statement)

@@ -10,8 +10,9 @@ from app.conversations.message_schemas import HistoryImport, HistoryResult
 from app.conversations.store import history, queries
 from app.kit.fields import Id
 from app.memory import service as memory_service
-from app.memory.router import Scope
+from app.memory.router import Reader
 from app.memory.schemas import FactCreate, FactView, RecallItem, RecallRequest, RecallResult
+from app.memory.scope import scope_of
 from app.memory.search import index, recall
 from app.memory.search.query import Asker
 from app.registry.spaces import open_space, read_space
@@ -25,13 +26,13 @@ _POLL_SECONDS = 0.05
 
 @router.post("/facts", status_code=201)
 async def add_fact(
-    runtime: RuntimeDep, persona_id: Id, body: FactCreate, conversation_id: Scope = None
+    runtime: RuntimeDep, persona_id: Id, body: FactCreate, conversation_id: Reader = None
 ) -> FactView:
     """Learning never supersedes a fact that was added here."""
-    scope = body.conversation_id or conversation_id
     async with open_space(runtime, persona_id, "exclusive") as space:
+        scope = await scope_of(space, body.conversation_id or conversation_id)
         fact = await memory_service.add(space, scope, body)
-        if scope and fact.supersedes:
+        if scope.conversation_id and fact.supersedes:
             await overruling.note_correction(space, scope, fact)
         (view,) = await memory_service.to_views(space, scope, [fact])
     await memory_service.make_searchable(runtime, persona_id)
@@ -41,12 +42,14 @@ async def add_fact(
 @router.post("/recall")
 async def recall_facts(runtime: RuntimeDep, persona_id: Id, body: RecallRequest) -> RecallResult:
     """The ranking that turns use. It calls no chat model."""
-    scope = body.conversation_id
-    persona, settings = await queries.read_settings(runtime, persona_id, scope)
+    persona, settings = await queries.read_settings(runtime, persona_id, body.conversation_id)
     now = runtime.clocks.story.now()
-    asker = Asker(settings.user_name, persona.display_name, settings.zone, now)
+    asker = Asker(
+        settings.user_name, settings.persona_name or persona.display_name, settings.zone, now
+    )
     probe = await recall.make_probe(runtime, body.query, asker)
     async with read_space(runtime, persona) as space:
+        scope = await queries.scope_for(space, body.conversation_id, settings)
         found = await recall.recall(space, scope, probe, body.limit)
     return RecallResult(items=[RecallItem(**vars(item.fact), score=item.score) for item in found])
 

@@ -15,6 +15,7 @@ from app.conversations.plan import PlanMode, Position, Repeat, ToolCall, ToolRes
 from app.db.tables import Timestamp, columns_of, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import Persona, personas
+from app.registry.people import people
 from app.registry.settings import Settings
 
 ASK_HOW_IT_WENT = "Ask how this went: "
@@ -66,6 +67,7 @@ class Conversation:
     """Facts whose sources have changed. Each stands until a model has derived it again."""
     summary_stale_after: int | None = None
     """The summary is to be written again, from the last one whose `seq` is no higher."""
+    person_id: str | None = None
 
     @property
     def has_stale_facts(self) -> bool:
@@ -277,6 +279,13 @@ conversations = Table(
         Column("relearn_ids", ARRAY(Text), nullable=False),
         Column("stale_ids", ARRAY(Text), nullable=False),
         Column("summary_stale_after", types.BigInteger),
+        Column("person_id", ForeignKey(people.c.id)),
+    ),
+    Index(
+        "conversations_by_person",
+        "person_id",
+        "persona_id",
+        postgresql_where=text("person_id IS NOT NULL"),
     ),
     Index("conversations_learn", "learn_at", postgresql_where=text("learn_at IS NOT NULL")),
     Index(

@@ -80,7 +80,7 @@ def material_of(
 ) -> Material:
     settings = conversation.settings
     return Material(
-        persona_name=conversation.space.persona.display_name,
+        persona_name=conversation.persona_name,
         user_name=settings.user_name or "The user",
         zone=settings.zone,
         messages=said,
@@ -107,16 +107,16 @@ async def _read_for_summary(conversation: HeldConversation) -> Material | None:
     space, row = conversation.space, conversation.row
     if row.summary_stale_after is None:
         return None
-    sound = await relationship.last_summary(space, row.id, row.summary_stale_after)
+    sound = await relationship.last_summary(space, conversation.alone, row.summary_stale_after)
     said = await messages.learned(space, row, sound.seq if sound else 0, _MOST_SUMMARIZED)
     before = await messages.before(space, said[0], EARLIER_MESSAGES) if said and sound else []
-    known = await relationship.read(space, row.id, MOST_KNOWN)
+    known = await relationship.read(space, await conversation.scope(), MOST_KNOWN)
     return material_of(conversation, said, before, replace(known, summary=sound))
 
 
 async def _next_in_doubt(conversation: HeldConversation) -> PromiseInDoubt | None:
     space, settings = conversation.space, conversation.settings
-    stale = await fact_store.by_ids(space, conversation.id, conversation.row.stale_ids)
+    stale = await fact_store.by_ids(space, conversation.alone, conversation.row.stale_ids)
     conversation.row.stale_ids = [fact.id for fact in stale]
     if (promise := next((fact for fact in stale if fact.kind in PROMISES), None)) is None:
         return None

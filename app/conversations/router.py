@@ -3,7 +3,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import callers, schemas, service
+from app.conversations import callers, configuring, schemas, service
 from app.conversations.callers import RefDep
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
@@ -11,8 +11,9 @@ from app.conversations.store import messages, queries, traces
 from app.conversations.turns import intake, promises
 from app.events.waiting import HubDep
 from app.kit.fields import Id, StoredInstant
-from app.registry.settings import SettingsChange
+from app.registry.settings import ConversationChange
 from app.registry.spaces import open_space
+from app.web.access.keys import personas_of
 from app.web.access.tokens import IssuedToken
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
@@ -51,11 +52,13 @@ async def get_conversation(ref: RefDep, request: Request) -> schemas.Conversatio
 
 @router.put("/{conversation_id}")
 async def change_settings(
-    ref: RefDep, request: Request, body: SettingsChange
+    ref: RefDep, request: Request, body: ConversationChange
 ) -> schemas.ConversationView:
     callers.check_change(request, body)
     async with ref.lock(create=True) as conversation:
-        await service.change_settings(conversation, body)
+        if "person_id" in body.model_fields_set:
+            await configuring.set_person(conversation, body.person_id, personas_of(request))
+        await configuring.change_settings(conversation, body)
     return await get_conversation(ref, request)
 
 

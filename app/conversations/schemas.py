@@ -131,7 +131,9 @@ class UserSettings(BaseModel):
     """Those that are the user's own to see and change."""
 
     user_name: str | None
+    persona_name: str | None = None
     timezone: str
+    language: str | None = None
     proactive: Proactive
     follow_ups: bool
 
@@ -168,6 +170,8 @@ class TokenCreate(Input):
 
 class ConversationSummary(BaseModel):
     id: str
+    persona_id: str
+    person_id: str | None
     created_at: datetime
     last_user_at: datetime | None
     last_persona_at: datetime | None

@@ -14,14 +14,15 @@ from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message, notices_of
-from app.conversations.turns import intake, lifecycle, pacing, promises
-from app.conversations.turns.admission import admit
+from app.conversations.turns import intake
 from app.events.hub import Hub
 from app.events.schemas import Audience
 from app.events.waiting import wait_until
 from app.kit.errors import UnavailableError, WorkFailedError
 from app.memory import relationship
-from app.registry.settings import SettingsChange, settings_in_force
+from app.memory.scope import scope_of
+from app.registry import people
+from app.registry.settings import settings_in_force
 from app.registry.spaces import Space
 from app.runtime import Runtime
 
@@ -69,6 +70,7 @@ async def describe(space: Space, conversation_id: str) -> schemas.ConversationVi
     due = (turn for turn in open_turns if turn.status != "scheduled")
     active = max(due, key=lambda turn: turn.is_running, default=None)
     row = Conversation(*found) if found else None
+    person = await people.find(space.transaction, row.person_id if row else None)
     return schemas.ConversationView(
         id=conversation_id,
         persona=schemas.PersonaSummary.model_validate(space.persona, from_attributes=True),
@@ -78,22 +80,8 @@ async def describe(space: Space, conversation_id: str) -> schemas.ConversationVi
         if row and row.is_paused_at(space.now)
         else None,
         unread=await messages.count_unread(space, row) if row else 0,
-        settings=settings_in_force(space.persona, row.settings if row else {}),
+        settings=settings_in_force(space.persona, row.settings if row else {}, person),
     )
-
-
-async def change_settings(conversation: HeldConversation, change: SettingsChange) -> None:
-    before = conversation.settings
-    conversation.row.settings = change.apply_to(conversation.row.settings)
-    if conversation.settings.speeds != before.speeds:
-        pacing.retime(conversation)
-    if conversation.settings.timezone != before.timezone:
-        promises.follow_the_clock(conversation)
-    lifecycle.set_check_in(conversation)
-    await promises.cancel_if_off(conversation)
-    for turn in conversation.open_turns:
-        if turn.status == "deferred":
-            await admit(conversation, turn)
 
 
 async def upload(ref: ConversationRef, content: bytes) -> UploadedFile:
@@ -125,7 +113,7 @@ async def mark_read(conversation: HeldConversation, message_id: str) -> int:
 
 
 async def describe_relationship(space: Space, conversation_id: str) -> schemas.Relationship:
-    found = await relationship.read(space, conversation_id)
+    found = await relationship.read(space, await scope_of(space, conversation_id))
     return schemas.Relationship(
         met_at=await messages.first_sent_at(space, conversation_id),
         summary=found.summary.statement if found.summary else None,

@@ -24,6 +24,7 @@ from app.kit.errors import UnavailableError
 from app.kit.macros import name_user
 from app.kit.tasks import running
 from app.life.days import catch_up
+from app.memory.corrections.sentences import renaming
 from app.registry import usage
 from app.registry.spaces import read_space
 from app.runtime import Runtime
@@ -83,6 +84,8 @@ async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder)
         await _revise_first(ref, claimed)
     # If the user has written first after all, they get an answer and not the greeting.
     if greeting and turn.progress.is_greeting and not turn.message_ids:
+        if name := claimed.settings.persona_name:
+            greeting = renaming([claimed.persona.display_name], name)(greeting)
         plan, said = Plan([name_user(greeting, claimed.settings.user_name or "friend")]), []
     else:
         situation = await _read(ref, claimed)

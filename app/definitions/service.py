@@ -14,6 +14,7 @@ from app.memory.corrections.texts import EVERY_FIELD
 from app.memory.identity import OWN_FACTS
 from app.memory.lore import entries as lore
 from app.memory.models import GENERATED, LORE, SEED, Fact, Kind, facts
+from app.memory.scope import PUBLIC
 from app.personas import editing
 from app.personas import service as persona_service
 from app.personas.given_facts import describe_hints, given_facts
@@ -103,7 +104,7 @@ async def apply(space: Space, definition: Definition) -> None:
 
 async def _given(space: Space) -> list[Fact]:
     query = OWN_FACTS.where(facts.c.source != GENERATED).order_by(facts.c.seq)
-    return await fact_store.read(space, query, None)
+    return await fact_store.read(space, query, PUBLIC)
 
 
 async def _apply_facts(space: Space, definition: Definition) -> None:

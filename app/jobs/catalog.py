@@ -34,6 +34,7 @@ class Job(StrEnum):
     DELIVER_TURN = "turn.deliver", Lane.DELIVERY
     DESCRIBE = "message.describe", Lane.SENSES
     DRAW_IMAGE = "persona.draw", Lane.BACKGROUND
+    ERASE_PERSON = "person.erase"
     GENERATE_SCHEDULE = "schedule.generate", Lane.BACKGROUND
     INDEX_FACTS = "memory.index"
     INITIALIZE_PERSONA = "persona.initialize", Lane.BACKGROUND
@@ -41,6 +42,7 @@ class Job(StrEnum):
     NOTE_QUIET = "conversation.note_quiet"
     NOTE_USE = "schedule.note_use"
     PLAN_TURN = "turn.plan", Lane.PLANNING
+    REFRESH_PERSON = "person.refresh"
     REINDEX = "memory.reindex", Lane.LEARNING
     REPLAY_CORRECTIONS = "persona.replay_corrections", Lane.BACKGROUND
     RETIME_TURNS = "turn.retime"

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
+import regex
+
 CJK = (
     "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
     "\u3040-\u30ff"  # Kana
@@ -30,6 +32,9 @@ _SPACES = re.compile(r"[^\S\n]+")
 _ELLIPSIS = " […] "
 
 Words = tuple[str, ...]
+_LONGEST_NAME = 40
+# Up to four words. A full stop may end only an initial or a title.
+_PLAIN_NAME = regex.compile(r"(?:(?:\w{1,3}\.|[\w\p{So}'’@-]++(?:\.\w++)*+)(?: |$)){1,4}")
 
 
 def clean(text: str) -> str:
@@ -140,3 +145,8 @@ def wording(text: str) -> str:
 def quote(text: str) -> str:
     """As a JSON string on one line, so that in a prompt it cannot pass for anything else."""
     return json.dumps(" ".join(text.split()), ensure_ascii=False)
+
+
+def is_plain_name(name: str) -> bool:
+    """Only such a name may stand among a model's instructions."""
+    return len(name) <= _LONGEST_NAME and _PLAIN_NAME.fullmatch(name) is not None

@@ -13,6 +13,7 @@ from app.memory import facts as fact_store
 from app.memory.identity import read_identity
 from app.memory.lately import read_lately, title_and_news
 from app.memory.models import GENERATED, Fact, Kind
+from app.memory.scope import PUBLIC
 from app.registry import usage
 from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
@@ -49,7 +50,7 @@ async def _try_again_later(space: Space, _reason: str) -> None:
 
 
 async def _read_brief(space: Space, days: Sequence[date]) -> Brief:
-    zone, identity = space.persona.zone, await read_identity(space, None)
+    zone, identity = space.persona.zone, await read_identity(space, PUBLIC)
     spans = {day: (instant_at(day, 0, zone), instant_at(day, DAY_MINUTES, zone)) for day in days}
     events = await events_between(space, spans[days[0]][0], spans[days[-1]][1])
     waking = [event for event in as_lived(events) if not is_sleep(event)]

@@ -9,7 +9,7 @@ from sqlalchemy import any_, bindparam, exists
 from app.memory import facts as fact_store
 from app.memory.lately import title_and_news
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import current_facts, visible_facts
+from app.memory.scope import PUBLIC, current_facts, visible_facts
 from app.registry.spaces import Space
 
 _DATE = facts.c.metadata["date"].astext
@@ -52,10 +52,10 @@ async def read_diary(
     space: Space, first: dates.date, last: dates.date, limit: int
 ) -> list[DiaryEntry]:
     found = await fact_store.read(
-        space, _ENTRIES, None, first=str(first), last=str(last), limit=limit
+        space, _ENTRIES, PUBLIC, first=str(first), last=str(last), limit=limit
     )
     threads = await fact_store.read(
-        space, _THREADS, None, dates=[e.metadata["date"] for e in found]
+        space, _THREADS, PUBLIC, dates=[e.metadata["date"] for e in found]
     )
     return [_to_view(entry, threads) for entry in found]
 

@@ -15,7 +15,7 @@ from app.kit.tasks import SMALL, off_loop
 from app.memory import naming, topics
 from app.memory.events import announce_changes
 from app.memory.models import KNOWLEDGE, SEARCHABLE, TIMED, Fact, Kind, Topic, facts, size_of
-from app.memory.scope import visible_facts
+from app.memory.scope import Scope, visible_facts
 from app.memory.search import index
 from app.registry.spaces import Space
 
@@ -143,7 +143,7 @@ async def reword(space: Space, reworded: Sequence[Fact]) -> None:
     announce_changes(space, reworded)
 
 
-async def by_ids(space: Space, scope: str | None, ids: Sequence[str]) -> list[Fact]:
+async def by_ids(space: Space, scope: Scope, ids: Sequence[str]) -> list[Fact]:
     """Oldest first, current or not."""
     return await read(space, _BY_IDS, scope, ids=ids) if ids else []
 
@@ -166,13 +166,13 @@ async def _allow(space: Space, setting: Executable) -> None:
     await space.transaction.execute(setting)
 
 
-async def read(space: Space, query: Query, scope: str | None, **parameters: Any) -> list[Fact]:
-    """Run a query that was built in `scope.py`, as the conversation `scope` sees it."""
-    rows = await space.transaction.rows(query, {"scope": scope, **parameters})
+async def read(space: Space, query: Query, scope: Scope, **parameters: Any) -> list[Fact]:
+    """Run a query that was built in `scope.py`, as this reader sees it."""
+    rows = await space.transaction.rows(query, scope.parameters | parameters)
     return [Fact.from_columns(row.items()) for row in rows]
 
 
 async def read_by_id(space: Space, query: Query, fact_id: str) -> list[Fact]:
     """As its own conversation sees it, for callers who name a fact by its id alone."""
     owner = await space.transaction.scalar(select(facts.c.conversation_id).filter_by(id=fact_id))
-    return await read(space, query.where(facts.c.id == fact_id), owner)
+    return await read(space, query.where(facts.c.id == fact_id), Scope(owner))

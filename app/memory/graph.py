@@ -11,7 +11,7 @@ from app.kit.tasks import off_loop
 from app.memory import naming
 from app.memory.models import Topic, fact_topics, facts, topics
 from app.memory.schemas import RelatedTopic, TopicDetail, TopicView
-from app.memory.scope import current_facts, visible
+from app.memory.scope import Scope, current_facts, visible
 from app.registry.spaces import Space
 
 # A conversation's own view of a topic goes first, and so outranks the persona's.
@@ -69,9 +69,9 @@ class TopicGraph:
         return TopicView(**vars(self._topics[name]), fact_count=len(self._facts.get(name, ())))
 
 
-async def load_graph(space: Space, scope: str | None) -> TopicGraph:
-    rows = await space.transaction.rows(_TOPICS, {"scope": scope})
-    links = await space.transaction.rows(_LINKS, {"scope": scope})
+async def load_graph(space: Space, scope: Scope) -> TopicGraph:
+    rows = await space.transaction.rows(_TOPICS, scope.parameters)
+    links = await space.transaction.rows(_LINKS, scope.parameters)
     found = (Topic(row.name, row.category, tuple(row.aliases), row.parent) for row in rows)
     pairs = ((seq, name) for seq, name in links)
     return await off_loop(partial(TopicGraph, found, pairs), 50 * len(rows) + len(links))

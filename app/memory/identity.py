@@ -8,10 +8,10 @@ from sqlalchemy import and_, bindparam, desc, false, null, select, union_all
 from app.kit.tasks import off_loop
 from app.kit.text import join_sentences, one_line
 from app.memory import facts as fact_store
-from app.memory.corrections.sentences import Edit, compare, pair, replacing
+from app.memory.corrections.sentences import Edit, compare, pair, renaming, replacing
 from app.memory.corrections.texts import PROSE, edit_field
 from app.memory.models import GENERATED, KNOWLEDGE, LORE, SEED, Fact, Kind, facts, size_of
-from app.memory.scope import SCOPE, current_facts, is_replaced
+from app.memory.scope import READABLE, Scope, current_facts, is_replaced
 from app.registry.models import Persona
 from app.registry.spaces import Space
 
@@ -37,7 +37,7 @@ _CORRECTIONS = (
     union_all(
         select(facts, _OLD.c.statement.label("old"), is_replaced().label("is_replaced"))
         .join_from(facts, _OLD, facts.c.supersedes == _OLD.c.id)
-        .where(facts.c.conversation_id == SCOPE, _OLD.c.conversation_id.is_(None))
+        .where(facts.c.conversation_id == READABLE, _OLD.c.conversation_id.is_(None))
         .where(_OLD.c.kind.in_(KNOWLEDGE), _OLD.c.source != LORE),
         select(facts, null(), false()).where(
             facts.c.conversation_id.is_(None), facts.c.kind == Kind.CORRECTION
@@ -60,6 +60,8 @@ class Identity:
     """The latest of those that her other texts may still contradict, oldest first."""
     edit: Edit | None
     """It makes this conversation's own corrections, which change nothing that is stored."""
+    rename: Edit = str
+    """It gives her the name that this user calls her by. `edit` does that too."""
 
     def corrected(self, fact: Fact) -> Fact | None:
         return _corrected(fact, self.edit)
@@ -72,36 +74,43 @@ class Identity:
     def correction_note(self, tokens: int = 200, lead: str = _LEAD) -> str:
         """For the end of a prompt. It never has the old words, which a model might repeat."""
         said = join_sentences(dict.fromkeys(one.statement for one in self.corrections))
-        return said and f"{lead.format(name=self.persona.display_name)}: {one_line(said, tokens)}"
+        heading = lead.format(name=self.persona.display_name)
+        return said and f"{heading}: {one_line(self.rename(said), tokens)}"
 
 
 def is_own(fact: Fact) -> bool:
     return fact.conversation_id is None and fact.kind in KNOWLEDGE and fact.source != LORE
 
 
-async def read_identity(space: Space, scope: str | None, *, most_facts: int = 100) -> Identity:
+async def read_identity(
+    space: Space, scope: Scope, *, name: str | None = None, most_facts: int = 100
+) -> Identity:
+    """`name` is what the reader calls her."""
+    is_renamed = name not in (None, space.persona.display_name)
+    rename = renaming([space.persona.display_name], name) if name and is_renamed else str
     stored = await fact_store.read(space, _SUREST_FIRST, scope, limit=most_facts)
-    rows = (await space.transaction.rows(_CORRECTIONS, {"scope": scope}))[::-1]
+    rows = (await space.transaction.rows(_CORRECTIONS, scope.parameters))[::-1]
     standing = (row for row in rows if row.statement and not row.is_replaced)
-    corrections = [Fact(**{name: row[name] for name in facts.c.keys()}) for row in standing]  # noqa: SIM118
+    corrections = [Fact(**{key: row[key] for key in facts.c.keys()}) for row in standing]  # noqa: SIM118
     of_scope = [(row.old, "" if row.is_replaced else row.statement) for row in rows if row.old]
 
     def assemble() -> Identity:
         pairs = (pair(*compare([old], [new])).items() for old, new in of_scope)
-        edit = replacing(dict(chain.from_iterable(pairs))) if of_scope else None
+        correct = replacing(dict(chain.from_iterable(pairs))) if of_scope else str
+        edit = (lambda text: rename(correct(text))) if of_scope or is_renamed else None
         own = [one for fact in stored if (one := _corrected(fact, edit))]
         core = sorted(filter(_is_core, own), key=lambda fact: fact.seq)
         seed = join_sentences(dict.fromkeys(fact.statement for fact in core)) or None
-        persona = replace(space.persona, seed=seed)
-        for name in PROSE:
-            if edit and getattr(persona, name):
-                persona = replace(persona, **{name: edit_field(persona, name, edit)})
+        persona = replace(space.persona, seed=seed, display_name=name or space.persona.display_name)
+        for field in PROSE:
+            if edit and getattr(persona, field):
+                persona = replace(persona, **{field: edit_field(persona, field, edit)})
         others = [fact for fact in own if not _is_core(fact)]
-        return Identity(persona, core, others, corrections[-_MOST_IN_A_NOTE:], edit)
+        return Identity(persona, core, others, corrections[-_MOST_IN_A_NOTE:], edit, rename)
 
     size = size_of(stored) + len(space.persona.biography or "")
     size += sum(len(old) + len(new) for old, new in of_scope)
-    return await off_loop(assemble, size if of_scope else 0)
+    return await off_loop(assemble, size if of_scope or is_renamed else 0)
 
 
 def _is_core(fact: Fact) -> bool:

@@ -7,7 +7,7 @@ from sqlalchemy import and_, bindparam, or_
 
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import current_facts
+from app.memory.scope import PUBLIC, Scope, current_facts
 from app.registry.spaces import Space
 
 _FRESH = timedelta(days=4)
@@ -42,7 +42,7 @@ class Lately:
         return str(self.entries[-1].metadata["mood"]) if self.entries else ""
 
 
-async def read_lately(space: Space, scope: str | None = None) -> Lately:
+async def read_lately(space: Space, scope: Scope = PUBLIC) -> Lately:
     if space.persona.diary_through is None:
         return Lately([], [])
     return Lately.of(await fact_store.read(space, _LATELY, scope, since=space.now - _FRESH))

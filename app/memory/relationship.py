@@ -1,4 +1,4 @@
-"""What one conversation alone knows: its facts, its summary, and what is still open in it."""
+"""What she knows of one user: facts, a summary of each conversation, and what is still open."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,20 @@ from sqlalchemy import bindparam, exists, or_
 
 from app.memory import facts as fact_store
 from app.memory.models import KNOWLEDGE, Fact, Kind, facts
-from app.memory.scope import SCOPE, conversation_facts, visible_facts
+from app.memory.scope import (
+    READABLE,
+    READER,
+    Scope,
+    current_facts,
+    visible_facts,
+)
 from app.registry.spaces import Space
 
 MOST_OPEN_THREADS = 8
 
 _KNOWN = (
-    conversation_facts()
+    current_facts()
+    .where(facts.c.conversation_id == READABLE)
     .where(facts.c.kind.in_([*KNOWLEDGE, Kind.SUMMARY, Kind.OPEN_THREAD]))
     .where(or_(facts.c.kind != Kind.OPEN_THREAD, facts.c.ends_at > bindparam("now")))
     .order_by(
@@ -28,7 +35,7 @@ _KNOWN = (
 _LATER = facts.alias("later")
 _LAST_SUMMARY = (
     visible_facts()
-    .where(facts.c.conversation_id == SCOPE, facts.c.kind == Kind.SUMMARY)
+    .where(facts.c.conversation_id == READER, facts.c.kind == Kind.SUMMARY)
     .where(facts.c.seq <= bindparam("seq"))
     .where(
         ~exists().where(
@@ -48,24 +55,32 @@ class Relationship:
     """Soonest first."""
     facts: list[Fact]
     """What matters most comes first, then what callers gave it, then the newest."""
+    summary_elsewhere: Fact | None = None
+    """The newest from the person's other conversations with her."""
 
     @classmethod
-    def of(cls, found: Sequence[Fact]) -> "Relationship":
+    def of(cls, found: Sequence[Fact], scope: Scope) -> "Relationship":
+        summaries = [fact for fact in found if fact.kind == Kind.SUMMARY]
         threads = (fact for fact in found if fact.kind == Kind.OPEN_THREAD)
         return cls(
-            next((fact for fact in found if fact.kind == Kind.SUMMARY), None),
+            next((one for one in summaries if one.conversation_id not in scope.others), None),
             sorted(threads, key=lambda thread: (thread.occurred_at, thread.seq)),
             [fact for fact in found if fact.kind in KNOWLEDGE],
+            next((one for one in summaries if one.conversation_id in scope.others), None),
         )
 
+    @property
+    def summaries(self) -> list[Fact]:
+        return [one for one in (self.summary, self.summary_elsewhere) if one]
 
-async def read_facts(space: Space, scope: str, most_facts: int) -> list[Fact]:
-    limit = most_facts + MOST_OPEN_THREADS + 1
+
+async def read_facts(space: Space, scope: Scope, most_facts: int) -> list[Fact]:
+    limit = most_facts + (MOST_OPEN_THREADS + 1) * len(scope.conversation_ids)
     return await fact_store.read(space, _KNOWN, scope, now=space.now, limit=limit)
 
 
-async def read(space: Space, scope: str, most_facts: int = 0) -> Relationship:
-    return Relationship.of(await read_facts(space, scope, most_facts))
+async def read(space: Space, scope: Scope, most_facts: int = 0) -> Relationship:
+    return Relationship.of(await read_facts(space, scope, most_facts), scope)
 
 
 def time_to_ask(thread: Fact) -> datetime | None:
@@ -74,6 +89,6 @@ def time_to_ask(thread: Fact) -> datetime | None:
     return datetime.fromisoformat(at) if at else None
 
 
-async def last_summary(space: Space, scope: str, through_seq: int) -> Fact | None:
+async def last_summary(space: Space, scope: Scope, through_seq: int) -> Fact | None:
     """The one that was current at that point, unless a caller has retired it."""
     return next(iter(await fact_store.read(space, _LAST_SUMMARY, scope, seq=through_seq)), None)

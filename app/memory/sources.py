@@ -13,7 +13,7 @@ from sqlalchemy import Text, bindparam
 
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import SCOPE, visible_facts
+from app.memory.scope import READER, Scope, visible_facts
 from app.registry.spaces import Space
 
 LEARNED, TOOL = "learned", "tool"
@@ -22,7 +22,7 @@ _KINDS = [kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.SUMMARY)]
 _ID = bindparam("id", type_=Text)
 _DERIVED = (
     visible_facts()
-    .where(facts.c.conversation_id == SCOPE, facts.c.kind.in_(_KINDS))
+    .where(facts.c.conversation_id == READER, facts.c.kind.in_(_KINDS))
     .where(facts.c.source.in_([LEARNED, TOOL]))
     .order_by(facts.c.seq)
 )
@@ -47,22 +47,27 @@ class Sources:
         metadata = fact.metadata | {k: v for k, v in recorded.items() if v is not None}
         return replace(fact, metadata=metadata)
 
-    def ending(self, old: Fact) -> Fact:
-        """A marker that retires `old` for as long as these sources stand."""
+    def ending(self, old: Fact, conversation_id: str | None) -> Fact:
+        """A marker that retires `old` for as long as these sources stand. It stays with them."""
         kind = Kind.SCHEDULE_DELETED if old.kind == Kind.SCHEDULE else Kind.RETRACTED
         source = TOOL if self.turn_id else LEARNED
-        return self.stamp(replace(fact_store.marker_for(old, kind), source=source))
+        marker = fact_store.marker_for(old, kind)
+        return self.stamp(replace(marker, source=source, conversation_id=conversation_id))
 
 
 async def from_message(space: Space, message: Fact) -> list[Fact]:
     """Oldest first, with those that have since been displaced."""
-    return await fact_store.read(space, _FROM_MESSAGE, message.conversation_id, id=message.id)
+    return await fact_store.read(
+        space, _FROM_MESSAGE, Scope(message.conversation_id), id=message.id
+    )
 
 
-async def by_reply(space: Space, scope: str, turn_id: str) -> list[Fact]:
-    return await fact_store.read(space, _BY_REPLY, scope, id=turn_id)
+async def by_reply(space: Space, conversation_id: str, turn_id: str) -> list[Fact]:
+    return await fact_store.read(space, _BY_REPLY, Scope(conversation_id), id=turn_id)
 
 
 async def by_tools_since(space: Space, message: Fact) -> list[Fact]:
     """What her replies have made since this message, which they could all see."""
-    return await fact_store.read(space, _BY_TOOLS_SINCE, message.conversation_id, seq=message.seq)
+    return await fact_store.read(
+        space, _BY_TOOLS_SINCE, Scope(message.conversation_id), seq=message.seq
+    )

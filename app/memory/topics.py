@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.kit.tasks import off_loop
 from app.memory import naming
 from app.memory.models import KNOWLEDGE, Fact, Topic, fact_topics, size_of, topics
-from app.memory.scope import visible
+from app.memory.scope import Scope, visible
 from app.registry.spaces import Space
 
 SYNONYMS = select(func.jsonb_agg(func.array_append(topics.c.aliases, topics.c.name))).where(
@@ -62,7 +62,9 @@ async def tag(
     """The topics given for each fact, and the people and pets that it introduces or mentions."""
     if not (knowledge := [fact for fact in new if fact.kind in KNOWLEDGE]):
         return {}
-    known = [name for (name,) in await space.transaction.rows(_NAMED_BEINGS, {"scope": scope})]
+    known = [
+        name for (name,) in await space.transaction.rows(_NAMED_BEINGS, Scope(scope).parameters)
+    ]
 
     def find() -> dict[str, list[Topic]]:
         tags = {f.id: [*given.get(f.id, ()), *naming.introduced_in(f.statement)] for f in knowledge}

@@ -17,7 +17,7 @@ from app.memory.corrections.pending import Correction
 from app.memory.corrections.sentences import mentions, renaming, strings_in
 from app.memory.identity import OWN_FACTS
 from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
-from app.memory.scope import current_facts
+from app.memory.scope import PUBLIC, current_facts
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
@@ -87,10 +87,10 @@ async def replace_biography(space: Space, new: str) -> None:
     old = persona.biography or persona.seed or ""
     if _is_grown(space) and await asyncio.to_thread(_share_nothing, old, new):
         of_seed = set(sentences(persona.seed or ""))
-        stored = await fact_store.read(space, _SEED_FACTS, None)
+        stored = await fact_store.read(space, _SEED_FACTS, PUBLIC)
         outdated = [fact for fact in stored if fact.statement in of_seed or fact.supersedes]
         await fact_store.retire(
-            space, outdated + await fact_store.read(space, _INVENTED_FACTS, None)
+            space, outdated + await fact_store.read(space, _INVENTED_FACTS, PUBLIC)
         )
     await store(space, {"biography": new})
     await space.update_persona(is_regrowing=False)
@@ -110,7 +110,7 @@ async def replace_given(space: Space, old: list[Fact], new: list[str], seed: str
 
 async def grow_again(space: Space) -> None:
     """A model writes the biography and its facts anew. A failed persona is left for `retry`."""
-    await fact_store.retire(space, await fact_store.read(space, _INVENTED_FACTS, None))
+    await fact_store.retire(space, await fact_store.read(space, _INVENTED_FACTS, PUBLIC))
     await space.update_persona(biography=None, is_regrowing=space.persona.status == "ready")
     await claims.start_afresh(space, Job.INITIALIZE_PERSONA)
 
@@ -119,7 +119,7 @@ async def _replace_seed(space: Space, new: str | None) -> None:
     if new is None and _is_grown(space):
         raise InvalidError("invalid_request", "To remove the `seed`, give a `biography` by hand.")
     before, after = sentences(space.persona.seed or ""), sentences(new or "")
-    stored = await fact_store.read(space, _SEED_FACTS, None)
+    stored = await fact_store.read(space, _SEED_FACTS, PUBLIC)
     removed, kept = set(before) - set(after), set(after)
     # A sentence that was reworded to follow a correction is still the seed's.
     outdated = [
@@ -134,7 +134,7 @@ async def _replace_seed(space: Space, new: str | None) -> None:
 
 
 async def _start_afresh(space: Space, *, keeps_voice: bool) -> None:
-    await texts.retire(space, await fact_store.read(space, _HER_LIFE, None, now=space.now))
+    await texts.retire(space, await fact_store.read(space, _HER_LIFE, PUBLIC, now=space.now))
     if space.persona.diary_through:
         await space.update_persona(diary_through=space.today - timedelta(days=1))
     if not keeps_voice:
@@ -142,7 +142,7 @@ async def _start_afresh(space: Space, *, keeps_voice: bool) -> None:
     if _is_grown(space):
         await grow_again(space)
     else:
-        await fact_store.retire(space, await fact_store.read(space, _INVENTED_FACTS, None))
+        await fact_store.retire(space, await fact_store.read(space, _INVENTED_FACTS, PUBLIC))
     await texts.restart_writing(space)
 
 

@@ -9,6 +9,7 @@ from app.kit.text import one_line, wording
 from app.memory import facts
 from app.memory.identity import read_identity
 from app.memory.models import GENERATED
+from app.memory.scope import PUBLIC
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry import usage
@@ -26,7 +27,7 @@ async def initialize(runtime: Runtime, persona_id: str) -> None:
         if not space.persona.is_growing:
             return
         claim = await JobClaim.take(space, Job.INITIALIZE_PERSONA, fail=_end)
-        persona = (await read_identity(space, None)).persona
+        persona = (await read_identity(space, PUBLIC)).persona
 
     async def grow() -> None:
         written = persona if persona.biography else await _write_biography(runtime, claim, persona)
@@ -54,13 +55,13 @@ async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) 
             **{str(part): written[part] for part in missing},
             invented=sorted({*space.persona.invented, *missing}),
         )
-        return (await read_identity(space, None)).persona
+        return (await read_identity(space, PUBLIC)).persona
 
 
 async def _write_facts(runtime: Runtime, claim: JobClaim, persona: Persona) -> None:
     answer = await runtime.models.writers.facts(runtime.models, persona)
     async with claim.still_ours() as space:
-        identity = await read_identity(space, None)
+        identity = await read_identity(space, PUBLIC)
         given = {"", *(wording(fact.statement) for fact in (*identity.core, *identity.facts))}
         drafts = {wording(draft.statement): draft for draft in answer.value.facts}
         invented, topics = [], {}

@@ -1,13 +1,15 @@
-"""Conversation settings. A persona holds defaults, and a conversation only what differs."""
+"""Conversation settings: a persona's defaults, then the person's, then the conversation's own."""
 
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 
-from app.kit.fields import Input, Name, Prose, Zone
+from app.kit.fields import Id, Input, Name, Prose, Zone
+from app.kit.text import is_plain_name
 from app.kit.wall_time import WallTime
 from app.registry.models import Persona
+from app.registry.people import Person
 
 _DAY = 86_400
 
@@ -17,6 +19,12 @@ WhenUnavailable = Literal["defer", "drop"]
 Filter = Literal["stage_directions", "markdown"]
 Form = Literal["chat", "letter"]
 PaceName = Literal["instant", "brisk", "realistic", "lifelike"]
+
+
+def _check_plain(name: str) -> str:
+    if not is_plain_name(name := " ".join(name.split())):
+        raise ValueError("must be a plain name, of up to four words and 40 characters")
+    return name
 
 
 class Pace(Input):
@@ -89,8 +97,11 @@ class Budget(Input):
 class Settings(BaseModel):
     """The settings in force."""
 
+    person_id: str | None = None
     user_name: str | None = None
+    persona_name: str | None = None
     timezone: str
+    language: str | None = None
     instructions: str | None = None
     form: Form = "chat"
     filters: list[Filter] | None = None
@@ -103,6 +114,8 @@ class Settings(BaseModel):
     follow_ups: bool = True
     model: str | None = None
     budget: Budget | None = None
+    shared_budget: Budget | None = Field(None, exclude=True)
+    """The person's, for all their conversations together."""
 
     @property
     def zone(self) -> ZoneInfo:
@@ -121,7 +134,11 @@ class SettingsChange(Input):
     """A field left out keeps its value, and `null` goes back to the default."""
 
     user_name: Name | None = None
+    persona_name: Annotated[Name, AfterValidator(_check_plain)] | None = Field(
+        None, description="What this user calls her."
+    )
     timezone: Zone | None = None
+    language: Name | None = Field(None, description="The user's, as a tag such as `pt-BR`.")
     instructions: Prose | None = None
     form: Form | None = None
     filters: Annotated[list[Filter], Field(max_length=10)] | None = None
@@ -136,12 +153,25 @@ class SettingsChange(Input):
     budget: Budget | None = None
 
     def apply_to(self, stored: dict[str, Any]) -> dict[str, Any]:
-        changed = _overlay(stored, self.model_dump(mode="json", exclude_unset=True))
+        given = self.model_dump(mode="json", exclude_unset=True, exclude={"person_id"})
+        changed = _overlay(stored, given)
         return {name: value for name, value in changed.items() if value is not None}
 
 
-def settings_in_force(persona: Persona, own: dict[str, Any]) -> Settings:
-    return Settings.model_validate({"timezone": persona.timezone} | _overlay(persona.settings, own))
+class ConversationChange(SettingsChange):
+    """A field left out keeps its value, and `null` goes back to the default."""
+
+    person_id: Id | None = Field(None, description="Whose it is. An unknown person is added.")
+
+
+def settings_in_force(persona: Persona, own: dict[str, Any], person: Person | None) -> Settings:
+    defaults = {"timezone": persona.timezone} | persona.settings
+    if person is None:
+        return Settings.model_validate(_overlay(defaults, own))
+    merged = _overlay(defaults | person.settings, own)
+    is_minor = person.minor or merged.get("minor", False)
+    theirs = {"person_id": person.id, "shared_budget": person.budget, "minor": is_minor}
+    return Settings.model_validate(merged | theirs)
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     bindparam,
     func,
     select,
+    text,
 )
 from sqlalchemy.dialects.postgresql import insert
 
@@ -56,6 +57,12 @@ _ADD = _NEW.on_conflict_do_update(
 _SPENT = select(usage.c.prompt_tokens + usage.c.completion_tokens).where(
     *(column == bindparam(column.name) for column in usage.primary_key)
 )
+_SPENT_BY_PERSON = text("""
+    SELECT sum(prompt_tokens + completion_tokens)
+    FROM offhours.conversations AS c JOIN offhours.usage AS u
+        ON u.persona_id = c.persona_id AND u.conversation_id = c.id
+    WHERE c.person_id = :person_id AND u.day = :day
+""")
 _MOST_OWED = 100_000
 _LARGEST_COUNT = 10**9
 _BEFORE_DAYS_WERE_COUNTED = date(1970, 1, 1)
@@ -101,12 +108,13 @@ async def over_budget_until(
     space: Space, scope: str, settings: Settings, *, is_owed: bool = False
 ) -> datetime | None:
     """None if there is no budget, or some of today's is left. `is_owed` allows an overrun."""
-    if settings.budget is None:
-        return None
-    spent = await space.transaction.peek(_SPENT, _key(space, scope)) or 0
-    if spent < settings.budget.tokens_per_day + _MOST_OWED * is_owed:
-        return None
-    return datetime.combine(space.now.astimezone(UTC).date() + timedelta(days=1), time(), UTC)
+    key = _key(space, scope) | {"person_id": settings.person_id}
+    for budget, query in ((settings.budget, _SPENT), (settings.shared_budget, _SPENT_BY_PERSON)):
+        most = budget.tokens_per_day + _MOST_OWED * is_owed if budget else None
+        if most is not None and (await space.transaction.peek(query, key) or 0) >= most:
+            today = space.now.astimezone(UTC).date()
+            return datetime.combine(today + timedelta(days=1), time(), UTC)
+    return None
 
 
 async def total(space: Space, conversation_id: str | None) -> Usage:

@@ -16,6 +16,7 @@ from app.kit.text import one_line
 from app.kit.wall_time import instant_at
 from app.memory.identity import read_identity
 from app.memory.lately import read_lately
+from app.memory.scope import PUBLIC
 from app.registry import usage
 from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
@@ -113,7 +114,7 @@ async def _read_brief(space: Space, generation: Generation) -> prompts.Brief:
     for day in dates:
         if given := generation.special_dates.get(day.isoformat()):
             special_dates[day] = "; ".join(filter(None, [given, special_dates.get(day)]))
-    identity = await read_identity(space, None)
+    identity = await read_identity(space, PUBLIC)
     authored = (e for e in around if e.source == "api" and "outcome" not in e.metadata)
     return prompts.Brief(
         persona=identity.persona,

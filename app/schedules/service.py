@@ -8,7 +8,7 @@ from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, Topic, facts
-from app.memory.scope import current_facts, visible_facts
+from app.memory.scope import PUBLIC, current_facts, visible_facts
 from app.registry.spaces import Space
 from app.schedules import routines
 from app.schedules.schemas import EventCreate, Routine, ScheduleEvent
@@ -61,13 +61,13 @@ async def remove_event(space: Space, event_id: str) -> None:
 
 
 async def prune(space: Space, before: datetime) -> int:
-    ended = await fact_store.read(space, _EVENTS.where(facts.c.ends_at <= before), None)
+    ended = await fact_store.read(space, _EVENTS.where(facts.c.ends_at <= before), PUBLIC)
     await replace_events(space, ended, [])
     return len(ended)
 
 
 async def current_routine(space: Space) -> Fact | None:
-    return next(iter(await fact_store.read(space, _ROUTINE, None)), None)
+    return next(iter(await fact_store.read(space, _ROUTINE, PUBLIC)), None)
 
 
 async def set_routine(space: Space, routine: Routine) -> None:
@@ -89,7 +89,7 @@ async def set_routine(space: Space, routine: Routine) -> None:
 async def _keep_deleted(space: Space, before: Fact, routine: Fact) -> None:
     """A shift that was called off stays off when the routine changes."""
     theirs = _DELETIONS.where(facts.c.supersedes.startswith(f"{before.id}:", autoescape=True))
-    markers, zone = await fact_store.read(space, theirs, None), space.persona.zone
+    markers, zone = await fact_store.read(space, theirs, PUBLIC), space.persona.zone
 
     def find_again() -> list[Fact]:
         deleted = filter(None, (routines.find(before, zone, m.supersedes or "") for m in markers))

@@ -12,7 +12,7 @@ from sqlalchemy import and_, bindparam, or_
 from app.kit.text import wording
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts
-from app.memory.scope import current_facts
+from app.memory.scope import Scope, current_facts
 from app.registry.spaces import Space
 from app.schedules import routines
 from app.schedules.schemas import Mode
@@ -79,7 +79,7 @@ class Timetable:
 async def load_timetable(
     space: Space, start: datetime, end: datetime, conversation_id: str | None = None
 ) -> Timetable:
-    found = await fact_store.read(space, _TIMETABLE, conversation_id, start=start, end=end)
+    found = await fact_store.read(space, _TIMETABLE, Scope(conversation_id), start=start, end=end)
     return Timetable.of(space.persona.zone, found)
 
 

@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 from app.adapters.ports import ModelError
 from app.conversations import service as conversations
+from app.conversations.configuring import change_settings
 from app.conversations.message_schemas import MessageCreate, MessageView
 from app.conversations.store.holding import ConversationRef
 from app.definitions import service as definitions
@@ -54,7 +55,7 @@ class Story:
             as_ours = definition.model_copy(update={"id": PERSONA, "ruleset_id": None})
             await definitions.create(self.runtime, transaction, as_ours)
         async with ConversationRef(self.runtime, PERSONA, CONVERSATION).lock(create=True) as held:
-            await conversations.change_settings(held, settings)
+            await change_settings(held, settings)
 
     async def live_through(self, day: date, end: datetime, her_name: str) -> None:
         while True:

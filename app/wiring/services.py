@@ -22,6 +22,7 @@ from app.kit.clock import Clocks
 from app.kit.metrics import Metrics
 from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
+from app.people import jobs as people_jobs
 from app.personas import jobs as persona_jobs
 from app.registry import claims
 from app.rewording import jobs as rewording_jobs
@@ -38,13 +39,14 @@ _HANDLERS = (
     | conversation_jobs.HANDLERS
     | life_jobs.HANDLERS
     | memory_jobs.HANDLERS
+    | people_jobs.HANDLERS
     | persona_jobs.HANDLERS
     | rewording_jobs.HANDLERS
     | schedule_jobs.HANDLERS
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
-_CHORES += [*claims.CHORES, Chore(600, prune_deliveries)]
+_CHORES += [*claims.CHORES, *people_jobs.CHORES, Chore(600, prune_deliveries)]
 
 
 @asynccontextmanager

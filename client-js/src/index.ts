@@ -1,6 +1,7 @@
 export { Offhours } from "./rest/client.js";
 export { ConversationClient } from "./rest/conversation.js";
 export { ApiError, OffhoursError, UnreachableError } from "./rest/errors.js";
+export { PersonClient } from "./rest/person.js";
 export { PersonaClient } from "./rest/persona.js";
 export { WebhookClient } from "./rest/webhook.js";
 export type { components, paths } from "./rest/schema.js";

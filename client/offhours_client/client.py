@@ -8,6 +8,7 @@ import httpx
 from offhours_client import types
 from offhours_client.events import follow
 from offhours_client.npc.mind import Mind
+from offhours_client.people import PersonClient
 from offhours_client.personas import PersonaClient
 from offhours_client.resource import Resource, given, segment
 from offhours_client.transport import FilePath, Transport
@@ -44,6 +45,13 @@ class Offhours(Resource):
 
     def personas(self) -> AsyncIterator[types.Persona]:
         return self._each("/personas")
+
+    def person(self, person_id: str) -> PersonClient:
+        return PersonClient(self._transport, f"/v1/people/{segment(person_id)}")
+
+    def people(self, containing: str | None = None) -> AsyncIterator[types.Person]:
+        """`containing` is part of an id or a name."""
+        return self._each("/people", q=containing)
 
     async def create_persona(
         self, display_name: str, *, wait: float | None = None, **fields: Unpack[types.NewPersona]

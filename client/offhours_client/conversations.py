@@ -13,8 +13,12 @@ class ConversationClient(Resource):
     async def get(self) -> types.Conversation:
         return cast(types.Conversation, await self._call("GET"))
 
-    async def configure(self, **settings: Unpack[types.Settings]) -> types.Conversation:
+    async def configure(self, **settings: Unpack[types.ConversationSettings]) -> types.Conversation:
         return cast(types.Conversation, await self._call("PUT", "", settings))
+
+    async def link(self, code: str) -> types.Conversation:
+        """Give it to the person whose link code this is."""
+        return cast(types.Conversation, await self._call("POST", "/link", {"code": code}))
 
     async def send(
         self,

@@ -116,6 +116,11 @@ class Key(TypedDict):
     """It is shown only this once."""
 
 
+class LinkCode(TypedDict):
+    code: str
+    expires_at: str
+
+
 class ListedTurn(TypedDict):
     id: str
     kind: Literal["reply", "initiated", "proactive", "follow_up"]
@@ -201,6 +206,26 @@ class PastMessage(TypedDict):
 class Pause(TypedDict):
     until: str | None
     """Null until it is lifted."""
+
+
+class Person(TypedDict):
+    id: str
+    name: str | None
+    timezone: str | None
+    language: str | None
+    minor: bool
+    budget: Budget | None
+    created_at: str
+
+
+class PersonChange(TypedDict):
+    name: NotRequired[str | None]
+    timezone: NotRequired[str | None]
+    language: NotRequired[str | None]
+    """A tag such as `pt-BR`."""
+    minor: NotRequired[bool | None]
+    budget: NotRequired[Budget | None]
+    """For all their conversations together."""
 
 
 class PersonaCard(TypedDict):
@@ -459,7 +484,11 @@ class Proactive(TypedDict):
 
 class Settings(TypedDict):
     user_name: NotRequired[str | None]
+    persona_name: NotRequired[str | None]
+    """What this user calls her."""
     timezone: NotRequired[str | None]
+    language: NotRequired[str | None]
+    """The user's, as a tag such as `pt-BR`."""
     instructions: NotRequired[str | None]
     form: NotRequired[Literal["chat", "letter"] | None]
     filters: NotRequired[list[Literal["stage_directions", "markdown"]] | None]
@@ -475,8 +504,11 @@ class Settings(TypedDict):
 
 
 class SettingsInForce(TypedDict):
+    person_id: str | None
     user_name: str | None
+    persona_name: str | None
     timezone: str
+    language: str | None
     instructions: str | None
     form: Literal["chat", "letter"]
     filters: list[Literal["stage_directions", "markdown"]] | None
@@ -518,7 +550,9 @@ class TurnResult(TypedDict):
 
 class UserSettings(TypedDict):
     user_name: str | None
+    persona_name: str | None
     timezone: str
+    language: str | None
     proactive: Proactive
     follow_ups: bool
 
@@ -533,6 +567,29 @@ class Conversation(TypedDict):
     """Set while the persona may not write first."""
     settings: NotRequired[SettingsInForce | UserSettings | None]
     """A token sees the user's own with the `settings` scope, and else none."""
+
+
+class ConversationSettings(TypedDict):
+    user_name: NotRequired[str | None]
+    persona_name: NotRequired[str | None]
+    """What this user calls her."""
+    timezone: NotRequired[str | None]
+    language: NotRequired[str | None]
+    """The user's, as a tag such as `pt-BR`."""
+    instructions: NotRequired[str | None]
+    form: NotRequired[Literal["chat", "letter"] | None]
+    filters: NotRequired[list[Literal["stage_directions", "markdown"]] | None]
+    pace: NotRequired[Literal["instant", "brisk", "realistic", "lifelike"] | Pace | None]
+    when_unavailable: NotRequired[Literal["defer", "drop"] | None]
+    max_wait_seconds: NotRequired[float | None]
+    busy_reply_probability: NotRequired[float | None]
+    minor: NotRequired[bool | None]
+    proactive: NotRequired[Proactive | None]
+    follow_ups: NotRequired[bool | None]
+    model: NotRequired[str | None]
+    budget: NotRequired[Budget | None]
+    person_id: NotRequired[str | None]
+    """Whose it is. An unknown person is added."""
 
 
 class NewPersona(TypedDict):

@@ -177,6 +177,17 @@ async def test_tokens_open_only_what_they_name(client, mira, server):
     ]
 
 
+async def test_a_person_from_a_link_to_erasure(client, mira):
+    kim = client.person("kim")
+    await kim.update(name="Kim")
+    await mira.conversation("web").configure(person_id="kim")
+    await mira.conversation("phone").link((await kim.create_link_code())["code"])
+    assert [one["id"] async for one in kim.conversations()] == ["phone", "web"]
+    assert (await kim.export())["person"] == await kim.get()
+    await kim.erase()
+    assert [one async for one in client.people("kim")] == []
+
+
 async def test_usage_is_counted_by_conversation(mira):
     await mira.conversation("u1").send("hi", wait=30)
     total, own, other = [(await mira.usage(key))["prompt_tokens"] for key in (None, "u1", "u2")]

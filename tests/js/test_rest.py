@@ -183,3 +183,17 @@ def test_webhooks_keys_and_usage(server, persona, receiver):
     """
     seen = node(PRELUDE + program, url=server.url, id=persona.id, receiver=receiver.url)
     assert seen == ["message.sent", True, False, [], False, 10]
+
+
+def test_a_person_from_a_link_to_erasure(server, persona):
+    program = """
+        const kim = server.person("kim"), mira = server.persona(given.id);
+        await kim.update({ name: "Kim" });
+        await mira.conversation("web").configure({ person_id: "kim" });
+        await mira.conversation("phone").link((await kim.createLinkCode()).code);
+        const seen = [(await kim.get()).name, (await all(kim.conversations())).length];
+        seen.push((await kim.export()).conversations.length);
+        await kim.erase();
+        return [...seen, await all(server.people("kim"))];
+    """
+    assert node(PRELUDE + program, url=server.url, id=persona.id) == ["Kim", 2, 2, []]

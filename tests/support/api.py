@@ -88,6 +88,14 @@ class Persona(Resource):
         return self.post("/availability/overrides", {"mode": mode, **fields})
 
 
+class Person(Resource):
+    def __init__(self, server, person_id="kim", **fields):
+        super().__init__(server, f"/v1/people/{person_id}")
+        self.id = person_id
+        if fields:
+            self.put("", fields)
+
+
 class Chat(Resource):
     def via(self, server):
         return Chat(server, self.path)

@@ -39,8 +39,15 @@ TOKEN_SCOPES = {
     "erase": {("DELETE", C)},
     "renew": {("POST", f"{C}/tokens")},
 }
+PERSON = "/v1/people/{person_id}"
+LINKING = {
+    ("GET", PERSON),
+    ("PUT", PERSON),
+    ("POST", f"{PERSON}/link-codes"),
+    ("POST", f"{C}/link"),
+}
 KEY_SCOPES = {
-    "chat": {*OPENED, *OPENAI, *NPC, *TOKEN_SCOPES["settings"], *TOKEN_SCOPES["renew"]}
+    "chat": {*LINKING, *OPENED, *OPENAI, *NPC, *TOKEN_SCOPES["settings"], *TOKEN_SCOPES["renew"]}
     | {("POST", f"{C}/turns"), ("DELETE", C + "/turns/{turn_id}"), ("POST", "/bridge/validate")},
     "read": {
         (m, p) for m, p in ROUTES if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks"))
@@ -159,7 +166,8 @@ def test_a_key_opens_its_scopes_routes_and_only_for_its_personas(keyed, persona,
         return let_in(walk(stranger, bearer(key["key"]), conversation_id="u1", **ids))
 
     narrow = key_for(keyed, scope, persona_ids=[persona.id])
-    shared = (LISTS | OPENAI) & KEY_SCOPES[scope]
+    people = {route for route in ROUTES if route[1].startswith("/v1/people")}
+    shared = (LISTS | OPENAI | people) & KEY_SCOPES[scope]
     named = {route for route in KEY_SCOPES[scope] if re.search("{(persona|npc)_id}", route[1])}
     assert opened(narrow, persona.id) == named | shared
     assert opened(narrow, persona.id[:-1]) == shared - {("GET", "/v1/models/{model:path}")}

@@ -38,7 +38,7 @@ def notices_due(conversation: HeldConversation, flags: Collection[Flag]) -> list
     text = runtime.config.ai_disclosure_text
     if runtime.config.ai_disclosure and text and (is_due or "asked_if_human" in flags):
         row.disclosed_at = now
-        name = conversation.space.persona.display_name
+        name = conversation.persona_name
         notices.append(Notice(kind="ai_disclosure", text=text.replace("{name}", name), at=now))
     return notices
 
@@ -47,7 +47,7 @@ async def tell_of_missed_reminder(
     conversation: HeldConversation, due_at: datetime | None = None
 ) -> None:
     """It gives no subject, since a notice outlives the deletion of the words that asked for it."""
-    name, zone = conversation.space.persona.display_name, conversation.settings.zone
+    name, zone = conversation.persona_name, conversation.settings.zone
     text = f"{name} could not set the reminder that you asked for."
     if due_at:
         text = f"{name} cannot send your reminder for {due_at.astimezone(zone):%Y-%m-%d %H:%M}."

@@ -3,7 +3,7 @@
 from app.adapters.ports import Flag
 from app.conversations import events
 from app.conversations.care.notices import notices_due
-from app.conversations.changes import forgetting, outdating, undoing
+from app.conversations.changes import elsewhere, forgetting, outdating, undoing
 from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
@@ -31,6 +31,7 @@ async def edit(
     await _reword_events(conversation, new)
     await forgetting.reword_copies(conversation, old, text)
     await traces.strike(conversation.space, old)
+    await elsewhere.forget(conversation, old)
     await outdating.follow(conversation, old, new)
     if (running := conversation.running) and not running.progress.sent:
         lifecycle.plan_afresh(conversation, running)

@@ -33,7 +33,11 @@ _TITLE_TOKENS = 40
 async def follow(conversation: HeldConversation, old: Message, new: Message | None) -> set[str]:
     """`new` is None for a deletion. Gives the turns whose prompts held what has gone."""
     space = conversation.space
-    names = [conversation.settings.user_name or "", space.persona.display_name]
+    names = [
+        conversation.settings.user_name or "",
+        space.persona.display_name,
+        conversation.persona_name,
+    ]
     removed = await _terms([old.text]) - await _terms([*names, new.text if new else ""]) - FILLER
     may_wait = bool(new) and space.runtime.config.learning
     derived = await sources.from_message(space, old)
@@ -79,9 +83,8 @@ async def _follow_borrowed_words(
 
 
 async def _relearn(conversation: HeldConversation, fact: Fact, *, may_stay: bool) -> set[str]:
-    if may_stay and not await memory_service.successors(
-        conversation.space, conversation.id, [fact]
-    ):
+    scope = await conversation.scope()
+    if may_stay and not await memory_service.successors(conversation.space, scope, [fact]):
         _mark_stale(conversation, fact)
     conversation.learn_again(Sources.of(fact).message_ids)
     return set() if may_stay else await undoing.undo(conversation, [fact])

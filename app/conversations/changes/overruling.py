@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from app.conversations import events
-from app.conversations.changes import editing, forgetting, summaries, undoing
+from app.conversations.changes import editing, elsewhere, forgetting, summaries, undoing
 from app.conversations.store import queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import lock_within
@@ -19,40 +19,41 @@ from app.memory import facts as fact_store
 from app.memory import relationship
 from app.memory import service as memory_service
 from app.memory.models import KNOWLEDGE, TIMED, Fact, Kind
+from app.memory.scope import Scope, scope_of
 from app.memory.sources import Sources
 from app.registry.spaces import Space
 
 
-async def note_correction(space: Space, scope: str, new: Fact) -> None:
-    async with _hold(space, scope) as conversation:
-        old = await fact_store.by_ids(space, scope, [new.supersedes or ""])
+async def note_correction(space: Space, scope: Scope, new: Fact) -> None:
+    old = await fact_store.by_ids(space, scope, [new.supersedes or ""])
+    async with _hold(space, old[0].conversation_id or str(new.conversation_id)) as conversation:
         if conversation:
             await _keep_out_of_summary(conversation, old, new.statement)
 
 
-async def retire(space: Space, scope: str, fact: Fact) -> None:
+async def retire(space: Space, owner: str, fact: Fact) -> None:
     """Retired from inside a conversation, one of the persona's own facts is gone only there."""
-    if await memory_service.successors(space, scope, [fact]):
+    if await memory_service.successors(space, await scope_of(space, owner), [fact]):
         return
     marker = Kind.SCHEDULE_DELETED if fact.kind == Kind.SCHEDULE else Kind.RETRACTED
-    await fact_store.retire(space, [replace(fact, conversation_id=scope)], marker)
+    await fact_store.retire(space, [replace(fact, conversation_id=owner)], marker)
     if fact.kind == Kind.MESSAGE:
-        event_log.publish(space, events.DELETED, Gone(id=fact.id), scope)
+        event_log.publish(space, events.DELETED, Gone(id=fact.id), owner)
     if fact.kind in TIMED:
         space.recheck_availability()
-    async with _hold(space, scope) as conversation:
+    async with _hold(space, owner) as conversation:
         if conversation:
             promises.cancel_turns_for(conversation, fact, "Its subject was retired.")
             await _keep_out_of_summary(conversation, [fact])
 
 
-async def erase(space: Space, scope: str, fact: Fact) -> None:
+async def erase(space: Space, owner: str, fact: Fact) -> None:
     """Its earlier wordings go with it, and what they had replaced does not come back."""
-    if fact.conversation_id != scope:
+    if fact.conversation_id != owner:
         message = "This fact is the persona's own. To erase it, leave out `conversation_id`."
         raise ConflictError("fact_is_shared", message)
     wordings = await _wordings_up_to(space, fact)
-    async with _hold(space, scope) as conversation:
+    async with _hold(space, owner) as conversation:
         if conversation is None:
             for one in wordings:
                 await forgetting.remove(space, one)
@@ -67,9 +68,13 @@ async def erase(space: Space, scope: str, fact: Fact) -> None:
                 showing |= await undoing.erase(conversation, one)
             await intake.plan_without(conversation, showing)
             await _keep_out_of_summary(conversation, wordings)
+    scope = await scope_of(space, owner)
     for replaced in await fact_store.by_ids(space, scope, [wordings[0].supersedes or ""]):
+        if replaced.conversation_id in scope.others and replaced.kind in KNOWLEDGE:
+            await erase(space, str(replaced.conversation_id), replaced)
+            continue
         marker = Kind.SCHEDULE_DELETED if replaced.kind == Kind.SCHEDULE else Kind.RETRACTED
-        await fact_store.retire(space, [replace(replaced, conversation_id=scope)], marker)
+        await fact_store.retire(space, [replace(replaced, conversation_id=owner)], marker)
     if fact.kind in TIMED:
         space.outdate_snapshots()
         space.recheck_availability()
@@ -81,17 +86,18 @@ async def _keep_out_of_summary(
     """Where the summary has the fact word for word, code replaces it. Else it is written again."""
     if not overruled or overruled[-1].kind not in (*KNOWLEDGE, Kind.OPEN_THREAD):
         return
+    await elsewhere.forget(conversation, overruled[0], stays=True)
     ids = [id_ for fact in overruled for id_ in Sources.of(fact).message_ids]
     for message in await conversation.messages(ids):
         await conversation.rewrite(message, message.overruled())
     space, since = conversation.space, overruled[0].seq
-    summary = (await relationship.read(space, conversation.id)).summary
+    summary = (await relationship.read(space, conversation.alone)).summary
     said = split_sentences(summary.statement) if summary else []
     wrong = wording(overruled[-1].statement)
     if summary and wrong in map(wording, said):
         showing = await summaries.erase_after(conversation, min(since, summary.seq - 1))
         mended = (instead if wording(one) == wrong else one.strip() for one in said)
-        earlier = (await relationship.read(space, conversation.id)).summary
+        earlier = (await relationship.read(space, conversation.alone)).summary
         await summaries.store(conversation, earlier, join_sentences(filter(None, mended)))
     else:
         showing = await summaries.outdate(conversation, since, lambda _: False)
@@ -102,7 +108,7 @@ async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
     """Oldest first. The chain ends where the persona's own fact begins."""
     chain = [fact]
     while fact.kind in KNOWLEDGE and chain[0].supersedes:
-        found = await fact_store.by_ids(space, fact.conversation_id, [chain[0].supersedes])
+        found = await fact_store.by_ids(space, Scope(fact.conversation_id), [chain[0].supersedes])
         if not found or found[0].conversation_id is None or found[0] in chain:
             break
         chain[:0] = found
@@ -110,10 +116,10 @@ async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:
 
 
 @asynccontextmanager
-async def _hold(space: Space, scope: str) -> AsyncIterator[HeldConversation | None]:
+async def _hold(space: Space, owner: str) -> AsyncIterator[HeldConversation | None]:
     """None if the conversation has not begun, as facts can be given to it before that."""
-    if await space.transaction.first(queries.FIND, {"persona": space.persona.id, "key": scope}):
-        async with lock_within(space, scope) as conversation:
+    if await space.transaction.first(queries.FIND, {"persona": space.persona.id, "key": owner}):
+        async with lock_within(space, owner) as conversation:
             yield conversation
     else:
         yield None

@@ -61,7 +61,7 @@ async def swap(conversation: HeldConversation, new: Turn) -> list[Fact]:
         conversation.amend(old)
     made = await sources.by_reply(space, conversation.id, old.id)
     await undoing.undo(conversation, [fact for fact in made if fact.kind != Kind.TOOL_CALL])
-    withdrawn = await memory_service.successors(space, conversation.id, made) if made else {}
+    withdrawn = await memory_service.successors(space, conversation.alone, made) if made else {}
     calls = [fact for fact in made if fact.kind == Kind.TOOL_CALL and fact.id not in withdrawn]
     replies = await queries.replies_of(space, old)
     learned = [fact for reply in replies for fact in await sources.from_message(space, reply)]

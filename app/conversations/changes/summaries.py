@@ -9,11 +9,13 @@ from app.conversations.store.held import HeldConversation
 from app.kit.text import shorten
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import SCOPE, visible_facts
+from app.memory.scope import READER, visible_facts
 
 _SUMMARY_TOKENS = 300
 _SUMMARIES = visible_facts().where(
-    facts.c.conversation_id == SCOPE, facts.c.kind == Kind.SUMMARY, facts.c.seq > bindparam("after")
+    facts.c.conversation_id == READER,
+    facts.c.kind == Kind.SUMMARY,
+    facts.c.seq > bindparam("after"),
 )
 
 
@@ -22,14 +24,16 @@ async def erase_after(conversation: HeldConversation, after_seq: int) -> set[str
     space = conversation.space
     ours = (facts.c.conversation_id == conversation.id, facts.c.kind == Kind.SUMMARY)
     ids = [row.id for row in await fact_store.erase(space, *ours, facts.c.seq > after_seq)]
-    return await traces.strike_summaries(space, conversation.id, ids) if ids else set()
+    return await traces.strike_summaries(space, await conversation.scope(), ids) if ids else set()
 
 
 async def outdate(
     conversation: HeldConversation, after_seq: int, may_stay: Callable[[Fact], bool]
 ) -> set[str]:
     """Have it written again. Those since `after_seq` wait for that only if they all may."""
-    later = await fact_store.read(conversation.space, _SUMMARIES, conversation.id, after=after_seq)
+    later = await fact_store.read(
+        conversation.space, _SUMMARIES, conversation.alone, after=after_seq
+    )
     if not later:
         return set()
     mark_stale(conversation, after_seq)

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam
 
 from app.availability import overrides
 from app.conversations import events
-from app.conversations.changes import forgetting
+from app.conversations.changes import elsewhere, forgetting
 from app.conversations.store import attachments, messages, traces
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
@@ -20,11 +20,11 @@ from app.jobs.catalog import Job
 from app.memory import facts as fact_store
 from app.memory.events import announce_changes
 from app.memory.models import KNOWLEDGE, TIMED, Fact, Kind, facts
-from app.memory.scope import SCOPE, visible_facts
+from app.memory.scope import READABLE, visible_facts
 from app.memory.search import index
 
 _SUCCESSORS = visible_facts().where(
-    facts.c.conversation_id == SCOPE,
+    facts.c.conversation_id == READABLE,
     facts.c.supersedes == bindparam("id"),
     facts.c.seq > bindparam("after"),
 )
@@ -49,6 +49,7 @@ async def erase(conversation: HeldConversation, fact: Fact) -> set[str]:
     space, row = conversation.space, conversation.row
     showing = await forgetting.remove(space, fact)
     showing |= await forgetting.reword_copies(conversation, fact, "")
+    await elsewhere.forget(conversation, fact)
     forgetting.drop_from_open_turns(conversation, fact)
     row.stale_ids = [id_ for id_ in row.stale_ids if id_ != fact.id]
     if fact.kind == Kind.MESSAGE:
@@ -78,18 +79,18 @@ async def reword(conversation: HeldConversation, old: Fact, new: Fact) -> set[st
 
 
 async def _successors(conversation: HeldConversation, fact_id: str, after_seq: int) -> list[Fact]:
-    space = conversation.space
-    return await fact_store.read(space, _SUCCESSORS, conversation.id, id=fact_id, after=after_seq)
+    space, scope = conversation.space, await conversation.scope()
+    return await fact_store.read(space, _SUCCESSORS, scope, id=fact_id, after=after_seq)
 
 
 async def _put_back(conversation: HeldConversation, fact_id: str) -> None:
     """With nothing to supersede it, it is current again. This restarts what goes with it."""
     space = conversation.space
-    for fact in await fact_store.by_ids(space, conversation.id, [fact_id]):
+    for fact in await fact_store.by_ids(space, await conversation.scope(), [fact_id]):
         if fact.kind in KNOWLEDGE:
             await index.put(space, fact)
             space.enqueue(Job.INDEX_FACTS)
-        elif fact.kind == Kind.OPEN_THREAD:
+        elif fact.kind == Kind.OPEN_THREAD and fact.conversation_id == conversation.id:
             await promises.follow_up_on(conversation, fact)
         elif fact.kind == Kind.FOLLOW_UP:
             promises.cancel_turns_for(conversation, fact, "The plan changed.")

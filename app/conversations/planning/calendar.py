@@ -12,7 +12,7 @@ from app.db.tables import Timestamp
 from app.kit.words import say_day
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import current_facts
+from app.memory.scope import Scope, current_facts
 from app.memory.search.keywords import keywords
 from app.memory.search.query import Question, Subject, asks
 from app.registry.spaces import Space, read_space
@@ -92,7 +92,7 @@ async def _between(
     scope, start = situation.turn.conversation_id, max(start, end - _LONGEST_SPAN)
     diary = []
     if start < situation.now and space.persona.diary_through:
-        diary = await fact_store.read(space, _DIARY, scope, start=start, end=end)
+        diary = await fact_store.read(space, _DIARY, situation.scope, start=start, end=end)
     timetable = await load_timetable(space, start, end, scope)
     repeating = timetable.repeating(start, min(end, start + _WEEK))
     stored = sorted(timetable.stored, key=lambda event: event.metadata["kind"] != "special")
@@ -106,7 +106,7 @@ async def _matching(space: Space, situation: Situation, words: frozenset[str]) -
     stems = [f"%{word[:4].removesuffix('i')}%" for word in words]
     span = {"since": space.now - _SEARCHED, "now": space.now}
     found = await fact_store.read(
-        space, _MATCHING, situation.turn.conversation_id, stems=stems, **span
+        space, _MATCHING, Scope(situation.turn.conversation_id), stems=stems, **span
     )
     timetable = situation.days.timetable
     blocks = timetable.routine.metadata["blocks"] if timetable.routine else ()

@@ -81,8 +81,9 @@ async def recall_for(
     left_out = (*shown, *situation.new_messages, *situation.identity.core, *situation.lore)
     async with read_space(runtime, situation.persona) as space:
         seqs = {fact.seq for fact in (*left_out, *situation.replaced)}
-        scope = situation.turn.conversation_id
-        found = await recall.recall(space, scope, probe, limit, seqs, with_neighbours=True)
+        found = await recall.recall(
+            space, situation.scope, probe, limit, seqs, with_neighbours=True
+        )
     present = situation.now + CLOCKS_MAY_DIFFER
     return [
         (fact, [one for one in item.neighbours if not is_refused(one)])

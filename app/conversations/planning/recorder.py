@@ -61,12 +61,15 @@ class Recorder:
         apart = [
             *situation.new_messages,
             *situation.quoted,
+            *situation.elsewhere,
             *(n for m in draft.contextual for n in m.neighbours),
         ]
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
         sources = [id_ for turn in promised for id_ in turn.progress.subject_ids]
         self._shown = {"ids": [fact.id for fact in apart] + sources}
+        if others := situation.scope.others:
+            self._shown["conversations"] = others
         if dialogue := [line.message for line in draft.dialogue]:
             self._shown["from"] = dialogue[0].occurred_at
             self._shown["through_seq"] = max(message.seq for message in dialogue)

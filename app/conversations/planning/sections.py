@@ -35,9 +35,10 @@ def identity(situation: Situation, about: dict[str, str | None], tokens: int) ->
     """Who the persona is, by heading, and then what she has been told to do."""
     persona, own = situation.persona, situation.settings.instructions
     held = persona.settings.get("instructions") if persona.instructions_hold else None
+    rename = situation.identity.rename
     sections = about | {
-        "Rules": "\n\n".join(filter(None, [persona.rules, held])),
-        "Instructions": own if own != held else None,
+        "Rules": rename("\n\n".join(filter(None, [persona.rules, held]))),
+        "Instructions": rename(own) if own and own != held else None,
     }
     texts = {
         title: name_user(text, situation.user_name) for title, text in sections.items() if text

@@ -8,8 +8,6 @@ from itertools import takewhile
 from typing import Self
 from zoneinfo import ZoneInfo
 
-import regex
-
 from app.conversations.agenda import Agenda
 from app.conversations.models import ClaimedTurn, Turn
 from app.conversations.plan import ToolCall
@@ -17,12 +15,14 @@ from app.conversations.store import messages, queries
 from app.conversations.store.messages import Message, is_refused, name_of
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL
+from app.kit.text import is_plain_name
 from app.memory import relationship
 from app.memory.identity import Identity, read_identity
 from app.memory.lately import Lately, read_lately
 from app.memory.lore import entries as lore
 from app.memory.models import Fact
 from app.memory.relationship import Relationship, time_to_ask
+from app.memory.scope import Scope
 from app.memory.search.query import Asker, leans_on_what_came_before
 from app.registry.spaces import Space
 
@@ -30,9 +30,7 @@ MOST_MESSAGES = 600
 
 _LEARNED_FACTS = 60
 _LEANED_ON = 200
-_LONGEST_NAME = 40
-# Up to four words. A full stop may end only an initial or a title.
-_NAME = regex.compile(r"(?:(?:\w{1,3}\.|[\w\p{So}'’@-]++(?:\.\w++)*+)(?: |$)){1,4}")
+_MOST_ELSEWHERE, _LATELY = 8, timedelta(days=1)
 _ONE_EXCHANGE = timedelta(minutes=30)
 
 
@@ -40,12 +38,15 @@ _ONE_EXCHANGE = timedelta(minutes=30)
 class Situation(ClaimedTurn):
     """The turn, with all that was read for it. Its `persona` is the one in `identity`."""
 
+    scope: Scope
     identity: Identity
     new_messages: list[Message]
     quoted: list[Message]
     """What the new messages reply to."""
     history: list[Message]
     """The messages from the dialogue's start, besides the new ones, oldest first."""
+    elsewhere: list[Message]
+    """The latest messages of the person's other conversations with her, oldest first."""
     past_calls: dict[str, list[ToolCall]]
     """The tool calls of her replies in `history`, by the id of each reply's first bubble."""
     relationship: Relationship
@@ -67,7 +68,7 @@ class Situation(ClaimedTurn):
     def user_name(self) -> str:
         """It stands among the instructions, so anything but a plain name is left out."""
         name = " ".join((self.settings.user_name or "").split())
-        return name if len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) else self.stranger
+        return name if is_plain_name(name) else self.stranger
 
     @property
     def clocks(self) -> tuple[datetime, datetime]:
@@ -132,7 +133,13 @@ class Situation(ClaimedTurn):
         return Agenda(self.turn, settings, self.follow_ups, self.days.appointments(self.now))
 
     def without_the_past(self) -> Self:
-        return replace(self, history=[], relationship=Relationship.of([]), may_recall=False)
+        return replace(
+            self,
+            history=[],
+            elsewhere=[],
+            relationship=Relationship(None, [], []),
+            may_recall=False,
+        )
 
     @property
     def asker(self) -> Asker:
@@ -153,27 +160,30 @@ class Situation(ClaimedTurn):
 
 
 async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
-    turn, scope = claimed.turn, claimed.turn.conversation_id
+    turn, owner = claimed.turn, claimed.turn.conversation_id
+    scope = await queries.scope_for(space, owner, claimed.settings)
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    recent = await messages.since(space, scope, claimed.dialogue_start, MOST_MESSAGES)
+    recent = await messages.since(space, owner, claimed.dialogue_start, MOST_MESSAGES)
     new = [message for message in recent if message.id in new_ids]
     if len(new) < len(new_ids):
-        new = await messages.by_ids(space, scope, turn.message_ids)
+        new = await messages.by_ids(space, owner, turn.message_ids)
     earlier = [message for message in recent if message.id not in new_ids]
     history = [message for message in earlier if not is_refused(message)]
-    answered = await messages.by_ids(space, scope, [m.reply_to for m in new if m.reply_to])
-    identity = await read_identity(space, scope)
+    answered = await messages.by_ids(space, owner, [m.reply_to for m in new if m.reply_to])
+    identity = await read_identity(space, scope, name=claimed.settings.persona_name)
     known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
     lately = await read_lately(space, scope)
     stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
     return Situation(
         **vars(replace(claimed, persona=identity.persona, is_staying_up=stays_up)),
+        scope=scope,
         identity=identity,
         new_messages=new,
         quoted=[message for message in answered if not is_refused(message)],
         history=history,
+        elsewhere=await messages.elsewhere(space, scope, _LATELY, _MOST_ELSEWHERE),
         past_calls=await queries.calls_of(space, history),
-        relationship=Relationship.of(await identity.all_corrected(known)),
+        relationship=Relationship.of(await identity.all_corrected(known), scope),
         lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),
         follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
         lore=await identity.all_corrected(await lore.read_entries(space)),

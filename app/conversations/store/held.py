@@ -12,12 +12,14 @@ from app.conversations import events
 from app.conversations.message_schemas import Role
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.store.messages import Message, by_ids
-from app.conversations.store.queries import THIS
+from app.conversations.store.queries import THIS, scope_for
 from app.events.log import publish
 from app.events.schemas import Data, EventType
 from app.jobs.catalog import Job
 from app.memory import facts
+from app.memory.scope import Scope
 from app.registry.models import Persona
+from app.registry.people import Person
 from app.registry.settings import Settings, settings_in_force
 from app.registry.spaces import Space
 
@@ -40,6 +42,7 @@ class Snapshot:
     as_of: datetime
     """No event of the change that left it so has a later time."""
     days: Days | None = None
+    person: Person | None = None
 
 
 class HeldConversation:
@@ -48,7 +51,9 @@ class HeldConversation:
     def __init__(self, space: Space, stored: Snapshot) -> None:
         self.space = space
         self.row = stored.row.copy()
+        self.person = stored.person
         self._stored = stored
+        self._is_touched = False
         self._turns = [Turn.from_columns(columns) for columns in stored.open_turns]
         self._days = stored.days
         self._settings: tuple[object, Settings] | None = None
@@ -63,10 +68,22 @@ class HeldConversation:
 
     @property
     def settings(self) -> Settings:
-        if self._settings is None or self._settings[0] != self.row.settings:
-            own = dict(self.row.settings)
-            self._settings = own, settings_in_force(self.space.persona, own)
+        if self._settings is None or self._settings[0] != (self.row.settings, self.person):
+            given = dict(self.row.settings), self.person
+            self._settings = given, settings_in_force(self.space.persona, *given)
         return self._settings[1]
+
+    @property
+    def persona_name(self) -> str:
+        return self.settings.persona_name or self.space.persona.display_name
+
+    @property
+    def alone(self) -> Scope:
+        return Scope(self.id)
+
+    async def scope(self) -> Scope:
+        """With the person's other conversations."""
+        return await scope_for(self.space, self.id, self.settings)
 
     @property
     def open_turns(self) -> list[Turn]:
@@ -95,6 +112,16 @@ class HeldConversation:
 
     def forget_days(self) -> None:
         self._days = None
+
+    async def pass_to(self, person_id: str | None) -> None:
+        """Written at once, since the rest of this step may read its scope."""
+        self.row.person_id = person_id
+        key = {"persona": self.row.persona_id, "key": self.id}
+        await self.space.transaction.execute(_UPDATE, key | {"person_id": person_id})
+
+    def outdate_snapshots(self) -> None:
+        """A new version of its row makes every other process read it again, with its person."""
+        self._is_touched = True
 
     def open_turn(self, turn_id: str) -> Turn | None:
         return next((turn for turn in self.open_turns if turn.id == turn_id), None)
@@ -167,7 +194,7 @@ class HeldConversation:
         for columns in changed:
             self._save_turn(columns, before.get(columns["id"]))
         # The row is written for a change to a turn too, since its version stands for both.
-        if is_written := bool(changed) or self.row != stored.row:
+        if is_written := bool(changed) or self._is_touched or self.row != stored.row:
             key = {"persona": self.row.persona_id, "key": self.id}
             transaction.write_later(_UPDATE, vars(self.row) | key)
 
@@ -181,6 +208,7 @@ class HeldConversation:
                 open_turns=sorted(still_open, key=lambda columns: columns["arrived_at"]),
                 as_of=self.now,
                 days=self._days,
+                person=self.person,
             )
 
         transaction.after_commit(remember)

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar, TypeVarTuple
 
 from asyncpg import SerializationError, UniqueViolationError
@@ -14,6 +14,7 @@ from app.conversations.store.held import HeldConversation, Snapshot
 from app.conversations.store.queries import OPEN_TURNS
 from app.db.transaction import Transaction
 from app.kit.errors import NotFoundError, UnavailableError
+from app.registry import people
 from app.registry.models import Persona, personas
 from app.registry.spaces import Access, Space, open_space, require_persona
 from app.runtime import Models, Runtime
@@ -137,16 +138,19 @@ async def _lock(ref: ConversationRef, transaction: Transaction, *, create: bool)
         await transaction.execute(_CREATE, vars(blank))
 
     persona_version, version, *columns = locked
+    row = Conversation(*columns[len(personas.c) :])
+    person = await people.find(transaction, row.person_id)
     snapshot: Snapshot | None = runtime.snapshots.pop((ref.persona_id, ref.id), None)
     if snapshot and snapshot.versions == (persona_version, version):
-        return snapshot
+        return replace(snapshot, person=person)
     # The turns need a statement of their own. One that has waited for a lock sees the newest
     # version of the locked row, but of every other row only what was there before it waited.
     open_turns = await transaction.rows(OPEN_TURNS, ref.key)
     return Snapshot(
         versions=(persona_version, version),
         persona=Persona(*columns[: len(personas.c)]),
-        row=Conversation(*columns[len(personas.c) :]),
+        row=row,
+        person=person,
         open_turns=[dict(turn.items()) for turn in open_turns],
         as_of=runtime.clocks.story.now(),
     )

@@ -16,7 +16,14 @@ from app.db.database import Query
 from app.db.tables import Timestamp
 from app.kit.errors import NotFoundError
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import conversation_facts, visible_facts
+from app.memory.scope import (
+    READABLE,
+    READER,
+    Scope,
+    conversation_facts,
+    current_facts,
+    visible_facts,
+)
 from app.registry.spaces import Space
 from app.schedules.service import FAR_PAST
 
@@ -29,6 +36,14 @@ _SINCE = _NEWEST_FIRST.where(
     >= tuple_(bindparam("at", type_=Timestamp), bindparam("seq", type_=BigInteger)),
     facts.c.occurred_at <= bindparam("until"),
 ).limit(bindparam("limit"))
+_ELSEWHERE = (
+    current_facts()
+    .where(facts.c.conversation_id == READABLE, facts.c.conversation_id != READER)
+    .where(facts.c.kind == Kind.MESSAGE, ~facts.c.metadata.contains({"is_refused": True}))
+    .where(facts.c.occurred_at.between(bindparam("since"), bindparam("until")))
+    .order_by(facts.c.occurred_at.desc(), facts.c.seq.desc())
+    .limit(bindparam("limit"))
+)
 _BY_IDS = _OLDEST_FIRST.where(facts.c.id == any_(bindparam("ids")))
 _BY_EXTERNAL_IDS = visible_facts().where(facts.c.external_id == any_(bindparam("ids")))
 _DELETED = "offhours:deleted:"
@@ -263,7 +278,7 @@ async def count_unread(space: Space, row: Conversation) -> int:
     """Imported history is never unread."""
     if row.last_persona_at is None or (row.read_at and row.read_at >= row.last_persona_at):
         return 0
-    since = {"scope": row.id, "at": row.read_at or FAR_PAST}
+    since = Scope(row.id).parameters | {"at": row.read_at or FAR_PAST}
     return int(await space.transaction.scalar(_UNREAD, since))
 
 
@@ -274,6 +289,15 @@ async def since(
     at, seq = start or (FAR_PAST, 0)
     span = {"at": at, "seq": seq, "until": space.now + CLOCKS_MAY_DIFFER}
     return (await _read(space, _SINCE, conversation_id, limit=limit, **span))[::-1]
+
+
+async def elsewhere(space: Space, scope: Scope, within: timedelta, limit: int) -> list[Message]:
+    """The latest in the person's other conversations with her, oldest first."""
+    if not scope.others:
+        return []
+    span = {"since": space.now - within, "until": space.now + CLOCKS_MAY_DIFFER, "limit": limit}
+    rows = await space.transaction.rows(_ELSEWHERE, scope.parameters | span)
+    return [Message.from_columns(row.items()) for row in reversed(rows)]
 
 
 async def page(
@@ -297,6 +321,6 @@ async def first_sent_at(space: Space, conversation_id: str) -> datetime | None:
     return first[0].occurred_at if first else None
 
 
-async def _read(space: Space, query: Query, scope: str, **parameters: Any) -> list[Message]:
-    rows = await space.transaction.rows(query, {"scope": scope, **parameters})
+async def _read(space: Space, query: Query, owner: str, **parameters: Any) -> list[Message]:
+    rows = await space.transaction.rows(query, Scope(owner).parameters | parameters)
     return [Message.from_columns(row.items()) for row in rows]

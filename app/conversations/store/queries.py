@@ -4,17 +4,20 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Text, any_, bindparam, cast, func, or_, select, tuple_
+from sqlalchemy import Text, and_, any_, bindparam, cast, func, or_, select, tuple_
 
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.plan import ToolCall
 from app.conversations.store import messages
 from app.conversations.store.messages import Message
 from app.db.database import Query
+from app.db.transaction import Transaction
 from app.kit.errors import NotFoundError
 from app.memory import sources
 from app.memory.models import Fact
+from app.memory.scope import Scope, scope_of
 from app.registry.models import Persona, personas
+from app.registry.people import Person, people
 from app.registry.settings import Settings, settings_in_force
 from app.registry.spaces import Space, no_such_persona
 from app.runtime import Runtime
@@ -30,8 +33,10 @@ OPEN_TURNS = (
 _BY_IDS = select(turns).where(
     turns.c.persona_id == bindparam("persona"), turns.c.id == any_(bindparam("ids"))
 )
-_SETTINGS = select(personas, select(conversations.c.settings).where(*THIS).scalar_subquery()).where(
-    personas.c.id == bindparam("persona")
+_SETTINGS = (
+    select(personas, conversations.c.settings, people)
+    .select_from(personas.outerjoin(conversations, and_(*THIS)).outerjoin(people))
+    .where(personas.c.id == bindparam("persona"))
 )
 
 
@@ -41,8 +46,28 @@ async def read_settings(
     rows = await runtime.database.rows(_SETTINGS, {"persona": persona_id, "key": conversation_id})
     if not rows:
         raise no_such_persona(persona_id)
-    persona = Persona(*rows[0][:-1])
-    return persona, settings_in_force(persona, rows[0][-1] or {})
+    persona, (own, *theirs) = Persona(*rows[0][: len(personas.c)]), rows[0][len(personas.c) :]
+    return persona, settings_in_force(persona, own or {}, Person(*theirs) if theirs[0] else None)
+
+
+async def scope_for(space: Space, conversation_id: str | None, settings: Settings) -> Scope:
+    """`scope_of`, with no query for a conversation that stands alone."""
+    return await scope_of(space, conversation_id) if settings.person_id else Scope(conversation_id)
+
+
+async def of_person(
+    transaction: Transaction,
+    person_id: str,
+    among: list[str] | None = None,
+    after: tuple[str, str] = ("", ""),
+    limit: int | None = None,
+) -> list[Conversation]:
+    """With every persona, or those `among` these."""
+    key = conversations.primary_key.columns
+    query = select(conversations).filter_by(person_id=person_id).where(tuple_(*key) > after)
+    if among is not None:
+        query = query.where(conversations.c.persona_id.in_(among))
+    return [Conversation(*row) for row in await transaction.rows(query.order_by(*key).limit(limit))]
 
 
 async def list_after(space: Space, after_id: str | None, limit: int) -> list[Conversation]:

@@ -11,6 +11,7 @@ from app.conversations.schemas import Delays, SentPlan, Trace
 from app.conversations.store import queries
 from app.db.tables import Timestamp
 from app.memory.models import Fact, Kind
+from app.memory.scope import Scope
 from app.registry.spaces import Space
 
 _NEW = insert(traces)
@@ -65,36 +66,53 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
 async def strike(space: Space, fact: Fact) -> set[str]:
     """Take a fact out of the traces that hold it, and give the ids of their turns."""
     if fact.conversation_id or not fact.statement:
-        return await _drop_prompts(space, fact.conversation_id, _holds(fact))
+        owner = [fact.conversation_id] if fact.conversation_id else None
+        return await _drop_prompts(space, owner, _holds(fact))
     # One of her own is in nearly every prompt, so only its sentence goes where it can be found.
     ours = {"persona": space.persona.id, "id": fact.id, "words": fact.statement}
     struck = {id_ for (id_,) in await space.transaction.rows(_STRIKE_SENTENCE, ours)}
     return struck | await _drop_prompts(space, None, _holds(fact))
 
 
-async def drop_prompts_of(space: Space, scope: str, turn_ids: Sequence[str]) -> set[str]:
-    return await _drop_prompts(space, scope, turns.c.id == any_(literal(turn_ids, ARRAY(Text))))
+async def strike_elsewhere(space: Space, reader_id: str, fact: Fact) -> set[str]:
+    """For a fact of another conversation."""
+    return await _drop_prompts(space, [reader_id], _names(fact))
 
 
-async def strike_summaries(space: Space, scope: str, summary_ids: list[str]) -> set[str]:
-    shown = traces.c.data["memories"]["summary"]["chosen"][0]["id"].astext
-    return await _drop_prompts(space, scope, shown == any_(literal(summary_ids, ARRAY(Text))))
+async def strike_conversation(space: Space, reader_id: str, other_id: str) -> set[str]:
+    """The prompts that may hold anything of that other conversation."""
+    shown = traces.c.data["shown"]["conversations"]
+    return await _drop_prompts(space, [reader_id], shown.has_key(other_id))
 
 
-async def _drop_prompts(space: Space, scope: str | None, which: ColumnElement[bool]) -> set[str]:
+async def drop_prompts_of(space: Space, owner: str, turn_ids: Sequence[str]) -> set[str]:
+    return await _drop_prompts(space, [owner], turns.c.id == any_(literal(turn_ids, ARRAY(Text))))
+
+
+async def strike_summaries(space: Space, scope: Scope, summary_ids: list[str]) -> set[str]:
+    """A prompt shows two at most: its conversation's own, and one from another."""
+    chosen, ids = traces.c.data["memories"]["summary"]["chosen"], literal(summary_ids, ARRAY(Text))
+    is_shown = or_(*(chosen[place]["id"].astext == any_(ids) for place in (0, 1)))
+    return await _drop_prompts(space, scope.conversation_ids, is_shown)
+
+
+async def _drop_prompts(
+    space: Space, owners: list[str] | None, which: ColumnElement[bool]
+) -> set[str]:
     """Their tokens and timings stay."""
     ours = [traces.c.turn_id == turns.c.id, turns.c.persona_id == space.persona.id]
-    ours += [turns.c.conversation_id == scope] if scope else []
+    ours += [turns.c.conversation_id.in_(owners)] if owners else []
     rest = traces.c.data.op("-")(literal(["prompt", "memories", "shown"], ARRAY(Text)))
     statement = traces.update().where(*ours, which).values(data=rest).returning(traces.c.turn_id)
     return {turn_id for (turn_id,) in await space.transaction.rows(statement)}
 
 
+def _names(fact: Fact) -> ColumnElement[bool]:
+    return func.strpos(cast(traces.c.data, Text), f'"{fact.id}"') > 0
+
+
 def _holds(fact: Fact) -> ColumnElement[bool]:
-    is_named, shown = (
-        func.strpos(cast(traces.c.data, Text), f'"{fact.id}"') > 0,
-        traces.c.data["shown"],
-    )
+    is_named, shown = _names(fact), traces.c.data["shown"]
     if fact.kind != Kind.MESSAGE:
         return is_named
     return is_named | and_(

@@ -27,6 +27,8 @@ def relationship(situation: Situation, tokens: int) -> list[str]:
     if summary := situation.relationship.summary:
         met = say_date(summary.occurred_at.astimezone(zone))
         found.append(f"You and {user}, since {met}: {one_line(summary.statement, tokens // 2)}")
+    if other := situation.relationship.summary_elsewhere:
+        found.append(f"In your other chat with {user}: {one_line(other.statement, tokens // 3)}")
     for thread in situation.relationship.open_threads:
         matter, later = one_line(thread.statement, 60), ""
         if thread.metadata.get("date"):
@@ -54,7 +56,7 @@ def present(situation: Situation, context_tokens: int) -> list[str]:
     lines = [f"It is {say_moment(own_time)} for you and for {user}."]
     if user_time.utcoffset() != own_time.utcoffset():
         lines = [f"It is {say_moment(own_time)} for you. For {user} it is {say_moment(user_time)}."]
-    lines += _her_day(situation) + _gaps(situation)
+    lines += _her_day(situation) + _gaps(situation) + _elsewhere(situation, context_tokens)
     lines += sections.gestures(situation, sections.Pronouns("You", "your"))
     if situation.unopened_file:
         lines.append("Say so in your own way, and never guess what is in it.")
@@ -119,6 +121,23 @@ def _gaps(situation: Situation) -> list[str]:
     return lines
 
 
+def _elsewhere(situation: Situation, tokens: int) -> list[str]:
+    """Until this chat has moved on from it."""
+    user, recent = situation.user_name, situation.history[-sections.LOOKED_BACK // 2 :]
+    has_moved_on = len(recent) < len(situation.history)
+    said = [
+        one
+        for one in situation.elsewhere
+        if not has_moved_on or one.occurred_at > recent[0].occurred_at
+    ]
+    if not said:
+        return []
+    ago = say_duration(max(situation.now - said[-1].occurred_at, timedelta(minutes=1)))
+    names, each = {"user": user, "persona": "You"}, tokens // len(said)
+    lines = (f"- {names[one.role]}: {quoted(one_line(one.text, each))}" for one in said)
+    return [f"You and {user} also text on another app. That chat's end, {ago} ago:", *lines]
+
+
 def _cue(situation: Situation) -> str:
     """What to do now."""
     user = situation.user_name
@@ -127,7 +146,8 @@ def _cue(situation: Situation) -> str:
         return f"Answer as {situation.persona.display_name} to what {user} says next."
     if situation.turn.progress.sent:
         return "You were cut off in the middle of your reply. Finish it without repeating it."
-    if not (situation.history or situation.has_spoken):
+    has_met = situation.history or situation.elsewhere or situation.relationship.summaries
+    if not (has_met or situation.has_spoken):
         return f"You and {user} have never spoken. Write the very first message."
     if situation.turn.is_unprompted:
         return _OPENER.format(user=user)

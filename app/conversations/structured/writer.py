@@ -38,7 +38,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
         partial(StructuredDraft, situation, budget, runtime.random), situation.size
     )
     known = situation.relationship
-    recorder.chose_if_any("summary", [draft.remember(known.summary)] if known.summary else [])
+    recorder.chose_if_any("summary", [*map(draft.remember, known.summaries)])
     recorder.chose_if_any("open", [*map(draft.remember, known.open_threads)])
     draft.mandatory, draft.contextual = await asyncio.gather(
         memories.choose_mandatory(runtime, draft, recorder),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import timedelta
 
 from app.adapters.ports import Flag
@@ -19,6 +20,7 @@ from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, GoneError, InvalidError, TooManyError
 from app.life.days import note_use
 from app.memory.models import Kind
+from app.registry import people
 from app.runtime import Models
 
 _MOST_INTERRUPTIONS = 3
@@ -120,10 +122,22 @@ async def cancel_turn(conversation: HeldConversation, turn_id: str) -> Turn:
 async def note_minor(conversation: HeldConversation) -> None:
     """The user has said that they are under 18."""
     if not conversation.settings.minor:
-        conversation.row.settings = conversation.row.settings | {"minor": True}
         conversation.publish(events.FLAGGED, events.Flagged(flag="user_is_minor"))
-        lifecycle.set_check_in(conversation)
-        await promises.cancel_if_off(conversation)
+    set_minor(conversation)
+    lifecycle.set_check_in(conversation)
+    await promises.cancel_if_off(conversation)
+
+
+def set_minor(conversation: HeldConversation) -> None:
+    """It is kept with the person if there is one, so that it holds wherever they write."""
+    row, person = conversation.row, conversation.person
+    if person is None:
+        row.settings = row.settings | {"minor": True}
+        return
+    row.settings = {name: value for name, value in row.settings.items() if name != "minor"}
+    if not person.minor:
+        conversation.person = replace(person, minor=True)
+        people.mark_as_minor(conversation.space.transaction, person.id)
 
 
 async def plan_without(conversation: HeldConversation, quoting_turn_ids: set[str]) -> None:

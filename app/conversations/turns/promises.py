@@ -12,12 +12,16 @@ from app.conversations.turns import lifecycle
 from app.jobs.catalog import Job
 from app.memory import facts as fact_store
 from app.memory import relationship, sources
+from app.memory import service as memory_service
 from app.memory.models import TIMED, Fact, Kind
 from app.memory.sources import Sources
+from app.registry import people
 from app.schedules import service as schedule_service
 from app.schedules.schemas import EventCreate
 
 _JUST_PASSED = timedelta(hours=1)
+_JUST = timedelta(seconds=1)
+_CLOSED = "Its subject is no longer open."
 
 
 async def keep(
@@ -38,8 +42,8 @@ async def keep(
                 await tell_of_missed_reminder(conversation)
         progress.tool_results.append(result)
     if progress.raised_ids and progress.sent:
-        threads = (await relationship.read(conversation.space, conversation.id)).open_threads
-        raised = [thread for thread in threads if thread.id in progress.raised_ids]
+        known = await relationship.read(conversation.space, await conversation.scope())
+        raised = [thread for thread in known.open_threads if thread.id in progress.raised_ids]
         await close_threads(conversation, raised, Sources([], turn.id))
     return kept
 
@@ -59,10 +63,15 @@ def remind(conversation: HeldConversation, like: Turn, at: datetime) -> Turn:
 
 
 def follow_the_clock(conversation: HeldConversation) -> None:
-    """The user's zone has changed, and a repeating reminder keeps its time of day."""
+    """If the user's zone has changed, a repeating reminder keeps its time of day."""
     zone = conversation.settings.zone
     for turn in conversation.follow_ups:
         if (series := turn.progress.series) and turn.status == "scheduled":
+            if (
+                next_time(series.repeat, series.first, zone, turn.arrived_at - _JUST)
+                == turn.arrived_at
+            ):
+                continue
             turn.arrived_at = next_time(series.repeat, series.first, zone, conversation.now)
             lifecycle.schedule(turn, turn.arrived_at)
 
@@ -99,9 +108,22 @@ async def _made_from_the_same_messages(conversation: HeldConversation, thread: F
 async def close_threads(
     conversation: HeldConversation, threads: list[Fact], origin: Sources
 ) -> None:
-    await fact_store.append(conversation.space, [*map(origin.ending, threads)])
+    space, person_id = conversation.space, conversation.row.person_id
+    await fact_store.append(space, [origin.ending(one, conversation.id) for one in threads])
     for thread in threads:
-        cancel_turns_for(conversation, thread, "Its subject is no longer open.")
+        cancel_turns_for(conversation, thread, _CLOSED)
+        if person_id and thread.conversation_id != conversation.id:
+            people.refresh_later(space.transaction, person_id)
+
+
+async def cancel_if_closed_elsewhere(conversation: HeldConversation) -> None:
+    """She does not ask how something went once they have told her in another conversation."""
+    space, scope = conversation.space, await conversation.scope()
+    ids = [id_ for turn in conversation.follow_ups for id_ in turn.progress.subject_ids]
+    threads = [f for f in await fact_store.by_ids(space, scope, ids) if f.kind == Kind.OPEN_THREAD]
+    closed = await memory_service.successors(space, scope, threads) if threads else {}
+    for thread in (thread for thread in threads if thread.id in closed):
+        cancel_turns_for(conversation, thread, _CLOSED)
 
 
 def cancel_turns_for(conversation: HeldConversation, subject: Fact, reason: str) -> None:
@@ -138,7 +160,7 @@ async def _run(conversation: HeldConversation, turn: Turn, call: plan.PromiseCal
     ended = agenda.apply(call)
     moved = [one for one in waiting if one.id in ended]
     subjects = [id_ for one in moved for id_ in one.progress.subject_ids]
-    displaced = await fact_store.by_ids(conversation.space, conversation.id, subjects)
+    displaced = await fact_store.by_ids(conversation.space, conversation.alone, subjects)
     displaced += [event for event in appointments if event.id in ended]
     new = []
     match call:
@@ -162,7 +184,7 @@ async def _run(conversation: HeldConversation, turn: Turn, call: plan.PromiseCal
     new = [
         origin.stamp(replace(f, supersedes=displaced.pop().id if displaced else None)) for f in new
     ]
-    written = [*new, *map(origin.ending, displaced)]
+    written = [*new, *(origin.ending(one, conversation.id) for one in displaced)]
     await fact_store.append(conversation.space, written)
     if any(fact.kind in TIMED for fact in written):
         note_calendar_change(conversation)

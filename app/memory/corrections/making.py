@@ -12,6 +12,7 @@ from app.memory.corrections.pending import Correction, Origin
 from app.memory.corrections.sentences import compare, pair, replacing
 from app.memory.identity import IS_OWN, OWN_FACTS
 from app.memory.models import SEED, Fact, facts
+from app.memory.scope import PUBLIC
 from app.registry.spaces import Space
 
 _MOST_REPLAYED = 50
@@ -59,7 +60,7 @@ async def correct(
 
 async def replay(space: Space) -> None:
     """The first release left a corrected fact standing in her other texts."""
-    current = await fact_store.read(space, OWN_FACTS, None)
+    current = await fact_store.read(space, OWN_FACTS, PUBLIC)
     last_said = {wording(fact.statement): fact.seq for fact in sorted(current, key=lambda f: f.seq)}
     for old, new, seq in reversed(await space.transaction.rows(_LATEST_CORRECTIONS)):
         if last_said.get(wording(old), 0) < seq:

@@ -13,7 +13,7 @@ from app.jobs.catalog import Job
 from app.kit.text import sentences, wording
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
-from app.memory.scope import visible_facts
+from app.memory.scope import PUBLIC, visible_facts
 from app.registry import claims
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -68,7 +68,7 @@ async def add(space: Space, correction: Correction) -> None:
 
 async def read(space: Space) -> list[Fact]:
     """Those that have work left: erasures first, and then the oldest."""
-    found = [one for one in await fact_store.read(space, _PENDING, None) if one.metadata["old"]]
+    found = [one for one in await fact_store.read(space, _PENDING, PUBLIC) if one.metadata["old"]]
     return sorted(found, key=lambda fact: fact.metadata["origin"] != "erasure")
 
 
@@ -81,7 +81,7 @@ async def note_paraphrases(space: Space, correction: Correction, found: list[str
     """Old traces still have these sentences, so erasing the fact has to know them."""
     noted = [
         replace(fact, metadata=fact.metadata | {"paraphrases": [*paraphrases_of(fact), *found]})
-        for fact in await fact_store.by_ids(space, None, correction.fact_ids)
+        for fact in await fact_store.by_ids(space, PUBLIC, correction.fact_ids)
     ]
     await fact_store.reword(space, noted)
 

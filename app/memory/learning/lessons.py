@@ -47,10 +47,11 @@ def weigh(
             del current[wording(old.statement)]
             fact = replace(fact, supersedes=old.id)
         if key in current:
-            outcome.markers += [Sources.of(fact).ending(old)] if old and not is_stale else []
+            if old and not is_stale:
+                outcome.markers.append(Sources.of(fact).ending(old, fact.conversation_id))
             continue
         if old and is_stale:
-            outcome.markers.append(Sources.of(old).ending(fact))
+            outcome.markers.append(Sources.of(old).ending(fact, old.conversation_id))
         else:
             current[key] = fact
         outcome.facts.append(fact)

@@ -11,7 +11,7 @@ from app.kit.text import estimate_tokens
 from app.memory import facts as fact_store
 from app.memory.lore.keys import Scanner
 from app.memory.models import LORE, Fact, facts
-from app.memory.scope import current_facts, is_replaced, visible_facts
+from app.memory.scope import PUBLIC, current_facts, is_replaced, visible_facts
 from app.registry.spaces import Space
 
 MOST_ENTRIES = 5000
@@ -59,12 +59,12 @@ class Trigger(BaseModel):
 
 async def read_entries(space: Space) -> list[Fact]:
     return (
-        await fact_store.read(space, _ENTRIES, None) if space.persona.lorebook is not None else []
+        await fact_store.read(space, _ENTRIES, PUBLIC) if space.persona.lorebook is not None else []
     )
 
 
 async def has_retired_any(space: Space) -> bool:
-    return bool(await fact_store.read(space, _ONE_RETIRED, None))
+    return bool(await fact_store.read(space, _ONE_RETIRED, PUBLIC))
 
 
 def trigger_of(entry: Fact) -> Trigger:

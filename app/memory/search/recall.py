@@ -16,7 +16,7 @@ from app.kit.tasks import SMALL, off_loop
 from app.memory import facts as fact_store
 from app.memory import topics
 from app.memory.models import Fact, facts, search_index
-from app.memory.scope import current_facts, visible
+from app.memory.scope import Scope, current_facts, visible
 from app.memory.search.query import Asker, Question, read_question, with_synonyms
 from app.memory.search.ranking import Corpus, Hit, rank
 from app.memory.search.terms import TERM
@@ -91,7 +91,7 @@ async def ask(text: str, asker: Asker) -> Question:
 
 async def recall(
     space: Space,
-    scope: str | None,
+    scope: Scope,
     probe: Probe,
     limit: int,
     without_seqs: Collection[int] = (),
@@ -119,14 +119,12 @@ async def recall(
     ][:limit]
 
 
-async def _scan(
-    space: Space, scope: str | None, probe: Probe
-) -> tuple[Corpus | None, list[list[str]]]:
+async def _scan(space: Space, scope: Scope, probe: Probe) -> tuple[Corpus | None, list[list[str]]]:
     """One exact pass over everything in reach, which also brings the topics' other names."""
     (row,) = await space.transaction.rows(
         _scan_with(space.runtime.database.pgvector_schema),
         {
-            "scope": scope,
+            **scope.parameters,
             "model": space.runtime.models.embedder.model_id,
             "vector": probe.vector,
             "dimensions": 0 if probe.vector is None else len(probe.vector),

@@ -10,6 +10,7 @@ from app.kit.text import shorten
 from app.kit.wall_time import instant_at, to_minutes
 from app.kit.words import say_moment
 from app.memory.identity import read_identity
+from app.memory.scope import PUBLIC
 from app.memory.search import recall
 from app.memory.search.query import Asker
 from app.npcs.prompting.game_data import describe
@@ -66,8 +67,8 @@ async def as_stored(runtime: Runtime, persona_id: str, moment: Moment) -> Charac
         # By words alone: the mind calls no model, not even to embed.
         asker = Asker(None, space.persona.display_name, zone, now)
         probe = recall.Probe(await recall.ask(moment.observation, asker), None)
-        found = await recall.recall(space, None, probe, _LORE)
-        identity = await read_identity(space, None)
+        found = await recall.recall(space, PUBLIC, probe, _LORE)
+        identity = await read_identity(space, PUBLIC)
         lore = [
             *filter(None, (identity.corrected(item.fact) for item in found)),
             *identity.core,

@@ -10,6 +10,7 @@ from app.kit.json_files import dump_json, parse_json
 from app.memory import facts
 from app.memory.identity import read_identity
 from app.memory.lore import entries as lore
+from app.memory.scope import PUBLIC
 from app.personas import images
 from app.personas import service as persona_service
 from app.personas.cards import conversion, lorebook
@@ -64,7 +65,7 @@ def _to_persona(runtime: Runtime, card: Card, persona_id: str | None, timezone: 
 
 
 async def export_card(space: Space) -> Card:
-    identity = await read_identity(space, None, most_facts=_MOST_FACTS_IN_A_CARD)
+    identity = await read_identity(space, PUBLIC, most_facts=_MOST_FACTS_IN_A_CARD)
     stored, own = await stored_card(space), identity.core + identity.facts
     entries, has_retired = await lore.read_entries(space), await lore.has_retired_any(space)
 

@@ -15,7 +15,7 @@ from app.kit.tasks import off_loop
 from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts, size_of
-from app.memory.scope import SCOPE, is_replaced, visible_facts
+from app.memory.scope import READABLE, is_replaced, visible_facts
 from app.memory.search.keywords import keywords
 from app.memory.search.query import Subject, asks
 from app.memory.search.recall import Probe, make_probe
@@ -24,7 +24,7 @@ from app.registry.spaces import read_space
 from app.runtime import Runtime
 
 _REPLACED = visible_facts().where(
-    facts.c.conversation_id == SCOPE, facts.c.kind == Kind.MEMORY, is_replaced()
+    facts.c.conversation_id == READABLE, facts.c.kind == Kind.MEMORY, is_replaced()
 )
 _SEARCHED = 24
 _TOO_SHORT_TO_TELL = 8
@@ -61,7 +61,7 @@ async def _reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]
     if is_on_the_user and any(fact.supersedes for fact in situation.relationship.facts):
         # Shown an old home beside the new one, it picks either.
         async with read_space(runtime, situation.persona) as space:
-            outdated = await fact_store.read(space, _REPLACED, situation.turn.conversation_id)
+            outdated = await fact_store.read(space, _REPLACED, situation.scope)
         stale = {id_ for fact in outdated for id_ in fact.metadata.get("message_ids", ())}
         found = [fact for fact in found if fact.id not in stale]
     asked_about = keywords(situation.subject, situation.persona.display_name)

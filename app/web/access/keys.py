@@ -37,9 +37,10 @@ _C = rf"{_P}/conversations/[^/]+"
 _OPENED_BY: dict[KeyScope, re.Pattern[str]] = {
     "chat": re.compile(
         rf"(GET|PUT) {_C}|GET {_C}/(events|stream|messages|(messages|attachments)/[^/]+)"
-        rf"|POST {_C}/(messages|attachments|typing|read|tokens|turns|turns/[^/]+/regenerate)"
+        rf"|POST {_C}/(messages|attachments|typing|read|link|tokens|turns|turns/[^/]+/regenerate)"
         rf"|(PATCH|DELETE) {_C}/messages/[^/]+|(PUT|DELETE) {_C}/messages/[^/]+/reaction"
         rf"|DELETE {_C}/(pause|turns/[^/]+)|POST /v1/chat/completions|GET /v1/models(/.+)?"
+        r"|(GET|PUT) /v1/people/[^/]+|POST /v1/people/[^/]+/link-codes"
         r"|POST /(npcs/[^/]+/\w+|bridge/validate(/[^/]+)?)"
     ),
     "read": re.compile(rf"GET (?!/v1/(keys|webhooks)\b).*|POST {_P}/recall"),
@@ -49,6 +50,7 @@ _MAKES_A_PERSONA = ("POST /v1/personas/import", "POST /v1/personas/restore")
 # Each of these keeps to the key's personas by itself.
 _KEEPS_TO_THEM = re.compile(
     r"GET /v1/(personas|availability|events|stream|usage|models(/.+)?)|POST /v1/chat/completions"
+    r"|\w+ /v1/people(/.+)?"
 )
 
 

@@ -1,3 +1,4 @@
+import { PersonClient } from "./person.js";
 import { PersonaClient } from "./persona.js";
 import type { paths } from "./schema.js";
 import { follow, type FollowOptions } from "./stream.js";
@@ -24,6 +25,15 @@ export class Offhours {
 
   personas() {
     return each((cursor) => this.api.GET("/v1/personas", { params: { query: { cursor } } }));
+  }
+
+  person(id: string) {
+    return new PersonClient(this.transport, { person_id: checkId(id) });
+  }
+
+  /** `q` is part of an id or a name. */
+  people(q?: string) {
+    return each((cursor) => this.api.GET("/v1/people", { params: { query: { q, cursor } } }));
   }
 
   createPersona(body: Schemas["PersonaCreate"], query: Waiting = {}) {

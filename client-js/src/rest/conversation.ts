@@ -23,8 +23,13 @@ export class ConversationClient {
     return dataOf(this.api.GET(C, { params: { path: this.path } }));
   }
 
-  configure(body: Schemas["SettingsChange"]) {
+  configure(body: Schemas["ConversationChange"]) {
     return dataOf(this.api.PUT(C, { params: { path: this.path }, body }));
+  }
+
+  /** Give it to the person whose link code this is. */
+  link(code: string) {
+    return dataOf(this.api.POST(`${C}/link`, { params: { path: this.path }, body: { code } }));
   }
 
   /**

@@ -1317,6 +1317,122 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/people": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List People */
+        get: operations["list_people_v1_people_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/people/{person_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Person */
+        get: operations["get_person_v1_people__person_id__get"];
+        /**
+         * Put Person
+         * @description Add a person, or change the fields given.
+         */
+        put: operations["put_person_v1_people__person_id__put"];
+        post?: never;
+        /**
+         * Erase Person
+         * @description Erase them, with their conversations with every persona. It cannot be undone.
+         */
+        delete: operations["erase_person_v1_people__person_id__delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/people/{person_id}/conversations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Conversations Of Person */
+        get: operations["list_conversations_of_person_v1_people__person_id__conversations_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/people/{person_id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Person */
+        get: operations["export_person_v1_people__person_id__export_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/people/{person_id}/link-codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Link Code
+         * @description A code that joins one more conversation to this person, once, within ten minutes.
+         */
+        post: operations["create_link_code_v1_people__person_id__link_codes_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Link Conversation
+         * @description Give this conversation to the person whose link code this is.
+         */
+        post: operations["link_conversation_v1_personas__persona_id__conversations__conversation_id__link_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/models": {
         parameters: {
             query?: never;
@@ -2684,6 +2800,11 @@ export interface components {
             facts: components["schemas"]["ArchivedFact"][];
             /** Topics */
             topics: components["schemas"]["ArchivedTopic"][];
+            /**
+             * People
+             * @default []
+             */
+            people?: components["schemas"]["ArchivedPerson"][];
             /** Conversations */
             conversations: components["schemas"]["ArchivedConversation"][];
             /**
@@ -2696,6 +2817,8 @@ export interface components {
         ArchivedConversation: {
             /** Id */
             id: string;
+            /** Person Id */
+            person_id?: string | null;
             settings: components["schemas"]["ArchivedSettings"];
             /** Unanswered Ids */
             unanswered_ids: string[];
@@ -2846,6 +2969,25 @@ export interface components {
              */
             relationships?: string[];
         };
+        /** ArchivedPerson */
+        ArchivedPerson: {
+            /** Id */
+            id: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Name */
+            name: string | null;
+            /** Timezone */
+            timezone: string | null;
+            /** Language */
+            language: string | null;
+            /** Minor */
+            minor: boolean;
+            budget: components["schemas"]["Budget"] | null;
+        };
         /** ArchivedPersona */
         ArchivedPersona: {
             /** Id */
@@ -2918,8 +3060,18 @@ export interface components {
         ArchivedSettings: {
             /** User Name */
             user_name?: string | null;
+            /**
+             * Persona Name
+             * @description What this user calls her.
+             */
+            persona_name?: string | null;
             /** Timezone */
             timezone?: string | null;
+            /**
+             * Language
+             * @description The user's, as a tag such as `pt-BR`.
+             */
+            language?: string | null;
             /** Instructions */
             instructions?: string | null;
             /** Form */
@@ -3255,6 +3407,53 @@ export interface components {
             memories?: components["schemas"]["Memory"][];
         };
         /**
+         * ConversationChange
+         * @description A field left out keeps its value, and `null` goes back to the default.
+         */
+        ConversationChange: {
+            /** User Name */
+            user_name?: string | null;
+            /**
+             * Persona Name
+             * @description What this user calls her.
+             */
+            persona_name?: string | null;
+            /** Timezone */
+            timezone?: string | null;
+            /**
+             * Language
+             * @description The user's, as a tag such as `pt-BR`.
+             */
+            language?: string | null;
+            /** Instructions */
+            instructions?: string | null;
+            /** Form */
+            form?: ("chat" | "letter") | null;
+            /** Filters */
+            filters?: ("stage_directions" | "markdown")[] | null;
+            /** Pace */
+            pace?: (("instant" | "brisk" | "realistic" | "lifelike") | components["schemas"]["Pace"]) | null;
+            /** When Unavailable */
+            when_unavailable?: ("defer" | "drop") | null;
+            /** Max Wait Seconds */
+            max_wait_seconds?: number | null;
+            /** Busy Reply Probability */
+            busy_reply_probability?: number | null;
+            /** Minor */
+            minor?: boolean | null;
+            proactive?: components["schemas"]["Proactive"] | null;
+            /** Follow Ups */
+            follow_ups?: boolean | null;
+            /** Model */
+            model?: string | null;
+            budget?: components["schemas"]["Budget"] | null;
+            /**
+             * Person Id
+             * @description Whose it is. An unknown person is added.
+             */
+            person_id?: string | null;
+        };
+        /**
          * ConversationExport
          * @description Everything that is stored about one user.
          */
@@ -3280,6 +3479,8 @@ export interface components {
             persona_id: string;
             /** Conversation Id */
             conversation_id: string;
+            /** Person Id */
+            person_id?: string | null;
             /** Settings */
             settings: {
                 [key: string]: unknown;
@@ -3303,6 +3504,10 @@ export interface components {
         ConversationSummary: {
             /** Id */
             id: string;
+            /** Persona Id */
+            persona_id: string;
+            /** Person Id */
+            person_id: string | null;
             /**
              * Created At
              * Format: date-time
@@ -4230,6 +4435,21 @@ export interface components {
          * @enum {string}
          */
         Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.correction" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open" | "persona.follow_up" | "persona.tool_call";
+        /** Link */
+        Link: {
+            /** Code */
+            code: string;
+        };
+        /** LinkCode */
+        LinkCode: {
+            /** Code */
+            code: string;
+            /**
+             * Expires At
+             * Format: date-time
+             */
+            expires_at: string;
+        };
         /** ListedTurn */
         ListedTurn: {
             /** Id */
@@ -4748,6 +4968,13 @@ export interface components {
             /** Next Cursor */
             next_cursor?: string | null;
         };
+        /** Page[PersonView] */
+        Page_PersonView_: {
+            /** Items */
+            items: components["schemas"]["PersonView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
         /** Page[PersonaAvailability] */
         Page_PersonaAvailability_: {
             /** Items */
@@ -4844,6 +5071,70 @@ export interface components {
             name: "pause_openers";
             /** Until */
             until?: string | null;
+        };
+        /**
+         * PersonChange
+         * @description A field left out keeps its value, and `null` clears it.
+         */
+        PersonChange: {
+            /** Name */
+            name?: string | null;
+            /** Timezone */
+            timezone?: string | null;
+            /**
+             * Language
+             * @description A tag such as `pt-BR`.
+             */
+            language?: string | null;
+            /** Minor */
+            minor?: boolean | null;
+            /** @description For all their conversations together. */
+            budget?: components["schemas"]["Budget"] | null;
+        };
+        /**
+         * PersonExport
+         * @description Everything that is stored about one person.
+         */
+        PersonExport: {
+            /**
+             * Format
+             * @default offhours.person
+             * @constant
+             */
+            format?: "offhours.person";
+            /**
+             * Version
+             * @default 1
+             * @constant
+             */
+            version?: 1;
+            /**
+             * Exported At
+             * Format: date-time
+             */
+            exported_at: string;
+            person: components["schemas"]["PersonView"];
+            /** Conversations */
+            conversations: components["schemas"]["ConversationExport"][];
+        };
+        /** PersonView */
+        PersonView: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string | null;
+            /** Timezone */
+            timezone: string | null;
+            /** Language */
+            language: string | null;
+            /** Minor */
+            minor: boolean;
+            budget: components["schemas"]["Budget"] | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
         };
         /** PersonaAvailability */
         PersonaAvailability: {
@@ -5355,11 +5646,6 @@ export interface components {
             /** Description */
             description?: string | null;
             /**
-             * Intent
-             * @description What the speaker is doing. The model writes it out before it chooses.
-             */
-            intent?: string | null;
-            /**
              * Payloadschema
              * @description What `payload` must satisfy.
              */
@@ -5537,10 +5823,16 @@ export interface components {
          * @description The settings in force.
          */
         Settings: {
+            /** Person Id */
+            person_id?: string | null;
             /** User Name */
             user_name?: string | null;
+            /** Persona Name */
+            persona_name?: string | null;
             /** Timezone */
             timezone: string;
+            /** Language */
+            language?: string | null;
             /** Instructions */
             instructions?: string | null;
             /**
@@ -5603,8 +5895,18 @@ export interface components {
         SettingsChange: {
             /** User Name */
             user_name?: string | null;
+            /**
+             * Persona Name
+             * @description What this user calls her.
+             */
+            persona_name?: string | null;
             /** Timezone */
             timezone?: string | null;
+            /**
+             * Language
+             * @description The user's, as a tag such as `pt-BR`.
+             */
+            language?: string | null;
             /** Instructions */
             instructions?: string | null;
             /** Form */
@@ -6148,8 +6450,12 @@ export interface components {
         UserSettings: {
             /** User Name */
             user_name: string | null;
+            /** Persona Name */
+            persona_name?: string | null;
             /** Timezone */
             timezone: string;
+            /** Language */
+            language?: string | null;
             proactive: components["schemas"]["Proactive"];
             /** Follow Ups */
             follow_ups: boolean;
@@ -7170,7 +7476,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["SettingsChange"];
+                "application/json": components["schemas"]["ConversationChange"];
             };
         };
         responses: {
@@ -10192,6 +10498,351 @@ export interface operations {
                 };
                 content: {
                     "text/plain": unknown;
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_people_v1_people_get: {
+        parameters: {
+            query?: {
+                /** @description Part of an id or a name. */
+                q?: string | null;
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_PersonView_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_person_v1_people__person_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    put_person_v1_people__person_id__put: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PersonChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    erase_person_v1_people__person_id__delete: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It did not end within `wait`, and goes on. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_conversations_of_person_v1_people__person_id__conversations_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ConversationSummary_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    export_person_v1_people__person_id__export_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonExport"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    create_link_code_v1_people__person_id__link_codes_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LinkCode"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    link_conversation_v1_personas__persona_id__conversations__conversation_id__link_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Link"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConversationView"];
                 };
             };
             /** @description The request cannot be served as it is. */

@@ -1,0 +1,1 @@
+"""People across their conversations: settings, link codes, export and erasure."""

@@ -1,0 +1,61 @@
+"""Erasing a person. Their row says what is left to do, so a job can finish it after a crash."""
+
+import asyncio
+from contextlib import suppress
+
+from sqlalchemy import bindparam, select
+
+from app.archives.erasure import erase_conversation
+from app.conversations.store.queries import of_person
+from app.jobs import queue
+from app.jobs.catalog import Job
+from app.kit.errors import NotFoundError
+from app.people import service
+from app.registry.people import find, people
+from app.runtime import Runtime
+
+_POLL_SECONDS = 0.03
+_LOCK = select(people.c.erasing).filter_by(id=bindparam("id")).with_for_update(key_share=True)
+
+
+async def begin(runtime: Runtime, person_id: str, among: list[str] | None) -> None:
+    """From here on, no conversation can be given to them."""
+    with suppress(NotFoundError):
+        async with runtime.database.transaction() as transaction:
+            under_way = await transaction.scalar(_LOCK, {"id": person_id}) or []
+            await service.get(transaction, person_id, among)
+            theirs = {row.persona_id for row in await of_person(transaction, person_id, among)}
+            erasing = sorted({*under_way, *theirs})
+            await transaction.execute(
+                people.update().filter_by(id=person_id).values(erasing=erasing)
+            )
+            queue.enqueue(transaction, Job.ERASE_PERSON, person_id=person_id)
+
+
+async def has_ended(runtime: Runtime, person_id: str, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while True:
+                async with runtime.database.transaction() as transaction:
+                    person = await find(transaction, person_id)
+                if person is None or person.erasing is None:
+                    return True
+                await asyncio.sleep(_POLL_SECONDS)
+    return False
+
+
+async def erase_person(runtime: Runtime, person_id: str) -> None:
+    """Their own details go last, and only once no persona has a conversation with them."""
+    while True:
+        async with runtime.database.transaction() as transaction:
+            if (erasing := await transaction.scalar(_LOCK, {"id": person_id})) is None:
+                return
+            theirs = await of_person(transaction, person_id)
+            if not (left := [row for row in theirs if row.persona_id in erasing]):
+                done = people.update().values(erasing=None) if theirs else people.delete()
+                await transaction.execute(done.filter_by(id=person_id))
+                if not theirs:
+                    await queue.discard(transaction, person_id=person_id)
+                return
+        with suppress(NotFoundError):
+            await erase_conversation(runtime, left[0].persona_id, left[0].id, with_its_person=True)
