@@ -15,6 +15,7 @@ from app.adapters.ports import BadOutputError, ChatMessage, ModelError
 from app.adapters.profiles import Profile
 from app.config import Config
 from app.conversations.planning.memories import Selection
+from app.conversations.planning.revision import Revision
 from app.conversations.structured.shapes import Plan, Screening
 from app.conversations.structured.writer import ANSWER_TOKENS
 from app.db import migrations
@@ -24,6 +25,7 @@ from app.kit.text import estimate_tokens
 from app.life.prompts import Diary
 from app.memory.learning.prompts import Lessons
 from app.personas.prompts import Biography, Facts
+from app.rewording.prompts import Rewording
 from app.schedules.shapes import Day, Outline
 from app.small.learning.lessons import ShortLessons
 from app.small.personas import ShortBiography, ShortFacts
@@ -45,6 +47,8 @@ _OTHER_MODES = (
 _TRIALS: tuple[tuple[type[BaseModel], type[BaseModel] | None, str], ...] = (
     (Selection, None, "0. He bakes. 1. It rains. Give the indexes of those that are about Tom."),
     (Lessons, ShortLessons, "0. Tom: I moved to York. List the facts in that message."),
+    (Revision, None, "Tom still wants the reminder that he asked for. Say what becomes of it."),
+    (Rewording, None, "0. Tom bakes. Rewrite that sentence, now that Tom is a cook."),
     (Screening, None, "Tom wrote: hello. List the flags that apply to that message."),
     (Biography, ShortBiography, "Write Tom's biography."),
     (Facts, ShortFacts, "List three facts about Tom."),

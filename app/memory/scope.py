@@ -9,7 +9,6 @@ from sqlalchemy import (
     any_,
     bindparam,
     exists,
-    func,
     or_,
     select,
     text,
@@ -74,10 +73,7 @@ def is_replaced() -> ColumnElement[bool]:
     later = facts.alias("later")
     # No index serves this spelling. After a bulk write the planner would pick the one by
     # conversation, and compare every fact with every other.
-    is_visible = func.coalesce(
-        later.c.conversation_id == READABLE, later.c.conversation_id.is_(None)
-    )
-    return exists().where(later.c.supersedes == facts.c.id, is_visible)
+    return exists().where(later.c.supersedes == facts.c.id, visible(later).is_(True))
 
 
 def current_facts() -> Query:

@@ -25,7 +25,7 @@ GUARDS = {
         "if first := None:",
     ),
     "due-time": Patch(
-        "app/conversations/turns/delivery.py",
+        "app/conversations/delivery.py",
         "        if not is_due(conversation, turn):\n            return\n",
         "",
     ),

@@ -109,6 +109,17 @@ def upgrade() -> None:
                     new_id, 'persona.follow_up', one.context, 'tool', 1, one.arrived_at,
                     one.conversation_id, displaced, notes, one.created_at
                 ) ON CONFLICT DO NOTHING;
+                -- One that was called off gets the marker that deleting that message will undo.
+                IF one.reason = 'The plan changed.' AND one.superseded_by IS NULL THEN
+                    notes := offhours.sources_at(persona, one.conversation_id, one.ended_at);
+                    INSERT INTO facts (
+                        id, kind, statement, source, confidence, occurred_at, conversation_id,
+                        supersedes, metadata, created_at
+                    ) VALUES (
+                        'fact_' || left(md5(new_id), 24), 'persona.retracted', '', 'tool', 1,
+                        one.arrived_at, one.conversation_id, new_id, notes, one.ended_at
+                    ) ON CONFLICT DO NOTHING;
+                END IF;
                 UPDATE offhours.turns SET progress = progress || jsonb_build_object(
                     'subject_ids', ARRAY[new_id],
                     'raised_ids', coalesce(progress->'raised_ids', '[]') || to_jsonb(threads)

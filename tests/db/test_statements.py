@@ -9,24 +9,24 @@ from sqlalchemy.schema import CreateIndex, CreateTable
 from app.jobs.catalog import Lane
 from tests.support.database import with_database
 
-people = Table("people", MetaData(), Column("name", Text, primary_key=True), Column("age", Integer))
-ONE_NEWBORN = Index("one_newborn", people.c.age, unique=True, postgresql_where=text("age = 0"))
-SET_AGE = people.update().where(people.c.name == bindparam("who"))
-GROW = people.update().values(age=people.c.age + 1).where(people.c.name == bindparam("who"))
+pupils = Table("pupils", MetaData(), Column("name", Text, primary_key=True), Column("age", Integer))
+ONE_NEWBORN = Index("one_newborn", pupils.c.age, unique=True, postgresql_where=text("age = 0"))
+SET_AGE = pupils.update().where(pupils.c.name == bindparam("who"))
+GROW = pupils.update().values(age=pupils.c.age + 1).where(pupils.c.name == bindparam("who"))
 
 
 @pytest.fixture
 def ages_after(database_url):
     async def set_up(database):
-        for statement in (CreateTable(people), CreateIndex(ONE_NEWBORN)):
+        for statement in (CreateTable(pupils), CreateIndex(ONE_NEWBORN)):
             await database.rows(text(str(statement.compile(dialect=postgresql.dialect()))))
-        await database.rows(text("INSERT INTO people VALUES ('alice', 0), ('bob', 30)"))
+        await database.rows(text("INSERT INTO pupils VALUES ('alice', 0), ('bob', 30)"))
 
     def run(change):
         async def work(database):
             async with database.transaction() as transaction:
                 await change(transaction)
-            return {row.name: row.age for row in await database.rows(select(people))}
+            return {row.name: row.age for row in await database.rows(select(pupils))}
 
         return with_database(database_url, work)
 
@@ -35,8 +35,8 @@ def ages_after(database_url):
 
 
 def test_a_list_is_bound_afresh_or_refused(ages_after):
-    expanding = select(people.c.age).where(people.c.name.in_(bindparam("names", expanding=True)))
-    as_array = select(people.c.age).where(people.c.name == any_(bindparam("names")))
+    expanding = select(pupils.c.age).where(pupils.c.name.in_(bindparam("names", expanding=True)))
+    as_array = select(pupils.c.age).where(pupils.c.name == any_(bindparam("names")))
 
     async def read(transaction):
         with pytest.raises(TypeError, match="ANY"):
@@ -58,7 +58,7 @@ def test_a_guard_runs_however_it_is_laid_out(ages_after, start):
 
 
 @pytest.mark.parametrize(
-    "sql", ["WITH x AS (SELECT 1) TABLE x", "/* why */ SELECT 1", "DELETE FROM people"]
+    "sql", ["WITH x AS (SELECT 1) TABLE x", "/* why */ SELECT 1", "DELETE FROM pupils"]
 )
 def test_a_guard_that_might_not_run_is_refused(ages_after, sql):
     async def change(transaction):
@@ -93,14 +93,14 @@ def test_put_off_writes_keep_their_order_and_fail_together(ages_after):
 def test_a_placeholder_inside_a_literal_stays_text(ages_after):
     async def change(transaction):
         transaction.only_if(text("SELECT 1 / :one"), {"one": 1})
-        transaction.write_later(text("INSERT INTO people VALUES ('$1', :age)"), {"age": 5})
+        transaction.write_later(text("INSERT INTO pupils VALUES ('$1', :age)"), {"age": 5})
 
     assert ages_after(change)["$1"] == 5
 
 
 def test_rows_that_name_different_columns_are_refused(ages_after):
     async def change(transaction):
-        await transaction.for_each(people.insert(), [{"name": "carol"}, {"name": "di", "age": 4}])
+        await transaction.for_each(pupils.insert(), [{"name": "carol"}, {"name": "di", "age": 4}])
 
     with pytest.raises(TypeError, match="same columns"):
         ages_after(change)
