@@ -74,9 +74,10 @@ def without_bookkeeping(archive):
 def test_it_opens_whole_and_goes_on(ines, source, script, clock, receiver):
     before = without_bookkeeping(BEFORE)
     after = as_then(without_bookkeeping(ines.get("/export")), before)
-    # Follow-ups and calls to the app now have facts too.
+    # Follow-ups and calls to the app now have facts too, with a marker if called off.
     added = ("persona.follow_up", "persona.tool_call")
-    after["facts"] = [fact for fact in after["facts"] if fact["kind"] not in added]
+    ids = {fact["id"] for fact in after["facts"] if fact["kind"] in added}
+    after["facts"] = [f for f in after["facts"] if ids.isdisjoint([f["id"], f["supersedes"]])]
     for part in before:
         assert after[part] == before[part]
 
