@@ -15,9 +15,9 @@ from app.chat_completions.router import router as completions
 from app.config import Config
 from app.console.router import router as console
 from app.conversations.events import CONVERSATION_EVENTS
-from app.conversations.memory_router import router as recall
-from app.conversations.message_router import router as messages
-from app.conversations.router import router as conversations
+from app.conversations.routes.conversations import router as conversations
+from app.conversations.routes.memory import router as recall
+from app.conversations.routes.messages import router as messages
 from app.definitions.router import router as definitions
 from app.events.documenting import describe_events
 from app.events.hub import Hub

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from app.archives.writing import json_response
 from app.conversations import service as conversation_service
-from app.conversations.callers import RefDep
+from app.conversations.routes.callers import RefDep
 from app.conversations.schemas import ConversationSummary, ConversationView
 from app.conversations.store import messages, queries
 from app.kit.errors import NotFoundError

@@ -4,9 +4,9 @@ import asyncio
 
 from fastapi import APIRouter, Response
 
-from app.conversations.callers import RefDep
 from app.conversations.changes import overruling
 from app.conversations.message_schemas import HistoryImport, HistoryResult
+from app.conversations.routes.callers import RefDep
 from app.conversations.store import history, queries
 from app.kit.fields import Id
 from app.memory import service as memory_service

@@ -5,9 +5,9 @@ from pydantic import TypeAdapter
 
 from app.conversations import message_schemas as schemas
 from app.conversations import service
-from app.conversations.callers import RefDep
 from app.conversations.changes import editing
 from app.conversations.media.uploads import MEDIA_TYPES
+from app.conversations.routes.callers import RefDep
 from app.conversations.schemas import MessageResult
 from app.conversations.store import attachments, messages
 from app.conversations.store.messages import Message

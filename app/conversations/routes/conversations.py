@@ -3,10 +3,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from app.conversations import callers, configuring, schemas, service
-from app.conversations.callers import RefDep
+from app.conversations import configuring, schemas, service
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
+from app.conversations.routes import callers
+from app.conversations.routes.callers import RefDep
 from app.conversations.store import messages, queries, traces
 from app.conversations.turns import intake, promises
 from app.events.waiting import HubDep
