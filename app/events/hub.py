@@ -69,6 +69,10 @@ class Hub:
         """The same object for as long as the database reports no change to the subject."""
         return self._editions.setdefault(subject, object()) if self._is_listening else object()
 
+    def note_change(self, subject: Literal["roles", "webhooks"]) -> None:
+        """For the process that made it: the caller's next request may outrun the notification."""
+        self._editions.pop(subject, None)
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._last_id = (await event_log.read_bounds(self.database)).last_id

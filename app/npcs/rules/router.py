@@ -2,6 +2,7 @@ from fastapi import APIRouter
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
+from app.events.waiting import HubDep
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.fields import Id
 from app.npcs.models import rulesets
@@ -21,11 +22,12 @@ router = APIRouter(prefix="/rules", tags=["npcs"], route_class=_RulesRoute)
 
 
 @router.post("", status_code=201, response_model_exclude_none=True)
-async def put_ruleset(runtime: RuntimeDep, body: Ruleset) -> Ruleset:
+async def put_ruleset(runtime: RuntimeDep, hub: HubDep, body: Ruleset) -> Ruleset:
     """Store a ruleset, in place of any with the same id."""
     row = {"id": body.ruleset_id, "document": body.document()}
     upsert = insert(rulesets).values(row).on_conflict_do_update(index_elements=["id"], set_=row)
     await runtime.database.rows(upsert)
+    hub.note_change("roles")
     return body
 
 
@@ -52,10 +54,12 @@ async def get_ruleset(runtime: RuntimeDep, ruleset_id: Id) -> Ruleset:
 
 
 @router.delete("/{ruleset_id}", status_code=204)
-async def delete_ruleset(runtime: RuntimeDep, ruleset_id: Id) -> None:
+async def delete_ruleset(runtime: RuntimeDep, hub: HubDep, ruleset_id: Id) -> None:
     async with runtime.database.transaction() as transaction:
-        if await transaction.execute(rulesets.delete().filter_by(id=ruleset_id)):
-            return
+        is_deleted = await transaction.execute(rulesets.delete().filter_by(id=ruleset_id))
+    if is_deleted:
+        hub.note_change("roles")
+        return
     if ruleset_id in PRESETS:
         raise ConflictError("ruleset_is_preset", f"The preset {ruleset_id!r} cannot be deleted.")
     raise NotFoundError("ruleset_not_found", f"There is no ruleset {ruleset_id!r}.")
