@@ -8,7 +8,7 @@ from app.kit.errors import InvalidError
 from app.kit.fields import Prose
 from app.npcs.judging.verdicts import judge
 from app.npcs.prompting.inference import direct_inference
-from app.npcs.prompting.retries import retry_note
+from app.npcs.prompting.retries import NO_NOTE, retry_note
 from app.npcs.remembering import direct_recall
 from app.npcs.roles import Role
 from app.npcs.schemas import (
@@ -72,7 +72,7 @@ async def _follow(
     elif not isinstance(result, ExecuteInferenceResult):
         tape.memories, tape.vector_queried = result.memories, True
 
-    role, retry, note = await find_role(tape.ruleset_id), None, None
+    role, retry, note = await find_role(tape.ruleset_id), None, NO_NOTE
     kept: dict[str, object] = {}
     if isinstance(result, ExecuteInferenceResult):
         tape.generated_output, output = result.generated_output, result.generated_output or ""

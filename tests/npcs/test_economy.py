@@ -185,6 +185,19 @@ def test_an_action_that_cannot_be_done_is_offered_only_with_a_line_to_refuse_it(
     assert "ACT is not offered" in warning and "open" in warning
 
 
+def test_an_intent_comes_first_in_the_schema_and_in_every_answer_shown(mind, sell):
+    sold = {"type": "SELL", "payload": {"item": "dagger", "quantity": 1}}
+    scene = {"history": [{"speaker": "guard", "text": "Here.", "action": sold}]}
+    inference = call(mind, "context", npcState=SHOP, rulesetId="forge", scene=scene)
+    schema = inference["constraints"]["jsonSchema"]
+    answers = [json.loads(m["content"]) for m in inference["messages"] if m["role"] == "assistant"]
+
+    assert list(schema["properties"]) == ["intent", "action", "dialogue"] == list(answers[-1])
+    assert answers[-1]["intent"] == FORGE["actions"]["SELL"]["intent"]
+    assert all(map(Draft202012Validator(schema).is_valid, answers))
+    assert "intent" not in json.dumps(call(mind, "context", rulesetId="gate"))
+
+
 def test_hidden_state_is_not_shown(mind, sell):
     last = call(mind, "context", npcState=SHOP, rulesetId="forge")["messages"][-1]["content"]
     assert "dagger" in last and "customer" not in last

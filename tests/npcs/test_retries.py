@@ -10,7 +10,10 @@ from tests.npcs.test_economy import FORGE, act
 from tests.support.api import ok, refused
 
 SHIELD = {"type": "SELL", "payload": {"item": "shield", "quantity": 1}}
-SALE = json.dumps({"action": SHIELD, "dialogue": "*nods* It's yours. Mind the rim."})
+INTENT = FORGE["actions"]["SELL"]["intent"]
+SALE = json.dumps(
+    {"intent": INTENT, "action": SHIELD, "dialogue": "*nods* It's yours. Mind the rim."}
+)
 STATE = {
     "open": True,
     "gold": 20,
@@ -70,6 +73,7 @@ def test_a_refused_sale_is_put_in_the_npcs_words_on_both_paths(forge, style):
     assert PLAIN in again["messages"][-1]["content"].splitlines()[-1]
     assert "Mind the rim" not in again["prompt"] and "Ysolde" in again["prompt"]
     assert again["idleActions"] == [] and not allows(again, SALE)
+    assert allows(again, json.dumps({"refusal": PLAIN, "dialogue": "No."}))
 
     first = call(forge, "verdict", generatedOutput=SALE, memories=[MEMORY], **POOR)
     assert (first["valid"], first["speech"], first["refusedAction"]) == (False, PLAIN, SHIELD)
@@ -167,9 +171,10 @@ def test_a_line_said_a_third_time_to_a_new_question_is_asked_for_again(mind, lin
     assert cause("Why?", "Who?") is cause("Who?", "Who?", "who", "When?") is None
 
 
-def test_the_same_deed_or_a_single_word_is_no_loop(mind):
+def test_a_deeds_stock_line_or_a_single_word_is_no_loop(mind):
     shrugs = dialogue(*((each, "Very well.", {"action": {"type": "SHRUG"}}) for each in "AB"))
     assert judge(mind, wish("SHRUG"), scene=shrugs)["valid"]
+    assert judge(mind, wish("OPEN_GATE", target="north"), scene=shrugs)["valid"]
     assert not judge(mind, "Very well.", scene=shrugs)["valid"]
     assert judge(mind, "Yes.", scene=dialogue(("A?", "Yes."), ("B?", "Yes.")))["valid"]
 

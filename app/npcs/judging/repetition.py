@@ -28,14 +28,14 @@ def without_echo(speech: str, observation: str) -> str | None:
 
 
 def is_loop(speech: str, action: Action | None, character: Character, moment: Moment) -> bool:
-    """Whether it has said this twice before, and neither for this question nor for this deed."""
+    """Whether it has said this twice before, to other questions. A deed may keep its stock line."""
     own, words = character.speakers_in(moment), words_of(speech)
     questions = [
         words_of(before.text)
         for before, line in pairwise(moment.history)
         if line.speaker.strip().casefold() in own
         and words_of(line.text) == words
-        and not (action and line.action and line.action.get("type") == action.type)
+        and not (action and line.action)
     ]
     return (
         len(questions) >= 2

@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 from app.kit.json_schemas.checking import Schema, follow
-from app.npcs.rules.ruleset import Offer, Rule
+from app.npcs.rules.ruleset import IDLE_ACTIONS, Offer, Rule
 
 LONGEST_DIALOGUE = 300
 
 _MOST_LISTED_INTEGERS = 100
 _NULL = {"type": "null"}
+_DIALOGUE = {"type": "string", "minLength": 1, "maxLength": LONGEST_DIALOGUE}
 _ANY_TARGET = {"oneOf": [_NULL, {"type": "string", "maxLength": 40}]}
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas")
 _VALUES = ("enum", "const", "default", "examples", "required")
@@ -25,12 +26,20 @@ def answer_schema(offer: Offer) -> Schema:
     """The action comes first, so that the words are written to fit it."""
     properties: Schema = {}
     definitions: Schema = {}
+    if offer.intents:
+        intents = dict.fromkeys([*IDLE_ACTIONS.values(), *offer.intents.values()])
+        properties["intent"] = {"type": "string", "enum": list(intents)}
     if offer.actions:
         idle = [_closed_object({"type": {"type": "string", "enum": [n]}}) for n in offer.idle]
         deeds = [_action_schema(name, rule, definitions) for name, rule in offer.actions.items()]
         properties["action"] = {"oneOf": [_NULL, *idle, *deeds]}
-    properties["dialogue"] = {"type": "string", "minLength": 1, "maxLength": LONGEST_DIALOGUE}
+    properties["dialogue"] = _DIALOGUE
     return _closed_object(properties) | ({"$defs": definitions} if definitions else {})
+
+
+def refusal_schema(reason: str) -> Schema:
+    """The model has to write the reason out first, so that its own words follow from it."""
+    return _closed_object({"refusal": {"type": "string", "enum": [reason]}, "dialogue": _DIALOGUE})
 
 
 def _action_schema(name: str, rule: Rule, definitions: Schema) -> Schema:

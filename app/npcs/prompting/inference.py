@@ -7,10 +7,10 @@ from pydantic_core import to_json
 
 from app.kit.json_schemas.applying import applying_rules
 from app.kit.tasks import off_loop
-from app.npcs.prompting.answer_schema import answer_schema
+from app.npcs.prompting.answer_schema import answer_schema, refusal_schema
 from app.npcs.prompting.character import as_described, as_stored
 from app.npcs.prompting.prompts import Prompt
-from app.npcs.prompting.retries import RetryNote
+from app.npcs.prompting.retries import NO_NOTE, RetryNote
 from app.npcs.roles import Role
 from app.npcs.rules.ruleset import NO_OFFER
 from app.npcs.schemas import Constraints, Inference, Memory, Moment
@@ -24,7 +24,7 @@ async def direct_inference(
     role: Role,
     moment: Moment,
     memories: Sequence[Memory],
-    note: RetryNote | None = None,
+    note: RetryNote = NO_NOTE,
 ) -> Inference:
     stored = await as_stored(runtime, role.npc_id, moment) if role.stored_character else None
     rules, state = role.ruleset, moment.npc_state
@@ -36,14 +36,13 @@ async def direct_inference(
 
     def write() -> Inference:
         prompt = Prompt(stored or as_described(role.npc_id, moment), moment)
-        messages = prompt.write(known, memories, offer, note.text if note else None)
-        choices = NO_OFFER if note and note.refusal else offer
-        schema = answer_schema(choices)
+        messages = prompt.write(known, memories, offer, note)
+        schema = refusal_schema(note.refusal) if note.refusal else answer_schema(offer)
         return Inference(
             prompt="\n".join(message["content"] for message in messages),
             messages=messages,
             constraints=Constraints(max_tokens=256, temperature=0.25, json_schema=schema),
-            idle_actions=list(choices.idle) if choices.actions else [],
+            idle_actions=list(offer.idle) if offer.actions and not note.refusal else [],
             warnings=[*prompt.warnings, *faults[:10]],
         )
 

@@ -15,6 +15,7 @@ from app.kit.text import estimate_tokens, one_line, shorten
 from app.kit.words import WEEKDAYS
 from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe, spoken_of
+from app.npcs.prompting.retries import RetryNote
 from app.npcs.prompting.turns import Turn, answered, examples, heard, refused
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
 from app.npcs.rules.ruleset import Offer
@@ -52,11 +53,10 @@ class Prompt:
         self._character, self._moment = character, moment
 
     def write(
-        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer, note: str | None
+        self, state: dict[str, Any], memories: Sequence[Memory], offer: Offer, note: RetryNote
     ) -> list[ChatMessage]:
-        turns = [*examples(offer), *self._dialogue(offer), *self._latest(state, memories)]
-        if note:
-            turns.append(("user", note))
+        turns = [*examples(offer), *self._dialogue(offer), *note.before]
+        turns += [*self._latest(state, memories), *note.after]
         # Some chat templates insist that the two sides take turns.
         runs = groupby([("system", self._system(offer)), *turns], key=itemgetter(0))
         # A player's "<|im_end|>" would otherwise end the message.

@@ -5,14 +5,14 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from app.kit.text import one_line
-from app.npcs.rules.ruleset import Offer
+from app.npcs.rules.ruleset import IDLE_ACTIONS, Offer
 
 Turn = tuple[Literal["system", "user", "assistant"], str]
 
 STRANGER = "A stranger"
 
 _MOST_EXAMPLES = 8
-_AS_JSON = json.JSONEncoder(ensure_ascii=False).encode
+as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def heard(name: str, words: str) -> Turn:
@@ -28,7 +28,10 @@ def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -
         if str(deed.get("type")) not in offer.actions or len(str(deed)) > 300:
             deed = {"type": idle} if idle in offer.idle else {}
         answer = {"action": deed or None, **answer}
-    return "assistant", _AS_JSON(answer)
+        if offer.intents:
+            intent = offer.intents.get(deed.get("type", ""), IDLE_ACTIONS[idle])
+            answer = {"intent": intent, **answer}
+    return "assistant", as_json(answer)
 
 
 def refused(words: str) -> Turn:
@@ -54,6 +57,8 @@ def examples(offer: Offer) -> list[Turn]:
         *deeds[::2],
         ("Have you been here long?", "Long enough to know my way about.", None),
         *deeds[1::2],
+        ("No, I don't want that.", "As you like.", None),
+        ("How much is a bed for the night?", "It depends on the bed.", None),
         ("I am tired from the road.", "Then rest a while.", None),
     ]:
         turns += [

@@ -22,7 +22,7 @@ from app.npcs.schemas import Action, Object, Wire, WireRequest
 
 # Choosing between null and an action, a small model is right little more often than a coin.
 # Between named things that it could be doing, it nearly always is. These two mean no action.
-IDLE_ACTIONS = {"CHAT": "They are only talking.", "ANSWER": "They ask a question."}
+IDLE_ACTIONS = {"CHAT": "They are only talking.", "ANSWER": "They are asking a question."}
 NO_ACTION = ("NONE", "NULL", *IDLE_ACTIONS)
 DEFAULT_REFUSAL = "I can't do that."
 
@@ -73,6 +73,13 @@ class Offer:
     idle: dict[str, str]
     """The names for taking no action, less any that the ruleset uses for one."""
 
+    @cached_property
+    def intents(self) -> dict[str, str]:
+        """What the model writes before it names each action. Empty unless the rules give one."""
+        if not any(rule.intent for rule in self.actions.values()):
+            return {}
+        return {name: rule.intent or name for name, rule in self.actions.items()}
+
 
 NO_OFFER = Offer({}, {})
 
@@ -93,6 +100,9 @@ class Rule(Wire):
     model_config = ConfigDict(extra="forbid")
 
     description: Line | None = None
+    intent: Name | None = Field(
+        None, description="What the speaker is doing. The model writes it out before it chooses."
+    )
     payload_schema: CheckedSchema | None = Field(None, description="What `payload` must satisfy.")
     state_schema: CheckedSchema | None = Field(None, description="What `npcState` must satisfy.")
     targets: Annotated[list[Name], Field(max_length=200)] | None = None
