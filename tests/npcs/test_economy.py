@@ -185,16 +185,22 @@ def test_an_action_that_cannot_be_done_is_offered_only_with_a_line_to_refuse_it(
     assert "ACT is not offered" in warning and "open" in warning
 
 
-def test_an_intent_comes_first_in_the_schema_and_in_every_answer_shown(mind, sell):
+def test_an_intent_comes_first_settles_the_action_and_is_not_signed(mind, sell):
     sold = {"type": "SELL", "payload": {"item": "dagger", "quantity": 1}}
     scene = {"history": [{"speaker": "guard", "text": "Here.", "action": sold}]}
     inference = call(mind, "context", npcState=SHOP, rulesetId="forge", scene=scene)
     schema = inference["constraints"]["jsonSchema"]
     answers = [json.loads(m["content"]) for m in inference["messages"] if m["role"] == "assistant"]
+    assert answers.pop()["action"] == sold
 
-    assert list(schema["properties"]) == ["intent", "action", "dialogue"] == list(answers[-1])
-    assert answers[-1]["intent"] == FORGE["actions"]["SELL"]["intent"]
-    assert all(map(Draft202012Validator(schema).is_valid, answers))
+    fits = Draft202012Validator(schema).is_valid
+    assert all(map(fits, answers))
+    action = answers[1]["action"]
+    assert list(action.values())[:2] == [FORGE["actions"]["SELL"]["intent"], "SELL"]
+    assert list(schema["properties"]["action"]["oneOf"][-1]["properties"]) == list(action)
+    assert not fits(answers[1] | {"action": action | {"type": "TRADE_IN"}})
+    verdict = judge(mind, json.dumps(answers[1]), SHOP, rulesetId="forge")
+    assert list(verdict["action"]) == ["type", "payload"]
     assert "intent" not in json.dumps(call(mind, "context", rulesetId="gate"))
 
 

@@ -12,7 +12,7 @@ from tests.support.api import ok, refused
 SHIELD = {"type": "SELL", "payload": {"item": "shield", "quantity": 1}}
 INTENT = FORGE["actions"]["SELL"]["intent"]
 SALE = json.dumps(
-    {"intent": INTENT, "action": SHIELD, "dialogue": "*nods* It's yours. Mind the rim."}
+    {"action": {"intent": INTENT, **SHIELD}, "dialogue": "*nods* It's yours. Mind the rim."}
 )
 STATE = {
     "open": True,

@@ -14,6 +14,7 @@ from tests.support.api import ok, refused
         (f"Here:\n```json\n{wish('SHRUG')}\n```", "Very well.", {"type": "SHRUG"}),
         (f"<think>{wish('SHRUG')}</think>No.", "No.", None),
         (wish("CHAT")[:-2], "Very well.", None),
+        ('{"action": {"intent": "Talk.", "type": "CHAT"}, "dialogue": "Halt', "Halt", None),
         ('{"action": null, "dialogue": "Halt', "Halt", None),
         ('{"dialogue": "Halt,\twho go', "Halt,\twho go", None),
         ('{"dialogue": "Caf\\u00', "Caf", None),

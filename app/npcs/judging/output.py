@@ -17,8 +17,9 @@ from app.npcs.schemas import Action
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(```|[{\[]\s*($|["'{\]}]))|\{\s*["']""")
 # Up to the closing quote, the end of the text, or an escape that was cut in half.
 _OPEN_DIALOGUE = re.compile(r'"dialogue"\s*:\s*"((?:[^"\\]|\\[^u]|\\u\w{4})*)')
+_UP_TO_TYPE = r'\{\s*(?:"intent"\s*:\s*"[^"]*"\s*,\s*)?"type"\s*:\s*'
 _BEGUN_ACTION = re.compile(
-    rf'(?i)"action"\s*:(?!\s*(?:null|(?:{{\s*"type"\s*:\s*)?"(?:{"|".join(NO_ACTION)})"))'
+    rf'(?i)"action"\s*:(?!\s*(?:null|(?:{_UP_TO_TYPE})?"(?:{"|".join(NO_ACTION)})"))'
 )
 
 

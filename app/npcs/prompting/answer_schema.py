@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from app.kit.json_schemas.checking import Schema, follow
-from app.npcs.rules.ruleset import IDLE_ACTIONS, Offer, Rule
+from app.npcs.rules.ruleset import Offer, Rule
 
 LONGEST_DIALOGUE = 300
 
@@ -26,12 +26,13 @@ def answer_schema(offer: Offer) -> Schema:
     """The action comes first, so that the words are written to fit it."""
     properties: Schema = {}
     definitions: Schema = {}
-    if offer.intents:
-        intents = dict.fromkeys([*IDLE_ACTIONS.values(), *offer.intents.values()])
-        properties["intent"] = {"type": "string", "enum": list(intents)}
     if offer.actions:
-        idle = [_closed_object({"type": {"type": "string", "enum": [n]}}) for n in offer.idle]
-        deeds = [_action_schema(name, rule, definitions) for name, rule in offer.actions.items()]
+        fixed = {
+            name: {key: _exactly(text) for key, text in opening.items()}
+            for name, opening in offer.openings.items()
+        }
+        idle = [_closed_object(fixed[name]) for name in offer.idle]
+        deeds = [_action_schema(fixed[n], rule, definitions) for n, rule in offer.actions.items()]
         properties["action"] = {"oneOf": [_NULL, *idle, *deeds]}
     properties["dialogue"] = _DIALOGUE
     return _closed_object(properties) | ({"$defs": definitions} if definitions else {})
@@ -39,11 +40,15 @@ def answer_schema(offer: Offer) -> Schema:
 
 def refusal_schema(reason: str) -> Schema:
     """The model has to write the reason out first, so that its own words follow from it."""
-    return _closed_object({"refusal": {"type": "string", "enum": [reason]}, "dialogue": _DIALOGUE})
+    return _closed_object({"refusal": _exactly(reason), "dialogue": _DIALOGUE})
 
 
-def _action_schema(name: str, rule: Rule, definitions: Schema) -> Schema:
-    properties: Schema = {"type": {"type": "string", "enum": [name]}}
+def _exactly(text: str) -> Schema:
+    return {"type": "string", "enum": [text]}
+
+
+def _action_schema(opening: Schema, rule: Rule, definitions: Schema) -> Schema:
+    properties = dict(opening)
     if rule.targets:
         properties["target"] = {"type": "string", "enum": rule.targets}
     elif rule.targets is None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from app.kit.text import one_line
-from app.npcs.rules.ruleset import IDLE_ACTIONS, Offer
+from app.npcs.rules.ruleset import Offer
 
 Turn = tuple[Literal["system", "user", "assistant"], str]
 
@@ -20,17 +20,19 @@ def heard(name: str, words: str) -> Turn:
     return "user", f'{name} says: "{words}"' if name else f"This happens: {words}"
 
 
-def answered(words: str, action: dict[str, Any] | None, to: str, offer: Offer) -> Turn:
+def answered(
+    words: str, action: dict[str, Any] | None, to: str, offer: Offer, *, is_example: bool = False
+) -> Turn:
+    """Only an example shows its intent. After three sales, a small model would see a fourth."""
     answer: dict[str, Any] = {"dialogue": words}
     if offer.actions:
         idle = "ANSWER" if "?" in to else "CHAT"
         deed = {k: v for k, v in (action or {}).items() if k in ("type", "target", "payload")}
         if str(deed.get("type")) not in offer.actions or len(str(deed)) > 300:
             deed = {"type": idle} if idle in offer.idle else {}
+        if deed and is_example:
+            deed = offer.openings[deed["type"]] | deed
         answer = {"action": deed or None, **answer}
-        if offer.intents:
-            intent = offer.intents.get(deed.get("type", ""), IDLE_ACTIONS[idle])
-            answer = {"intent": intent, **answer}
     return "assistant", as_json(answer)
 
 
@@ -63,6 +65,6 @@ def examples(offer: Offer) -> list[Turn]:
     ]:
         turns += [
             heard(STRANGER, one_line(said, 60)),
-            answered(one_line(words, 60), action, said, offer),
+            answered(one_line(words, 60), action, said, offer, is_example=True),
         ]
     return turns

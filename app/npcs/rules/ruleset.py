@@ -74,11 +74,12 @@ class Offer:
     """The names for taking no action, less any that the ruleset uses for one."""
 
     @cached_property
-    def intents(self) -> dict[str, str]:
-        """What the model writes before it names each action. Empty unless the rules give one."""
-        if not any(rule.intent for rule in self.actions.values()):
-            return {}
-        return {name: rule.intent or name for name, rule in self.actions.items()}
+    def openings(self) -> dict[str, dict[str, str]]:
+        """How the model begins each choice: with its type, after an intent if any has one."""
+        intents = self.idle | {name: rule.intent or name for name, rule in self.actions.items()}
+        if any(rule.intent for rule in self.actions.values()):
+            return {name: {"intent": text, "type": name} for name, text in intents.items()}
+        return {name: {"type": name} for name in intents}
 
 
 NO_OFFER = Offer({}, {})

@@ -9,7 +9,8 @@ const DIRECTION = /\*[^*]*(?:\*|$)|\[[^\]]*(?:\]|$)/g;
 const ANOTHERS_LINE = /(?<=\S)\s*\n.*|(?<=[.!?]) +(?:The player|[A-Z]\w*):.*/s;
 const OWN_LABEL = /^[A-Z][\w']*: */;
 const UNFINISHED_WORD = /[A-Za-z'\ud800-\udbff]+$/;
-const ACTION = /"action"\s*:\s*(?:(null)|\{\s*"type"\s*:\s*"([^"]*)")?/g;
+const ACTION =
+  /"action"\s*:\s*(?:(null)|\{\s*(?:"intent"\s*:\s*"[^"]*"\s*,\s*)?"type"\s*:\s*"([^"]*)")?/g;
 
 /** While it may, its words could claim something that the rules then refuse. */
 export function mayAct(

@@ -12,7 +12,9 @@ _DIRECTION = re.compile(r"\*[^*]*(?:\*|\Z)|\[[^\]]*(?:\]|\Z)")
 _ANOTHERS_LINE = re.compile(r"(?s)(?<=\S)\s*\n.*|(?<=[.!?]) +(?:The player|[A-Z]\w*):.*")
 _OWN_LABEL = re.compile(r"^[A-Z][\w']*: *")
 _UNFINISHED_WORD = re.compile(r"[A-Za-z'\ud800-\udbff]+\Z")
-_ACTION = re.compile(r'"action"\s*:\s*(?:(null)|\{\s*"type"\s*:\s*"([^"]*)")?')
+_ACTION = re.compile(
+    r'"action"\s*:\s*(?:(null)|\{\s*(?:"intent"\s*:\s*"[^"]*"\s*,\s*)?"type"\s*:\s*"([^"]*)")?'
+)
 
 
 def may_act(output: str, inference: Json) -> bool:
