@@ -5646,6 +5646,11 @@ export interface components {
             /** Description */
             description?: string | null;
             /**
+             * Intent
+             * @description What the speaker is doing. The model writes it out before it chooses.
+             */
+            intent?: string | null;
+            /**
              * Payloadschema
              * @description What `payload` must satisfy.
              */
