@@ -36,7 +36,8 @@ async def test_a_batch_keeps_its_order_and_hardly_changes_a_vector(embedder):
 
 
 async def test_a_query_overtakes_a_background_batch(embedder):
-    batch = asyncio.create_task(embedder.embed(["a long day " * 20] * 5000, background=True))
+    texts = [f"{number} {'a long day ' * 20}" for number in range(5000)]
+    batch = asyncio.create_task(embedder.embed(texts, background=True))
     await asyncio.sleep(0)
     await embedder.embed(["hello"])
     assert not batch.done()

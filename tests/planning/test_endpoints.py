@@ -18,6 +18,7 @@ def usual(call):
     fields = {"Plan": "tool_calls", "Biography": "daily_life", "Selection": "indexes"}
     fields |= {"Lessons": "replaces", "Facts": "statement", "Day": "blocks", "Diary": "is_over"}
     fields |= {"Outline": "days", "Screening": "flags"}
+    fields |= {"Revision": "verdict", "Rewording": "rewrites"}
     return DEFAULTS[call.shape or next(s for s, f in fields.items() if f'"{f}"' in call.text)]
 
 
