@@ -15,7 +15,8 @@ def removed_words_left(record: Record) -> Iterator[str]:
     said = {word for bubble in record.stored("persona") for word in words_in(bubble["text"])}
     for word in sorted(set(words_in(" ".join(texts))) - said):
         if tables := record.tables_by_word.get(word):
-            yield f"{word} is still in {', '.join(sorted(tables))}"
+            events = [event for event in record.log if word in str(event["data"])]
+            yield f"{word} is still in {', '.join(sorted(tables))} {events[:1] or ''}"
 
 
 def broken_promises(record: Record) -> Iterator[str]:
