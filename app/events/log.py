@@ -69,6 +69,8 @@ def publish_once(
 
 
 async def _write(transaction: Transaction, entries: list[tuple[Runtime, dict[str, Any]]]) -> None:
+    if not entries:
+        return
     runtime, name = entries[0][0], new_id("batch")
     batch = runtime.own_events[name] = to_json([event for _, event in entries]).decode()
     transaction.write_later(_PUBLISH, {"batch": batch, "name": name})
@@ -84,6 +86,20 @@ async def amend(transaction: Transaction, statement: Executable) -> None:
     """Change or delete events, once those that are still to be numbered are in the log too."""
     await transaction.execute(_WAIT_FOR_BACKLOG)
     await transaction.execute(statement)
+
+
+async def erase_about(
+    transaction: Transaction, audience: Audience, subject_id: str, but: EventType[Any]
+) -> None:
+    """Those that this transaction has yet to write go too."""
+
+    def stays(event: dict[str, Any]) -> bool:
+        return event["type"] == but.name or getattr(event["data"], "id", None) != subject_id
+
+    unwritten = transaction.batch(_write)
+    unwritten[:] = [(runtime, event) for runtime, event in unwritten if stays(event)]
+    erasing = events.delete().where(about(audience, subject_id), events.c.type != but.name)
+    await amend(transaction, erasing)
 
 
 async def read_bounds(source: Transaction | Database) -> Bounds:

@@ -207,6 +207,29 @@ def test_a_promise_that_she_has_begun_to_make_outlives_a_deletion(persona, scrip
     assert promised(chat) == [("06:00", "the flight")]
 
 
+@pytest.mark.parametrize("change", [delete, lambda *sent: edit(*sent, "book somewhere")])
+def test_words_removed_in_the_middle_of_her_reply_stay_in_none_of_its_calls(
+    server, persona, script, at, clock, change
+):
+    chat = persona.chat(pace=pace(chars_per_second=0.1))
+    calls = [
+        {"name": "book", "arguments": {"place": "Quokka"}},
+        {"name": "set_availability", "mode": "offline", "minutes": 60, "reason": "Quokka"},
+        reminder(at("06:00"), "Quokka"),
+    ]
+    script["Plan"] = reply("one", "two") | {"tool_calls": calls}
+    sent = chat.send("book Quokka")
+    chat.wait_for(sent["turn"], "delivering")
+    clock.advance(seconds=35)
+    eventually(lambda: chat.texts("persona"))
+    script["Plan"] = reply()
+
+    change(chat, sent["message"])
+
+    server.settle()
+    assert not tables_with(server, "Quokka")
+
+
 @pytest.mark.parametrize("tool_scope", ["conversation", "persona"])
 def test_her_reason_for_leaving_and_an_appointment_go_with_their_message(
     server, script, at, tool_scope

@@ -150,5 +150,5 @@ def rows_by_table(url: str) -> list[list[str]]:
 
 def tables_with(server, *words):
     dump = rows_by_table(server.settings["database_url"])
-    spellings = [*words, *(word.encode().hex() for word in words)]
+    spellings = [*map(str.lower, words), *(word.encode().hex() for word in words)]
     return {name for name, rows in dump if any(one in rows.lower() for one in spellings)}

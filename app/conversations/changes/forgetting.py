@@ -32,9 +32,8 @@ async def remove(space: Space, fact: Fact) -> set[str]:
 
 async def drop_events(space: Space, fact: Fact) -> None:
     """A withdrawal stays: it holds only an id, and the app may have yet to hear of it."""
-    carrying = event_log.about(Audience(space.persona.id, fact.conversation_id), fact.id)
-    ours = events.delete().where(carrying, events.c.type != TOOL_WITHDRAWN.name)
-    await event_log.amend(space.transaction, ours)
+    audience = Audience(space.persona.id, fact.conversation_id)
+    await event_log.erase_about(space.transaction, audience, fact.id, but=TOOL_WITHDRAWN)
 
 
 async def reword_copies(conversation: HeldConversation, old: Fact, words: str) -> set[str]:
