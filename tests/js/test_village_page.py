@@ -64,6 +64,8 @@ class Player:
         self.tab, self.questions, self.agrees = tab, [], True
         self.words, self.purse = tab.get_by_label("Your words"), tab.get_by_label("Purse")
         self.last_line = tab.locator("#log p").last
+        self.logged = []
+        tab.on("console", lambda message: self.logged.append(message.text))
         tab.on("dialog", self._answer)
         tab.goto(url)
 
@@ -94,7 +96,9 @@ class Player:
     def say(self, text, seconds=120):
         self.begin_to_say(text)
         self.wait(seconds)
-        assert self.words.input_value() == "", self.last_line.inner_text()
+        assert self.words.input_value() == "", "\n".join(
+            [self.last_line.inner_text(), *self.logged]
+        )
 
     def saved(self, slot="village-autosave"):
         return json.loads(self.tab.evaluate("slot => localStorage[slot]", slot))
