@@ -5,9 +5,9 @@ import math
 import re
 import string
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import regex
 
@@ -30,7 +30,9 @@ _FINISHED = re.compile(
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _SPACES = re.compile(r"[^\S\n]+")
 _ELLIPSIS = " […] "
+_TOKENS_AROUND_AN_ITEM = 8
 
+Item = TypeVar("Item")
 Words = tuple[str, ...]
 _LONGEST_NAME = 40
 # Up to four words. A full stop may end only an initial or a title.
@@ -99,6 +101,33 @@ def shorten(text: str, tokens: int) -> str:
         head = kept * 2 // 3
         shortened = text[:head] + _ELLIPSIS + text[len(text) - (kept - head) :]
     return shortened if kept else ""
+
+
+def share_out(texts: Sequence[str], tokens: int) -> list[str]:
+    """Fit texts into one budget. What the short ones leave over goes to the long ones."""
+    fitted, shortest_first = list(texts), sorted(range(len(texts)), key=lambda i: len(texts[i]))
+    for done, place in enumerate(shortest_first):
+        fitted[place] = shorten(texts[place], tokens // (len(texts) - done))
+        tokens -= estimate_tokens(fitted[place])
+    return fitted
+
+
+def in_batches(
+    items: Iterable[Item], text_of: Callable[[Item], str], tokens: int
+) -> Iterator[list[Item]]:
+    """One that fits no batch is left out."""
+    batch: list[Item] = []
+    left = tokens
+    for item in items:
+        if (cost := estimate_tokens(text_of(item)) + _TOKENS_AROUND_AN_ITEM) > tokens:
+            continue
+        if cost > left:
+            yield batch
+            batch, left = [], tokens
+        batch.append(item)
+        left -= cost
+    if batch:
+        yield batch
 
 
 def split_sentences(text: str) -> list[str]:

@@ -1,10 +1,9 @@
 """Which sentences the model reads, and how many in one call. Pure, and slow on long texts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
-from typing import TypeVar
 
-from app.kit.text import estimate_tokens, sentences
+from app.kit.text import in_batches, sentences
 from app.memory.corrections.pending import Correction, digest
 from app.memory.corrections.texts import Texts, edit_fact, edit_field
 from app.memory.models import KNOWLEDGE, LORE, Fact, Kind
@@ -12,11 +11,8 @@ from app.memory.search.keywords import keywords
 from app.registry.models import Persona
 from app.rewording.prompts import Sentence
 
-Item = TypeVar("Item")
-
 # Past this many sentences, only those that share a word with the old statement are read.
 _ALWAYS_READ, _ALWAYS_READ_IN_CONVERSATIONS = 600, 20
-_TOKENS_AROUND_A_SENTENCE = 8
 _LABELS: dict[str, str] = {
     "voice": "How they text, and sample texts",
     "settings": "Instructions",
@@ -46,24 +42,6 @@ def choose(
     chosen.sort(key=lambda one: one.scope or "")
     by_scope = (run for _, run in groupby(chosen, lambda one: one.scope))
     return [batch for run in by_scope for batch in in_batches(run, lambda one: one.text, tokens)]
-
-
-def in_batches(
-    items: Iterable[Item], text_of: Callable[[Item], str], tokens: int
-) -> Iterator[list[Item]]:
-    """One that fits no batch is left out."""
-    batch: list[Item] = []
-    left = tokens
-    for item in items:
-        if (cost := estimate_tokens(text_of(item)) + _TOKENS_AROUND_A_SENTENCE) > tokens:
-            continue
-        if cost > left:
-            yield batch
-            batch, left = [], tokens
-        batch.append(item)
-        left -= cost
-    if batch:
-        yield batch
 
 
 def _sentences(persona: Persona, texts: Texts, origin: str) -> Iterator[Sentence]:

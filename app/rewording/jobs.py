@@ -11,7 +11,7 @@ from app.adapters.ports import ContentRefusedError, ModelError, Usage
 from app.archives import own_facts
 from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Handler, Job
-from app.kit.text import one_line, sentences, shorten
+from app.kit.text import in_batches, one_line, sentences, shorten
 from app.memory import facts as fact_store
 from app.memory.corrections import making, pending, texts
 from app.memory.corrections.pending import Correction, digest
@@ -23,7 +23,7 @@ from app.personas.service import announce_change, changing
 from app.registry import usage
 from app.registry.claims import JobClaim
 from app.registry.spaces import Space, unless_erased
-from app.rewording.choosing import choose, in_batches
+from app.rewording.choosing import choose
 from app.rewording.prompts import MAX_TOKENS, Brief, Rewording, Sentence
 from app.runtime import Runtime
 from app.schedules.automatic import plan_again

@@ -150,6 +150,23 @@ def test_of_a_burst_only_the_request_takes_the_reminder(chat, script, say, at, d
     chat.delete()
 
 
+@pytest.mark.parametrize("place", [0, 10, 20])
+def test_a_reminder_outlives_a_deletion_from_a_burst_too_long_for_one_prompt(
+    chat, script, say, at, place
+):
+    request = f"{'so anyway ' * 40}wake me for my zeppelin{' thanks a lot' * 30}"
+    texts = [f"{number} {'and then it rained ' * 70}" for number in range(20)]
+    texts.insert(place, request)
+    burst = say(*texts, calls=[reminder(at("06:00"), "the zeppelin")])
+    script["Revision"] = lambda call: {"verdict": "keep" if "wake me" in call.text else "drop"}
+
+    delete(chat, burst[5])
+
+    assert promised(chat) == [("06:00", "the zeppelin")]
+    assert len(script.calls("Revision")) == (2 if place == 20 else 1)
+    chat.delete()
+
+
 def test_a_promise_that_falls_due_in_doubt_is_revised_first(chat, script, say, clock):
     soon = f"{clock.now() + timedelta(seconds=30):%Y-%m-%dT%H:%M:%S}"
     asked, _, _ = say("remind me of the oven", "lol", calls=[reminder(soon, "oven")])

@@ -1,11 +1,8 @@
 """Asking a capable model what becomes of a promise, now that a message behind it has changed."""
 
-from collections.abc import Sequence
-
-from app.adapters.ports import Answer, prompt_of
+from app.adapters.ports import Answer, Usage, prompt_of
 from app.conversations.planning.revision import PromiseInDoubt, Revision
-from app.conversations.store.messages import Message
-from app.kit.text import quote, shorten
+from app.kit.text import in_batches, quote, share_out, shorten
 from app.kit.words import WEEKDAYS
 from app.memory.learning.prompts import message_line
 from app.memory.models import Kind
@@ -25,10 +22,7 @@ the user's clock, counted from when the message was written.
 
 
 async def write_revision(models: Models, doubt: PromiseInDoubt) -> Answer[Revision]:
-    def lines(title: str, said: Sequence[Message], tokens: int) -> str:
-        listed = (shorten(message_line(one, doubt.zone), tokens // len(said)) for one in said)
-        return "\n".join([title, *listed]) if said else ""
-
+    """Messages that overflow one prompt take several, since any of them may hold the reason."""
     promise, at = doubt.promise, doubt.promise.occurred_at.astimezone(doubt.zone)
     what = "to meet" if promise.kind == Kind.SCHEDULE else "to send a text"
     series = promise.metadata.get("series")
@@ -36,11 +30,22 @@ async def write_revision(models: Models, doubt: PromiseInDoubt) -> Answer[Revisi
         f", then {series['repeat']}" if series else ""
     )
     room = max(models.prompt_tokens(Revision, 300) - 600, 300)
-    sections = [
-        f"The user is {quote(doubt.user_name)}.",
-        lines("Earlier:", doubt.earlier, min(room // 3, 1200)),
-        lines("What she was answering:", doubt.sources, room * 2 // 3),
-        f"Her promise: {what} on {when}, about {quote(promise.statement)}.",
-    ]
-    prompt = prompt_of(_TASK, "\n\n".join(filter(None, sections)))
-    return await models.chat.generate(prompt, Revision, max_tokens=300, background=True)
+    earlier = [message_line(one, doubt.zone) for one in doubt.earlier]
+    earlier = share_out(earlier, min(room // 3, 1200))
+    sources = [shorten(message_line(one, doubt.zone), room * 3 // 5) for one in doubt.sources]
+    revision, usage = Revision(verdict="drop"), Usage()
+    for page in list(in_batches(sources, str, room * 2 // 3)) or [[]]:
+        sections = [
+            f"The user is {quote(doubt.user_name)}.",
+            "\n".join(["Earlier:", *earlier]) if earlier else "",
+            "\n".join(["What she was answering:", *page]) if page else "",
+            f"Her promise: {what} on {when}, about {quote(promise.statement)}.",
+        ]
+        prompt = prompt_of(_TASK, "\n\n".join(filter(None, sections)))
+        answer = await models.chat.generate(prompt, Revision, max_tokens=300, background=True)
+        usage += answer.usage
+        if answer.value.verdict != "drop":
+            revision = answer.value
+        if revision.verdict == "keep":
+            break
+    return Answer(revision, usage)
