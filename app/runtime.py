@@ -64,6 +64,8 @@ class Runtime:
     """What a model picked among mandatory memories, by a digest of what it was asked."""
     archiving: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))
     """An export or a restore keeps a connection for a long time, so they take turns."""
+    batching: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))
+    """So do the batches of passes, which leaves the pool to users."""
     own_events: TTLCache[str, str] = field(default_factory=partial(TTLCache, 500, 10))
     """Batches that this process is publishing, by name, so that it need not read them back."""
 

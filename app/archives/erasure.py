@@ -33,11 +33,19 @@ async def erase_conversation(
             async with lock_within(space, conversation_id) as conversation:
                 await elsewhere.part_from(conversation, (await conversation.scope()).others)
         await _erase(space, conversation_id)
+        await _discard_jobs(space, conversation_id)
     async with open_space(runtime, persona_id, "exclusive") as space:
-        await _erase(space, conversation_id)
+        if await _erase(space, conversation_id):
+            await _discard_jobs(space, conversation_id)
 
 
-async def _erase(space: Space, conversation_id: str) -> None:
+async def _discard_jobs(space: Space, conversation_id: str) -> None:
+    """It reads the whole queue."""
+    ours = {"persona_id": space.persona.id, "conversation_id": conversation_id}
+    await queue.discard(space.transaction, **ours)
+
+
+async def _erase(space: Space, conversation_id: str) -> bool:
     """Vectors and topic links go with the facts; turns and traces go with the conversation."""
     transaction, persona_id = space.transaction, space.persona.id
     ours = {"persona_id": persona_id, "conversation_id": conversation_id}
@@ -52,7 +60,7 @@ async def _erase(space: Space, conversation_id: str) -> None:
     # Other users' work also writes these rows, so they are locked last.
     await transaction.execute(presence.delete().filter_by(**ours))
     await usage.anonymize(space, conversation_id)
-    await queue.discard(transaction, **ours)
     await claims.discard(space, conversation_id=conversation_id)
     if erased:
         event_log.publish(space, events.ERASED, Gone(id=conversation_id), conversation_id)
+    return erased > 0

@@ -4,20 +4,17 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sqlalchemy import any_, bindparam, literal, select
+from sqlalchemy import bindparam, literal
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.conversations.changes import forgetting
-from app.conversations.models import turns
 from app.conversations.store import traces
-from app.conversations.store.holding import lock_within
-from app.conversations.turns import intake
 from app.events import log as event_log
 from app.events.models import events
 from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
-from app.memory.corrections import pending, texts
+from app.memory.corrections import learned, pending, texts
 from app.memory.corrections.making import correct
 from app.memory.corrections.pending import Correction
 from app.memory.corrections.sentences import ERASED, compare, erasing, mentions, pair
@@ -50,7 +47,7 @@ async def erase(space: Space, fact: Fact) -> None:
     """Its earlier wordings go with it, and so do their words, wherever they are repeated."""
     wordings = await _wordings_up_to(space, fact)
     kept = await _later_wording(space, fact)
-    await _erase_facts(space, wordings)
+    await erase_facts(space, wordings)
     _note_change(space, fact)
     if fact.kind not in KNOWLEDGE:
         return
@@ -60,14 +57,14 @@ async def erase(space: Space, fact: Fact) -> None:
         is_of_seed = any(one.source == SEED for one in wordings)
         old, new = "\n".join(removed), "\n".join(added)
         correction = Correction(origin="erasure", old=old, new=new, is_of_seed=is_of_seed)
-        reached = await texts.reached_by(space, correction)
-        summaries = [one for one in reached.facts if one.kind == Kind.SUMMARY]
-        hers = Texts(reached.fields, [one for one in reached.facts if one.kind != Kind.SUMMARY])
         replacements, name = pair(removed, added), space.persona.display_name
-        await erase_sentences(space, hers, replacements, kept)
+        await erase_sentences(space, await texts.reached_by(space, correction), replacements, kept)
         # In a summary, a sentence such as "She has a cat." may be about the user.
-        if naming_her := {old: new for old, new in replacements.items() if mentions(old, name)}:
-            await erase_sentences(space, Texts({}, summaries), naming_her, kept)
+        naming_her = {old: new for old, new in replacements.items() if mentions(old, name)}
+        change = learned.Change(
+            origin="erasure", replacements=replacements, kept=kept, in_summaries=naming_her
+        )
+        await learned.change_later(space, change)
         await pending.add(space, correction)
 
 
@@ -84,15 +81,11 @@ async def _later_wording(space: Space, fact: Fact) -> list[str]:
 async def erase_sentences(
     space: Space, reached: Texts, replacements: Mapping[str, str], kept: Sequence[str]
 ) -> None:
-    """From these texts, and from the copies of them in traces, events and her card's file."""
+    """From these texts of her own, and from their copies in traces, events and her card's file."""
     edit = erasing(replacements, kept)
     changed = await texts.apply(space, "erasure", reached, edit)
-    quoting: set[str] = set()
-    for old, _ in changed:
-        quoting |= await traces.strike(space, old)
-    emptied = (new for _, new in changed if not new.statement.replace(ERASED, "").strip(" .!?"))
-    await _erase_facts(space, [one for one in emptied if one.kind in _ERASED_WHEN_EMPTY])
-    await _plan_again(space, quoting)
+    await traces.strike_later(space, [old for old, _ in changed])
+    await erase_facts(space, emptied(changed))
     if reached.fields:
         await stored_cards.erase(space, edit)
         name, hints = space.persona.display_name, space.persona.hints
@@ -106,9 +99,15 @@ async def erase_sentences(
         await _erase_copies(space, [*replacements])
 
 
+def emptied(changed: Sequence[tuple[Fact, Fact]]) -> list[Fact]:
+    """Those that an erasure has left with nothing to say, and that can go."""
+    blank = (new for _, new in changed if not new.statement.replace(ERASED, "").strip(" .!?"))
+    return [one for one in blank if one.kind in _ERASED_WHEN_EMPTY]
+
+
 async def erase_inventions(space: Space, biography: str) -> None:
     """For when no model can tell which of them repeat an erased sentence of the seed."""
-    await _erase_facts(space, await fact_store.read(space, _EVER_INVENTED, PUBLIC))
+    await erase_facts(space, await fact_store.read(space, _EVER_INVENTED, PUBLIC))
     await _erase_copies(space, sentences(biography))
 
 
@@ -126,28 +125,16 @@ async def _erase_copies(space: Space, gone: Sequence[str]) -> None:
 
 
 async def _strike_from_traces(space: Space, gone: Sequence[str]) -> None:
-    quoting = set[str]()
-    for sentence in gone:
-        quoting |= await traces.strike(space, given_fact(sentence, SEED, space.now))
-    await _plan_again(space, quoting)
+    await traces.strike_later(space, [given_fact(one, SEED, space.now) for one in gone])
 
 
-async def _erase_facts(space: Space, erased: Sequence[Fact]) -> None:
+async def erase_facts(space: Space, erased: Sequence[Fact]) -> None:
     ids = {fact.id for fact in erased}
     for fact in erased:
-        await _plan_again(space, await forgetting.remove(space, fact))
+        await forgetting.remove(space, fact)
         if fact.supersedes and fact.supersedes not in ids:
             # What it had replaced must not come back as current.
             await fact_store.retire(space, [replace(fact, id=fact.supersedes)])
-
-
-async def _plan_again(space: Space, quoting: set[str]) -> None:
-    """Every turn that is planning may have read the words, and so have those in `quoting`."""
-    running = select(turns.c.conversation_id).filter_by(persona_id=space.persona.id, ended_at=None)
-    running = running.where((turns.c.status == "planning") | (turns.c.id == any_(bindparam("ids"))))
-    for (id_,) in await space.transaction.rows(running.distinct(), {"ids": list(quoting)}):
-        async with lock_within(space, id_) as conversation:
-            await intake.plan_without(conversation, quoting)
 
 
 async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:

@@ -9,6 +9,7 @@ from app.archives.restore import restore
 from app.archives.schemas import Archive, ConversationExport
 from app.archives.writing import json_response
 from app.conversations.changes import overruling
+from app.conversations.store.holding import ConversationRef
 from app.kit.errors import ConflictError
 from app.kit.fields import Id
 from app.memory import service as memory_service
@@ -17,6 +18,8 @@ from app.memory.router import Reader
 from app.memory.scope import scope_of
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaView
+from app.registry import passes
+from app.registry.passes import Pass
 from app.registry.spaces import open_space
 from app.web.access.tokens import grant_of
 from app.web.bodies import raw_body
@@ -31,6 +34,8 @@ _CONVERSATION = "/{persona_id}/conversations/{conversation_id}"
 @router.get("/{persona_id}/export", responses={200: {"model": Archive}})
 async def export_persona(runtime: RuntimeDep, persona_id: Id) -> Response:
     """The persona with its space and its conversations, as a versioned archive."""
+    # An archive holds no passes, so it is made once the last change has reached everywhere.
+    await passes.wait_for(runtime, persona_id, Pass.MEMORIES, Pass.TRACES)
     async with runtime.archiving, open_space(runtime, persona_id, "consistent") as space:
         return await json_response(await export.export_persona(space))
 
@@ -75,7 +80,11 @@ async def delete_fact(
         bool, Query(description="Delete it, instead of keeping it as history.")
     ] = False,
 ) -> None:
-    async with persona_service.changing(runtime, persona_id) as space:
+    async with (
+        overruling.holding_scope(ConversationRef(runtime, persona_id, conversation_id))
+        if conversation_id
+        else persona_service.changing(runtime, persona_id, waits=not erase)
+    ) as space:
         fact = await memory_service.get(space, await scope_of(space, conversation_id), fact_id)
         # Without its marker, a retired fact would be current again but missing from the index.
         if fact.kind in memory_service.MARKERS:

@@ -1,6 +1,7 @@
 from app.availability.models import presence
-from app.availability.presence import announce, announce_apart
+from app.availability.presence import announce, announce_apart, ring_alarms
 from app.jobs.catalog import Alarm, Handler, Job
+from app.registry.passes import Pass, Step
 from app.registry.spaces import open_space, unless_erased
 from app.runtime import Runtime
 
@@ -17,6 +18,7 @@ async def announce_availability(
 
 
 HANDLERS: dict[Job, Handler] = {Job.ANNOUNCE_AVAILABILITY: announce_availability}
+PASSES: dict[Pass, Step] = {Pass.PRESENCE: ring_alarms}
 ALARMS = [
     Alarm(
         Job.ANNOUNCE_AVAILABILITY,

@@ -1,4 +1,4 @@
-from sqlalchemy import Column, ForeignKey, Index, Table, Text
+from sqlalchemy import BigInteger, Column, ForeignKey, Index, Table, Text
 
 from app.db.tables import Timestamp, shared_metadata
 from app.registry.models import personas
@@ -12,5 +12,7 @@ presence = Table(
     Column("conversation_id", Text, primary_key=True),
     Column("mode", Text, nullable=False),
     Column("check_at", Timestamp),
+    # How many changes the persona had announced to everyone when the row was written.
+    Column("announcements", BigInteger, nullable=False),
     Index("presence_due", "check_at"),
 )

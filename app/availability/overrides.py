@@ -67,7 +67,8 @@ async def remove(space: Space, override_id: str) -> None:
 async def copies_of(space: Space, override: Fact) -> list[Fact]:
     """With itself."""
     pair = facts.c.metadata["pair"].astext == override.metadata["pair"]
-    copies = await space.transaction.rows(facts.select().where(facts.c.kind == override.kind, pair))
+    ending_together = facts.select().filter_by(kind=override.kind, ends_at=override.ends_at)
+    copies = await space.transaction.rows(ending_together.where(pair))
     return [Fact(**row) for row in copies]
 
 

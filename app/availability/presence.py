@@ -1,8 +1,9 @@
 """Announcing each change of availability once, when it happens."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import bindparam, case, func, select
+from sqlalchemy import any_, bindparam, case, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.availability.models import presence
@@ -13,6 +14,8 @@ from app.events.log import publish
 from app.jobs.catalog import Job
 from app.memory.models import Kind, facts
 from app.memory.scope import Scope, conversation_facts
+from app.registry import passes
+from app.registry.passes import Pass
 from app.registry.spaces import Space
 
 _PERSONA = ""
@@ -20,13 +23,16 @@ _PERSONA = ""
 _NEW = insert(presence)
 _REMEMBER = _NEW.on_conflict_do_update(
     index_elements=presence.primary_key,
-    set_={"mode": _NEW.excluded.mode, "check_at": _NEW.excluded.check_at},
+    set_={name: _NEW.excluded[name] for name in ("mode", "check_at", "announcements")},
 )
 # The update changes nothing. It locks a row that is already there, as the insert does a new one.
 _HOLD = _NEW.on_conflict_do_update(
     index_elements=presence.primary_key, set_={"mode": presence.c.mode}
-).returning(presence.c.mode)
-
+).returning(presence.c.mode, presence.c.announcements)
+_BATCH = 500
+_OURS = presence.c.persona_id == bindparam("persona")
+_SET_APART = select(presence.c.conversation_id).where(_OURS)
+_RING = presence.update().where(_OURS, presence.c.conversation_id == any_(bindparam("ids")))
 _NOW = bindparam("now", type_=Timestamp)
 _NEXT_OWN_EDGE = (
     conversation_facts()
@@ -46,22 +52,30 @@ async def note_change(space: Space) -> None:
 async def announce(space: Space) -> None:
     """Publish the persona's mode if it has changed since it was announced, and set its alarm."""
     general = (await load_outlook(space)).availability
-    changes: dict[str, object] = {"check_at": space.now}
-    if await _last_announced(space) != general.current.mode:
+    announced, count = await _last_announced(space)
+    if announced != general.current.mode:
         publish(space, AVAILABILITY_CHANGED, general)
-        changes["mode"] = general.current.mode
-    # A conversation with its own override or appointment gets this event too, though it may not
-    # hold there. Its alarm is set to now, so that it is corrected.
-    ours = presence.update().where(presence.c.persona_id == space.persona.id)
-    await space.transaction.execute(ours.values(changes))
-    _remember(space, _PERSONA, general.current.mode, general.current.until)
+        count += 1
+    _remember(space, _PERSONA, general.current.mode, general.current.until, count)
+    if await passes.next_ids(space, _SET_APART, _PERSONA, 1):
+        await passes.start(space, Pass.PRESENCE)
+
+
+async def ring_alarms(space: Space, after: str, _details: list[Any]) -> str | None:
+    """Her news also reaches conversations that are set apart, and each may need it corrected."""
+    ids = await passes.next_ids(space, _SET_APART, after, _BATCH)
+    ours = {"persona": space.persona.id, "ids": ids}
+    await space.transaction.execute(_RING, ours | {"check_at": space.now})
+    return passes.last_of(ids, _BATCH)
 
 
 async def announce_apart(space: Space, conversation_id: str) -> None:
     """The same for one conversation, whose override or appointment may set it apart."""
     key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
-    announced = await _last_announced(space)
-    heard = await space.transaction.scalar(_HOLD, key | {"mode": announced, "check_at": space.now})
+    announced, count = await _last_announced(space)
+    if_new = key | {"mode": announced, "check_at": space.now, "announcements": count}
+    (row,) = await space.transaction.rows(_HOLD, if_new)
+    heard = row.mode if row.announcements == count else announced
     general = (await load_outlook(space)).availability
     if general.current.mode != announced:
         # The persona's own news goes first, and sets this conversation's alarm again.
@@ -77,16 +91,21 @@ async def announce_apart(space: Space, conversation_id: str) -> None:
         await space.transaction.execute(presence.delete().filter_by(**key))
     else:
         check_at = min(filter(None, [own.current.until, edge]), default=None)
-        _remember(space, conversation_id, own.current.mode, check_at)
+        _remember(space, conversation_id, own.current.mode, check_at, count)
 
 
-async def _last_announced(space: Space) -> str:
+async def _last_announced(space: Space) -> tuple[str, int]:
     key = {"persona_id": space.persona.id, "conversation_id": _PERSONA}
-    return await space.transaction.scalar(select(presence.c.mode).filter_by(**key)) or "online"
+    query = select(presence.c.mode, presence.c.announcements).filter_by(**key)
+    row = await space.transaction.first(query)
+    return (row.mode, row.announcements) if row else ("online", 0)
 
 
-def _remember(space: Space, conversation_id: str, mode: str, check_at: datetime | None) -> None:
+def _remember(
+    space: Space, conversation_id: str, mode: str, check_at: datetime | None, count: int
+) -> None:
     key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
-    space.transaction.write_later(_REMEMBER, key | {"mode": mode, "check_at": check_at})
+    row = key | {"mode": mode, "check_at": check_at, "announcements": count}
+    space.transaction.write_later(_REMEMBER, row)
     if check_at:
         space.set_timer(Job.ANNOUNCE_AVAILABILITY, check_at, conversation_id=conversation_id)

@@ -1,7 +1,7 @@
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from app.conversations.changes.describing import describe
 from app.conversations.configuring import refresh_person
@@ -12,29 +12,14 @@ from app.conversations.screening import screen
 from app.conversations.store.attachments import prune_unsent
 from app.conversations.store.holding import ConversationRef
 from app.conversations.turn import plan_turn
-from app.conversations.turns import pacing
+from app.conversations.turns import pacing, waking
 from app.conversations.turns.proactive import check_in
 from app.db.tables import delete_unheld
 from app.jobs.catalog import Alarm, Chore, Handler, Job
 from app.kit.errors import NotFoundError
-from app.registry.settings import settings_in_force
-from app.registry.spaces import open_space, unless_erased
+from app.registry.passes import Pass, Step
+from app.registry.spaces import unless_erased
 from app.runtime import Runtime
-
-
-@unless_erased
-async def wake_turns(runtime: Runtime, persona_id: str) -> None:
-    """The persona's availability or settings have changed: ring the alarms of what was put off."""
-    # Held exclusively, no step of any of its conversations can be under way.
-    async with open_space(runtime, persona_id, "exclusive") as space:
-        deferred = turns.update().filter_by(persona_id=persona_id, ended_at=None, status="deferred")
-        checking_in = conversations.update().filter_by(persona_id=persona_id)
-        if not settings_in_force(space.persona, {}, None).proactive.enabled:
-            checking_in = checking_in.where(conversations.c.settings.has_key("proactive"))
-        soonest = func.least(turns.c.wake_at, space.now)
-        if await space.transaction.execute(deferred.values(wake_at=soonest)):
-            space.outdate_snapshots()
-        await space.transaction.execute(checking_in.values(check_in_at=space.now))
 
 
 @unless_erased
@@ -81,17 +66,22 @@ HANDLERS: dict[Job, Handler] = {
     Job.CHECK_IN: _by_ref(check_in),
     Job.NOTE_QUIET: _by_ref(note_quiet),
     Job.LEARN: _by_ref(learn),
-    Job.WAKE_TURNS: wake_turns,
+    Job.WAKE_TURNS: waking.wake_turns,
     Job.RETIME_TURNS: retime_turns,
     Job.REFRESH_PERSON: refresh_person,
     Job.DESCRIBE: _by_ref(describe),
     Job.SCREEN: _by_ref(screen),
 }
+PASSES: dict[Pass, Step] = {
+    Pass.DEFERRED_TURNS: waking.ring_deferred,
+    Pass.CHECK_INS: waking.set_check_ins,
+}
 ALARMS = [
     Alarm(Job.DELIVER_TURN, turns.c.wake_at, _TURN, turns.c.status == "delivering", _SECOND),
     Alarm(Job.PLAN_TURN, turns.c.lease_until, _TURN, is_wall_time=True),
     Alarm(Job.PLAN_TURN, turns.c.wake_at, _TURN, turns.c.status == "waiting", _SECOND),
-    Alarm(Job.PLAN_TURN, turns.c.wake_at, _TURN, turns.c.status.in_(["scheduled", "deferred"])),
+    Alarm(Job.PLAN_TURN, turns.c.wake_at, _TURN, turns.c.status == "scheduled"),
+    Alarm(Job.PLAN_TURN, turns.c.wake_at, _TURN, turns.c.status == "deferred"),
     Alarm(Job.CHECK_IN, conversations.c.check_in_at, _CONVERSATION),
     Alarm(Job.NOTE_QUIET, conversations.c.learn_at, _CONVERSATION),
 ]

@@ -308,7 +308,7 @@ turns = Table(
     ForeignKeyConstraint(_OF_CONVERSATION, list(conversations.primary_key), ondelete="CASCADE"),
     Index("turns_by_conversation", *_OF_CONVERSATION, "created_at"),
     Index("turns_open", *_OF_CONVERSATION, postgresql_where=text("ended_at IS NULL")),
-    Index("turns_due", "wake_at", postgresql_where=text("wake_at IS NOT NULL")),
+    Index("turns_due", "status", "wake_at", postgresql_where=text("wake_at IS NOT NULL")),
     Index("turns_leased", "lease_until", postgresql_where=text("lease_until IS NOT NULL")),
     Index(
         "turns_one_running",

@@ -41,6 +41,7 @@ class Job(StrEnum):
     LEARN = "conversation.keep_up", Lane.LEARNING
     NOTE_QUIET = "conversation.note_quiet"
     NOTE_USE = "schedule.note_use"
+    PASS_OVER_CONVERSATIONS = "persona.pass"
     PLAN_TURN = "turn.plan", Lane.PLANNING
     REFRESH_PERSON = "person.refresh"
     REINDEX = "memory.reindex", Lane.LEARNING

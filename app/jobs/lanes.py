@@ -74,6 +74,7 @@ class AlarmLane:
         self._running: Counter[DueJob] = Counter()
         self._from_backlog: set[object] = set()
         self._starting: set[object] = set()
+        self._times_passed_over = 0
         self.tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -106,7 +107,12 @@ class AlarmLane:
                 len(self._from_backlog) < max(1, room - max(1, room // _ONE_SLOT_IN))
                 and len(self._starting & self._from_backlog) < _MOST_STARTING
             )
-            is_starved = not self._from_backlog and room >= _ONE_SLOT_IN
+            # With too few slots to keep one, the backlog gets one start in eight.
+            is_starved = (
+                len(self._from_backlog) < room // _ONE_SLOT_IN
+                if room >= _ONE_SLOT_IN
+                else self._times_passed_over >= _ONE_SLOT_IN - 1
+            )
             if self._backlog and backlog_has_room and (is_starved or not self._live):
                 self._start(self._backlog.take(), is_live=False)
             elif self._live:
@@ -127,6 +133,7 @@ class AlarmLane:
             self._from_backlog.discard(ticket)
             self._under_way(ticket)
 
+        self._times_passed_over = self._times_passed_over + 1 if is_live and self._backlog else 0
         self._running[due] += 1
         self._starting.add(ticket)
         if not is_live:

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import random
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
+from weakref import WeakValueDictionary
 
 import asyncpg
 import pgqueuer
@@ -37,6 +38,31 @@ class JobFailedError(Exception):
     """Stands in for a handler's exception, whose text pgqueuer would store and log."""
 
 
+class _Twins:
+    """Jobs with the same name and ids run one at a time, and only one of them waits.
+
+    The one that waits starts after any later twin was queued, so it does that twin's work too.
+    """
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+        self._waiting: set[Hashable] = set()
+
+    async def run(self, key: Hashable, work: Handler) -> None:
+        if key in self._waiting:
+            return
+        lock = self._locks.setdefault(key, asyncio.Lock())
+        self._waiting.add(key)
+        try:
+            await lock.acquire()
+        finally:
+            self._waiting.remove(key)
+        try:
+            await work()
+        finally:
+            lock.release()
+
+
 class Worker:
     def __init__(
         self,
@@ -52,6 +78,7 @@ class Worker:
         self._chores = [*chores, Chore(60, partial(queue.prune_log, database))]
         self._is_busy = is_busy
         self._stopping = asyncio.Event()
+        self._twins = _Twins()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -137,7 +164,10 @@ class Worker:
             if self._is_busy():
                 await asyncio.sleep(random.uniform(0.5, 1))
         try:
-            return await self._handlers[job](**ids)
+            work = partial(self._handlers[job], **ids)
+            if job.lane is Lane.QUICK:
+                return await self._twins.run((job, *ids.items()), work)
+            return await work()
         except Exception as error:
             log.exception("job.failed", job=job, **ids)
             cause = describe(error)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from app.jobs.catalog import Job
+from app.kit.tasks import on_outside_call
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.registry.claims import enqueue_unless_under_way, has_failed
 from app.registry.models import Persona
@@ -36,7 +37,10 @@ async def catch_up(runtime: Runtime, persona: Persona) -> Persona | None:
     """Wait briefly for an overdue diary to be written. Gives None if none was overdue."""
     if not unwritten_days(runtime, persona):
         return None
-    await record_use(runtime, persona.id)
+    if tell := on_outside_call.get():
+        tell()  # Otherwise a few waiting turns would stop the rest of a backlog from starting.
+    if persona.used_on != runtime.clocks.story.now().astimezone(persona.zone).date():
+        await record_use(runtime, persona.id)
     with suppress(TimeoutError):
         async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
             while True:

@@ -83,6 +83,11 @@ class Fact:
         return fact
 
 
+# Written out, since PostgreSQL uses a partial index only for a condition with no parameters.
+MAY_BE_ABOUT_HER = text(
+    """(metadata @> '{"about": "persona"}' OR kind = 'persona.relationship.summary')"""
+)
+
 facts = Table(
     "facts",
     space_metadata,
@@ -94,6 +99,7 @@ facts = Table(
     ),
     Index("facts_by_conversation", "conversation_id", "kind", "occurred_at", "seq"),
     Index("facts_by_end", "kind", "ends_at"),
+    Index("facts_about_her", "conversation_id", postgresql_where=MAY_BE_ABOUT_HER),
     Index("facts_superseding", "supersedes", postgresql_where=text("supersedes IS NOT NULL")),
     Index(
         "facts_external_id",
@@ -128,6 +134,7 @@ topics = Table(
     Column("aliases", ARRAY(Text), nullable=False),
     Column("parent", Text),
     Index("topics_name", text("coalesce(conversation_id, '')"), "name", unique=True),
+    Index("topics_by_conversation", "conversation_id"),
 )
 
 fact_topics = Table(

@@ -11,10 +11,10 @@ from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
 from app.kit.text import sentences
 from app.memory import facts as fact_store
-from app.memory.corrections import pending, texts
+from app.memory.corrections import learned, pending, texts
 from app.memory.corrections.making import correct
 from app.memory.corrections.pending import Correction
-from app.memory.corrections.sentences import mentions, renaming, strings_in
+from app.memory.corrections.sentences import mentions, strings_in
 from app.memory.identity import OWN_FACTS
 from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
 from app.memory.scope import PUBLIC, current_facts
@@ -24,6 +24,8 @@ from app.personas.schemas import PersonaUpdate
 from app.registry import claims
 from app.registry.spaces import Space
 
+# Her usual hours of sleep are read from her seed and her biography.
+_BEAR_ON_WHEN_SHE_WRITES = {"settings", "timezone", "auto_schedule", "seed", "biography"}
 _INVENTED_FACTS = OWN_FACTS.where(facts.c.source == GENERATED)
 _SEED_FACTS = OWN_FACTS.where(facts.c.source == SEED).order_by(facts.c.seq)
 _IS_GENERATED_OR_OVER = or_(facts.c.source == GENERATED, facts.c.ends_at <= bindparam("now"))
@@ -63,16 +65,19 @@ async def store(space: Space, changes: dict[str, Any]) -> None:
     await pending.spare(space, strings_in([changes.get("greeting"), changes.get("voice")]))
     invented = [part for part in space.persona.invented if part not in changes]
     await space.update_persona(**changes, invented=invented)
-    space.recheck_availability()
+    if changes.keys() & _BEAR_ON_WHEN_SHE_WRITES:
+        space.recheck_availability()
 
 
 async def rename(space: Space, name: str, changes: dict[str, Any]) -> None:
     """Also in `changes`, the rest of the request, but for a text that has the new name already."""
     old = space.persona.display_name
-    edit = renaming([old, *await stored_cards.rename(space, name)], name)
-    correction = Correction(origin="name", old=old)
+    names = dict.fromkeys([old, *await stored_cards.rename(space, name)], name)
+    change = learned.Change(origin="name", replacements=names)
+    correction, edit = Correction(origin="name", old=old), change.to_edit()
     await space.update_persona(display_name=name)
     await texts.apply(space, "name", await texts.reached_by(space, correction), edit)
+    await learned.change_later(space, change)
     await pending.add(space, correction)
     await texts.restart_writing(space)
     edited = replace(space.persona, **changes)

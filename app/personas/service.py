@@ -18,10 +18,13 @@ from app.memory import facts
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
 from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS, PersonaFields, PersonaView
-from app.registry import claims
+from app.registry import claims, passes
 from app.registry.models import Persona, personas
+from app.registry.passes import Pass
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
+
+_LONGEST_WAIT_SECONDS = 5
 
 
 def new_persona(runtime: Runtime, persona_id: str | None, **fields: Any) -> Persona:
@@ -76,12 +79,19 @@ async def get(runtime: Runtime, persona_id: str) -> Persona:
 
 
 @asynccontextmanager
-async def changing(runtime: Runtime, persona_id: str) -> AsyncIterator[Space]:
-    """Hold the space exclusively, and tell everyone if the persona then looks different."""
+async def changing(
+    runtime: Runtime, persona_id: str, *, waits: bool = True
+) -> AsyncIterator[Space]:
+    """Hold the space exclusively, and tell everyone if the persona then looks different.
+
+    Afterwards it `waits` a little for the change to reach her conversations' memories.
+    """
     async with open_space(runtime, persona_id, "exclusive") as space:
         before = space.persona
         yield space
         announce_change(space, before)
+    if waits:
+        await passes.wait_for(runtime, persona_id, Pass.MEMORIES, seconds=_LONGEST_WAIT_SECONDS)
 
 
 def announce_change(space: Space, before: Persona) -> None:

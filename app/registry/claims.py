@@ -69,8 +69,10 @@ class JobClaim:
         return cls(space.runtime, persona_id, token, attempts, fail, ids.get("conversation_id", ""))
 
     @asynccontextmanager
-    async def still_ours(self, *, is_last_step: bool = True) -> AsyncIterator[Space]:
-        async with open_space(self.runtime, self.persona_id, self.access) as space:
+    async def still_ours(
+        self, *, is_last_step: bool = True, access: Access | None = None
+    ) -> AsyncIterator[Space]:
+        async with open_space(self.runtime, self.persona_id, access or self.access) as space:
             ours = claims.delete() if is_last_step else claims.update().values(retry_at=None)
             if not await space.transaction.execute(ours.where(claims.c.token == self.token)):
                 raise OvertakenError

@@ -60,10 +60,11 @@ class Space:
     def enqueue(self, job: Job, /, **ids: str) -> None:
         queue.enqueue(self.transaction, job, persona_id=self.persona.id, **ids)
 
-    def recheck_availability(self) -> None:
+    def recheck_availability(self, only_in: str | None = None) -> None:
         """Announce her mode if it has changed, and look again at the turns that wait for her."""
-        self.enqueue(Job.ANNOUNCE_AVAILABILITY)
-        self.enqueue(Job.WAKE_TURNS)
+        ids = {"conversation_id": only_in} if only_in else {}
+        self.enqueue(Job.ANNOUNCE_AVAILABILITY, **ids)
+        self.enqueue(Job.WAKE_TURNS, **ids)
 
     def set_timer(self, job: Job, at: datetime, /, *, is_live: bool = True, **ids: str) -> None:
         """Run a job exactly at the time that this transaction stores for it."""

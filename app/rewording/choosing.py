@@ -30,8 +30,12 @@ def choose(
     """A batch of at most `tokens` for each call."""
     said = keywords(correction.old, persona.display_name)
     telling = said - keywords(correction.new) or said
-    seen = correction.settled | {digest(None, one) for one in sentences(correction.new)}
-    room = {True: _ALWAYS_READ, False: _ALWAYS_READ_IN_CONVERSATIONS}
+    seen = {digest(None, one) for one in sentences(correction.new)}
+    seen |= correction.settled | correction.settled_in_batch
+    room = {
+        True: _ALWAYS_READ,
+        False: 0 if correction.read_through else _ALWAYS_READ_IN_CONVERSATIONS,
+    }
     chosen = []
     for one in _sentences(persona, texts, correction.origin):
         if (key := digest(one.scope, one.text)) not in seen:

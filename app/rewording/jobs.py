@@ -1,7 +1,7 @@
 """One run carries one correction through. Each call's result is stored, so a crash repeats one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -13,16 +13,18 @@ from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Handler, Job
 from app.kit.text import in_batches, one_line, sentences, shorten
 from app.memory import facts as fact_store
-from app.memory.corrections import making, pending, texts
+from app.memory.corrections import learned, making, pending, texts
 from app.memory.corrections.pending import Correction, digest
 from app.memory.corrections.sentences import replacing
 from app.memory.corrections.texts import Texts
 from app.memory.models import Fact, facts
 from app.personas import editing
 from app.personas.service import announce_change, changing
-from app.registry import usage
+from app.registry import passes, usage
 from app.registry.claims import JobClaim
-from app.registry.spaces import Space, unless_erased
+from app.registry.passes import Pass, Step
+from app.registry.spaces import Access, Space, unless_erased
+from app.rewording import in_conversations
 from app.rewording.choosing import choose
 from app.rewording.prompts import MAX_TOKENS, Brief, Rewording, Sentence
 from app.runtime import Runtime
@@ -53,7 +55,7 @@ class _RewordingClaim(JobClaim):
 
 @unless_erased
 async def reword(runtime: Runtime, persona_id: str) -> None:
-    async with changing(runtime, persona_id) as space:
+    async with changing(runtime, persona_id, waits=False) as space:
         if not (waiting := await pending.read(space)):
             return
         if (ask := runtime.models.writers.reword) is None:
@@ -62,37 +64,62 @@ async def reword(runtime: Runtime, persona_id: str) -> None:
         fact, correction, persona = waiting[0], Correction.of(waiting[0]), space.persona
         taken = await _RewordingClaim.take(space, Job.REWORD, partial(_give_up, fact))
         claim = replace(taken, correction=fact)
-        reached = await texts.reached_by(space, correction, facts.c.id != fact.id)
+        hers = await texts.reached_by(space, correction, facts.c.id != fact.id)
 
-    async def work() -> None:
+    async def read(reached: Texts, as_of: Correction) -> None:
         room = runtime.models.prompt_tokens(Rewording, MAX_TOKENS) - _TOKENS_OF_THE_TASK
         tokens = max(min(room // 3, _MOST_TOKENS_IN_A_BATCH), 150)
+        if not (batches := await asyncio.to_thread(choose, persona, as_of, reached, tokens)):
+            return
         lines = (shorten(line, tokens // 2) for line in correction.old.splitlines())
         olds = [
             "\n".join(part)
             for part in await asyncio.to_thread(list, in_batches(lines, str, tokens))
         ]
         new = await asyncio.to_thread(shorten, correction.new, tokens)
-        for batch in await asyncio.to_thread(choose, persona, correction, reached, tokens):
+        for batch in batches:
             now, used = list(batch), Usage()
             for old in olds:
                 brief = Brief(persona.display_name, correction.origin, old, new, now)
                 with suppress(ContentRefusedError):  # It would be refused again.
                     answer = await ask(runtime.models, brief)
                     now, used = _rewritten(now, answer.value), used + answer.usage
-            async with claim.still_ours(is_last_step=False) as space:
-                usage.record(space, used)
+            access: Access = "write" if batch[0].scope else "exclusive"
+            async with claim.still_ours(is_last_step=False, access=access) as space:
                 await _store(space, fact.id, batch, now)
+                usage.record(space, used)
             await claim.count_afresh()
+
+    async def work() -> None:
+        await read(hers, correction)
+        if not correction.is_shortening:
+            await _read_conversations(claim, fact.id, read)
         async with claim.still_ours() as space:
             await _finish(space, [fact])
 
     await runtime.retries.attempt(claim, work, "rewording", persona_id=persona_id)
 
 
+async def _read_conversations(
+    claim: JobClaim, id_: str, read: Callable[[Texts, Correction], Awaitable[None]]
+) -> None:
+    """Code goes first, so that the model is not asked about what stands word for word."""
+    await passes.wait_for(claim.runtime, claim.persona_id, Pass.MEMORIES)
+    last: str | None = ""
+    while last is not None:
+        async with claim.still_ours(is_last_step=False, access="write") as space:
+            if last:
+                await pending.note_place(space, await _still_pending(space, id_), last, ())
+            correction = Correction.of(await _still_pending(space, id_))
+            ids = await learned.conversations_after(space, correction.read_through)
+            reached = await learned.reached_in(space, ids, correction.origin)
+        await read(Texts({}, reached), correction)
+        last = passes.last_of(ids, learned.BATCH)
+
+
 @unless_erased
 async def replay_corrections(runtime: Runtime, persona_id: str) -> None:
-    async with changing(runtime, persona_id) as space:
+    async with changing(runtime, persona_id, waits=False) as space:
         await making.replay(space)
 
 
@@ -101,29 +128,59 @@ def _rewritten(batch: Sequence[Sentence], answer: Rewording) -> list[Sentence]:
     return [replace(one, text=new.get(number, one.text)) for number, one in enumerate(batch)]
 
 
-async def _store(space: Space, id_: str, read: list[Sentence], written: list[Sentence]) -> None:
-    """A sentence that the author has changed, or written again, since it was read is left alone."""
+async def _still_pending(space: Space, id_: str) -> Fact:
     if not (fact := next((one for one in await pending.read(space) if one.id == id_), None)):
         raise OvertakenError
-    correction, scope, before = Correction.of(fact), read[0].scope, space.persona
+    return fact
+
+
+async def _store(space: Space, id_: str, read: list[Sentence], written: list[Sentence]) -> None:
+    """A sentence that the author has changed, or written again, since it was read is left alone."""
+    fact = await _still_pending(space, id_)
+    correction, scope = Correction.of(fact), read[0].scope
     replacements = {
         old.text: new.text
         for old, new in zip(read, written, strict=True)
         if new != old and digest(scope, old.text) not in correction.settled
     }
+    done = {digest(scope, part) for one in (*read, *written) for part in sentences(one.text)}
+    if scope is None:
+        if replacements:
+            await _change_her_texts(space, fact, replacements)
+        await pending.settle(space, fact, done)
+        return
     if replacements:
-        of_scope = (facts.c.conversation_id == scope, facts.c.id != id_)
-        reached = await texts.reached_by(space, correction, *of_scope)
-        reached = Texts({}, reached.facts) if scope else reached
-        if correction.origin == "erasure":
-            await own_facts.erase_sentences(space, reached, replacements, [correction.new])
-        else:
-            await texts.apply(space, correction.origin, reached, replacing(replacements))
-            if scope is None:
-                await pending.note_paraphrases(space, correction, [*replacements])
-        announce_change(space, before)
-    done = (digest(scope, part) for one in (*read, *written) for part in sentences(one.text))
-    await pending.settle(space, fact, done)
+        await _change_conversation(space, scope, correction, replacements)
+    await pending.note_place(
+        space, fact, correction.read_through, done | correction.settled_in_batch
+    )
+
+
+async def _change_her_texts(space: Space, fact: Fact, replacements: dict[str, str]) -> None:
+    correction, before = Correction.of(fact), space.persona
+    reached = await texts.reached_by(space, correction, facts.c.id != fact.id)
+    if correction.origin == "erasure":
+        await own_facts.erase_sentences(space, reached, replacements, [correction.new])
+    else:
+        await texts.apply(space, correction.origin, reached, replacing(replacements))
+        await pending.note_paraphrases(space, correction, [*replacements])
+    announce_change(space, before)
+
+
+async def _change_conversation(
+    space: Space, id_: str, correction: Correction, replacements: dict[str, str]
+) -> None:
+    if (origin := correction.origin) == "erasure":
+        change = learned.Change(
+            origin=origin,
+            replacements=replacements,
+            kept=[correction.new],
+            in_summaries=replacements,
+        )
+        await in_conversations.make(space, [id_], change)
+    else:
+        reached = await learned.reached_in(space, [id_], origin, to_edit=True)
+        await texts.apply(space, origin, Texts({}, reached), replacing(replacements))
 
 
 async def _give_up(erasure: Fact, space: Space, _reason: str) -> None:
@@ -159,3 +216,8 @@ async def _finish(space: Space, done: list[Fact]) -> None:
 
 
 HANDLERS: dict[Job, Handler] = {Job.REWORD: reword, Job.REPLAY_CORRECTIONS: replay_corrections}
+PASSES: dict[Pass, Step] = {
+    Pass.RUNNING_TURNS: in_conversations.recall_running_turns,
+    Pass.MEMORIES: in_conversations.change_memories,
+    Pass.TRACES: in_conversations.strike_from_traces,
+}

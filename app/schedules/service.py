@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, Topic, facts
@@ -43,10 +42,9 @@ async def replace_events(space: Space, old: Sequence[Fact], new: Sequence[Fact])
     await fact_store.retire(space, old, Kind.SCHEDULE_DELETED)
     topics = {event.id: [Topic(name) for name in event.metadata["topics"]] for event in new}
     await fact_store.append(space, new, topics)
-    for conversation_id in {event.conversation_id for event in new if event.conversation_id}:
+    for conversation_id in {event.conversation_id for event in (*old, *new)}:
         space.outdate_snapshots()
-        space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation_id)
-    space.recheck_availability()
+        space.recheck_availability(conversation_id)
 
 
 async def remove_event(space: Space, event_id: str) -> None:

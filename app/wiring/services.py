@@ -15,7 +15,7 @@ from app.db.signing_key import load_signer
 from app.events import jobs as event_jobs
 from app.jobs.alarms import Alarms
 from app.jobs.attempts import Retries
-from app.jobs.catalog import Chore
+from app.jobs.catalog import Chore, Job
 from app.jobs.sweeping import Sweeper
 from app.jobs.worker import Worker
 from app.kit.clock import Clocks
@@ -24,7 +24,7 @@ from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
 from app.people import jobs as people_jobs
 from app.personas import jobs as persona_jobs
-from app.registry import claims
+from app.registry import claims, passes
 from app.rewording import jobs as rewording_jobs
 from app.runtime import Runtime
 from app.schedules import jobs as schedule_jobs
@@ -33,6 +33,7 @@ from app.wiring.backends import Backends
 from app.wiring.care import connect_care
 from app.wiring.models import connect_models
 
+_PASSES = availability_jobs.PASSES | conversation_jobs.PASSES | rewording_jobs.PASSES
 _HANDLERS = (
     availability_jobs.HANDLERS
     | claims.HANDLERS
@@ -43,6 +44,7 @@ _HANDLERS = (
     | persona_jobs.HANDLERS
     | rewording_jobs.HANDLERS
     | schedule_jobs.HANDLERS
+    | {Job.PASS_OVER_CONVERSATIONS: partial(passes.carry_on, _PASSES)}
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES

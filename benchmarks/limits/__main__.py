@@ -1,6 +1,5 @@
 """python -m benchmarks.limits [WORD]: do the largest inputs stall the server, or scale badly?"""
 
-import multiprocessing
 import statistics
 import sys
 import tempfile
@@ -8,11 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchmarks.limits import archive  # noqa: F401 (it adds its case)
 from benchmarks.limits.cases import CASES, Case, P
-from benchmarks.limits.probe import Bystander, probe
+from benchmarks.limits.probe import probing
 from benchmarks.processes import megabytes
 from tests.support.postgres import postgres_server, temporary_database
 from tests.support.script import Script
@@ -70,7 +69,7 @@ def _runs(server: Server, case: Case, share: float) -> list[Run]:
 
 def _run(server: Server, case: Case, share: float) -> Run:
     requests, pid = case.build(server, share), server.process.pid
-    with _probing(server.port, case.bystander) as longest_wait:
+    with probing(server.port, case.bystander) as longest_wait:
         started = time.perf_counter()
         for method, path, body in requests:
             headers = {"content-type": "application/json"}
@@ -82,22 +81,6 @@ def _run(server: Server, case: Case, share: float) -> Run:
     run = Run(seconds, longest_wait.value * 1000, megabytes(pid, "VmHWM"))
     server.http.delete(P)
     return run
-
-
-@contextmanager
-def _probing(port: int, bystander: Bystander) -> Iterator[Any]:
-    """From another process, so that the benchmark's own work delays no answer."""
-    forking = multiprocessing.get_context("fork")
-    longest, asking = forking.Value("d", 0), forking.Event()
-    prober = forking.Process(target=probe, args=(port, bystander, longest, asking))
-    prober.start()
-    try:
-        asking.wait(30)
-        yield longest
-    finally:
-        asking.clear()
-        prober.join()
-    assert prober.exitcode == 0, "The other client was refused."
 
 
 @contextmanager

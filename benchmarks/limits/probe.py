@@ -1,8 +1,10 @@
 """What another client does while a case runs. Each request is made when the last is answered."""
 
 import json
+import multiprocessing
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from itertools import count
 from typing import Any
@@ -37,3 +39,19 @@ def probe(port: int, bystander: Bystander, longest: Any, asking: Any) -> None:
         answer = (response := connection.getresponse()).read()
         assert response.status < 300, f"{path}: {answer[:300]!r}"
         longest.value = max(longest.value, time.perf_counter() - started)
+
+
+@contextmanager
+def probing(port: int, bystander: Bystander) -> Iterator[Any]:
+    """From another process, so that the benchmark's own work delays no answer."""
+    forking = multiprocessing.get_context("fork")
+    longest, asking = forking.Value("d", 0), forking.Event()
+    prober = forking.Process(target=probe, args=(port, bystander, longest, asking))
+    prober.start()
+    try:
+        asking.wait(30)
+        yield longest
+    finally:
+        asking.clear()
+        prober.join()
+    assert prober.exitcode == 0, "The other client was refused."

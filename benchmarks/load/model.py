@@ -52,6 +52,8 @@ class SlowModel:
             }
         if shape == "Selection":
             return {"indexes": [0, 2, 4, 6]}
+        if shape == "Rewording":
+            return {"rewrites": []}
         if shape == "Screening":
             return {"flags": []}
         # Numbered, since a repeat would cost a second call.

@@ -166,7 +166,7 @@ def _unpack(commit: str, folder: Path) -> None:
 
 
 @asynccontextmanager
-async def open_world(commit: str | None = None) -> AsyncIterator[World]:
+async def open_world(commit: str | None = None, **given: Any) -> AsyncIterator[World]:
     """With a `commit`, the server is that commit's, until `World.upgrade`."""
     model = SlowModel()
     model_url = f"http://127.0.0.1:{await model.start()}/v1"
@@ -177,7 +177,7 @@ async def open_world(commit: str | None = None) -> AsyncIterator[World]:
         if commit:
             _unpack(commit, folder)
         settings = {"OPENAI_BASE_URL": model_url, "memory_selection": "rank", "api_keys": KEY}
-        server = Server(folder, database_url=url, **settings)
+        server = Server(folder, database_url=url, **settings | given)
         stack.callback(server.stop)
         await asyncio.to_thread(server.start, 600)
         yield World(server, Client(server.port), model, url)

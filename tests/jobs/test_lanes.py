@@ -73,6 +73,22 @@ async def test_live_turns_cannot_starve_a_backlog():
     assert jobs.started[8:] == ["b0", "a8", "a9"]
 
 
+async def test_a_lane_with_one_slot_gives_a_backlog_one_start_in_eight():
+    jobs = Jobs(1)
+    await jobs.offer(*crowd("a", 50), is_live=True)
+    await jobs.offer("b0", "b1")
+    await jobs.finish(16)
+    assert [jobs.started.index(name) for name in ("b0", "b1")] == [8, 16]
+
+
+async def test_a_backlog_keeps_one_slot_in_eight():
+    jobs = Jobs(32)
+    await jobs.offer(*crowd("a", 50), is_live=True)
+    await jobs.offer(*crowd("b", 50))
+    await jobs.finish(5)
+    assert jobs.started[32:] == ["b0", "b1", "b2", "b3", "a32"]
+
+
 async def test_only_a_few_of_a_backlog_use_the_process_at_once():
     jobs = Jobs(64, reach_the_model=False)
     await jobs.offer(*crowd("a", 50))
@@ -100,5 +116,5 @@ async def test_a_lane_is_swamped_only_if_its_own_process_is_the_cause(reach_the_
     assert not jobs.lane.is_swamped
     clock.monotonic = lambda: 6
     assert jobs.lane.is_swamped is not reach_the_model
-    await jobs.finish(2)
+    await jobs.finish(3)
     assert not jobs.lane.is_swamped

@@ -65,3 +65,36 @@ def test_a_failing_handler_is_retried_until_it_succeeds(database_url):
     history = fetch_value(database_url, "SELECT json_agg(log) FROM offhours.pgqueuer_log log")
     assert "successful" in history
     assert "private words" not in history
+
+
+def test_a_crowd_of_the_same_job_runs_once_more_after_the_one_under_way(database_url):
+    runs, began, may_end = [], asyncio.Event(), asyncio.Event()
+
+    async def handle(persona_id):
+        runs.append(persona_id)
+        began.set()
+        await may_end.wait()
+
+    async def work(database):
+        async def enqueue():
+            async with database.transaction() as transaction:
+                queue.enqueue(transaction, Job.INDEX_FACTS, persona_id="mira")
+
+        async def until_queued(count):
+            async with asyncio.timeout(60):
+                while (await queue.depths(database)).total() != count:  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
+
+        async with Worker(database, {Job.INDEX_FACTS: handle}, [], lambda: False).running():
+            await enqueue()
+            await asyncio.wait_for(began.wait(), 60)
+            for _ in range(5):
+                await enqueue()
+            await until_queued(2)
+            assert runs == ["mira"]
+            may_end.set()
+            await until_queued(0)
+
+    with_database(database_url, work)
+
+    assert runs == ["mira"] * 2

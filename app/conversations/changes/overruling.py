@@ -4,11 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from sqlalchemy import any_, bindparam, select
+
 from app.conversations import events
 from app.conversations.changes import editing, elsewhere, forgetting, summaries, undoing
+from app.conversations.models import conversations
 from app.conversations.store import queries
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.holding import lock_within
+from app.conversations.store.holding import ConversationRef, lock_within
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake, promises, tools
 from app.events import log as event_log
@@ -22,6 +25,27 @@ from app.memory.models import KNOWLEDGE, TIMED, Fact, Kind
 from app.memory.scope import Scope, scope_of
 from app.memory.sources import Sources
 from app.registry.spaces import Space
+
+_HOLD_ALL = (
+    select(conversations.c.id)
+    .where(conversations.c.persona_id == bindparam("persona"))
+    .where(conversations.c.id == any_(bindparam("ids")))
+    .order_by(conversations.c.id)
+    .with_for_update()
+)
+
+
+@asynccontextmanager
+async def holding_scope(ref: ConversationRef) -> AsyncIterator[Space]:
+    """The conversation and the person's others are locked, and no other user's."""
+    async with ref.space("write") as space:
+        ids = (await scope_of(space, ref.id)).conversation_ids
+        if await space.transaction.rows(_HOLD_ALL, {"persona": ref.persona_id, "ids": ids}):
+            yield space
+            return
+    # It has not begun, so it has no row to lock, and little to change.
+    async with ref.space("exclusive") as space:
+        yield space
 
 
 async def note_correction(space: Space, scope: Scope, new: Fact) -> None:
@@ -40,7 +64,7 @@ async def retire(space: Space, owner: str, fact: Fact) -> None:
     if fact.kind == Kind.MESSAGE:
         event_log.publish(space, events.DELETED, Gone(id=fact.id), owner)
     if fact.kind in TIMED:
-        space.recheck_availability()
+        space.recheck_availability(owner)
     async with _hold(space, owner) as conversation:
         if conversation:
             promises.cancel_turns_for(conversation, fact, "Its subject was retired.")
@@ -77,7 +101,7 @@ async def erase(space: Space, owner: str, fact: Fact) -> None:
         await fact_store.retire(space, [replace(replaced, conversation_id=owner)], marker)
     if fact.kind in TIMED:
         space.outdate_snapshots()
-        space.recheck_availability()
+        space.recheck_availability(owner)
 
 
 async def _keep_out_of_summary(

@@ -8,6 +8,7 @@ from app.conversations.changes import overruling
 from app.conversations.message_schemas import HistoryImport, HistoryResult
 from app.conversations.routes.callers import RefDep
 from app.conversations.store import history, queries
+from app.conversations.store.holding import ConversationRef
 from app.kit.fields import Id
 from app.memory import service as memory_service
 from app.memory.router import Reader
@@ -15,6 +16,7 @@ from app.memory.schemas import FactCreate, FactView, RecallItem, RecallRequest, 
 from app.memory.scope import scope_of
 from app.memory.search import index, recall
 from app.memory.search.query import Asker
+from app.personas.service import changing
 from app.registry.spaces import open_space, read_space
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
@@ -29,13 +31,19 @@ async def add_fact(
     runtime: RuntimeDep, persona_id: Id, body: FactCreate, conversation_id: Reader = None
 ) -> FactView:
     """Learning never supersedes a fact that was added here."""
-    async with open_space(runtime, persona_id, "exclusive") as space:
-        scope = await scope_of(space, body.conversation_id or conversation_id)
+    if (owner := body.conversation_id or conversation_id) is None:
+        opening = changing(runtime, persona_id)
+    elif body.supersedes:
+        opening = overruling.holding_scope(ConversationRef(runtime, persona_id, owner))
+    else:
+        opening = open_space(runtime, persona_id, "write")
+    async with opening as space:
+        scope = await scope_of(space, owner)
         fact = await memory_service.add(space, scope, body)
         if scope.conversation_id and fact.supersedes:
             await overruling.note_correction(space, scope, fact)
         (view,) = await memory_service.to_views(space, scope, [fact])
-    await memory_service.make_searchable(runtime, persona_id)
+    await memory_service.make_searchable(runtime, persona_id, owner)
     return view
 
 

@@ -218,8 +218,15 @@ class HeldConversation:
             self.space.transaction.write_later(_INSERT_TURN, columns)
         else:
             self.space.transaction.write_later(_UPDATE_TURN, columns | {"key": columns["id"]})
-        if (wake_at := columns["wake_at"]) and (before is None or before["wake_at"] != wake_at):
+        # A turn of the backlog whose user has written again needs a new timer, to go ahead.
+        if (wake_at := columns["wake_at"]) and (
+            before is None or _alarm(before) != _alarm(columns)
+        ):
             job = Job.DELIVER_TURN if columns["status"] == "delivering" else Job.PLAN_TURN
             is_live = job is Job.DELIVER_TURN or not columns["progress"].get("is_backlog")
             ids = {"conversation_id": self.id, "turn_id": columns["id"]}
             self.space.set_timer(job, wake_at, is_live=is_live, **ids)
+
+
+def _alarm(columns: dict[str, Any]) -> tuple[datetime | None, bool]:
+    return columns["wake_at"], columns["progress"].get("is_backlog", False)

@@ -1,42 +1,42 @@
 """The record of why a turn went as it did."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, and_, any_, cast, func, literal, or_, select, text
+from pydantic_core import to_json
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    and_,
+    any_,
+    bindparam,
+    cast,
+    func,
+    literal,
+    or_,
+    select,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from app.conversations.models import Turn, traces, turns
 from app.conversations.schemas import Delays, SentPlan, Trace
 from app.conversations.store import queries
+from app.db.connections import Row
 from app.db.tables import Timestamp
 from app.memory.models import Fact, Kind
 from app.memory.scope import Scope
+from app.registry import passes
+from app.registry.passes import Pass
 from app.registry.spaces import Space
 
 _NEW = insert(traces)
 _SAVE = _NEW.on_conflict_do_update(index_elements=["turn_id"], set_={"data": _NEW.excluded.data})
-_STRIKE_SENTENCE = text("""
-    UPDATE offhours.traces SET data = data || jsonb_build_object(
-        'prompt', (
-            SELECT jsonb_agg(one || jsonb_build_object(
-                'content', replace(one->>'content', :words, '[removed]')
-            )) FROM jsonb_array_elements(data->'prompt') AS one
-        ),
-        'memories', (
-            SELECT coalesce(jsonb_object_agg(stage, choice || jsonb_build_object('chosen', (
-                SELECT coalesce(jsonb_agg(one), '[]')
-                FROM jsonb_array_elements(choice->'chosen') AS one
-                WHERE one->>'id' <> :id AND strpos(one->>'text', :words) = 0
-            ))), '{}') FROM jsonb_each(data->'memories') AS stages (stage, choice)
-        )
-    )
-    FROM offhours.turns WHERE turns.id = turn_id AND persona_id = :persona AND EXISTS (
-        SELECT FROM jsonb_array_elements(data->'prompt') AS one
-        WHERE strpos(one->>'content', :words) > 0
-    )
-    RETURNING turn_id
-""")
+_OF_CONVERSATIONS = select(traces.c.turn_id, traces.c.data).join(turns).with_for_update(of=traces)
+_REWRITE = traces.update().where(traces.c.turn_id == bindparam("key"))
+_OF_THE_PROMPT = ["prompt", "memories", "shown"]
+_TRACES_AT_ONCE = 50
 
 
 def save(space: Space, turn: Turn, recorded: dict[str, Any]) -> None:
@@ -64,14 +64,54 @@ def to_trace(turn: Turn, recorded: dict[str, Any] | None, texts: Mapping[str, st
 
 
 async def strike(space: Space, fact: Fact) -> set[str]:
-    """Take a fact out of the traces that hold it, and give the ids of their turns."""
-    if fact.conversation_id or not fact.statement:
-        owner = [fact.conversation_id] if fact.conversation_id else None
-        return await _drop_prompts(space, owner, _holds(fact))
-    # One of her own is in nearly every prompt, so only its sentence goes where it can be found.
-    ours = {"persona": space.persona.id, "id": fact.id, "words": fact.statement}
-    struck = {id_ for (id_,) in await space.transaction.rows(_STRIKE_SENTENCE, ours)}
-    return struck | await _drop_prompts(space, None, _holds(fact))
+    """Take a fact out of the traces that hold it, and give the ids of their turns.
+
+    One of her own may be in any trace, so it is left to passes. For that, hold the space
+    exclusively.
+    """
+    if fact.conversation_id:
+        return await _drop_prompts(space, [fact.conversation_id], _holds(fact))
+    await strike_later(space, [fact])
+    return set()
+
+
+async def strike_later(space: Space, own: Sequence[Fact]) -> None:
+    """Turns that are under way go first, so that none sends the words or stores a new trace."""
+    if struck := [(fact.id, fact.statement) for fact in own if fact.statement]:
+        for kind in (Pass.RUNNING_TURNS, Pass.TRACES):
+            await passes.start(space, kind, struck)
+
+
+async def strike_own(space: Space, owners: Sequence[str], struck: Sequence[Any]) -> set[str]:
+    """What `strike_later` leaves to do, in these conversations. Gives the turns that had any."""
+
+    def rewrite(rows: list[Row]) -> list[dict[str, Any]]:
+        edited = ((row, reduce(_without, struck, row.data)) for row in rows)
+        return [{"key": row.turn_id, "data": new} for row, new in edited if new is not row.data]
+
+    ours = turns.c.persona_id == space.persona.id, turns.c.conversation_id.in_(owners)
+    quoting = set[str]()
+    async for rows in space.transaction.in_batches(_OF_CONVERSATIONS.where(*ours), _TRACES_AT_ONCE):
+        changes = await asyncio.to_thread(rewrite, rows)
+        await space.transaction.for_each(_REWRITE, changes)
+        quoting.update(change["key"] for change in changes)
+    return quoting
+
+
+def _without(data: dict[str, Any], struck: Sequence[str]) -> dict[str, Any]:
+    """One of her own is in nearly every prompt, so only its sentence goes where it can be found."""
+    id_, words = struck
+    if any(words in one["content"] for one in data.get("prompt") or ()):
+        prompt = [m | {"content": m["content"].replace(words, "[removed]")} for m in data["prompt"]]
+        memories = {
+            stage: choice
+            | {"chosen": [m for m in choice["chosen"] if m["id"] != id_ and words not in m["text"]]}
+            for stage, choice in data.get("memories", {}).items()
+        }
+        data = data | {"prompt": prompt, "memories": memories}
+    if f'"{id_}"'.encode() in to_json([data.get("memories"), data.get("shown")]):
+        return {name: value for name, value in data.items() if name not in _OF_THE_PROMPT}
+    return data
 
 
 async def strike_elsewhere(space: Space, reader_id: str, fact: Fact) -> set[str]:
@@ -96,13 +136,11 @@ async def strike_summaries(space: Space, scope: Scope, summary_ids: list[str]) -
     return await _drop_prompts(space, scope.conversation_ids, is_shown)
 
 
-async def _drop_prompts(
-    space: Space, owners: list[str] | None, which: ColumnElement[bool]
-) -> set[str]:
+async def _drop_prompts(space: Space, owners: list[str], which: ColumnElement[bool]) -> set[str]:
     """Their tokens and timings stay."""
     ours = [traces.c.turn_id == turns.c.id, turns.c.persona_id == space.persona.id]
-    ours += [turns.c.conversation_id.in_(owners)] if owners else []
-    rest = traces.c.data.op("-")(literal(["prompt", "memories", "shown"], ARRAY(Text)))
+    ours.append(turns.c.conversation_id.in_(owners))
+    rest = traces.c.data.op("-")(literal(_OF_THE_PROMPT, ARRAY(Text)))
     statement = traces.update().where(*ours, which).values(data=rest).returning(traces.c.turn_id)
     return {turn_id for (turn_id,) in await space.transaction.rows(statement)}
 

@@ -161,6 +161,12 @@ def _withdraw_unsent(turn: Turn) -> None:
         progress.reaction = progress.reply_to = None
 
 
+def ring_deferred(conversation: HeldConversation) -> None:
+    for turn in conversation.open_turns:
+        if turn.status == "deferred":
+            turn.wake_at = conversation.now
+
+
 def resume_queued(conversation: HeldConversation) -> None:
     """A turn that fell due while another ran, or a file was described, waits with no alarm."""
     for queued in conversation.open_turns:

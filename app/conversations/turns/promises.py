@@ -239,6 +239,4 @@ def note_calendar_change(conversation: HeldConversation) -> None:
     """One of this conversation's appointments or absences has come, changed or gone."""
     conversation.forget_days()
     conversation.space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=conversation.id)
-    for turn in conversation.open_turns:
-        if turn.status == "deferred":
-            turn.wake_at = conversation.now
+    lifecycle.ring_deferred(conversation)

@@ -7,9 +7,9 @@ from sqlalchemy import select
 
 from app.kit.text import wording
 from app.memory import facts as fact_store
-from app.memory.corrections import pending, texts
+from app.memory.corrections import learned, pending, texts
 from app.memory.corrections.pending import Correction, Origin
-from app.memory.corrections.sentences import compare, pair, replacing
+from app.memory.corrections.sentences import compare, pair
 from app.memory.identity import IS_OWN, OWN_FACTS
 from app.memory.models import SEED, Fact, facts
 from app.memory.scope import PUBLIC
@@ -51,8 +51,11 @@ async def correct(
         correction = Correction(
             origin=origin, old=was, new=now, is_of_seed=is_of_seed, fact_ids=ids
         )
-        edit = await asyncio.to_thread(replacing, pair(removed, added))
+        change = learned.Change(origin=origin, replacements=pair(removed, added))
+        edit = await asyncio.to_thread(change.to_edit)
         await texts.apply(space, origin, await texts.reached_by(space, correction), edit)
+        if not correction.is_shortening:
+            await learned.change_later(space, change)
         await pending.add(space, correction)
     if removed or added:
         await texts.restart_writing(space)

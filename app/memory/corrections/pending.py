@@ -14,7 +14,8 @@ from app.kit.text import sentences, wording
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import PUBLIC, visible_facts
-from app.registry import claims
+from app.registry import claims, passes
+from app.registry.passes import Pass
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
 
@@ -39,6 +40,10 @@ class Correction(BaseModel):
     """The facts that had the old words. They keep the paraphrases, in case they are erased."""
     settled: set[str] = set()
     """Digests of the sentences that the model has read, or that the author has written since."""
+    read_through: str = ""
+    """The last conversation of the batches that the model has finished with."""
+    settled_in_batch: set[str] = set()
+    """As `settled`, for the conversations of the next batch."""
 
     @classmethod
     def of(cls, fact: Fact) -> Self:
@@ -77,6 +82,11 @@ async def settle(space: Space, fact: Fact, digests: Iterable[str]) -> None:
     await fact_store.reword(space, [replace(fact, metadata=fact.metadata | {"settled": settled})])
 
 
+async def note_place(space: Space, fact: Fact, read_through: str, digests: Iterable[str]) -> None:
+    place = {"read_through": read_through, "settled_in_batch": sorted(digests)}
+    await fact_store.reword(space, [replace(fact, metadata=fact.metadata | place)])
+
+
 async def note_paraphrases(space: Space, correction: Correction, found: list[str]) -> None:
     """Old traces still have these sentences, so erasing the fact has to know them."""
     noted = [
@@ -101,11 +111,15 @@ async def spare(space: Space, texts: Iterable[str]) -> None:
 
 
 async def wait_for_erasures(runtime: Runtime, persona_id: str) -> None:
-    """Until the model has read her texts, an erased fact's words are in its correction."""
+    """Until the model has read her texts, an erased fact's words are in its correction.
+
+    They are also in the passes that take them out of conversations, until those end.
+    """
     with suppress(TimeoutError):
         async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
             while True:
                 async with open_space(runtime, persona_id, "read") as space:
                     if all(fact.metadata["origin"] != "erasure" for fact in await read(space)):
-                        return
+                        break
                 await asyncio.sleep(0.1)
+            await passes.wait_for(runtime, persona_id, Pass.MEMORIES, Pass.TRACES)

@@ -1,10 +1,13 @@
-"""Which of her texts a correction reaches, and editing them. Hold the space exclusively."""
+"""Which of her texts a correction reaches, and editing them.
+
+To edit her own, hold the space exclusively.
+"""
 
 import asyncio
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, or_, select
+from sqlalchemy import ColumnElement, select
 
 from app.jobs.catalog import Job
 from app.kit.fields import MAX_LINE_LENGTH, MAX_NAME_LENGTH
@@ -23,17 +26,17 @@ EVERY_FIELD = (*PROSE, "seed", "hints", "rules", "settings")
 _NOTES_OF_AN_EVENT = ("description", "availability_reason", "outcome")
 
 _LATER = facts.alias("later")
-_IS_CURRENT = ~(
+IS_CURRENT = ~(
     select(_LATER)
     .where(_LATER.c.supersedes == facts.c.id)
     .where(_LATER.c.conversation_id.is_not_distinct_from(facts.c.conversation_id))
     .exists()
 )
 _KINDS = (*KNOWLEDGE, *LIFE, Kind.SCHEDULE, Kind.ROUTINE, Kind.CORRECTION)
-# This crosses conversations, to reach what each has learned from her own words about herself.
-_IS_HERS = and_(
-    facts.c.kind.in_(_KINDS),
-    or_(facts.c.conversation_id.is_(None), facts.c.metadata.contains({"about": "persona"})),
+_HERS = (
+    select(facts)
+    .where(facts.c.conversation_id.is_(None), facts.c.kind.in_(_KINDS))
+    .order_by(facts.c.seq)
 )
 
 
@@ -45,14 +48,11 @@ class Texts:
 
 
 async def reached_by(space: Space, correction: Correction, *only: ColumnElement[bool]) -> Texts:
-    """Only an erasure reaches history and summaries, and nothing reaches a fact about a user."""
+    """Her own texts. Only an erasure and a rename reach those that are no longer current."""
     origin, persona = correction.origin, space.persona
-    if origin == "erasure":
-        which = or_(_IS_HERS, facts.c.kind == Kind.SUMMARY)
-    else:
-        which = _IS_HERS if origin == "name" else and_(_IS_HERS, _IS_CURRENT)
+    query = _HERS if origin in ("erasure", "name") else _HERS.where(IS_CURRENT)
     await space.transaction.take_its_time()
-    rows = await space.transaction.rows(select(facts).where(which, *only).order_by(facts.c.seq))
+    rows = await space.transaction.rows(query.where(*only))
     found = (Fact.from_columns(row.items()) for row in rows)
     names = {"erasure": EVERY_FIELD, "name": EVERY_FIELD, "fact": PROSE}.get(
         origin, () if correction.is_shortening else persona.invented
@@ -69,8 +69,7 @@ def _reaches(space: Space, correction: Correction, fact: Fact) -> bool:
         return True
     if fact.kind in KNOWLEDGE:
         is_outranked = fact.source == SEED and origin == "biography"
-        is_learned = fact.conversation_id is not None and not correction.is_shortening
-        return origin == "fact" or fact.source == GENERATED or is_outranked or is_learned
+        return origin == "fact" or fact.source == GENERATED or is_outranked
     if fact.source != GENERATED or correction.is_shortening:
         return False
     if fact.kind == Kind.SCHEDULE:
@@ -141,7 +140,7 @@ async def apply(space: Space, origin: str, texts: Texts, edit: Edit) -> list[tup
     fields, changed = await asyncio.to_thread(edit_all)
     await space.update_persona(**fields)
     await _store(space, origin, changed)
-    if fields or changed:
+    if fields or any(old.conversation_id is None for old, _ in changed):
         await restart_writing(space)
     return changed
 
