@@ -47,7 +47,7 @@ async def erase(space: Space, fact: Fact) -> None:
     """Its earlier wordings go with it, and so do their words, wherever they are repeated."""
     wordings = await _wordings_up_to(space, fact)
     kept = await _later_wording(space, fact)
-    await erase_facts(space, wordings)
+    await _erase_facts(space, wordings)
     _note_change(space, fact)
     if fact.kind not in KNOWLEDGE:
         return
@@ -85,7 +85,7 @@ async def erase_sentences(
     edit = erasing(replacements, kept)
     changed = await texts.apply(space, "erasure", reached, edit)
     await traces.strike_later(space, [old for old, _ in changed])
-    await erase_facts(space, emptied(changed))
+    await _erase_facts(space, emptied(changed))
     if reached.fields:
         await stored_cards.erase(space, edit)
         name, hints = space.persona.display_name, space.persona.hints
@@ -107,7 +107,7 @@ def emptied(changed: Sequence[tuple[Fact, Fact]]) -> list[Fact]:
 
 async def erase_inventions(space: Space, biography: str) -> None:
     """For when no model can tell which of them repeat an erased sentence of the seed."""
-    await erase_facts(space, await fact_store.read(space, _EVER_INVENTED, PUBLIC))
+    await _erase_facts(space, await fact_store.read(space, _EVER_INVENTED, PUBLIC))
     await _erase_copies(space, sentences(biography))
 
 
@@ -128,13 +128,19 @@ async def _strike_from_traces(space: Space, gone: Sequence[str]) -> None:
     await traces.strike_later(space, [given_fact(one, SEED, space.now) for one in gone])
 
 
-async def erase_facts(space: Space, erased: Sequence[Fact]) -> None:
-    ids = {fact.id for fact in erased}
+async def _erase_facts(space: Space, erased: Sequence[Fact]) -> None:
     for fact in erased:
         await forgetting.remove(space, fact)
-        if fact.supersedes and fact.supersedes not in ids:
-            # What it had replaced must not come back as current.
-            await fact_store.retire(space, [replace(fact, id=fact.supersedes)])
+    await retire_replaced(space, erased)
+
+
+async def retire_replaced(space: Space, erased: Sequence[Fact]) -> None:
+    """What they had replaced must not come back as current."""
+    gone = {None, *(fact.id for fact in erased)}
+    replaced = [
+        replace(one, id=str(one.supersedes)) for one in erased if one.supersedes not in gone
+    ]
+    await fact_store.retire(space, replaced)
 
 
 async def _wordings_up_to(space: Space, fact: Fact) -> list[Fact]:

@@ -83,9 +83,11 @@ class Transaction:
     async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
         return list(await (await self.connection()).fetch(*bind(query, parameters)))
 
-    async def in_batches(self, query: Executable, size: int = 200) -> AsyncIterator[list[Row]]:
+    async def in_batches(
+        self, query: Executable, size: int = 200, parameters: Parameters = None
+    ) -> AsyncIterator[list[Row]]:
         """For a result that may be too large to hold."""
-        cursor = await (await self.connection()).cursor(*bind(query, None))
+        cursor = await (await self.connection()).cursor(*bind(query, parameters))
         while rows := await cursor.fetch(size):
             yield rows
 

@@ -132,12 +132,12 @@ def outdated(names: Sequence[str], old: Fact, new: Fact) -> set[str]:
     return before - after
 
 
-async def drop_used_only_by(space: Space, fact: Fact) -> None:
-    links = fact_topics.c.topic_id == topics.c.id
+async def drop_used_only_by(space: Space, going: Sequence[Fact]) -> None:
+    links, seqs = fact_topics.c.topic_id == topics.c.id, [fact.seq for fact in going]
     await space.transaction.execute(
         topics.delete().where(
-            exists().where(links, fact_topics.c.fact_seq == fact.seq),
-            ~exists().where(links, fact_topics.c.fact_seq != fact.seq),
+            exists().where(links, fact_topics.c.fact_seq.in_(seqs)),
+            ~exists().where(links, fact_topics.c.fact_seq.not_in(seqs)),
         )
     )
 

@@ -48,7 +48,7 @@ _COPIED = {
     presence: _OF_CONVERSATIONS,
 }
 _IS_IDLE = """
-    SELECT NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE status IN ('queued', 'picked'))
+    SELECT NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE entrypoint <> 'persona.pass')
        AND NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at IS NOT NULL)
 """
 

@@ -132,9 +132,9 @@ class Waits:
 
     @asynccontextmanager
     async def _watching(self, name: str) -> AsyncIterator[None]:
-        """The model is served from this event loop, so the probe starts and ends in a thread."""
+        """The model is served from this event loop, so the probe is stopped from a thread."""
         stack, port = ExitStack(), self._world.server.port
-        longest = await asyncio.to_thread(stack.enter_context, probing(port, _writes))
+        longest = stack.enter_context(probing(port, _writes))
         began = time.monotonic()
         try:
             yield

@@ -23,7 +23,7 @@ _EXPLAIN_AN_ABSENCE = (Kind.AVAILABILITY, Kind.SCHEDULE)
 
 async def remove(space: Space, fact: Fact) -> set[str]:
     """With its topics and the events that carry it. Gives the turns whose prompts held it."""
-    await topics.drop_used_only_by(space, fact)
+    await topics.drop_used_only_by(space, [fact])
     await fact_store.erase(space, facts.c.id == fact.id)
     await drop_events(space, fact)
     announce_changes(space, [fact])

@@ -1,11 +1,9 @@
 """The record of why a turn went as it did."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
-from pydantic_core import to_json
 from sqlalchemy import (
     ColumnElement,
     Text,
@@ -25,6 +23,8 @@ from app.conversations.schemas import Delays, SentPlan, Trace
 from app.conversations.store import queries
 from app.db.connections import Row
 from app.db.tables import Timestamp
+from app.kit.tasks import off_loop
+from app.memory.corrections.sentences import strings_in
 from app.memory.models import Fact, Kind
 from app.memory.scope import Scope
 from app.registry import passes
@@ -33,7 +33,13 @@ from app.registry.spaces import Space
 
 _NEW = insert(traces)
 _SAVE = _NEW.on_conflict_do_update(index_elements=["turn_id"], set_={"data": _NEW.excluded.data})
-_OF_CONVERSATIONS = select(traces.c.turn_id, traces.c.data).join(turns).with_for_update(of=traces)
+_OF_CONVERSATIONS = (
+    select(traces.c.turn_id, traces.c.data)
+    .join(turns)
+    .where(turns.c.persona_id == bindparam("persona"))
+    .where(turns.c.conversation_id == any_(bindparam("owners")))
+    .with_for_update(of=traces)
+)
 _REWRITE = traces.update().where(traces.c.turn_id == bindparam("key"))
 _OF_THE_PROMPT = ["prompt", "memories", "shown"]
 _TRACES_AT_ONCE = 50
@@ -82,36 +88,46 @@ async def strike_later(space: Space, own: Sequence[Fact]) -> None:
             await passes.start(space, kind, struck)
 
 
-async def strike_own(space: Space, owners: Sequence[str], struck: Sequence[Any]) -> set[str]:
-    """What `strike_later` leaves to do, in these conversations. Gives the turns that had any."""
+async def strike_many(
+    space: Space, owners: Sequence[str], struck: Sequence[Sequence[str]]
+) -> set[str]:
+    """Take facts out of these conversations' traces, and give the turns that had any.
+
+    Each is an id and its words. A prompt that has those loses only them. Any other that shows the
+    fact is dropped.
+    """
+    ids, with_words = {id_ for id_, _ in struck}, [one for one in struck if one[1]]
+
+    def edit(data: dict[str, Any]) -> dict[str, Any]:
+        data = reduce(_without_words, with_words, data)
+        if ids.isdisjoint(strings_in([data.get("memories"), data.get("shown")])):
+            return data
+        return {name: value for name, value in data.items() if name not in _OF_THE_PROMPT}
 
     def rewrite(rows: list[Row]) -> list[dict[str, Any]]:
-        edited = ((row, reduce(_without, struck, row.data)) for row in rows)
+        edited = ((row, edit(row.data)) for row in rows)
         return [{"key": row.turn_id, "data": new} for row, new in edited if new is not row.data]
 
-    ours = turns.c.persona_id == space.persona.id, turns.c.conversation_id.in_(owners)
+    ours = {"persona": space.persona.id, "owners": owners}
     quoting = set[str]()
-    async for rows in space.transaction.in_batches(_OF_CONVERSATIONS.where(*ours), _TRACES_AT_ONCE):
-        changes = await asyncio.to_thread(rewrite, rows)
+    async for rows in space.transaction.in_batches(_OF_CONVERSATIONS, _TRACES_AT_ONCE, ours):
+        changes = await off_loop(partial(rewrite, rows), 20 * len(rows) * len(with_words))
         await space.transaction.for_each(_REWRITE, changes)
         quoting.update(change["key"] for change in changes)
     return quoting
 
 
-def _without(data: dict[str, Any], struck: Sequence[str]) -> dict[str, Any]:
-    """One of her own is in nearly every prompt, so only its sentence goes where it can be found."""
+def _without_words(data: dict[str, Any], struck: Sequence[str]) -> dict[str, Any]:
     id_, words = struck
-    if any(words in one["content"] for one in data.get("prompt") or ()):
-        prompt = [m | {"content": m["content"].replace(words, "[removed]")} for m in data["prompt"]]
-        memories = {
-            stage: choice
-            | {"chosen": [m for m in choice["chosen"] if m["id"] != id_ and words not in m["text"]]}
-            for stage, choice in data.get("memories", {}).items()
-        }
-        data = data | {"prompt": prompt, "memories": memories}
-    if f'"{id_}"'.encode() in to_json([data.get("memories"), data.get("shown")]):
-        return {name: value for name, value in data.items() if name not in _OF_THE_PROMPT}
-    return data
+    if not any(words in one["content"] for one in data.get("prompt") or ()):
+        return data
+    prompt = [m | {"content": m["content"].replace(words, "[removed]")} for m in data["prompt"]]
+    memories = {
+        stage: choice
+        | {"chosen": [m for m in choice["chosen"] if m["id"] != id_ and words not in m["text"]]}
+        for stage, choice in data.get("memories", {}).items()
+    }
+    return data | {"prompt": prompt, "memories": memories}
 
 
 async def strike_elsewhere(space: Space, reader_id: str, fact: Fact) -> set[str]:

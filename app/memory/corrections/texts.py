@@ -139,7 +139,8 @@ async def apply(space: Space, origin: str, texts: Texts, edit: Edit) -> list[tup
 
     fields, changed = await asyncio.to_thread(edit_all)
     await space.update_persona(**fields)
-    await _store(space, origin, changed)
+    if changed:
+        await _store(space, origin, changed)
     if fields or any(old.conversation_id is None for old, _ in changed):
         await restart_writing(space)
     return changed
