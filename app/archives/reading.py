@@ -11,19 +11,17 @@ from contextlib import ExitStack
 from decimal import Decimal
 from typing import IO, Any, Generic, TypeVar
 
-import ijson
 from fastapi.exceptions import RequestValidationError
 from pydantic import TypeAdapter
 
 from app.archives import schemas
 from app.kit.errors import InvalidError
 from app.kit.json_files import open_text
+from app.kit.json_streams import Token, stream_json
 from app.web.bodies import validate_body
 
 Item = TypeVar("Item")
-Token = tuple[str, Any]
 
-_CHUNK = 256 * 1024
 _BATCH_ITEMS = 200
 _BATCH_BYTES = 2_000_000
 _ARCHIVE = TypeAdapter(schemas.Archive)
@@ -68,17 +66,10 @@ class ArchiveReader:
         self._first_fault: RequestValidationError | None = None
 
     def read(self, file: IO[bytes]) -> None:
-        source = _AsUtf8(open_text(file))
-        self._tokens: Iterator[Token] = ijson.basic_parse(source, buf_size=_CHUNK)
-        try:
-            document = self._value(next(self._tokens), ())
-            next(self._tokens, None)  # Anything more is an error.
-        except (SystemError, ArithmeticError):  # ijson's way with one that Python will not read.
-            raise InvalidError("invalid_json", "The archive holds a huge number.") from None
-        except (ijson.JSONError, ValueError) as error:
-            cause = "it is not text" if isinstance(error, UnicodeError) else _first_line(error)
-            message = f"The archive is not JSON: {cause}, at line {source.lines} or before."
-            raise InvalidError("invalid_json", message) from None
+        with stream_json(open_text(file), "The archive") as stream:
+            assert stream.first
+            self._tokens = stream.tokens
+            document = self._value(stream.first, ())
         _check_format(document)
         self.archive = validate_body(_ARCHIVE, document)
         if self._first_fault:
@@ -113,24 +104,6 @@ class ArchiveReader:
                 # It may turn out to be of a newer version, which is the better thing to say.
                 self._first_fault = fault
         return []
-
-
-class _AsUtf8:
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
-        self.lines = 1
-
-    def read(self, size: int) -> bytes:
-        chunk = self._text.read(size).encode()
-        self.lines += chunk.count(b"\n")
-        return chunk.translate(None, b"\x00\x1a")
-
-
-def _first_line(error: Exception) -> str:
-    """The rest quotes the file."""
-    said = error.args[0] if error.args else ""
-    line = said.decode(errors="replace") if isinstance(said, bytes) else str(said)
-    return line.partition("\n")[0].rstrip(".")[:100]
 
 
 def _check_format(document: Any) -> None:

@@ -2,26 +2,23 @@
 
 import io
 import zipfile
-import zlib
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO
 
 from app.kit.errors import InvalidError, TooLargeError
 from app.kit.json_files import read_json_file
+from app.kit.zips import BOUNDED_METHODS, DAMAGE, open_zip
 from app.personas.cards.assets import embedded_path, icon_of, inline_data
 from app.personas.cards.card import LARGEST_PART, Card, check_size, normalize
 
 _CARD = "card.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
-# About 100,000 files. zipfile needs several times as much memory to list them.
-_LARGEST_LISTING = 8 * 1024 * 1024
 _CHUNK = 1024 * 1024
 
 
 def read_charx(file: IO[bytes]) -> tuple[Card, bytes, list[str]]:
     """The card, its icon, and the names of the files beside the card."""
     try:
-        with zipfile.ZipFile(_ShortReads(file)) as archive:
+        with open_zip(file, "card_too_large") as archive:
             members = {info.filename.replace("\\", "/"): info for info in archive.infolist()}
             # Zipping a folder puts the card one level down.
             cards = [name for name in members if name.lower().rpartition("/")[2] == _CARD]
@@ -31,10 +28,10 @@ def read_charx(file: IO[bytes]) -> tuple[Card, bytes, list[str]]:
             card = normalize(read_json_file(_unpack(archive, members[card_name]), _CARD))
             folder, uri, icon = card_name[: -len(_CARD)], str(icon_of(card).get("uri")), b""
             if (path := embedded_path(uri)) and (member := members.get(folder + path)):
-                with suppress(InvalidError, TooLargeError, *_DAMAGE):
+                with suppress(InvalidError, TooLargeError, *DAMAGE):
                     icon = _unpack(archive, member)
             start = min(info.header_offset for info in archive.infolist())
-    except _DAMAGE:
+    except DAMAGE:
         raise InvalidError("invalid_card", "The zip is damaged or encrypted.") from None
     file.seek(0)
     icon = icon or inline_data(uri) or file.read(max(0, min(start, LARGEST_PART)))
@@ -43,27 +40,10 @@ def read_charx(file: IO[bytes]) -> tuple[Card, bytes, list[str]]:
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    # zipfile bounds what it inflates only for these two methods.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    if member.compress_type not in BOUNDED_METHODS:
         raise InvalidError("invalid_card", "The zip must use Deflate or no compression.")
     content = io.BytesIO()
     with archive.open(member) as file:
         while content.tell() <= LARGEST_PART and (chunk := file.read(_CHUNK)):
             content.write(chunk)
     return check_size(content.getvalue())
-
-
-class _ShortReads:
-    """zipfile reads the list of a zip's files in one piece, however long the zip says it is."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def read(self, size: int = -1) -> bytes:
-        if size > _LARGEST_LISTING:
-            message = "The zip lists too many files. The limit is about 100,000."
-            raise TooLargeError("card_too_large", message)
-        return self._file.read(size)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._file, name)
