@@ -23,6 +23,8 @@ from app.events.documenting import describe_events
 from app.events.hub import Hub
 from app.events.router import router as events
 from app.events.schemas import EventType
+from app.imports.router import router as imports
+from app.imports.schemas import IMPORTED
 from app.life.router import router as life
 from app.memory.events import SCHEDULE_CHANGED
 from app.memory.router import router as memory
@@ -53,10 +55,11 @@ from app.webhooks.router import router as webhooks
 _ROUTERS = (
     *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
     *(definitions, memory, schedules, life, availability, rules, trust, monitoring, console),
-    *(people, completions, webhooks, keys, usage),
+    *(people, imports, completions, webhooks, keys, usage),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,
+    IMPORTED,
     AVAILABILITY_CHANGED,
     *PERSONA_EVENTS.values(),
     PERSONA_DELETED,

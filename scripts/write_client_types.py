@@ -41,6 +41,7 @@ RESULTS = {
     "Fact": "FactView",
     "Flagged": "Flagged",
     "Generation": "GenerationResult",
+    "Import": "ImportView",
     "Key": "NewKey",
     "LinkCode": "LinkCode",
     "ListedTurn": "ListedTurn",
@@ -108,6 +109,7 @@ def client_schemas(served: dict[str, Schema]) -> dict[str, Schema]:
     return {
         "Mode": served["Current"]["properties"]["mode"],
         "Role": served["MessageView"]["properties"]["role"],
+        "DateOrder": served["ImportView"]["properties"]["date_order"]["anyOf"][0],
         "KeyScope": served["KeyCreate"]["properties"]["scopes"]["items"],
         "TokenScope": served["TokenCreate"]["properties"]["scopes"]["items"],
     } | dict(sorted(found.items()))

@@ -22,6 +22,7 @@ class Lane(Enum):
     LEARNING = auto()
     SENSES = auto()
     SCREENING = auto()
+    IMPORTS = auto()
 
 
 class Job(StrEnum):
@@ -34,8 +35,10 @@ class Job(StrEnum):
     DELIVER_TURN = "turn.deliver", Lane.DELIVERY
     DESCRIBE = "message.describe", Lane.SENSES
     DRAW_IMAGE = "persona.draw", Lane.BACKGROUND
+    EMBED_IMPORT = "history.embed", Lane.LEARNING
     ERASE_PERSON = "person.erase"
     GENERATE_SCHEDULE = "schedule.generate", Lane.BACKGROUND
+    IMPORT = "history.import", Lane.IMPORTS
     INDEX_FACTS = "memory.index"
     INITIALIZE_PERSONA = "persona.initialize", Lane.BACKGROUND
     LEARN = "conversation.keep_up", Lane.LEARNING

@@ -28,6 +28,7 @@ _SLOTS = {
     Lane.LEARNING: 16,
     Lane.SENSES: 16,
     Lane.SCREENING: 16,
+    Lane.IMPORTS: 2,
 }
 _TIMES_TO_GIVE_WAY = 7
 _POLL = timedelta(seconds=1)

@@ -13,6 +13,7 @@ from app.db.database import Database
 from app.db.migrations import SpaceTemplate, migrate
 from app.db.signing_key import load_signer
 from app.events import jobs as event_jobs
+from app.imports import jobs as import_jobs
 from app.jobs.alarms import Alarms
 from app.jobs.attempts import Retries
 from app.jobs.catalog import Chore, Job
@@ -38,6 +39,7 @@ _HANDLERS = (
     availability_jobs.HANDLERS
     | claims.HANDLERS
     | conversation_jobs.HANDLERS
+    | import_jobs.HANDLERS
     | life_jobs.HANDLERS
     | memory_jobs.HANDLERS
     | people_jobs.HANDLERS
@@ -48,7 +50,7 @@ _HANDLERS = (
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
-_CHORES += [*claims.CHORES, *people_jobs.CHORES, Chore(600, prune_deliveries)]
+_CHORES += [*claims.CHORES, *import_jobs.CHORES, *people_jobs.CHORES, Chore(600, prune_deliveries)]
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.limits import archive  # noqa: F401 (it adds its case)
+from benchmarks.limits import archive, exports  # noqa: F401 (they add their cases)
 from benchmarks.limits.cases import CASES, Case, P
 from benchmarks.limits.probe import probing
 from benchmarks.processes import megabytes
@@ -75,6 +75,7 @@ def _run(server: Server, case: Case, share: float) -> Run:
             headers = {"content-type": "application/json"}
             with server.http.stream(method, path, content=body, headers=headers) as response:
                 assert response.is_success, f"{path}: {response.read()[:300]!r}"
+                assert response.status_code != 202 or "wait=300" not in path, f"{path}: unfinished"
                 for _ in response.iter_raw():
                     pass
         seconds = time.perf_counter() - started

@@ -5,6 +5,7 @@ from typing import Literal, Unpack, cast
 from offhours_client import types
 from offhours_client.events import follow
 from offhours_client.resource import Resource, given, segment
+from offhours_client.transport import FilePath
 
 
 class ConversationClient(Resource):
@@ -107,6 +108,31 @@ class ConversationClient(Resource):
         """Up to 1,000 at a time. Gives the number that were new."""
         body = {"messages": list(messages), "learn": learn}
         return int((await self._call("POST", "/history", body, wait=wait))["imported"])
+
+    async def import_file(
+        self,
+        export: bytes | FilePath,
+        *,
+        persona_speaker: str | list[str] | None = None,
+        user_speaker: str | list[str] | None = None,
+        chat: str | list[str] | None = None,
+        timezone: str | None = None,
+        date_order: types.DateOrder | None = None,
+        learn: bool = False,
+        wait: float | None = None,
+    ) -> types.Import:
+        """Another app's chat export, or its path. Sending it again adds nothing.
+
+        Where it leaves something open, an `ApiError` has the answers in `details["choices"]`.
+        """
+        who = given(persona_speaker=persona_speaker, user_speaker=user_speaker, chat=chat)
+        how = given(timezone=timezone, date_order=date_order, learn=learn, wait=wait)
+        begun = await self._transport.upload(f"{self._path}/history/file", export, **who, **how)
+        return cast(types.Import, begun)
+
+    async def import_progress(self, import_id: str, *, wait: float | None = None) -> types.Import:
+        path = f"/history/imports/{segment(import_id)}"
+        return cast(types.Import, await self._call("GET", path, wait=wait))
 
     async def speak_first(
         self,

@@ -12,6 +12,9 @@ Mode: TypeAlias = Literal["online", "do_not_disturb", "offline"]
 Role: TypeAlias = Literal["user", "persona"]
 
 
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+
 KeyScope: TypeAlias = Literal["chat", "read", "manage"]
 
 
@@ -104,6 +107,28 @@ class HintsInput(TypedDict):
     likes: NotRequired[str | list[str] | None]
     dislikes: NotRequired[str | list[str] | None]
     relationships: NotRequired[str | list[str] | None]
+
+
+class Import(TypedDict):
+    id: str
+    status: Literal["importing", "completed"]
+    format: Literal["whatsapp", "telegram", "discord", "sillytavern", "chatgpt"]
+    total: int
+    """It is completed when this many are imported or skipped."""
+    imported: int
+    skipped: int
+    """Messages that were there already, or had been deleted."""
+    left_out: int
+    """Notices, calls, files with no caption and others' messages."""
+    searchable: bool
+    """It is completed, and no message here lacks its vector."""
+    timezone: str
+    """The zone of those times that the file gives without one."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    """How a WhatsApp export's dates were read."""
+    first_sent_at: str
+    last_sent_at: str
+    warnings: list[str]
 
 
 class Key(TypedDict):

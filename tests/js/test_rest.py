@@ -5,6 +5,7 @@ import pytest
 
 from tests.js.tools import node, run
 from tests.support.api import Persona
+from tests.support.exports import long_whatsapp
 from tests.support.life import calling, follow_up
 from tests.support.media import photo
 from tests.support.script import in_order, reply
@@ -197,3 +198,15 @@ def test_a_person_from_a_link_to_erasure(server, persona):
         return [...seen, await all(server.people("kim"))];
     """
     assert node(PRELUDE + program, url=server.url, id=persona.id) == ["Kim", 2, 2, []]
+
+
+def test_a_chat_export_is_imported(server, persona):
+    program = """
+        const chat = server.persona(given.id).conversation("kim"), file = new Blob([given.text]);
+        const { details } = await chat.importFile(file).catch((error) => error);
+        const { id } = await chat.importFile(file, { persona_speaker: "Mira" });
+        const { status, imported } = await chat.importProgress(id, { wait: 30 });
+        return [details.choices.persona_speaker.map(({ value }) => value), status, imported];
+    """
+    found = node(PRELUDE + program, url=server.url, id=persona.id, text=long_whatsapp(500))
+    assert found == [["Kim", "Mira"], "completed", 500]

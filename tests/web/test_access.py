@@ -6,6 +6,7 @@ import pytest
 from app.main import _ROUTERS
 from tests.npcs.body import GATE, PAID, claims_of, judge, public_key, wish
 from tests.support.api import Persona, ok, refused, stream
+from tests.support.exports import whatsapp
 from tests.support.module_server import KEY, bearer, module_server
 from tests.support.postgres import tables_with
 
@@ -172,6 +173,16 @@ def test_a_key_opens_its_scopes_routes_and_only_for_its_personas(keyed, persona,
     assert opened(narrow, persona.id) == named | shared
     assert opened(narrow, persona.id[:-1]) == shared - {("GET", "/v1/models/{model:path}")}
     assert opened(key_for(keyed, scope), Persona.create(keyed).id) == KEY_SCOPES[scope]
+
+
+def test_only_a_key_that_manages_may_import_a_chat_export(keyed, chat, stranger):
+    def status(secret):
+        path, export = f"{chat.path}/history/file?persona_speaker=Mira", whatsapp("Mira: hi")
+        return stranger.post(path, content=export, headers=bearer(secret)).status_code
+
+    token = token_for(chat, scopes=[*TOKEN_SCOPES])
+    keys = [key_for(keyed, scope, persona_ids=[chat.persona.id])["key"] for scope in KEY_SCOPES]
+    assert [*map(status, [token, *keys])] == [403, 403, 403, 202]
 
 
 def test_a_narrow_key_sees_only_its_personas_and_gives_no_more_than_it_has(keyed, chat, stranger):

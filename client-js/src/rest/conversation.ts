@@ -7,6 +7,17 @@ const M = `${C}/messages/{message_id}` as const;
 
 type File = Blob | Uint8Array<ArrayBuffer>;
 type Sending = Waiting & Partial<Schemas["MessageCreate"]> & { files?: File[] };
+type Names = string | string[];
+type Importing = Waiting & {
+  persona_speaker?: Names;
+  user_speaker?: Names;
+  chat?: Names;
+  timezone?: string;
+  date_order?: Schemas["ImportView"]["date_order"];
+  learn?: boolean;
+};
+
+const listOf = (names: Names = []) => [names].flat();
 
 /** One user's conversation with a persona. It is made on first use. */
 export class ConversationClient {
@@ -119,6 +130,28 @@ export class ConversationClient {
 
   importHistory(body: Schemas["HistoryImport"], query: Waiting = {}) {
     return dataOf(this.api.POST(`${C}/history`, { params: { path: this.path, query }, body }));
+  }
+
+  /**
+   * Another app's chat export. Sending it again adds nothing. Where it leaves something open, the
+   * error has the answers in `details.choices`.
+   */
+  importFile(file: File, options: Importing = {}) {
+    const { persona_speaker: hers, user_speaker: theirs, chat } = options;
+    const names = {
+      persona_speaker: listOf(hers),
+      user_speaker: listOf(theirs),
+      chat: listOf(chat),
+    };
+    const params = { path: this.path, query: { ...options, ...names } };
+    return dataOf(
+      this.api.POST(`${C}/history/file`, { params, ...this.transport.streaming(file) }),
+    );
+  }
+
+  importProgress(importId: string, query: Waiting = {}) {
+    const path = { ...this.path, import_id: checkId(importId) };
+    return dataOf(this.api.GET(`${C}/history/imports/{import_id}`, { params: { path, query } }));
   }
 
   speakFirst({ wait, ...turn }: Waiting & Schemas["TurnCreate"] = {}) {

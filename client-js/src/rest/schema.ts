@@ -1433,6 +1433,48 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/history/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Import File
+         * @description The body is an export from WhatsApp, Telegram, Discord, SillyTavern or ChatGPT, or its zip.
+         *
+         *     Where it leaves something open, a 422 lists the choices for a parameter in `details.choices`.
+         */
+        post: operations["import_file_v1_personas__persona_id__conversations__conversation_id__history_file_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/conversations/{conversation_id}/history/imports/{import_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Import
+         * @description How far it has got.
+         */
+        get: operations["get_import_v1_personas__persona_id__conversations__conversation_id__history_imports__import_id__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/models": {
         parameters: {
             query?: never;
@@ -1861,6 +1903,26 @@ export interface components {
             /** Id */
             id: string;
         };
+        /** HistoryImportedEvent */
+        HistoryImportedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "history.imported";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Imported"];
+        };
         /** ImageFailedEvent */
         ImageFailedEvent: {
             /** Id */
@@ -1900,6 +1962,13 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+        };
+        /** Imported */
+        Imported: {
+            /** Id */
+            id: string;
+            /** Imported */
+            imported: number;
         };
         /** MarkedRead */
         MarkedRead: {
@@ -3830,7 +3899,7 @@ export interface components {
             error: components["schemas"]["Problem"];
         };
         /** Event */
-        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["ToolWithdrawnEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
+        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["ToolWithdrawnEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["HistoryImportedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
         /** EventCreate */
         EventCreate: {
             /** Title */
@@ -4294,6 +4363,65 @@ export interface components {
         ImageUrl: {
             /** Url */
             url: string;
+        };
+        /** ImportView */
+        ImportView: {
+            /** Id */
+            id: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "importing" | "completed";
+            /**
+             * Format
+             * @enum {string}
+             */
+            format: "whatsapp" | "telegram" | "discord" | "sillytavern" | "chatgpt";
+            /**
+             * Total
+             * @description It is completed when this many are imported or skipped.
+             */
+            total: number;
+            /** Imported */
+            imported: number;
+            /**
+             * Skipped
+             * @description Messages that were there already, or had been deleted.
+             */
+            skipped: number;
+            /**
+             * Left Out
+             * @description Notices, calls, files with no caption and others' messages.
+             */
+            left_out: number;
+            /**
+             * Searchable
+             * @description It is completed, and no message here lacks its vector.
+             */
+            searchable: boolean;
+            /**
+             * Timezone
+             * @description The zone of those times that the file gives without one.
+             */
+            timezone: string;
+            /**
+             * Date Order
+             * @description How a WhatsApp export's dates were read.
+             */
+            date_order: ("dmy" | "mdy" | "ymd") | null;
+            /**
+             * First Sent At
+             * Format: date-time
+             */
+            first_sent_at: string;
+            /**
+             * Last Sent At
+             * Format: date-time
+             */
+            last_sent_at: string;
+            /** Warnings */
+            warnings: string[];
         };
         /** ImportedPersona */
         ImportedPersona: {
@@ -10848,6 +10976,120 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ConversationView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    import_file_v1_personas__persona_id__conversations__conversation_id__history_file_post: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+                /** @description Who in the export she is: a name or an id. */
+                persona_speaker?: string[] | null;
+                /** @description Who the user is, in a group. Others' messages are left out. */
+                user_speaker?: string[] | null;
+                /** @description Which chat of several: a name or an id. */
+                chat?: string[] | null;
+                /** @description For times with no zone. By default, the conversation's. */
+                timezone?: string | null;
+                /** @description For WhatsApp, where the dates do not show it. */
+                date_order?: ("dmy" | "mdy" | "ymd") | null;
+                /** @description Also draw facts from them, which costs model calls. */
+                learn?: boolean;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description They became searchable in `wait`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportView"];
+                };
+            };
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_import_v1_personas__persona_id__conversations__conversation_id__history_imports__import_id__get: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+                conversation_id: string;
+                import_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportView"];
                 };
             };
             /** @description The request cannot be served as it is. */

@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import sys
 
-from offhours_client.cli import apply, chat, ghost, npc, soul
+from offhours_client.cli import apply, chat, ghost, importing, npc, soul
 from offhours_client.client import DEFAULT_URL, Offhours
 from offhours_client.errors import OffhoursError
 from offhours_client.terminal import printable
@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--url", help=f"the server (default: OFFHOURS_URL, else {DEFAULT_URL})")
     parser.add_argument("--key", help="its API key (default: OFFHOURS_API_KEY)")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (chat, apply, npc, soul, ghost):
+    for command in (chat, apply, importing, npc, soul, ghost):
         command.register(commands)
     return parser
 

@@ -1,0 +1,1 @@
+"""Chat exports from other apps, brought into a conversation."""

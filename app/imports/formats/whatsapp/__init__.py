@@ -1,0 +1,1 @@
+"""WhatsApp's text file, from Android and iOS."""
