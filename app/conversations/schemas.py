@@ -172,6 +172,7 @@ class ConversationSummary(BaseModel):
     id: str
     persona_id: str
     person_id: str | None
+    user_name: str | None = Field(description="Its own setting, or else its person's name.")
     created_at: datetime
     last_user_at: datetime | None
     last_persona_at: datetime | None

@@ -109,12 +109,10 @@ Id = Annotated[
     AfterValidator(check_id),
     WithJsonSchema({"type": "string", "pattern": f"^{_ID.pattern}$"}),
 ]
-Name = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, max_length=MAX_NAME_LENGTH),
-    AfterValidator(clean),
-    AfterValidator(_check_not_blank),
+PartOfName = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME_LENGTH), AfterValidator(clean)
 ]
+Name = Annotated[PartOfName, AfterValidator(_check_not_blank)]
 Line = Annotated[str, StringConstraints(max_length=MAX_LINE_LENGTH)]
 Prose = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH)]
 Text = Annotated[Prose, AfterValidator(_check_not_blank)]

@@ -8,9 +8,9 @@ from app.archives.writing import json_response
 from app.conversations import service as conversation_service
 from app.conversations.routes.callers import RefDep
 from app.conversations.schemas import ConversationSummary, ConversationView
-from app.conversations.store import messages, queries
+from app.conversations.store import listing, queries
 from app.kit.errors import NotFoundError
-from app.kit.fields import Id, Name
+from app.kit.fields import Id, PartOfName
 from app.people import erasure, linking, service
 from app.people.schemas import Link, LinkCode, PersonChange, PersonExport, PersonView
 from app.registry.spaces import open_space
@@ -28,7 +28,7 @@ _CONVERSATION_CURSOR: TypeAdapter[tuple[str, str]] = TypeAdapter(tuple[Id, Id])
 async def list_people(
     runtime: RuntimeDep,
     request: Request,
-    q: Annotated[Name | None, Query(description="Part of an id or a name.")] = None,
+    q: Annotated[PartOfName, Query(description="Part of an id or a name.")] = "",
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Page[PersonView]:
@@ -73,15 +73,14 @@ async def list_conversations_of_person(
 ) -> Page[ConversationSummary]:
     among, after = personas_of(request), read_cursor(cursor, _CONVERSATION_CURSOR) or ("", "")
     async with runtime.database.transaction() as transaction:
-        await service.get(transaction, person_id, among)
+        person = await service.get(transaction, person_id, among)
         found = await queries.of_person(transaction, person_id, among, after, limit + 1)
     page, next_cursor = cut_page(found, limit, lambda row: (row.persona_id, row.id))
     items = []
     for row in page:
         with suppress(NotFoundError):  # Its persona has been deleted meanwhile.
             async with open_space(runtime, row.persona_id, "read") as space:
-                unread = await messages.count_unread(space, row)
-            items.append(ConversationSummary(**vars(row), unread=unread))
+                items.append(await listing.summarize(space, row, person.name))
     return Page(items=items, next_cursor=next_cursor)
 
 

@@ -27,10 +27,11 @@ class PersonView(BaseModel):
     minor: bool
     budget: Budget | None
     created_at: datetime
+    is_being_erased: bool
 
     @classmethod
     def of(cls, person: Person) -> Self:
-        return cls.model_validate(person, from_attributes=True)
+        return cls(**vars(person), is_being_erased=person.erasing is not None)
 
 
 class PersonExport(BaseModel):

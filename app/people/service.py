@@ -4,13 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 
-from sqlalchemy import exists, func, or_, select
+from sqlalchemy import exists, or_, select
 
 from app.archives.export import Document, export_conversation
 from app.conversations.configuring import refresh_person
 from app.conversations.models import conversations
 from app.conversations.store.queries import of_person
 from app.db.database import Query
+from app.db.searching import any_contains
 from app.db.transaction import Transaction
 from app.kit.errors import ForbiddenError, NotFoundError
 from app.people.schemas import PersonChange, PersonView
@@ -36,12 +37,11 @@ async def get(transaction: Transaction, person_id: str, among: list[str] | None)
 
 
 async def search(
-    runtime: Runtime, words: str | None, among: list[str] | None, after_id: str | None, limit: int
+    runtime: Runtime, words: str, among: list[str] | None, after_id: str | None, limit: int
 ) -> list[Person]:
     query = _visible(among).where(people.c.id > (after_id or "")).order_by(people.c.id).limit(limit)
     if words:
-        having = (func.strpos(func.lower(c), func.lower(words)) > 0 for c in people.c["id", "name"])
-        query = query.where(or_(*having))
+        query = query.where(any_contains(words, people.c.id, people.c.name))
     return [Person(*row) for row in await runtime.database.rows(query)]
 
 

@@ -23,8 +23,11 @@ class PersonaClient(Resource):
     def schedule(self) -> ScheduleClient:
         return ScheduleClient(self._transport, self._path)
 
-    def conversations(self) -> AsyncIterator[types.Json]:
-        return self._each("/conversations")
+    def conversations(
+        self, containing: str | None = None, *, order: Literal["id", "recent"] | None = None
+    ) -> AsyncIterator[types.Json]:
+        """`containing` is part of a conversation's id, or of its user's id or name."""
+        return self._each("/conversations", q=containing, order=order)
 
     def diary(
         self, first: date | str | None = None, last: date | str | None = None

@@ -241,6 +241,7 @@ class Person(TypedDict):
     minor: bool
     budget: Budget | None
     created_at: str
+    is_being_erased: bool
 
 
 class PersonChange(TypedDict):

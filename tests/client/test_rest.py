@@ -183,6 +183,8 @@ async def test_a_person_from_a_link_to_erasure(client, mira):
     await mira.conversation("web").configure(person_id="kim")
     await mira.conversation("phone").link((await kim.create_link_code())["code"])
     assert [one["id"] async for one in kim.conversations()] == ["phone", "web"]
+    assert await each("id", mira.conversations("kim", order="recent")) == ["phone", "web"]
+    assert await each("id", mira.conversations("we")) == ["web"]
     assert (await kim.export())["person"] == await kim.get()
     await kim.erase()
     assert [one async for one in client.people("kim")] == []

@@ -193,11 +193,12 @@ def test_a_person_from_a_link_to_erasure(server, persona):
         await mira.conversation("web").configure({ person_id: "kim" });
         await mira.conversation("phone").link((await kim.createLinkCode()).code);
         const seen = [(await kim.get()).name, (await all(kim.conversations())).length];
+        seen.push((await all(mira.conversations({ q: "we", order: "recent" }))).length);
         seen.push((await kim.export()).conversations.length);
         await kim.erase();
         return [...seen, await all(server.people("kim"))];
     """
-    assert node(PRELUDE + program, url=server.url, id=persona.id) == ["Kim", 2, 2, []]
+    assert node(PRELUDE + program, url=server.url, id=persona.id) == ["Kim", 2, 1, 2, []]
 
 
 def test_a_chat_export_is_imported(server, persona):

@@ -1,6 +1,6 @@
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations import configuring, schemas, service
@@ -8,17 +8,17 @@ from app.conversations.changes.regenerating import regenerate
 from app.conversations.models import TurnKind
 from app.conversations.routes import callers
 from app.conversations.routes.callers import RefDep
-from app.conversations.store import messages, queries, traces
+from app.conversations.store import listing, queries, traces
 from app.conversations.turns import intake, promises
 from app.events.waiting import HubDep
-from app.kit.fields import Id, StoredInstant
+from app.kit.fields import Id, PartOfName, StoredInstant
 from app.registry.settings import ConversationChange
 from app.registry.spaces import open_space
 from app.web.access.keys import personas_of
 from app.web.access.tokens import IssuedToken
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
-from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
+from app.web.paging import Cursor, Limit, Page, cut_page, read_cursor
 
 router = APIRouter(
     prefix="/v1/personas/{persona_id}/conversations", tags=["conversations"], route_class=JsonRoute
@@ -32,16 +32,15 @@ _TURN_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Id])
 
 @router.get("")
 async def list_conversations(
-    runtime: RuntimeDep, persona_id: Id, limit: Limit = 100, cursor: Cursor = None
+    runtime: RuntimeDep,
+    persona_id: Id,
+    q: Annotated[PartOfName, Query(description="Part of its id, or its user's id or name.")] = "",
+    order: Annotated[listing.Order, Query(description="`recent` is by the last message.")] = "id",
+    limit: Limit = 100,
+    cursor: Cursor = None,
 ) -> Page[schemas.ConversationSummary]:
     async with open_space(runtime, persona_id, "read") as space:
-        found = await queries.list_after(space, read_cursor(cursor, ID_CURSOR), limit + 1)
-        page, next_cursor = cut_page(found, limit, lambda row: row.id)
-        items = [
-            schemas.ConversationSummary(**vars(row), unread=await messages.count_unread(space, row))
-            for row in page
-        ]
-    return Page(items=items, next_cursor=next_cursor)
+        return await listing.of_persona(space, q, order, cursor, limit)
 
 
 @router.get("/{conversation_id}")

@@ -70,12 +70,6 @@ async def of_person(
     return [Conversation(*row) for row in await transaction.rows(query.order_by(*key).limit(limit))]
 
 
-async def list_after(space: Space, after_id: str | None, limit: int) -> list[Conversation]:
-    ours = select(conversations).filter_by(persona_id=space.persona.id)
-    query = ours.where(conversations.c.id > (after_id or "")).order_by("id").limit(limit)
-    return [Conversation(*row) for row in await space.transaction.rows(query)]
-
-
 async def get_turn(space: Space, conversation_id: str, turn_id: str) -> Turn:
     row = await space.transaction.first(_turns(space, conversation_id).where(turns.c.id == turn_id))
     if row is None:

@@ -22,9 +22,12 @@ export class PersonaClient {
     return new ConversationClient(this.transport, { ...this.path, conversation_id: checkId(id) });
   }
 
-  conversations() {
+  /** `q` is part of a conversation's id, or of its user's id or name. */
+  conversations(query: { q?: string; order?: "id" | "recent" } = {}) {
     return each((cursor) =>
-      this.api.GET(`${P}/conversations`, { params: { path: this.path, query: { cursor } } }),
+      this.api.GET(`${P}/conversations`, {
+        params: { path: this.path, query: { ...query, cursor } },
+      }),
     );
   }
 

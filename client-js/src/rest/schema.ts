@@ -3578,6 +3578,11 @@ export interface components {
             /** Person Id */
             person_id: string | null;
             /**
+             * User Name
+             * @description Its own setting, or else its person's name.
+             */
+            user_name: string | null;
+            /**
              * Created At
              * Format: date-time
              */
@@ -5263,6 +5268,8 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /** Is Being Erased */
+            is_being_erased: boolean;
         };
         /** PersonaAvailability */
         PersonaAvailability: {
@@ -7515,6 +7522,10 @@ export interface operations {
     list_conversations_v1_personas__persona_id__conversations_get: {
         parameters: {
             query?: {
+                /** @description Part of its id, or its user's id or name. */
+                q?: string;
+                /** @description `recent` is by the last message. */
+                order?: "id" | "recent";
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
                 cursor?: string | null;
@@ -10657,7 +10668,7 @@ export interface operations {
         parameters: {
             query?: {
                 /** @description Part of an id or a name. */
-                q?: string | null;
+                q?: string;
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
                 cursor?: string | null;
