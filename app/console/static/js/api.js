@@ -6,7 +6,9 @@ import { currentKey, unlock } from "./key.js";
 export const CONVERSATION = "console";
 
 export const personaPath = (id) => `v1/personas/${encodeURIComponent(id)}`;
-export const chatPath = (id) => `${personaPath(id)}/conversations/${CONVERSATION}`;
+export const personPath = (id) => `v1/people/${encodeURIComponent(id)}`;
+export const chatPath = (id, conversation = CONVERSATION) =>
+  `${personaPath(id)}/conversations/${encodeURIComponent(conversation)}`;
 
 export async function send(method, path, options = {}) {
   const key = currentKey();
@@ -21,6 +23,12 @@ export async function send(method, path, options = {}) {
 
 export async function download(path, query) {
   return (await send("GET", path, { query })).blob().catch(unreachable);
+}
+
+export async function saveAs(name, path, query) {
+  const href = URL.createObjectURL(await download(path, query));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export async function call(method, path, options) {

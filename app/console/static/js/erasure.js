@@ -11,8 +11,9 @@ const STORED = /^offhours\.(?:draft\.(.+)|outbox\.)/;
 
 // Names for a dialog's `shows`. A message, a fact or an event goes by its id.
 export const thePersona = (id) => `persona ${id}`;
-export const theChat = (id) => `chat ${id}`;
-export const anyMessage = (id) => `messages ${id}`;
+export const thePerson = (id) => `person ${id}`;
+export const theChat = (id, conversation = CONVERSATION) => `chat ${id} ${conversation}`;
+export const anyMessage = (id, conversation) => `messages ${id} ${conversation}`;
 
 export const storageChanges = new EventTarget();
 export const storageChanged = () => storageChanges.dispatchEvent(new Event("change"));
@@ -25,10 +26,11 @@ export function origin({ id }) {
 
 export function noteErasure({ type, persona_id: id, conversation_id: conversation, data }) {
   if (type === "persona.deleted") closeDialogsShowing([thePersona(id), theChat(id)]);
-  else if (conversation !== CONVERSATION) return;
-  if (type === "conversation.erased") closeDialogsShowing([theChat(id)]);
-  if (/^message\.(deleted|edited)$/.test(type)) closeDialogsShowing([data.id, anyMessage(id)]);
-  if (/^(persona\.deleted|conversation\.erased)$/.test(type)) dropErased().catch(console.debug);
+  if (type === "conversation.erased") closeDialogsShowing([theChat(id, conversation)]);
+  if (/^message\.(deleted|edited)$/.test(type))
+    closeDialogsShowing([data.id, anyMessage(id, conversation)]);
+  if (type === "persona.deleted" || (type === "conversation.erased" && data.id === CONVERSATION))
+    dropErased().catch(console.debug);
 }
 
 // It asks the server, since the console may have been closed at the time.

@@ -1,10 +1,11 @@
-// The shell: which persona and which view the address names.
+// The shell: which page the address names.
 
-import { button, fill, h, icon, ignoreDoubleClicks, logo, reporting } from "./dom.js";
+import { linkTo, readAddress } from "./addresses.js";
+import { ownChat } from "./chats.js";
+import { button, fill, h, ignoreDoubleClicks, logo, reporting } from "./dom.js";
 import { dropErased, noteErasure } from "./erasure.js";
 import {
   changes,
-  linkTo,
   loadChat,
   loadPersonas,
   loadUnread,
@@ -16,15 +17,20 @@ import { flushAll } from "./outbox.js";
 import { follow, listen } from "./stream.js";
 import { chatView } from "./views/chat/chat.js";
 import { acceptDroppedCards, creationView, openCreate } from "./views/persona/create.js";
+import { header, tabs, toPersonas } from "./views/header.js";
 import { lifeView } from "./views/life/life.js";
 import { memoryView } from "./views/memory/memory.js";
+import { conversationPage } from "./views/people/conversation.js";
+import { conversationsView, peoplePage } from "./views/people/finding.js";
+import { personPage } from "./views/people/person.js";
 import { openProfile } from "./views/persona/profile.js";
 import { nameAndStatus, sidebar } from "./views/sidebar.js";
 
 const VIEWS = {
   chat: ["Chat", chatView],
   life: ["Life", lifeView],
-  memory: ["Memory", memoryView],
+  memory: ["Memory", (persona, signal) => memoryView(ownChat(persona), signal)],
+  conversations: ["Users", conversationsView],
 };
 const [shell, main, connection] = ["shell", "main", "connection"].map((id) =>
   document.getElementById(id),
@@ -34,49 +40,51 @@ const drawSidebar = sidebar(document.getElementById("sidebar"));
 let shown = { key: null, lifetime: new AbortController() };
 let who = h("span");
 
-function route() {
-  const [, id = "", view] = location.hash.split("/");
-  const persona = [...personas.values()].find((one) => encodeURIComponent(one.id) === id);
-  return { persona, view: Object.hasOwn(VIEWS, view) ? view : "chat" };
+// `build` takes what is `given`, and is called again when that or the `key` changes.
+function pageAt({ isPeople, personId, personaId, conversationId, view }) {
+  if (personId) return { title: personId, build: personPage, given: [personId] };
+  if (isPeople) return { title: "People", build: peoplePage, given: [] };
+  const persona = personas.get(personaId);
+  const key = [persona?.space_name, persona?.status, persona?.display_name, persona?.timezone];
+  if (conversationId) {
+    const given = [personaId, conversationId, view];
+    return { title: conversationId, build: conversationPage, given, key };
+  }
+  if (!persona) return { build: welcome, given: [], key: personas.size > 0 };
+  const given = [personaId, Object.hasOwn(VIEWS, view) ? view : "chat"];
+  return { title: persona.display_name, build: personaPage, given, key };
 }
 
 function draw() {
-  const { persona, view } = route();
-  drawSidebar(persona);
-  shell.classList.toggle("has-persona", Boolean(persona));
-  shell.classList.toggle("is-empty", !personas.size);
+  const address = readAddress();
+  const [persona, page] = [personas.get(address.personaId), pageAt(address)];
+  drawSidebar(persona, address.isPeople);
+  shell.classList.toggle("has-page", Boolean(page.title));
+  shell.classList.toggle("is-empty", !page.title && !personas.size);
   const waiting = [...unread.values()].reduce((sum, count) => sum + count, 0);
-  document.title = `${waiting ? `(${waiting}) ` : ""}${persona ? `${persona.display_name} · ` : ""}Offhours`;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${page.title ? `${page.title} · ` : ""}Offhours`;
 
-  const key = persona
-    ? `${persona.space_name} ${persona.status} ${view} ${persona.display_name} ${persona.timezone}`
-    : `none ${personas.size > 0}`;
+  const key = JSON.stringify([page.build.name, page.given, page.key]);
   if (key !== shown.key) {
     shown.lifetime.abort();
     shown = { key, lifetime: new AbortController() };
     const wasOnTabs = main.querySelector(".tabs:focus-within");
-    fill(main, persona ? personaPage(persona, view, shown.lifetime.signal) : welcome());
-    if (wasOnTabs) main.querySelector(".tabs [aria-current]")?.focus();
+    const hadFocus = main.contains(document.activeElement);
+    fill(main, page.build(...page.given, shown.lifetime.signal));
+    if (hadFocus) main.querySelector(wasOnTabs ? ".tabs [aria-current]" : ".top h2")?.focus();
   }
   if (persona) fill(who, nameAndStatus(persona));
 }
 
-function personaPage(persona, view, signal) {
+function personaPage(id, view, signal) {
+  const persona = personas.get(id);
   who = h("button.who.bar.grow", {
     title: "Profile",
-    onclick: () => openProfile(personas.get(persona.id)),
+    onclick: () => openProfile(personas.get(id)),
   });
-  const tabs = Object.entries(VIEWS).map(([name, [label]]) =>
-    h("a", { href: linkTo(persona.id, name), "aria-current": name === view && "page" }, label),
-  );
-  const back = h(
-    "a.button.round.quiet.back",
-    { href: "#/", "aria-label": "All personas" },
-    icon("back"),
-  );
   const isReady = persona.status === "ready";
   return [
-    h("header.top.bar", back, who, isReady && h("nav.tabs", { "aria-label": "Views" }, tabs)),
+    header(toPersonas(), who, isReady && tabs(VIEWS, view, (name) => linkTo(id, name))),
     (isReady ? VIEWS[view][1] : creationView)(persona, signal),
   ];
 }
@@ -98,8 +106,8 @@ function welcome() {
 async function refresh() {
   await loadPersonas();
   if (!location.hash && personas.size) location.replace(linkTo(personas.keys().next().value));
-  const { persona } = route();
-  if (persona) await loadChat(persona.id);
+  const { personaId } = readAddress();
+  if (personas.has(personaId)) await loadChat(personaId);
 }
 
 async function catchUp() {

@@ -12,8 +12,6 @@ export const changes = new EventTarget();
 const latestLoads = new Map();
 const changed = () => changes.dispatchEvent(new Event("change"));
 
-export const linkTo = (id, view = "chat") => `#/${encodeURIComponent(id)}/${view}`;
-
 export async function loadPersonas() {
   const [found, snapshots] = await Promise.all([all("v1/personas"), all("v1/availability")]);
   personas.clear();

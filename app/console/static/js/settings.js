@@ -9,7 +9,9 @@ export const PACES = {
   lifelike: "Lifelike",
 };
 
+export const YES_OR_NO = { true: "Yes", false: "No" };
+
 export function zones(first = USERS_ZONE) {
-  const names = [first, USERS_ZONE, ...Intl.supportedValuesOf("timeZone")];
+  const names = [first, USERS_ZONE, "UTC", ...Intl.supportedValuesOf("timeZone")];
   return Object.fromEntries(names.map((zone) => [zone, zone]));
 }

@@ -2,9 +2,9 @@
 // It is read with fetch: EventSource cannot send a key, and gives up for good on a proxy's 502.
 
 import { get, send } from "./api.js";
+import { currentKey } from "./key.js";
 import { setServerTime } from "./time.js";
 
-const NAME = `offhours.stream ${location.pathname}`;
 const SILENCE_MS = 45_000;
 const listeners = new Set();
 const pause = () => new Promise((resolve) => setTimeout(resolve, 1000));
@@ -17,11 +17,14 @@ export function listen(listener, signal) {
   signal?.addEventListener("abort", () => listeners.delete(listener));
 }
 
+export const mayHaveMissed = ({ type }) => type === "stream.ready" || type === "stream.reset";
+
 // Listeners also hear `stream.lost`, and `stream.ready` whenever they should read afresh.
 export async function follow() {
   await get("v1/personas", { limit: 1 }).catch(console.debug); // A locked tab must not take over.
   if (!navigator.locks) return keepReading(polled, hear); // Browsers have them only on HTTPS or localhost.
-  const tabs = new BroadcastChannel(NAME);
+  const name = `offhours.stream ${location.pathname} ${await digestOf(currentKey() ?? "")}`;
+  const tabs = new BroadcastChannel(name);
   tabs.onmessage = ({ data }) => hear(data);
   let reading = null;
 
@@ -30,7 +33,7 @@ export async function follow() {
     const own = (reading = new AbortController());
     const tell = (event) => (tabs.postMessage(event), hear(event));
     navigator.locks
-      .request(NAME, steal ? { steal } : { signal: own.signal }, () =>
+      .request(name, steal ? { steal } : { signal: own.signal }, () =>
         keepReading(streamed, tell, own.signal),
       )
       .catch(() => own === reading && lead(false));
@@ -38,6 +41,11 @@ export async function follow() {
   // The tab in front reads, because one in the background may be put to sleep.
   document.addEventListener("visibilitychange", () => document.hidden || lead(true));
   lead(true);
+}
+
+// Only tabs with the same key share a stream, since another key may open other personas.
+async function digestOf(key) {
+  return new Uint32Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(key)))[0];
 }
 
 function hear(event) {

@@ -28,6 +28,10 @@ export function dayName(at) {
       : calendarDate(at, { weekday: "long", year: "numeric" });
 }
 
+export function dayOrClock(at) {
+  return dayName(at) === "Today" ? clock(at) : calendarDate(at, { year: "numeric" });
+}
+
 // Any day but today is named.
 export function soon(at, timeZone) {
   const dayOf = (instant) => Math.floor(toWall(instant, timeZone) / DAY);

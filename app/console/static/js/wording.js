@@ -13,6 +13,8 @@ const BY_CODE = {
   no_reply_yet: "The reply is still being written.",
   not_latest_reply: "Only the latest reply can be written again.",
   overloaded: "The server is busy. Try again in a moment.",
+  person_being_erased: "This person is being erased.",
+  person_not_found: "This person has been erased.",
   persona_not_failed: "This persona is already being created again.",
   persona_not_found: "This persona has been deleted.",
   persona_not_ready: "This persona is not ready yet.",

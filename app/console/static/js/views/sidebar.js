@@ -1,10 +1,12 @@
+import { PEOPLE, linkTo } from "../addresses.js";
 import { avatar, button, fill, h, icon, iconButton, logo } from "../dom.js";
-import { linkTo, modeOf, personas, statusOf, unread } from "../personas.js";
+import { modeOf, personas, statusOf, unread } from "../personas.js";
 import { chooseCard, openCreate } from "./persona/create.js";
 
 // Gives the function that draws the list again.
 export function sidebar(element) {
   const list = h("ul");
+  const people = h("a.contact.bar.people", { href: PEOPLE }, icon("people"), h("strong", "People"));
   fill(
     element,
     h(
@@ -14,6 +16,7 @@ export function sidebar(element) {
       iconButton("plus", "New persona", openCreate, ".primary"),
     ),
     h("nav", { "aria-label": "Personas" }, list),
+    people,
     h(
       "footer.bar",
       button([icon("upload"), "Import a card"], chooseCard, ".quiet"),
@@ -21,7 +24,8 @@ export function sidebar(element) {
     ),
   );
 
-  return (selected) => {
+  return (selected, isPeople) => {
+    people.ariaCurrent = isPeople ? "true" : null;
     const focused = list.contains(document.activeElement) && document.activeElement.hash;
     const byName = [...personas.values()].sort((a, b) =>
       a.display_name.localeCompare(b.display_name),

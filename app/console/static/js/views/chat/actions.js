@@ -1,6 +1,6 @@
 // What can be done with one message.
 
-import { chatPath, patch, post, put, remove } from "../../api.js";
+import { patch, post, put, remove } from "../../api.js";
 import { closingButton, confirm, input, openDialog, openForm, textarea } from "../../dialogs.js";
 import { h } from "../../dom.js";
 import { theChat } from "../../erasure.js";
@@ -9,11 +9,10 @@ import { openTrace } from "./trace.js";
 
 const EMOJI = ["❤️", "😂", "👍", "😮", "😢", "🙏"];
 
-export function openActions(persona, message, { isLatestReply, onReply }) {
-  const chat = chatPath(persona.id);
-  const path = `${chat}/messages/${message.id}`;
+export function openActions(chat, message, { isLatestReply, onReply }) {
+  const path = `${chat.path}/messages/${message.id}`;
   const own = message.reactions.find(({ by }) => by === "user")?.emoji;
-  const shows = [message.id, theChat(persona.id)];
+  const shows = [message.id, theChat(chat.persona.id)];
 
   const reactions = EMOJI.map((emoji) => {
     const toggle = () =>
@@ -36,7 +35,7 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
       shows,
       fields: input("Hint", "hint", { placeholder: "Optional: shorter, warmer…" }),
       submit: ({ hint }) =>
-        post(`${chat}/turns/${message.turn_id}/regenerate`, { hint: hint || null }),
+        post(`${chat.path}/turns/${message.turn_id}/regenerate`, { hint: hint || null }),
     });
   const erase = () =>
     confirm(
@@ -56,8 +55,7 @@ export function openActions(persona, message, { isLatestReply, onReply }) {
       closingButton("Reply", onReply),
       message.role === "user" && closingButton("Edit", edit),
       isLatestReply && closingButton("Regenerate", regenerate),
-      message.turn_id &&
-        closingButton("Why this reply?", () => openTrace(persona, message.turn_id)),
+      message.turn_id && closingButton("Why this reply?", () => openTrace(chat, message.turn_id)),
       closingButton("Delete", erase, ".danger"),
     ),
     { style: ".menu", shows },

@@ -1,6 +1,6 @@
 // What stands above the composer: that the persona is away, and that the user is a minor.
 
-import { chatPath, personaPath, post, put } from "../../api.js";
+import { chatPath, personPath, personaPath, post, put } from "../../api.js";
 import { button, h, icon } from "../../dom.js";
 import { changes, chats, loadChat, presence } from "../../personas.js";
 import { describePresence, isAsleep, yourTime } from "../../presence.js";
@@ -8,7 +8,12 @@ import { HOUR, later } from "../../time.js";
 
 export function minorBanner({ id, display_name: name }, signal) {
   const text = `You are marked as under 18, so ${name} does not write first or set reminders.`;
-  const clear = () => put(chatPath(id), { minor: false }).then(() => loadChat(id));
+  async function clear() {
+    const { person_id: personId } = chats.get(id).settings;
+    if (personId) await put(personPath(personId), { minor: false });
+    await put(chatPath(id), { minor: false });
+    await loadChat(id);
+  }
   const content = [h("span.grow", { role: "status" }, text), button("I am an adult", clear)];
   const element = h(".banner.bar.minor", { hidden: true }, content);
   const draw = () => (element.hidden = !chats.get(id)?.settings.minor);

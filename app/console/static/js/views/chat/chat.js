@@ -1,40 +1,32 @@
-import { CONVERSATION, chatPath, post, put } from "../../api.js";
+import { post, put } from "../../api.js";
+import { concerns, ownChat } from "../../chats.js";
 import { avatar, button, h, reporting } from "../../dom.js";
 import { storageChanges } from "../../erasure.js";
 import { deliveries, pendingFor, withdraw } from "../../outbox.js";
 import { loadChat, personas } from "../../personas.js";
-import { listen } from "../../stream.js";
+import { listen, mayHaveMissed } from "../../stream.js";
 import { USERS_ZONE, now } from "../../time.js";
 import { openYourName } from "../persona/profile.js";
 import { openActions } from "./actions.js";
 import { awayBanner, minorBanner } from "./banners.js";
 import { composer } from "./composer.js";
-import { History } from "./history.js";
-import { messageLine, noticeLine, pendingLine } from "./lines.js";
+import { pendingLine } from "./lines.js";
 import { Replying, isRunning } from "./replying.js";
-import { Thread } from "./thread.js";
-import { openTrace } from "./trace.js";
+import { Transcript, keyOf, noticeItem } from "./transcript.js";
 
 // After these, the chat's turn, availability or settings may be different.
 const CHANGES_THE_CHAT =
   /^(typing|turn\.|message\.(received|read)|availability\.|schedule\.|persona\.updated)/;
 
 export function chatView(persona, signal) {
-  const path = chatPath(persona.id);
-  const history = new History(persona, draw);
-  const thread = new Thread();
-  const earlier = button("Earlier messages", () => history.loadEarlier(), ".quiet");
-  const hello = greeting(persona);
+  const chat = ownChat(persona);
+  const transcript = new Transcript(chat, { whenEmpty: greeting(persona), onChange: draw, onMore });
+  const [{ path }, { history, element: scroller }] = [chat, transcript];
   const replying = new Replying(persona, history, signal);
   const banners = [minorBanner(persona, signal), replying.banner, awayBanner(persona, signal)];
   const findMessage = (id) => history.find(id);
   const input = composer(persona, { findMessage, onSend: () => (scroller.scrollTop = 0) }, signal);
-  const lines = h(".lines.view", earlier, hello, thread.element, replying.typing);
-  const scroller = h(
-    ".scroller",
-    { tabindex: 0, role: "region", "aria-label": "Conversation" },
-    lines,
-  );
+  transcript.lines.append(replying.typing);
   let markedRead = null;
 
   async function load() {
@@ -52,54 +44,26 @@ export function chatView(persona, signal) {
 
   async function open() {
     const { conversation, isNew } = await load();
-    if (conversation.settings.timezone !== USERS_ZONE)
+    const greets = isNew && personas.get(persona.id)?.greeting && !pendingFor(persona).length;
+    // Looking at an empty chat must not create it.
+    if ((greets || !isNew) && conversation.settings.timezone !== USERS_ZONE)
       await put(path, { timezone: USERS_ZONE }).catch(console.debug);
-    if (isNew && personas.get(persona.id)?.greeting && !pendingFor(persona).length)
-      await post(`${path}/turns`, { greeting: true });
+    if (greets) await post(`${path}/turns`, { greeting: true });
   }
 
   function draw() {
-    const messages = history.inOrder;
-    // After a reload there are no "read" events to go by, but whatever was answered was read.
-    const answered = messages.findLastIndex(
-      ({ role, reactions }) => role === "persona" || reactions.some(({ by }) => by === "persona"),
-    );
-    const said = messages.map((message, place) => messageItem(message, place <= answered));
-    const notices = [...history.notices].map(([key, notice]) => noticeItem(key, notice));
-    const arrived = new Set(messages.map((message) => message.external_id));
+    const arrived = new Set(history.inOrder.map((message) => message.external_id));
     const pending = pendingFor(persona).filter((entry) => !arrived.has(entry.external_id));
-    const past = [...said, ...notices].sort((a, b) => new Date(a.at) - new Date(b.at));
-    thread.show([...past, ...pending.flatMap(pendingItems)]);
-    earlier.hidden = !history.cursor;
-    hello.hidden = !history.isLoaded || past.length + pending.length > 0;
+    transcript.draw(pending.flatMap(pendingItems));
     input.draw();
     replying.draw();
     markRead();
   }
 
-  function messageItem(message, isAnswered) {
-    const { id, turn_id: turnId, reply_to: quotedId } = message;
-    const isLatestReply = () => {
-      const last = history.inOrder.at(-1);
-      return message.role === "persona" && turnId && last.turn_id === turnId;
-    };
-    const state = {
-      message,
-      quoted: quotedId ? history.find(quotedId) : undefined,
-      isRead: isAnswered || history.read.has(id),
-    };
-    const build = (before) =>
-      messageLine(persona, message, before, {
-        ...state,
-        onMore: () =>
-          openActions(persona, message, {
-            isLatestReply: isLatestReply(),
-            onReply: () => input.quote(id),
-          }),
-        onExplain: () => openTrace(persona, turnId),
-        onReveal: () => state.quoted && thread.reveal(keyOf(state.quoted)),
-      });
-    return { key: keyOf(message), at: message.sent_at, state, build };
+  function onMore(message) {
+    const { id, role, turn_id: turnId } = message;
+    const isLatestReply = role === "persona" && turnId && history.inOrder.at(-1).turn_id === turnId;
+    openActions(chat, message, { isLatestReply, onReply: () => input.quote(id) });
   }
 
   function pendingItems(entry) {
@@ -121,9 +85,9 @@ export function chatView(persona, signal) {
   }
 
   function onEvent(event) {
-    const { type, persona_id, conversation_id } = event;
-    if (type === "stream.ready" || type === "stream.reset") return load().catch(console.debug);
-    if (persona_id !== persona.id || (conversation_id ?? CONVERSATION) !== CONVERSATION) return;
+    const { type } = event;
+    if (mayHaveMissed(event)) return load().catch(console.debug);
+    if (!concerns(chat, event)) return;
     history.hear(event);
     replying.hear(event);
     if (CHANGES_THE_CHAT.test(type)) loadChat(persona.id).catch(console.debug);
@@ -139,13 +103,6 @@ export function chatView(persona, signal) {
   reporting(open)();
   const dock = h(".dock.stack", banners, input.element);
   return h(".view", scroller, dock);
-}
-
-// A message keeps the line that it had while it was on its way.
-const keyOf = ({ id, external_id }) => (external_id ? `sent as ${external_id}` : id);
-
-function noticeItem(key, notice) {
-  return { key, at: notice.at, state: notice.text, build: () => noticeLine(notice) };
 }
 
 function greeting(persona) {

@@ -1,6 +1,6 @@
 // The messages and notices that the chat shows, kept in step with pages and events.
 
-import { call, chatPath, get } from "../../api.js";
+import { call, get } from "../../api.js";
 
 const PAGE = 50;
 const NEW = ["message.received", "message.sent"];
@@ -17,8 +17,8 @@ export class History {
   #loadedThrough = 0;
   #queue = Promise.resolve();
 
-  constructor(persona, onChange) {
-    this.path = `${chatPath(persona.id)}/messages`;
+  constructor(chat, onChange) {
+    this.path = `${chat.path}/messages`;
     this.onChange = onChange;
   }
 

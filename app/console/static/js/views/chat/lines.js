@@ -1,6 +1,6 @@
 // How a message, one that is still on its way, and a notice each look.
 
-import { chatPath, download } from "../../api.js";
+import { download } from "../../api.js";
 import { button, h, icon, iconButton, reporting } from "../../dom.js";
 import { readFile } from "../../files.js";
 import { clock } from "../../time.js";
@@ -9,20 +9,20 @@ const NAMES = { image: "Photo", audio: "Voice note" };
 
 export const gist = ({ text, attachments }) => text || NAMES[attachments[0]?.kind];
 
-// `before` is the line that it replaces, if there is one.
+// `before` is the line that it replaces, if there is one. With no `onMore`, it can only be read.
 export function messageLine(
-  persona,
+  { path, personaName, userName },
   message,
   before,
   { quoted, isRead, onMore, onExplain, onReveal },
 ) {
-  const [path, isUsers] = [chatPath(persona.id), message.role === "user"];
+  const isUsers = message.role === "user";
   const file = (id) => id && (() => download(`${path}/attachments/${id}`));
   const canExplain = !isUsers && message.turn_id;
   const bubble = h(
     `.bubble${isUsers ? ".user" : ""}`,
     canExplain ? asButton("Why this reply?", reporting(onExplain)) : {},
-    h("span.unseen", `${isUsers ? "You" : persona.display_name}: `),
+    h("span.unseen", `${isUsers ? userName : personaName}: `),
     message.reply_to && quote(quoted, onReveal),
     message.attachments.map((one, place) => attachment(one, file(one.id), mediaOf(before, place))),
     message.text && h("span.prose", { dir: "auto" }, message.text),
@@ -34,13 +34,13 @@ export function messageLine(
     ),
   );
   const reactions = message.reactions.map(({ by, emoji }) => {
-    const label = `${by === "user" ? "You" : persona.display_name} reacted with ${emoji}`;
+    const label = `${by === "user" ? userName : personaName} reacted with ${emoji}`;
     return h("span", { role: "img", "aria-label": label, title: label }, emoji);
   });
   return h(
     `.line.bar${isUsers ? ".user" : ""}`,
     h(".said", bubble, reactions.length > 0 && h(".reactions", reactions)),
-    iconButton("more", "Message actions", onMore, ".quiet.more"),
+    onMore && iconButton("more", "Message actions", onMore, ".quiet.more"),
   );
 }
 

@@ -21,7 +21,9 @@ export class Thread {
       const line = isSame ? known : Object.assign(build(known), { signature });
       if (known !== line && known?.isConnected) {
         known.replaceWith(line);
-        const focused = line.contains(hadFocus || null) ? hadFocus : line.querySelector(".more");
+        const focused = line.contains(hadFocus || null)
+          ? hadFocus
+          : (line.querySelector(".more") ?? line.querySelector("[role=button]"));
         if (hadFocus) focused?.focus({ preventScroll: true });
       }
       this.#lines.set(key, line);

@@ -1,9 +1,9 @@
 // Why this reply: a turn's trace.
 
-import { chatPath, get } from "../../api.js";
+import { get } from "../../api.js";
 import { openDialog } from "../../dialogs.js";
 import { h } from "../../dom.js";
-import { anyMessage, theChat } from "../../erasure.js";
+import { anyMessage, theChat, thePersona } from "../../erasure.js";
 import { MODES } from "../../presence.js";
 import { duration, soon } from "../../time.js";
 import { modelFault } from "../../wording.js";
@@ -28,18 +28,22 @@ const METHODS = {
   keys: "brought in by their keys",
 };
 
-export async function openTrace(persona, turnId) {
-  const read = (id) => get(`${chatPath(persona.id)}/turns/${id}`);
+export async function openTrace(chat, turnId) {
+  const read = (id) => get(`${chat.path}/turns/${id}`);
   let trace = await read(turnId);
   while (trace.superseded_by && !trace.plan?.messages.length)
     trace = await read(trace.superseded_by);
+  showTrace(chat, trace);
+}
+
+export function showTrace({ persona, userName, isOwn, knownIn }, trace) {
   const { availability, memories, prompt, tokens } = trace;
   const state =
     availability &&
     `${MODES[availability.mode]}, by ${availability.source}${availability.reason ? `: ${availability.reason}` : ""}`;
   const content = h(
     ".trace.stack",
-    section("What happened", story(trace)),
+    section("What happened", story(trace, userName, isOwn)),
     section("Time line", timeline(trace)),
     trace.plan?.tool_calls.length > 0 && section("Tool calls", toolCalls(trace)),
     state && section("Availability", h("p", state)),
@@ -47,9 +51,10 @@ export async function openTrace(persona, turnId) {
     Object.keys(STAGES).map((stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage])),
     prompt
       ? section("Prompt", h("ul.stack", prompt.map(promptMessage)))
-      : h("p.muted", "The memories and the prompt of this turn are no longer kept."),
+      : h("p.muted", "No memories or prompt are kept for this turn."),
   );
-  const shows = [anyMessage(persona.id), theChat(persona.id)];
+  const sources = knownIn.flatMap((id) => [anyMessage(persona.id, id), theChat(persona.id, id)]);
+  const shows = [...sources, thePersona(persona.id)];
   openDialog("Why this reply", content, { style: ".drawer", shows });
 }
 
@@ -60,16 +65,18 @@ function section(title, ...content) {
 const quote = (label, text) => h("li.quote.prose", label && h("b", label), text);
 const promptMessage = ({ role, content }) => quote(role, content);
 
-function story({ delays, held_up_by, hint, context, status, reason, plan, message_ids }) {
+function story(trace, userName, isOwn) {
+  const { delays, held_up_by, hint, context, status, reason, plan, message_ids } = trace;
+  const due = status === "scheduled" ? "It is due" : "It was due";
   const sent = delays.bubbles.find((bubble) => bubble.sent_at);
   const lines = [
-    `${message_ids.length ? "You wrote" : "It was due"} at ${soon(delays.arrived_at)}.`,
+    `${message_ids.length ? `${userName} wrote` : due} at ${soon(delays.arrived_at)}.`,
     context && `Its subject: ${context}`,
     held_up_by && `The reply had to wait: ${held_up_by}.`,
     hint && `It was written again, with the hint “${hint}”.`,
     delays.planning_at && `Work on it began at ${soon(delays.planning_at)}.`,
     plan?.flags.length > 0 && `It was flagged: ${plan.flags.join(", ").replaceAll("_", " ")}.`,
-    plan?.reaction && `Your message got a ${plan.reaction}.`,
+    plan?.reaction && `${isOwn ? "Your" : "The"} message got a ${plan.reaction}.`,
     sent && `The first bubble went at ${soon(sent.sent_at)}.`,
     status === "failed" ? modelFault(reason) : reason,
   ];

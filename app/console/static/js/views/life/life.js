@@ -1,9 +1,10 @@
 import { CONVERSATION, all, personaPath, remove } from "../../api.js";
+import { concerns, ownChat } from "../../chats.js";
 import { closeDialogsShowing } from "../../dialogs.js";
 import { button, fill, h, iconButton, reporting } from "../../dom.js";
 import { loadChat } from "../../personas.js";
 import { MODES } from "../../presence.js";
-import { listen } from "../../stream.js";
+import { listen, mayHaveMissed } from "../../stream.js";
 import {
   DAY,
   HOUR,
@@ -99,9 +100,9 @@ export function lifeView(persona, signal) {
 
   listen((event) => {
     const isOurs =
-      event.persona_id === persona.id &&
+      concerns(ownChat(persona), event) &&
       /^(schedule\.|availability\.|persona\.updated|conversation\.erased)/.test(event.type);
-    if (isOurs || /^stream\.re/.test(event.type)) load().catch(console.debug);
+    if (isOurs || mayHaveMissed(event)) load().catch(console.debug);
   }, signal);
   const tick = setInterval(
     () => grid.contains(document.activeElement) || load().catch(console.debug),

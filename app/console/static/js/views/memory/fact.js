@@ -8,28 +8,32 @@ import { calendarDate } from "../../time.js";
 
 export const KINDS = ["persona.biography", "persona.memory"];
 
-const SOURCES = {
-  seed: "From the seed",
-  generated: "Imagined",
-  api: "Written by hand",
-  learned: "Learned in this chat",
-  lorebook: "From the lorebook",
-  user: "You said",
-  tool: "Agreed in this chat",
-};
+function sourceOf({ source, conversation_id: from }, { id, personaName, userName }) {
+  const where = from === id ? "this chat" : `the chat ${from}`;
+  const sources = {
+    seed: "From the seed",
+    generated: "Imagined",
+    api: "Written by hand",
+    learned: `Learned in ${where}`,
+    lorebook: "From the lorebook",
+    user: `${userName} said`,
+    persona: `${personaName} said`,
+    tool: `Agreed in ${where}`,
+  };
+  return sources[source] ?? source;
+}
 
 const factsPath = (persona) => `${personaPath(persona.id)}/facts`;
 const dateOf = (fact) => calendarDate(fact.occurred_at, { year: "numeric" });
 
-export function factCard(persona, fact, byId, onChange) {
-  const source = fact.source === "persona" ? `${persona.display_name} said` : SOURCES[fact.source];
+export function factCard(chat, fact, byId, onChange) {
   const notes = [
-    source ?? fact.source,
+    sourceOf(fact, chat),
     fact.kind === "persona.schedule" && "in the schedule",
     (fact.conversation_id || fact.kind === "persona.schedule") && dateOf(fact),
     fact.topics?.join(", "),
   ];
-  const changing = (open) => async () => (await open(persona, fact)) && onChange();
+  const changing = (open) => async () => (await open(chat.persona, fact)) && onChange();
   return h(
     "li.fact.card",
     h(
@@ -38,8 +42,10 @@ export function factCard(persona, fact, byId, onChange) {
       h("p.muted.prose", notes.filter(Boolean).join(" · ")),
       history(fact, byId),
     ),
-    KINDS.includes(fact.kind) && iconButton("edit", "Correct", changing(openCorrect)),
-    iconButton("trash", "Delete", changing(openErase)),
+    chat.isOwn && [
+      KINDS.includes(fact.kind) && iconButton("edit", "Correct", changing(openCorrect)),
+      iconButton("trash", "Delete", changing(openErase)),
+    ],
   );
 }
 

@@ -1,19 +1,18 @@
-import { CONVERSATION, all, personaPath, post } from "../../api.js";
+import { all, personaPath, post } from "../../api.js";
+import { concerns } from "../../chats.js";
 import { closeDialogsShowing } from "../../dialogs.js";
 import { button, fill, h, reporting } from "../../dom.js";
-import { listen } from "../../stream.js";
+import { listen, mayHaveMissed } from "../../stream.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
 import { relationship } from "./relationship.js";
 
-const SCOPE = { conversation_id: CONVERSATION };
 const FEW_TOPICS = 7;
 const STEM = 5;
 const MAY_REMOVE =
   /^(message\.(deleted|edited)|conversation\.erased|persona\.updated|schedule\.|turn\.)/;
 
-export function memoryView(persona, signal) {
-  const path = personaPath(persona.id);
-  const name = persona.display_name;
+export function memoryView(chat, signal) {
+  const [path, scope] = [personaPath(chat.persona.id), { conversation_id: chat.id }];
   const search = h("input", {
     type: "search",
     "aria-label": "Search memories",
@@ -36,12 +35,12 @@ export function memoryView(persona, signal) {
   async function load() {
     const query = search.value.trim();
     const loading = (latestLoad = Promise.all([
-      all(`${path}/facts`, { ...SCOPE, kind: KINDS, history: true }),
-      all(`${path}/topics`, SCOPE),
+      all(`${path}/facts`, { ...scope, kind: KINDS, history: true }),
+      all(`${path}/topics`, scope),
       query
-        ? post(`${path}/recall`, { ...SCOPE, query, limit: 20 })
-        : topic && all(`${path}/facts`, { ...SCOPE, topic }),
-      !query && !topic && relationship(persona, load),
+        ? post(`${path}/recall`, { ...scope, query, limit: 20 })
+        : topic && all(`${path}/facts`, { ...scope, topic }),
+      !query && !topic && relationship(chat, load),
     ]));
     const [facts, topics, found, between] = await loading;
     if (loading !== latestLoad) return;
@@ -57,9 +56,9 @@ export function memoryView(persona, signal) {
   function drawFacts(facts, matches, nearest) {
     const byId = new Map(facts.map((fact) => [fact.id, fact]));
     // A match has fewer fields than its fact, and a matching message has no fact at all.
-    const card = (item) => factCard(persona, byId.get(item.id) ?? item, byId, load);
+    const card = (item) => factCard(chat, byId.get(item.id) ?? item, byId, load);
     const list = (items) => h("ul.facts.stack", items.map(card));
-    const sections = Object.entries(matches ?? byOwner(facts, name))
+    const sections = Object.entries(matches ?? byOwner(facts, chat))
       .filter(([, items]) => items.length)
       .map(([title, items]) => [h("h3", title), list(items)]);
     const nothing = h("p.empty.muted", matches ? "Nothing matches." : "No facts yet.");
@@ -95,14 +94,14 @@ export function memoryView(persona, signal) {
     return load();
   }
 
-  const add = async () => (await openAddFact(persona)) && load();
-  listen(({ type, persona_id: id, conversation_id: chat }) => {
-    const isOurs = id === persona.id && (chat ?? CONVERSATION) === CONVERSATION;
-    if ((isOurs && MAY_REMOVE.test(type)) || /^stream\.re/.test(type)) loadSoon();
+  const add = async () => (await openAddFact(chat.persona)) && load();
+  listen((event) => {
+    const mayDiffer = concerns(chat, event, chat.knownIn) && MAY_REMOVE.test(event.type);
+    if (mayDiffer || mayHaveMissed(event)) loadSoon();
   }, signal);
   reporting(load)();
-  const toolbar = h(".bar", { role: "search" }, search, button("Add a fact", add));
-  return h(".view.memory", h(".stack", toolbar, topicList, relationshipPanel, results));
+  const toolbar = h(".bar", { role: "search" }, search, chat.isOwn && button("Add a fact", add));
+  return h(".view.sheet.memory", h(".stack", toolbar, topicList, relationshipPanel, results));
 }
 
 // Recall ranks everything, however far off. Only what shares a word is called a match.
@@ -114,10 +113,12 @@ function byMatch(items, query) {
   return { best: items.filter(matches), nearest: items.filter((item) => !matches(item)) };
 }
 
-function byOwner(facts, name) {
+function byOwner(facts, { isOwn, personaName }) {
   const current = facts.filter((fact) => !fact.superseded_by);
   return {
-    "From this chat": current.filter((fact) => fact.conversation_id).reverse(),
-    [`About ${name}`]: current.filter((fact) => !fact.conversation_id),
+    [isOwn ? "From this chat" : "Known only with this user"]: current
+      .filter((fact) => fact.conversation_id)
+      .reverse(),
+    [`About ${personaName}`]: current.filter((fact) => !fact.conversation_id),
   };
 }

@@ -1,12 +1,11 @@
 // The story so far, what is still open, and what the persona has promised.
 
-import { CONVERSATION, all, chatPath, get, personaPath, remove } from "../../api.js";
+import { all, get, personaPath, remove } from "../../api.js";
 import { h, iconButton, prose } from "../../dom.js";
 import { DAY, calendarDate, later, now, soon } from "../../time.js";
 
-export async function relationship(persona, onChange) {
-  const [chat, path] = [chatPath(persona.id), personaPath(persona.id)];
-  const scope = { conversation_id: CONVERSATION };
+export async function relationship({ persona, id, path: chat, isOwn }, onChange) {
+  const [path, scope] = [personaPath(persona.id), { conversation_id: id }];
   const comingMonth = { from: now().toISOString(), to: later(31 * DAY).toISOString() };
   const [{ met_at, summary, open_threads }, { pause }, turns, events] = await Promise.all([
     get(`${chat}/relationship`),
@@ -19,7 +18,7 @@ export async function relationship(persona, onChange) {
     return h(
       "li.between.card",
       h(".grow", prose(text), h("p.muted", note)),
-      verb && iconButton("close", verb, () => remove(target, query).then(onChange)),
+      isOwn && verb && iconButton("close", verb, () => remove(target, query).then(onChange)),
     );
   }
 
@@ -46,12 +45,12 @@ export async function relationship(persona, onChange) {
     pause &&
       item(
         "Not to text first",
-        pause.until ? `Until ${soon(pause.until)}` : "Until you say",
+        pause.until ? `Until ${soon(pause.until)}` : `Until ${isOwn ? "you" : "they"} say`,
         "Lift the pause",
         `${chat}/pause`,
       ),
   ];
-  return Object.entries({ "The two of you": story, Promises: promises })
+  return Object.entries({ [`The two of ${isOwn ? "you" : "them"}`]: story, Promises: promises })
     .filter(([, items]) => items.some(Boolean))
     .map(([title, items]) => [h("h3", title), h("ul.facts.stack", items)]);
 }

@@ -1,9 +1,10 @@
 // New personas: from a seed, or from a character card.
 
+import { linkTo } from "../../addresses.js";
 import { get, personaPath, post } from "../../api.js";
 import { input, openForm, select, textarea } from "../../dialogs.js";
 import { avatar, button, fill, h, reporting } from "../../dom.js";
-import { changes, keep, linkTo, personas } from "../../personas.js";
+import { changes, keep, personas } from "../../personas.js";
 import { zones } from "../../settings.js";
 import { USERS_ZONE } from "../../time.js";
 import { modelFault } from "../../wording.js";

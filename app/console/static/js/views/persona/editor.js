@@ -3,9 +3,8 @@ import { confirm, input, openForm, select, textarea } from "../../dialogs.js";
 import { button, h } from "../../dom.js";
 import { thePersona } from "../../erasure.js";
 import { changes, keep, personas } from "../../personas.js";
-import { PACES, zones } from "../../settings.js";
+import { PACES, YES_OR_NO, zones } from "../../settings.js";
 
-const YES_OR_NO = { true: "Yes", false: "No" };
 const FORMS = { chat: "Short texts", letter: "Letters" };
 const WHEN_AWAY = { defer: "Answered later", drop: "Not answered" };
 

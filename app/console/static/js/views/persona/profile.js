@@ -1,4 +1,4 @@
-import { chatPath, download, get, personaPath, put, remove } from "../../api.js";
+import { chatPath, get, personaPath, put, remove, saveAs } from "../../api.js";
 import { closingButton, confirm, input, openDialog, openForm } from "../../dialogs.js";
 import { avatar, h, prose } from "../../dom.js";
 import { dropStored, theChat, thePersona } from "../../erasure.js";
@@ -15,12 +15,7 @@ export function openProfile(persona) {
 
   const changePicture = () =>
     chooseFile("image/*", async (file) => keep(await put(`${path}/image`, file)));
-  const saveCard = async () => {
-    const card = await download(`${path}/card`, { format: "png" });
-    const link = h("a", { href: URL.createObjectURL(card), download: `${name}.png` });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  };
+  const saveCard = () => saveAs(`${name}.png`, `${path}/card`, { format: "png" });
   const eraseChat = () =>
     confirm(
       "Erase this chat?",

@@ -1,0 +1,44 @@
+// The console's addresses. Those of people have no leading slash, so no persona's id can clash.
+//
+//   #/PERSONA/VIEW    #/PERSONA/conversations?q=    #/PERSONA/conversations/ID/VIEW
+//   #people?q=        #people/ID
+
+const encode = encodeURIComponent;
+
+export const PEOPLE = "#people";
+export const linkTo = (id, view = "chat") => `#/${encode(id)}/${view}`;
+export const linkToPerson = (id) => `${PEOPLE}/${encode(id)}`;
+export const linkToConversation = (personaId, id, view = "messages") =>
+  `${linkTo(personaId, "conversations")}/${encode(id)}/${view}`;
+
+// Anything else, such as "..", could name another route of the API.
+export const isId = (text) => /^(?!\.\.?$)[\w.:@+=-]{1,128}$/.test(text);
+
+export function readAddress(hash = location.hash) {
+  const [path, query] = hash.split("?");
+  const [root, id, view, conversationId, part] = path.split("/").map(decode);
+  const search = new URLSearchParams(query).get("q") ?? "";
+  if (root === PEOPLE) return { isPeople: true, personId: id, search };
+  if (view === "conversations" && conversationId)
+    return { personaId: id, conversationId, view: part };
+  return { personaId: id, view, search };
+}
+
+function decode(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+export function keepSearch(q) {
+  const [path] = location.hash.split("?");
+  history.replaceState(null, "", q ? `${path}?${new URLSearchParams({ q })}` : path);
+}
+
+const visited = [];
+addEventListener("hashchange", ({ oldURL }) => visited.push(new URL(oldURL).hash));
+
+// The latest address that passes the test, with whatever was searched for there.
+export const lastVisited = (test) => visited.findLast((hash) => test(readAddress(hash)));

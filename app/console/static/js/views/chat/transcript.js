@@ -1,0 +1,65 @@
+// A conversation's messages and notices, with the way back to earlier ones. It only reads.
+
+import { button, h } from "../../dom.js";
+import { History } from "./history.js";
+import { messageLine, noticeLine } from "./lines.js";
+import { Thread } from "./thread.js";
+import { openTrace } from "./trace.js";
+
+export class Transcript {
+  #thread = new Thread();
+  #earlier = button("Earlier messages", () => this.#loadEarlier(), ".quiet");
+
+  // `whenEmpty` is shown in place of no messages. `onMore` gives each message a menu.
+  constructor(chat, { whenEmpty, onChange = () => this.draw(), onMore }) {
+    Object.assign(this, { chat, whenEmpty, onMore, history: new History(chat, onChange) });
+    whenEmpty.hidden = this.#earlier.hidden = true;
+    this.lines = h(".lines.view", this.#earlier, whenEmpty, this.#thread.element);
+    const attributes = { tabindex: 0, role: "region", "aria-label": "Conversation" };
+    this.element = h(".scroller", attributes, this.lines);
+  }
+
+  // `pending` are items for the thread that follow what is stored.
+  draw(pending = []) {
+    const { inOrder: messages, notices, cursor, isLoaded } = this.history;
+    // After a reload there are no "read" events to go by, but whatever was answered was read.
+    const answered = messages.findLastIndex(
+      ({ role, reactions }) => role === "persona" || reactions.some(({ by }) => by === "persona"),
+    );
+    const said = messages.map((message, place) => this.#messageItem(message, place <= answered));
+    const told = [...notices].map(([key, notice]) => noticeItem(key, notice));
+    const past = [...said, ...told].sort((a, b) => new Date(a.at) - new Date(b.at));
+    this.#thread.show([...past, ...pending]);
+    this.#earlier.hidden = !cursor;
+    this.whenEmpty.hidden = !isLoaded || past.length + pending.length > 0;
+  }
+
+  async #loadEarlier() {
+    await this.history.loadEarlier();
+    if (this.#earlier.hidden) this.element.focus({ preventScroll: true });
+  }
+
+  #messageItem(message, isAnswered) {
+    const { id, turn_id: turnId, reply_to: quotedId } = message;
+    const state = {
+      message,
+      quoted: quotedId ? this.history.find(quotedId) : undefined,
+      isRead: isAnswered || this.history.read.has(id),
+    };
+    const build = (before) =>
+      messageLine(this.chat, message, before, {
+        ...state,
+        onMore: this.onMore && (() => this.onMore(message)),
+        onExplain: () => openTrace(this.chat, turnId),
+        onReveal: () => state.quoted && this.#thread.reveal(keyOf(state.quoted)),
+      });
+    return { key: keyOf(message), at: message.sent_at, state, build };
+  }
+}
+
+// A message keeps the line that it had while it was on its way.
+export const keyOf = ({ id, external_id }) => (external_id ? `sent as ${external_id}` : id);
+
+export function noticeItem(key, notice) {
+  return { key, at: notice.at, state: notice.text, build: () => noticeLine(notice) };
+}
