@@ -4,7 +4,7 @@ from app.availability.models import presence
 from app.conversations import events
 from app.conversations.changes import elsewhere
 from app.conversations.models import conversations
-from app.conversations.store.holding import lock_within
+from app.conversations.store.holding import LOCK_WITH_OTHERS, lock_within
 from app.conversations.store.queries import FIND
 from app.events import log as event_log
 from app.events.models import events as logged
@@ -22,13 +22,15 @@ _LOCK = FIND.with_for_update()
 async def erase_conversation(
     runtime: Runtime, persona_id: str, conversation_id: str, *, with_its_person: bool = False
 ) -> None:
-    """The bulk goes under the conversation's own lock, which holds up no other user.
+    """The bulk goes under the locks of that user's conversations, which holds up no other user.
 
     Some jobs write without that lock. So a second pass waits for all of the persona's writers, and
     takes the little that they may have added meanwhile.
     """
     async with open_space(runtime, persona_id, "write") as space:
-        row = await space.transaction.first(_LOCK, {"persona": persona_id, "key": conversation_id})
+        key = {"persona": persona_id, "key": conversation_id}
+        await space.transaction.execute(LOCK_WITH_OTHERS, key)
+        row = await space.transaction.first(_LOCK, key)
         if row and row.person_id and not with_its_person:
             async with lock_within(space, conversation_id) as conversation:
                 await elsewhere.part_from(conversation, (await conversation.scope()).others)

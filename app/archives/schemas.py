@@ -24,7 +24,7 @@ from app.memory.sources import LEARNED, TOOL
 from app.npcs.rules.ruleset import Ruleset
 from app.personas.schemas import Country
 from app.registry.models import Part, PersonaStatus, ToolScope
-from app.registry.settings import Budget, SettingsChange
+from app.registry.settings import Budget, PlainName, SettingsChange
 from app.registry.tools import Tools
 from app.registry.usage import UsageRow
 from app.schedules import service as schedule_service
@@ -60,6 +60,7 @@ class ArchivedHints(Archived):
 
 class ArchivedSettings(SettingsChange):
     instructions: str | None = None
+    former_persona_names: Annotated[list[PlainName], Field(max_length=5)] | None = None
 
 
 class ArchivedPersona(Archived):

@@ -28,14 +28,14 @@ _LATER = "Write again afterwards to see the reply."
 
 class Answer:
     def __init__(
-        self, ref: ConversationRef, hub: Hub, exchange: Exchange, *, is_streamed: bool
+        self, ref: ConversationRef, hub: Hub, exchange: Exchange, name: str, *, is_streamed: bool
     ) -> None:
         self._ref, self._hub, self._exchange = ref, hub, exchange
         self._turn, self._is_streamed = exchange.turn, is_streamed
         self._deadline = asyncio.get_running_loop().time() + (900 if is_streamed else 240)
         self._through = exchange.handed_over_through
         self._marked: str | None = None
-        self._name = ""
+        self._name = name
         self.handover = Handover()
 
     async def paragraphs(self, check_access: Callable[[], Awaitable[None]]) -> AsyncIterator[str]:
@@ -70,7 +70,7 @@ class Answer:
         async with self._ref.space() as space:
             # The turn is read first, so that one seen to have ended has no bubble left unseen.
             self._turn = await queries.get_turn(space, scope, self._turn.id)
-            self._name, self.handover.turn = space.persona.display_name, TurnView.of(self._turn)
+            self.handover.turn = TurnView.of(self._turn)
             said = await messages.by_ids(space, scope, self._exchange.message_ids)
             recent = await messages.since(space, scope, (self._through, 0), _MOST_HANDED_OVER)
         hers = [

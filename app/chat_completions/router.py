@@ -12,6 +12,7 @@ from app.chat_completions.answering import Answer
 from app.chat_completions.history import read_history
 from app.chat_completions.intake import take_in
 from app.chat_completions.tasks import answer_task
+from app.conversations.store import queries
 from app.conversations.store.holding import ConversationRef
 from app.events.waiting import HubDep
 from app.kit.errors import NotFoundError
@@ -59,7 +60,7 @@ async def complete_chat(
 ) -> schemas.Completion | Response:
     """Only the user's new messages are read, since she has her own memory of the rest."""
     address = address_of(request, body.model, headers.conversation, body.user)
-    persona, is_from_token = await _persona_at(runtime, address), bool(grant_of(request))
+    name, is_from_token = await _name_at(runtime, address), bool(grant_of(request))
     history = await asyncio.to_thread(read_history, body, headers, is_from_token=is_from_token)
     if history.purpose == "task":
         done = await answer_task(runtime, address, body.messages, is_from_token=is_from_token)
@@ -68,12 +69,12 @@ async def complete_chat(
     ref = ConversationRef(runtime, address.persona_id, address.require_conversation())
     opening = []
     if history.last and history.last.has_document:
-        opening = [responses.as_notice(_NO_DOCUMENTS.format(name=persona.display_name))]
+        opening = [responses.as_notice(_NO_DOCUMENTS.format(name=name))]
         if history.last.is_blank:
             return _at_once(body, opening, Usage())
     exchange = await take_in(ref, history, headers)
     opening += map(responses.as_notice, exchange.left_out)
-    answer = Answer(ref, hub, exchange, is_streamed=bool(body.stream))
+    answer = Answer(ref, hub, exchange, name, is_streamed=bool(body.stream))
 
     async def paragraphs() -> AsyncIterator[str]:
         # A frontend may add the answer to the message that the history ends with.
@@ -114,6 +115,15 @@ async def _persona_at(runtime: Runtime, address: Address) -> Persona:
         return await persona_service.get(runtime, address.persona_id)
     except NotFoundError:
         raise no_such_model(address.persona_id) from None
+
+
+async def _name_at(runtime: Runtime, address: Address) -> str:
+    """What this user calls her."""
+    try:
+        persona, settings = await queries.read_settings(runtime, *address)
+    except NotFoundError:
+        raise no_such_model(address.persona_id) from None
+    return settings.persona_name or persona.display_name
 
 
 def _as_model(persona: Persona, name: str) -> schemas.ModelView:

@@ -1,6 +1,7 @@
 """Changing a conversation's settings, and whose it is."""
 
 from contextlib import suppress
+from typing import Any
 
 from app.conversations.changes import elsewhere
 from app.conversations.store import queries
@@ -11,49 +12,80 @@ from app.conversations.turns.admission import admit
 from app.kit.errors import NotFoundError
 from app.registry import people
 from app.registry.people import Person
-from app.registry.settings import SettingsChange
+from app.registry.settings import ConversationChange, SettingsChange
 from app.runtime import Runtime
 
 # These make a persona one person's companion, so they follow that person between conversations.
-_OF_A_COMPANION = ("persona_name", "instructions")
+_OF_A_COMPANION = ("persona_name", "former_persona_names", "instructions")
+_MOST_FORMER_NAMES = 5
 
 
-async def change_settings(conversation: HeldConversation, change: SettingsChange) -> None:
-    row, before = conversation.row, conversation.settings
+async def change_settings(
+    conversation: HeldConversation, change: SettingsChange, made_for: list[str] | None = None
+) -> None:
+    """`made_for` is the personas that the caller's key is limited to."""
+    row, person_before = conversation.row, conversation.row.person_id
+    if isinstance(change, ConversationChange) and "person_id" in change.model_fields_set:
+        await _set_person(conversation, change.person_id, made_for)
+    before = conversation.settings
     had, row.settings = row.settings, change.apply_to(row.settings)
     if row.settings.get("minor"):
         intake.set_minor(conversation)
-    if changed := [name for name in _OF_A_COMPANION if had.get(name) != row.settings.get(name)]:
-        for other_id in (await conversation.scope()).others:
-            async with lock_within(conversation.space, other_id) as other:
-                same = (name for name in changed if other.row.settings.get(name) == had.get(name))
-                theirs = other.row.settings | {name: row.settings.get(name) for name in same}
-                other.row.settings = {k: v for k, v in theirs.items() if v is not None}
+    if (old_name := had.get("persona_name")) and old_name != row.settings.get("persona_name"):
+        names = [name for name in before.former_persona_names if name != old_name]
+        row.settings["former_persona_names"] = [*names, old_name][-_MOST_FORMER_NAMES:]
+    # What it brings as it joins a person reaches only their conversations that have none.
+    await _share(conversation, had if row.person_id == person_before else {})
     if conversation.settings.speeds != before.speeds:
         pacing.retime(conversation)
     await _follow_settings(conversation)
 
 
-async def set_person(
-    conversation: HeldConversation, person_id: str | None, made_for: list[str] | None = None
+async def _share(conversation: HeldConversation, old: dict[str, Any]) -> None:
+    """The person's other conversations take each new value, if they had the old one."""
+    new = conversation.row.settings
+    if not (names := [name for name in _OF_A_COMPANION if old.get(name) != new.get(name)]):
+        return
+    for other_id in (await conversation.scope()).others:
+        async with lock_within(conversation.space, other_id) as other:
+            same = (name for name in names if other.row.settings.get(name) == old.get(name))
+            theirs = other.row.settings | {name: new.get(name) for name in same}
+            other.row.settings = {k: v for k, v in theirs.items() if v is not None}
+
+
+async def _set_person(
+    conversation: HeldConversation, person_id: str | None, made_for: list[str] | None
 ) -> None:
     """An unknown person is added. A minor's conversation stays a minor's, whoever it passes to."""
     space, row, before = conversation.space, conversation.row, conversation.person
     if person_id == row.person_id:
         return
     await elsewhere.part_from(conversation, (await conversation.scope()).others)
+    for left in await _companions(conversation, row.person_id):
+        row.settings = {name: one for name, one in row.settings.items() if one != left.get(name)}
     conversation.person = None
     if person_id:
         if_new = Person(person_id, space.now, made_for=made_for)
         conversation.person = await people.hold(space.transaction, if_new)
-        for other in await queries.of_person(space.transaction, person_id, [space.persona.id]):
-            row.settings = {
-                k: v for k, v in other.settings.items() if k in _OF_A_COMPANION
-            } | row.settings
+    for found in await _companions(conversation, person_id):
+        row.settings = found | row.settings
     await conversation.pass_to(person_id)
     if row.settings.get("minor") or (before and before.minor):
         intake.set_minor(conversation)
-    await _follow_settings(conversation)
+
+
+async def _companions(
+    conversation: HeldConversation, person_id: str | None
+) -> list[dict[str, Any]]:
+    """What each of that person's other conversations with her has made of her."""
+    if person_id is None:
+        return []
+    space = conversation.space
+    return [
+        {name: value for name, value in other.settings.items() if name in _OF_A_COMPANION}
+        for other in await queries.of_person(space.transaction, person_id, [space.persona.id])
+        if other.id != conversation.id
+    ]
 
 
 async def refresh_person(runtime: Runtime, person_id: str) -> None:

@@ -10,7 +10,7 @@ from app.conversations.store.queries import of_person
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
-from app.people import service
+from app.people import linking, service
 from app.registry.people import find, people
 from app.runtime import Runtime
 
@@ -23,12 +23,13 @@ async def begin(runtime: Runtime, person_id: str, among: list[str] | None) -> No
     with suppress(NotFoundError):
         async with runtime.database.transaction() as transaction:
             under_way = await transaction.scalar(_LOCK, {"id": person_id}) or []
-            await service.get(transaction, person_id, among)
+            person = await service.get(transaction, person_id, among)
             theirs = {row.persona_id for row in await of_person(transaction, person_id, among)}
-            erasing = sorted({*under_way, *theirs})
-            await transaction.execute(
-                people.update().filter_by(id=person_id).values(erasing=erasing)
-            )
+            # They may stay for other personas, and then this key must no longer see them.
+            made_for = [one for one in person.made_for or () if among and one not in among]
+            changes = {"erasing": sorted({*under_way, *theirs}), "made_for": made_for}
+            await transaction.execute(people.update().filter_by(id=person_id).values(changes))
+            await linking.revoke_codes(transaction, person_id, among)
             queue.enqueue(transaction, Job.ERASE_PERSON, person_id=person_id)
 
 

@@ -6,13 +6,15 @@ from datetime import timedelta
 from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from app.conversations.configuring import set_person
+from app.conversations.configuring import change_settings
 from app.conversations.store.held import HeldConversation
 from app.db.tables import Timestamp, delete_unheld, shared_metadata
+from app.db.transaction import Transaction
 from app.kit.errors import InvalidError
 from app.people import service
 from app.people.schemas import LinkCode
 from app.registry.people import hold, people
+from app.registry.settings import ConversationChange
 from app.runtime import Runtime
 from app.web.access.keys import digest_of
 
@@ -50,7 +52,15 @@ async def redeem(conversation: HeldConversation, code: str) -> None:
     row = await space.transaction.first(using.returning(link_codes))
     if row is None or (row.persona_ids is not None and space.persona.id not in row.persona_ids):
         raise InvalidError("invalid_link_code", "That code is wrong, used or expired.")
-    await set_person(conversation, row.person_id)
+    await change_settings(conversation, ConversationChange(person_id=row.person_id))
+
+
+async def revoke_codes(transaction: Transaction, person_id: str, among: list[str] | None) -> None:
+    """All of them, or those that a key with one of these personas made."""
+    theirs = link_codes.delete().filter_by(person_id=person_id)
+    if among is not None:
+        theirs = theirs.where(link_codes.c.persona_ids.overlap(among))
+    await transaction.execute(theirs)
 
 
 async def prune_codes(runtime: Runtime) -> None:

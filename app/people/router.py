@@ -99,7 +99,7 @@ async def create_link_code(runtime: RuntimeDep, request: Request, person_id: Id)
 @router.post("/personas/{persona_id}/conversations/{conversation_id}/link")
 async def link_conversation(ref: RefDep, body: Link) -> ConversationView:
     """Give this conversation to the person whose link code this is."""
-    async with ref.lock(create=True) as conversation:
+    async with ref.lock(create=True, with_others=True) as conversation:
         await linking.redeem(conversation, body.code)
     async with ref.space() as space:
         return await conversation_service.describe(space, ref.id)

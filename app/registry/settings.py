@@ -27,6 +27,9 @@ def _check_plain(name: str) -> str:
     return name
 
 
+PlainName = Annotated[Name, AfterValidator(_check_plain)]
+
+
 class Pace(Input):
     """How fast the persona answers. A field left out has its value from `brisk`."""
 
@@ -100,6 +103,7 @@ class Settings(BaseModel):
     person_id: str | None = None
     user_name: str | None = None
     persona_name: str | None = None
+    former_persona_names: list[str] = Field([], exclude=True)
     timezone: str
     language: str | None = None
     instructions: str | None = None
@@ -134,9 +138,7 @@ class SettingsChange(Input):
     """A field left out keeps its value, and `null` goes back to the default."""
 
     user_name: Name | None = None
-    persona_name: Annotated[Name, AfterValidator(_check_plain)] | None = Field(
-        None, description="What this user calls her."
-    )
+    persona_name: PlainName | None = Field(None, description="What this user calls her.")
     timezone: Zone | None = None
     language: Name | None = Field(None, description="The user's, as a tag such as `pt-BR`.")
     instructions: Prose | None = None

@@ -36,7 +36,10 @@ def identity(situation: Situation, about: dict[str, str | None], tokens: int) ->
     persona, own = situation.persona, situation.settings.instructions
     held = persona.settings.get("instructions") if persona.instructions_hold else None
     rename = situation.identity.rename
+    # What she remembers was written under the name that she had at the time.
+    former = (one for one in situation.settings.former_persona_names if one != persona.display_name)
     sections = about | {
+        f"Earlier names of {persona.display_name}": ", ".join(former),
         "Rules": rename("\n\n".join(filter(None, [persona.rules, held]))),
         "Instructions": rename(own) if own and own != held else None,
     }

@@ -55,10 +55,8 @@ async def change_settings(
     ref: RefDep, request: Request, body: ConversationChange
 ) -> schemas.ConversationView:
     callers.check_change(request, body)
-    async with ref.lock(create=True) as conversation:
-        if "person_id" in body.model_fields_set:
-            await configuring.set_person(conversation, body.person_id, personas_of(request))
-        await configuring.change_settings(conversation, body)
+    async with ref.lock(create=True, with_others=True) as conversation:
+        await configuring.change_settings(conversation, body, personas_of(request))
     return await get_conversation(ref, request)
 
 

@@ -80,7 +80,7 @@ async def edit_message(
 ) -> schemas.MessageView:
     """What was learned from the old words goes, and a reply that has not begun is planned again."""
     flags = await ref.runtime.screen(body.text)
-    async with ref.lock() as conversation:
+    async with ref.lock(with_others=True) as conversation:
         old = await messages.get(conversation.space, ref.id, message_id)
         _check_may_change(request, old)
         new = await editing.edit(conversation, old, body.text, flags)
@@ -90,7 +90,7 @@ async def edit_message(
 @router.delete("/messages/{message_id}", status_code=204)
 async def delete_message(ref: RefDep, request: Request, message_id: Id) -> None:
     """Erase it, with its files and what was learned from it."""
-    async with ref.lock() as conversation:
+    async with ref.lock(with_others=True) as conversation:
         message = await messages.get(conversation.space, ref.id, message_id)
         if not ((grant := grant_of(request)) and "erase" in grant.scopes):
             _check_may_change(request, message)

@@ -29,6 +29,12 @@ _LOCK = text(f"""
     JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
     FOR UPDATE OF c
 """)
+# Two changes that each began with their own conversation would wait for each other.
+LOCK_WITH_OTHERS = text("""
+    SELECT FROM offhours.conversations AS own
+    JOIN offhours.conversations AS other USING (persona_id, person_id)
+    WHERE own.persona_id = :persona AND own.id = :key ORDER BY other.id FOR UPDATE OF other
+""")
 _HOLD_UNCHANGED = text("SELECT offhours.hold_unchanged(:persona, :persona_version, :key, :version)")
 _CREATE = insert(conversations).on_conflict_do_nothing()
 
@@ -59,9 +65,13 @@ class ConversationRef:
 
     @asynccontextmanager
     async def lock(
-        self, *, create: bool = False, urgent: bool = False
+        self, *, create: bool = False, urgent: bool = False, with_others: bool = False
     ) -> AsyncIterator[HeldConversation]:
+        """`with_others` is for a change that may reach the same person's other conversations."""
         async with self.runtime.database.transaction(urgent=urgent) as transaction:
+            if with_others:
+                await require_persona(transaction, self.persona_id)
+                await transaction.execute(LOCK_WITH_OTHERS, self.key)
             snapshot = await _lock(self, transaction, create=create)
             conversation = _open(self.runtime, transaction, snapshot)
             yield conversation

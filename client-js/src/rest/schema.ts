@@ -3163,6 +3163,8 @@ export interface components {
             /** Model */
             model?: string | null;
             budget?: components["schemas"]["Budget"] | null;
+            /** Former Persona Names */
+            former_persona_names?: string[] | null;
         };
         /** ArchivedTopic */
         ArchivedTopic: {
