@@ -1,4 +1,6 @@
 from collections.abc import AsyncIterator
+from functools import partial
+from http import HTTPStatus
 from typing import Unpack, cast
 
 from offhours_client import types
@@ -25,4 +27,7 @@ class PersonClient(Resource):
         return cast(types.Json, await self._call("GET", "/export"))
 
     async def erase(self) -> None:
-        await self._call("DELETE", repeatable=True, wait=40)
+        """It returns once all is gone, however long that takes."""
+        ask = partial(self._transport.send, "DELETE", self._path, repeatable=True, wait=40)
+        while (await ask()).status_code == HTTPStatus.ACCEPTED:
+            pass

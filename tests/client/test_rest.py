@@ -2,6 +2,7 @@ import asyncio
 import io
 from datetime import UTC, date, datetime, timedelta
 
+import httpx
 import pytest
 from offhours_client import ApiError, Offhours, OffhoursError, UnreachableError
 from PIL import Image
@@ -188,6 +189,18 @@ async def test_a_person_from_a_link_to_erasure(client, mira):
     assert (await kim.export())["person"] == await kim.get()
     await kim.erase()
     assert [one async for one in client.people("kim")] == []
+
+
+async def test_erasing_a_person_outlasts_the_servers_wait(server, persona):
+    waits = iter([0, 40])
+
+    async def cut_short(request):
+        request.url = request.url.copy_set_param("wait", next(waits))
+
+    persona.chat(person_id="kim")
+    async with httpx.AsyncClient(event_hooks={"request": [cut_short]}) as http:
+        await Offhours(server.url, http=http).person("kim").erase()
+    assert ([*waits], server.http.get("/v1/people/kim").status_code) == ([], 404)
 
 
 async def test_usage_is_counted_by_conversation(mira):

@@ -195,8 +195,10 @@ def test_a_person_from_a_link_to_erasure(server, persona):
         const seen = [(await kim.get()).name, (await all(kim.conversations())).length];
         seen.push((await all(mira.conversations({ q: "we", order: "recent" }))).length);
         seen.push((await kim.export()).conversations.length);
-        await kim.erase();
-        return [...seen, await all(server.people("kim"))];
+        const waits = [0, 40];
+        const cutShort = ({ url, method }) => fetch(`${url}?wait=${waits.shift()}`, { method });
+        await new Offhours({ url: given.url, fetch: cutShort }).person("kim").erase();
+        return [...seen, [...waits, ...(await all(server.people("kim")))]];
     """
     assert node(PRELUDE + program, url=server.url, id=persona.id) == ["Kim", 2, 1, 2, []]
 

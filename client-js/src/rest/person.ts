@@ -37,7 +37,9 @@ export class PersonClient {
     return dataOf(this.api.GET(`${PERSON}/export`, { params: { path: this.path } }));
   }
 
+  /** It resolves once all is gone, however long that takes. */
   async erase() {
-    await this.api.DELETE(PERSON, { params: { path: this.path }, ...this.transport.repeatable });
+    const request = { params: { path: this.path }, ...this.transport.repeatable };
+    while ((await this.api.DELETE(PERSON, request)).response.status === 202);
   }
 }
