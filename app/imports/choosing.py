@@ -73,7 +73,8 @@ def _choose_chats(voices: Voices, options: ImportOptions, questions: _Questions)
         }
         chats = [chat for chat in voices if chat.id in with_her or not with_her]
         # A long channel is exported in several files, which share its id.
-        why = "The export has several chats." if _ids(chats)[1:] else None
+        absence = ", and `persona_speaker` is in none" if hers and not with_her else ""
+        why = f"The export has several chats{absence}." if _ids(chats)[1:] else None
         counts = Counter({chat: counts[chat] for chat in chats})
     if why:
         questions.ask("chat_required", why, "chat", _choices(counts))

@@ -3,14 +3,17 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import Query
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from app.events.schemas import EventType
 from app.kit.fields import Line, Zone
 
 Format = Literal["whatsapp", "telegram", "discord", "sillytavern", "chatgpt"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-_Names = list[Line] | None
+_Names = Annotated[
+    list[Line] | None, AfterValidator(lambda names: [one for one in names or () if one.strip()])
+]
+"""A form sends a blank for a field that was left empty."""
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def test_telegrams_ids_tell_equal_messages_and_chats_apart(chat):
 
 def test_a_branched_chatgpt_conversation_is_not_doubled(chat):
     first = chatgpt_conversation("Soup", "a", a=chatgpt_node("root", "user", "soup?", at=1))
-    assert bring(chat, json.dumps([first, first | {"id": "branch"}]), persona_speaker=[]) == (1, 1)
+    assert bring(chat, json.dumps([first, first | {"id": "branch"}]), persona_speaker="") == (1, 1)
 
 
 def test_what_was_said_here_is_not_added_again(chat):
