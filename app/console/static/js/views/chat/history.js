@@ -60,6 +60,7 @@ export class History {
   }
 
   hear({ id, type, data }) {
+    if (type === "history.imported") return this.reload().catch(console.debug);
     return this.#inTurn(() => {
       if (type === "message.read") data.message_ids.forEach((one) => this.read.add(one));
       if (type === "notice") this.#addNotice(data);

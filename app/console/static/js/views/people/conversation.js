@@ -11,6 +11,7 @@ import { PACES, YES_OR_NO } from "../../settings.js";
 import { listen, mayHaveMissed } from "../../stream.js";
 import { soon } from "../../time.js";
 import { explain, modelFault } from "../../wording.js";
+import { openImport } from "../chat/import.js";
 import { showTrace } from "../chat/trace.js";
 import { Transcript } from "../chat/transcript.js";
 import { backLink, header, heading, tabs } from "../header.js";
@@ -133,6 +134,7 @@ function openDetails({ persona, id, path, personaName, settings }, back) {
     inForce,
     h(
       ".row",
+      closingButton("Import a chat", () => openImport(persona, id, settings.timezone)),
       closingButton("Export", () => saveAs(`${persona.id} ${id}.json`, `${path}/export`)),
       closingButton("Erase", erase, ".danger"),
     ),

@@ -4,6 +4,7 @@ import { avatar, h, prose } from "../../dom.js";
 import { dropStored, theChat, thePersona } from "../../erasure.js";
 import { changes, forget, keep, loadChat, personas } from "../../personas.js";
 import { clock, now } from "../../time.js";
+import { openImport } from "../chat/import.js";
 import { chooseFile } from "./create.js";
 import { openEditor } from "./editor.js";
 
@@ -48,6 +49,7 @@ export function openProfile(persona) {
       closingButton("Your name", () => openYourName(persona)),
       closingButton("Change picture", changePicture),
       closingButton("Save as a card", saveCard),
+      closingButton("Import a chat", () => openImport(persona)),
     ),
     h(
       ".row",
