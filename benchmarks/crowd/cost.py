@@ -20,9 +20,12 @@ async def compare_turns(few: World, many: World) -> list[bool]:
     paths = [f"{P}/conversations/c{n % KINDS}-{n // KINDS % 9 + 1}" for n in range(_TURNS)]
 
     async def take_turns(some: list[str]) -> list[float]:
-        times = [[await one.time_turn(path) for one in stopwatches] for path in some]
+        times: tuple[list[float], ...] = [], []
+        for number, path in enumerate(some):
+            for side in (number % 2, 1 - number % 2):
+                times[side].append(await stopwatches[side].time_turn(path))
         await asyncio.gather(*map(until_idle, worlds))
-        return [statistics.median(side) * 1000 for side in zip(*times, strict=True)]
+        return [statistics.median(side) * 1000 for side in times]
 
     async with AsyncExitStack() as stack:
         stopwatches = [await stack.enter_async_context(Stopwatch(one.client)) for one in worlds]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager
@@ -17,7 +18,7 @@ from benchmarks.timing import meets
 _LONGEST_WAIT_MS = 250
 _BYSTANDERS = 200
 _SHORTEST_SECONDS = 2
-_STEP_SECONDS, _STEPS = 3, 3
+_SECONDS_A_STEP, _STEPS = 3, 3
 _OVERRIDES = f"{P}/availability/overrides"
 _PASSES = "SELECT count(*) FROM offhours.passes"
 _SLEEPERS = "conversation_id LIKE 's%'"
@@ -46,6 +47,7 @@ def _writes() -> Iterator[Request]:
 class Waits:
     def __init__(self, world: World) -> None:
         self._world, self._call = world, world.client.call
+        self._numbers = count(1)
         self.results: list[bool] = []
 
     async def measure(self, sleepers: int) -> None:
@@ -117,14 +119,21 @@ class Waits:
 
     async def _watch_the_backlog(self) -> None:
         await asyncio.sleep(1)
-        waiting = [await fetch(self._world, _WAITING)]
+        counts, replies = [(await fetch(self._world, _WAITING), time.monotonic())], []
         for _ in range(_STEPS):
-            await asyncio.sleep(_STEP_SECONDS)
-            waiting.append(await fetch(self._world, _WAITING))
-        rates = [round((before - after) / _STEP_SECONDS) for before, after in pairwise(waiting)]
-        print(f"Of {waiting[0]} turns, she takes up {rates} a second")
+            for _ in range(_SECONDS_A_STEP):
+                replies.append((await asyncio.gather(self._time_a_reply(), asyncio.sleep(1)))[0])
+            counts.append((await fetch(self._world, _WAITING), time.monotonic()))
+        rates = [round((had - has) / (now - then)) for (had, then), (has, now) in pairwise(counts)]
+        print(f"Of {counts[0][0]} turns, she takes up {rates} a second")
+        self.results.append(meets("The slowest whole reply meanwhile, s", max(replies), most=1))
         steadiness = min(rates) / max(*rates, 1)
         self.results.append(meets("The slowest rate over the fastest", steadiness, least=0.5))
+
+    async def _time_a_reply(self) -> float:
+        path, began = f"{P}/conversations/c6-{next(self._numbers)}/messages", time.monotonic()
+        answer = await self._call("POST", f"{path}?wait=30", {"text": "Good morning!"})
+        return time.monotonic() - began if answer["replies"] else math.inf
 
     async def _id(self, statement: str) -> str:
         found = (await self._call("GET", f"{P}/facts", None))["items"]

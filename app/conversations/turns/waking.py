@@ -16,7 +16,7 @@ from app.registry.settings import settings_in_force
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 
-_BATCH = 200
+_BATCH = 100
 _IDS = any_(bindparam("ids"))
 _OURS = conversations.c.persona_id == bindparam("persona")
 _IS_DEFERRED = (
