@@ -36,7 +36,9 @@ _CONVERSATION = "/{persona_id}/conversations/{conversation_id}"
 async def export_persona(runtime: RuntimeDep, persona_id: Id) -> Response:
     """The persona with its space and its conversations, as a versioned archive."""
     # An archive holds no passes, so it is made once the last change has reached everywhere.
-    await passes.wait_for(runtime, persona_id, Pass.MEMORIES, Pass.TRACES, seconds=_LONGEST_WAIT_SECONDS)
+    await passes.wait_for(
+        runtime, persona_id, Pass.MEMORIES, Pass.TRACES, seconds=_LONGEST_WAIT_SECONDS
+    )
     async with runtime.archiving, open_space(runtime, persona_id, "consistent") as space:
         return await json_response(await export.export_persona(space))
 

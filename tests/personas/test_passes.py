@@ -8,6 +8,10 @@ from datetime import timedelta
 import asyncpg
 import pytest
 
+from app.jobs.sweeping import Sweeper
+from app.kit.clock import Clocks
+from app.wiring.services import ALARMS
+from tests.support.database import with_database
 from tests.support.api import Persona
 from tests.support.memory import add_fact, lesson, lessons
 from tests.support.postgres import fetch_value, run_script, tables_with
@@ -214,3 +218,23 @@ def test_a_user_whose_turn_is_in_the_backlog_goes_first_by_writing_again(
     eventually(lambda: len(script.calls("Plan")) == len(chats))
 
     assert "still there?" in script.calls("Plan")[1].text
+
+
+def test_the_sweeper_finds_another_personas_alarm_behind_a_full_page(lone_server, clock):
+    crowded, other = Persona.create(lone_server), Persona.create(lone_server)
+    for persona in (crowded, other):
+        persona.chat("u", user_name="Sam")
+    lone_server.stop()
+    url, of_crowded = lone_server.settings["database_url"], f"persona_id = '{crowded.id}'"
+    copy = {"table": "offhours.conversations", "which": of_crowded, "changes": "id = id || suffix"}
+    run_script(
+        url,
+        f"""{COPY.format(crowd=600, **copy)}
+        UPDATE offhours.conversations
+        SET check_in_at = date '2020-01-02' - ({of_crowded})::int""",
+    )
+
+    due = with_database(url, lambda database: Sweeper(database, Clocks(clock, clock), ALARMS).due())
+
+    assert len(due) == 500
+    assert [one.persona_id for one in due[:3]] == [crowded.id, other.id, crowded.id]
