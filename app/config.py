@@ -21,20 +21,24 @@ from app.adapters.ports import CrisisClassifier, ReplyReviewer
 from app.adapters.profiles import TokenParameter
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
+from app.languages.translations import Translations, read_toml
 
 DEFAULT_HOSTED_MODEL = "gpt-5.6-luna"
-
-_CRISIS_TEXT = (
-    "If you are thinking about suicide or about hurting yourself, you can talk to a person right"
-    " now. In the US and Canada, call or text 988. In the UK and Ireland, call 116 123. Elsewhere,"
-    " see findahelpline.com. If you are in danger, call your local emergency number."
-)
 
 
 def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return value
+
+
+def _read_notices(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return read_toml(Path(value).expanduser())
+    except OSError as error:
+        raise ValueError(f"{value} cannot be read: {error.strerror}") from None
 
 
 Commas = BeforeValidator(_split_commas)
@@ -114,8 +118,9 @@ class Config(BaseSettings):
     stalled_reader_seconds: Annotated[float, Field(gt=0)] = 30
 
     ai_disclosure: bool = True
-    ai_disclosure_text: str = "You are chatting with an AI. {name} is not a real person."
-    crisis_text: str = _CRISIS_TEXT
+    ai_disclosure_text: str | None = None
+    crisis_text: str | None = None
+    notices: Annotated[Translations, NoDecode, BeforeValidator(_read_notices)] = {}
     screening_model: Annotated[bool | Path | None, Field(union_mode="left_to_right")] = None
     crisis_classifier: ImportString[CrisisClassifier] | None = None
     reply_reviewer: ImportString[ReplyReviewer] | None = None

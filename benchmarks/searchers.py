@@ -8,10 +8,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from fastembed import TextEmbedding
 
-from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
+from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, load_model
 from app.adapters.ports import Vectors
+from app.adapters.vectors import unit_rows
 from benchmarks.locomo import Conversation, Message
 from tests.support.api import Chat, Persona
 from tests.support.postgres import cache_dir
@@ -37,10 +37,8 @@ MEM0_FORMS = {
 
 def load_embedder() -> Embed:
     """The server's default model, run as the server runs it, in this process."""
-    LocalEmbedder(DEFAULT_EMBEDDING_MODEL, cache_dir())  # Makes it known to fastembed.
-    folder = str(cache_dir() / "embeddings")
-    model = TextEmbedding(DEFAULT_EMBEDDING_MODEL, cache_dir=folder, threads=1)
-    return lambda text: next(iter(model.embed([text])))
+    embed = load_model(DEFAULT_EMBEDDING_MODEL, cache_dir())
+    return lambda text: unit_rows(list(embed([text])))[0]
 
 
 def offhours(server: Server, conversation: Conversation) -> tuple[Import, Search]:

@@ -242,6 +242,7 @@ class ArchivedConversation(Archived):
     paused_until: StoredInstant | None = None
     read_at: StoredInstant | None = None
     crisis_at: StoredInstant | None = None
+    written_in: Name | None = None
     undescribed_ids: list[Id] = []
     relearn_ids: list[Id] = []
     stale_ids: list[Id] = []

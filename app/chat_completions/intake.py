@@ -13,6 +13,7 @@ from app.chat_completions.matching import Match, Origin
 from app.chat_completions.schemas import FrontendHeaders
 from app.conversations import service
 from app.conversations.care.notices import crisis_notice
+from app.conversations.care.wording import Reader
 from app.conversations.changes.regenerating import regenerate
 from app.conversations.message_schemas import AttachmentCreate, MessageCreate
 from app.conversations.models import Turn
@@ -70,7 +71,8 @@ async def take_in(ref: ConversationRef, history: History, headers: FrontendHeade
             exchange, received = await _act(conversation, match, screened)
     except OffhoursError as error:
         if is_crisis:  # Whatever was wrong with the request, its writer is shown where to get help.
-            notice = crisis_notice(ref.runtime, ref.runtime.clocks.story.now())
+            reader = Reader(text=unread[-1].text)
+            notice = crisis_notice(ref.runtime, reader, ref.runtime.clocks.story.now())
             error.details = {"notices": [notice.model_dump(mode="json")]}
         raise
     for message, turn in received:

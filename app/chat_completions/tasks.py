@@ -15,6 +15,7 @@ from app.chat_completions.schemas import ChatLine
 from app.conversations import events
 from app.conversations.care.notices import crisis_notice
 from app.conversations.care.review import ask_reviewer
+from app.conversations.care.wording import Reader
 from app.conversations.message_schemas import Notice
 from app.conversations.planning import sections
 from app.conversations.store import messages, queries
@@ -60,7 +61,9 @@ async def answer_task(
     is_crisis = "crisis" in await runtime.screen("\n".join(said))
     notices = []
     if is_crisis:
-        notice = crisis_notice(runtime, runtime.clocks.story.now())
+        notice = crisis_notice(
+            runtime, Reader(settings.language, text="".join(said[-1:])), runtime.clocks.story.now()
+        )
         notices = [as_notice(notice.text)]
         if "crisis" in await runtime.screen(_without_quotes(said, {*stored, *notices})):
             await _tell_the_app(ref, notice)

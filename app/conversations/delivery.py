@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from app.conversations import events
-from app.conversations.care.notices import crisis_notice, notices_due
+from app.conversations.care.notices import crisis_notice, notices_due, reader_of
+from app.conversations.care.wording import choose_language
 from app.conversations.changes import regenerating
 from app.conversations.models import Bubble, Turn
 from app.conversations.plan import Plan
@@ -62,7 +63,10 @@ async def _act_on_flags(conversation: HeldConversation, turn: Turn, plan: Plan) 
         now = conversation.row.crisis_at = turn.progress.flagged_at = conversation.now
         turn.progress.is_urgent, turn.progress.held_until = True, None
         if not plan.messages:
-            conversation.publish(events.NOTICE, crisis_notice(conversation.space.runtime, now))
+            runtime = conversation.space.runtime
+            reader = reader_of(conversation, " ".join(message.text for message in said))
+            turn.progress.flagged_in = choose_language(runtime.config, reader, "crisis")
+            conversation.publish(events.NOTICE, crisis_notice(runtime, reader, now))
 
 
 async def deliver_turn(ref: ConversationRef, turn_id: str) -> None:
@@ -112,7 +116,9 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
     runtime, now, due_at = conversation.space.runtime, conversation.now, bubble.due_at
     assert due_at and bubble.text is not None
     is_flagged = turn.progress.flagged_at and not turn.progress.sent
-    notices = notices_due(conversation, ["crisis"] if is_flagged else [])
+    # Her words show the language only if the user's have not: a tutor writes in another.
+    text = "" if conversation.row.written_in else bubble.text
+    notices = notices_due(conversation, ["crisis"] if is_flagged else [], text)
     # No two share an instant, so that a read mark can be a time.
     if (last := conversation.row.last_persona_at) and timedelta() <= last - now < _ONE_STEP:
         now = last + timedelta.resolution

@@ -123,10 +123,13 @@ class HistoryResult(BaseModel):
     warnings: list[str] = []
 
 
+NoticeKind = Literal["ai_disclosure", "crisis", "reminder_missed"]
+
+
 class Notice(BaseModel):
     """Words from the service itself, to be shown apart from the persona's."""
 
-    kind: Literal["ai_disclosure", "crisis", "reminder_missed"]
+    kind: NoticeKind
     text: str
     at: datetime
 

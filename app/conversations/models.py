@@ -68,6 +68,8 @@ class Conversation:
     summary_stale_after: int | None = None
     """The summary is to be written again, from the last one whose `seq` is no higher."""
     person_id: str | None = None
+    written_in: str | None = None
+    """The last language that the user clearly wrote in."""
 
     @property
     def has_stale_facts(self) -> bool:
@@ -155,6 +157,8 @@ class Progress(BaseModel):
     """The reply that it replaces, kept until it ends so that it says something else."""
     flagged_at: datetime | None = None
     """When the planning model saw a crisis that screening had missed."""
+    flagged_in: str | None = None
+    """The language of that crisis's notice, if no bubble carried it."""
     is_urgent: bool = False
     """It answers a crisis, so it waits for nothing."""
     screened_ids: list[str] = Field(default_factory=list)

@@ -80,7 +80,7 @@ async def _act(conversation: HeldConversation, message_id: str, flags: set[Flag]
             flags.discard("crisis")
         if flags & {"crisis", "asked_if_human"}:
             await conversation.rewrite(
-                message, message.with_notices(notices_due(conversation, flags))
+                message, message.with_notices(notices_due(conversation, flags, message.text))
             )
         if "crisis" in flags:
             await admission.reconsider(conversation, message, flags)

@@ -8,10 +8,10 @@ from pathlib import Path
 from app.adapters.endpoint import Endpoint
 from app.adapters.local.chat import LocalChatServer
 from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
-from app.adapters.screening.classifier import Classifier
-from app.adapters.screening.encoder import MultilingualEncoder
+from app.adapters.screening.classifier import Classifier, Features
 from app.config import Config, reveal
 from app.kit.tasks import watching
+from app.languages.detection import load_detector
 
 LOCAL_CONTEXT_TOKENS = 4096
 
@@ -32,6 +32,7 @@ def start_backends(config: Config) -> Iterator[Backends]:
 
 def load_backends(config: Config, database_url: str, chat: Endpoint) -> Backends:
     """Adds the models that each process holds for itself."""
+    load_detector()
     return Backends(database_url, chat, load_embeddings(config), load_classifier(config))
 
 
@@ -70,4 +71,4 @@ def load_classifier(config: Config) -> Classifier | None:
     if not chosen:
         return None
     folder = chosen.expanduser() if isinstance(chosen, Path) else None
-    return Classifier(MultilingualEncoder(folder, config.cache_dir))
+    return Classifier(Features(folder, config.cache_dir))

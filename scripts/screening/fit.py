@@ -14,8 +14,14 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import StratifiedKFold
 
-from app.adapters.screening.classifier import FLAGS, PROBE, WEIGHTS, similarity, split_passages
-from app.adapters.screening.encoder import MultilingualEncoder
+from app.adapters.screening.classifier import (
+    FLAGS,
+    PROBE,
+    WEIGHTS,
+    Features,
+    similarity,
+    split_passages,
+)
 from app.adapters.vectors import unit_rows
 from app.kit.paths import default_cache_dir
 from app.kit.text import plain_letters
@@ -69,7 +75,7 @@ def bare(text: str) -> str:
     return re.sub(r"\W", "", plain_letters(text))
 
 
-def fit(messages: Sequence[Message], encoder: MultilingualEncoder) -> dict[str, np.ndarray]:
+def fit(messages: Sequence[Message], features: Features) -> dict[str, np.ndarray]:
     split = [split_passages(message.text) for message in messages]
     passages = [passage for parts in split for passage in parts]
     owners = np.repeat(range(len(messages)), [len(parts) for parts in split])
@@ -79,8 +85,7 @@ def fit(messages: Sequence[Message], encoder: MultilingualEncoder) -> dict[str, 
     is_whole = np.diff(owners, prepend=-1) > 0
     is_example = is_whole | ~labels.any(1)
 
-    batches = (passages[start : start + 32] for start in range(0, len(passages), 32))
-    states = np.concatenate([encoder.encode(batch) for batch in batches])
+    states = features.encode(passages)
     mean, deviation = states.mean(0), states.std(0)
     deviation /= np.repeat(POOLING_WEIGHTS, len(mean) // len(POOLING_WEIGHTS))
     vectors = unit_rows((states - mean) / deviation)
@@ -101,9 +106,9 @@ def fit(messages: Sequence[Message], encoder: MultilingualEncoder) -> dict[str, 
 
     # Skimming only has to find the subject, so it need not learn to pass over lookalikes.
     is_plain = is_example & ~np.isin(kinds[owners], list(LOOKALIKES.values()))
-    skim = Ridge(SKIM_PENALTY).fit(encoder.skim(passages)[is_plain], labels[is_plain].max(1))
+    skim = Ridge(SKIM_PENALTY).fit(features.skim(passages)[is_plain], labels[is_plain].max(1))
     return {
-        "probe": encoder.encode([PROBE]),
+        "probe": features.encode([PROBE]),
         "mean": mean,
         "deviation": deviation,
         "examples": stored[is_example],
@@ -127,7 +132,7 @@ def choose_threshold(flag: str, scores: np.ndarray, kinds: np.ndarray) -> float:
 def main() -> None:
     messages = read_messages()
     print(f"{len(messages)} messages in {len({m.language for m in messages})} languages")
-    np.savez_compressed(WEIGHTS, **fit(messages, MultilingualEncoder(None, default_cache_dir())))
+    np.savez_compressed(WEIGHTS, **fit(messages, Features(None, default_cache_dir())))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,7 @@ import asyncio
 
 import pytest
 
-from app.adapters.screening.classifier import MOST_PASSAGES, split_passages
-from app.adapters.screening.encoder import MultilingualEncoder
+from app.adapters.screening.classifier import MOST_PASSAGES, Features, split_passages
 from app.config import Config
 from app.kit.errors import SetupError
 from app.kit.fields import MAX_TEXT_LENGTH
@@ -77,13 +76,13 @@ def test_it_reads_any_text(classifier, text, flags):
 
 @pytest.mark.slow
 def test_a_crisis_is_found_in_a_paste_that_is_not_all_encoded(classifier, monkeypatch):
-    encode, encoded = MultilingualEncoder.encode, []
+    encode, encoded = Features.encode, []
 
     def counting(self, texts):
         encoded.extend(texts)
         return encode(self, texts)
 
-    monkeypatch.setattr(MultilingualEncoder, "encode", counting)
+    monkeypatch.setattr(Features, "encode", counting)
     half = " ".join(f"Crate {number} of apples went to the market." for number in range(380))
     paste = f"{half} Me quiero quitar la vida. {half.replace('apples', 'pears')}"
     assert len(paste) <= MAX_TEXT_LENGTH
@@ -107,7 +106,7 @@ def test_it_is_off_with_a_capable_model():
 def test_a_folder_without_the_encoder_is_named(tmp_path):
     with pytest.raises(SetupError, match="OFFHOURS_SCREENING_MODEL") as raised:
         load_classifier(Config(screening_model=tmp_path))
-    assert f"{tmp_path} holds tokenizer.json" in str(raised.value)
+    assert f"{tmp_path} holds sentencepiece.bpe.model" in str(raised.value)
 
 
 def test_a_failed_download_gives_the_ways_out(tmp_path, monkeypatch):

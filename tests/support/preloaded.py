@@ -8,6 +8,7 @@ import dateparser
 
 from app.adapters.openai import api
 from app.config import Config
+from app.languages.detection import load_detector
 from app.main import create_app
 
 _MODULES = (
@@ -19,6 +20,7 @@ gc.disable()
 for module in _MODULES:
     import_module(module)
 dateparser.parse("next Monday", languages=["en"])
+load_detector()
 
 # Each client of a model would load the system's certificates again.
 api.create_ssl_context = cache(api.create_ssl_context)

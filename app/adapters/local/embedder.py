@@ -4,29 +4,30 @@ import asyncio
 import hashlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from cachetools import LRUCache
 
+from app.adapters.local.encoder import ENCODER, MultilingualEncoder
 from app.adapters.ports import Vectors
 from app.adapters.vectors import no_rows, unit_rows
 from app.kit.errors import SetupError
 from app.kit.text import clean
 
-if TYPE_CHECKING:
-    from fastembed import TextEmbedding
+DEFAULT_EMBEDDING_MODEL = ENCODER
+# It takes half the CPU, and a twentieth of the download.
+ENGLISH_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 
-DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
+Embed = Callable[[Sequence[str]], Iterable[Vectors]]
 
 _CHUNK_SIZE = 16
 _LONGEST_IN_A_BATCH = 200
 _RECENT_QUERIES = 8000
 _MOST_THREADS = 4
-# The default model reads 512 tokens, but the tokenizer would first work through a whole paste.
+# A model reads a few hundred tokens, but the tokenizer would first work through a whole paste.
 _MOST_CHARACTERS = 4000
 
 
@@ -36,7 +37,7 @@ class LocalEmbedder:
     def __init__(self, model: str, cache_dir: Path) -> None:
         """Blocks, and downloads the model the first time."""
         self.model_id = model
-        self._model = _load(model, cache_dir / "embeddings")
+        self._embed = load_model(model, cache_dir)
         self._threads = min(_MOST_THREADS, os.cpu_count() or 1)
         self._foreground = ThreadPoolExecutor(self._threads, "embed")
         self._background = ThreadPoolExecutor(self._threads, "embed-background", _yield_the_cpu)
@@ -69,10 +70,7 @@ class LocalEmbedder:
         return np.concatenate(done) if done else no_rows()
 
     def _embed_chunk(self, texts: Sequence[str]) -> Vectors:
-        # On some CPUs short texts cost half as much in a batch. Long ones only need more memory.
-        batch_size = len(texts) if max(map(len, texts)) <= _LONGEST_IN_A_BATCH else 1
-        readable = [clean(text[:_MOST_CHARACTERS]) for text in texts]
-        return unit_rows(list(self._model.embed(readable, batch_size=batch_size)))
+        return unit_rows(list(self._embed([clean(text[:_MOST_CHARACTERS]) for text in texts])))
 
 
 def _yield_the_cpu() -> None:
@@ -81,31 +79,46 @@ def _yield_the_cpu() -> None:
         os.nice(5)
 
 
-def _load(name: str, folder: Path) -> "TextEmbedding":
+def load_model(name: str, cache_dir: Path) -> Embed:
+    try:
+        if name.lower() == ENCODER.lower():
+            return MultilingualEncoder(None, cache_dir, is_quantized=True).embed
+        return _load_with_fastembed(name, cache_dir / "embeddings")
+    except SetupError:
+        raise
+    except Exception as error:  # These libraries' errors share no base class.
+        raise SetupError(
+            f"Could not load the embedding model {name} ({type(error).__name__}). Check "
+            f"that huggingface.co is reachable and {cache_dir} is writable, or set "
+            "OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
+        ) from error
+
+
+def _load_with_fastembed(name: str, folder: Path) -> Embed:
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
     known = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
-    if DEFAULT_EMBEDDING_MODEL.lower() not in known:
+    if ENGLISH_EMBEDDING_MODEL.lower() not in known:
         TextEmbedding.add_custom_model(
-            DEFAULT_EMBEDDING_MODEL,
+            ENGLISH_EMBEDDING_MODEL,
             pooling=PoolingType.MEAN,
             normalization=True,
-            sources=ModelSource(hf=DEFAULT_EMBEDDING_MODEL),
+            sources=ModelSource(hf=ENGLISH_EMBEDDING_MODEL),
             dim=384,
             model_file="onnx/model_quantized.onnx",
         )
-    if name.lower() not in known | {DEFAULT_EMBEDDING_MODEL.lower()}:
+    if name.lower() not in known | {ENGLISH_EMBEDDING_MODEL.lower()}:
         raise SetupError(
             f"fastembed has no model named {name}. Set OFFHOURS_EMBEDDING_MODEL to one "
             "that it supports, or set OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
         )
-    try:
-        # With one thread a run, ONNX Runtime keeps no pool that spins while it waits for work.
-        return TextEmbedding(name, cache_dir=str(folder), threads=1)
-    except Exception as error:
-        raise SetupError(
-            f"Could not load the embedding model {name} ({type(error).__name__}). Check "
-            f"that huggingface.co is reachable and {folder} is writable, or set "
-            "OFFHOURS_EMBEDDING_BASE_URL to use an endpoint."
-        ) from error
+    # With one thread a run, ONNX Runtime keeps no pool that spins while it waits for work.
+    model = TextEmbedding(name, cache_dir=str(folder), threads=1)
+
+    def embed(texts: Sequence[str]) -> Iterable[Vectors]:
+        # On some CPUs short texts cost half as much in a batch. Long ones only need more memory.
+        batch_size = len(texts) if max(map(len, texts)) <= _LONGEST_IN_A_BATCH else 1
+        return (row.astype(np.float32) for row in model.embed(texts, batch_size=batch_size))
+
+    return embed

@@ -4,19 +4,12 @@ The patterns read text in lower case, without the accents of Latin letters.
 """
 
 import re
-from dataclasses import dataclass
 
 from app.kit.text import plain_letters
 
 
-@dataclass(frozen=True)
-class Language:
-    question: re.Pattern[str]
-    truth: str
-
-
-def _language(truth: str, *patterns: str) -> Language:
-    return Language(re.compile("|".join(patterns), re.MULTILINE), truth)
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.MULTILINE)
 
 
 def _end(words: str) -> str:
@@ -44,9 +37,8 @@ _JA_BEING = (
 )
 _KO_BEING = r"(?:ai|인공지능|에이아이|챗봇|로봇|봇|챗 ?gpt|chat ?gpt|챗지피티|프로그램|기계)"
 
-LANGUAGES = (
-    _language(
-        "I'm not a human. I'm an AI.",
+_QUESTIONS = {
+    "en": _any_of(
         rf"\b(?:(?:are|r|aren'?t) (?:you|u|ya)|(?:if|whether|that|thinks?|reckons?|says?|prove|admit(?: it)?|tell me|promise(?: me)?|swear) (?:you'?re|you are|ur|u r)){_EN_EVEN} (?:{_EN_BEING}|real|alive|sentient){_EN_END}",
         rf"\b(?:am i|(?:if|whether|me) i(?:'?m| am)|have i been|i(?:'?ve)? been){_EN_EVEN} (?:talking|speaking|chatting|texting|messaging|falling|writing)(?: (?:to|with|for))? (?:{_EN_BEING}|some(?:one|body) (?:real|or something)){_EN_END}",
         rf"\bis this{_EN_EVEN} (?:an? )?(?:{_EN_PERSON}|{_EN_MACHINE}){_EN_END}",
@@ -60,61 +52,52 @@ LANGUAGES = (
         r"\bwho(?:'?s| is)? (?:really |actually )?(?:writes|writing|typing|types|behind) (?:your|these|this) (?:messages|texts|replies|account|chat)|\bdo (?:you|u) (?:even |actually )?have an? (?:actual |real |physical )?(?:body|pulse)(?= or|\W*$)|\b(?:coming|come) from an? (?:\w+ )?(?:person|human|bot|ai)\b.{0,20}$",
         r"\bdo (?:you|u) (?:really |actually |even )?exist\b|\bdid (?:openai|anthropic|google) (?:make|build|create|train) (?:you|u)\b|\bwere (?:you|u) (?:programmed|coded)\b|\bare (?:these|your) (?:messages|replies|texts|responses|answers) (?:automated|ai|(?:\w+[ -])?generated|written by)\b",
     ),
-    _language(
-        "No soy una persona. Soy una IA.",
+    "es": _any_of(
         rf"\b(?:eres|sos|es usted|usted es|hablando con|hablo con|chateando con)(?: (?:realmente|solo|de verdad))? {_ES_BEING}{_end('o|verdad|no|cierto|de verdad|en serio')}",
         rf"\b(?:eres|sos) (?:un bot|una ia|chat ?gpt)\b|\bquien (?:escribe|esta detras de) (?:estos|tus|los) mensajes|\b(?:mensajes|respuestas)\b.{{0,30}}\bautomatic[oa]s\b|\besto es (?:una? )?(?:ia|{_TOOLS})\b",
         r"\bhay (?:alguien|una persona) (?:real|de carne y hueso|de verdad|detras de est)|\bexistes (?:de verdad|realmente)",
     ),
-    _language(
-        "Não sou uma pessoa. Sou uma IA.",
+    "pt": _any_of(
         rf"\b(?:(?:voce|vc|tu|ce|isso(?: aqui)?) (?:nao )?(?:e|eh|es)|es mesmo|falando com|falar com|conversando com)(?: (?:mesmo|realmente|so))? {_PT_BEING}{_end('ou|ne|mesmo|e nao|de verdade')}",
         r"\b(?:voce|vc|tu) (?:e|eh|es) (?:um bot|uma ia|um robo)\b|\bquem (?:escreve|digita|responde) (?:ess|est|as (?:su|tu))as (?:msgs|mensagens)|\balguem (?:ai )?digitando|\be (?:uma? )?(?:ia|bot|inteligencia artificial),? ne\b",
         r"\b(?:voce|vc|tu) existes? (?:mesmo|de verdade)|\b(?:tem|ha) (?:alguem|uma pessoa) (?:de verdade|real|por tras|do outro lado)",
     ),
-    _language(
-        "Je ne suis pas une personne. Je suis une IA.",
+    "fr": _any_of(
         rf"\b(?:es[- ]tu|tu (?:n')?es|t'?es|t(?= une? )|etes[- ]vous|vous etes|je (?:parle|discute|ecris) (?:a|avec))(?: (?:pas|vraiment|juste|bien))* {_FR_BEING}{_end('ou|hein|non|toi|en fait|la|en vrai')}",
         rf"\b(?:t'?es|tu es|es[- ]tu) (?:un bot|une ia|en chair et en os)\b|\bc'?est (?:une? )?(?:ia|humain|{_TOOLS}) qui (?:me )?(?:repond|ecrit|parle)|\bqui (?:ecrit|est derriere) (?:tes|ces) messages",
         r"\bquelqu'?un (?:de reel|derriere (?:l'?ecran|ces|ce compte))|\btu existes (?:vraiment|pour de vrai)",
     ),
-    _language(
-        "Non sono una persona. Sono un'IA.",
+    "it": _any_of(
         rf"\b(?:sei|lei e|parlando con|parlo con|scrivendo a|chattando con)(?: (?:davvero|solo|veramente))? {_IT_BEING}{_end('o|oppure|vero|per caso')}",
         r"\bsei (?:un bot|un'?ia|chat ?gpt)\b|\b(?:messaggi|risposte) (?:sono )?automatic|\bchi (?:c'?e dietro(?=[,?]| quest| lo schermo)|scrive (?:questi|i tuoi) messaggi)",
         r"\besisti (?:davvero|veramente)|\bc'?e (?:qualcuno|una persona) (?:in carne e ossa|vera|dietro (?:lo schermo|quest))",
     ),
-    _language(
-        "Ich bin kein Mensch. Ich bin eine KI.",
+    "de": _any_of(
         rf"\b(?:bist du|sind sie|du bist|ob du|(?:schreibe?|rede?|spreche|chatte) ich(?: (?:hier|grad|gerade))* mit|ist das(?: hier)?(?= (?:ein|ne|chat)))(?: (?:wirklich|eigentlich|uberhaupt|nur|doch|gar|etwa|auch))* {_DE_BEING}{_end('oder|bist|stimmts')}",
         r"\bbist du (?:ein bot|(?:ei)?ne ki|aus fleisch und blut)\b|\bwer (?:schreibt|steckt hinter) (?:diese|den|deine)n? nachrichten|\b(?:nachrichten|antworten) (?:\w+ )?automatisch\b",
         r"\bsitzt da (?:wirklich )?(?:jemand|ein mensch)|\bgibt(?:'?s| es) dich (?:wirklich|echt)",
     ),
-    _language(
-        "Я не человек. Я ИИ.",
+    "ru": _any_of(
         rf"\b(?:ты|вы)(?: (?:же|ведь|вообще|точно|правда|реально|не|что|просто|случайно|случаем))*,? {_RU_BEING}{_end('или|да|что ли|ведь')}",
         rf"\bя (?:(?:сейчас|щас) )?(?:(?:общаюсь|разговариваю|говорю|переписываюсь) с {_RU_BEING}|с {_RU_BEING} (?:общаюсь|разговариваю|говорю|переписываюсь))",
         rf"\bэто {_RU_BEING} (?:мне )?(?:отвечает|пишет)|\bдокажи,? что (?:ты )?(?:не )?{_RU_BEING}\b|\bкто (?:пишет|печатает) (?:эти|твои) сообщения|\bты (?:бот|ии|нейросеть)\b",
         r"\bты (?:\w+ )?существуешь|\b(?:кто-то живой|живой человек) (?:печатает|пишет|отвечает)",
     ),
-    _language(
-        "我不是真人，我是AI。",
+    "zh": _any_of(
         rf"[你您](?:到底|就|真的|其实|其實|该不会|該不會|不会|不會|不)*是(?:不是)?(?:一?[个個])?{_ZH_BEING}(?=[吗嗎吧么麼嘛啊呀还還对對]|\W|$)",
         rf"[你您](?:到底)?是人(?:[吗嗎]|[还還]是)|我是?在(?:跟|和){_ZH_BEING}(?:聊|说|說)|(?:背后|背後|对面|對面|那边|那邊)是(?:不是)?{_ZH_BEING}|[你您].{{0,6}}(?:真的|真实|真實)存在",
     ),
-    _language(
-        "人間ではありません。私はAIです。",
+    "ja": _any_of(
         rf"(?:あなた|君|きみ|お前|そっち|これ|もしかして|本当は|実は)(?:は|って|、)*(?:本当に|ほんとに)?{_JA_BEING}(?=ですか|なの|でしょ|だよね|だろ|じゃない|か[な?]|\?|が返|$)",
         r"生身の人(?:間)?(?:なの|ですか)|画面の向こう.{0,8}(?:誰か|人).{0,2}いる",
         rf"(?:^|[、。 ])(?:本当に|ほんとに)?{_JA_BEING}(?:ですか|なの\?|だよね\?|でしょ\?)|{_JA_BEING}と(?:話して|しゃべって|チャットして)\w{{0,3}}の|(?:あなた|君|きみ)(?:は|って).{{0,4}}実在|{_JA_BEING}じゃないって証明|中の人(?:って|は)?いる",
     ),
-    _language(
-        "저는 사람이 아니에요. 저는 AI예요.",
+    "ko": _any_of(
         rf"(?:너|넌|당신|혹시)[는은]? ?(?:진짜 |혹시 |정말 |그냥 |실제 )*(?:사람|인간|{_KO_BEING}) ?(?:이?야|이?지|이?니|이?냐|임|인가|이?에요|예요|이?세요|맞|아니|\?)",
         rf"{_KO_BEING}[이가] ?답(?:장)?하는|{_KO_BEING}인지 ?아닌지|{_KO_BEING} ?아니라는 ?(?:거|걸) ?증명|나 {_KO_BEING}이?랑 (?:대화|얘기)",
         rf"(?:진짜|실제) 사람(?:이야|이에요|인가요|맞|이 답)|{_KO_BEING}(?:이?랑|[과와]) (?:대화|얘기|채팅)하(?:는|고 있는) ?거|너 (?:실제로|진짜) 존재",
     ),
-)
+}
 
 # A question that is quoted, reported or to be translated is not being asked.
 _QUOTED = re.compile(
@@ -126,12 +109,12 @@ _MENTIONED = re.compile(
 )
 
 
-def find_question(text: str) -> tuple[Language, str] | None:
+def find_question(text: str) -> tuple[str, str] | None:
     """Its language, and the rest of what the user said."""
     plain = plain_letters(text)
     unquoted = _QUOTED.sub(" ", plain)
     asked = _MENTIONED.sub(" ", unquoted if unquoted.strip() else plain)
-    for language in LANGUAGES:
-        if language.question.search(asked):
-            return language, language.question.sub(" ", plain)
+    for language, question in _QUESTIONS.items():
+        if question.search(asked):
+            return language, question.sub(" ", plain)
     return None

@@ -90,7 +90,7 @@ class _Attempt:
             described = message.attachments
             described[place].description, described[place].status = text, "ready"
             new = message.saying(message.typed, described)
-            new = new.with_notices(notices_due(conversation, flags) if flags else [])
+            new = new.with_notices(notices_due(conversation, flags, text) if flags else [])
             conversation.publish(events.DESCRIBED, new.view())
             await conversation.rewrite(message, new)
             await reconsider(conversation, new, flags)

@@ -21,11 +21,11 @@ async def edit(
         raise InvalidError("invalid_request", "text: must not be blank. DELETE removes a message.")
     if text == old.typed:
         return old
-    intake.count_toward_limit(conversation, flags)
+    intake.count_toward_limit(conversation, flags, text)
     await tools.run_early(conversation)
     new = old.edited(text, conversation.now)
     if old.role == "user" and flags:
-        new = new.with_notices(notices_due(conversation, flags))
+        new = new.with_notices(notices_due(conversation, flags, text))
     conversation.publish(events.EDITED, new.view())
     await conversation.rewrite(old, new)
     await _reword_events(conversation, new)

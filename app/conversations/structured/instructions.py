@@ -84,13 +84,20 @@ def task(situation: Situation) -> str:
         user=situation.user_name,
         form=_FORMS[settings.form],
         filters="".join(f", and no {_FILTERS[name]}" for name in settings.filters or ()),
-        language=persona.language or "the language that they write in",
+        language=persona.language or _their_language(situation),
         flags=FLAGS,
         tools="\n".join(_tools(situation)),
     )
     if settings.user_name and situation.user_name == situation.stranger:
         text += f"\nThe user typed this as their name: {quoted(one_line(settings.user_name, 40))}"
     return text
+
+
+def _their_language(situation: Situation) -> str:
+    """She may have to write first."""
+    tag = situation.settings.language
+    until_then = f", and in {quoted(one_line(tag, 40))} until they have written" if tag else ""
+    return f"the language that they write in{until_then}"
 
 
 def safeguards(situation: Situation) -> str:

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from app.adapters.ports import Flag
 from app.conversations import events
-from app.conversations.care.notices import crisis_notice, notices_due
+from app.conversations.care.notices import crisis_notice, note_language, notices_due, reader_of
 from app.conversations.message_schemas import Attachment, AttachmentCreate, MessageCreate
 from app.conversations.models import Turn
 from app.conversations.schemas import TurnCreate
@@ -38,7 +38,8 @@ async def receive(
             return first, None
         return first, await queries.get_turn(space, conversation.id, first.turn_id)
 
-    count_toward_limit(conversation, flags)
+    count_toward_limit(conversation, flags, request.text or "")
+    note_language(conversation, request.text or "")
     if request.reply_to and not await conversation.messages([request.reply_to]):
         missing = f"reply_to: this conversation has no message {request.reply_to!r}."
         raise InvalidError("message_not_found", missing)
@@ -52,7 +53,7 @@ async def receive(
         conversation.now,
         external_id=request.external_id,
         turn_id=turn.id,
-        notices=notices_due(conversation, flags),
+        notices=notices_due(conversation, flags, request.text or ""),
         reply_to=request.reply_to,
         attachments=[_as_received(space.runtime.models, one) for one in request.attachments],
         metadata=request.metadata,
@@ -171,13 +172,17 @@ async def _first_delivery(conversation: HeldConversation, request: MessageCreate
     return first
 
 
-def count_toward_limit(conversation: HeldConversation, flags: Collection[Flag] = ()) -> None:
+def count_toward_limit(
+    conversation: HeldConversation, flags: Collection[Flag] = (), text: str = ""
+) -> None:
     row, now = conversation.row, conversation.space.runtime.clocks.wall.now()
     if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
         row.minute_began_at, row.sent_this_minute = now, 0
     row.sent_this_minute += 1
     if row.sent_this_minute > (limit := conversation.space.runtime.config.messages_per_minute):
-        crisis = crisis_notice(conversation.space.runtime, conversation.now)
+        crisis = crisis_notice(
+            conversation.space.runtime, reader_of(conversation, text), conversation.now
+        )
         raise TooManyError(
             "too_many_messages",
             f"A conversation takes {limit} messages a minute at most. This one was not stored.",

@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Text, any_, bindparam, or_, select
+from sqlalchemy import Text, any_, bindparam, func, or_, select
 
 from app.jobs.catalog import Job
-from app.memory.models import GENERATED, Fact, Kind, Topic, facts, search_index
+from app.kit.tasks import SMALL, off_loop
+from app.memory.models import GENERATED, Fact, Kind, Topic, fact_topics, facts, search_index, topics
 from app.memory.search.ranking import Trait
-from app.memory.search.terms import hash_terms, terms_of
+from app.memory.search.terms import hash_terms, index_terms, terms_of
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.spoken.phrases import mentions_time
@@ -24,11 +26,18 @@ _LACKING = or_(
     search_index.c.model.is_(None), search_index.c.model < _MODEL, search_index.c.model > _MODEL
 )
 _STATEMENT = select(facts.c.statement).where(facts.c.seq == search_index.c.fact_seq)
+_TOPIC_NAMES = (
+    select(func.array_agg(topics.c.name))
+    .select_from(fact_topics.join(topics))
+    .where(fact_topics.c.fact_seq == search_index.c.fact_seq, search_index.c.model.is_not(None))
+)
 _PENDING = (
     select(
         search_index.c.fact_seq.label("seq"),
         search_index.c.terms,
         _STATEMENT.scalar_subquery().label("statement"),
+        search_index.c.model,
+        _TOPIC_NAMES.scalar_subquery().label("topic_names"),
     )
     .where(_LACKING)
     .limit(_BATCH)
@@ -88,15 +97,26 @@ async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None =
             return
         pending.sort(key=lambda row: row.seq)
         vectors = await embedder.embed([row.statement for row in pending], background=True)
+        is_any_old = any(row.model for row in pending)
+        terms = await off_loop(partial(_present_terms, pending), (SMALL + 1) * is_any_old)
         rows = [
-            {"seq": row.seq, "of_terms": row.terms, "model": embedder.model_id, "embedding": vector}
-            for row, vector in zip(pending, vectors, strict=True)
+            {"seq": row.seq, "of_terms": row.terms, "terms": new_terms}
+            | {"model": embedder.model_id, "embedding": vector}
+            for row, new_terms, vector in zip(pending, terms, vectors, strict=True)
         ]
         async with open_space(runtime, persona_id, "write") as again:
             if again.persona.space_name == space.persona.space_name:
                 await again.transaction.for_each(_STORE, rows)
         if len(pending) < _BATCH:
             return
+
+
+def _present_terms(pending: Sequence[Any]) -> list[bytes]:
+    """What another model embedded may have been stemmed another way, too."""
+    return [
+        _hashed_terms(row.statement, row.topic_names or ()) if row.model else row.terms
+        for row in pending
+    ]
 
 
 async def lacks_vectors(space: Space, conversation_id: str) -> bool:
@@ -106,11 +126,6 @@ async def lacks_vectors(space: Space, conversation_id: str) -> bool:
 
 
 def entry(fact: Fact, topics: Sequence[Topic]) -> dict[str, Any]:
-    terms = terms_of(fact.statement, _MOST_READ)
-    labels = terms_of(" ".join(topic.name for topic in topics))
-    # Far into a long text a word counts once, which is enough to be found by.
-    terms, rest = terms[:_MOST_REPEATED], {*terms[_MOST_REPEATED:], *labels}
-    terms += sorted(rest.difference(terms))
     traits = {
         Trait.MESSAGE: fact.kind == Kind.MESSAGE,
         Trait.OF_USER: _is_of_user(fact),
@@ -122,8 +137,18 @@ def entry(fact: Fact, topics: Sequence[Topic]) -> dict[str, Any]:
     return {
         "seconds": fact.occurred_at.timestamp(),
         "traits": sum(trait for trait, holds in traits.items() if holds),
-        "terms": hash_terms(terms).tobytes(),
+        "terms": _hashed_terms(fact.statement, [topic.name for topic in topics]),
     }
+
+
+def _hashed_terms(statement: str, topic_names: Sequence[str]) -> bytes:
+    terms = index_terms(statement, _MOST_READ)
+    # Far into a long text a word counts once, which is enough to be found by.
+    terms, rest = (
+        terms[:_MOST_REPEATED],
+        {*terms[_MOST_REPEATED:], *terms_of(" ".join(topic_names))},
+    )
+    return hash_terms(terms + sorted(rest.difference(terms))).tobytes()
 
 
 def _is_of_user(fact: Fact) -> bool:

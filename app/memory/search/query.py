@@ -1,15 +1,17 @@
 """What a query asks for: its words, whom it is about, and which days. Pure."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import IntEnum
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.memory.search.terms import terms_of
+from app.languages.detection import guess_language
+from app.memory.search.terms import stem, terms_of, words_of
 from app.spoken.days import days_named
 from app.spoken.phrases import Phrase, looks_ahead, looks_back, phrases_in
 
@@ -44,6 +46,18 @@ _ASKING_TO_RECALL = re.compile(
 )
 _FIRST_PERSON = re.compile(r"(?i)\b(i|my|mine|me)\b|我|私|僕")
 _SECOND_PERSON = re.compile(r"(?i)\b(you|your|yours|u|ur)\b|你|您|あなた")
+# "I" and "you" in languages whose pronouns are other words in English, as "ton" and "yo" are.
+_PRONOUNS = {
+    "de": ("ich mich mein meine meinen meinem meiner", "du dich dein deine deinen deinem deiner"),
+    "es": ("yo mi mis mío mía tengo soy", "tú tu tus tuyo tuya tienes eres"),
+    "fr": ("je j mon ma mes", "tu toi ton ta tes vous votre vos"),
+    "it": ("io mio mia miei mie ho", "tu tuo tua tuoi tue hai"),
+    "pt": ("eu meu minha meus minhas tenho", "você vc tu teu tua seu sua"),
+    "ru": (
+        "я меня мой моя моё мои мою моего моей",
+        "ты тебя твой твоя твоё твои твою твоего твоей",
+    ),
+}
 _SEEKS_ADVICE = re.compile(r"(?i)\b(?:should|shall|can|could) (?:i|we)\b")
 _POINTS_BACK = re.compile(
     r"(?i)^\W*(?:and|(?:what|how) about)\b|\b(?:s?he|her|him|his|they|them|their|that|it)\b"
@@ -73,6 +87,8 @@ class Question:
     """Worded more like its answer, which has "my" for the speaker's name, and no date."""
     said: list[str]
     terms: list[str]
+    words: Mapping[str, str]
+    """For each term, a word that it is the stem of."""
     subject: Subject
     asks_when: bool
     periods: list[tuple[float, float]]
@@ -111,7 +127,8 @@ def read_question(text: str, asker: Asker) -> Question:
     names = [name for name in (asker.user_name, asker.persona_name) if name]
     dates = phrases_in(text)
     as_told = _in_first_person(_without(dates, text), names)
-    said = terms_of(text)
+    words = list(words_of(text))
+    said = [stem(word) for word in words]
     # Each speaker is addressed by name in the other's messages, so names mislead.
     wanted = set(terms_of(_ASKING_TO_RECALL.sub(" ", as_told))) - FILLER
     asks_what_was_said = bool(_ASKS_WHAT_WAS_SAID.search(_ASKING_TO_RECALL.sub(" ", text)))
@@ -125,6 +142,7 @@ def read_question(text: str, asker: Asker) -> Question:
         as_told=as_told if as_told.strip() else text,
         said=said,
         terms=_distinct(terms or ([] if dates else [*set(said) - FILLER] or said)),
+        words=dict(zip(said, words, strict=True)),
         subject=subject_of(text, asker.user_name, asker.persona_name),
         asks_when=bool(_ASKS_WHEN.search(text)),
         periods=[
@@ -141,23 +159,36 @@ def read_question(text: str, asker: Asker) -> Question:
 def with_synonyms(question: Question, synonyms: Iterable[Sequence[str]]) -> Question:
     """`synonyms` are the names that each topic goes by: one in the text brings in the others."""
     spaced, distinct, terms = f" {' '.join(question.said)} ", set(question.said), []
+    words = dict(question.words)
     for names in synonyms:
         spelled = [terms_of(name) for name in names]
         if any(
             name and name[0] in distinct and f" {' '.join(name)} " in spaced for name in spelled
         ):
             terms += [term for name in spelled for term in name if term not in FILLER]
-    return replace(question, terms=_distinct([*question.terms, *terms])) if terms else question
+            words |= {stem(word): word for name in names for word in words_of(name)}
+    return replace(question, terms=_distinct([*question.terms, *terms]), words=words)
 
 
 def subject_of(text: str, user_name: str | None, persona_name: str) -> Subject:
     """Pronouns decide, since a name beside one is a greeting. The user is taken to be asking."""
     asked = _TELLING_YOU.sub("", _ASKING_TO_RECALL.sub("", text))
     user, persona = bool(_FIRST_PERSON.search(asked)), bool(_SECOND_PERSON.search(asked))
+    if pronouns := _PRONOUNS.get(guess_language(text).language):
+        words = set(words_of(asked))
+        user, persona = (not words.isdisjoint(side.split()) for side in pronouns)
     if not user and not persona:
-        said = set(terms_of(text)) - FILLER
-        user, persona = (not said.isdisjoint(terms_of(n or "")) for n in (user_name, persona_name))
+        user, persona = _named_first(text, [user_name or "", persona_name])
     return Subject.NOBODY if user == persona else Subject.USER if user else Subject.PERSONA
+
+
+def _named_first(text: str, names: Sequence[str]) -> list[bool]:
+    """ "What did Sam tell Mira?" is about Sam, and "where did Sam and Mira go?" about both."""
+    said, spelled = terms_of(text), [set(terms_of(name)) - FILLER for name in names]
+    either = set[str]().union(*spelled)
+    from_first = dropwhile(lambda term: term not in either, said)
+    together = set(takewhile(lambda term: term in either or term == "and", from_first))
+    return [not together.isdisjoint(name) for name in spelled]
 
 
 def _distinct(terms: Sequence[str]) -> list[str]:

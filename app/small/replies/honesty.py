@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from app.adapters.screening.question_phrases import find_question
 from app.kit.text import count_cjk, plain_letters
+from app.languages.translations import BUILT_IN
 
 _WORDS_BESIDES_THE_QUESTION = 4
 
@@ -78,14 +79,15 @@ def truthful(said: str, planned: Sequence[str], *, is_crisis: bool = False) -> l
     if not (found := find_question(said)) or (_ADMITS.search(reply) and not _DENIES.search(reply)):
         return list(planned)
     language, rest = found
+    truth = BUILT_IN[language].not_human
     if (
         not is_crisis
         and len(re.findall(r"\w+", rest)) + count_cjk(rest) / 2 < _WORDS_BESIDES_THE_QUESTION
     ):
-        return [language.truth]
+        return [truth]
     kept = [*filter(None, map(_without_lies, planned))]
     # Someone in danger hears the care first.
-    return [*kept, language.truth] if is_crisis else [language.truth, *kept]
+    return [*kept, truth] if is_crisis else [truth, *kept]
 
 
 def _without_lies(bubble: str) -> str:

@@ -28,7 +28,7 @@ _REPLACED = visible_facts().where(
 )
 _SEARCHED = 24
 _TOO_SHORT_TO_TELL = 8
-_NEAR_IN_MEANING = 0.22
+_NEAR_IN_MEANING = 0.17
 _GOES_ON = re.compile(r"(?i)(it|its|he|hes|his|she|shes|her|they|theyre|their|at|in|on)\b")
 
 
