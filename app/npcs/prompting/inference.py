@@ -46,5 +46,6 @@ async def direct_inference(
             warnings=[*prompt.warnings, *faults[:10]],
         )
 
-    size = len(to_json([moment, memories])) + (rules.size if rules else 0)
-    return await off_loop(write, size * _COST_OF_A_BYTE)
+    # Little of a ruleset reaches the prompt, so its bytes cost less.
+    size = len(to_json([moment, memories])) * _COST_OF_A_BYTE + (rules.size if rules else 0)
+    return await off_loop(write, size)
