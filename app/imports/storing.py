@@ -29,6 +29,10 @@ _TAKE_BATCH = (
     .returning(import_batches.c.messages)
 )
 _UPDATE = imports.update().filter_by(id=bindparam("key"))
+# An import can make the table a thousand times larger. A plan that a connection had kept from
+# before would read all of it for each message.
+_PLAN_AFRESH = text("SET LOCAL plan_cache_mode = force_custom_plan")
+_KEEP_PLANS = text("SET LOCAL plan_cache_mode = DEFAULT")
 _KNOWN_IDS = text("""
     SELECT given FROM unnest(CAST(:ids AS text[])) AS given, LATERAL (
         SELECT FROM facts WHERE conversation_id = :key AND external_id = given LIMIT 1
@@ -62,13 +66,16 @@ async def store_batch(ref: ConversationRef, import_id: str) -> bool:
             return False
         taken = {"id": import_id, "done": work.imported + work.skipped}
         batch = _BATCH.validate_json(await transaction.scalar(_TAKE_BATCH, taken))
+        await transaction.execute(_PLAN_AFRESH)
+        unknown = await _without_known(conversation, batch)
+        await transaction.execute(_KEEP_PLANS)
         new = [
             Message.new(
                 *(ref.id, one.role, one.text, one.sent_at),
                 external_id=one.external_id,
                 skip_learning=not work.learn,
             )
-            for one in await _without_known(conversation, batch)
+            for one in unknown
         ]
         await facts.append(space, new)
         work.imported += len(new)
