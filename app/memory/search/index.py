@@ -39,10 +39,11 @@ _PENDING = (
         search_index.c.model,
         _TOPIC_NAMES.scalar_subquery().label("topic_names"),
     )
-    .where(_LACKING)
-    .limit(_BATCH)
+    # Spelled so that only the primary key can serve it.
+    .where(search_index.c.fact_seq == any_(bindparam("seqs")), _LACKING.is_(True))
 )
-_PENDING_IN_CONVERSATION = _PENDING.where(search_index.c.conversation_id == bindparam("scope"))
+_BACKLOG = select(func.array_agg(search_index.c.fact_seq)).where(_LACKING)
+_BACKLOG_IN_CONVERSATION = _BACKLOG.where(search_index.c.conversation_id == bindparam("scope"))
 # A message may have been edited while its vector was made.
 _STORE = search_index.update().where(
     search_index.c.fact_seq == bindparam("seq"), search_index.c.terms == bindparam("of_terms")
@@ -86,15 +87,18 @@ async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None =
 
     A conversation's job keeps to its own, or each job of a crowd would embed the same facts.
     """
-    query = _PENDING_IN_CONVERSATION if only_in else _PENDING
+    query = _BACKLOG_IN_CONVERSATION if only_in else _BACKLOG
     embedder = runtime.models.embedder
-    while True:
+    given = {"model": embedder.model_id, "scope": only_in}
+    # Listed once: a search for each batch would pass over all that are done. The newest go first.
+    async with open_space(runtime, persona_id, "read") as space:
+        backlog = sorted(await space.transaction.scalar(query, given) or (), reverse=True)
+    for start in range(0, len(backlog), _BATCH):
         async with open_space(runtime, persona_id, "read") as space:
-            pending = await space.transaction.rows(
-                query, {"model": embedder.model_id, "scope": only_in}
-            )
+            seqs = {"seqs": backlog[start : start + _BATCH]}
+            pending = await space.transaction.rows(_PENDING, given | seqs)
         if not pending:
-            return
+            continue
         pending.sort(key=lambda row: row.seq)
         vectors = await embedder.embed([row.statement for row in pending], background=True)
         is_any_old = any(row.model for row in pending)
@@ -107,8 +111,6 @@ async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None =
         async with open_space(runtime, persona_id, "write") as again:
             if again.persona.space_name == space.persona.space_name:
                 await again.transaction.for_each(_STORE, rows)
-        if len(pending) < _BATCH:
-            return
 
 
 def _present_terms(pending: Sequence[Any]) -> list[bytes]:
