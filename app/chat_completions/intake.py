@@ -158,7 +158,7 @@ async def _again(
 
 async def _more(conversation: HeldConversation, match: Match, through: datetime) -> Exchange:
     """What she is about to say, or has said meanwhile. Failing that, she writes again."""
-    coming = (one for one in conversation.open_turns if one.is_running or one.is_gathering)
+    coming = (one for one in conversation.open_turns if one.is_under_way or one.is_gathering)
     unseen = [
         one.turn_id
         for one in match.recent

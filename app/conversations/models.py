@@ -205,7 +205,13 @@ class Turn:
 
     @property
     def is_gathering(self) -> bool:
-        return self.status in ("waiting", "deferred") or (self.is_retry and bool(self.message_ids))
+        """One that has begun its reply takes no more messages, even while it waits to go on."""
+        is_waiting = self.status in ("waiting", "deferred") and not self.progress.sent
+        return is_waiting or (self.is_retry and bool(self.message_ids))
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.is_running or (self.ended_at is None and bool(self.progress.sent))
 
     @property
     def is_retry(self) -> bool:

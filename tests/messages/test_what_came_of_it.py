@@ -224,6 +224,28 @@ def test_a_promise_that_she_has_begun_to_make_outlives_a_deletion(persona, scrip
     assert promised(chat) == [("06:00", "the flight")]
 
 
+def test_a_message_gets_its_own_reply_while_a_cut_off_one_waits_to_go_on(persona, script, clock):
+    chat = persona.chat(pace=pace(chars_per_second=0.1))
+    script["Plan"] = reply("one", "two")
+    with script.holding():
+        lol, first = chat.send("lol"), chat.send("how was your day?")
+    chat.wait_for(first["turn"], "delivering")
+    clock.advance(seconds=35)
+    eventually(lambda: chat.texts("persona"))
+    script["Plan"] = Raw(429, {"error": {"message": "Later."}}, {"retry-after": "20"})
+    delete(chat, lol["message"])
+    chat.server.settle()
+    chat.wait_for(first["turn"], "waiting")
+    script["Plan"] = reply()
+
+    second = chat.send("wake me for my flight")
+
+    assert second["turn"]["message_ids"] == [second["message"]["id"]]
+    chat.wait_for(first["turn"], "interrupted")
+    eventually(lambda: clock.advance(seconds=30) or "says next" in script.last_prompt())
+    assert script.last_prompt().endswith("wake me for my flight")
+
+
 @pytest.mark.parametrize("change", [delete, lambda *sent: edit(*sent, "book somewhere")])
 def test_words_removed_in_the_middle_of_her_reply_stay_in_none_of_its_calls(
     server, persona, script, at, clock, change

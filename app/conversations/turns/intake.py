@@ -70,8 +70,8 @@ async def receive(
     turn.progress.held_until = None
     turn.progress.is_urgent |= "crisis" in flags
 
-    if running := conversation.running:
-        await _interrupt(conversation, running, turn)
+    for under_way in [one for one in conversation.open_turns if one.is_under_way]:
+        await _interrupt(conversation, under_way, turn)
     if turn.status == "waiting":
         _let_burst_settle(conversation, turn)
     await admit(conversation, turn)

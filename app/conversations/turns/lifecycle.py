@@ -17,8 +17,8 @@ _TOO_LATE_IF_ASKED_FOR = timedelta(hours=24)
 _ALWAYS = {"cancelled", "expired"}
 _NEXT = {
     "scheduled": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "interrupted"},
-    "deferred": _ALWAYS | {"deferred", "waiting", "blocked"},
-    "waiting": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "planning"},
+    "deferred": _ALWAYS | {"deferred", "waiting", "blocked", "interrupted"},
+    "waiting": _ALWAYS | {"scheduled", "waiting", "deferred", "blocked", "planning", "interrupted"},
     "planning": _ALWAYS | {"waiting", "delivering", "interrupted", "failed", "blocked"},
     "delivering": _ALWAYS | {"delivering", "waiting", "interrupted", "completed"},
 }

@@ -13,7 +13,7 @@ _LOOK_AGAIN_AFTER = timedelta(days=1)
 async def check_in(ref: ConversationRef) -> None:
     async with ref.lock() as conversation:
         row, now = conversation.row, conversation.now
-        if conversation.gathering or conversation.running:
+        if any(turn.is_gathering or turn.is_under_way for turn in conversation.open_turns):
             row.check_in_at = None  # The end of that turn sets it again.
             return
         row.check_in_at = next_check_in(row, conversation.settings, now)
