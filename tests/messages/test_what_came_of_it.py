@@ -232,7 +232,7 @@ def test_a_message_gets_its_own_reply_while_a_cut_off_one_waits_to_go_on(persona
     chat.wait_for(first["turn"], "delivering")
     clock.advance(seconds=35)
     eventually(lambda: chat.texts("persona"))
-    script["Plan"] = Raw(429, {"error": {"message": "Later."}}, {"retry-after": "20"})
+    script["Plan"] = Raw(429, {"error": {"message": "Later."}}, {"retry-after": "2"})
     delete(chat, lol["message"])
     chat.server.settle()
     chat.wait_for(first["turn"], "waiting")
