@@ -1,7 +1,9 @@
 """Writing and reading facts. A change is a new fact, but for a rewrite or an erasure."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
@@ -19,6 +21,7 @@ from app.memory.scope import Scope, visible_facts
 from app.memory.search import index
 from app.registry.spaces import Space
 
+_READ_AT_ONCE = 50
 _BATCH = 200
 _COLUMNS = [column.name for column in facts.c if column.name != "seq"]
 _INSERT = facts.insert().returning(facts.c.seq)
@@ -94,7 +97,14 @@ async def _insert(
         row = {name: getattr(fact, name) for name in _COLUMNS}
         return row | index.entry(fact, tags[fact.id]) if is_searchable else row
 
-    rows = await off_loop(lambda: [*map(to_row, dated)], size_of(dated))
+    # Short texts are read on the loop, a few at a time. In a thread, the language detector would
+    # give up the interpreter several times for each, and wait for it whenever the loop is busy.
+    rows: list[dict[str, Any]] = []
+    for start in range(0, len(dated), _READ_AT_ONCE):
+        some = dated[start : start + _READ_AT_ONCE]
+        if start:
+            await asyncio.sleep(0)
+        rows += await off_loop(partial(list, map(to_row, some)), size_of(some))
     seqs = await space.transaction.for_each(_INSERT_AND_INDEX if is_searchable else _INSERT, rows)
     stored = [replace(fact, seq=seq) for fact, (seq,) in zip(dated, seqs, strict=True)]
     for scope, in_scope in _by_scope(stored):

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import os
+import secrets
 import zipfile
 from collections.abc import Callable
 from itertools import islice, product
@@ -246,9 +247,11 @@ def _rules(_server: Server, share: float) -> list[Request]:
     schema = {"properties": properties | {"bag": {"uniqueItems": True}}}
     actions = {f"A{n}": {"stateSchema": schema} for n in range(int(195 * share))}
     state = {"bag": [{"a": n} for n in range(5500)]}
+    # A repeated run must not find its ruleset in the server's cache.
+    named = {"rulesetId": secrets.token_hex(4)}
     return [
-        post("/rules", {"rulesetId": "r", "actions": actions}),
-        post("/npcs/n/context", {"observation": prose(8000), "npcState": state, "rulesetId": "r"}),
+        post("/rules", named | {"actions": actions}),
+        post("/npcs/n/context", named | {"observation": prose(8000), "npcState": state}),
     ]
 
 
