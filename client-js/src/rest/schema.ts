@@ -2915,6 +2915,8 @@ export interface components {
             read_at?: string | null;
             /** Crisis At */
             crisis_at?: string | null;
+            /** Written In */
+            written_in?: string | null;
             /**
              * Undescribed Ids
              * @default []
@@ -5556,6 +5558,8 @@ export interface components {
             rejected?: string[];
             /** Flagged At */
             flagged_at?: string | null;
+            /** Flagged In */
+            flagged_in?: string | null;
             /**
              * Is Urgent
              * @default false
