@@ -184,12 +184,18 @@ def test_what_came_of_an_erased_message_goes_with_it(chat, script, clock, go_qui
     script["Plan"] = reply("mm")
     chat.ask("anyway")
     assert len(follow_ups(chat)) == 2
+    script["Lessons"] = lambda call: lessons() | {"summary": WORD if WORD in call.text else "Chat."}
 
-    erase(chat, secret)
+    with script.holding("Lessons") as asked:
+        erase(chat, secret)
+        assert asked.wait(30)
+        assert tables_with(chat.server, WORD) == set()
+        assert follow_ups(chat) == []
+        assert chat.get("/relationship")["summary"] == "They said hello."
+    chat.server.settle()
 
+    assert chat.get("/relationship")["summary"] == "Chat."
     assert tables_with(chat.server, WORD) == set()
-    assert follow_ups(chat) == []
-    assert chat.get("/relationship")["summary"] == "They said hello."
 
 
 @pytest.mark.parametrize("erased", ["persona", "facts"])

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import asyncpg
+import httpx
 import pytest
 
 from app.jobs.sweeping import Sweeper
@@ -109,7 +110,7 @@ def test_an_erasure_survives_a_crash_between_batches_and_then_is_in_no_table(lon
     (fact,) = persona.all("/facts")
 
     def erase():
-        with pytest.raises(Exception, match=r"disconnected|reset|descriptor"):
+        with pytest.raises(httpx.TransportError):
             persona.delete(f"/facts/{fact['id']}", erase=True)
 
     with holding(server, "SELECT FROM offhours.traces WHERE turn_id LIKE '%150'"):

@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import httpx
@@ -103,6 +104,9 @@ class Server:
         self.http = httpx.Client(
             base_url=self.url, timeout=320, trust_env=False, verify=_NO_CERTIFICATES
         )
+        # Not when the process ends: a thread that is still reading from a socket that gets closed
+        # may miss the server's goodbye, and wait on whichever file takes that number next.
+        weakref.finalize(self, self.http.close)
         return self
 
     def now(self):
@@ -115,7 +119,6 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
-        self.http.close()
 
     def stop(self):
         if self.process and self.process.poll() is None:
@@ -124,8 +127,6 @@ class Server:
                 self.process.wait(30)
             finally:
                 self.process.kill()
-        if hasattr(self, "http"):
-            self.http.close()
 
     def restart(self, **settings):
         self.stop()
