@@ -1,6 +1,7 @@
 """Borrowing a connection from the pool, and naming the failures that a retry can mend."""
 
 import asyncio
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -48,10 +49,11 @@ class Checkout:
         if not was_closed and _is_spent(connection):
             connection.terminate()
         try:
-            await self._pool.release(connection)
+            with suppress(*CONNECTION_ERRORS):  # The pool has then dropped it.
+                await self._pool.release(connection)
         finally:
             self._leave()
-        if isinstance(error, (*CONNECTION_ERRORS, asyncpg.InternalClientError)) and (
+        if isinstance(error, CONNECTION_ERRORS) and (
             was_closed or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
         ):
             raise _unavailable("the connection to the database was lost") from error

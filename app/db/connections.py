@@ -6,7 +6,13 @@ import asyncpg
 from pgvector.asyncpg import register_vector
 from pydantic_core import from_json, to_json
 
-CONNECTION_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
+# The last is what asyncpg raises if the server has said goodbye, but has not yet hung up.
+CONNECTION_ERRORS = (
+    OSError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
 OPTIONS: dict[str, Any] = {"timeout": 10, "server_settings": {"application_name": "offhours"}}
 
 _JSONB_VERSION = b"\x01"

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import asyncpg
-from sqlalchemy import Executable, Select
+from sqlalchemy import Executable, Select, text
 
 from app.db.checkout import Checkout
 from app.db.connections import CONNECTION_ERRORS, OPTIONS, PooledConnection, Row, set_up
@@ -20,6 +20,7 @@ Query = Select[*tuple[Any, ...]]
 
 # The default would close a busy connection every few minutes, and lose what its backend had cached.
 _QUERIES_PER_CONNECTION = 10**9
+_UPTIME = text("SELECT extract(epoch FROM now() - pg_postmaster_start_time())")
 
 
 class Database:
@@ -76,6 +77,9 @@ class Database:
                 if isinstance(error, ValueError) and not isinstance(error, OSError):
                     cause = "its URL is malformed. Is its password escaped?"
                 raise SetupError(f"Cannot connect to the database: {cause}") from None
+
+    async def seconds_since_start(self) -> float:
+        return float((await self.rows(_UPTIME))[0][0])
 
     async def renew_connections(self) -> None:
         await (await self._pool).expire_connections()

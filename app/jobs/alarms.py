@@ -20,6 +20,7 @@ from app.jobs.catalog import Handler, Job, Lane
 from app.jobs.lanes import AlarmLane, DueJob
 from app.jobs.sweeping import Sweeper
 from app.kit.clock import Clock
+from app.kit.errors import UnavailableError
 from app.kit.tasks import running
 
 log = structlog.get_logger()
@@ -138,7 +139,10 @@ class Alarms:
         try:
             if handler := self._handlers.get(due.job):
                 await handler(**dict(due.ids))
-        except Exception:
+        except Exception as error:
             # Its row is still due, so a sweep brings it back.
             log.exception("job.failed", job=due.job, **dict(due.ids))
             self._resting[due] = None
+            if isinstance(error, UnavailableError):
+                # The rest would fail too, one after another. The sweep that works brings them back.
+                self._lanes[due.job.lane].drop_backlog()

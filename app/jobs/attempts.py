@@ -41,6 +41,8 @@ class Retries:
     most_attempts: int
     first_delay_seconds: float
     random: Random
+    database_uptime: Callable[[], Awaitable[float]] | None = None
+    """In seconds. None for a database that a crash of this server would restart too."""
     _database_lost_at: float = -math.inf
 
     async def attempt(
@@ -58,10 +60,9 @@ class Retries:
     async def _attempt(
         self, claim: Claim, work: Callable[[], Awaitable[None]], what: str, ids: dict[str, str]
     ) -> None:
-        # An attempt also stays unfinished if the database goes away, and that is not the work's
-        # fault. Work that does crash the server takes this memory with it.
-        may_be_outage = time.monotonic() - self._database_lost_at < _SECONDS_TO_BLAME_THE_DATABASE
-        if claim.attempts > self.most_attempts + _SPARE_ATTEMPTS_FOR_CRASHES and not may_be_outage:
+        has_no_spares = claim.attempts > self.most_attempts + _SPARE_ATTEMPTS_FOR_CRASHES
+        if has_no_spares and not await self._was_database_away():
+            log.error(f"{what}.never_finished", attempts=claim.attempts, **ids)
             reason = "The server stopped during every attempt."
             return await claim.give_up(ModelError(reason, retryable=False))
         try:
@@ -71,6 +72,16 @@ class Retries:
             if self.are_spent(claim.attempts, error):
                 return await claim.give_up(error)
             return await claim.put_off(error, self.back_off(claim.attempts, error.retry_after))
+
+    async def _was_database_away(self) -> bool:
+        """That also leaves attempts unfinished, and is not the work's fault.
+
+        A process that has started since did not see it go, so it asks the database too.
+        """
+        seconds = time.monotonic() - self._database_lost_at
+        if self.database_uptime:
+            seconds = min(seconds, await self.database_uptime())
+        return seconds < _SECONDS_TO_BLAME_THE_DATABASE
 
     def are_spent(self, attempts: int, error: ModelError) -> bool:
         return not error.retryable or attempts >= self.most_attempts

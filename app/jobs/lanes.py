@@ -100,6 +100,9 @@ class AlarmLane:
     def clear(self) -> None:
         self._live, self._backlog = _FairQueue(), _FairQueue()
 
+    def drop_backlog(self) -> None:
+        self._backlog = _FairQueue()
+
     def fill(self) -> None:
         """Start what there is room for. Live work goes first, but each side keeps a few slots."""
         while len(self.tasks) < (room := self._room()):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import random
 from collections.abc import AsyncIterator, Callable, Hashable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -33,6 +34,14 @@ _SLOTS = {
 _TIMES_TO_GIVE_WAY = 7
 _POLL = timedelta(seconds=1)
 _PRESUMED_DEAD_AFTER = timedelta(seconds=10)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """pgqueuer logs every write that it tries on a closed connection. We log the loss once."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncpg.InterfaceError))
+
+
+logging.getLogger("pgqueuer").addFilter(_is_news)
 
 
 class JobFailedError(Exception):

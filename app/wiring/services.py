@@ -75,11 +75,12 @@ async def run_workers(
         await migrate(database)
         metrics, random, signer = Metrics(), Random(), await load_signer(database)
         models = connect_models(config, backends, metrics, signer, closing)
+        uptime = database.seconds_since_start if config.database_url else None
         runtime = Runtime(
             database=database,
             space_template=SpaceTemplate.render(),
             alarms=Alarms(Sweeper(database, clocks, ALARMS), clocks.story, models.room),
-            retries=Retries(config.model_attempts, config.retry_seconds, random),
+            retries=Retries(config.model_attempts, config.retry_seconds, random, uptime),
             models=models,
             special_dates=holidays_on,
             config=config,

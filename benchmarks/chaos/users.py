@@ -117,8 +117,10 @@ class User:
         path = f"/turns/{old}/regenerate"
         if new := await self._client.attempt("POST", path, {"hint": hint}, unless=[409]):
             self._record.regenerations.append(regeneration := Regeneration(old, new["id"]))
-            page = await self._client.call("GET", "/messages", order="desc", limit=1)
-            regeneration.left_no_reply = [one["role"] for one in page["items"]] != ["persona"]
+            # If the stream lags, this was a repeat, and more may have been said since the first.
+            page = await self._client.call("GET", "/messages", order="desc", limit=100)
+            spoke = {one["turn_id"] for one in page["items"] if one["role"] == "persona"}
+            regeneration.left_no_reply = spoke.isdisjoint([old, new["id"]])
 
 
 def _pause(random: Random) -> float:

@@ -4,9 +4,11 @@ from unittest.mock import AsyncMock
 
 import pytest
 
+from app.db.database import Database
 from app.jobs.attempts import Retries
 from app.kit.errors import UnavailableError
 from tests.support.api import Persona
+from tests.support.database import with_database
 from tests.support.media import photo
 from tests.support.postgres import fetch_value
 from tests.support.servers import eventually
@@ -44,3 +46,17 @@ async def test_attempts_that_the_database_cut_short_are_not_taken_for_crashes():
     assert (work.await_count, claim.give_up.await_count) == (2, 0)
     await Retries(3, 0, Random(0)).attempt(claim, work, "test")
     assert (work.await_count, claim.give_up.await_count) == (2, 1)
+
+
+@pytest.mark.parametrize(("uptime", "is_tried"), [(60, True), (86_400, False)])
+@pytest.mark.anyio
+async def test_a_new_process_learns_of_an_outage_from_the_database(uptime, is_tried):
+    claim, work = SimpleNamespace(attempts=20, give_up=AsyncMock()), AsyncMock()
+    await Retries(3, 0, Random(0), AsyncMock(return_value=uptime)).attempt(claim, work, "test")
+    assert (work.called, claim.give_up.called) == (is_tried, not is_tried)
+
+
+def test_the_database_says_how_long_it_has_been_up(database_url):
+    started_at = fetch_value(database_url, "SELECT pg_postmaster_start_time()")
+    uptime = with_database(database_url, Database.seconds_since_start)
+    assert 0 < uptime < (fetch_value(database_url, "SELECT now()") - started_at).total_seconds()

@@ -1,11 +1,15 @@
 import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
 from app.jobs import lanes
+from app.jobs.alarms import Alarms
 from app.jobs.catalog import Job
 from app.jobs.lanes import AlarmLane, DueJob
+from app.kit.clock import SystemClock
+from app.kit.errors import UnavailableError
 from app.kit.tasks import on_outside_call
 
 pytestmark = pytest.mark.anyio
@@ -118,3 +122,20 @@ async def test_a_lane_is_swamped_only_if_its_own_process_is_the_cause(reach_the_
     assert jobs.lane.is_swamped is not reach_the_model
     await jobs.finish(3)
     assert not jobs.lane.is_swamped
+
+
+async def test_a_backlog_is_not_run_through_while_the_database_is_away():
+    due = [DueJob(Job.CHECK_IN, (("persona_id", name),)) for name in crowd("a", 200)]
+    handler = AsyncMock(side_effect=UnavailableError("database_unavailable", "Try again."))
+    alarms = Alarms(SimpleNamespace(due=AsyncMock(return_value=due)), SystemClock(), lambda: 1)
+
+    async with alarms.ringing({Job.CHECK_IN: handler}, None):
+        await alarms.ring_at_once()
+        await settle()
+        assert 0 < handler.await_count <= 3
+
+        handler.side_effect = None
+        await alarms.ring_at_once()
+        for _ in due:
+            await settle()
+        assert len({call.kwargs["persona_id"] for call in handler.await_args_list}) == len(due)

@@ -285,6 +285,28 @@ def test_erasing_a_corrected_fact_takes_its_old_paraphrases_out_of_traces(server
     assert "Waffle came from a shelter." in told(grown, script)
 
 
+def test_an_erasure_takes_the_paraphrases_that_an_earlier_correction_reworded(
+    server, grown, script
+):
+    """The first correction still waits for the model when the second is made, and goes first."""
+
+    def reword(call):
+        if "Pickle" in call.text:
+            return rewording(Waffle="Pickle")(call)
+        return rewording(Biscuit="Waffle")(call) if "being erased" in call.text else Raw(503)
+
+    script["Rewording"], first = reword, find(grown, CAT)
+    second = correct(grown, CAT, "She has a cat named Waffle.")
+    grown.delete(f"/facts/{first['id']}", erase=True)
+    assert "Waffle came from a shelter." in told(grown, script)
+    correct(grown, second["statement"], "She has a cat named Pickle.")
+    server.settle()
+
+    grown.delete(f"/facts/{second['id']}", erase=True)
+
+    assert tables_with(server, "waffle") == set()
+
+
 def test_an_erasure_waits_out_an_outage_and_then_takes_the_paraphrases(
     server, grown, script, clock
 ):

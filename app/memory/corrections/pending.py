@@ -88,10 +88,17 @@ async def note_place(space: Space, fact: Fact, read_through: str, digests: Itera
 
 
 async def note_paraphrases(space: Space, correction: Correction, found: list[str]) -> None:
-    """Old traces still have these sentences, so erasing the fact has to know them."""
+    """Old traces still have these sentences, so erasing the fact has to know them.
+
+    A later correction of the same words will find them reworded, so its facts are told too.
+    """
+    old, ids = set(correction.old.splitlines()), list(correction.fact_ids)
+    for other in map(Correction.of, await read(space)):
+        if not old.isdisjoint(other.old.splitlines()):
+            ids += other.fact_ids
     noted = [
         replace(fact, metadata=fact.metadata | {"paraphrases": [*paraphrases_of(fact), *found]})
-        for fact in await fact_store.by_ids(space, PUBLIC, correction.fact_ids)
+        for fact in await fact_store.by_ids(space, PUBLIC, ids)
     ]
     await fact_store.reword(space, noted)
 
