@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     ImportString,
     SecretStr,
+    TypeAdapter,
     ValidationError,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
@@ -18,6 +19,7 @@ from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
 from app.adapters.openai.structured import StructuredMode
 from app.adapters.openai.window import SMALLEST_WINDOW
 from app.adapters.ports import CrisisClassifier, ReplyReviewer
+from app.adapters.prices import Price
 from app.adapters.profiles import TokenParameter
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
@@ -39,6 +41,17 @@ def _read_notices(value: Any) -> Any:
         return read_toml(Path(value).expanduser())
     except OSError as error:
         raise ValueError(f"{value} cannot be read: {error.strerror}") from None
+
+
+def _read_prices(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return TypeAdapter(dict[str, Price]).validate_json(value)
+    except ValidationError as error:
+        first, example = error.errors()[0], '{"my-model": {"input": 3, "output": 15}}'
+        problem = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise ValueError(f"{problem}. It should look like {example}") from None
 
 
 Commas = BeforeValidator(_split_commas)
@@ -82,6 +95,7 @@ class Config(BaseSettings):
     model_attempts: Positive = 4
     retry_seconds: Annotated[float, Field(ge=0)] = 1
     retry_hours: Annotated[float, Field(ge=0, le=8760)] = 24
+    prices: Annotated[dict[str, Price], NoDecode, BeforeValidator(_read_prices)] = {}
 
     memory_selection: Literal["model", "rank"] | None = None
     selection_base_url: str | None = None

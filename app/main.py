@@ -25,6 +25,7 @@ from app.events.router import router as events
 from app.events.schemas import EventType
 from app.imports.router import router as imports
 from app.imports.schemas import IMPORTED
+from app.insights.router import router as insights
 from app.life.router import router as life
 from app.memory.events import SCHEDULE_CHANGED
 from app.memory.router import router as memory
@@ -55,7 +56,7 @@ from app.webhooks.router import router as webhooks
 _ROUTERS = (
     *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
     *(definitions, memory, schedules, life, availability, rules, trust, monitoring, console),
-    *(people, imports, completions, webhooks, keys, usage),
+    *(people, imports, completions, webhooks, keys, usage, insights),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,

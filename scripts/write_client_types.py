@@ -35,6 +35,7 @@ REQUESTS = {
 }
 RESULTS = {
     "Conversation": "ConversationView",
+    "DayOfInsights": "DayOfInsights",
     "Delivery": "DeliveryView",
     "DiaryEntry": "DiaryEntry",
     "Event": "StreamReadyEvent",

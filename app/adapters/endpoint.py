@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+LOCAL = "local"
+"""In usage, the address of the llama.cpp that this service started."""
+
 
 @dataclass(frozen=True)
 class Endpoint:

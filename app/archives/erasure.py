@@ -9,6 +9,7 @@ from app.conversations.store.queries import FIND
 from app.events import log as event_log
 from app.events.models import events as logged
 from app.events.schemas import Gone
+from app.insights import store as insights
 from app.jobs import queue
 from app.memory import facts as fact_store
 from app.memory.models import topics
@@ -63,6 +64,7 @@ async def _erase(space: Space, conversation_id: str) -> bool:
     await transaction.execute(presence.delete().filter_by(**ours))
     await usage.anonymize(space, conversation_id)
     await claims.discard(space, conversation_id=conversation_id)
+    await insights.forget_conversation(transaction, persona_id, conversation_id)
     if erased:
         event_log.publish(space, events.ERASED, Gone(id=conversation_id), conversation_id)
     return erased > 0

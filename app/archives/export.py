@@ -18,6 +18,7 @@ from app.db.connections import Row
 from app.db.database import Query
 from app.events.models import events
 from app.events.schemas import Event
+from app.insights.reports import active_days
 from app.memory import service as memory_service
 from app.memory import topics as topic_store
 from app.memory.models import Fact, Kind, facts, topics
@@ -26,7 +27,7 @@ from app.memory.scope import scope_of
 from app.npcs.roles import stored_ruleset
 from app.personas import images, models
 from app.personas.cards.stored import stored_card
-from app.registry import usage
+from app.registry import usage_reports
 from app.registry.people import people
 from app.registry.spaces import Space
 
@@ -106,7 +107,6 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
     said = own_facts.filter_by(kind=Kind.MESSAGE).order_by("occurred_at", "seq")
     own_topics = select(topics).filter_by(conversation_id=conversation_id)
     own_events = select(events).filter_by(**ours).order_by("id")
-    own_usage = usage.Selection([space.persona.id], conversation_id)
     found = await space.transaction.first(
         FIND, {"persona": space.persona.id, "key": conversation_id}
     )
@@ -123,7 +123,8 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
         "turns": _traces(space, select(turns).filter_by(**ours)),
         "events": (Event(**row) async for row in _rows(space, own_events)),
         "attachments": _files(space, **ours),
-        "usage": await usage.report(space.transaction, own_usage, "day", 0, None),
+        "usage": await usage_reports.tokens_by_day(space, conversation_id),
+        "active_days": await active_days(space, conversation_id),
     }
 
 

@@ -15,6 +15,7 @@ from app.conversations.models import EndStatus, FollowUpNotes, OpenStatus, Progr
 from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
 from app.events.schemas import Event
+from app.insights.schemas import ActiveDays
 from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
 from app.memory.corrections.pending import Correction
 from app.memory.lore.entries import Book
@@ -26,7 +27,7 @@ from app.personas.schemas import Country
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import Budget, PlainName, SettingsChange
 from app.registry.tools import Tools
-from app.registry.usage import UsageRow
+from app.registry.usage_reports import TokensOfDay
 from app.schedules import service as schedule_service
 from app.schedules.schemas import Day, Mode, Routine
 
@@ -306,5 +307,6 @@ class ConversationExport(BaseModel):
     topics: list[ArchivedTopic]
     turns: list[Trace]
     events: list[Event]
-    usage: list[UsageRow]
+    usage: list[TokensOfDay]
+    active_days: ActiveDays | None = None
     attachments: list[ArchivedFile]

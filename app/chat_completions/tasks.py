@@ -140,18 +140,5 @@ async def _check_limits(ref: ConversationRef, settings: Settings, *, is_from_tok
 
 
 async def _write(ref: ConversationRef, prompt: list[ChatMessage]) -> Answer[str]:
-    async def count(used: Usage) -> None:
-        try:
-            async with ref.lock() as conversation:
-                usage.record(conversation.space, used, ref.id)
-        except NotFoundError:  # It has been erased meanwhile, or has yet to begin.
-            async with ref.space("write") as space:
-                usage.record(space, used)
-
-    try:
-        answer = await ref.models().chat.write(prompt, max_tokens=_MAX_TOKENS, background=True)
-    except ModelError as error:
-        await count(error.usage)
-        raise
-    await count(answer.usage)
-    return answer
+    async with usage.counting(ref.runtime, "task", ref.persona_id, ref.id):
+        return await ref.models().chat.write(prompt, max_tokens=_MAX_TOKENS, background=True)

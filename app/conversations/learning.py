@@ -56,7 +56,8 @@ async def learn(ref: ConversationRef) -> None:
     """If it is cut short it runs again, so what it has learned is embedded either way."""
     await _embed(ref)
     try:
-        await _keep_up(ref)
+        async with usage.counting(ref.runtime, "learning", ref.persona_id, ref.id):
+            await _keep_up(ref)
     except ports.ModelError as error:
         log.warning("rederiving.model_failed", persona_id=ref.persona_id, cause=str(error))
         async with ref.lock() as conversation:
@@ -118,7 +119,7 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
             await _undo_stale(conversation, covered)
             spoiled = []
         else:
-            usage.record(conversation.space, found.usage, ref.id)
+            usage.record(conversation.space)
             spoiled = await _store(conversation, material, covered, found.value)
         row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
         await _update_relearn_ids(conversation, covered)

@@ -152,6 +152,8 @@ class Progress(BaseModel):
     is_regeneration: bool = False
     replaces: str | None = None
     """The turn whose reply stands until this one's first bubble takes its place."""
+    has_replaced: bool = False
+    """It has taken the place of messages that were sent."""
     hint: str | None = None
     rejected: list[str] = Field(default_factory=list)
     """The reply that it replaces, kept until it ends so that it says something else."""

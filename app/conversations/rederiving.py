@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from app.adapters.metered import for_purpose
 from app.adapters.ports import (
     Answer,
     BadOutputError,
@@ -46,9 +47,10 @@ async def revise_promises(ref: ConversationRef) -> None:
             if (doubt := await _next_in_doubt(conversation)) is None:
                 return
         models = ref.models(conversation.settings.model)
-        answer = await _ask(models.writers.revision(models, doubt), Revision(verdict="keep"))
+        with for_purpose("revision"):
+            answer = await _ask(models.writers.revision(models, doubt), Revision(verdict="keep"))
         async with ref.lock() as conversation:
-            usage.record(conversation.space, answer.usage, ref.id)
+            usage.record(conversation.space)
             if await _next_in_doubt(conversation) == doubt:
                 conversation.row.stale_ids.remove(doubt.promise.id)
                 await _revise(conversation, doubt.promise, answer.value)
@@ -62,7 +64,7 @@ async def rewrite_summary(ref: ConversationRef) -> None:
     answer = await _ask(models.writers.summary(models, material), None)
     async with ref.lock() as conversation:
         row = conversation.row
-        usage.record(conversation.space, answer.usage, ref.id)
+        usage.record(conversation.space)
         if row.summary_stale_after is None or await _read_for_summary(conversation) != material:
             return conversation.plan_to_learn()
         if answer.value:

@@ -112,6 +112,7 @@ class Trace(TurnView):
     delays: Delays
     memories: dict[str, Any] | None = None
     prompt: list[dict[str, str]] | None = None
+    model: str | None = Field(None, description="The one that was asked for the reply.")
     tries: int | None = Field(None, description="How many replies the model wrote to get this one.")
     tokens: dict[str, int] | None = None
     stages: list[dict[str, Any]] = []

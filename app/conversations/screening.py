@@ -47,10 +47,11 @@ async def screen(ref: ConversationRef, message_id: str) -> None:
             await claim.count_afresh()
             return await claim.put_off(error, runtime.retries.pause_in_outage(error, outage))
         async with claim.still_ours() as space, lock_within(space, ref.id) as held:
-            usage.record(space, answer.usage, ref.id)
+            usage.record(space)
             return await _act(held, message_id, answer.value)
 
-    return await runtime.retries.attempt(claim, work, "screening", **ids)
+    async with usage.counting(runtime, "screening", ref.persona_id, ref.id):
+        return await runtime.retries.attempt(claim, work, "screening", **ids)
 
 
 async def once_screened(ref: ConversationRef, message: Message, turn: Turn) -> tuple[Message, Turn]:

@@ -8,7 +8,8 @@ from datetime import timedelta
 
 import structlog
 
-from app.adapters.ports import ContentRefusedError, ModelError, Usage
+from app.adapters.metered import Purpose
+from app.adapters.ports import ContentRefusedError, ModelError
 from app.conversations import delivery, rederiving
 from app.conversations.care.review import review
 from app.conversations.changes import regenerating
@@ -35,22 +36,15 @@ log = structlog.get_logger()
 async def plan_turn(ref: ConversationRef, turn_id: str) -> None:
     if claimed := await ref.change(lease.claim, turn_id):
         attempt = _Attempt(ref, claimed)
-        await ref.runtime.retries.attempt(attempt, attempt.work, "turn", turn_id=turn_id)
-        if attempt.unsaved_usage != Usage():
-            # The turn was overtaken, but what the model had answered by then was paid for.
-            async with ref.lock() as conversation:
-                usage.record(conversation.space, attempt.unsaved_usage, ref.id)
+        purpose: Purpose = "reply" if claimed.turn.message_ids else "opener"
+        async with usage.counting(ref.runtime, purpose, ref.persona_id, ref.id):
+            await ref.runtime.retries.attempt(attempt, attempt.work, "turn", turn_id=turn_id)
 
 
 class _Attempt:
     def __init__(self, ref: ConversationRef, claimed: ClaimedTurn) -> None:
         self._ref, self._claimed, self._recorder = ref, claimed, Recorder(ref.runtime.clocks.story)
         self.attempts = claimed.turn.progress.attempts
-        self._is_saved = False
-
-    @property
-    def unsaved_usage(self) -> Usage:
-        return Usage() if self._is_saved else self._recorder.usage
 
     async def work(self) -> None:
         """A lost lease cancels the thinking, which frees the model."""
@@ -74,7 +68,6 @@ class _Attempt:
         turn = lease.still_ours(conversation, self._claimed.turn)
         self._recorder.save(conversation, turn)
         await step(conversation, turn, *outcome)
-        self._is_saved = True
 
 
 async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder) -> Plan:

@@ -37,11 +37,12 @@ async def write_up(runtime: Runtime, persona_id: str) -> None:
     async def write() -> None:
         answer = await runtime.models.writers.diary(runtime.models, brief)
         async with claim.still_ours() as space:
-            usage.record(space, answer.usage)
+            usage.record(space)
             await _store(space, days, answer.value)
             await schedule_ahead(space)
 
-    await runtime.retries.attempt(claim, write, "diary", persona_id=persona_id)
+    async with usage.counting(runtime, "diary", persona_id):
+        await runtime.retries.attempt(claim, write, "diary", persona_id=persona_id)
 
 
 async def _try_again_later(space: Space, _reason: str) -> None:

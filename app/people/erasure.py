@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, select
 
 from app.archives.erasure import erase_conversation
 from app.conversations.store.queries import of_person
+from app.insights import store as insights
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
@@ -57,6 +58,7 @@ async def erase_person(runtime: Runtime, person_id: str) -> None:
                 await transaction.execute(done.filter_by(id=person_id))
                 if not theirs:
                     await queue.discard(transaction, person_id=person_id)
+                    await insights.catch_up_within(transaction)
                 return
         with suppress(NotFoundError):
             await erase_conversation(runtime, left[0].persona_id, left[0].id, with_its_person=True)

@@ -33,7 +33,8 @@ async def initialize(runtime: Runtime, persona_id: str) -> None:
         written = persona if persona.biography else await _write_biography(runtime, claim, persona)
         await _write_facts(runtime, claim, written)
 
-    await runtime.retries.attempt(claim, grow, "persona", persona_id=persona_id)
+    async with usage.counting(runtime, "persona", persona_id):
+        await runtime.retries.attempt(claim, grow, "persona", persona_id=persona_id)
 
 
 def announce(space: Space) -> None:
@@ -49,7 +50,7 @@ async def _write_biography(runtime: Runtime, claim: JobClaim, persona: Persona) 
         "voice": answer.value.to_voice(),
     }
     async with claim.still_ours(is_last_step=False) as space:
-        usage.record(space, answer.usage)
+        usage.record(space)
         missing = [part for part in written if written[part] and not getattr(space.persona, part)]
         await space.update_persona(
             **{str(part): written[part] for part in missing},
@@ -69,7 +70,7 @@ async def _write_facts(runtime: Runtime, claim: JobClaim, persona: Persona) -> N
             fact = given_fact(one_line(draft.statement, 400), GENERATED, space.now)
             invented.append(replace(fact, confidence=_INVENTED_CONFIDENCE))
             topics[fact.id] = [topic.to_topic() for topic in draft.topics]
-        usage.record(space, answer.usage)
+        usage.record(space)
         await facts.append(space, invented, topics)
         await _end(space, None)
 

@@ -10,6 +10,7 @@ from app.db.migrations import drop_space
 from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.schemas import Audience, Gone
+from app.insights import store as insights
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError
@@ -18,7 +19,7 @@ from app.memory import facts
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
 from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS, PersonaFields, PersonaView
-from app.registry import claims, passes
+from app.registry import claims, passes, usage_days
 from app.registry.models import Persona, personas
 from app.registry.passes import Pass
 from app.registry.spaces import Space, open_space
@@ -123,7 +124,9 @@ async def retry(space: Space) -> None:
 async def erase(space: Space) -> None:
     transaction, persona = space.transaction, space.persona
     await drop_space(transaction, persona.space_name)
+    await usage_days.forget_persona(space)
     await transaction.execute(personas.delete().where(personas.c.id == persona.id))
     await event_log.erase(transaction, Audience(persona.id))
     await queue.discard(transaction, persona_id=persona.id)
+    await insights.forget_persona(transaction, persona.id)
     event_log.publish(space, PERSONA_DELETED, Gone(id=persona.id))

@@ -55,8 +55,6 @@ class JobClaim:
     token: str
     attempts: int
     fail: Fail | None
-    conversation_id: str
-    """Whose usage a failed attempt counts toward. It is empty for the persona's own work."""
 
     access: ClassVar[Access] = "exclusive"
 
@@ -66,7 +64,7 @@ class JobClaim:
         persona_id, token = space.persona.id, new_id("claim")
         row = {"persona_id": persona_id, "job": job, "arguments": json.dumps(ids), "token": token}
         attempts = await space.transaction.scalar(_TAKE, row | {"attempts": 1})
-        return cls(space.runtime, persona_id, token, attempts, fail, ids.get("conversation_id", ""))
+        return cls(space.runtime, persona_id, token, attempts, fail)
 
     @asynccontextmanager
     async def still_ours(
@@ -80,14 +78,14 @@ class JobClaim:
 
     async def put_off(self, error: ModelError, delay: timedelta) -> None:
         async with self.still_ours(is_last_step=False) as space:
-            usage.record(space, error.usage, self.conversation_id)
+            usage.record(space)
             ours = claims.update().where(claims.c.token == self.token)
             await space.transaction.execute(ours.values(retry_at=space.now + delay))
             space.set_timer(Job.RETRY, space.now + delay, token=self.token)
 
     async def give_up(self, error: ModelError) -> None:
         async with self.still_ours() as space:
-            usage.record(space, error.usage, self.conversation_id)
+            usage.record(space)
             if self.fail:
                 await self.fail(space, str(error))
 

@@ -1,33 +1,37 @@
-"""Tokens used, by persona, conversation and day. Days are in UTC, which no user can change."""
+"""Storing what the model's calls used, and budgets. Days are in UTC, which no user can change."""
 
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
-from typing import Literal
+import asyncio
+import json
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime, time, timedelta
+from typing import Any
 
-from pydantic import BaseModel, Field
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    ColumnElement,
-    Date,
-    ForeignKey,
-    Table,
-    Text,
-    bindparam,
-    func,
-    select,
-    text,
-)
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import BigInteger, Column, Date, ForeignKey, Index, Integer, Table, Text, text
 
+from app.adapters import metered
 from app.adapters.ports import Usage
+from app.adapters.prices import Tariff
 from app.db.tables import shared_metadata
-from app.db.transaction import Transaction
+from app.kit.errors import NotFoundError, UnavailableError
 from app.registry.models import personas
 from app.registry.settings import Settings
-from app.registry.spaces import Space
+from app.registry.spaces import Space, open_space
+from app.runtime import Runtime
 
-Grouping = Literal["day", "persona", "conversation"]
+KIND = ("day", "purpose", *Tariff._fields)
+"""With the owner, the key of a row."""
+COUNTS = (*vars(Usage()), "calls", "failed_calls")
+
+
+def kinds_and_counts() -> list[Column[Any]]:
+    kinds = zip(KIND, (Date, Text, Text, Text, Integer, Integer), strict=True)
+    return [
+        *(Column(name, type_, primary_key=True) for name, type_ in kinds),
+        *(Column(name, BigInteger, nullable=False) for name in COUNTS),
+    ]
+
 
 # The conversation id "" holds the persona's own work, and what erased conversations had used.
 usage = Table(
@@ -35,28 +39,36 @@ usage = Table(
     shared_metadata,
     Column("persona_id", ForeignKey(personas.c.id, ondelete="CASCADE"), primary_key=True),
     Column("conversation_id", Text, primary_key=True),
-    Column("prompt_tokens", BigInteger, nullable=False),
-    Column("completion_tokens", BigInteger, nullable=False),
-    Column("cached_tokens", BigInteger, nullable=False),
-    Column("cache_write_tokens", BigInteger, nullable=False),
-    Column("day", Date, primary_key=True),
+    *kinds_and_counts(),
+    Index("usage_by_day", "persona_id", "day"),
 )
 
-_COUNTS = [usage.c[name] for name in vars(Usage())]
-_SUMS = [func.coalesce(func.sum(count), 0).label(count.name) for count in _COUNTS]
-_GROUPS = {
-    "day": [usage.c.day],
-    "persona": [usage.c.persona_id],
-    "conversation": [usage.c.persona_id, usage.c.conversation_id],
-}
-_NEW = insert(usage)
-_ADD = _NEW.on_conflict_do_update(
-    index_elements=usage.primary_key,
-    set_={count.name: count + _NEW.excluded[count.name] for count in _COUNTS},
+_KIND, _COUNTS = ", ".join(KIND), ", ".join(COUNTS)
+# Rows are locked in one order, since the persona's own are shared.
+_ADD_FROM = f"""
+    INSERT INTO offhours.usage AS u (persona_id, conversation_id, {_KIND}, {_COUNTS})
+    SELECT :persona_id, :owner, {_KIND}, {_COUNTS} FROM {{}} ORDER BY {_KIND}
+    ON CONFLICT (persona_id, conversation_id, {_KIND})
+    DO UPDATE SET {", ".join(f"{name} = u.{name} + excluded.{name}" for name in COUNTS)}
+"""
+_ADD = text(
+    _ADD_FROM.format(
+        "json_populate_recordset(CAST(NULL AS offhours.usage), CAST(CAST(:rows AS text) AS json))"
+    )
 )
-_SPENT = select(usage.c.prompt_tokens + usage.c.completion_tokens).where(
-    *(column == bindparam(column.name) for column in usage.primary_key)
-)
+_ANONYMIZE = text(f"""
+    WITH theirs AS (
+        DELETE FROM offhours.usage WHERE persona_id = :persona_id AND conversation_id = :erased
+        RETURNING *
+    ) {_ADD_FROM.format("theirs")}
+""")
+_HOLD_CONVERSATION = text("""
+    SELECT id FROM offhours.conversations WHERE persona_id = :persona_id AND id = :id FOR KEY SHARE
+""")
+_SPENT = text("""
+    SELECT sum(prompt_tokens + completion_tokens) FROM offhours.usage
+    WHERE persona_id = :persona_id AND conversation_id = :conversation_id AND day = :day
+""")
 _SPENT_BY_PERSON = text("""
     SELECT sum(prompt_tokens + completion_tokens)
     FROM offhours.conversations AS c JOIN offhours.usage AS u
@@ -65,79 +77,68 @@ _SPENT_BY_PERSON = text("""
 """)
 _MOST_OWED = 100_000
 _LARGEST_COUNT = 10**9
-_BEFORE_DAYS_WERE_COUNTED = date(1970, 1, 1)
 
 
-class TokenUse(BaseModel):
-    prompt_tokens: int
-    completion_tokens: int
-    cached_tokens: int
-    cache_write_tokens: int = 0
+@asynccontextmanager
+async def counting(
+    runtime: Runtime, purpose: metered.Purpose, persona_id: str, conversation_id: str = ""
+) -> AsyncIterator[None]:
+    """Every chat call in the block is counted, even if the work fails or is overtaken."""
+    tab = metered.Tab(purpose, conversation_id)
+    try:
+        with metered.charging(tab):
+            yield
+    finally:
+        if tab.calls:
+            await asyncio.shield(_record_the_rest(runtime, persona_id, tab))
 
 
-class UsageRow(TokenUse):
-    day: date | None = Field(None, description="By day, null is what an older release counted.")
-    persona_id: str | None = None
-    conversation_id: str | None = Field(
-        None, description="By conversation, null is the persona's own work, and erased ones'."
-    )
+def record(space: Space) -> None:
+    """Store the calls so far with this commit, which spares `counting` a commit of its own."""
+    if (tab := metered.open_tab()) and tab.calls:
+        _record(space, tab.calls, tab.conversation_id)
 
 
-@dataclass(frozen=True)
-class Selection:
-    persona_ids: list[str] | None = None
-    conversation_id: str | None = None
-    first: date | None = None
-    last: date | None = None
-
-    def conditions(self) -> list[ColumnElement[bool]]:
-        found = [] if self.persona_ids is None else [usage.c.persona_id.in_(self.persona_ids)]
-        return [
-            *found,
-            *([usage.c.conversation_id == self.conversation_id] if self.conversation_id else []),
-            usage.c.day.between(self.first or _BEFORE_DAYS_WERE_COUNTED, self.last or date.max),
-        ]
+async def _record_the_rest(runtime: Runtime, persona_id: str, tab: metered.Tab) -> None:
+    """If the conversation has been erased meanwhile, they go to the persona."""
+    with suppress(NotFoundError, UnavailableError):
+        async with open_space(runtime, persona_id, "write") as space:
+            key = {"persona_id": persona_id, "id": tab.conversation_id}
+            _record(space, tab.calls, await space.transaction.scalar(_HOLD_CONVERSATION, key) or "")
 
 
-def record(space: Space, used: Usage, conversation_id: str = "") -> None:
-    counts = {name: min(count, _LARGEST_COUNT) for name, count in vars(used).items()}
-    space.transaction.write_later(_ADD, _key(space, conversation_id) | counts)
+def _record(space: Space, calls: list[metered.Call], owner: str) -> None:
+    day, stored = space.now.astimezone(UTC).date().isoformat(), len(calls)
+    sums: defaultdict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
+    for call in calls:
+        counts = {name: min(count, _LARGEST_COUNT) for name, count in vars(call.usage).items()}
+        counts |= {"calls": 1, "failed_calls": int(call.is_failed)}
+        sums[day, call.purpose, *Tariff.of(call, space.now)].update(counts)
+    rows = json.dumps([dict(zip(KIND, kind, strict=True), **sums[kind]) for kind in sums])
+    parameters = {"persona_id": space.persona.id, "owner": owner, "rows": rows}
+    space.transaction.write_later(_ADD, parameters)
+
+    def take_off_the_tab() -> None:
+        del calls[:stored]
+
+    space.transaction.after_commit(take_off_the_tab)
 
 
 async def over_budget_until(
     space: Space, scope: str, settings: Settings, *, is_owed: bool = False
 ) -> datetime | None:
     """None if there is no budget, or some of today's is left. `is_owed` allows an overrun."""
-    key = _key(space, scope) | {"person_id": settings.person_id}
+    today = space.now.astimezone(UTC).date()
+    key = {"persona_id": space.persona.id, "conversation_id": scope, "day": today}
+    whose = key | {"person_id": settings.person_id}
     for budget, query in ((settings.budget, _SPENT), (settings.shared_budget, _SPENT_BY_PERSON)):
         most = budget.tokens_per_day + _MOST_OWED * is_owed if budget else None
-        if most is not None and (await space.transaction.peek(query, key) or 0) >= most:
-            today = space.now.astimezone(UTC).date()
+        if most is not None and (await space.transaction.peek(query, whose) or 0) >= most:
             return datetime.combine(today + timedelta(days=1), time(), UTC)
     return None
 
 
-async def total(space: Space, conversation_id: str | None) -> Usage:
-    ours = Selection([space.persona.id], conversation_id).conditions()
-    return Usage(*map(int, (await space.transaction.rows(select(*_SUMS).where(*ours)))[0]))
-
-
-async def report(
-    transaction: Transaction, of: Selection, by: Grouping, offset: int, limit: int | None
-) -> list[UsageRow]:
-    query = select(*_GROUPS[by], *_SUMS).where(*of.conditions()).group_by(*_GROUPS[by])
-    rows = await transaction.rows(query.order_by(*_GROUPS[by]).offset(offset).limit(limit))
-    unnamed = ("", _BEFORE_DAYS_WERE_COUNTED)
-    return [UsageRow(**{k: v for k, v in row.items() if v not in unnamed}) for row in rows]
-
-
 async def anonymize(space: Space, conversation_id: str) -> None:
     """The persona's totals stay right after an erasure."""
-    ours = usage.delete().filter_by(persona_id=space.persona.id, conversation_id=conversation_id)
-    rows = await space.transaction.rows(ours.returning(usage))
-    await space.transaction.for_each(_ADD, [dict(row) | {"conversation_id": ""} for row in rows])
-
-
-def _key(space: Space, conversation_id: str) -> dict[str, object]:
-    day = space.now.astimezone(UTC).date()
-    return {"persona_id": space.persona.id, "conversation_id": conversation_id, "day": day}
+    moving = {"persona_id": space.persona.id, "erased": conversation_id, "owner": ""}
+    await space.transaction.execute(_ANONYMIZE, moving)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
-from app.adapters.ports import ContentRefusedError, ModelError, Usage
+from app.adapters.ports import ContentRefusedError, ModelError
 from app.archives import own_facts
 from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Handler, Job
@@ -78,16 +78,16 @@ async def reword(runtime: Runtime, persona_id: str) -> None:
         ]
         new = await asyncio.to_thread(shorten, correction.new, tokens)
         for batch in batches:
-            now, used = list(batch), Usage()
+            now = list(batch)
             for old in olds:
                 brief = Brief(persona.display_name, correction.origin, old, new, now)
                 with suppress(ContentRefusedError):  # It would be refused again.
                     answer = await ask(runtime.models, brief)
-                    now, used = _rewritten(now, answer.value), used + answer.usage
+                    now = _rewritten(now, answer.value)
             access: Access = "write" if batch[0].scope else "exclusive"
             async with claim.still_ours(is_last_step=False, access=access) as space:
                 await _store(space, fact.id, batch, now)
-                usage.record(space, used)
+                usage.record(space)
             await claim.count_afresh()
 
     async def work() -> None:
@@ -97,7 +97,8 @@ async def reword(runtime: Runtime, persona_id: str) -> None:
         async with claim.still_ours() as space:
             await _finish(space, [fact])
 
-    await runtime.retries.attempt(claim, work, "rewording", persona_id=persona_id)
+    async with usage.counting(runtime, "rewording", persona_id):
+        await runtime.retries.attempt(claim, work, "rewording", persona_id=persona_id)
 
 
 async def _read_conversations(

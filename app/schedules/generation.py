@@ -85,7 +85,7 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
         answer = await runtime.models.writers.outline(runtime.models, brief)
         lines = [one_line(line, 120) for line in [*answer.value.days, *[""] * _WEEK]]
         async with claim.still_ours() as space:
-            usage.record(space, answer.usage)
+            usage.record(space)
             await _advance(space, generation, outline=generation.outline + lines[: len(brief.days)])
 
     async def plan_day() -> None:
@@ -97,11 +97,12 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
             for number, event in enumerate(brief.undecided):
                 await days.store_outcome(space, event, outcomes.get(number))
             await days.store_day(space, day, brief.zone, blocks, later)
-            usage.record(space, answer.usage)
+            usage.record(space)
             await _advance(space, generation, days_done=generation.days_done + 1)
 
     work = outline_week if generation.needs_outline else plan_day
-    await runtime.retries.attempt(claim, work, "schedule", persona_id=persona_id)
+    async with usage.counting(runtime, "schedule", persona_id):
+        await runtime.retries.attempt(claim, work, "schedule", persona_id=persona_id)
 
 
 async def _read_brief(space: Space, generation: Generation) -> prompts.Brief:

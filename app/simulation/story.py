@@ -15,7 +15,7 @@ from app.events import log as event_log
 from app.events.hub import Hub
 from app.events.schemas import Audience, Event
 from app.kit.errors import OffhoursError
-from app.registry import usage
+from app.registry import usage_reports
 from app.registry.settings import SettingsChange
 from app.registry.spaces import open_space
 from app.runtime import Runtime
@@ -67,7 +67,7 @@ class Story:
             if coming == writes_at and coming != due:
                 await self._write(her_name)
         async with open_space(self.runtime, PERSONA, "read") as space:
-            used = await usage.total(space, None)
+            used = await usage_reports.total(space, None)
         before = sum(self.tokens_by_day.values())
         self.tokens_by_day[day] = used.prompt_tokens + used.completion_tokens - before
 

@@ -14,6 +14,7 @@ from app.db.migrations import SpaceTemplate, migrate
 from app.db.signing_key import load_signer
 from app.events import jobs as event_jobs
 from app.imports import jobs as import_jobs
+from app.insights import store as insights
 from app.jobs.alarms import Alarms
 from app.jobs.attempts import Retries
 from app.jobs.catalog import Chore, Job
@@ -25,7 +26,7 @@ from app.life import jobs as life_jobs
 from app.memory import jobs as memory_jobs
 from app.people import jobs as people_jobs
 from app.personas import jobs as persona_jobs
-from app.registry import claims, passes
+from app.registry import claims, passes, usage_days
 from app.rewording import jobs as rewording_jobs
 from app.runtime import Runtime
 from app.schedules import jobs as schedule_jobs
@@ -51,6 +52,7 @@ _HANDLERS = (
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
 _CHORES += [*claims.CHORES, *import_jobs.CHORES, *people_jobs.CHORES, Chore(600, prune_deliveries)]
+_CHORES += insights.CHORES + usage_days.CHORES
 
 
 @asynccontextmanager

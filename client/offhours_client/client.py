@@ -141,9 +141,23 @@ class Offhours(Resource):
         first: date | str | None = None,
         last: date | str | None = None,
         *,
-        group_by: Literal["day", "persona", "conversation"] = "day",
+        group_by: Literal["day", "persona", "conversation", "person", "model", "purpose"] = "day",
         persona_id: str | None = None,
+        conversation_id: str | None = None,
+        person_id: str | None = None,
     ) -> AsyncIterator[types.UsageRow]:
         """The days are in UTC, and both are included."""
         span = {"from": first, "to": last}
-        return self._each("/usage", **span, group_by=group_by, persona_id=persona_id)
+        whose = {"persona_id": persona_id, "conversation_id": conversation_id}
+        return self._each("/usage", **span, group_by=group_by, **whose, person_id=person_id)
+
+    async def insights(
+        self,
+        first: date | str | None = None,
+        last: date | str | None = None,
+        *,
+        persona_id: str | None = None,
+    ) -> list[types.DayOfInsights]:
+        """One for each UTC day. By default, the thirty that end today."""
+        span = {"from": first, "to": last}
+        return [day async for day in self._each("/insights", **span, persona_id=persona_id)]

@@ -53,6 +53,37 @@ class Current(TypedDict):
     """When the mode changes."""
 
 
+class DayOfInsights(TypedDict):
+    cost: float | None
+    """In US dollars. Null unless all of it has a price."""
+    priced_cost: float
+    """Of the part that has a price."""
+    unpriced_tokens: int
+    day: str
+    active_people: int
+    """Those who wrote. A conversation with no person is one."""
+    new_people: int
+    """Those who wrote for the first time."""
+    messages: int
+    """The users' and the personas' together."""
+    user_messages: int
+    persona_messages: int
+    retention_1: float | None
+    """The share of the day's new people who wrote one day later, once that is known."""
+    retention_7: float | None
+    """The share of the day's new people who wrote seven days later, once that is known."""
+    retention_30: float | None
+    """The share of the day's new people who wrote thirty days later, once that is known."""
+    openers: int
+    """The times that a persona wrote first."""
+    openers_answered: int
+    """Those that were answered that day or the next."""
+    notices: int
+    crisis_notices: int
+    """A part of `notices`."""
+    failed_turns: int
+
+
 class Delivery(TypedDict):
     event_id: int
     type: str
@@ -380,6 +411,36 @@ class UsageRow(TypedDict):
     persona_id: str | None
     conversation_id: str | None
     """By conversation, null is the persona's own work, and erased ones'."""
+    cost: float | None
+    """In US dollars. Null unless all of it has a price."""
+    priced_cost: float
+    """Of the part that has a price."""
+    unpriced_tokens: int
+    person_id: str | None
+    """By person, null is all that belongs to nobody, or to someone erased."""
+    model: str | None
+    """By model, null is what an older release counted."""
+    purpose: (
+        Literal[
+            "reply",
+            "opener",
+            "selection",
+            "screening",
+            "learning",
+            "revision",
+            "describing",
+            "task",
+            "persona",
+            "schedule",
+            "diary",
+            "rewording",
+        ]
+        | None
+    )
+    """Null as for `model`."""
+    calls: int
+    failed_calls: int
+    """Those with an error, or with an unusable answer."""
 
 
 class Voice(TypedDict):

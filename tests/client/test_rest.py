@@ -273,4 +273,7 @@ async def test_webhooks_keys_scopes_and_usage(client, mira, receiver):
     assert key["id"] not in await each("id", client.keys())
     assert (await each("id", client.webhooks()), receiver.events()) == ([], [sent])
     assert await each("prompt_tokens", client.usage(date(2020, 1, 1), group_by="persona")) == [10]
+    assert await each("purpose", client.usage(group_by="purpose")) == ["reply"]
+    assert await each("calls", client.usage(person_id="nobody")) == []
+    assert (await client.insights(persona_id=(await mira.get())["id"]))[-1]["active_people"] == 1
     assert (await chat.create_token(scopes=["export"]))["token"]

@@ -74,6 +74,7 @@ def test_results_have_the_fields_of_their_types(server, persona, script, clock):
             (await mira.get(), types.Persona),
             (await mira.usage(), types.Usage),
             (await anext(client.usage()), types.UsageRow),
+            ((await client.insights())[-1], types.DayOfInsights),
             (await mira.override("online"), types.Override),
             (await mira.memory().add("Mira has a cat.", ["pets"]), types.Fact),
             (await anext(mira.memory().topics()), types.Topic),

@@ -5,6 +5,7 @@ from datetime import timedelta
 import asyncpg
 import pytest
 
+from app.adapters import metered
 from app.adapters.ports import Usage
 from app.conversations.store import messages
 from app.conversations.store.holding import ConversationRef
@@ -12,7 +13,7 @@ from app.conversations.store.messages import Message
 from app.conversations.turns import lease, lifecycle
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaCreate
-from app.registry import usage
+from app.registry import usage, usage_reports
 from tests.support.database import with_runtime
 from tests.support.postgres import fetch_value
 
@@ -73,9 +74,14 @@ def test_a_message_can_be_read_by_the_step_that_added_it(after):
 def test_usage_recorded_twice_adds_up(after):
     async def record(conversation):
         for tokens in (3, 4):
-            usage.record(conversation.space, Usage(tokens, 1), "u")
+            with metered.charging(metered.Tab("reply", "u")):
+                metered.note_call("any", "", Usage(tokens, 1), is_failed=False)
+                usage.record(conversation.space)
 
-    assert after(nothing, record, lambda held, _: usage.total(held.space, "u")) == Usage(7, 2)
+    def total(held, _):
+        return usage_reports.total(held.space, "u")
+
+    assert after(nothing, record, total) == Usage(7, 2)
 
 
 @pytest.mark.parametrize("first", [0, 1])

@@ -180,10 +180,11 @@ def test_webhooks_keys_and_usage(server, persona, receiver):
         await hook.delete();
         await server.revokeKey(key.id);
         const [used] = await all(server.usage({ group_by: "persona" }));
-        return [sent.type, isNew, enabled, await all(server.webhooks()), (await all(server.keys())).some(({ id }) => id === key.id), used.prompt_tokens];
+        const today = (await server.insights({ persona_id: given.id })).at(-1);
+        return [today.active_people, sent.type, isNew, enabled, await all(server.webhooks()), (await all(server.keys())).some(({ id }) => id === key.id), used.prompt_tokens];
     """
     seen = node(PRELUDE + program, url=server.url, id=persona.id, receiver=receiver.url)
-    assert seen == ["message.sent", True, False, [], False, 10]
+    assert seen == [1, "message.sent", True, False, [], False, 10]
 
 
 def test_a_person_from_a_link_to_erasure(server, persona):

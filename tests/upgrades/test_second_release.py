@@ -146,6 +146,12 @@ def check_keys_usage_and_the_webhook(ines, script, receiver):
     *earlier_now, today_now = ok(ines.server.http.get("/v1/usage"))["items"]
     assert as_then(earlier_now, earlier) == earlier
     assert today_now["prompt_tokens"] > today["prompt_tokens"]
+    unknown, *named = ok(ines.server.http.get("/v1/usage?group_by=model"))["items"]
+    then = sum(day["prompt_tokens"] + day["completion_tokens"] for day in KEPT["usage"]["items"])
+    assert (unknown["model"], unknown["cost"], unknown["unpriced_tokens"]) == (None, None, then)
+    assert named[0]["cost"] > 0
+    active = ok(ines.server.http.get("/v1/insights"))["items"][-1]
+    assert active["active_people"] > 0 == active["new_people"]
 
     script["Plan"] = calling({"name": "book_table", "arguments": {"place": "Heron"}})
     ines.chat("kept").ask("book us a table")

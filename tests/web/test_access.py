@@ -58,7 +58,7 @@ KEY_SCOPES = {
 }
 LISTS = {
     ("GET", f"/v1/{name}") for name in ("personas", "availability", "events", "stream", "usage")
-}
+} | {("GET", "/v1/insights")}
 
 
 @pytest.fixture(scope="module")
@@ -204,6 +204,8 @@ def test_a_narrow_key_sees_only_its_personas_and_gives_no_more_than_it_has(keyed
     ):
         listed = stranger.get(f"/v1/{path}").text
         assert (chat.persona.id in listed, other.id in listed) == (True, False)
+    assert ok(stranger.get("/v1/insights"))["items"][-1]["user_messages"] == 1
+    refused(stranger.get(f"/v1/insights?persona_id={other.id}"), 403)
     asked = {"model": f"{other.id}/u1", "messages": [{"role": "user", "content": "hi"}]}
     refused(stranger.post("/v1/chat/completions", json=asked), 403)
     assert "manage" in refused(

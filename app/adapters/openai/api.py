@@ -11,7 +11,7 @@ from httpx2 import create_ssl_context
 from pydantic_core import to_json
 from yarl import URL
 
-from app.adapters.endpoint import Endpoint
+from app.adapters.endpoint import LOCAL, Endpoint
 from app.adapters.openai.errors import translate_error_in_answer, translate_refusal
 from app.adapters.ports import ModelError
 from app.kit.errors import SetupError
@@ -29,6 +29,9 @@ class OpenAIApi:
         self._subject = subject
         self._timeout_seconds = timeout_seconds
         self._url = _checked_url(endpoint, subject)
+        public = f"{self._url.scheme}://{self._url.host}{self._url.path}"
+        self.address = LOCAL if endpoint.is_local else public[:200]
+        """It tells the provider, and has no password or query."""
         headers = {"Accept": "application/json", "User-Agent": "Offhours"}
         if self._url.user is None:  # Otherwise the URL's own user and password are sent.
             headers["Authorization"] = f"Bearer {_checked_key(endpoint, subject)}"

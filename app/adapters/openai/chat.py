@@ -7,6 +7,7 @@ from typing import Any
 import structlog
 
 from app.adapters.gate import ModelGate
+from app.adapters.metered import note_call
 from app.adapters.openai.api import OpenAIApi
 from app.adapters.openai.completions import Completion, read_completion
 from app.adapters.openai.errors import OutOfTokensError, RefusedRequestError
@@ -74,7 +75,7 @@ class OpenAIChat:
         prefill = last["content"] if last["role"] == "assistant" else ""
         try:
             async with self.gate.slot(background=request.is_background):
-                completion = read_completion(await self._post(request), prefill)
+                completion = await self._call(request, prefill)
         except OutOfTokensError as error:
             return Completion("", error.usage, is_cut_off=True, has_thoughts=False)
         except ContextOverflowError as error:
@@ -89,6 +90,16 @@ class OpenAIChat:
                 f"The endpoint truncated a prompt to {read} tokens. Widen its context window, or"
                 " set OFFHOURS_CONTEXT_TOKENS to it.",
             )
+        return completion
+
+    async def _call(self, request: Request, prefill: str) -> Completion:
+        try:
+            completion = read_completion(await self._post(request), prefill)
+        except ModelError as error:
+            note_call(self.model, self.api.address, error.usage, is_failed=True)
+            raise
+        is_empty = completion.is_cut_off and not completion.text
+        note_call(self.model, self.api.address, completion.usage, is_failed=is_empty)
         return completion
 
     async def _post(self, request: Request) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from pydantic import BaseModel, ValidationError
 
 from app.adapters.json_extraction import NoJsonError, extract_beginning, extract_objects
-from app.adapters.metered import meter
+from app.adapters.metered import meter, note_unusable
 from app.adapters.openai.chat import OpenAIChat
 from app.adapters.openai.errors import InvalidObjectError, RefusedRequestError
 from app.adapters.openai.repair import MESSAGE_OVERHEAD_TOKENS, REPAIR_TOKENS, repair_prompt
@@ -91,6 +91,8 @@ class StructuredOutput:
                 return Answer(_read_object(reply, shape), wasted + reply.usage)
             except ModelError as error:
                 wasted = error.usage = wasted + reply.usage + error.usage
+                if isinstance(error, InvalidObjectError):
+                    note_unusable()
                 if request is not first or not isinstance(error, InvalidObjectError):
                     raise
                 room = self._room(shape, first.max_tokens) - MESSAGE_OVERHEAD_TOKENS

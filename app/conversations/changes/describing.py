@@ -34,7 +34,8 @@ async def describe(ref: ConversationRef, message_id: str) -> None:
                 return intake.stop_waiting_for(conversation, message_id)
         claim = await claims.MessageClaim.take(space, Job.DESCRIBE, None, **ids)
     attempt = _Attempt(ref, claim, found[0])
-    return await ref.runtime.retries.attempt(attempt, attempt.work, "attachment", **ids)
+    async with usage.counting(ref.runtime, "describing", ref.persona_id, ref.id):
+        return await ref.runtime.retries.attempt(attempt, attempt.work, "attachment", **ids)
 
 
 class _Attempt:
@@ -94,7 +95,7 @@ class _Attempt:
             conversation.publish(events.DESCRIBED, new.view())
             await conversation.rewrite(message, new)
             await reconsider(conversation, new, flags)
-            usage.record(conversation.space, answer.usage, conversation.id)
+            usage.record(conversation.space)
 
         await self._change(store, is_last_step=False)
 

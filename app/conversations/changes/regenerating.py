@@ -57,6 +57,7 @@ async def swap(conversation: HeldConversation, new: Turn) -> list[Fact]:
     assert new.progress.replaces
     space, old = conversation.space, await _get(conversation, new.progress.replaces)
     old.superseded_by, old.progress.tool_calls, new.progress.replaces = new.id, [], None
+    new.progress.has_replaced = bool(old.progress.sent)
     if old not in conversation.turns:
         conversation.amend(old)
     made = await sources.by_reply(space, conversation.id, old.id)

@@ -8,6 +8,7 @@ from typing import Annotated
 import structlog
 from pydantic import BaseModel, Field
 
+from app.adapters.metered import for_purpose
 from app.adapters.ports import ChatModel, ModelError, prompt_of
 from app.conversations.planning import calendar
 from app.conversations.planning.dialogue import Line
@@ -130,7 +131,7 @@ async def select(
         method = "all"
     elif selector and allowance.tokens > 0:
         try:
-            picked = await _ask(runtime, selector, draft, stage, candidates, recorder)
+            picked = await _ask(runtime, selector, draft, stage, candidates)
             chosen, method = allowance.take([*always, *picked]), "model"
         except ModelError as error:
             log.warning("selection.failed", stage=stage, cause=str(error))
@@ -144,7 +145,6 @@ async def _ask(
     draft: Draft,
     stage: Stage,
     candidates: Sequence[Memory],
-    recorder: Recorder,
 ) -> list[Memory]:
     budget = model.prompt_budget(Selection, _MAX_TOKENS) - 150
     room = min(budget * 3 // 4, _LISTING_TOKENS[stage])
@@ -162,7 +162,8 @@ async def _ask(
     digest = blake2b(f"{rules}{request}".encode(), digest_size=16).digest()
     if (indexes := runtime.selections.get(digest)) is None:
         call = model.generate(prompt_of(rules, request), Selection, max_tokens=_MAX_TOKENS)
-        answer = await recorder.count(call)
+        with for_purpose("selection"):
+            answer = await call
         indexes = list(dict.fromkeys(answer.value.indexes))
         if stage == "mandatory":
             runtime.selections[digest] = indexes

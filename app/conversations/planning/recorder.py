@@ -1,10 +1,11 @@
 """Collecting the part of a trace that happens outside any transaction."""
 
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from app.adapters.ports import Answer, ChatMessage, ModelError, Output, Usage
+from app.adapters import metered
+from app.adapters.ports import ChatMessage
 from app.conversations.models import Turn
 from app.conversations.planning.draft import Draft, Memory
 from app.conversations.store import traces
@@ -20,7 +21,6 @@ class Recorder:
         self.stages: list[dict[str, Any]] = []
         self.memories: dict[str, Any] = {}
         self.prompt: list[ChatMessage] = []
-        self.usage = Usage()
         self.tries = 0
         self.has_recalled_messages = False
         self._shown: dict[str, Any] = {}
@@ -32,16 +32,6 @@ class Recorder:
             yield
         finally:
             self.stages.append({"name": name, "start_at": start, "end_at": self._clock.now()})
-
-    async def count(self, call: Awaitable[Answer[Output]]) -> Answer[Output]:
-        """A call's tokens are counted even if its answer is unusable."""
-        try:
-            answer = await call
-        except ModelError as error:
-            self.usage += error.usage
-            raise
-        self.usage += answer.usage
-        return answer
 
     def chose(self, stage: str, method: str, candidates: int, chosen: Sequence[Memory]) -> None:
         self.memories[stage] = {
@@ -75,14 +65,17 @@ class Recorder:
             self._shown["through_seq"] = max(message.seq for message in dialogue)
 
     def save(self, conversation: HeldConversation, turn: Turn) -> None:
-        turn.progress.usage += self.usage
+        calls = metered.unstored_calls()
+        turn.progress.usage = sum((call.usage for call in calls), turn.progress.usage)
+        writing = [call.model for call in calls if call.purpose in ("reply", "opener")]
         recorded = {
             "stages": self.stages,
             "memories": self.memories,
             "prompt": [{"role": one["role"], "content": one["content"]} for one in self.prompt],
+            "model": writing[-1] if writing else None,
             "tries": self.tries,
             "tokens": vars(turn.progress.usage),
             "shown": self._shown,
         }
         traces.save(conversation.space, turn, recorded)
-        usage.record(conversation.space, self.usage, conversation.id)
+        usage.record(conversation.space)

@@ -9,12 +9,14 @@ from sqlalchemy import bindparam
 
 from app.availability.outlook import Days, load_days
 from app.conversations import events
-from app.conversations.message_schemas import Role
+from app.conversations.message_schemas import Notice, Role
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.store.messages import Message, by_ids
 from app.conversations.store.queries import THIS, scope_for
 from app.events.log import publish
 from app.events.schemas import Data, EventType
+from app.insights.models import Activity
+from app.insights.noting import activity_in
 from app.jobs.catalog import Job
 from app.memory import facts
 from app.memory.scope import Scope
@@ -116,6 +118,7 @@ class HeldConversation:
     async def pass_to(self, person_id: str | None) -> None:
         """Written at once, since the rest of this step may read its scope."""
         self.row.person_id = person_id
+        self.note_activity()
         key = {"persona": self.row.persona_id, "key": self.id}
         await self.space.transaction.execute(_UPDATE, key | {"person_id": person_id})
 
@@ -139,6 +142,17 @@ class HeldConversation:
 
     def publish(self, type_: EventType[Data], data: Data) -> None:
         publish(self.space, type_, data, self.id)
+        if isinstance(data, Notice):
+            noted = self.note_activity()
+            noted.notices += 1
+            noted.crisis_notices += data.kind == "crisis"
+
+    def note_activity(self) -> Activity:
+        """What this step adds to the insights, to be changed in place."""
+        noted = activity_in(self.space, self.id)
+        noted.person_id = self.row.person_id
+        noted.had_written = self._stored.row.last_user_at is not None
+        return noted
 
     async def messages(self, ids: Sequence[str]) -> list[Message]:
         return await by_ids(self.space, self.id, ids)

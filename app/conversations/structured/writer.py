@@ -108,10 +108,9 @@ async def _ask(
     """The plan, and whether it had messages of which none could be sent."""
     situation, settings = draft.situation, draft.situation.settings
     recorder.prompt = draft.as_chat(correction)
-    call = runtime.models.chat.generate(
+    answer = await runtime.models.chat.generate(
         recorder.prompt, plan_shape(situation), max_tokens=ANSWER_TOKENS[settings.form]
     )
-    answer = await recorder.count(call)
     recorder.tries += 1
     given, is_a_reply = answer.value, bool(situation.new_messages)
     written = [] if given.mode == "silent" else [text for text in given.messages if text.strip()]

@@ -60,6 +60,7 @@ async def receive(
     )
     await attachments.attach(space, conversation.id, message.id, request.attachments)
     conversation.add_message(message)
+    conversation.note_activity().user_messages += 1
     row = conversation.row
     if any(one.status == "describing" for one in message.attachments):
         row.undescribed_ids.append(message.id)

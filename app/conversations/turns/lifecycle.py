@@ -67,10 +67,21 @@ def end(
     _move(turn, status, None)
     turn.reason, turn.ended_at, turn.progress.rejected = reason, conversation.now, []
     conversation.publish(events.TURN[status], TurnView.of(turn))
+    _note_for_insights(conversation, turn)
     space = conversation.space
     space.transaction.after_commit(space.runtime.metrics.turns.labels(status).inc)
     resume_queued(conversation)
     set_check_in(conversation)
+
+
+def _note_for_insights(conversation: HeldConversation, turn: Turn) -> None:
+    """A reply that only takes another's place adds nothing."""
+    sent = 0 if turn.progress.has_replaced else len(turn.progress.sent)
+    if sent or turn.status == "failed":
+        noted = conversation.note_activity()
+        noted.persona_messages += sent
+        noted.openers += bool(sent) and not (turn.message_ids or turn.progress.is_asked_for)
+        noted.failed_turns += turn.status == "failed"
 
 
 async def abandon(

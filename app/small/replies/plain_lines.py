@@ -29,7 +29,7 @@ async def write(runtime: Runtime, draft: SmallDraft, nudge: str, recorder: Recor
         return await _continue_script(runtime, draft, nudge, recorder)
     recorder.prompt = draft.as_chat(nudge)
     max_tokens = ANSWER_TOKENS[form] * (2 if situation.is_crisis else 1)
-    return await _ask(runtime, recorder.prompt, max_tokens, (), recorder)
+    return await _ask(runtime, recorder.prompt, max_tokens, ())
 
 
 async def _continue_script(
@@ -46,13 +46,13 @@ async def _continue_script(
     recorder.prompt = draft.as_script(nudge, lead_in)
     # What the user said has one right answer, so chance has no part in it.
     temperature = 0 if lead_in else None
-    text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, temperature)
+    text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, temperature)
     is_recalling = bool(lead_in and said) and not situation.unopened_file
     if is_recalling and _NO_ANSWER.issuperset(words_of(text)):
         # It stopped at "You told me earlier." One more word leaves it no way to end there.
         lead_in += " your" if "my" in said.lower().split() else " you"
         recorder.prompt = draft.as_script(nudge, lead_in)
-        text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, recorder, 0)
+        text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, 0)
     if lead_in and text[:1].isalnum():
         return f"{lead_in} {text}"
     if lead_in:
@@ -61,7 +61,7 @@ async def _continue_script(
     if habits.is_curt(text, said, situation.last_reply):
         # The script gives her one more line. All before it has just been read, so it is quick.
         script = draft.as_script(nudge, text, one_more_line=True)
-        text += "\n" + await _ask(runtime, script, _AFTERTHOUGHT_TOKENS, ["\n"], recorder)
+        text += "\n" + await _ask(runtime, script, _AFTERTHOUGHT_TOKENS, ["\n"])
     return text
 
 
@@ -98,11 +98,9 @@ async def _ask(
     prompt: list[ChatMessage],
     max_tokens: int,
     stop: Sequence[str],
-    recorder: Recorder,
     temperature: float | None = None,
 ) -> str:
-    call = runtime.models.chat.write(
+    answer = await runtime.models.chat.write(
         prompt, max_tokens=max_tokens, stop=stop, temperature=temperature
     )
-    answer = await recorder.count(call)
     return whole_sentences(answer.value) if answer.is_cut_off else answer.value

@@ -23,7 +23,6 @@ from app.conversations.plan import (
     ResumeOpeners,
     ToolCall,
 )
-from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.text import plain_letters
 from app.kit.words import MONTHS, WEEKDAYS
@@ -67,7 +66,7 @@ class Decision:
     """What she says of it."""
 
 
-async def decide(runtime: Runtime, situation: Situation, recorder: Recorder) -> Decision:
+async def decide(runtime: Runtime, situation: Situation) -> Decision:
     """The model is asked what the user wants, but only if their words suggest a promise."""
     text = situation.said[-phrases.MOST_READ :]
     said, has_promised = plain_letters(text), bool(_promises(situation))
@@ -86,7 +85,7 @@ async def decide(runtime: Runtime, situation: Situation, recorder: Recorder) -> 
     is_called_off = has_promised and calls_off
     if not (is_timed or is_foreign or is_called_off or phrases.NEEDS_A_TIME.search(said)):
         return Decision()
-    match await _ask(runtime, text, recorder):
+    match await _ask(runtime, text):
         case "to cancel" | "no more texts" if calls_off:
             return await asyncio.to_thread(_call_off, situation, said)
         case "a text later" if is_foreign:
@@ -274,10 +273,9 @@ def _in_words(situation: Situation, at: datetime, repeat: Repeat | None = None) 
     return f"{day}{clock}" + (f", and then every {_REPEATS[repeat]}" if repeat else "")
 
 
-async def _ask(runtime: Runtime, text: str, recorder: Recorder) -> str:
+async def _ask(runtime: Runtime, text: str) -> str:
     """In the background's slot, where a local model keeps the conversation that it has read."""
     examples = {example: {"wants": wants} for example, wants in _EXAMPLES}
     prompt = by_example(_TASK, examples, " ".join(text.split()))
-    call = runtime.models.chat.generate(prompt, Wish, max_tokens=20, background=True)
-    answer = await recorder.count(call)
+    answer = await runtime.models.chat.generate(prompt, Wish, max_tokens=20, background=True)
     return answer.value.wants

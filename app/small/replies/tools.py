@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from app.adapters.ports import BadOutputError, prompt_of
 from app.conversations.plan import AppCall
-from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
 from app.kit.text import shorten
@@ -32,9 +31,7 @@ class ToolChoice(BaseModel):
         }
 
 
-async def ask_for_call(
-    runtime: Runtime, situation: Situation, reply: list[str], recorder: Recorder
-) -> list[AppCall]:
+async def ask_for_call(runtime: Runtime, situation: Situation, reply: list[str]) -> list[AppCall]:
     persona = situation.persona
     if not (persona.tools and situation.new_messages):
         return []
@@ -43,8 +40,7 @@ async def ask_for_call(
     prompt = prompt_of(_TASK.format(name=name, tools=toolbox.listing), exchange)
     with suppress(BadOutputError):
         shape = _choice_shape(toolbox)
-        call = runtime.models.chat.generate(prompt, shape, max_tokens=200, background=True)
-        answer = await recorder.count(call)
+        answer = await runtime.models.chat.generate(prompt, shape, max_tokens=200, background=True)
         return [answer.value.call] if answer.value.call else []
     return []
 

@@ -51,7 +51,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
 
     decision = promises.Decision()
     if situation.new_messages and not situation.is_crisis:
-        decision = await promises.decide(runtime, situation, recorder)
+        decision = await promises.decide(runtime, situation)
     lines: list[str] = []
     if not decision.line or needs_care or situation.turn.context or promises.says_more(situation):
         draft = await _draft(runtime, situation, recorder)
@@ -68,7 +68,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
         lines = kept or [in_her_style(situation, promises.CANNOT)]
     plan.tool_calls += decision.calls
     if not situation.is_crisis:
-        plan.tool_calls += await ask_for_call(runtime, situation, lines, recorder)
+        plan.tool_calls += await ask_for_call(runtime, situation, lines)
         await check_calls(situation.persona, plan)
     if is_asked_if_human:
         lines = await off_loop(

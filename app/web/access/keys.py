@@ -49,8 +49,8 @@ _NAMES_A_PERSONA = re.compile(r"/(?:v1/personas|npcs|bridge/validate)/([^/]+)")
 _MAKES_A_PERSONA = ("POST /v1/personas/import", "POST /v1/personas/restore")
 # Each of these keeps to the key's personas by itself.
 _KEEPS_TO_THEM = re.compile(
-    r"GET /v1/(personas|availability|events|stream|usage|models(/.+)?)|POST /v1/chat/completions"
-    r"|\w+ /v1/people(/.+)?"
+    r"GET /v1/(personas|availability|events|stream|usage|insights|models(/.+)?)"
+    r"|POST /v1/chat/completions|\w+ /v1/people(/.+)?"
 )
 
 

@@ -87,6 +87,11 @@ export class Offhours {
     return each((cursor) => this.api.GET("/v1/usage", { params: { query: { ...query, cursor } } }));
   }
 
+  /** One for each UTC day. By default, the thirty that end today. */
+  async insights(query: paths["/v1/insights"]["get"]["parameters"]["query"] = {}) {
+    return (await dataOf(this.api.GET("/v1/insights", { params: { query } }))).items;
+  }
+
   /** Every conversation's events on one connection, which reconnects and resumes by itself. */
   events(options: FollowOptions = {}) {
     return follow(this.transport, "/v1", options);

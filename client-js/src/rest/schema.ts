@@ -1697,7 +1697,7 @@ export interface paths {
         };
         /**
          * List Usage
-         * @description The chat model's tokens, counted by whole days in UTC. Both ends' days are included.
+         * @description The chat model's tokens and their cost, by whole days in UTC. Both ends' days count.
          */
         get: operations["list_usage_v1_usage_get"];
         put?: never;
@@ -1720,6 +1720,26 @@ export interface paths {
          * @description The chat model's tokens for a persona so far, or for one of its conversations.
          */
         get: operations["get_usage_v1_personas__persona_id__usage_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/insights": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Insights
+         * @description By whole days in UTC, with both ends' days. By default, the thirty that end today.
+         */
+        get: operations["get_insights_v1_insights_get"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2810,6 +2830,22 @@ export interface components {
             /** Payload */
             payload?: unknown;
         };
+        /**
+         * ActiveDays
+         * @description All that insights keep of one conversation.
+         */
+        ActiveDays: {
+            /**
+             * First
+             * @description Null if the user wrote before this server counted.
+             */
+            first: string | null;
+            /**
+             * Last
+             * Format: date
+             */
+            last: string;
+        };
         /** Actor */
         Actor: {
             /** Npcid */
@@ -3569,7 +3605,8 @@ export interface components {
             /** Events */
             events: components["schemas"]["Event"][];
             /** Usage */
-            usage: components["schemas"]["UsageRow"][];
+            usage: components["schemas"]["TokensOfDay"][];
+            active_days?: components["schemas"]["ActiveDays"] | null;
             /** Attachments */
             attachments: components["schemas"]["ArchivedFile"][];
         };
@@ -3614,6 +3651,79 @@ export interface components {
              * @description A token sees the user's own with the `settings` scope, and else none.
              */
             settings?: components["schemas"]["Settings"] | components["schemas"]["UserSettings"] | null;
+        };
+        /** DayOfInsights */
+        DayOfInsights: {
+            /**
+             * Cost
+             * @description In US dollars. Null unless all of it has a price.
+             */
+            cost: number | null;
+            /**
+             * Priced Cost
+             * @description Of the part that has a price.
+             */
+            priced_cost: number;
+            /** Unpriced Tokens */
+            unpriced_tokens: number;
+            /**
+             * Day
+             * Format: date
+             */
+            day: string;
+            /**
+             * Active People
+             * @description Those who wrote. A conversation with no person is one.
+             */
+            active_people: number;
+            /**
+             * New People
+             * @description Those who wrote for the first time.
+             */
+            new_people: number;
+            /**
+             * Messages
+             * @description The users' and the personas' together.
+             */
+            messages: number;
+            /** User Messages */
+            user_messages: number;
+            /** Persona Messages */
+            persona_messages: number;
+            /**
+             * Retention 1
+             * @description The share of the day's new people who wrote one day later, once that is known.
+             */
+            retention_1: number | null;
+            /**
+             * Retention 7
+             * @description The share of the day's new people who wrote seven days later, once that is known.
+             */
+            retention_7: number | null;
+            /**
+             * Retention 30
+             * @description The share of the day's new people who wrote thirty days later, once that is known.
+             */
+            retention_30: number | null;
+            /**
+             * Openers
+             * @description The times that a persona wrote first.
+             */
+            openers: number;
+            /**
+             * Openers Answered
+             * @description Those that were answered that day or the next.
+             */
+            openers_answered: number;
+            /** Notices */
+            notices: number;
+            /**
+             * Crisis Notices
+             * @description A part of `notices`.
+             */
+            crisis_notices: number;
+            /** Failed Turns */
+            failed_turns: number;
         };
         /**
          * Definition
@@ -4528,6 +4638,16 @@ export interface components {
         InputAudio: {
             /** Data */
             data: string;
+        };
+        /** Insights */
+        Insights: {
+            /**
+             * Items
+             * @description One for every day, the oldest first.
+             */
+            items: components["schemas"]["DayOfInsights"][];
+            /** Next Cursor */
+            next_cursor?: null;
         };
         /** IssuedToken */
         IssuedToken: {
@@ -5552,6 +5672,11 @@ export interface components {
             is_regeneration?: boolean;
             /** Replaces */
             replaces?: string | null;
+            /**
+             * Has Replaced
+             * @default false
+             */
+            has_replaced?: boolean;
             /** Hint */
             hint?: string | null;
             /** Rejected */
@@ -6268,6 +6393,32 @@ export interface components {
              */
             cache_write_tokens?: number;
         };
+        /** TokensOfDay */
+        TokensOfDay: {
+            /** Prompt Tokens */
+            prompt_tokens: number;
+            /** Completion Tokens */
+            completion_tokens: number;
+            /** Cached Tokens */
+            cached_tokens: number;
+            /**
+             * Cache Write Tokens
+             * @default 0
+             */
+            cache_write_tokens?: number;
+            /**
+             * Day
+             * @description By day, null is what an older release counted.
+             */
+            day?: string | null;
+            /** Persona Id */
+            persona_id?: string | null;
+            /**
+             * Conversation Id
+             * @description By conversation, null is the persona's own work, and erased ones'.
+             */
+            conversation_id?: string | null;
+        };
         /** Tool */
         Tool: {
             /** Name */
@@ -6433,6 +6584,11 @@ export interface components {
                 [key: string]: string;
             }[] | null;
             /**
+             * Model
+             * @description The one that was asked for the reply.
+             */
+            model?: string | null;
+            /**
              * Tries
              * @description How many replies the model wrote to get this one.
              */
@@ -6588,6 +6744,40 @@ export interface components {
              * @description By conversation, null is the persona's own work, and erased ones'.
              */
             conversation_id?: string | null;
+            /**
+             * Cost
+             * @description In US dollars. Null unless all of it has a price.
+             */
+            cost: number | null;
+            /**
+             * Priced Cost
+             * @description Of the part that has a price.
+             */
+            priced_cost: number;
+            /** Unpriced Tokens */
+            unpriced_tokens: number;
+            /**
+             * Person Id
+             * @description By person, null is all that belongs to nobody, or to someone erased.
+             */
+            person_id?: string | null;
+            /**
+             * Model
+             * @description By model, null is what an older release counted.
+             */
+            model?: string | null;
+            /**
+             * Purpose
+             * @description Null as for `model`.
+             */
+            purpose?: ("reply" | "opener" | "selection" | "screening" | "learning" | "revision" | "describing" | "task" | "persona" | "schedule" | "diary" | "rewording") | null;
+            /** Calls */
+            calls: number;
+            /**
+             * Failed Calls
+             * @description Those with an error, or with an unusable answer.
+             */
+            failed_calls: number;
         };
         /**
          * UserSettings
@@ -11801,9 +11991,10 @@ export interface operations {
             query?: {
                 from?: string | null;
                 to?: string | null;
-                group_by?: "day" | "persona" | "conversation";
+                group_by?: "day" | "persona" | "conversation" | "person" | "model" | "purpose";
                 persona_id?: string | null;
                 conversation_id?: string | null;
+                person_id?: string | null;
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
                 cursor?: string | null;
@@ -11863,6 +12054,48 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TokenUse"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_insights_v1_insights_get: {
+        parameters: {
+            query?: {
+                from?: string | null;
+                to?: string | null;
+                persona_id?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Insights"];
                 };
             };
             /** @description The request cannot be served as it is. */

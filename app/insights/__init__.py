@@ -1,0 +1,1 @@
+"""How the personas are used, day by day, in counts that outlive what they count."""
