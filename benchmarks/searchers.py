@@ -47,13 +47,13 @@ def offhours(server: Server, conversation: Conversation) -> tuple[Import, Search
     return lambda: import_history(chat, conversation.messages), lambda query: recall(chat, query)
 
 
-def import_history(chat: Chat, messages: Sequence[Message]) -> None:
+def import_history(chat: Chat, messages: Sequence[Message], *, learn: bool = False) -> None:
     for start in range(0, len(messages), _MOST_IN_A_REQUEST):
         rows = [
             {"role": m.role, "text": m.text, "external_id": m.id, "sent_at": m.sent_at.isoformat()}
             for m in messages[start : start + _MOST_IN_A_REQUEST]
         ]
-        result = chat.post("/history", {"messages": rows}, wait=120)
+        result = chat.post("/history", {"messages": rows, "learn": learn}, wait=120)
         assert result["searchable"] and result["imported"] == len(rows), result
 
 

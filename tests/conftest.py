@@ -173,7 +173,7 @@ def start_server(request, database_url, model, script, clock, tmp_path_factory):
 
         def start(**settings):
             defaults = {"clock": clock, "database_url": database_url, **scripted(model)}
-            defaults["is_forked"] = not request.node.get_closest_marker("slow")
+            defaults["is_forked"] = None if request.node.get_closest_marker("slow") else True
             server = Server(tmp_path_factory.mktemp("server"), **defaults | QUICK_SWEEPS | settings)
             stack.callback(server.stop)
             return server.start()

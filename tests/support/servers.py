@@ -66,8 +66,8 @@ class Server:
     With no clock it is `offhours serve` itself, in a new interpreter unless `is_forked`.
     """
 
-    def __init__(self, folder, clock=None, arguments=(), is_forked=False, **settings):
-        self._is_forked = is_forked or clock is not None
+    def __init__(self, folder, clock=None, arguments=(), is_forked=None, **settings):
+        self._is_forked = clock is not None if is_forked is None else is_forked
         self.folder, self.clock, self.arguments, self.settings = folder, clock, arguments, settings
         self.port = 0
         self.process = None
@@ -88,7 +88,7 @@ class Server:
                 self.process = Forked(command, self.folder, environment, self._log)
             else:
                 self.process = subprocess.Popen(
-                    [sys.executable, "-m", *command],
+                    [sys.executable, "-m", *map(str, command)],
                     cwd=self.folder,
                     env=environment,
                     stdout=log,
