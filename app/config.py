@@ -97,7 +97,7 @@ class Config(BaseSettings):
     retry_hours: Annotated[float, Field(ge=0, le=8760)] = 24
     prices: Annotated[dict[str, Price], NoDecode, BeforeValidator(_read_prices)] = {}
 
-    memory_selection: Literal["model", "rank"] | None = None
+    memory_selection: Literal["auto", "model", "rank"] = "auto"
     selection_base_url: str | None = None
     selection_api_key: SecretStr | None = None
     selection_model: str | None = None
@@ -109,7 +109,7 @@ class Config(BaseSettings):
 
     diary: bool = True
     learning: bool = True
-    learn_after_seconds: Annotated[float, Field(ge=0, le=86_400)] = 60
+    learn_after_seconds: Annotated[float, Field(ge=0, le=86_400)] = 300
 
     image_base_url: str | None = None
     image_api_key: SecretStr | None = None

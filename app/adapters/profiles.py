@@ -12,6 +12,8 @@ CacheMarker = Literal["prompt_cache_breakpoint", "cache_control"]
 # Gateways put a vendor before the name. Azure's gpt-35-turbo is not a 35th version.
 _GPT_VERSION = re.compile(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)")
 _FIRST_GPT_WITH_BREAKPOINTS = (5, 6)
+# A model that people run themselves may have such a word in its name, but not at its start.
+_SHOWN_THE_SCHEMA = re.compile(r"(?:^|/)(?:gpt-\d|claude-)")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Quirks:
     reasoning_tokens: int = 0
     takes_safety_identifier: bool = True
     cache_marker: CacheMarker | None = None
+    shows_schema: bool = False
+    """It shows the model the schema that it enforces. A grammar, as in llama.cpp, does not."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,10 @@ def quirks_of(endpoint: Endpoint) -> Quirks:
         return Quirks(takes_safety_identifier=False)
     marker = _cache_marker(endpoint)
     if endpoint.is_openai:
-        return Quirks(("max_completion_tokens", "max_tokens"), 4000, cache_marker=marker)
-    return Quirks(cache_marker=marker)
+        limits: tuple[TokenParameter, ...] = ("max_completion_tokens", "max_tokens")
+        return Quirks(limits, 4000, cache_marker=marker, shows_schema=True)
+    shows_schema = bool(_SHOWN_THE_SCHEMA.search(endpoint.model.lower()))
+    return Quirks(cache_marker=marker, shows_schema=shows_schema)
 
 
 def _cache_marker(endpoint: Endpoint) -> CacheMarker | None:

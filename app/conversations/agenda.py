@@ -58,14 +58,22 @@ class Agenda:
         ]
         self.appointments = [Promise(e.occurred_at, e.statement, e.id) for e in appointments]
 
+    @property
+    def is_following_up(self) -> bool:
+        return self._turn.kind == "follow_up" and not self._turn.message_ids
+
     def why_not(self, tool: str) -> str | None:
-        """Why she may not call this tool at all, if she may not."""
+        """Why she may not call this tool at all in this turn, if she may not."""
+        if not (reason := self.why_withheld(tool)) and tool == "follow_up" and self.is_following_up:
+            return "One follow-up cannot lead to another until the user writes."
+        return reason
+
+    def why_withheld(self, tool: str) -> str | None:
+        """A reason that outlasts this turn."""
         if tool == "follow_up":
             if not self._settings.may_follow_up:
                 cause = "the user is a `minor`" if self._settings.minor else "`follow_ups` is off"
                 return f"No follow-up is sent, since {cause}."
-            if self._turn.kind == "follow_up" and not self._turn.message_ids:
-                return "One follow-up cannot lead to another until the user writes."
             if len(self.follow_ups) >= _MOST_OPEN:
                 return f"Too many: {_MOST_OPEN} follow-ups are already waiting."
         if tool == "make_appointment" and len(self.appointments) >= _MOST_OPEN:

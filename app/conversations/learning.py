@@ -15,6 +15,7 @@ from app.conversations.rederiving import MOST_KNOWN
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
 from app.conversations.store.holding import ConversationRef
+from app.conversations.store.messages import Message
 from app.conversations.store.queries import THIS
 from app.conversations.turns import promises
 from app.jobs import queue
@@ -86,6 +87,16 @@ async def _keep_up(ref: ConversationRef) -> None:
         await rederiving.rewrite_summary(ref)
 
 
+def _can_wait(conversation: HeldConversation, unlearned: Sequence[Message]) -> bool:
+    """Half an exchange is learned with its other half: her reply, or the user's next message."""
+    row = conversation.row
+    if row.stale_ids or row.relearn_ids or len(unlearned) == MESSAGES_A_LESSON:
+        return False
+    is_reply_coming = any(turn.message_ids for turn in conversation.open_turns)
+    # An imported message has no turn, and its caller has asked for it to be learned from.
+    return is_reply_coming or all(one.role == "persona" and one.turn_id for one in unlearned)
+
+
 async def _embed(ref: ConversationRef) -> None:
     try:
         await index.embed_pending(ref.runtime, ref.persona_id, only_in=ref.id)
@@ -142,6 +153,8 @@ async def _update_relearn_ids(conversation: HeldConversation, covered: Sequence[
 async def _read_material(conversation: HeldConversation) -> Material:
     space = conversation.space
     new, before = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON), []
+    if _can_wait(conversation, new):
+        new = []
     # After a failure they are left out, as they may have caused it.
     if new and not conversation.row.learning_failures:
         before = await messages.before(space, new[0], _EARLIER)

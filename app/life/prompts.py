@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage, prompt_of
 from app.kit.macros import name_user
-from app.kit.text import one_line, shorten
+from app.kit.text import one_line, share_out, shorten
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.kit.words import WEEKDAYS
 from app.memory.lately import Lately
@@ -82,7 +82,7 @@ def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
             for thread in brief.lately.under_way
         ],
     }
-    days = (_day_in_words(brief, day, share // len(brief.days)) for day in brief.days)
+    days = share_out([_day_in_words(brief, day, share) for day in brief.days], 3 * share)
     sections = [
         shorten(persona.biography or persona.seed or "", share),
         *(

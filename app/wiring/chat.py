@@ -28,7 +28,7 @@ def profile_of(config: Config, endpoint: Endpoint) -> Profile:
         quirks = replace(quirks, reasoning_tokens=config.reasoning_tokens)
     # The operator's size was chosen for the server's model, and would not suit the other kind.
     chosen = config.prompt_tokens if is_small == config.model_is_small else None
-    prompt_tokens = chosen or (2200 if is_small else 6000)
+    prompt_tokens = chosen or (2200 if is_small else 9000)
     return Profile("small" if is_small else "structured", prompt_tokens, endpoint.is_local, quirks)
 
 

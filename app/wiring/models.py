@@ -74,8 +74,8 @@ def _connect_selector(
     config: Config, at_chat_endpoint: StructuredOutput, closing: AsyncExitStack
 ) -> StructuredOutput | None:
     url, key = config.selection_base_url, reveal(config.selection_api_key)
-    default = "rank" if config.uses_local_model and not (url or key) else "model"
-    if (config.memory_selection or default) == "rank":
+    would_be_local = config.uses_local_model and not (url or key)
+    if config.memory_selection == "rank" or (config.memory_selection == "auto" and would_be_local):
         return None
     if not (url or key):
         return at_chat_endpoint

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 # In dollars for a million tokens.
@@ -100,4 +99,5 @@ class Ledger:
 
 
 def _shared(one: Sequence[int], other: Sequence[int]) -> int:
-    return len(commonprefix([one, other]))
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.cost.billing import Encode, Ledger, read_prompt
 from tests.support.scripted_model import Call
 
-_MESSAGE = re.compile(r'(?m)^\d+\. \[[^]]+\] ([^:]+): "?(.*)')
+_MESSAGE = re.compile(r'(?m)^\d+\. \[[^]]+\] ([^:]+): "?(.*?)"?$')
 _MESSAGES_A_FACT = 4
 _FACT_WORDS, _SUMMARY_WORDS = 16, 80
 _DIARY = (

@@ -39,12 +39,12 @@ async def connect(provider):
     [
         ({"small_model": True}, None, "small", 2200),
         ({"small_model": True, "model": "tiny"}, "tiny", "small", 2200),
-        ({"small_model": True, "prompt_tokens": 900}, "big", "structured", 6000),
+        ({"small_model": True, "prompt_tokens": 900}, "big", "structured", 9000),
         ({"prompt_tokens": 9000}, "big", "structured", 9000),
         ({"small_model": False, "prompt_tokens": 9000}, "SmolLM2:1.7b", "small", 2200),
         ({"small_models": "tiny, wee"}, "wee", "small", 2200),
         ({"small_models": "tiny", "model": "tiny"}, None, "small", 2200),
-        ({"small_model": False, "model": "smollm3"}, None, "structured", 6000),
+        ({"small_model": False, "model": "smollm3"}, None, "structured", 9000),
         ({"is_local": True}, "big", "small", 2200),
     ],
 )

@@ -135,7 +135,7 @@ def test_a_model_that_never_stops_thinking_costs_two_calls(start_server, model, 
 
 def test_a_truncated_prompt_is_noticed_and_the_next_one_fits(start_server, script, doctor):
     server = start_server()
-    chat = Persona.create(server).chat()
+    chat = Persona.create(server, biography="Mira mends old books by the sea. " * 150).chat()
     seed_history(chat, [f"{text} {text}" for text in CHATTER] * 2)
     script["Plan"] = ollama
 

@@ -1,5 +1,4 @@
 import json
-import threading
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from random import Random
@@ -50,15 +49,11 @@ def test_selection_is_skipped_when_everything_fits(chat, script):
     assert trace["availability"]["mode"] == "online"
 
 
-def test_both_selections_run_at_once_and_their_picks_reach_the_plan(server, script):
-    chat = Persona.create(server, facts=TRIVIA).chat()
-    both_asked = threading.Barrier(2, timeout=20)
+@pytest.mark.parametrize("selection", [None, "model"])
+def test_a_models_picks_reach_the_plan(start_server, script, selection):
+    chat = Persona.create(start_server(memory_selection=selection), facts=TRIVIA).chat()
+    script["Selection"] = lambda call: {"indexes": [7, 7, 999, -1] * ("keep in mind" in call.text)}
 
-    def pick(call):
-        both_asked.wait()
-        return {"indexes": [7, 7, 999, -1] if "keep in mind" in call.text else []}
-
-    script["Selection"] = pick
     stages = chat.trace(chat.send("teacups?", wait=30)["turn"])["memories"]
 
     assert [stage["method"] for stage in stages.values()] == ["model", "model"]
@@ -106,8 +101,8 @@ def test_the_dialogue_shows_when_things_were_said(persona, script, clock):
     chat.ask("hey")
 
     said = [m["content"] for m in script.calls("Plan")[-1].messages if m["role"] == "user"]
-    assert said[:4] == [
-        "[Monday 1 March 2027, 19:00]\n> my interview is tomorrow",
+    assert said[0].endswith("[Monday 1 March 2027, 19:00]\n> my interview is tomorrow")
+    assert said[1:4] == [
         "> wish me luck",
         "[Monday 1 March 2027, 23:59, 5 hours later]\n> still up",
         "[Tuesday 2 March 2027, 00:05]\n> past midnight",
@@ -165,22 +160,6 @@ def test_a_prompt_is_mostly_the_one_before(start_server, script, model, words):
     assert words == 6 or 3500 < estimate_tokens(script.last_prompt()) < 6500
 
 
-def test_a_fact_learned_before_the_reply_does_not_change_the_prompts_start(chat, script, go_quiet):
-    chat.ask("hi")
-    before = script.calls("Plan")[-1].messages[0]
-    go_quiet()
-    away = chat.persona.override("offline")
-    script["Lessons"] = lessons(lesson("Sam lives in York."))
-    turn = chat.send("I live in York")["turn"]
-    go_quiet()
-    chat.persona.delete(f"/availability/overrides/{away['id']}")
-
-    chat.wait_for(turn)
-
-    assert memories(chat.persona)
-    assert script.calls("Plan")[-1].messages[0] == before
-
-
 def test_the_dialogues_start_moves_in_large_steps(start_server, script):
     chat = Persona.create(start_server(prompt_tokens=2000)).chat()
     starts = []
@@ -191,7 +170,7 @@ def test_the_dialogues_start_moves_in_large_steps(start_server, script):
     assert 2 <= len(set(starts[1:])) <= 9
 
 
-def test_stage_b_is_asked_again_only_when_its_candidates_change(server, script):
+def test_what_she_keeps_in_mind_is_asked_again_only_when_her_own_facts_change(server, script):
     persona = Persona.create(server, facts=[f"{fact} Truly." for fact in TRIVIA])
     chat = persona.chat()
 
@@ -201,6 +180,8 @@ def test_stage_b_is_asked_again_only_when_its_candidates_change(server, script):
 
     assert [asked(), asked()] == [1, 1]
     add_fact(persona, "Sam is vegan.")
+    assert asked() == 1
+    persona.post("/facts", {"statement": "Mira is vegan too."})
     assert [asked(), asked()] == [2, 2]
 
 

@@ -54,6 +54,7 @@ def scripted(model):
     endpoints |= {"vision_model": "eyes", "transcription_model": "ears"}
     return endpoints | {
         "retry_seconds": 0.01,
+        "learn_after_seconds": 60,
         "ai_disclosure": False,
         "screening_model": False,
         "webhook_private_hosts": "127.0.0.1",

@@ -95,6 +95,9 @@ class StructuredOutput:
                     note_unusable()
                 if request is not first or not isinstance(error, InvalidObjectError):
                     raise
+                if reply.value and not reply.is_cut_off:
+                    # A gateway may take a schema and drop it.
+                    self.chat.quirks = replace(self.chat.quirks, shows_schema=False)
                 room = self._room(shape, first.max_tokens) - MESSAGE_OVERHEAD_TOKENS
                 prompt = repair_prompt(first.messages, reply.value, error.problem, window=room)
                 request = replace(first, messages=prompt)
@@ -109,6 +112,8 @@ class StructuredOutput:
         suspects: dict[StructuredMode, Set[str]] = {}
         while True:
             form, *plainer = forms
+            if form.mode == "json_schema" and self.chat.quirks.shows_schema:
+                form = replace(form, instruction="")
             try:
                 answer = await self.chat.complete(_in_form(request, form))
                 break

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from random import Random
 from typing import Literal
 
@@ -24,7 +25,9 @@ Stage = Literal["mandatory", "contextual"]
 _HEADINGS = 60
 _STEP = 150
 _LEAST_FOR_HER = 120
+_LEAST_DIALOGUE = 800
 _MOST_LORE = 40
+_LONGER_THAN_A_CACHE = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Draft(ABC):
     """The parts of a prompt, and the room that they leave for memories. A writer words them."""
 
     most_life, most_mandatory, most_contextual = 7, 24, 10
+    spare_percent = 0
+    """Of the budget. The dialogue leaves it free, so that a turn can add much and move nothing."""
 
     def __init__(self, situation: Situation, budget: int, random: Random) -> None:
         self.situation = situation
@@ -86,13 +91,15 @@ class Draft(ABC):
         room -= math.ceil(estimate_tokens(" ".join(self.relationship)) / _STEP) * _STEP
         self.present = self.describe_present(budget // 10)
         usual_share = room - min(room // 4, 300)
+        can_spare = max(0, min(usual_share // 2, usual_share - _LEAST_DIALOGUE))
+        usual_share -= min(budget * self.spare_percent // 100, can_spare)
         room -= estimate_tokens(" ".join(self.present)) + tokens_of(self.keyed_lore)
         self.said = shorten(situation.said, max(room * 3 // 4, 100))
         room -= estimate_tokens(self.said)
         self.dialogue, self.dialogue_start = self._choose_dialogue(usual_share, room)
-        self._room_for_dialogue = room
-        self.evidence = Allowance(min(budget // 3, room * 2 // 3), 40)
-        """What a question about the past may take from the dialogue, for its own turn."""
+        left = room - sum(line.tokens for line in self.dialogue)
+        self.spare = max(0, min(left, budget // 4))
+        """What recall may take besides its allowance."""
 
     @abstractmethod
     def describe_task(self) -> str: ...
@@ -110,30 +117,27 @@ class Draft(ABC):
         """What it takes to show the reply that begins with this message, besides its words."""
         return 0
 
+    def step(self, size: int, share: int, *, is_cached: bool) -> int | None:
+        """The tokens that a dialogue of this size is cut back to, if its start is to move."""
+        return share * 2 // 3 if size > share else None
+
     def may_keep_in_mind(self, fact: Fact) -> bool:
         return True
 
     @property
-    def known(self) -> str:
+    def standing(self) -> list[Memory]:
         in_order = sorted(self.mandatory, key=lambda m: (m.fact.occurred_at, m.fact.seq))
-        return "\n".join(f"- {m.text}" for m in (*self.standing_lore, *in_order, *self.life))
+        return [*self.standing_lore, *in_order]
+
+    @property
+    def known(self) -> str:
+        return listed([*self.standing, *self.life])
 
     def recalled(self, again: Collection[Kind] = ()) -> list[str]:
         """The best match goes last, nearest to the question. Only `again` repeats what is known."""
         known = {m.fact.id for m in self.mandatory if m.fact.kind not in again}
         others = [memory for memory in self.contextual if memory.fact.id not in known]
         return [memory.text for memory in (*self.keyed_lore, *reversed(others))]
-
-    def dialogue_beside(self, tokens: int) -> list[dialogue.Line]:
-        """What is left of it if that many more tokens go to something else."""
-        lines, room = self.dialogue, self._room_for_dialogue - tokens
-        if sum(line.tokens for line in lines) <= room:
-            return lines
-        return dialogue.fit(lines, self.situation.user_zone, room, len(lines))
-
-    def make_room(self, tokens: int) -> None:
-        self.dialogue = self.dialogue_beside(tokens)
-        self._room_for_dialogue -= tokens
 
     def remember(self, fact: Fact) -> Memory:
         if fact.id not in self._worded:
@@ -144,7 +148,6 @@ class Draft(ABC):
         return Memory(fact, memory_line(self.situation, fact, neighbours, terms), neighbours)
 
     def _choose_life(self, tokens: int) -> list[Memory]:
-        """It changes once a day, so it stands with who she is."""
         lately = self.situation.lately
         newest_first = [*lately.entries[-1:], *lately.under_way[::-1], *lately.entries[-2::-1]]
         return Allowance(tokens, self.most_life).take(map(self.remember, newest_first))[::-1]
@@ -185,20 +188,26 @@ class Draft(ABC):
     ) -> tuple[list[dialogue.Line], Position | None]:
         """The lines to show, and where they start from now on, if that has to move.
 
-        It moves a third of the way at once, so that many turns follow with the same beginning.
+        It moves a long way at once, so that many turns follow with the same beginning.
         A long message may leave less `room` than the usual `share`, for its own turn only.
         """
         situation, zone = self.situation, self.situation.user_zone
         lines = dialogue.to_lines(
             situation.history, zone, max(share // 4, 30), self.tokens_around_reply
         )
-        start = None
+        start, size = None, sum(line.tokens for line in lines)
         is_all = len(lines) + len(situation.new_messages) < MOST_MESSAGES
-        if not is_all or (size := sum(line.tokens for line in lines)) > share:
-            lines = dialogue.fit(lines, zone, share * 2 // 3, MOST_MESSAGES * 2 // 3)
-            size = share * 2 // 3
+        silence = situation.now - lines[-1].message.occurred_at if lines else timedelta()
+        kept = self.step(size, share, is_cached=silence < _LONGER_THAN_A_CACHE)
+        if kept is not None or not is_all:
+            size = share * 2 // 3 if kept is None else kept
+            lines = dialogue.fit(lines, zone, size, MOST_MESSAGES * 2 // 3)
             start = (lines[0].message.occurred_at, lines[0].message.seq) if lines else None
         return (lines if size <= room else dialogue.fit(lines, zone, room, len(lines))), start
+
+
+def listed(memories: Sequence[Memory]) -> str:
+    return "\n".join(f"- {memory.text}" for memory in memories)
 
 
 def tokens_of(memories: Sequence[Memory]) -> int:

@@ -20,7 +20,7 @@ from app.kit.text import quoted, shorten
 from app.memory.importance import ALWAYS_IN_MIND
 from app.memory.models import Fact, Kind
 from app.memory.search import recall
-from app.memory.search.query import Question
+from app.memory.search.query import Question, asks
 from app.memory.search.recall import Probe
 from app.registry.spaces import read_space
 from app.runtime import Runtime
@@ -30,6 +30,7 @@ log = structlog.get_logger()
 _MOST_ALWAYS = 5
 _MOST_OF_A_KIND = 40
 _MAX_TOKENS = 200
+_WORTH_A_CHOICE = 2
 # The contextual choice is asked anew in every turn, and none of its listing is ever cached.
 _LISTING_TOKENS: dict[Stage, int] = {"mandatory": 3000, "contextual": 800}
 _TASKS: dict[Stage, str] = {
@@ -58,15 +59,36 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
         shown = {line.message.id for line in draft.dialogue}.union(situation.turn.message_ids)
         learned = [f for f in situation.relationship.facts if not _is_learned_from(f, shown)]
         weighty = [fact for fact in learned[:_MOST_ALWAYS] if fact.importance >= ALWAYS_IN_MIND]
+        own = [*filter(draft.may_keep_in_mind, situation.identity.facts)]
+        picked = await _pick_among_her_own(runtime, draft, own)
         groups = (
             learned[len(weighty) :],
-            [*filter(draft.may_keep_in_mind, situation.identity.facts)],
+            picked or own,
             [*filter(draft.may_keep_in_mind, _events(situation))],
         )
         in_turns = chain.from_iterable(zip_longest(*(group[:_MOST_OF_A_KIND] for group in groups)))
         candidates = [draft.remember(fact) for fact in in_turns if fact]
         always = [*map(draft.remember, weighty)]
-        return await select(runtime, draft, "mandatory", candidates, recorder, always)
+        chosen = await select(runtime, draft, "mandatory", candidates, recorder, always)
+        if picked:
+            recorder.chose("mandatory", "model", len(always) + len(candidates), chosen)
+        return chosen
+
+
+async def _pick_among_her_own(
+    runtime: Runtime, draft: Draft, own: Sequence[Fact]
+) -> list[Fact]:
+    """What was learned has its importance, and an event its date. Nothing ranks her own facts.
+
+    They are the same in every chat and on every day, so one answer serves for long.
+    """
+    if runtime.config.memory_selection != "auto" or not runtime.models.selector:
+        return []
+    candidates = [*map(draft.remember, own)]
+    if not _overflows(draft.allowances["mandatory"], candidates):
+        return []
+    picked = await _pick(runtime, draft, "mandatory", candidates)
+    return [memory.fact for memory in picked or ()]
 
 
 async def from_her_days(runtime: Runtime, draft: Draft, question: Question) -> list[Memory]:
@@ -124,19 +146,44 @@ async def select(
     recorder: Recorder,
     always: Sequence[Memory] = (),
 ) -> list[Memory]:
-    """By a model when they do not all fit, else in rank order."""
-    allowance, selector = draft.allowances[stage], runtime.models.selector
+    """By a model where that is worth a call, else in rank order."""
+    allowance = draft.allowances[stage]
     chosen, method = allowance.take([*always, *candidates]), "rank"
     if len(chosen) == len(always) + len(candidates):
         method = "all"
-    elif selector and allowance.tokens > 0:
-        try:
-            picked = await _ask(runtime, selector, draft, stage, candidates)
+    elif _is_worth_a_call(runtime, draft, stage, candidates):
+        picked = await _pick(runtime, draft, stage, candidates)
+        if picked is not None:
             chosen, method = allowance.take([*always, *picked]), "model"
-        except ModelError as error:
-            log.warning("selection.failed", stage=stage, cause=str(error))
     recorder.chose(stage, method, len(always) + len(candidates), chosen)
     return chosen
+
+
+def _is_worth_a_call(
+    runtime: Runtime, draft: Draft, stage: Stage, candidates: Sequence[Memory]
+) -> bool:
+    """Messages do not count, since a question that needs many of them is given many."""
+    if runtime.config.memory_selection == "model":
+        return True
+    facts = [memory for memory in candidates if memory.fact.kind != Kind.MESSAGE]
+    is_asked = stage == "contextual" and asks(draft.situation.said)
+    return is_asked and _overflows(draft.allowances[stage], facts)
+
+
+def _overflows(allowance: Allowance, candidates: Sequence[Memory]) -> bool:
+    return len(candidates) > _WORTH_A_CHOICE * len(allowance.take(candidates))
+
+
+async def _pick(
+    runtime: Runtime, draft: Draft, stage: Stage, candidates: Sequence[Memory]
+) -> list[Memory] | None:
+    """None if no model has answered."""
+    if (selector := runtime.models.selector) and draft.allowances[stage].tokens > 0:
+        try:
+            return await _ask(runtime, selector, draft, stage, candidates)
+        except ModelError as error:
+            log.warning("selection.failed", stage=stage, cause=str(error))
+    return None
 
 
 async def _ask(

@@ -107,12 +107,10 @@ def safeguards(situation: Situation) -> str:
 
 
 def _tools(situation: Situation) -> list[str]:
-    offered, turn = offered_tools(situation), situation.turn
+    offered = offered_tools(situation)
     lines = [f"- {name}: {_TOOLS[name]}" for name in offered]
     if "follow_up" not in offered:
-        is_full = situation.settings.may_follow_up and (
-            turn.message_ids or turn.kind != "follow_up"
-        )
+        is_full = situation.settings.may_follow_up
         lines.append(_AT_THE_LIMIT.format(what="texts") if is_full else _NO_FOLLOW_UPS)
     if "make_appointment" not in offered:
         lines.append(_AT_THE_LIMIT.format(what="appointments"))

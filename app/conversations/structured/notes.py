@@ -6,7 +6,7 @@ from pydantic_core import to_json
 
 from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
-from app.kit.text import one_line, quoted
+from app.kit.text import one_line, quoted, share_out
 from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
 from app.memory.models import Kind
 from app.schedules.timetable import end_of, outcome_of
@@ -21,12 +21,16 @@ _OPENER = (
 )
 
 
+def story(situation: Situation, tokens: int) -> str:
+    if not (summary := situation.relationship.summary):
+        return ""
+    met = say_date(summary.occurred_at.astimezone(situation.user_zone))
+    return f"You and {situation.user_name}, since {met}: {one_line(summary.statement, tokens // 2)}"
+
+
 def relationship(situation: Situation, tokens: int) -> list[str]:
-    """Their story so far, what is open in it, and her promises."""
+    """What is open between them, and her promises."""
     user, zone, found = situation.user_name, situation.user_zone, []
-    if summary := situation.relationship.summary:
-        met = say_date(summary.occurred_at.astimezone(zone))
-        found.append(f"You and {user}, since {met}: {one_line(summary.statement, tokens // 2)}")
     if other := situation.relationship.summary_elsewhere:
         found.append(f"In your other chat with {user}: {one_line(other.statement, tokens // 3)}")
     for thread in situation.relationship.open_threads:
@@ -64,6 +68,8 @@ def present(situation: Situation, context_tokens: int) -> list[str]:
         asked = f"{user} asked you to text now, and you promised to. It is about"
         why = asked if progress.is_asked_for else "You meant to write about this"
         lines.append(f"{why}: {context}")
+    if situation.agenda().is_following_up and situation.settings.may_follow_up:
+        lines.append("Do not call follow_up in this plan, or promise another text.")
     if progress.hint:
         lines.append(f"{user} would like this answer to be: {quoted(one_line(progress.hint, 150))}")
     for made in (fact for fact in situation.replaced if fact.kind == Kind.TOOL_CALL):
@@ -133,8 +139,9 @@ def _elsewhere(situation: Situation, tokens: int) -> list[str]:
     if not said:
         return []
     ago = say_duration(max(situation.now - said[-1].occurred_at, timedelta(minutes=1)))
-    names, each = {"user": user, "persona": "You"}, tokens // len(said)
-    lines = (f"- {names[one.role]}: {quoted(one_line(one.text, each))}" for one in said)
+    names = {"user": user, "persona": "You"}
+    texts = share_out([" ".join(one.text.split()) for one in said], tokens)
+    lines = (f"- {names[one.role]}: {quoted(text)}" for one, text in zip(said, texts, strict=True))
     return [f"You and {user} also text on another app. That chat's end, {ago} ago:", *lines]
 
 

@@ -7,15 +7,22 @@ from pydantic_core import to_json
 from app.adapters.ports import ChatMessage
 from app.conversations.planning import sections
 from app.conversations.planning.dialogue import Line
-from app.conversations.planning.draft import Draft
+from app.conversations.planning.draft import Draft, listed
 from app.conversations.structured import instructions, notes
 from app.kit.text import estimate_tokens
 from app.registry.voice import PLAIN_STYLE, voice_of
 
 _TOKENS_AROUND_A_PLAN = 20
+_RECALLED = "This comes to mind from before. Use only what bears on the moment:"
 
 
 class StructuredDraft(Draft):
+    spare_percent = 22
+
+    def step(self, size: int, share: int, *, is_cached: bool) -> int | None:
+        """A step is free once the cache has lapsed, so room for a sitting is made at its start."""
+        return share * 2 // 5 if size > (share if is_cached else share // 2) else None
+
     def describe_her(self, tokens: int) -> str:
         persona, style = self.situation.persona, voice_of(self.situation.persona).style
         is_grown = persona.biography and "biography" in persona.invented
@@ -33,7 +40,9 @@ class StructuredDraft(Draft):
         return instructions.task(self.situation)
 
     def describe_relationship(self, tokens: int) -> list[str]:
-        return notes.relationship(self.situation, tokens)
+        self._story = notes.story(self.situation, tokens)
+        self._open = notes.relationship(self.situation, tokens)
+        return [self._story, *self._open]
 
     def describe_present(self, tokens: int) -> list[str]:
         return notes.present(self.situation, tokens)
@@ -47,11 +56,19 @@ class StructuredDraft(Draft):
         system = sections.paragraphs(
             self.task,
             self.identity,
-            self.known and f"You know:\n{self.known}",
+            "You know:\n" + listed(self.standing) if self.standing else "",
             instructions.safeguards(self.situation),
         )
         prompt = [ChatMessage(role="system", content=system, ends_prefix=True)]
+        # Her diary and their story change between sittings, or just after one has begun. They
+        # stand where the summary was written, so a change leaves the dialogue before it cached.
+        life = "Your life lately:\n" + listed(self.life) if self.life else ""
+        so_far = "\n".join(filter(None, [life, self._story]))
+        summary = self.situation.relationship.summary
         for run in _runs(self.dialogue):
+            if so_far and (summary is None or run[0].message.seq > summary.seq):
+                _add_user_text(prompt, so_far)
+                so_far = ""
             # A marker is never in her own turn, where a model would learn to write one.
             if run[0].marker:
                 _add_user_text(prompt, run[0].marker)
@@ -63,7 +80,7 @@ class StructuredDraft(Draft):
         if hers := [message for message in prompt if message["role"] == "assistant"]:
             hers[-1]["ends_prefix"] = True
         recalled = "".join(f"\n- {text}" for text in self.recalled())
-        lines = [*self.relationship, recalled and f"This comes to mind:{recalled}", *self.present]
+        lines = [so_far, *self._open, recalled and f"{_RECALLED}{recalled}", *self.present]
         _add_user_text(prompt, "\n".join(filter(None, [*lines, correction, as_typed(self.said)])))
         return prompt
 

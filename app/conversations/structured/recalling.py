@@ -1,17 +1,30 @@
-"""What a message, or her reason for writing first, brings to mind."""
+"""What a message, or her reason for writing first, brings to mind.
+
+It follows the dialogue, and is never cached. So a turn recalls only as much as it has use for.
+"""
 
 from app.conversations.planning import memories
 from app.conversations.planning.draft import Allowance, Draft, Memory, tokens_of
 from app.conversations.planning.memories import recall_for, shown_whole
 from app.conversations.planning.recorder import Recorder
+from app.conversations.planning.situation import Situation
 from app.kit.tasks import off_loop
-from app.memory.models import Fact, Kind, size_of
-from app.memory.search.query import is_about_the_past
+from app.kit.text import sentences
+from app.memory.models import Kind, size_of
+from app.memory.search.query import (
+    Subject,
+    asks,
+    is_about_the_past,
+    leans_on_what_came_before,
+    subject_of,
+)
 from app.memory.search.recall import Probe, make_probe
 from app.runtime import Runtime
 
 _OFFERED = 24
-_FEW = 10
+_MOST_EVIDENCE = 40
+_FOR_A_REMARK = 3
+_MOST_READ = 2000
 
 
 async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
@@ -20,36 +33,57 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         return []
     with recorder.stage("contextual"):
         probe = await make_probe(runtime, draft.situation.subject, draft.situation.asker)
-        if her_days := await memories.from_her_days(runtime, draft, probe.question):
-            draft.make_room(tokens_of(her_days))
+        her_days = await memories.from_her_days(runtime, draft, probe.question)
         recorder.chose_if_any("calendar", her_days)
-        return her_days + await _recall(runtime, draft, probe, recorder)
+        room = draft.allowances["contextual"].tokens + draft.spare - tokens_of(her_days)
+        return her_days + await _recall(runtime, draft, probe, room, recorder)
 
 
-async def _recall(runtime: Runtime, draft: Draft, probe: Probe, recorder: Recorder) -> list[Memory]:
-    """A question about the past also gets many messages, since its answer may be spread out."""
-    situation, terms = draft.situation, probe.question.terms
-    limit = _OFFERED if runtime.models.selector else draft.allowances["contextual"].count
-    evidence = draft.evidence if is_about_the_past(situation.said) else Allowance(0, 0)
-    shown = [*shown_whole(draft.dialogue_beside(evidence.tokens)), *(m.fact for m in draft.life)]
-    found = await recall_for(runtime, situation, probe, max(limit, evidence.count), shown)
-
-    def out_of_sight() -> list[tuple[Fact, list[Fact]]]:
-        in_sight = {message.id for message in shown_whole(draft.dialogue)}
-        return [(fact, beside) for fact, beside in found if fact.id not in in_sight]
-
-    if sum(fact.kind == Kind.MESSAGE for fact, _ in out_of_sight()) > _FEW:
-        draft.make_room(evidence.tokens)
-    else:
-        evidence = Allowance(0, 0)
-    found = out_of_sight()
+async def _recall(
+    runtime: Runtime, draft: Draft, probe: Probe, room: int, recorder: Recorder
+) -> list[Memory]:
+    """A search of the past also gets many messages, since its answer may be spread out."""
+    situation, terms, usual = draft.situation, probe.question.terms, draft.allowances["contextual"]
+    is_a_search, always_asks = _is_a_search(situation), runtime.config.memory_selection == "model"
+    is_in_passing = bool(situation.new_messages) and not (always_asks or _is_a_question(situation))
+    count = _FOR_A_REMARK if is_in_passing else usual.count
+    draft.allowances["contextual"] = Allowance(min(usual.tokens, room), count)
+    limit = _OFFERED if runtime.models.selector and not is_in_passing else count
+    shown = [*shown_whole(draft.dialogue), *(m.fact for m in (*draft.life, *draft.mandatory))]
+    most = _MOST_EVIDENCE if is_a_search else limit
+    found = await recall_for(runtime, situation, probe, most, shown)
+    if is_in_passing:
+        found = [(fact, []) for fact, _ in found]
     size = 3 * size_of(
         one for fact, beside in found for one in (fact, *beside) if len(one.statement) > 500
     )
     candidates = await off_loop(lambda: [draft.quote(*one, terms) for one in found[:limit]], size)
     chosen = await memories.select(runtime, draft, "contextual", candidates, recorder)
+    if not is_a_search:
+        return chosen
     quoted = {memory.fact.id for memory in chosen}
     rest = (f for f, _ in found if f.kind == Kind.MESSAGE and f.id not in quoted)
+    evidence = Allowance(room - tokens_of(chosen), _MOST_EVIDENCE)
     more = await off_loop(lambda: evidence.take(draft.quote(f, (), terms) for f in rest), size)
     recorder.chose_if_any("evidence", more)
     return chosen + more
+
+
+def _is_a_question(situation: Situation) -> bool:
+    return asks(situation.said) or _is_a_search(situation)
+
+
+def _is_a_search(situation: Situation) -> bool:
+    """It asks about the user's own past, or is mostly a question about the past.
+
+    All of a message is the query, so a question that only rounds it off would find little.
+    """
+    said, names = situation.said[-_MOST_READ:], situation.asker[:2]
+    asked = [
+        sentence
+        for sentence in sentences(said)
+        if is_about_the_past(sentence) and not leans_on_what_came_before(sentence)
+    ]
+    return 2 * sum(map(len, asked)) > len(said) or any(
+        subject_of(sentence, *names) == Subject.USER for sentence in asked[-3:]
+    )

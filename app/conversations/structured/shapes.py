@@ -69,8 +69,9 @@ class Plan(Salvageable):
 
 
 def offered_tools(situation: Situation) -> tuple[str, ...]:
-    agenda, withheld = situation.agenda(), ["set_availability"] * situation.is_crisis
-    return tuple(name for name in BUILT_IN if not agenda.why_not(name) and name not in withheld)
+    """They begin the prompt, so only a crisis changes them for a single turn."""
+    agenda, unsafe = situation.agenda(), ["set_availability"] * situation.is_crisis
+    return tuple(name for name in BUILT_IN if not agenda.why_withheld(name) and name not in unsafe)
 
 
 def plan_shape(situation: Situation) -> type[Plan]:

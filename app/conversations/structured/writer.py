@@ -1,6 +1,5 @@
 """Asking a capable model for a plan, and for the flags of a message that would wait."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -39,10 +38,8 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     known = situation.relationship
     recorder.chose_if_any("summary", [*map(draft.remember, known.summaries)])
     recorder.chose_if_any("open", [*map(draft.remember, known.open_threads)])
-    draft.mandatory, draft.contextual = await asyncio.gather(
-        memories.choose_mandatory(runtime, draft, recorder),
-        choose_contextual(runtime, draft, recorder),
-    )
+    draft.mandatory = await memories.choose_mandatory(runtime, draft, recorder)
+    draft.contextual = await choose_contextual(runtime, draft, recorder)
     recorder.showed(draft)
     with recorder.stage("plan"):
         plan = await _plan(runtime, draft, recorder)

@@ -70,6 +70,8 @@ def end(
     _note_for_insights(conversation, turn)
     space = conversation.space
     space.transaction.after_commit(space.runtime.metrics.turns.labels(status).inc)
+    if turn.message_ids and conversation.row.learn_at is None:
+        conversation.plan_to_learn()  # It has waited for a reply, and none came.
     resume_queued(conversation)
     set_check_in(conversation)
 
