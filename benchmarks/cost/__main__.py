@@ -42,6 +42,7 @@ def measure_chats(stage: Stage, talks: Talks) -> Figures:
         "turns": turns,
         _CALLS: len(charges) / turns,
         **{f"{_CALLS}: {kind}": count / turns for kind, count in kinds.items()},
+        f"{_CALLS}, less her diary": (len(charges) - kinds["Diary"]) / turns,
         "tokens in a plan's prompt": mean(plan.prompt for plan in plans),
         _PREFIX: mean(plan.shared / plan.prompt for plan in plans),
         "dollars for 1,000 turns": 1000 * sum(charge.dollars for charge in charges) / turns,

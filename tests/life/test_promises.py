@@ -191,7 +191,7 @@ def test_follow_ups_do_not_breed(chat, script, clock):
     (turn,) = follow_ups(chat)
     clock.set("2027-03-01T18:00:01Z")
     assert chat.wait_for(turn)["plan"]["messages"] == ["hello"]
-    assert "follow_up" not in str(script.calls("Plan")[-1].schema)
+    assert "Do not call follow_up" in script.last_prompt()
     assert times(chat) == []
 
 

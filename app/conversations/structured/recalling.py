@@ -3,6 +3,8 @@
 It follows the dialogue, and is never cached. So a turn recalls only as much as it has use for.
 """
 
+from collections.abc import Sequence
+
 from app.conversations.planning import memories
 from app.conversations.planning.draft import Allowance, Draft, Memory, tokens_of
 from app.conversations.planning.memories import recall_for, shown_whole
@@ -10,7 +12,7 @@ from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.tasks import off_loop
 from app.kit.text import sentences
-from app.memory.models import Kind, size_of
+from app.memory.models import Fact, Kind, size_of
 from app.memory.search.query import (
     Subject,
     asks,
@@ -20,6 +22,9 @@ from app.memory.search.query import (
 )
 from app.memory.search.recall import Probe, make_probe
 from app.runtime import Runtime
+
+Found = tuple[Fact, list[Fact]]
+"""A match, and the messages on either side of it."""
 
 _OFFERED = 24
 _MOST_EVIDENCE = 40
@@ -52,8 +57,7 @@ async def _recall(
     shown = [*shown_whole(draft.dialogue), *(m.fact for m in (*draft.life, *draft.mandatory))]
     most = _MOST_EVIDENCE if is_a_search else limit
     found = await recall_for(runtime, situation, probe, most, shown)
-    if is_in_passing:
-        found = [(fact, []) for fact, _ in found]
+    found = [(fact, []) for fact, _ in found] if is_in_passing else _each_once(found, shown)
     size = 3 * size_of(
         one for fact, beside in found for one in (fact, *beside) if len(one.statement) > 500
     )
@@ -67,6 +71,15 @@ async def _recall(
     more = await off_loop(lambda: evidence.take(draft.quote(f, (), terms) for f in rest), size)
     recorder.chose_if_any("evidence", more)
     return chosen + more
+
+
+def _each_once(found: list[Found], shown: Sequence[Fact]) -> list[Found]:
+    """Less the neighbours that the prompt or a better match has already."""
+    seen, trimmed = {fact.id for fact in shown}, []
+    for fact, beside in found:
+        trimmed.append((fact, [one for one in beside if one.id not in seen]))
+        seen.update(one.id for one in (fact, *beside))
+    return trimmed
 
 
 def _is_a_question(situation: Situation) -> bool:
