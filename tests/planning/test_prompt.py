@@ -1,4 +1,5 @@
 import json
+import threading
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from random import Random
@@ -49,11 +50,16 @@ def test_selection_is_skipped_when_everything_fits(chat, script):
     assert trace["availability"]["mode"] == "online"
 
 
-@pytest.mark.parametrize("selection", [None, "model"])
-def test_a_models_picks_reach_the_plan(start_server, script, selection):
+@pytest.mark.parametrize(("selection", "at_once"), [(None, 1), ("model", 2)])
+def test_a_models_picks_reach_the_plan(start_server, script, selection, at_once):
     chat = Persona.create(start_server(memory_selection=selection), facts=TRIVIA).chat()
-    script["Selection"] = lambda call: {"indexes": [7, 7, 999, -1] * ("keep in mind" in call.text)}
+    asked = threading.Barrier(at_once, timeout=20)
 
+    def pick(call):
+        asked.wait()
+        return {"indexes": [7, 7, 999, -1] if "keep in mind" in call.text else []}
+
+    script["Selection"] = pick
     stages = chat.trace(chat.send("teacups?", wait=30)["turn"])["memories"]
 
     assert [stage["method"] for stage in stages.values()] == ["model", "model"]

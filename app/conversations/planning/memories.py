@@ -75,9 +75,7 @@ async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -
         return chosen
 
 
-async def _pick_among_her_own(
-    runtime: Runtime, draft: Draft, own: Sequence[Fact]
-) -> list[Fact]:
+async def _pick_among_her_own(runtime: Runtime, draft: Draft, own: Sequence[Fact]) -> list[Fact]:
     """What was learned has its importance, and an event its date. Nothing ranks her own facts.
 
     They are the same in every chat and on every day, so one answer serves for long.

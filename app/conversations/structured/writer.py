@@ -1,5 +1,6 @@
 """Asking a capable model for a plan, and for the flags of a message that would wait."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -38,8 +39,15 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     known = situation.relationship
     recorder.chose_if_any("summary", [*map(draft.remember, known.summaries)])
     recorder.chose_if_any("open", [*map(draft.remember, known.open_threads)])
-    draft.mandatory = await memories.choose_mandatory(runtime, draft, recorder)
-    draft.contextual = await choose_contextual(runtime, draft, recorder)
+    if runtime.config.memory_selection == "model":
+        draft.mandatory, draft.contextual = await asyncio.gather(
+            memories.choose_mandatory(runtime, draft, recorder),
+            choose_contextual(runtime, draft, recorder),
+        )
+    else:
+        # In this order, recall spends none of its few places on what she has in mind already.
+        draft.mandatory = await memories.choose_mandatory(runtime, draft, recorder)
+        draft.contextual = await choose_contextual(runtime, draft, recorder)
     recorder.showed(draft)
     with recorder.stage("plan"):
         plan = await _plan(runtime, draft, recorder)
