@@ -62,6 +62,8 @@ class Runtime:
     """Conversations as this process last left them. Each use is checked against the database."""
     selections: LRUCache[bytes, list[int]] = field(default_factory=partial(LRUCache, 20_000))
     """What a model picked among mandatory memories, by a digest of what it was asked."""
+    availabilities: LRUCache[str, Any] = field(default_factory=partial(LRUCache, 10_000))
+    """Each persona's, as it was last listed. Each use is checked against the database."""
     archiving: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))
     """An export or a restore keeps a connection for a long time, so they take turns."""
     batching: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))

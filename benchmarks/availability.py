@@ -1,4 +1,4 @@
-"""Reading availability after ten years against a week: python -m benchmarks.availability"""
+"""Reading availability after ten years, and listing it: python -m benchmarks.availability"""
 
 import statistics
 import sys
@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.api import Persona
+from tests.support.api import Persona, Resource
 from tests.support.postgres import fetch_value, postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server, scripted
@@ -14,6 +14,14 @@ from tests.support.servers import Server, scripted
 HISTORIES = {"a week": 7, "ten years": 3653}
 WARM_UP, ROUNDS = 100, 1000
 TARGET = 1.5
+LISTED, LISTINGS = 500, 10
+ROUTINE = [
+    {"title": title, "days": days, "start": start, "end": end, "availability_mode": mode}
+    for title, days, start, end, mode in (
+        ("Work", "weekdays", "09:00", "17:00", "do_not_disturb"),
+        ("Sleep", "daily", "23:00", "07:00", "offline"),
+    )
+]
 
 # Each day up to tomorrow has eight events, and eight more that a second generation retired.
 # Each past day also has an override.
@@ -61,6 +69,19 @@ def median_milliseconds(personas: dict[str, Persona]) -> dict[str, float]:
     return {name: statistics.median(times[WARM_UP:]) for name, times in taken.items()}
 
 
+def listing_milliseconds(server: Server) -> list[float]:
+    """Of every persona, again and again, on a server that has just started."""
+    for _ in range(LISTED - len(HISTORIES)):
+        Persona.create(server).put("/routine", {"blocks": ROUTINE})
+    server.settle()
+    api, taken = Resource(server.restart(), "/v1"), []
+    for _ in range(1 + LISTINGS):
+        started = time.perf_counter()
+        assert len(api.all("/availability", limit=1000)) == LISTED
+        taken.append((time.perf_counter() - started) * 1000)
+    return taken
+
+
 def main() -> int:
     with (
         postgres_server() as postgres,
@@ -73,12 +94,14 @@ def main() -> int:
             server.start()
             personas = {name: with_history(server, days) for name, days in HISTORIES.items()}
             medians = median_milliseconds(personas)
+            first, *later = listing_milliseconds(server)
         finally:
             server.stop()
     for name, median in medians.items():
         print(f"{name}: median {median:.2f} ms")
     ratio = medians["ten years"] / medians["a week"]
     print(f"ratio {ratio:.2f}, target at most {TARGET}")
+    print(f"{LISTED} personas: {first:.0f} ms at first, then {statistics.median(later):.0f} ms")
     return int(ratio > TARGET)
 
 

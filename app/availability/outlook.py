@@ -41,6 +41,8 @@ class Outlook:
     availability: Availability
     online_at: datetime | None
     """The first instant online from then on, if there is one."""
+    holds_until: datetime
+    """Nothing begins or ends before then, so it is the outlook of every instant in between."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,8 @@ def _size(claims: list[Fact], days_of_routine: int) -> int:
 
 def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime) -> Outlook:
     timetable = Timetable.of(zone, claims)
-    state = resolve.state(_spans(claims, timetable.events(at, at + _AN_INSTANT)), at)
+    spans = _spans(claims, timetable.events(at, at + _NEAR))
+    state = resolve.state(spans, at)
     changes = _changes(timetable, claims, at, limit)
     first = next(changes, None)
     online_at: datetime | None = at
@@ -127,7 +130,10 @@ def look_ahead(zone: ZoneInfo, claims: list[Fact], at: datetime, limit: datetime
         online_at = next((change.at for change in later if change.mode == "online"), None)
     current = Current(**dict(state), until=first.at if first else None)
     back_at = None if state.mode == "online" else online_at
-    return Outlook(Availability(current=current, next=first, back_at=back_at), online_at)
+    holds_until = min([at + _NEAR, *resolve.edges(spans, at)])
+    return Outlook(
+        Availability(current=current, next=first, back_at=back_at), online_at, holds_until
+    )
 
 
 def _changes(plan: Timetable, claims: list[Fact], at: datetime, limit: datetime) -> Iterator[Next]:

@@ -36,13 +36,17 @@ def state(spans: Sequence[Span], at: datetime) -> State:
     return State(mode=span.mode, source=span.source, reason=span.reason)
 
 
+def edges(spans: Sequence[Span], after: datetime) -> set[datetime]:
+    """The later instants at which one begins or ends."""
+    return {edge for span in spans for edge in (span.start, span.end) if edge and edge > after}
+
+
 def changes(spans: Sequence[Span], after: datetime) -> Iterator[Next]:
     """Every later change of mode, in order."""
     mode = state(spans, after).mode
-    edges = {edge for span in spans for edge in (span.start, span.end) if edge and edge > after}
     to_come = sorted(spans, key=lambda span: span.start, reverse=True)
     begun: list[tuple[tuple[int, ...], int, Span]] = []  # A heap, with the strongest on top.
-    for edge in sorted(edges):
+    for edge in sorted(edges(spans, after)):
         while to_come and to_come[-1].start <= edge:
             span = to_come.pop()
             heapq.heappush(begun, (tuple(-part for part in _strength(span)), -len(to_come), span))

@@ -1,14 +1,10 @@
-from contextlib import suppress
-
 from fastapi import APIRouter, Request
 
-from app.availability import overrides
+from app.availability import listing, overrides
 from app.availability.outlook import load_outlook
 from app.availability.presence import note_change
 from app.availability.schemas import Availability, Override, OverrideCreate, PersonaAvailability
-from app.kit.errors import NotFoundError
 from app.kit.fields import Id, Instant
-from app.personas import service as persona_service
 from app.registry.spaces import open_space
 from app.web.access.keys import personas_of
 from app.web.bodies import JsonRoute
@@ -26,14 +22,9 @@ async def list_availability(
 ) -> Page[PersonaAvailability]:
     """Every persona's availability."""
     after = read_cursor(cursor, ID_CURSOR)
-    found = await persona_service.list_after(runtime, after, limit + 1, personas_of(request))
-    page, next_cursor = cut_page(found, limit, lambda persona: persona.id)
-    items = []
-    for persona in page:
-        with suppress(NotFoundError):
-            availability = await get_availability(runtime, persona.id)
-            items.append(PersonaAvailability(persona_id=persona.id, **dict(availability)))
-    return Page(items=items, next_cursor=next_cursor)
+    found = await listing.versions_after(runtime, after, limit + 1, personas_of(request))
+    page, next_cursor = cut_page(found, limit, lambda version: version[0])
+    return Page(items=await listing.availability_of(runtime, page), next_cursor=next_cursor)
 
 
 @router.get(_AVAILABILITY)

@@ -30,6 +30,36 @@ def test_a_night_belongs_to_the_day_that_it_starts_on(server, persona, chat, scr
     assert not script.calls("Plan")
 
 
+def test_the_list_follows_the_clock_and_each_change_made_on_another_server(start_server, clock):
+    clock.set("2026-05-18T12:00Z")
+    lister, persona = start_server(), Persona.create(start_server())
+
+    def reason():
+        (listed,) = ok(lister.http.get("/v1/availability"))["items"]
+        assert listed == persona.get("/availability") | {"persona_id": persona.id}
+        return listed["current"]["reason"]
+
+    assert reason() is None
+    work = block("Work", "daily", "11:00", "17:00", "do_not_disturb")
+    persona.put("/routine", {"blocks": [work, SLEEP]})
+    assert reason() == "Work"
+    times = {"start_at": "2026-05-18T14:00Z", "end_at": "2026-05-18T15:00Z"}
+    meeting = {"title": "Meeting", "availability_mode": "do_not_disturb"} | times
+    event = persona.post("/schedule/events", meeting)
+    assert reason() == "Work"
+    for now, expected in (("14:30", "Meeting"), ("13:00", "Work"), ("14:30", "Meeting")):
+        clock.set(f"2026-05-18T{now}Z")
+        assert reason() == expected
+    override = persona.override("offline", reason="Ill")
+    assert reason() == "Ill"
+    persona.delete(f"/availability/overrides/{override['id']}")
+    assert reason() == "Meeting"
+    persona.delete(f"/facts/{event['id']}", erase=True)
+    assert reason() == "Work"
+    persona.patch("", {"timezone": "Asia/Tokyo"})
+    assert reason() == "Sleep"
+
+
 def test_each_transition_is_announced_once(persona, chat, clock):
     clock.set("2026-05-18T12:00Z")
     chat.ask("hi")

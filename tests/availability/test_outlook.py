@@ -138,3 +138,5 @@ def test_the_outlook_agrees_with_a_minute_by_minute_reference(place, blocks, dat
     assert current.until == (change and instant(place, change))
     assert (following and (following.mode, following.source)) == (change and painted[change])
     assert outlook.online_at == (online and instant(place, online))
+    other = next((m for m in range(now, LIMIT) if painted[m] != painted[now]), None)
+    assert other is None or instant(place, now) < outlook.holds_until <= instant(place, other)
