@@ -9,10 +9,11 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef, lock_within
 from app.conversations.turns import intake, lifecycle, pacing, promises
 from app.conversations.turns.admission import admit
-from app.kit.errors import NotFoundError
+from app.kit.errors import ForbiddenError, NotFoundError
 from app.registry import people
 from app.registry.people import Person
 from app.registry.settings import ConversationChange, SettingsChange
+from app.registry.spaces import Space
 from app.runtime import Runtime
 
 # These make a persona one person's companion, so they follow that person between conversations.
@@ -67,11 +68,21 @@ async def _set_person(
     if person_id:
         if_new = Person(person_id, space.now, made_for=made_for)
         conversation.person = await people.hold(space.transaction, if_new)
+        await _check_key_sees(space, conversation.person, made_for)
     for found in await _companions(conversation, person_id):
         row.settings = found | row.settings
     await conversation.pass_to(person_id)
     if row.settings.get("minor") or (before and before.minor):
         intake.set_minor(conversation)
+
+
+async def _check_key_sees(space: Space, person: Person, among: list[str] | None) -> None:
+    """Otherwise a limited key could read anyone's fields, by giving them a conversation."""
+    if among is None or not {*among}.isdisjoint(person.made_for or ()):
+        return
+    if not await queries.of_person(space.transaction, person.id, among):
+        message = "This person belongs to personas that this key does not open. Use a link code."
+        raise ForbiddenError("forbidden", message)
 
 
 async def _companions(

@@ -168,7 +168,14 @@ def test_a_token_cannot_say_whose_it_is_and_a_limited_key_has_only_its_part(serv
     refused(limited("GET", lee.path), 404)
     for person in (kim, lee):
         refused(limited("PUT", person.path, {"name": "Mine"}), 403)
+    mine = persona.chat("mine").path
+    refused(limited("PUT", mine, {"person_id": "lee", "minor": True}), 403)
+    refused(limited("GET", lee.path), 404)
+    assert not lee.get()["minor"]
     ok(limited("PUT", "/v1/people/new", {"name": "New"}))
+    for person_id in ("kim", "new", "unknown"):
+        ok(limited("PUT", mine, {"person_id": person_id}))
+        assert "mine" in limited("GET", f"/v1/people/{person_id}/conversations").text
     code = ok(limited("POST", "/v1/people/new/link-codes"))["code"]
     refused(other.chat("x").request("POST", "/link", {"code": code}), 422)
     for person in (kim, lee):
