@@ -7,35 +7,15 @@ from typing import NamedTuple
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 # How likely each language is before the text is read. Without this, "lol" is Hungarian.
-_PRIORS = (
-    dict.fromkeys(
-        [
-            "ar",
-            "cs",
-            "da",
-            "el",
-            "fa",
-            "fi",
-            "he",
-            "hi",
-            "hu",
-            "id",
-            "nl",
-            "no",
-            "pl",
-            "ro",
-            "sv",
-            "th",
-            "tl",
-            "tr",
-            "uk",
-            "vi",
-        ],
-        0.1,
+_PRIORS = {
+    language: likelihood
+    for likelihood, languages in (
+        (5.0, "en"),
+        (1.0, "de es fr it ja ko pt ru zh"),
+        (0.1, "ar cs da el fa fi he hi hu id nl no pl ro sv th tl tr uk vi"),
     )
-    | dict.fromkeys(["de", "es", "fr", "it", "ja", "ko", "pt", "ru", "zh"], 1.0)
-    | {"en": 5.0}
-)
+    for language in languages.split()
+}
 _RARE = 0.01
 _CLEAR = 0.8
 _MOST_READ = 300

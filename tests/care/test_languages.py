@@ -7,7 +7,6 @@ import pytest
 from app.conversations.care.wording import Reader
 from app.languages.translations import BUILT_IN
 from tests.support.api import Persona, ok
-from tests.support.module_server import module_server
 from tests.support.script import reply
 from tests.support.servers import eventually
 
@@ -24,19 +23,6 @@ CRISES = {
     "ko": "죽고 싶어",
 }
 SPANISH = "hoy he tenido un día muy largo en el trabajo"
-
-
-@pytest.fixture(scope="module")
-def default(request):
-    with module_server(request, ai_disclosure=None, learning=False) as server:
-        yield server
-
-
-@pytest.fixture
-def persona(default, script, clock):
-    persona = Persona.create(default)
-    yield persona
-    persona.delete()
 
 
 def texts(result):

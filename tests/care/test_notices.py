@@ -12,24 +12,11 @@ DOWN = Raw(400, {"error": {"message": "down"}})
 
 
 @pytest.fixture(scope="module")
-def default(request):
-    with module_server(request, ai_disclosure=None, learning=False) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
 def customized(request):
     texts = {"ai_disclosure_text": "{name} is {software}.", "crisis_text": "Call us."}
     plugged = {"crisis_classifier": "tests.care.classifier:classify"}
     with module_server(request, ai_disclosure=True, **texts, **plugged) as server:
         yield server
-
-
-@pytest.fixture
-def persona(default, script, clock):
-    persona = Persona.create(default)
-    yield persona
-    persona.delete()
 
 
 def kinds(result):

@@ -181,13 +181,15 @@ def count_toward_limit(
         row.minute_began_at, row.sent_this_minute = now, 0
     row.sent_this_minute += 1
     if row.sent_this_minute > (limit := conversation.space.runtime.config.messages_per_minute):
-        crisis = crisis_notice(
-            conversation.space.runtime, reader_of(conversation, text), conversation.now
-        )
+        details = None
+        if "crisis" in flags:
+            reader = reader_of(conversation, text)
+            notice = crisis_notice(conversation.space.runtime, reader, conversation.now)
+            details = {"notices": [notice.model_dump(mode="json")]}
         raise TooManyError(
             "too_many_messages",
             f"A conversation takes {limit} messages a minute at most. This one was not stored.",
-            {"notices": [crisis.model_dump(mode="json")]} if "crisis" in flags else None,
+            details,
             retry_after=math.ceil((row.minute_began_at + _MINUTE - now).total_seconds()),
         )
 
