@@ -13,7 +13,7 @@ from app.conversations.store.holding import ConversationRef
 from app.kit.errors import ConflictError
 from app.kit.fields import Id
 from app.memory import service as memory_service
-from app.memory.corrections.pending import wait_for_erasures
+from app.memory.corrections.pending import have_erasures_ended
 from app.memory.router import Reader
 from app.memory.scope import scope_of
 from app.personas import service as persona_service
@@ -23,7 +23,7 @@ from app.registry.passes import Pass
 from app.registry.spaces import open_space
 from app.web.access.tokens import grant_of
 from app.web.bodies import raw_body
-from app.web.dependencies import RuntimeDep
+from app.web.dependencies import RuntimeDep, Wait
 from app.web.temporary_files import save_body, temporary_files
 
 router = APIRouter(prefix="/v1/personas", tags=["export and erasure"])
@@ -73,7 +73,11 @@ async def erase_conversation(runtime: RuntimeDep, persona_id: Id, conversation_i
     await erasure.erase_conversation(runtime, persona_id, conversation_id)
 
 
-@router.delete("/{persona_id}/facts/{fact_id}", status_code=204)
+@router.delete(
+    "/{persona_id}/facts/{fact_id}",
+    status_code=204,
+    responses={202: {"description": "The erasure did not end within `wait`, and goes on."}},
+)
 async def delete_fact(
     runtime: RuntimeDep,
     persona_id: Id,
@@ -82,7 +86,8 @@ async def delete_fact(
     erase: Annotated[
         bool, Query(description="Delete it, instead of keeping it as history.")
     ] = False,
-) -> None:
+    wait: Wait = 20,
+) -> Response:
     async with (
         overruling.holding_scope(ConversationRef(runtime, persona_id, conversation_id))
         if conversation_id
@@ -97,5 +102,6 @@ async def delete_fact(
         else:
             owner = fact.conversation_id or conversation_id
             await (overruling.erase if erase else overruling.retire)(space, owner, fact)
-    if erase and conversation_id is None:
-        await wait_for_erasures(runtime, persona_id)
+    may_go_on = erase and conversation_id is None
+    goes_on = may_go_on and not await have_erasures_ended(runtime, persona_id, wait)
+    return Response(status_code=202 if goes_on else 204)

@@ -115,14 +115,17 @@ def last_of(ids: Sequence[str], limit: int) -> str | None:
     return ids[-1] if len(ids) == limit else None
 
 
+async def has_any(runtime: Runtime, persona_id: str, *kinds: Pass) -> bool:
+    return bool(await runtime.database.rows(_ANY, {"persona": persona_id, "kinds": kinds}))
+
+
 async def wait_for(
     runtime: Runtime, persona_id: str, *kinds: Pass, seconds: float | None = None
 ) -> None:
     """Until the persona has no pass of these kinds, or the time is up."""
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            wanted = {"persona": persona_id, "kinds": kinds}
-            while await runtime.database.rows(_ANY, wanted):  # noqa: ASYNC110
+            while await has_any(runtime, persona_id, *kinds):  # noqa: ASYNC110
                 await asyncio.sleep(_PAUSE_SECONDS)
 
 

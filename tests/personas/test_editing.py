@@ -1,10 +1,8 @@
 """A change to a persona takes what came of it, and nothing else."""
 
 import re
-from contextlib import suppress
 from datetime import timedelta
 
-import httpx
 import pytest
 
 from app.memory.corrections.sentences import erasing, renaming, replacing
@@ -280,7 +278,7 @@ def test_erasing_a_corrected_fact_takes_its_old_paraphrases_out_of_traces(server
     script["Rewording"] = rewording(Biscuit="Waffle")
     correct(grown, CAT, "She has a cat named Waffle.")
     server.settle()
-    grown.delete(f"/facts/{old['id']}", erase=True)
+    ok(grown.request("DELETE", f"/facts/{old['id']}", erase=True), 204)
     assert tables_with(server, "biscuit") == set()
     assert "Waffle came from a shelter." in told(grown, script)
 
@@ -311,9 +309,7 @@ def test_an_erasure_waits_out_an_outage_and_then_takes_the_paraphrases(
     server, grown, script, clock
 ):
     script["Rewording"] = Raw(503)
-    with suppress(httpx.ReadTimeout):
-        path = f"/v1/personas/{grown.id}/facts/{find(grown, CAT)['id']}?erase=true"
-        server.http.delete(path, timeout=0.5)
+    ok(grown.request("DELETE", f"/facts/{find(grown, CAT)['id']}", erase=True, wait=0.2), 202)
     eventually(lambda: clock.advance(seconds=10) or len(script.calls("Rewording")) > 6)
 
     script["Rewording"] = rewording(Biscuit="")

@@ -1,8 +1,8 @@
 """Corrections that a model has yet to carry into paraphrases. Each is a fact until that is done."""
 
 import asyncio
+import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from hashlib import blake2b
 from typing import Literal, Self
@@ -22,8 +22,6 @@ from app.runtime import Runtime
 Origin = Literal["fact", "erasure", "name", "seed", "biography"]
 """A fact was corrected or retired, or erased; or that field was edited. "seed" is also for the
 facts of a definition."""
-
-_LONGEST_WAIT_SECONDS = 20
 
 _PENDING = visible_facts().where(facts.c.kind == Kind.CORRECTION).order_by(facts.c.seq)
 
@@ -117,16 +115,16 @@ async def spare(space: Space, texts: Iterable[str]) -> None:
             await settle(space, fact, digests)
 
 
-async def wait_for_erasures(runtime: Runtime, persona_id: str) -> None:
-    """Until the model has read her texts, an erased fact's words are in its correction.
-
-    They are also in the passes that take them out of conversations, until those end.
+async def have_erasures_ended(runtime: Runtime, persona_id: str, seconds: float) -> bool:
+    """Waits that long at most. Until the model has read her texts, an erased fact's words are in
+    its correction. They are also in the passes that take them out of conversations.
     """
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
-            while True:
-                async with open_space(runtime, persona_id, "read") as space:
-                    if all(fact.metadata["origin"] != "erasure" for fact in await read(space)):
-                        break
-                await asyncio.sleep(0.1)
-            await passes.wait_for(runtime, persona_id, Pass.MEMORIES, Pass.TRACES)
+    deadline = time.monotonic() + seconds
+    while True:
+        async with open_space(runtime, persona_id, "read") as space:
+            is_read = all(fact.metadata["origin"] != "erasure" for fact in await read(space))
+        if is_read and not await passes.has_any(runtime, persona_id, Pass.MEMORIES, Pass.TRACES):
+            return True
+        if time.monotonic() >= deadline:
+            return False
+        await asyncio.sleep(0.1)

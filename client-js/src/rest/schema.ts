@@ -9094,6 +9094,8 @@ export interface operations {
                 conversation_id?: string | null;
                 /** @description Delete it, instead of keeping it as history. */
                 erase?: boolean;
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
             };
             header?: never;
             path: {
@@ -9104,6 +9106,13 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
+            /** @description The erasure did not end within `wait`, and goes on. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
             /** @description Successful Response */
             204: {
                 headers: {

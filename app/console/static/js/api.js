@@ -40,7 +40,10 @@ export const get = (path, query) => call("GET", path, { query });
 export const post = (path, body, query) => call("POST", path, { body, query });
 export const put = (path, body) => call("PUT", path, { body });
 export const patch = (path, body) => call("PATCH", path, { body });
-export const remove = (path, query) => call("DELETE", path, { query });
+
+export async function remove(path, query) {
+  await send("DELETE", path, { query });
+}
 
 export async function all(path, query = {}) {
   const page = await get(path, { limit: 500, ...query });
