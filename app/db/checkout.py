@@ -53,7 +53,8 @@ class Checkout:
                 await self._pool.release(connection)
         finally:
             self._leave()
-        if isinstance(error, CONNECTION_ERRORS) and (
+        # A dead connection that the pool has taken back has lost its attributes too.
+        if isinstance(error, (*CONNECTION_ERRORS, AttributeError)) and (
             was_closed or sqlstate(error).startswith(_LOST_CONNECTION_STATES)
         ):
             raise _unavailable("the connection to the database was lost") from error

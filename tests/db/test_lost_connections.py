@@ -62,6 +62,9 @@ def test_a_connection_that_is_lost_at_any_step_means_try_again(database_url, how
             try:
                 async with database.transaction() as transaction:
                     await transaction.scalar(ONE)
+                    transaction.enter_space("public")
+                    await asyncio.sleep(0.01)  # The pool may take a dead connection back now.
+                    await transaction.scalar(ONE)
                     transaction.write_later(ONE, None)
             except UnavailableError:
                 assert ended
