@@ -13,7 +13,11 @@ CONNECTION_ERRORS = (
     asyncpg.InterfaceError,
     asyncpg.InternalClientError,
 )
-OPTIONS: dict[str, Any] = {"timeout": 10, "server_settings": {"application_name": "offhours"}}
+OPTIONS: dict[str, Any] = {
+    "timeout": 10,
+    "max_cacheable_statement_size": 64_000,
+    "server_settings": {"application_name": "offhours"},
+}
 
 _JSONB_VERSION = b"\x01"
 VECTOR_SCHEMA = (

@@ -5,7 +5,7 @@ compiled once for as long as the object lives, so those on a busy path are kept 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, cast
@@ -18,6 +18,9 @@ from sqlalchemy.sql.compiler import SQLCompiler
 Parameters = Mapping[str, Any] | None
 Call = tuple[str, *tuple[Any, ...]]
 """SQL, and then its arguments."""
+
+# A frozen replica must not keep its row locks.
+BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 
 _LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|\$(\d+)")
 _QUERY_OR_WRITE = re.compile(
@@ -68,15 +71,15 @@ def table_written_by(sql: str) -> str | None:
 
 
 @lru_cache(256)
-def combine(statements: tuple[str, ...]) -> str:
+def combine(statements: tuple[str, ...], *, gives_id: bool = True) -> str:
     """Several statements as one, which takes their arguments one after another.
 
     The SELECTs run first, in order. The writes follow in no set order, and do not see each other's
-    rows. It returns its transaction's id.
+    rows. It gives its transaction's id, and then the value of each SELECT.
     """
-    selects, writes, taken = ["pg_current_xact_id()::xid"], [], 0
+    selects, writes, taken = ["pg_current_xact_id()::xid"] if gives_id else [], [], 0
     for place, sql in enumerate(statements):
-        renumbered = _LITERAL_OR_PLACEHOLDER.sub(partial(_renumber, taken), sql)
+        renumbered = replace_placeholders(sql, partial(_renumber, taken))
         taken += max(
             (int(number or 0) for number in _LITERAL_OR_PLACEHOLDER.findall(sql)), default=0
         )
@@ -88,5 +91,9 @@ def combine(statements: tuple[str, ...]) -> str:
     return f"WITH {', '.join(writes)} {query}" if writes else query
 
 
-def _renumber(offset: int, found: re.Match[str]) -> str:
-    return f"${int(found[1]) + offset}" if found[1] else found[0]
+def replace_placeholders(sql: str, new: Callable[[int], str]) -> str:
+    return _LITERAL_OR_PLACEHOLDER.sub(lambda one: new(int(one[1])) if one[1] else one[0], sql)
+
+
+def _renumber(offset: int, number: int) -> str:
+    return f"${number + offset}"

@@ -11,17 +11,15 @@ from typing import Any, TypeVar
 import asyncpg
 from sqlalchemy import Executable
 
+from app.db import spaces
 from app.db.checkout import Checkout
 from app.db.connections import CONNECTION_ERRORS, PooledConnection, Row
-from app.db.statements import Call, Parameters, bind, combine, compile_statement, table_written_by
+from app.db.peeking import Peeks
+from app.db.statements import BEGIN, Call, Parameters, bind, combine, compile_statement, table_written_by
 
 Item = TypeVar("Item")
 Flush = Callable[["Transaction", list[Item]], Awaitable[None]]
 
-ENTER_SPACE = "set_config('search_path', {} || ',' || current_setting('search_path'), true)"
-
-# A frozen replica must not keep its row locks.
-_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 _ASK_FOR_TWO_PHASES = "SELECT offhours.ask_for_two_phases()"
 _NOT_FINISHED = "offhours: not finished"
 
@@ -33,7 +31,10 @@ class Transaction:
         self._checkout = checkout
         self.spans_nodes = spans_nodes
         self._begun: PooledConnection | None = None
+        self._space_name = ""
         self._space_to_enter: str | None = None
+        self._is_optimistic = False
+        self.peeks = Peeks(self._read_in_space)
         self._batches: dict[Flush[Any], list[Any]] = {}
         self._put_off: list[list[Call]] = []
         """Statements that have not been sent, in groups that can each share a round trip."""
@@ -43,27 +44,47 @@ class Transaction:
 
     async def connection(self) -> PooledConnection:
         """Begun, in its space, and with all that was put off done, so that a read sees it."""
+        await self._send_put_off(connection := await self.begin())
+        return connection
+
+    async def begin(self) -> PooledConnection:
         connection = self._begun or await self._checkout.connection()
-        opening = [] if self._begun else [_BEGIN]
+        opening = [] if self._begun else [BEGIN]
         if space_name := self._space_to_enter:
             connection.spaces_touched.add(space_name)
-            opening.append("SELECT " + ENTER_SPACE.format(f"'{space_name}'"))
+            opening.append(spaces.entering(space_name))
         self._begun, self._space_to_enter = connection, None
         if opening:
             await connection.execute("; ".join(opening))
-        await self._send_put_off(connection)
         return connection
 
-    def enter_space(self, space_name: str) -> None:
+    def enter_space(self, space_name: str, *, is_entered: bool = False) -> None:
         """Put off until a statement needs it: a new search path makes Postgres plan afresh."""
-        self._space_to_enter = space_name
+        self._space_name, self._space_to_enter = space_name, None if is_entered else space_name
 
     def only_if(self, check: Executable, parameters: Parameters) -> None:
-        """`check` is a SELECT that raises if the transaction may not go on."""
+        """`check` is a SELECT that raises if the transaction may not go on.
+
+        The caller starts over if it does, so from now on the transaction may also `assume_none`.
+        """
         call = bind(check, parameters)
         if table_written_by(call[0]):
             raise TypeError("A check must be a SELECT.")
         self._put_off.append([call])
+        self._is_optimistic = True
+
+    async def assume_none(
+        self, query: Executable, parameters: Parameters, *, in_space: bool = False
+    ) -> bool:
+        """Whether the caller may skip a query that seldom finds a row. The commit then checks."""
+        if not self._is_optimistic or self._begun:
+            return False
+        sql, *arguments = bind(query, parameters)
+        if in_space:
+            sql = f"SELECT unnest(({await self._wrap(sql)}))"
+            arguments.append(self._space_name)
+        self._put_off_call((f"SELECT offhours.start_over_if(EXISTS ({sql}))", *arguments))
+        return True
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> int:
         """Run a statement, and give the number of rows that it changed."""
@@ -81,6 +102,8 @@ class Transaction:
         return list(await connection.fetchmany(compiled.sql, [*map(compiled.arguments, rows)]))
 
     async def rows(self, query: Executable, parameters: Parameters = None) -> list[Row]:
+        if self.peeks.are_on:
+            return await self.peeks.rows(bind(query, parameters))
         return list(await (await self.connection()).fetch(*bind(query, parameters)))
 
     async def in_batches(
@@ -92,11 +115,14 @@ class Transaction:
             yield rows
 
     async def first(self, query: Executable, parameters: Parameters = None) -> Row | None:
+        if self.peeks.are_on:
+            return next(iter(await self.rows(query, parameters)), None)
         row: Row | None = await (await self.connection()).fetchrow(*bind(query, parameters))
         return row
 
     async def scalar(self, query: Executable, parameters: Parameters = None) -> Any:
-        return await (await self.connection()).fetchval(*bind(query, parameters))
+        row = await self.first(query, parameters)
+        return None if row is None else row[0]
 
     async def peek(self, query: Executable, parameters: Parameters = None) -> Any:
         """One value from the shared tables. It begins nothing, and may miss what was put off."""
@@ -112,7 +138,14 @@ class Transaction:
         Writes that share a round trip run in no set order, and of two changes to one row only one
         would be kept. So a second write to the same table starts a new group.
         """
-        call = bind(statement, parameters)
+        self._put_off_call(bind(statement, parameters))
+
+    async def write_later_in_space(self, statement: Executable, parameters: Parameters) -> None:
+        """The statement must return a column. It runs in order with the SELECTs."""
+        sql, *arguments = bind(statement, parameters)
+        self._put_off_call((await self._wrap(sql), *arguments, self._space_name))
+
+    def _put_off_call(self, call: Call) -> None:
         table, group = table_written_by(call[0]), self._put_off[-1] if self._put_off else []
         if not group or (table and any(table_written_by(other[0]) == table for other in group)):
             self._put_off.append([call])
@@ -165,6 +198,19 @@ class Transaction:
             await connection.execute(
                 f"{_ASK_FOR_TWO_PHASES}; COMMIT" if self.spans_nodes else "COMMIT"
             )
+
+    async def _read_in_space(self, calls: list[Call]) -> list[list[Row]]:
+        """Once begun, it sees all that was put off. A check that is due shares its round trip."""
+        checks: list[Call] = []
+        if self._begun and [len(group) for group in self._put_off] == [1]:
+            checks = [] if table_written_by(self._put_off[0][0][0]) else self._put_off.pop()
+        connection = await (self.connection() if self._begun else self._checkout.connection())
+        connection.spaces_touched.add(self._space_name)
+        return await spaces.read_all(connection, self._space_name, checks, calls)
+
+    async def _wrap(self, sql: str) -> str:
+        connection = await (self.begin() if self._begun else self._checkout.connection())
+        return (await spaces.wrap(connection, self._space_name, sql)).sql
 
     def _hear(self, _connection: object, notice: asyncpg.PostgresLogMessage) -> None:
         self._is_unfinished |= notice.message == _NOT_FINISHED

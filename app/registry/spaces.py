@@ -1,6 +1,6 @@
 """The one way into a persona's schema."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -9,7 +9,8 @@ from typing import Any, Literal
 from asyncpg import UndefinedTableError
 from sqlalchemy import bindparam, literal_column, select, text
 
-from app.db.transaction import ENTER_SPACE, Transaction
+from app.db.spaces import ENTER_SPACE
+from app.db.transaction import Transaction
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError, NotFoundError
@@ -56,6 +57,10 @@ class Space:
     def today(self) -> date:
         """In the persona's zone."""
         return self.now.astimezone(self.persona.zone).date()
+
+    async def read_together(self, *reads: Awaitable[Any]) -> list[Any]:
+        """In as few round trips as they allow. Unless the transaction has begun, they peek."""
+        return await self.transaction.peeks.together(*reads)
 
     def enqueue(self, job: Job, /, **ids: str) -> None:
         queue.enqueue(self.transaction, job, persona_id=self.persona.id, **ids)
@@ -104,6 +109,7 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
         if row is None:
             raise no_such_persona(persona_id)
         persona = Persona(*row[:-1])
+        transaction.enter_space(persona.space_name, is_entered=True)
         (await transaction.connection()).spaces_touched.add(persona.space_name)
         try:
             yield Space(runtime, transaction, persona, runtime.clocks.story.now())
@@ -116,11 +122,12 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
 
 @asynccontextmanager
 async def read_space(runtime: Runtime, persona: Persona) -> AsyncIterator[Space]:
-    """`open_space` to read, without looking the persona up again."""
+    """To read without looking the persona up again, and without beginning a transaction."""
     async with runtime.database.transaction() as transaction:
         transaction.enter_space(persona.space_name)
         try:
-            yield Space(runtime, transaction, persona, runtime.clocks.story.now())
+            with transaction.peeks.on():
+                yield Space(runtime, transaction, persona, runtime.clocks.story.now())
         except UndefinedTableError as error:
             raise no_such_persona(persona.id) from error
 
