@@ -5,18 +5,16 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 import structlog
-from sqlalchemy import bindparam
 
 from app.adapters import ports
 from app.conversations import rederiving
 from app.conversations.changes import summaries, undoing
-from app.conversations.models import Conversation, conversations
+from app.conversations.models import Conversation
 from app.conversations.rederiving import MOST_KNOWN
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
-from app.conversations.store.queries import THIS
 from app.conversations.turns import promises
 from app.jobs import queue
 from app.jobs.catalog import Job
@@ -30,6 +28,7 @@ from app.memory.models import Fact
 from app.memory.search import index
 from app.memory.sources import Sources
 from app.registry import usage
+from app.registry.models import Persona
 
 log = structlog.get_logger()
 
@@ -38,43 +37,49 @@ _SHORTEST_PAUSE = timedelta(seconds=30)
 _MOST_ATTEMPTS = 3
 _AS_AFTER_AN_OUTAGE_OF = timedelta(minutes=4)
 
-_TAKE_IF_DUE = (
-    conversations.update()
-    .where(*THIS, conversations.c.learn_at <= bindparam("now"))
-    .values(learn_at=None, unlearned=0)
-)
-
 
 async def note_quiet(ref: ConversationRef) -> None:
     """Every replica hears an alarm, but only one takes a queued job, and so pays for the model."""
-    runtime = ref.runtime
-    async with runtime.database.transaction() as transaction:
-        if await transaction.execute(_TAKE_IF_DUE, ref.key | {"now": runtime.clocks.story.now()}):
-            queue.enqueue(transaction, Job.LEARN, persona_id=ref.persona_id, conversation_id=ref.id)
+    await ref.change(_queue_if_due)
+
+
+async def _queue_if_due(conversation: HeldConversation) -> None:
+    row = conversation.row
+    if row.learn_at and row.learn_at <= conversation.now:
+        row.learn_at, row.unlearned = None, 0
+        conversation.space.enqueue(Job.LEARN, conversation_id=conversation.id)
 
 
 async def learn(ref: ConversationRef) -> None:
     """If it is cut short it runs again, so what it has learned is embedded either way."""
-    await _embed(ref)
+    persona, row, material = await ref.change(_prepare)
+    if material and len(material.messages) == MESSAGES_A_LESSON:
+        # More lessons follow, and an imported history is to be searchable before they end.
+        await _embed(ref, persona)
     try:
         async with usage.counting(ref.runtime, "learning", ref.persona_id, ref.id):
-            await _keep_up(ref)
+            await _keep_up(ref, row, material)
     except ports.ModelError as error:
         log.warning("rederiving.model_failed", persona_id=ref.persona_id, cause=str(error))
         async with ref.lock() as conversation:
             pause = ref.runtime.retries.pause_in_outage(error, _AS_AFTER_AN_OUTAGE_OF)
             conversation.row.learn_at = conversation.row.learn_at or conversation.now + pause
+    await _embed(ref, persona)
 
 
-async def _keep_up(ref: ConversationRef) -> None:
-    async with ref.lock() as conversation:
-        row, is_on = conversation.row, ref.runtime.config.learning
-        until = await usage.over_budget_until(conversation.space, ref.id, conversation.settings)
-        row.learn_at = until or row.learn_at
-        material = await _read_material(conversation) if is_on and not until else None
-        if material and not material.messages and row.stale_ids:
-            # Nothing can be learned from their sources any more.
-            await _undo_stale(conversation, await conversation.messages(row.relearn_ids))
+async def _prepare(conversation: HeldConversation) -> tuple[Persona, Conversation, Material | None]:
+    space, row = conversation.space, conversation.row
+    until = await usage.over_budget_until(space, conversation.id, conversation.settings)
+    row.learn_at = until or row.learn_at
+    is_on = space.runtime.config.learning and not until
+    material = await _read_material(conversation) if is_on else None
+    if material and not material.messages and row.stale_ids:
+        # Nothing can be learned from their sources any more.
+        await _undo_stale(conversation, await conversation.messages(row.relearn_ids))
+    return space.persona, row, material
+
+
+async def _keep_up(ref: ConversationRef, row: Conversation, material: Material | None) -> None:
     if row.stale_ids:
         await rederiving.revise_promises(ref)
     if material and material.messages and row.stale_ids:
@@ -97,9 +102,9 @@ def _can_wait(conversation: HeldConversation, unlearned: Sequence[Message]) -> b
     return is_reply_coming or all(one.role == "persona" and one.turn_id for one in unlearned)
 
 
-async def _embed(ref: ConversationRef) -> None:
+async def _embed(ref: ConversationRef, persona: Persona) -> None:
     try:
-        await index.embed_pending(ref.runtime, ref.persona_id, only_in=ref.id)
+        await index.embed_pending(ref.runtime, persona, only_in=ref.id)
     except ports.ModelError as error:
         log.warning("index.model_failed", persona_id=ref.persona_id, cause=str(error))
         async with ref.runtime.database.transaction() as transaction:
@@ -138,8 +143,6 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
             conversation.learn_again(spoiled)
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=ref.id)
-    if found and found.value.facts:
-        await _embed(ref)
 
 
 async def _update_relearn_ids(conversation: HeldConversation, covered: Sequence[Fact]) -> None:
@@ -151,14 +154,15 @@ async def _update_relearn_ids(conversation: HeldConversation, covered: Sequence[
 
 
 async def _read_material(conversation: HeldConversation) -> Material:
-    space = conversation.space
-    new, before = await messages.unlearned(space, conversation.row, MESSAGES_A_LESSON), []
+    space, row, scope = conversation.space, conversation.row, await conversation.scope()
+    new, before, known = await space.read_together(
+        messages.unlearned(space, row, MESSAGES_A_LESSON),
+        # After a failure they are left out, as they may have caused it.
+        messages.before_unlearned(space, row, 0 if row.learning_failures else _EARLIER),
+        relationship.read(space, scope, MOST_KNOWN),
+    )
     if _can_wait(conversation, new):
-        new = []
-    # After a failure they are left out, as they may have caused it.
-    if new and not conversation.row.learning_failures:
-        before = await messages.before(space, new[0], _EARLIER)
-    known = await relationship.read(space, await conversation.scope(), MOST_KNOWN)
+        new, before = [], []
     return rederiving.material_of(conversation, new, before, known)
 
 
@@ -180,12 +184,16 @@ async def _store(
     # Read again: while the model worked, a caller may have changed a fact or a message.
     numbered = dict(enumerate([*material.earlier, *covered], -len(material.earlier)))
     as_read = {message.id: message.statement for message in numbered.values()}
-    stored = await conversation.messages([*as_read])
+    scope = await conversation.scope()
+    stored, known = await space.read_together(
+        conversation.messages([*as_read]), relationship.read(space, scope, MOST_KNOWN)
+    )
     remaining = {one.id for one in stored if one.statement == as_read[one.id]}
     gone = {number for number, message in numbered.items() if message.id not in remaining}
     again = [one for one in covered if one.id in remaining & {*conversation.row.relearn_ids}]
-    await _undo_stale(conversation, again)
-    known = await relationship.read(space, await conversation.scope(), MOST_KNOWN)
+    if again:
+        await _undo_stale(conversation, again)
+        known = await relationship.read(space, scope, MOST_KNOWN)
     # A fact that has since been outdated, or a thread that was closed, is not learned twice.
     had = {
         wording(f.statement)

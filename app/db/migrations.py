@@ -20,7 +20,8 @@ from app.db.checkout import sqlstate
 from app.db.connections import VECTOR_SCHEMA
 from app.db.database import Database
 from app.db.tables import SHARED_SCHEMA
-from app.db.transaction import ENTER_SPACE, Transaction
+from app.db.spaces import ENTER_SPACE
+from app.db.transaction import Transaction
 from app.kit.errors import SetupError
 
 History = Literal["shared", "persona"]

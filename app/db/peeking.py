@@ -30,12 +30,15 @@ class Peeks:
     async def rows(self, call: Call) -> list[Row]:
         if self._waiting is None:
             return (await self._read([call]))[0]
-        self._waiting.append((call, answer := asyncio.get_running_loop().create_future()))
+        self._waiting.append((call, answer := asyncio.Future[list[Row]]()))
         self._progress.set()
         return await answer
 
     async def together(self, *reads: Awaitable[Any]) -> list[Any]:
-        """The result of each. Their first queries go as one statement, then their next ones."""
+        """The result of each. Their first queries go as one statement, then their next ones.
+
+        They may do nothing with the transaction but read.
+        """
         if self._waiting is not None:
             return await asyncio.gather(*reads)
         self._waiting = []

@@ -15,7 +15,15 @@ from app.db import spaces
 from app.db.checkout import Checkout
 from app.db.connections import CONNECTION_ERRORS, PooledConnection, Row
 from app.db.peeking import Peeks
-from app.db.statements import BEGIN, Call, Parameters, bind, combine, compile_statement, table_written_by
+from app.db.statements import (
+    BEGIN,
+    Call,
+    Parameters,
+    bind,
+    combine,
+    compile_statement,
+    table_written_by,
+)
 
 Item = TypeVar("Item")
 Flush = Callable[["Transaction", list[Item]], Awaitable[None]]
@@ -80,10 +88,9 @@ class Transaction:
         if not self._is_optimistic or self._begun:
             return False
         sql, *arguments = bind(query, parameters)
-        if in_space:
-            sql = f"SELECT unnest(({await self._wrap(sql)}))"
-            arguments.append(self._space_name)
-        self._put_off_call((f"SELECT offhours.start_over_if(EXISTS ({sql}))", *arguments))
+        is_found = f"cardinality(({await self._wrap(sql)})) > 0" if in_space else f"EXISTS ({sql})"
+        arguments += [self._space_name] if in_space else []
+        self._put_off_call((f"SELECT offhours.start_over_if({is_found})", *arguments))
         return True
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> int:
@@ -143,7 +150,8 @@ class Transaction:
     async def write_later_in_space(self, statement: Executable, parameters: Parameters) -> None:
         """The statement must return a column. It runs in order with the SELECTs."""
         sql, *arguments = bind(statement, parameters)
-        self._put_off_call((await self._wrap(sql), *arguments, self._space_name))
+        arguments.append(self._space_name)
+        self._put_off_call((await self._wrap(sql), *arguments))
 
     def _put_off_call(self, call: Call) -> None:
         table, group = table_written_by(call[0]), self._put_off[-1] if self._put_off else []

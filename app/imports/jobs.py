@@ -7,7 +7,7 @@ from app.imports.storing import store_batch
 from app.jobs import queue
 from app.jobs.catalog import Chore, Handler, Job
 from app.memory.search.index import embed_pending
-from app.registry.spaces import unless_erased
+from app.registry.spaces import find_persona, unless_erased
 from app.runtime import Runtime
 
 _SECONDS_AT_A_TIME = 2
@@ -28,8 +28,9 @@ async def store_some(
         queue.enqueue(transaction, Job.IMPORT, **ids)
 
 
+@unless_erased
 async def embed(runtime: Runtime, persona_id: str, conversation_id: str) -> None:
-    await embed_pending(runtime, persona_id, only_in=conversation_id)
+    await embed_pending(runtime, await find_persona(runtime, persona_id), only_in=conversation_id)
 
 
 async def prune(runtime: Runtime) -> None:

@@ -4,10 +4,6 @@ import json
 from collections import Counter
 from typing import Any
 
-import asyncpg
-from pgqueuer import AsyncpgDriver, Queries
-from pgqueuer.adapters.persistence import qb
-from pgqueuer.domain.settings import DBSettings
 from sqlalchemy import ColumnElement, cast, column, exists, func, table, text
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -16,6 +12,11 @@ from app.db.tables import SHARED_SCHEMA
 from app.db.transaction import Transaction
 from app.jobs.catalog import Job
 
+# pgqueuer's own `enqueue` would take a round trip, where this shares the commit's.
+_ADD = text("""
+    INSERT INTO offhours.pgqueuer (priority, status, entrypoint, payload)
+    SELECT 0, 'queued', * FROM unnest(CAST(:jobs AS text[]), CAST(:payloads AS bytea[]))
+""")
 # A worker locks its batch of jobs in an order of its own, so waiting for it could deadlock. A job
 # that is passed over is ending anyway, or will find that its subject has gone.
 _DELETE_MATCHING = text("""
@@ -36,10 +37,6 @@ _DEPTHS = text("""
 ANY_QUEUED = text("EXISTS (SELECT FROM offhours.pgqueuer WHERE status IN ('queued', 'picked'))")
 _JOBS = table("pgqueuer", column("entrypoint"), column("payload"), schema=SHARED_SCHEMA)
 _PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
-_QUERY_BUILDERS: list[Any] = [
-    builder(DBSettings(db_schema=SHARED_SCHEMA))
-    for builder in (qb.QueryBuilderEnvironment, qb.QueryQueueBuilder, qb.QuerySchedulerBuilder)
-]
 
 
 def enqueue(transaction: Transaction, job: Job, /, **ids: str) -> None:
@@ -72,11 +69,5 @@ async def prune_log(database: Database) -> None:
 
 
 async def _write(transaction: Transaction, requests: list[tuple[Job, bytes]]) -> None:
-    distinct = dict.fromkeys(requests)
-    await queries(await transaction.connection()).enqueue(
-        [job.value for job, _ in distinct], [ids for _, ids in distinct], [0] * len(distinct)
-    )
-
-
-def queries(connection: asyncpg.Connection) -> Queries:
-    return Queries(AsyncpgDriver(connection), *_QUERY_BUILDERS)
+    jobs, payloads = zip(*dict.fromkeys(requests), strict=True)
+    transaction.write_later(_ADD, {"jobs": jobs, "payloads": payloads})

@@ -18,6 +18,7 @@ from app.db.database import Database
 from app.jobs import queue
 from app.jobs.alarms import GRACE_SECONDS
 from app.jobs.catalog import Chore, Handler, Job, Lane
+from app.jobs.polling import PRESUMED_DEAD_AFTER, SharedQueries
 from app.kit.logs import describe
 from app.kit.tasks import running, wait_for_event
 
@@ -33,7 +34,6 @@ _SLOTS = {
 }
 _TIMES_TO_GIVE_WAY = 7
 _POLL = timedelta(seconds=1)
-_PRESUMED_DEAD_AFTER = timedelta(seconds=10)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -126,7 +126,7 @@ class Worker:
         async with self._connecting:
             if self._connection is None or self._connection.is_closed():
                 self._connection = await self._database.connect_directly()
-                self._queries = queue.queries(self._connection)
+                self._queries = SharedQueries(self._connection)
             connection, manager = self._connection, pgqueuer.QueueManager(self._queries)
         for job in self._handlers:
             if job.lane is lane:
@@ -138,7 +138,7 @@ class Worker:
                     batch_size=min(_SLOTS[lane] // 2, 20),
                     max_concurrent_tasks=_SLOTS[lane],
                     shutdown_on_listener_failure=self._database.can_listen,
-                    heartbeat_timeout=_PRESUMED_DEAD_AFTER,
+                    heartbeat_timeout=PRESUMED_DEAD_AFTER,
                     log_aggregation_interval=timedelta(),
                 )
         except Exception:

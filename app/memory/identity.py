@@ -88,8 +88,11 @@ async def read_identity(
     """`name` is what the reader calls her."""
     is_renamed = name not in (None, space.persona.display_name)
     rename = renaming([space.persona.display_name], name) if name and is_renamed else str
-    stored = await fact_store.read(space, _SUREST_FIRST, scope, limit=most_facts)
-    rows = (await space.transaction.rows(_CORRECTIONS, scope.parameters))[::-1]
+    stored, rows = await space.read_together(
+        fact_store.read(space, _SUREST_FIRST, scope, limit=most_facts),
+        space.transaction.rows(_CORRECTIONS, scope.parameters),
+    )
+    rows.reverse()
     standing = (row for row in rows if row.statement and not row.is_replaced)
     corrections = [Fact(**{key: row[key] for key in facts.c.keys()}) for row in standing]  # noqa: SIM118
     of_scope = [(row.old, "" if row.is_replaced else row.statement) for row in rows if row.old]

@@ -19,7 +19,7 @@ from app.memory.models import topics as topic_table
 from app.memory.schemas import FactCreate, FactView
 from app.memory.scope import READER, Scope, current_facts, visible_facts
 from app.memory.search import index
-from app.registry.spaces import Space
+from app.registry.spaces import Space, find_persona
 from app.runtime import Runtime
 
 MARKERS = (Kind.RETRACTED, Kind.SCHEDULE_DELETED, Kind.CORRECTION)
@@ -88,9 +88,9 @@ def _importance(request: FactCreate, old: Fact | None) -> float:
 
 async def make_searchable(runtime: Runtime, persona_id: str, only_in: str | None = None) -> None:
     """Embed now, so that the caller's next search finds it. If that fails, its job will."""
-    with suppress(ModelError, TimeoutError):
+    with suppress(ModelError, TimeoutError, NotFoundError):
         async with asyncio.timeout(2):
-            await index.embed_pending(runtime, persona_id, only_in)
+            await index.embed_pending(runtime, await find_persona(runtime, persona_id), only_in)
 
 
 async def page(

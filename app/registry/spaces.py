@@ -7,9 +7,10 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from asyncpg import UndefinedTableError
-from sqlalchemy import bindparam, literal_column, select, text
+from sqlalchemy import Executable, bindparam, literal_column, select, text
 
 from app.db.spaces import ENTER_SPACE
+from app.db.statements import Parameters
 from app.db.transaction import Transaction
 from app.jobs import queue
 from app.jobs.catalog import Job
@@ -25,6 +26,7 @@ _ONE_INSTANT = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 _ENTER = select(personas, literal_column(ENTER_SPACE.format("space_name"))).where(
     personas.c.id == bindparam("persona_id")
 )
+_FIND = select(personas).where(personas.c.id == bindparam("persona_id"))
 _HOLD = (
     select(personas.c.id)
     .where(personas.c.id == bindparam("persona_id"))
@@ -130,6 +132,25 @@ async def read_space(runtime: Runtime, persona: Persona) -> AsyncIterator[Space]
                 yield Space(runtime, transaction, persona, runtime.clocks.story.now())
         except UndefinedTableError as error:
             raise no_such_persona(persona.id) from error
+
+
+async def write_once(
+    runtime: Runtime, persona: Persona, statement: Executable, parameters: Parameters
+) -> None:
+    """A transaction of one statement in her space, which must return a column."""
+    try:
+        async with runtime.database.transaction() as transaction:
+            transaction.enter_space(persona.space_name)
+            transaction.write_later(_HOLD, {"persona_id": persona.id})
+            await transaction.write_later_in_space(statement, parameters)
+    except UndefinedTableError as error:
+        raise no_such_persona(persona.id) from error
+
+
+async def find_persona(runtime: Runtime, persona_id: str) -> Persona:
+    if not (rows := await runtime.database.rows(_FIND, {"persona_id": persona_id})):
+        raise no_such_persona(persona_id)
+    return Persona(*rows[0])
 
 
 async def require_persona(transaction: Transaction, persona_id: str) -> None:

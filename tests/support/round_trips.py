@@ -49,7 +49,7 @@ async def _copy(reader, writer):
 
 
 async def _read_requests(reader, writer, trips):
-    """The driver waits after a Query, a Sync or a Flush. A Flush ends the preparing of a statement."""
+    """The driver waits after a Query, a Sync, or the Flush with which it prepares a statement."""
     prepared, sql, kind = {}, "", b""
     with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
         while True:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-_INPUT = "tokens"
+_INPUT, _LENGTHS = "tokens", "lengths"
 _RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's own operators.
 _EPSILON = 1e-12
 # Seven bits, because a CPU without VNNI overflows on the products of eight.
@@ -17,14 +17,13 @@ _LARGEST_WEIGHT = 63
 def to_onnx(
     weights: Mapping[str, NDArray[np.float32]], layers: int, heads: int, *, is_quantized: bool
 ) -> bytes:
-    """The model takes the tokens' embeddings, and gives each layer's states."""
+    """The model takes padded tokens' embeddings and lengths, and gives each layer's states."""
     graph = _Graph(weights, is_quantized)
-    norm = graph.norm("embeddings")
-    states = [graph.add("LayerNormalization", _INPUT, *norm, epsilon=_EPSILON, domain="")]
+    states = [graph.norm("embeddings", _INPUT)]
     for layer in (f"encoder.layer.{number}" for number in range(layers)):
         parts = (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
         projected = [graph.dense(part, states[-1]) for part in parts]
-        attended = graph.add("MultiHeadAttention", *projected, num_heads=heads)
+        attended = graph.add("MultiHeadAttention", *projected, "", _LENGTHS, num_heads=heads)
         mixed = graph.output(f"{layer}.attention.output", attended, states[-1])
         wide = graph.add("Gelu", graph.dense(f"{layer}.intermediate.dense", mixed))
         states.append(graph.output(f"{layer}.output", wide, mixed))
@@ -32,8 +31,9 @@ def to_onnx(
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["texts", "length", "width"])
         for name in (_INPUT, *states[1:])
     )
+    lengths = helper.make_tensor_value_info(_LENGTHS, TensorProto.INT32, ["texts"])
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "bert", [tokens], outputs, graph.constants),
+        helper.make_graph(graph.nodes, "bert", [tokens, lengths], outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
         ir_version=8,
     )
@@ -65,14 +65,14 @@ class _Graph:
         return self.add("DynamicQuantizeMatMul", rows, *stored, "", bias)
 
     def output(self, name: str, rows: str, residual: str) -> str:
+        """The runtime has one operator for the sum and the norm, which is five times as slow."""
         dense = self.dense(f"{name}.dense", rows)
-        return self.add(
-            "SkipLayerNormalization", dense, residual, *self.norm(name), epsilon=_EPSILON
-        )
+        return self.norm(name, self.add("Add", dense, residual, domain=""))
 
-    def norm(self, name: str) -> list[str]:
-        parts = (f"{name}.LayerNorm.{part}" for part in ("weight", "bias"))
-        return [self._constant(self._weights[part]) for part in parts]
+    def norm(self, name: str, rows: str) -> str:
+        parts = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        stored = map(self._constant, parts)
+        return self.add("LayerNormalization", rows, *stored, epsilon=_EPSILON, domain="")
 
     def _constant(self, array: NDArray[Any]) -> str:
         name = f"constant{len(self.constants)}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ _LAYERS = _HEADS = 12
 # The model's ids are one above the tokenizer's, to make room for these.
 _START, _END, _UNKNOWN = 0, 2, 3
 _MOST_EMBEDDED = 256
+# Short texts take half as long when they are run together. Long ones would only need more memory.
+_LONGEST_IN_A_BATCH = 48
 # A token that is this frequent counts half. The two end marks are given a log frequency.
 _COMMON, _OF_AN_END = 1e-3, -3.0
 # A question mark draws a question to other questions. Arabic's vowel marks break up its words.
@@ -61,7 +64,10 @@ class MultilingualEncoder:
         # With one thread a run, ONNX Runtime keeps no pool that spins while it waits for work.
         options.intra_op_num_threads = 1
         model = to_onnx(weights, _LAYERS, _HEADS, is_quantized=is_quantized)
-        self._session = InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = InferenceSession(
+            model, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
+        self._last_layer = self._session.get_outputs()[-1].name
 
     def tokenize(self, text: str, most_tokens: int) -> list[int]:
         return list(self._tokenizer.encode(text)[: most_tokens - 2])
@@ -71,27 +77,38 @@ class MultilingualEncoder:
 
     def states(self, pieces: Sequence[int]) -> list[Vectors]:
         """For each layer, a row for each token."""
-        words = self.word_vectors(pieces)
-        tokens = (words + self._positions[: len(words)])[None]
-        return [layer[0] for layer in self._session.run(None, {"tokens": tokens})]
+        return [layer[0] for layer in self._run([pieces], None)]
 
     def embed(self, texts: Sequence[str]) -> Iterator[Vectors]:
-        for text in texts:
-            pieces = self.tokenize(_MISLEADING.sub("", text), _MOST_EMBEDDED)
-            vector = self._pool(pieces)
-            if len(pieces) <= _SHORT:
-                vector -= (vector @ self._small_talk) * self._small_talk
-            yield vector
+        """Each is padded to the longest beside it, so give them in order of length."""
+        read = (self.tokenize(_MISLEADING.sub("", text), _MOST_EMBEDDED) for text in texts)
+        for is_short, alike in groupby(read, lambda pieces: len(pieces) <= _LONGEST_IN_A_BATCH):
+            for batch in [[*alike]] if is_short else ([pieces] for pieces in alike):
+                for pieces, vector in zip(batch, self._pool(batch), strict=True):
+                    yield self._less_small_talk(vector) if len(pieces) <= _SHORT else vector
 
-    def _pool(self, pieces: Sequence[int]) -> Vectors:
+    def _run(self, batch: Sequence[Sequence[int]], layers: list[str] | None) -> list[Vectors]:
+        lengths = np.array([len(pieces) + 2 for pieces in batch], np.int32)
+        tokens = np.tile(self._positions[: lengths.max()], (len(batch), 1, 1))
+        for padded, words in zip(tokens, map(self.word_vectors, batch), strict=True):
+            padded[: len(words)] += words
+        return list(self._session.run(layers, {"tokens": tokens, "lengths": lengths}))
+
+    def _pool(self, batch: Sequence[Sequence[int]]) -> Iterator[Vectors]:
         """A sum of the last layer's states, in which the commonest tokens count for less."""
-        frequencies = np.exp([_OF_AN_END, *map(self._tokenizer.get_score, pieces), _OF_AN_END])
-        weights = (_COMMON / (_COMMON + frequencies)).astype(np.float32)
-        return np.asarray(weights @ self.states(pieces)[-1])
+        for pieces, states in zip(batch, self._run(batch, [self._last_layer])[0], strict=True):
+            frequencies = np.exp([_OF_AN_END, *map(self._tokenizer.get_score, pieces), _OF_AN_END])
+            weights = (_COMMON / (_COMMON + frequencies)).astype(np.float32)
+            yield weights @ states[: len(weights)]
+
+    def _less_small_talk(self, vector: Vectors) -> Vectors:
+        return np.asarray(vector - (vector @ self._small_talk) * self._small_talk)
 
     @cached_property
     def _small_talk(self) -> Vectors:
-        each = unit_rows([self._pool(self.tokenize(text, _MOST_EMBEDDED)) for text in _SMALL_TALK])
+        each = unit_rows(
+            [*self._pool([self.tokenize(text, _MOST_EMBEDDED) for text in _SMALL_TALK])]
+        )
         return np.asarray(unit_rows([each.mean(0)])[0])
 
 

@@ -163,16 +163,20 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
     turn, owner = claimed.turn, claimed.turn.conversation_id
     scope = await queries.scope_for(space, owner, claimed.settings)
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    recent = await messages.since(space, owner, claimed.dialogue_start, MOST_MESSAGES)
+    recent, identity, known, lately, elsewhere, entries = await space.read_together(
+        messages.since(space, owner, claimed.dialogue_start, MOST_MESSAGES),
+        read_identity(space, scope, name=claimed.settings.persona_name),
+        relationship.read_facts(space, scope, _LEARNED_FACTS),
+        read_lately(space, scope),
+        messages.elsewhere(space, scope, _LATELY, _MOST_ELSEWHERE),
+        lore.read_entries(space),
+    )
     new = [message for message in recent if message.id in new_ids]
     if len(new) < len(new_ids):
         new = await messages.by_ids(space, owner, turn.message_ids)
     earlier = [message for message in recent if message.id not in new_ids]
     history = [message for message in earlier if not is_refused(message)]
     answered = await messages.by_ids(space, owner, [m.reply_to for m in new if m.reply_to])
-    identity = await read_identity(space, scope, name=claimed.settings.persona_name)
-    known = await relationship.read_facts(space, scope, _LEARNED_FACTS)
-    lately = await read_lately(space, scope)
     stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
     return Situation(
         **vars(replace(claimed, persona=identity.persona, is_staying_up=stays_up)),
@@ -181,10 +185,10 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
         new_messages=new,
         quoted=[message for message in answered if not is_refused(message)],
         history=history,
-        elsewhere=await messages.elsewhere(space, scope, _LATELY, _MOST_ELSEWHERE),
+        elsewhere=elsewhere,
         past_calls=await queries.calls_of(space, history),
         relationship=Relationship.of(await identity.all_corrected(known), scope),
         lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),
         follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),
-        lore=await identity.all_corrected(await lore.read_entries(space)),
+        lore=await identity.all_corrected(entries),
     )

@@ -109,7 +109,8 @@ class HeldConversation:
 
     async def days(self) -> Days:
         if self._days is None or not self._days.are_around(self.now):
-            self._days = await load_days(self.space, self.id)
+            with self.space.transaction.peeks.on():
+                self._days = await load_days(self.space, self.id)
         return self._days
 
     def forget_days(self) -> None:

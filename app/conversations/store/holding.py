@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar, TypeVarTuple
 
 from asyncpg import SerializationError, UniqueViolationError
-from sqlalchemy import text
+from sqlalchemy import Table, text
 from sqlalchemy.dialects.postgresql import insert
 
-from app.conversations.models import Conversation, conversations
+from app.conversations.models import Conversation, conversations, turns
 from app.conversations.store.held import HeldConversation, Snapshot
 from app.conversations.store.queries import OPEN_TURNS
 from app.db.transaction import Transaction
@@ -22,9 +22,24 @@ from app.runtime import Models, Runtime
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
+
+def _columns(alias: str, table: Table) -> str:
+    return ", ".join(f"{alias}.{column.name}" for column in table.c)
+
+
+_BOTH_ROWS = f"p.xmin, c.xmin, {_columns('p', personas)}, {_columns('c', conversations)}"
+_READ = text(f"""
+    SELECT {_BOTH_ROWS},
+        (SELECT ROW({_columns("h", people.people)}) FROM offhours.people AS h
+         WHERE h.id = c.person_id),
+        ARRAY(SELECT ROW({_columns("t", turns)}) FROM offhours.turns AS t
+              WHERE t.persona_id = p.id AND t.conversation_id = c.id AND t.ended_at IS NULL
+              ORDER BY t.arrived_at)
+    FROM offhours.personas AS p JOIN offhours.conversations AS c ON c.persona_id = p.id
+    WHERE p.id = :persona AND c.id = :key
+""")
 _LOCK = text(f"""
-    SELECT p.xmin, c.xmin, {", ".join(f"p.{column.name}" for column in personas.c)},
-           {", ".join(f"c.{column.name}" for column in conversations.c)}
+    SELECT {_BOTH_ROWS}
     FROM (SELECT xmin, * FROM offhours.personas WHERE id = :persona FOR KEY SHARE) AS p
     JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
     FOR UPDATE OF c
@@ -92,14 +107,15 @@ class ConversationRef:
         create: bool = False,
         urgent: bool = False,
     ) -> Result:
-        """Like `lock`, but in one round trip if this process made the last change.
+        """Like `lock`, but in one round trip if this process made the last change, or else two.
 
-        `step` runs on what the process remembers, and its commit checks that nothing has changed
+        `step` runs on a snapshot, and its commit checks that nothing has changed
         since. If something has, `step` runs again under the lock, so it must do nothing but change
         the conversation.
         """
         try:
-            if snapshot := self.runtime.snapshots.pop((self.persona_id, self.id), None):
+            remembered = self.runtime.snapshots.pop((self.persona_id, self.id), None)
+            if snapshot := remembered or await _read(self, urgent=urgent):
                 with suppress(SerializationError):
                     async with self._unless_outdated(snapshot, urgent=urgent) as conversation:
                         return await step(conversation, *arguments)
@@ -136,6 +152,22 @@ async def lock_within(space: Space, conversation_id: str) -> AsyncIterator[HeldC
     conversation = HeldConversation(space, await _lock(ref, space.transaction, create=False))
     yield conversation
     conversation.save()
+
+
+async def _read(ref: ConversationRef, *, urgent: bool) -> Snapshot | None:
+    """With no lock. On Citus a change can show here before it does in the persona's space."""
+    database = ref.runtime.database
+    if database.is_on_citus or not (rows := await database.rows(_READ, ref.key, urgent=urgent)):
+        return None
+    persona_version, version, *columns, person, open_turns = rows[0]
+    return Snapshot(
+        versions=(persona_version, version),
+        persona=Persona(*columns[: len(personas.c)]),
+        row=Conversation(*columns[len(personas.c) :]),
+        person=people.Person(*person) if person else None,
+        open_turns=[dict(zip(turns.c.keys(), turn, strict=True)) for turn in open_turns],
+        as_of=ref.runtime.clocks.story.now(),
+    )
 
 
 async def _lock(ref: ConversationRef, transaction: Transaction, *, create: bool) -> Snapshot:

@@ -61,6 +61,10 @@ _TO_LEARN_FROM = (
 _UNLEARNED = _TO_LEARN_FROM.where(
     or_(facts.c.seq > bindparam("after"), facts.c.id == any_(bindparam("again")))
 ).order_by(facts.c.seq)
+_FIRST_UNLEARNED = _UNLEARNED.with_only_columns(facts.c.occurred_at, facts.c.seq).limit(1)
+_BEFORE_UNLEARNED = _NEWEST_FIRST.where(
+    tuple_(facts.c.occurred_at, facts.c.seq) < _FIRST_UNLEARNED.correlate(None).scalar_subquery()
+).limit(bindparam("limit"))
 _LEARNED = _TO_LEARN_FROM.where(
     facts.c.seq > bindparam("after"), facts.c.seq <= bindparam("through")
 ).order_by(facts.c.seq.desc())
@@ -246,6 +250,12 @@ async def by_external_ids(space: Space, conversation_id: str, ids: Sequence[str]
     return await _read(space, _BY_EXTERNAL_IDS, conversation_id, ids=ids) if ids else []
 
 
+async def assume_new(space: Space, conversation_id: str, external_ids: Sequence[str]) -> bool:
+    """Whether the transaction may go on as if none of these had been used."""
+    given = Scope(conversation_id).parameters | {"ids": external_ids}
+    return await space.transaction.assume_none(_BY_EXTERNAL_IDS, given, in_space=True)
+
+
 async def get(space: Space, conversation_id: str, message_id: str) -> Message:
     if not (found := await by_ids(space, conversation_id, [message_id])):
         message = f"This conversation has no message {message_id!r}."
@@ -266,6 +276,12 @@ async def any_deleted_since(space: Space, conversation_id: str, at: datetime) ->
 async def unlearned(space: Space, row: Conversation, limit: int) -> list[Message]:
     place = {"after": row.learned_seq, "again": row.relearn_ids}
     return await _read(space, _UNLEARNED, row.id, limit=limit, **place)
+
+
+async def before_unlearned(space: Space, row: Conversation, limit: int) -> list[Message]:
+    """Those just before the first that `unlearned` gives, oldest first."""
+    place = {"after": row.learned_seq, "again": row.relearn_ids}
+    return (await _read(space, _BEFORE_UNLEARNED, row.id, limit=limit, **place))[::-1]
 
 
 async def learned(space: Space, row: Conversation, after_seq: int, limit: int) -> list[Message]:

@@ -161,6 +161,8 @@ async def _first_delivery(conversation: HeldConversation, request: MessageCreate
     if request.external_id is None:
         return None
     spellings = [request.external_id, messages.as_deleted(request.external_id)]
+    if await messages.assume_new(conversation.space, conversation.id, spellings):
+        return None
     found = await messages.by_external_ids(conversation.space, conversation.id, spellings)
     if not (first := next((one for one in found if one.kind == Kind.MESSAGE), None)):
         if found:

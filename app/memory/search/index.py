@@ -2,17 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Text, any_, bindparam, func, or_, select
+from pgvector import HalfVector
+from sqlalchemy import Executable, Text, any_, bindparam, func, or_, select, text
 
+from app.db.connections import Row
 from app.jobs.catalog import Job
-from app.kit.tasks import SMALL, off_loop
 from app.memory.models import GENERATED, Fact, Kind, Topic, fact_topics, facts, search_index, topics
 from app.memory.search.ranking import Trait
 from app.memory.search.terms import hash_terms, index_terms, terms_of
-from app.registry.spaces import Space, open_space, unless_erased
+from app.registry.models import Persona
+from app.registry.spaces import Space, read_space, unless_erased, write_once
 from app.runtime import Runtime
 from app.spoken.phrases import mentions_time
 
@@ -31,23 +33,21 @@ _TOPIC_NAMES = (
     .select_from(fact_topics.join(topics))
     .where(fact_topics.c.fact_seq == search_index.c.fact_seq, search_index.c.model.is_not(None))
 )
-_PENDING = (
-    select(
-        search_index.c.fact_seq.label("seq"),
-        search_index.c.terms,
-        _STATEMENT.scalar_subquery().label("statement"),
-        search_index.c.model,
-        _TOPIC_NAMES.scalar_subquery().label("topic_names"),
-    )
-    # Spelled so that only the primary key can serve it.
-    .where(search_index.c.fact_seq == any_(bindparam("seqs")), _LACKING.is_(True))
+_PENDING = select(
+    search_index.c.fact_seq.label("seq"),
+    search_index.c.terms,
+    _STATEMENT.scalar_subquery().label("statement"),
+    search_index.c.model,
+    _TOPIC_NAMES.scalar_subquery().label("topic_names"),
 )
+# Spelled so that only the primary key can serve it.
+_PENDING_AMONG = _PENDING.where(
+    search_index.c.fact_seq == any_(bindparam("seqs")), _LACKING.is_(True)
+)
+_OF_SCOPE = search_index.c.conversation_id == bindparam("scope")
+_SOME_IN_CONVERSATION = _PENDING.where(_LACKING, _OF_SCOPE).limit(_BATCH)
 _BACKLOG = select(func.array_agg(search_index.c.fact_seq)).where(_LACKING)
-_BACKLOG_IN_CONVERSATION = _BACKLOG.where(search_index.c.conversation_id == bindparam("scope"))
-# A message may have been edited while its vector was made.
-_STORE = search_index.update().where(
-    search_index.c.fact_seq == bindparam("seq"), search_index.c.terms == bindparam("of_terms")
-)
+_BACKLOG_IN_CONVERSATION = _BACKLOG.where(_OF_SCOPE)
 _RENEW = search_index.update().where(search_index.c.fact_seq == bindparam("seq"))
 # What a conversation supersedes of the persona's own stays, since others still see it.
 _DROP_SUPERSEDED = search_index.delete().where(
@@ -82,35 +82,57 @@ async def drop_superseded(space: Space, new: Sequence[Fact]) -> None:
 
 
 @unless_erased
-async def embed_pending(runtime: Runtime, persona_id: str, only_in: str | None = None) -> None:
+async def embed_pending(runtime: Runtime, persona: Persona, only_in: str | None = None) -> None:
     """Give a vector from the present model to every fact that lacks one.
 
     A conversation's job keeps to its own, or each job of a crowd would embed the same facts.
     """
-    query = _BACKLOG_IN_CONVERSATION if only_in else _BACKLOG
-    embedder = runtime.models.embedder
-    given = {"model": embedder.model_id, "scope": only_in}
+    given = {"model": runtime.models.embedder.model_id, "scope": only_in}
+
+    async def read(query: Executable, **more: object) -> list[Row]:
+        async with read_space(runtime, persona) as space:
+            return await space.transaction.rows(query, given | more)
+
+    if only_in and len(pending := await read(_SOME_IN_CONVERSATION)) < _BATCH:
+        return await _embed(runtime, persona, pending)
     # Listed once: a search for each batch would pass over all that are done. The newest go first.
-    async with open_space(runtime, persona_id, "read") as space:
-        backlog = sorted(await space.transaction.scalar(query, given) or (), reverse=True)
+    ((seqs,),) = await read(_BACKLOG_IN_CONVERSATION if only_in else _BACKLOG)
+    backlog = sorted(seqs or (), reverse=True)
     for start in range(0, len(backlog), _BATCH):
-        async with open_space(runtime, persona_id, "read") as space:
-            seqs = {"seqs": backlog[start : start + _BATCH]}
-            pending = await space.transaction.rows(_PENDING, given | seqs)
-        if not pending:
-            continue
-        pending.sort(key=lambda row: row.seq)
-        vectors = await embedder.embed([row.statement for row in pending], background=True)
-        is_any_old = any(row.model for row in pending)
-        terms = await off_loop(partial(_present_terms, pending), (SMALL + 1) * is_any_old)
-        rows = [
-            {"seq": row.seq, "of_terms": row.terms, "terms": new_terms}
-            | {"model": embedder.model_id, "embedding": vector}
-            for row, new_terms, vector in zip(pending, terms, vectors, strict=True)
-        ]
-        async with open_space(runtime, persona_id, "write") as again:
-            if again.persona.space_name == space.persona.space_name:
-                await again.transaction.for_each(_STORE, rows)
+        pending = await read(_PENDING_AMONG, seqs=backlog[start : start + _BATCH])
+        await _embed(runtime, persona, pending)
+    return None
+
+
+async def _embed(runtime: Runtime, persona: Persona, pending: list[Row]) -> None:
+    if not pending:
+        return
+    pending.sort(key=lambda row: row.seq)
+    embedder, terms = runtime.models.embedder, [row.terms for row in pending]
+    vectors = await embedder.embed([row.statement for row in pending], background=True)
+    is_any_old = any(row.model for row in pending)
+    columns = {
+        "seqs": [row.seq for row in pending],
+        "of_terms": terms,
+        "terms": await asyncio.to_thread(_present_terms, pending) if is_any_old else terms,
+        "vectors": [*map(HalfVector, vectors)],
+        "model": embedder.model_id,
+    }
+    await write_once(runtime, persona, _store_with(runtime.database.pgvector_schema), columns)
+
+
+@cache
+def _store_with(pgvector: str) -> Executable:
+    """A message may have been edited while its vector was made, which changes its terms."""
+    return text(f"""
+        UPDATE search_index SET terms = new.terms, model = :model, embedding = new.vector
+        FROM unnest(
+            CAST(:seqs AS bigint[]), CAST(:of_terms AS bytea[]), CAST(:terms AS bytea[]),
+            CAST(:vectors AS {pgvector}.halfvec[])
+        ) AS new (seq, of_terms, terms, vector)
+        WHERE fact_seq = ANY(:seqs) AND fact_seq = new.seq AND search_index.terms = new.of_terms
+        RETURNING fact_seq
+    """)
 
 
 def _present_terms(pending: Sequence[Any]) -> list[bytes]:
