@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from app.availability.outlook import load_outlook
 from app.conversations import events, schemas
@@ -15,6 +16,7 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message, notices_of
 from app.conversations.turns import intake
+from app.events.filters import Filter
 from app.events.hub import Hub
 from app.events.schemas import Audience
 from app.events.waiting import wait_until
@@ -23,8 +25,10 @@ from app.memory import relationship
 from app.memory.scope import scope_of
 from app.registry import people
 from app.registry.settings import settings_in_force
-from app.registry.spaces import Space
+from app.registry.spaces import Space, find_persona, read_space
 from app.runtime import Runtime
+
+_ENDS = Filter(("turn.*", "persona.*", events.ERASED.name))
 
 
 async def send_message(
@@ -129,18 +133,14 @@ async def describe_relationship(space: Space, conversation_id: str) -> schemas.R
 async def _wait_for_turn(
     ref: ConversationRef, hub: Hub, started: Turn, seconds: float, answered: Sequence[Message] = ()
 ) -> tuple[Turn, list[Message]]:
-    async def look() -> tuple[Turn, list[Message]]:
-        async with ref.space() as space:
-            turn = await queries.get_turn(space, ref.id, started.id)
-            return turn, await queries.replies_of(space, turn)
+    def is_settled(turn: Turn | None) -> bool:
+        return turn is None or turn.ended_at is not None or turn.status == "deferred"
 
-    turn, replies = await wait_until(
-        hub,
-        Audience(ref.persona_id, ref.id),
-        seconds,
-        look,
-        lambda found: found[0].ended_at is not None or found[0].status == "deferred",
-    )
+    look = partial(queries.peek_at_turn, ref.runtime, started)
+    turn = await wait_until(hub, Audience(ref.persona_id, ref.id), seconds, look, is_settled, _ENDS)
+    async with read_space(ref.runtime, await find_persona(ref.runtime, ref.persona_id)) as space:
+        turn = turn or await queries.get_turn(space, ref.id, started.id)
+        replies = await queries.replies_of(space, turn)
     if turn.status == "failed":
         notices = [notice.model_dump(mode="json") for notice in notices_of(answered)]
         details = {"turn": schemas.TurnView.of(turn).model_dump(mode="json"), "notices": notices}

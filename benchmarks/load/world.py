@@ -40,6 +40,13 @@ _COPY_HISTORY = """
         AND original.conversation_id = 'template'
     ORDER BY copied.seq
 """
+_COPY_CONVERSATION = """
+    INSERT INTO offhours.conversations
+    SELECT (jsonb_populate_record(c, jsonb_build_object('persona_id', $2::text, 'id', copy))).*
+    FROM unnest($1::text[]) AS copy, offhours.conversations AS c
+    JOIN offhours.personas AS p ON p.id = c.persona_id
+    WHERE p.space_name = $3 AND c.id = 'template'
+"""
 
 
 @dataclass
@@ -109,6 +116,7 @@ class World:
                 await connection.execute(
                     _COPY_HISTORY.format(space=space, template=template), conversations
                 )
+                await connection.execute(_COPY_CONVERSATION, conversations, persona_id, template)
             await connection.close()
 
     async def _create(self, persona_id: str, settings: dict[str, Any]) -> str:

@@ -77,6 +77,12 @@ async def get_turn(space: Space, conversation_id: str, turn_id: str) -> Turn:
     return Turn.from_columns(row)
 
 
+async def peek_at_turn(runtime: Runtime, known: Turn) -> Turn | None:
+    """As it is now, unless it has been erased."""
+    rows = await runtime.database.rows(_BY_IDS, {"ids": [known.id], "persona": known.persona_id})
+    return Turn.from_columns(rows[0]) if rows else None
+
+
 async def find_turn(space: Space, conversation_id: str, external_id: str) -> Turn | None:
     query = _turns(space, conversation_id).where(turns.c.external_id == external_id)
     row = await space.transaction.first(query)
