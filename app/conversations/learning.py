@@ -120,7 +120,9 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
         log.warning("learning.model_failed", persona_id=ref.persona_id, cause=str(error))
         failure = error
 
-    async with ref.lock() as conversation:
+    async def conclude(conversation: HeldConversation) -> None:
+        # So that it holds the conversation while it reads, and nothing can be erased meanwhile.
+        await conversation.space.transaction.begin()
         row = conversation.row
         if (row.created_at, row.learned_seq) != (before.created_at, before.learned_seq):
             return  # It was erased and begun again, or another worker got here first.
@@ -135,14 +137,16 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
             await _undo_stale(conversation, covered)
             spoiled = []
         else:
-            usage.record(conversation.space)
             spoiled = await _store(conversation, material, covered, found.value)
+            usage.record(conversation.space)
         row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
         await _update_relearn_ids(conversation, covered)
         if spoiled:
             conversation.learn_again(spoiled)
         if len(material.messages) == MESSAGES_A_LESSON or len(covered) < len(material.messages):
             conversation.space.enqueue(Job.LEARN, conversation_id=ref.id)
+
+    await ref.change(conclude)
 
 
 async def _update_relearn_ids(conversation: HeldConversation, covered: Sequence[Fact]) -> None:

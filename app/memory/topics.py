@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from sqlalchemy import any_, bindparam, exists, func, literal_column, select, text
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import BigInteger, any_, bindparam, exists, func, literal_column, select
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from app.kit.tasks import off_loop
 from app.memory import naming
@@ -27,10 +27,6 @@ _NAMES_BY_FACT = (
     .where(fact_topics.c.fact_seq == any_(bindparam("seqs")))
     .order_by(fact_topics.c.fact_seq, topics.c.name)
 )
-_LINK = text(
-    "INSERT INTO fact_topics (fact_seq, topic_id)"
-    " SELECT unnest(CAST(:seqs AS bigint[])), unnest(CAST(:ids AS bigint[]))"
-)
 _UNLINK = (
     fact_topics.delete()
     .where(fact_topics.c.fact_seq == bindparam("seq"), fact_topics.c.topic_id == topics.c.id)
@@ -40,7 +36,7 @@ _UNLINK = (
 _DROP_UNUSED = topics.delete().where(
     topics.c.id == any_(bindparam("ids")), ~exists().where(fact_topics.c.topic_id == topics.c.id)
 )
-_NEW = insert(topics)
+_NEW = insert(topics).values({c: bindparam(f"new_{c.name}") for c in topics.c if c.name != "id"})
 _KEY = [literal_column("coalesce(conversation_id, '')"), topics.c.name]
 _MERGE = _NEW.on_conflict_do_update(
     index_elements=_KEY,
@@ -49,7 +45,11 @@ _MERGE = _NEW.on_conflict_do_update(
         "parent": func.coalesce(topics.c.parent, _NEW.excluded.parent),
         "aliases": func.offhours.sorted_union(topics.c.aliases, _NEW.excluded.aliases),
     },
-).returning(topics.c.id, topics.c.name)
+).returning(topics.c.id)
+_MERGE_AND_LINK = fact_topics.insert().from_select(
+    ["fact_seq", "topic_id"],
+    select(func.unnest(bindparam("seqs", type_=ARRAY(BigInteger))), _MERGE.cte("merged").c.id),
+)
 _REPLACE = _NEW.on_conflict_do_update(
     index_elements=_KEY,
     set_={name: _NEW.excluded[name] for name in ("category", "parent", "aliases")},
@@ -84,10 +84,12 @@ async def link(
         return
     merged = await off_loop(lambda: naming.tidy(topic for _, topic in links), 50 * len(links))
     # A fixed order keeps two writers from deadlocking.
-    rows = [_row(scope, topic) for topic in sorted(merged, key=lambda topic: topic.name)]
-    ids = {row.name: row.id for row in await space.transaction.for_each(_MERGE, rows)}
-    pairs = {"seqs": [seq for seq, _ in links], "ids": [ids[topic.name] for _, topic in links]}
-    await space.transaction.execute(_LINK, pairs)
+    in_order = sorted(merged, key=lambda topic: topic.name)
+    seqs: dict[str, list[int]] = {topic.name: [] for topic in in_order}
+    for seq, topic in links:
+        seqs[topic.name].append(seq)
+    rows = [_row(scope, topic) | {"seqs": seqs[topic.name]} for topic in in_order]
+    await space.transaction.for_each(_MERGE_AND_LINK, rows)
 
 
 async def put(space: Space, scope: str | None, topic: Topic) -> None:
@@ -143,4 +145,5 @@ async def drop_used_only_by(space: Space, going: Sequence[Fact]) -> None:
 
 
 def _row(scope: str | None, topic: Topic) -> dict[str, object]:
-    return vars(topic) | {"conversation_id": scope, "aliases": list(topic.aliases)}
+    columns = vars(topic) | {"conversation_id": scope, "aliases": list(topic.aliases)}
+    return {f"new_{name}": value for name, value in columns.items()}

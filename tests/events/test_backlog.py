@@ -18,13 +18,14 @@ def counter_taken(url):
     with asyncio.Runner() as loop:
         holder = loop.run(asyncpg.connect(url))
         try:
-            loop.run(holder.execute("SELECT pg_advisory_lock(hashtext('offhours.events'))"))
+            for lock in ("offhours.events", "offhours.events.next"):
+                loop.run(holder.execute("SELECT pg_advisory_lock(hashtext($1))", lock))
             yield
         finally:
             loop.run(holder.close())
 
 
-def test_a_commit_does_not_wait_for_the_counter_and_its_events_keep_their_order(server, persona):
+def test_a_third_commit_does_not_wait_for_the_counter_and_its_events_keep_their_order(server, persona):
     url, chat = server.settings["database_url"], persona.chat()
     persona.override("offline")
     with ThreadPoolExecutor() as threads, counter_taken(url):
