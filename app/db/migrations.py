@@ -19,8 +19,8 @@ from app.db import citus
 from app.db.checkout import sqlstate
 from app.db.connections import VECTOR_SCHEMA
 from app.db.database import Database
-from app.db.tables import SHARED_SCHEMA
 from app.db.spaces import ENTER_SPACE
+from app.db.tables import SHARED_SCHEMA
 from app.db.transaction import Transaction
 from app.kit.errors import SetupError
 

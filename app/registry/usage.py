@@ -65,15 +65,16 @@ _ANONYMIZE = text(f"""
 _HOLD_CONVERSATION = text("""
     SELECT id FROM offhours.conversations WHERE persona_id = :persona_id AND id = :id FOR KEY SHARE
 """)
-_SPENT = text("""
-    SELECT sum(prompt_tokens + completion_tokens) FROM offhours.usage
+_IS_SPENT = text("""
+    SELECT true FROM offhours.usage
     WHERE persona_id = :persona_id AND conversation_id = :conversation_id AND day = :day
+    HAVING sum(prompt_tokens + completion_tokens) >= :most
 """)
-_SPENT_BY_PERSON = text("""
-    SELECT sum(prompt_tokens + completion_tokens)
-    FROM offhours.conversations AS c JOIN offhours.usage AS u
+_IS_SPENT_BY_PERSON = text("""
+    SELECT true FROM offhours.conversations AS c JOIN offhours.usage AS u
         ON u.persona_id = c.persona_id AND u.conversation_id = c.id
     WHERE c.person_id = :person_id AND u.day = :day
+    HAVING sum(prompt_tokens + completion_tokens) >= :most
 """)
 _MOST_OWED = 100_000
 _LARGEST_COUNT = 10**9
@@ -130,10 +131,16 @@ async def over_budget_until(
     """None if there is no budget, or some of today's is left. `is_owed` allows an overrun."""
     today = space.now.astimezone(UTC).date()
     key = {"persona_id": space.persona.id, "conversation_id": scope, "day": today}
-    whose = key | {"person_id": settings.person_id}
-    for budget, query in ((settings.budget, _SPENT), (settings.shared_budget, _SPENT_BY_PERSON)):
-        most = budget.tokens_per_day + _MOST_OWED * is_owed if budget else None
-        if most is not None and (await space.transaction.peek(query, whose) or 0) >= most:
+    caps = ((settings.budget, _IS_SPENT), (settings.shared_budget, _IS_SPENT_BY_PERSON))
+    for budget, query in caps:
+        if budget is None:
+            continue
+        most = budget.tokens_per_day + _MOST_OWED * is_owed
+        given, transaction = (
+            key | {"person_id": settings.person_id, "most": most},
+            space.transaction,
+        )
+        if not await transaction.assume_none(query, given) and await transaction.peek(query, given):
             return datetime.combine(today + timedelta(days=1), time(), UTC)
     return None
 

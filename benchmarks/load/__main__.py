@@ -4,6 +4,7 @@ import os
 import resource
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -14,7 +15,16 @@ from benchmarks.load.traffic import Traffic
 from benchmarks.load.world import World, open_world
 from benchmarks.timing import meets
 
-_PARTS = ("capacity", "commits", "lateness", "first-bubble", "personas", "rush")
+_PARTS = (
+    "turn",
+    "capacity",
+    "processes",
+    "commits",
+    "lateness",
+    "first-bubble",
+    "personas",
+    "rush",
+)
 
 
 async def _lateness(world: World, options: argparse.Namespace) -> list[bool]:
@@ -34,16 +44,19 @@ async def _lateness(world: World, options: argparse.Namespace) -> list[bool]:
 
 async def _run(options: argparse.Namespace) -> bool:
     results = []
+    plan = capacity.Plan(options.warm_up, options.seconds)
+    own_worlds = {
+        "turn": partial(capacity.compare_with_release, plan),
+        "capacity": partial(capacity.hold, plan, *options.long_run, options.processes),
+        "processes": partial(capacity.scale_out, plan),
+        "commits": partial(commits.find_ceiling, options.seconds / 2),
+    }
     for part in options.only:
-        if part == "commits":
-            results += await commits.find_ceiling(options.seconds / 2)
+        if part in own_worlds:
+            results += await own_worlds[part]()
             continue
-        async with open_world(capacity.RELEASED if part == "capacity" else None) as world:
-            if part == "capacity":
-                long_runs = options.long_run or [capacity.TARGET]
-                plan = capacity.Plan(options.warm_up, options.seconds, long_runs)
-                results += await capacity.measure_all(world, plan)
-            elif part == "lateness":
+        async with open_world() as world:
+            if part == "lateness":
                 results += await _lateness(world, options)
             elif part == "first-bubble":
                 results += await turn_time.against_serial_calls(world)
@@ -64,8 +77,9 @@ def main() -> None:
         "--warm-up", type=int, default=100, help="seconds, until learning has begun"
     )
     parser.add_argument(
-        "--long-run", nargs=2, type=int, action="append", metavar=("RATE", "SECONDS")
+        "--long-run", nargs=2, type=int, default=capacity.TARGET, metavar=("RATE", "SECONDS")
     )
+    parser.add_argument("--processes", type=int, default=2, help="in the long run")
     parser.add_argument("--personas", type=int, default=5000)
     parser.add_argument("--rush", type=int, default=10_000, help="turns that wake at once")
     parser.add_argument("--plot", type=Path, help="write lateness against load to this PNG")

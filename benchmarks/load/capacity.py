@@ -1,34 +1,32 @@
-"""What a turn costs with every feature on, beside the released commit, and the long run."""
+"""With every feature on: what a turn costs beside the last release, and how many a second hold."""
 
 import asyncio
 import statistics
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
 from app.kit.tasks import running
 from benchmarks.load import features
 from benchmarks.load.lateness import USUAL_RATE
 from benchmarks.load.traffic import TURNS_AN_EXCHANGE, Step, Traffic
-from benchmarks.load.world import World
+from benchmarks.load.world import World, open_world
 from benchmarks.processes import children_of, cpu_seconds, megabytes
 from benchmarks.timing import meets
+from tests.support.round_trips import counting_round_trips
 
-RELEASED = "5cec32d"
+RELEASED = "595f4c1"
 TARGET = (50, 600)
 
 _PERSONAS = 200
 _STREAMS = 10_000
-# The second is near the most that one process takes.
-_COMPARED_AT = (USUAL_RATE, 30)
+_USUAL_EVENTS = {"types": ["message.sent", "tool.called"]}
 
 
 @dataclass(frozen=True)
 class Plan:
     warm_up: int
     seconds: int
-    long_runs: list[tuple[int, int]]
-    """Turns a second, and for how many seconds."""
 
 
 @dataclass(frozen=True)
@@ -38,79 +36,117 @@ class Measured:
     postgres_ms: float
     lessons_an_exchange: float
     webhook_ms: list[float]
+    most_megabytes: float
+    round_trips: float
 
 
-async def measure_all(world: World, plan: Plan) -> list[bool]:
-    """`world` begins on the released commit, so that both versions work on the same data."""
-    paths = await world.populate("p", _PERSONAS, conversations_each=10)
-    personas = [path.partition("/conversations")[0] for path in paths[:_PERSONAS]]
-    spare = range((_STREAMS - len(paths)) // _PERSONAS)
-    silent = [f"{persona}/conversations/silent{n}" for n in spare for persona in personas]
+@dataclass
+class Busy:
+    """A world with all its users."""
 
-    with closing(receiver := features.TimingReceiver()):
+    world: World
+    paths: Sequence[str]
+    silent: Sequence[str]
+    receiver: features.TimingReceiver
+    webhook: str
+    plan: Plan
 
-        async def run(label: str, rate: int, seconds: int) -> Measured:
-            print(f"{label}:", flush=True)
-            return await _measure(world, paths, silent, receiver, rate, plan.warm_up, seconds)
+    async def measure(self, rate: int, seconds: int, trips: Sequence[str] = ()) -> Measured:
+        world = self.world
+        await world.settle()
+        pids = (world.server.process.pid, await world.postgres_pid())
 
-        await run(f"Commit {RELEASED}", USUAL_RATE, plan.seconds)
-        await world.upgrade(**features.SERVER_SETTINGS)
-        webhook = await features.turn_on(world, personas, await receiver.start())
-        every = await run("A webhook on every event", USUAL_RATE, plan.seconds)
-        await world.client.call("PATCH", webhook, {"types": ["message.sent", "tool.called"]})
-        ones = [await run("One process", rate, plan.seconds) for rate in _COMPARED_AT]
-        await world.restart(processes=2)
-        twos = [await run("Two processes", rate, plan.seconds) for rate in _COMPARED_AT]
-        long_runs = [await run(f"For {run_[1]} s", *run_) for run_ in plan.long_runs]
-    results = [
+        def counts() -> list[float]:
+            return [*map(cpu_seconds, pids), world.model.calls["Lessons"], len(trips)]
+
+        with closing(traffic := Traffic(world.client, self.paths)):
+            await traffic.open_streams(self.silent)
+            await traffic.run(rate, self.plan.warm_up)
+            self.receiver.delays_ms.clear()
+            sizes: list[float] = []
+            before = counts()
+            async with running(_watch_memory(pids[0], sizes, seconds / 10)):
+                step = await traffic.run(rate, seconds)
+            after = counts()
+            # The last bubbles must fall due under the same load.
+            await traffic.drain(step, await traffic.run(rate, 10))
+        service, postgres, lessons, round_trips = (
+            (b - a) / step.sent for a, b in zip(before, after, strict=True)
+        )
+        service, postgres, lessons = 1000 * service, 1000 * postgres, lessons * TURNS_AN_EXCHANGE
+        print(
+            f"  {step}\n  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
+            f" Learning calls an exchange: {lessons:.2f}\n  Resident MB in each tenth:",
+            *(f"{size:.0f}" for size in sizes),
+            flush=True,
+        )
+        delays = list(self.receiver.delays_ms)
+        return Measured(step, service, postgres, lessons, delays, max(sizes), round_trips)
+
+    async def count_round_trips(self, rate: int) -> float:
+        """In a run of its own, since the relay that counts them takes CPU."""
+        with counting_round_trips(self.world.database_url) as (url, trips):
+            await self.world.restart(database_url=url)
+            counted = (await self.measure(rate, self.plan.seconds // 2, trips)).round_trips
+            await asyncio.to_thread(self.world.server.stop)
+        print(f"  Round trips a turn: {counted:.1f}", flush=True)
+        return counted
+
+
+@asynccontextmanager
+async def _busy(plan: Plan, commit: str | None = None, processes: int = 1) -> AsyncIterator[Busy]:
+    async with open_world(commit, processes=processes, **features.SERVER_SETTINGS) as world:
+        paths = await world.populate("p", _PERSONAS, conversations_each=10)
+        personas = [path.partition("/conversations")[0] for path in paths[:_PERSONAS]]
+        spare = range((_STREAMS - len(paths)) // _PERSONAS)
+        silent = [f"{persona}/conversations/silent{n}" for n in spare for persona in personas]
+        with closing(receiver := features.TimingReceiver()):
+            webhook = await features.turn_on(world, personas, await receiver.start())
+            await world.client.call("PATCH", webhook, _USUAL_EVENTS)
+            yield Busy(world, paths, silent, receiver, webhook, plan)
+
+
+async def compare_with_release(plan: Plan) -> list[bool]:
+    costs = []
+    for commit in (RELEASED, None):
+        print(f"Commit {commit}:" if commit else "This tree:", flush=True)
+        async with _busy(plan, commit) as busy:
+            measured = await busy.measure(USUAL_RATE, plan.seconds)
+            costs.append(measured.service_ms + measured.postgres_ms)
+            round_trips = await busy.count_round_trips(USUAL_RATE)
+    return [
+        meets("CPU a turn over the release's", costs[1] / costs[0], most=0.65),
+        meets("Round trips a turn", round_trips, most=12),
+    ]
+
+
+async def hold(plan: Plan, rate: int, seconds: int, processes: int) -> list[bool]:
+    async with _busy(plan, processes=processes) as busy:
+        long = await busy.measure(rate, seconds)
+    at = f"At {rate} turns/s"
+    return [
+        meets(f"{at}: refused", long.step.refused, most=0),
+        meets(f"{at}: p99 lateness, ms", long.step.percentile(99), most=100),
+        meets(f"{at}: learning calls an exchange", long.lessons_an_exchange, least=0.9),
+        meets(f"{at}: resident MB", long.most_megabytes, most=1500),
+    ]
+
+
+async def scale_out(plan: Plan) -> list[bool]:
+    """What a second process costs, and a webhook on every event."""
+    async with _busy(plan) as busy:
+        one = await busy.measure(USUAL_RATE, plan.seconds)
+        await busy.world.restart(processes=2)
+        two = await busy.measure(USUAL_RATE, plan.seconds)
+        await busy.world.restart(processes=1)
+        await busy.world.client.call("PATCH", busy.webhook, {"types": ["*"]})
+        every = await busy.measure(USUAL_RATE, plan.seconds)
+    return [
+        meets("CPU a turn, two processes over one", two.service_ms / one.service_ms, most=1.2),
         meets("Every event: median lateness, ms", every.step.percentile(50), most=15),
         meets("Every event: p99 lateness, ms", every.step.percentile(99), most=100),
         meets("Every event: median webhook, ms", statistics.median(every.webhook_ms), most=100),
     ]
-    for one, two in zip(ones, twos, strict=True):
-        label = f"At {one.step.rate} turns/s: CPU a turn, two processes over one"
-        results.append(meets(label, two.service_ms / one.service_ms, most=1.2))
-    for long in long_runs:
-        at = f"At {long.step.rate} turns/s"
-        results += [
-            meets(f"{at}: refused", long.step.refused, most=0),
-            meets(f"{at}: p99 lateness, ms", long.step.percentile(99), most=100),
-            meets(f"{at}: learning calls an exchange", long.lessons_an_exchange, least=0.9),
-        ]
-    return results
-
-
-async def _measure(
-    world: World,
-    paths: Sequence[str],
-    silent: Sequence[str],
-    receiver: features.TimingReceiver,
-    rate: int,
-    warm_up: int,
-    seconds: int,
-) -> Measured:
-    await world.settle()
-    pids = (world.server.process.pid, await world.postgres_pid())
-    with closing(traffic := Traffic(world.client, paths)):
-        await traffic.open_streams(silent)
-        await traffic.run(rate, warm_up)
-        receiver.delays_ms.clear()
-        learned, before = world.model.calls["Lessons"], [*map(cpu_seconds, pids)]
-        sizes: list[float] = []
-        async with running(_watch_memory(pids[0], sizes, seconds / 10)):
-            step = await traffic.run(rate, seconds)
-        learned, after = world.model.calls["Lessons"] - learned, [*map(cpu_seconds, pids)]
-        # The last bubbles must fall due under the same load.
-        await traffic.drain(step, await traffic.run(rate, 10))
-    service, postgres = (1000 * (b - a) / step.sent for a, b in zip(before, after, strict=True))
-    lessons = learned * TURNS_AN_EXCHANGE / step.sent
-    print(
-        f"  {step}\n  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
-        f" Learning calls an exchange: {lessons:.2f}\n  Resident MB in each tenth:",
-        *(f"{size:.0f}" for size in sizes),
-        flush=True,
-    )
-    return Measured(step, service, postgres, lessons, list(receiver.delays_ms))
 
 
 async def _watch_memory(pid: int, sizes: list[float], every_seconds: float) -> None:

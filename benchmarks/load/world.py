@@ -1,7 +1,6 @@
 """A real server on its own database, filled with personas that have a past."""
 
 import asyncio
-import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Sequence
@@ -83,12 +82,6 @@ class World:
     async def restart(self, **settings: Any) -> None:
         await asyncio.to_thread(self.server.restart, **settings)
         self.client = Client(self.server.port)
-
-    async def upgrade(self, **settings: Any) -> None:
-        await asyncio.to_thread(self.server.stop)
-        for package in _PACKAGES:
-            shutil.rmtree(self.server.folder / package, ignore_errors=True)
-        await self.restart(**settings)
 
     async def postgres_pid(self) -> int:
         connection = await asyncpg.connect(self.database_url)
@@ -175,7 +168,7 @@ def _unpack(commit: str, folder: Path) -> None:
 
 @asynccontextmanager
 async def open_world(commit: str | None = None, **given: Any) -> AsyncIterator[World]:
-    """With a `commit`, the server is that commit's, until `World.upgrade`."""
+    """With a `commit`, the server is that commit's."""
     model = SlowModel()
     model_url = f"http://127.0.0.1:{await model.start()}/v1"
     with ExitStack() as stack:

@@ -25,7 +25,9 @@ def counter_taken(url):
             loop.run(holder.close())
 
 
-def test_a_third_commit_does_not_wait_for_the_counter_and_its_events_keep_their_order(server, persona):
+def test_a_third_commit_does_not_wait_for_the_counter_and_its_events_keep_their_order(
+    server, persona
+):
     url, chat = server.settings["database_url"], persona.chat()
     persona.override("offline")
     with ThreadPoolExecutor() as threads, counter_taken(url):
