@@ -82,7 +82,7 @@ class Conversation:
         """It shares no list or dict, so that a change made in place shows as a difference."""
         values: list[Any] = [list(v) if type(v) is list else v for v in vars(self).values()]
         twin = Conversation(*values)
-        twin.settings = deepcopy(self.settings)
+        twin.settings = deepcopy(self.settings) if self.settings else {}
         return twin
 
 

@@ -18,7 +18,7 @@ class Follower:
         self.cursor, self._is_behind = cursor, is_behind
         self._database, self._audience, self._subscription = hub.database, audience, subscription
 
-    async def next_batch(self, seconds: float) -> list[Event]:
+    async def next_batch(self, seconds: float | None) -> list[Event]:
         """Empty if nothing comes in that time. Shielded, a cancelled read frees its connection."""
         batch = None if self._is_behind else await self._subscription.take(seconds)
         if batch is None:

@@ -38,9 +38,11 @@ class Subscription:
         self._events.append(event)
         self._arrived.set()
 
-    async def take(self, seconds: float) -> list[Event] | None:
+    async def take(self, seconds: float | None) -> list[Event] | None:
         """Wait that long at most. None means that some were dropped: read the log to catch up."""
-        if not self._arrived.is_set():
+        if seconds is None:
+            await self._arrived.wait()
+        elif not self._arrived.is_set():
             timer = asyncio.get_running_loop().call_later(seconds, self._arrived.set)
             try:
                 await self._arrived.wait()

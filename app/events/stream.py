@@ -1,10 +1,8 @@
 """The log as server-sent events."""
 
 import asyncio
-import random
-import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from sse_starlette.sse import SendTimeoutError
@@ -12,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from app.events import log
 from app.events.following import Follower
+from app.events.heartbeat import Heartbeat
 from app.events.hub import Subscription
 from app.events.listeners import Listener
 from app.events.schemas import Event
@@ -20,22 +19,18 @@ from app.kit.errors import TooManyError, UnavailableError
 _EVENTS_A_WRITE = 16
 _RECONNECT_MILLISECONDS = 1000
 _CHECK_PASS_SECONDS = 5
-_HEARTBEAT_SECONDS = 15
-# A comment with no blank line after it, which httpx-sse would turn into an empty event.
-_HEARTBEAT = b": ping\r\n"
 
 
 class EventStream(EventSourceResponse):
     def __init__(self, listener: Listener, cursor: int) -> None:
         self._runtime, self._hub, self._audience = listener.runtime, listener.hub, listener.audience
         self._wanted, self._pass = listener.wanted, listener.pass_
-        # The library's own heartbeats come all at once for streams that opened together.
-        self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS * random.random()
         patience = self._runtime.config.stalled_reader_seconds
         super().__init__(self._frames(cursor), ping=0, send_timeout=patience)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._check_limits()
+        self._send = send
         with (
             self._hub.counting_stream(self._audience),
             self._runtime.metrics.streams.track_inprogress(),
@@ -57,13 +52,14 @@ class EventStream(EventSourceResponse):
 
     async def _frames(self, cursor: int) -> AsyncIterator[bytes]:
         # When the database is away, a clean end makes a client reconnect and resume.
-        with suppress(UnavailableError), self._hub.subscribe(self._audience) as subscription:
+        with (
+            suppress(UnavailableError),
+            self._hub.subscribe(self._audience) as subscription,
+            closing(Heartbeat(self._send)),
+        ):
             async for events in self._follow(subscription, cursor):
                 for first in range(0, len(events), _EVENTS_A_WRITE):
                     yield b"".join(map(_encode, events[first : first + _EVENTS_A_WRITE]))
-                if time.monotonic() >= self._beat_at:
-                    self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS
-                    yield _HEARTBEAT
 
     async def _follow(self, subscription: Subscription, cursor: int) -> AsyncIterator[list[Event]]:
         """A disconnect cancels it at any await. Shielded, a read still frees its connection."""
@@ -81,10 +77,8 @@ class EventStream(EventSourceResponse):
             parting = await asyncio.shield(self._pass.parting_events(new)) if self._pass else None
             yield [*filter(self._wanted.passes, new if parting is None else parting)]
 
-    def _seconds_to_wait(self) -> float:
-        # The loop's timers can ring a little early.
-        seconds = self._beat_at - time.monotonic() + 0.01
-        return min(seconds, self._pass.seconds_left, _CHECK_PASS_SECONDS) if self._pass else seconds
+    def _seconds_to_wait(self) -> float | None:
+        return min(self._pass.seconds_left, _CHECK_PASS_SECONDS) if self._pass else None
 
     def _marker(self, type_: str, cursor: int) -> Event:
         now = self._runtime.clocks.story.now()

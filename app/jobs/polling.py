@@ -69,6 +69,6 @@ class SharedQueries(pgqueuer.Queries):
         """A lane joins only a look that has yet to be sent, so it cannot miss what woke it."""
         await asyncio.sleep(_GATHERING_SECONDS)
         self._next_look = None
-        rows: list[Any]
-        rows = await self.driver.fetch(_LOOK, [job.value for job in Job], PRESUMED_DEAD_AFTER)
+
+        rows: Any = await self.driver.fetch(_LOOK, [job.value for job in Job], PRESUMED_DEAD_AFTER)
         self._seen = {row["job"]: _Seen(row["due_in"], row["is_abandoned"]) for row in rows}

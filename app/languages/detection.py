@@ -1,7 +1,7 @@
 """Guessing a text's language. Chat messages are short, so a guess says whether it is clear."""
 
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
@@ -34,9 +34,15 @@ def load_detector() -> LanguageIdentifier:
 
 def guess_language(text: str, among: Collection[str] = ()) -> Guess:
     """A text with no letters is English, and not clearly so."""
+    return _guess(text[:_MOST_READ].lower(), frozenset(among))
+
+
+# A message is asked about when it comes, when it is indexed and when it is a query.
+@lru_cache(256)
+def _guess(text: str, among: frozenset[str]) -> Guess:
     odds = {
         language: likelihood * _PRIORS.get(language, _RARE)
-        for language, likelihood in load_detector().rank(text[:_MOST_READ].lower())
+        for language, likelihood in load_detector().rank(text)
         if not among or language in among
     }
     best = max(odds, key=odds.__getitem__)

@@ -22,6 +22,7 @@ from app.wiring.media import connect_images, connect_transcriber, connect_vision
 from app.wiring.writers import WRITERS
 
 _MODELS_KEPT = 64
+_USERS_KEPT = 2000
 
 
 def connect_models(
@@ -42,6 +43,7 @@ def connect_models(
     transcriber, images = connect_transcriber(config, closing), connect_images(config, closing)
     embedder = connect_embedder(config, backends.embeddings, closing)
 
+    @lru_cache(_USERS_KEPT)
     def serving(user: str | None, name: str | None) -> Models:
         (chat, profile), pseudonym = named(name), user and signer.pseudonym(user)
         return Models(

@@ -45,6 +45,8 @@ class Snapshot:
     """No event of the change that left it so has a later time."""
     days: Days | None = None
     person: Person | None = None
+    settings: tuple[object, Settings] | None = None
+    """With what they were worked out from."""
 
 
 class HeldConversation:
@@ -58,7 +60,7 @@ class HeldConversation:
         self._is_touched = False
         self._turns = [Turn.from_columns(columns) for columns in stored.open_turns]
         self._days = stored.days
-        self._settings: tuple[object, Settings] | None = None
+        self._settings = stored.settings
 
     @property
     def id(self) -> str:
@@ -224,6 +226,7 @@ class HeldConversation:
                 as_of=self.now,
                 days=self._days,
                 person=self.person,
+                settings=self._settings,
             )
 
         transaction.after_commit(remember)
