@@ -56,8 +56,10 @@ async def wrap(connection: PooledConnection, space_name: str, sql: str) -> Wrapp
         described = await connection.prepare(sql)
     else:
         await connection.execute(f"{BEGIN}; {entering(space_name)}")
-        described = await connection.prepare(sql)
-        await connection.execute("ROLLBACK")
+        try:
+            described = await connection.prepare(sql)
+        finally:
+            await connection.execute("ROLLBACK")
     given, columns = [*map(_name, described.get_parameters())], described.get_attributes()
     template = replace_placeholders(sql.replace("%", "%%"), lambda n: f"%{n}$L::{given[n - 1]}")
     arguments = "".join(f", ${n}::{type_}" for n, type_ in enumerate(given, 1))

@@ -68,13 +68,13 @@ _HOLD_CONVERSATION = text("""
 _IS_SPENT = text("""
     SELECT true FROM offhours.usage
     WHERE persona_id = :persona_id AND conversation_id = :conversation_id AND day = :day
-    HAVING sum(prompt_tokens + completion_tokens) >= :most
+    HAVING coalesce(sum(prompt_tokens + completion_tokens), 0) >= :most
 """)
 _IS_SPENT_BY_PERSON = text("""
     SELECT true FROM offhours.conversations AS c JOIN offhours.usage AS u
         ON u.persona_id = c.persona_id AND u.conversation_id = c.id
     WHERE c.person_id = :person_id AND u.day = :day
-    HAVING sum(prompt_tokens + completion_tokens) >= :most
+    HAVING coalesce(sum(prompt_tokens + completion_tokens), 0) >= :most
 """)
 _MOST_OWED = 100_000
 _LARGEST_COUNT = 10**9
