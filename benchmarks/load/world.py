@@ -178,6 +178,7 @@ async def open_world(commit: str | None = None, **given: Any) -> AsyncIterator[W
         if commit:
             _unpack(commit, folder)
         settings = {"OPENAI_BASE_URL": model_url, "memory_selection": "rank", "api_keys": KEY}
+        settings["learn_after_seconds"] = "60"  # So that a short run includes its learning.
         server = Server(folder, database_url=url, **settings | given)
         stack.callback(server.stop)
         await asyncio.to_thread(server.start, 600)
