@@ -1,6 +1,6 @@
 // The conversation that a view shows: the console's own, or a user's, which it only reads.
 
-import { CONVERSATION, all, chatPath, get, personPath } from "./api.js";
+import { CONVERSATION, all, chatPath, get, personPath } from "./server/api.js";
 
 export function ownChat(persona) {
   return {

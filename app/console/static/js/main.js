@@ -2,8 +2,8 @@
 
 import { linkTo, readAddress } from "./addresses.js";
 import { ownChat } from "./chats.js";
-import { button, fill, h, ignoreDoubleClicks, logo, reporting } from "./dom.js";
-import { dropErased, noteErasure } from "./erasure.js";
+import { button, fill, h, ignoreDoubleClicks, logo, reporting } from "./page/dom.js";
+import { dropErased, noteErasure } from "./kept/erasure.js";
 import {
   changes,
   loadChat,
@@ -13,8 +13,8 @@ import {
   personas,
   unread,
 } from "./personas.js";
-import { flushAll } from "./outbox.js";
-import { follow, listen } from "./stream.js";
+import { flushAll } from "./kept/outbox.js";
+import { follow, listen } from "./server/stream.js";
 import { chatView } from "./views/chat/chat.js";
 import { acceptDroppedCards, creationView, openCreate } from "./views/persona/create.js";
 import { header, tabs, toPersonas } from "./views/header.js";

@@ -1,7 +1,7 @@
 // The personas and their presence, kept current for every view.
 
-import { CONVERSATION, all, chatPath, get } from "./api.js";
-import { describePresence } from "./presence.js";
+import { CONVERSATION, all, chatPath, get } from "./server/api.js";
+import { describePresence } from "./words/presence.js";
 
 export const personas = new Map();
 export const presence = new Map();

@@ -1,6 +1,6 @@
 // The bar at the top of a page.
 
-import { h, icon } from "../dom.js";
+import { h, icon } from "../page/dom.js";
 
 // The way back to the list of personas is needed only on a phone, where that list is hidden.
 export const toPersonas = () => backLink("#/", "All personas", ".narrow");

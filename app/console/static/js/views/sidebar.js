@@ -1,5 +1,5 @@
 import { PEOPLE, linkTo } from "../addresses.js";
-import { avatar, button, fill, h, icon, iconButton, logo } from "../dom.js";
+import { avatar, button, fill, h, icon, iconButton, logo } from "../page/dom.js";
 import { modeOf, personas, statusOf, unread } from "../personas.js";
 import { chooseCard, openCreate } from "./persona/create.js";
 

@@ -1,9 +1,16 @@
 // What can be done with one message.
 
-import { patch, post, put, remove } from "../../api.js";
-import { closingButton, confirm, input, openDialog, openForm, textarea } from "../../dialogs.js";
-import { h } from "../../dom.js";
-import { theChat } from "../../erasure.js";
+import { patch, post, put, remove } from "../../server/api.js";
+import {
+  closingButton,
+  confirm,
+  input,
+  openDialog,
+  openForm,
+  textarea,
+} from "../../page/dialogs.js";
+import { h } from "../../page/dom.js";
+import { theChat } from "../../kept/erasure.js";
 import { gist } from "./lines.js";
 import { openTrace } from "./trace.js";
 

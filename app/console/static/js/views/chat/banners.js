@@ -1,10 +1,10 @@
 // What stands above the composer: that the persona is away, and that the user is a minor.
 
-import { chatPath, personPath, personaPath, post, put } from "../../api.js";
-import { button, h, icon } from "../../dom.js";
+import { chatPath, personPath, personaPath, post, put } from "../../server/api.js";
+import { button, h, icon } from "../../page/dom.js";
 import { changes, chats, loadChat, presence } from "../../personas.js";
-import { describePresence, isAsleep, yourTime } from "../../presence.js";
-import { HOUR, later } from "../../time.js";
+import { describePresence, isAsleep, yourTime } from "../../words/presence.js";
+import { HOUR, later } from "../../words/time.js";
 
 export function minorBanner({ id, display_name: name }, signal) {
   const text = `You are marked as under 18, so ${name} does not write first or set reminders.`;

@@ -1,11 +1,11 @@
-import { post, put } from "../../api.js";
+import { post, put } from "../../server/api.js";
 import { concerns, ownChat } from "../../chats.js";
-import { avatar, button, h, reporting } from "../../dom.js";
-import { storageChanges } from "../../erasure.js";
-import { deliveries, pendingFor, withdraw } from "../../outbox.js";
+import { avatar, button, h, reporting } from "../../page/dom.js";
+import { storageChanges } from "../../kept/erasure.js";
+import { deliveries, pendingFor, withdraw } from "../../kept/outbox.js";
 import { loadChat, personas } from "../../personas.js";
-import { listen, mayHaveMissed } from "../../stream.js";
-import { USERS_ZONE, now } from "../../time.js";
+import { listen, mayHaveMissed } from "../../server/stream.js";
+import { USERS_ZONE, now } from "../../words/time.js";
 import { openYourName } from "../persona/profile.js";
 import { openActions } from "./actions.js";
 import { awayBanner, minorBanner } from "./banners.js";

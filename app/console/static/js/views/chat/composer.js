@@ -1,14 +1,14 @@
 // The message box. Its draft, with any files and the quote, outlives the page and is the same in
 // every tab.
 
-import { chatPath, post, put } from "../../api.js";
-import { options } from "../../dialogs.js";
-import { fill, h, icon, iconButton, reporting } from "../../dom.js";
-import { origin, storageChanges } from "../../erasure.js";
-import { dropFile, keepFile, readFile } from "../../files.js";
-import { enqueue } from "../../outbox.js";
+import { chatPath, post, put } from "../../server/api.js";
+import { options } from "../../page/dialogs.js";
+import { fill, h, icon, iconButton, reporting } from "../../page/dom.js";
+import { origin, storageChanges } from "../../kept/erasure.js";
+import { dropFile, keepFile, readFile } from "../../kept/files.js";
+import { enqueue } from "../../kept/outbox.js";
 import { changes, chats, loadChat } from "../../personas.js";
-import { PACES } from "../../settings.js";
+import { PACES } from "../../words/settings.js";
 import { chooseFile } from "../persona/create.js";
 import { attachment, gist } from "./lines.js";
 import { recordButton } from "./recorder.js";

@@ -1,6 +1,6 @@
 // The messages and notices that the chat shows, kept in step with pages and events.
 
-import { call, get } from "../../api.js";
+import { call, get } from "../../server/api.js";
 
 const PAGE = 50;
 const NEW = ["message.received", "message.sent"];

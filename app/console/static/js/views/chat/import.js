@@ -1,12 +1,12 @@
 // Importing a chat that another app has exported.
 
-import { chatPath, get, post } from "../../api.js";
-import { input, openDialog, select } from "../../dialogs.js";
-import { button, fill, h } from "../../dom.js";
-import { theChat, thePersona } from "../../erasure.js";
-import { zones } from "../../settings.js";
-import { USERS_ZONE } from "../../time.js";
-import { explain } from "../../wording.js";
+import { chatPath, get, post } from "../../server/api.js";
+import { input, openDialog, select } from "../../page/dialogs.js";
+import { button, fill, h } from "../../page/dom.js";
+import { theChat, thePersona } from "../../kept/erasure.js";
+import { zones } from "../../words/settings.js";
+import { USERS_ZONE } from "../../words/time.js";
+import { explain } from "../../words/wording.js";
 
 const APPS = "From WhatsApp, Telegram, DiscordChatExporter, SillyTavern or ChatGPT, zipped or not.";
 const LEARNING = { false: "No", true: "Yes, at a model call for about every 30 messages" };

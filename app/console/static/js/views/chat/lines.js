@@ -1,9 +1,9 @@
 // How a message, one that is still on its way, and a notice each look.
 
-import { download } from "../../api.js";
-import { button, h, icon, iconButton, reporting } from "../../dom.js";
-import { readFile } from "../../files.js";
-import { clock } from "../../time.js";
+import { download } from "../../server/api.js";
+import { button, h, icon, iconButton, reporting } from "../../page/dom.js";
+import { readFile } from "../../kept/files.js";
+import { clock } from "../../words/time.js";
 
 const NAMES = { image: "Photo", audio: "Voice note" };
 

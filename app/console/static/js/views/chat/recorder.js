@@ -1,6 +1,6 @@
 // The button that records a voice note. Browsers allow a microphone only on HTTPS or localhost.
 
-import { fill, icon, iconButton } from "../../dom.js";
+import { fill, icon, iconButton } from "../../page/dom.js";
 
 export function recordButton(onRecorded, signal) {
   if (!navigator.mediaDevices) return null;

@@ -1,11 +1,11 @@
 // How the persona's next message is coming along: the typing dots, or a banner that says why it
 // is late or has failed. Both follow from the turns, so a reload shows the same.
 
-import { chatPath, get, post } from "../../api.js";
-import { button, h } from "../../dom.js";
+import { chatPath, get, post } from "../../server/api.js";
+import { button, h } from "../../page/dom.js";
 import { changes, chats, loadChat } from "../../personas.js";
-import { later, now } from "../../time.js";
-import { modelFault } from "../../wording.js";
+import { later, now } from "../../words/time.js";
+import { modelFault } from "../../words/wording.js";
 
 const TYPING_GRACE_MS = 1500;
 const SLOW_AFTER_MS = 30_000;

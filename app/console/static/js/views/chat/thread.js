@@ -1,8 +1,8 @@
 // The list of lines. Only those that changed are replaced, so that a selection, a playing voice
 // note and the reader's place all stay, and a screen reader says only what is new.
 
-import { h } from "../../dom.js";
-import { dayName } from "../../time.js";
+import { h } from "../../page/dom.js";
+import { dayName } from "../../words/time.js";
 
 export class Thread {
   element = h(".thread.stack", { role: "log", "aria-label": "Messages" });

@@ -1,12 +1,12 @@
 // Why this reply: a turn's trace.
 
-import { get } from "../../api.js";
-import { openDialog } from "../../dialogs.js";
-import { h } from "../../dom.js";
-import { anyMessage, theChat, thePersona } from "../../erasure.js";
-import { MODES } from "../../presence.js";
-import { duration, soon } from "../../time.js";
-import { modelFault } from "../../wording.js";
+import { get } from "../../server/api.js";
+import { openDialog } from "../../page/dialogs.js";
+import { h } from "../../page/dom.js";
+import { anyMessage, theChat, thePersona } from "../../kept/erasure.js";
+import { MODES } from "../../words/presence.js";
+import { duration, soon } from "../../words/time.js";
+import { modelFault } from "../../words/wording.js";
 
 const STAGES = {
   contextual: "Recalled",

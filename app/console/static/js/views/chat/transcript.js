@@ -1,6 +1,6 @@
 // A conversation's messages and notices, with the way back to earlier ones. It only reads.
 
-import { button, h } from "../../dom.js";
+import { button, h } from "../../page/dom.js";
 import { History } from "./history.js";
 import { messageLine, noticeLine } from "./lines.js";
 import { Thread } from "./thread.js";

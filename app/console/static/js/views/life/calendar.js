@@ -1,8 +1,8 @@
 // Seven days as columns, in the persona's zone. A phone shows the chosen one.
 
-import { h } from "../../dom.js";
-import { MODES } from "../../presence.js";
-import { DAY, calendarDate, clock, now, span, toWall } from "../../time.js";
+import { h } from "../../page/dom.js";
+import { MODES } from "../../words/presence.js";
+import { DAY, calendarDate, clock, now, span, toWall } from "../../words/time.js";
 
 const SHORTEST = 0.75 / 24; // Of a day: one line of text.
 const NARROWEST_PX = { day: 60, shared: 84 };

@@ -1,7 +1,7 @@
 // What came of the persona's days, newest first.
 
-import { h, prose } from "../../dom.js";
-import { calendarDate } from "../../time.js";
+import { h, prose } from "../../page/dom.js";
+import { calendarDate } from "../../words/time.js";
 
 export function diary(entries, name) {
   const nothing = `Nothing yet. ${name} writes up a day once it is over.`;

@@ -1,11 +1,11 @@
 // The forms that change a schedule. Each resolves to whether it did.
 
-import { personaPath, post, remove } from "../../api.js";
-import { input, openForm, select } from "../../dialogs.js";
-import { h } from "../../dom.js";
-import { thePersona } from "../../erasure.js";
-import { MODES } from "../../presence.js";
-import { DAY, HOUR, dayAndClock, fromWall, later, now, placeOf, toWall } from "../../time.js";
+import { personaPath, post, remove } from "../../server/api.js";
+import { input, openForm, select } from "../../page/dialogs.js";
+import { h } from "../../page/dom.js";
+import { thePersona } from "../../kept/erasure.js";
+import { MODES } from "../../words/presence.js";
+import { DAY, HOUR, dayAndClock, fromWall, later, now, placeOf, toWall } from "../../words/time.js";
 
 const LENGTHS = {
   1: "1 hour",

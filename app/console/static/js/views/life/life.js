@@ -1,10 +1,10 @@
-import { CONVERSATION, all, personaPath, remove } from "../../api.js";
+import { CONVERSATION, all, personaPath, remove } from "../../server/api.js";
 import { concerns, ownChat } from "../../chats.js";
-import { closeDialogsShowing } from "../../dialogs.js";
-import { button, fill, h, iconButton, reporting } from "../../dom.js";
+import { closeDialogsShowing } from "../../page/dialogs.js";
+import { button, fill, h, iconButton, reporting } from "../../page/dom.js";
 import { loadChat } from "../../personas.js";
-import { MODES } from "../../presence.js";
-import { listen, mayHaveMissed } from "../../stream.js";
+import { MODES } from "../../words/presence.js";
+import { listen, mayHaveMissed } from "../../server/stream.js";
 import {
   DAY,
   HOUR,
@@ -16,7 +16,7 @@ import {
   placeOf,
   soon,
   toWall,
-} from "../../time.js";
+} from "../../words/time.js";
 import { calendar } from "./calendar.js";
 import { diary } from "./diary.js";
 import { openAddEvent, openEvent, openOverride } from "./forms.js";

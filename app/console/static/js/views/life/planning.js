@@ -1,9 +1,9 @@
 // The button that has a week generated. Its progress is the server's, so it outlasts this view.
 
-import { get, personaPath, post } from "../../api.js";
-import { confirm } from "../../dialogs.js";
-import { button, h } from "../../dom.js";
-import { modelFault } from "../../wording.js";
+import { get, personaPath, post } from "../../server/api.js";
+import { confirm } from "../../page/dialogs.js";
+import { button, h } from "../../page/dom.js";
+import { modelFault } from "../../words/wording.js";
 
 export function planning(persona, { firstDay, hasGenerated }) {
   const path = `${personaPath(persona.id)}/schedule`;

@@ -1,10 +1,10 @@
 // One fact with its history, and the forms that change facts.
 
-import { CONVERSATION, personaPath, post, remove } from "../../api.js";
-import { confirm, openForm, select, textarea } from "../../dialogs.js";
-import { h, iconButton, prose } from "../../dom.js";
-import { thePersona } from "../../erasure.js";
-import { calendarDate } from "../../time.js";
+import { CONVERSATION, personaPath, post, remove } from "../../server/api.js";
+import { confirm, openForm, select, textarea } from "../../page/dialogs.js";
+import { h, iconButton, prose } from "../../page/dom.js";
+import { thePersona } from "../../kept/erasure.js";
+import { calendarDate } from "../../words/time.js";
 
 export const KINDS = ["persona.biography", "persona.memory"];
 

@@ -1,8 +1,8 @@
-import { all, personaPath, post } from "../../api.js";
+import { all, personaPath, post } from "../../server/api.js";
 import { concerns } from "../../chats.js";
-import { closeDialogsShowing } from "../../dialogs.js";
-import { button, fill, h, reporting } from "../../dom.js";
-import { listen, mayHaveMissed } from "../../stream.js";
+import { closeDialogsShowing } from "../../page/dialogs.js";
+import { button, fill, h, reporting } from "../../page/dom.js";
+import { listen, mayHaveMissed } from "../../server/stream.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
 import { relationship } from "./relationship.js";
 

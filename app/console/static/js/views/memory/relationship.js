@@ -1,8 +1,8 @@
 // The story so far, what is still open, and what the persona has promised.
 
-import { all, get, personaPath, remove } from "../../api.js";
-import { h, iconButton, prose } from "../../dom.js";
-import { DAY, calendarDate, later, now, soon } from "../../time.js";
+import { all, get, personaPath, remove } from "../../server/api.js";
+import { h, iconButton, prose } from "../../page/dom.js";
+import { DAY, calendarDate, later, now, soon } from "../../words/time.js";
 
 export async function relationship({ persona, id, path: chat, isOwn }, onChange) {
   const [path, scope] = [personaPath(persona.id), { conversation_id: id }];

@@ -1,16 +1,16 @@
 // Any user's conversation. Its views only read, so the user can notice nothing.
 
 import { isId, lastVisited, linkTo, linkToConversation, linkToPerson } from "../../addresses.js";
-import { get, remove, saveAs } from "../../api.js";
+import { get, remove, saveAs } from "../../server/api.js";
 import { concerns, usersChat } from "../../chats.js";
-import { closingButton, confirm, openDialog } from "../../dialogs.js";
-import { button, fill, h, iconButton, reporting } from "../../dom.js";
-import { theChat, thePersona } from "../../erasure.js";
+import { closingButton, confirm, openDialog } from "../../page/dialogs.js";
+import { button, fill, h, iconButton, reporting } from "../../page/dom.js";
+import { theChat, thePersona } from "../../kept/erasure.js";
 import { personas } from "../../personas.js";
-import { PACES, YES_OR_NO } from "../../settings.js";
-import { listen, mayHaveMissed } from "../../stream.js";
-import { soon } from "../../time.js";
-import { explain, modelFault } from "../../wording.js";
+import { PACES, YES_OR_NO } from "../../words/settings.js";
+import { listen, mayHaveMissed } from "../../server/stream.js";
+import { soon } from "../../words/time.js";
+import { explain, modelFault } from "../../words/wording.js";
 import { openImport } from "../chat/import.js";
 import { showTrace } from "../chat/trace.js";
 import { Transcript } from "../chat/transcript.js";

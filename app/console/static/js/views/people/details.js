@@ -1,6 +1,6 @@
 // What the pages of a person and of a conversation both show.
 
-import { h } from "../../dom.js";
+import { h } from "../../page/dom.js";
 
 export const tokensADay = (budget) =>
   budget && `${budget.tokens_per_day.toLocaleString("en")} tokens a day`;

@@ -1,9 +1,9 @@
 // Where a user is looked for: among all people, or among one persona's conversations.
 
 import { linkToConversation, linkToPerson } from "../../addresses.js";
-import { personaPath } from "../../api.js";
-import { avatar, h } from "../../dom.js";
-import { dayOrClock } from "../../time.js";
+import { personaPath } from "../../server/api.js";
+import { avatar, h } from "../../page/dom.js";
+import { dayOrClock } from "../../words/time.js";
 import { header, heading, toPersonas } from "../header.js";
 import { entry, searchedList } from "./list.js";
 

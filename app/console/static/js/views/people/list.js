@@ -1,10 +1,10 @@
 // One of the API's lists, shown a page at a time.
 
 import { keepSearch, readAddress } from "../../addresses.js";
-import { get } from "../../api.js";
-import { button, fill, h } from "../../dom.js";
-import { listen, mayHaveMissed } from "../../stream.js";
-import { explain } from "../../wording.js";
+import { get } from "../../server/api.js";
+import { button, fill, h } from "../../page/dom.js";
+import { listen, mayHaveMissed } from "../../server/stream.js";
+import { explain } from "../../words/wording.js";
 
 const PAGE = 50;
 const TYPING_MS = 250;

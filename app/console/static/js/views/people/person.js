@@ -1,7 +1,7 @@
 // One person: their fields, their conversations, and what can be done about them.
 
 import { PEOPLE, isId, lastVisited } from "../../addresses.js";
-import { get, personPath, post, put, saveAs, send } from "../../api.js";
+import { get, personPath, post, put, saveAs, send } from "../../server/api.js";
 import {
   closeDialogsShowing,
   confirm,
@@ -9,14 +9,14 @@ import {
   openDialog,
   openForm,
   select,
-} from "../../dialogs.js";
-import { avatar, button, fill, h } from "../../dom.js";
-import { thePerson } from "../../erasure.js";
+} from "../../page/dialogs.js";
+import { avatar, button, fill, h } from "../../page/dom.js";
+import { thePerson } from "../../kept/erasure.js";
 import { personas } from "../../personas.js";
-import { YES_OR_NO, zones } from "../../settings.js";
-import { listen, mayHaveMissed } from "../../stream.js";
-import { calendarDate, clock } from "../../time.js";
-import { explain } from "../../wording.js";
+import { YES_OR_NO, zones } from "../../words/settings.js";
+import { listen, mayHaveMissed } from "../../server/stream.js";
+import { calendarDate, clock } from "../../words/time.js";
+import { explain } from "../../words/wording.js";
 import { backLink, header, heading } from "../header.js";
 import { details, missing, tokensADay } from "./details.js";
 import { conversationRow, userAvatar } from "./finding.js";

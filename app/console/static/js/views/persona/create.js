@@ -1,13 +1,13 @@
 // New personas: from a seed, or from a character card.
 
 import { linkTo } from "../../addresses.js";
-import { get, personaPath, post } from "../../api.js";
-import { input, openForm, select, textarea } from "../../dialogs.js";
-import { avatar, button, fill, h, reporting } from "../../dom.js";
+import { get, personaPath, post } from "../../server/api.js";
+import { input, openForm, select, textarea } from "../../page/dialogs.js";
+import { avatar, button, fill, h, reporting } from "../../page/dom.js";
 import { changes, keep, personas } from "../../personas.js";
-import { zones } from "../../settings.js";
-import { USERS_ZONE } from "../../time.js";
-import { modelFault } from "../../wording.js";
+import { zones } from "../../words/settings.js";
+import { USERS_ZONE } from "../../words/time.js";
+import { modelFault } from "../../words/wording.js";
 
 const EXAMPLE =
   "A night nurse in Leeds who is learning the cello. She has a ginger cat named Pickle.";

@@ -1,9 +1,9 @@
-import { patch, personaPath } from "../../api.js";
-import { confirm, input, openForm, select, textarea } from "../../dialogs.js";
-import { button, h } from "../../dom.js";
-import { thePersona } from "../../erasure.js";
+import { patch, personaPath } from "../../server/api.js";
+import { confirm, input, openForm, select, textarea } from "../../page/dialogs.js";
+import { button, h } from "../../page/dom.js";
+import { thePersona } from "../../kept/erasure.js";
 import { changes, keep, personas } from "../../personas.js";
-import { PACES, YES_OR_NO, zones } from "../../settings.js";
+import { PACES, YES_OR_NO, zones } from "../../words/settings.js";
 
 const FORMS = { chat: "Short texts", letter: "Letters" };
 const WHEN_AWAY = { defer: "Answered later", drop: "Not answered" };

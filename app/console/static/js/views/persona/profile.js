@@ -1,9 +1,9 @@
-import { chatPath, get, personaPath, put, remove, saveAs } from "../../api.js";
-import { closingButton, confirm, input, openDialog, openForm } from "../../dialogs.js";
-import { avatar, h, prose } from "../../dom.js";
-import { dropStored, theChat, thePersona } from "../../erasure.js";
+import { chatPath, get, personaPath, put, remove, saveAs } from "../../server/api.js";
+import { closingButton, confirm, input, openDialog, openForm } from "../../page/dialogs.js";
+import { avatar, h, prose } from "../../page/dom.js";
+import { dropStored, theChat, thePersona } from "../../kept/erasure.js";
 import { changes, forget, keep, loadChat, personas } from "../../personas.js";
-import { clock, now } from "../../time.js";
+import { clock, now } from "../../words/time.js";
 import { openImport } from "../chat/import.js";
 import { chooseFile } from "./create.js";
 import { openEditor } from "./editor.js";

@@ -1,7 +1,7 @@
 // The server's key, which is kept until the tab closes.
 
-import { input, openForm } from "./dialogs.js";
-import { button, h } from "./dom.js";
+import { input, openForm } from "../page/dialogs.js";
+import { button, h } from "../page/dom.js";
 import { request } from "./http.js";
 
 const KEY = "offhours.key";

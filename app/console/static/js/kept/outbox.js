@@ -1,12 +1,12 @@
 // Messages on their way. Each is written down before it is sent, under the `external_id` that
 // makes sending it again harmless, so no reload or cut connection loses or doubles one.
 
-import { call, chatPath } from "./api.js";
+import { call, chatPath } from "../server/api.js";
 import { origin, storageChanged } from "./erasure.js";
 import { dropFile, newId, readFile } from "./files.js";
-import { personas } from "./personas.js";
-import { USERS_ZONE } from "./time.js";
-import { explain } from "./wording.js";
+import { personas } from "../personas.js";
+import { USERS_ZONE } from "../words/time.js";
+import { explain } from "../words/wording.js";
 
 const PREFIX = "offhours.outbox.";
 const RETRY_MS = 2000;

@@ -3,7 +3,7 @@
 
 import { get, send } from "./api.js";
 import { currentKey } from "./key.js";
-import { setServerTime } from "./time.js";
+import { setServerTime } from "../words/time.js";
 
 const SILENCE_MS = 45_000;
 const listeners = new Set();

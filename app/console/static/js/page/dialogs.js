@@ -1,5 +1,5 @@
 import { button, fill, h, iconButton } from "./dom.js";
-import { explain } from "./wording.js";
+import { explain } from "../words/wording.js";
 
 const openDialogs = () => [...document.querySelectorAll("dialog[open]")];
 

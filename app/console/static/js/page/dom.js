@@ -1,6 +1,6 @@
 // Building elements. Strings become text nodes, so nothing that anyone wrote is ever markup.
 
-import { explain } from "./wording.js";
+import { explain } from "../words/wording.js";
 
 // The attributes, if there are any, are a plain object before the children.
 export function h(selector, ...children) {

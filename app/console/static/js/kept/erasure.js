@@ -1,11 +1,11 @@
 // What is deleted on the server also leaves this browser: its storage, and any open dialog.
 
-import { CONVERSATION, all, chatPath, get, personaPath } from "./api.js";
-import { closeDialogsShowing } from "./dialogs.js";
+import { CONVERSATION, all, chatPath, get, personaPath } from "../server/api.js";
+import { closeDialogsShowing } from "../page/dialogs.js";
 import { dropFile } from "./files.js";
-import { personas } from "./personas.js";
-import { lastEventId } from "./stream.js";
-import { now } from "./time.js";
+import { personas } from "../personas.js";
+import { lastEventId } from "../server/stream.js";
+import { now } from "../words/time.js";
 
 const STORED = /^offhours\.(?:draft\.(.+)|outbox\.)/;
 
