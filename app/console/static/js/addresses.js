@@ -1,15 +1,18 @@
-// The console's addresses. Those of people have no leading slash, so no persona's id can clash.
+// The console's addresses. Only a persona's has a leading slash, so her id cannot clash.
 //
 //   #/PERSONA/VIEW    #/PERSONA/conversations?q=    #/PERSONA/conversations/ID/VIEW
-//   #people?q=        #people/ID
+//   #people?q=        #people/ID                   #insights?persona=&days=
 
 const encode = encodeURIComponent;
 
 export const PEOPLE = "#people";
+export const INSIGHTS = "#insights";
 export const linkTo = (id, view = "chat") => `#/${encode(id)}/${view}`;
 export const linkToPerson = (id) => `${PEOPLE}/${encode(id)}`;
 export const linkToConversation = (personaId, id, view = "messages") =>
   `${linkTo(personaId, "conversations")}/${encode(id)}/${view}`;
+export const linkToInsights = (persona, days) =>
+  `${INSIGHTS}?${new URLSearchParams({ ...(persona && { persona }), days })}`;
 
 // Anything else, such as "..", could name another route of the API.
 export const isId = (text) => /^(?!\.\.?$)[\w.:@+=-]{1,128}$/.test(text);
@@ -17,7 +20,8 @@ export const isId = (text) => /^(?!\.\.?$)[\w.:@+=-]{1,128}$/.test(text);
 export function readAddress(hash = location.hash) {
   const [path, query] = hash.split("?");
   const [root, id, view, conversationId, part] = path.split("/").map(decode);
-  const search = new URLSearchParams(query).get("q") ?? "";
+  const { q: search = "", persona = "", days } = Object.fromEntries(new URLSearchParams(query));
+  if (root === INSIGHTS) return { insights: { persona, days } };
   if (root === PEOPLE) return { isPeople: true, personId: id, search };
   if (view === "conversations" && conversationId)
     return { personaId: id, conversationId, view: part };

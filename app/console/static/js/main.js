@@ -18,6 +18,7 @@ import { follow, listen } from "./server/stream.js";
 import { chatView } from "./views/chat/chat.js";
 import { acceptDroppedCards, creationView, openCreate } from "./views/persona/create.js";
 import { header, tabs, toPersonas } from "./views/header.js";
+import { insightsPage } from "./views/insights/insights.js";
 import { lifeView } from "./views/life/life.js";
 import { memoryView } from "./views/memory/memory.js";
 import { conversationPage } from "./views/people/conversation.js";
@@ -41,7 +42,8 @@ let shown = { key: null, lifetime: new AbortController() };
 let who = h("span");
 
 // `build` takes what is `given`, and is called again when that or the `key` changes.
-function pageAt({ isPeople, personId, personaId, conversationId, view }) {
+function pageAt({ isPeople, personId, personaId, conversationId, view, insights }) {
+  if (insights) return { title: "Insights", build: insightsPage, given: [] };
   if (personId) return { title: personId, build: personPage, given: [personId] };
   if (isPeople) return { title: "People", build: peoplePage, given: [] };
   const persona = personas.get(personaId);
@@ -58,7 +60,7 @@ function pageAt({ isPeople, personId, personaId, conversationId, view }) {
 function draw() {
   const address = readAddress();
   const [persona, page] = [personas.get(address.personaId), pageAt(address)];
-  drawSidebar(persona, address.isPeople);
+  drawSidebar(persona, address);
   shell.classList.toggle("has-page", Boolean(page.title));
   shell.classList.toggle("is-empty", !page.title && !personas.size);
   const waiting = [...unread.values()].reduce((sum, count) => sum + count, 0);

@@ -1,4 +1,4 @@
-import { PEOPLE, linkTo } from "../addresses.js";
+import { INSIGHTS, PEOPLE, linkTo } from "../addresses.js";
 import { avatar, button, fill, h, icon, iconButton, logo } from "../page/dom.js";
 import { modeOf, personas, statusOf, unread } from "../personas.js";
 import { chooseCard, openCreate } from "./persona/create.js";
@@ -6,7 +6,12 @@ import { chooseCard, openCreate } from "./persona/create.js";
 // Gives the function that draws the list again.
 export function sidebar(element) {
   const list = h("ul");
-  const people = h("a.contact.bar.people", { href: PEOPLE }, icon("people"), h("strong", "People"));
+  const link = (href, name, label) =>
+    h("a.contact.bar.place", { href }, icon(name), h("strong", label));
+  const [people, insights] = [
+    link(PEOPLE, "people", "People"),
+    link(INSIGHTS, "chart", "Insights"),
+  ];
   fill(
     element,
     h(
@@ -17,6 +22,7 @@ export function sidebar(element) {
     ),
     h("nav", { "aria-label": "Personas" }, list),
     people,
+    insights,
     h(
       "footer.bar",
       button([icon("upload"), "Import a card"], chooseCard, ".quiet"),
@@ -24,8 +30,9 @@ export function sidebar(element) {
     ),
   );
 
-  return (selected, isPeople) => {
-    people.ariaCurrent = isPeople ? "true" : null;
+  return (selected, address) => {
+    people.ariaCurrent = address.isPeople ? "true" : null;
+    insights.ariaCurrent = address.insights ? "true" : null;
     const focused = list.contains(document.activeElement) && document.activeElement.hash;
     const byName = [...personas.values()].sort((a, b) =>
       a.display_name.localeCompare(b.display_name),

@@ -47,6 +47,7 @@ export function showTrace({ persona, userName, isOwn, knownIn }, trace) {
     section("Time line", timeline(trace)),
     trace.plan?.tool_calls.length > 0 && section("Tool calls", toolCalls(trace)),
     state && section("Availability", h("p", state)),
+    trace.model && section("Model", h("p", trace.model)),
     tokens && section("Tokens", figures(trace)),
     Object.keys(STAGES).map((stage) => memories?.[stage] && chosen(STAGES[stage], memories[stage])),
     prompt
