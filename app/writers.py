@@ -28,11 +28,11 @@ class Writers:
     reply: Callable[[Runtime, Situation, Recorder], Awaitable[Plan]]
     screen: Callable[[Models, Message, Sequence[Message]], Awaitable[Answer[set[Flag]]]] | None
     """The flags of a message, given those before it. A small model cannot tell them."""
-    lessons: Callable[[Models, Material], Awaitable[Answer[Lessons]]]
+    lessons: Callable[[Models, Material], Awaitable[Lessons]]
     """Facts, open threads and the summary, from messages that fit one call."""
-    summary: Callable[[Models, Material], Awaitable[Answer[str | None]]]
+    summary: Callable[[Models, Material], Awaitable[str | None]]
     """The summary alone, from any number of messages that have been learned from."""
-    revision: Callable[[Models, PromiseInDoubt], Awaitable[Answer[Revision]]]
+    revision: Callable[[Models, PromiseInDoubt], Awaitable[Revision]]
     """What becomes of a promise, now that a message behind it has changed."""
     diary: Callable[[Models, life.Brief], Awaitable[Answer[life.Diary]]]
     most_diary_days: int

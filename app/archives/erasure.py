@@ -28,6 +28,7 @@ async def erase_conversation(
     Some jobs write without that lock. So a second pass waits for all of the persona's writers, and
     takes the little that they may have added meanwhile.
     """
+    await insights.catch_up(runtime)  # So that little is left to count under the locks.
     async with open_space(runtime, persona_id, "write") as space:
         key = {"persona": persona_id, "key": conversation_id}
         await space.transaction.execute(LOCK_WITH_OTHERS, key)

@@ -112,7 +112,7 @@ async def _embed(ref: ConversationRef, persona: Persona) -> None:
 
 
 async def _learn(ref: ConversationRef, before: Conversation, material: Material) -> None:
-    found: ports.Answer[Lessons] | None = None
+    found: Lessons | None = None
     covered = material.messages
     try:
         covered, found = await draw_lessons(ref.models(), material)
@@ -137,7 +137,7 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
             await _undo_stale(conversation, covered)
             spoiled = []
         else:
-            spoiled = await _store(conversation, material, covered, found.value)
+            spoiled = await _store(conversation, material, covered, found)
             usage.record(conversation.space)
         row.learned_seq, row.learning_failures = max(row.learned_seq, covered[-1].seq), 0
         await _update_relearn_ids(conversation, covered)

@@ -53,7 +53,7 @@ async def revise_promises(ref: ConversationRef) -> None:
             usage.record(conversation.space)
             if await _next_in_doubt(conversation) == doubt:
                 conversation.row.stale_ids.remove(doubt.promise.id)
-                await _revise(conversation, doubt.promise, answer.value)
+                await _revise(conversation, doubt.promise, answer)
 
 
 async def rewrite_summary(ref: ConversationRef) -> None:
@@ -67,9 +67,9 @@ async def rewrite_summary(ref: ConversationRef) -> None:
         usage.record(conversation.space)
         if row.summary_stale_after is None or await _read_for_summary(conversation) != material:
             return conversation.plan_to_learn()
-        if answer.value:
+        if answer:
             await summaries.erase_after(conversation, row.summary_stale_after)
-            await summaries.store(conversation, material.known.summary, answer.value)
+            await summaries.store(conversation, material.known.summary, answer)
         row.summary_stale_after = None
         return None
 
@@ -96,13 +96,13 @@ def is_hopeless(error: ModelError) -> bool:
     return isinstance(error, BadOutputError | ContextOverflowError | ContentRefusedError)
 
 
-async def _ask(call: Awaitable[Answer[Value]], if_hopeless: Value) -> Answer[Value]:
+async def _ask(call: Awaitable[Value], if_hopeless: Value) -> Value:
     try:
         return await call
     except ModelError as error:
         if not is_hopeless(error):
             raise
-        return Answer(if_hopeless, error.usage)
+        return if_hopeless
 
 
 async def _read_for_summary(conversation: HeldConversation) -> Material | None:

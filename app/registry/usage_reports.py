@@ -29,14 +29,20 @@ _KEYS: dict[Grouping, tuple[str, ...]] = {
     "model": ("model",),
     "purpose": ("purpose",),
 }
-_WITH_PEOPLE = """
-    SELECT u.*, coalesce(c.person_id, '') AS person_id
-    FROM offhours.usage AS u LEFT JOIN offhours.conversations AS c
+_OF_CONVERSATIONS = """
+    FROM offhours.conversations AS c JOIN offhours.usage AS u
         ON c.persona_id = u.persona_id AND c.id = u.conversation_id
+"""
+_OF_PEOPLE = f"SELECT u.*, c.person_id {_OF_CONVERSATIONS} WHERE c.person_id IS NOT NULL"
+_OF_NOBODY = f"""
+    SELECT u.*, '' AS person_id {_OF_CONVERSATIONS} WHERE c.person_id IS NULL
+    UNION ALL SELECT u.*, '' FROM offhours.personas AS p JOIN offhours.usage AS u
+        ON u.persona_id = p.id AND u.conversation_id = ''
 """
 _TOKENS = [func.coalesce(func.sum(usage.c[name]), 0).label(name) for name in vars(Usage())]
 _BEFORE_DAYS_WERE_COUNTED = date(1970, 1, 1)
 _DECIMALS = 10
+_LARGEST_LIMIT = 2**63 - 1
 
 
 class TokenUse(BaseModel):
@@ -79,13 +85,16 @@ class Selection:
     person_id: str | None = None
     with_deleted_personas: bool = False
 
-    def to_sql(self, by: Grouping) -> str:
-        """Its rows, from the smallest table that can tell them apart."""
-        source = ALL_DAYS
-        if by == "person" or self.person_id:
-            source = _WITH_PEOPLE
-        elif by == "conversation" or self.conversation_id:
-            source = "SELECT * FROM offhours.usage"
+    def sources(self, by: Grouping) -> list[str]:
+        """The smallest tables that can tell its rows apart. No group spans two of them."""
+        if self.person_id:
+            return [_OF_PEOPLE]
+        if by == "person":
+            return [_OF_NOBODY, _OF_PEOPLE]  # Apart, so that an index can find a page of people.
+        is_detailed = by == "conversation" or self.conversation_id
+        return ["SELECT * FROM offhours.usage" if is_detailed else ALL_DAYS]
+
+    def rows_in(self, source: str) -> str:
         conditions = {
             f"persona_id <> '{DELETED_PERSONAS}'": not self.with_deleted_personas,
             "persona_id = ANY(:persona_ids)": self.persona_ids is not None,
@@ -104,13 +113,20 @@ async def report(
     keys = ", ".join(_KEYS[by])
     kept_apart = ", ".join(dict.fromkeys([*_KEYS[by], "day", *Tariff._fields]))
     sums = ", ".join(f"CAST(sum({name}) AS bigint) AS {name}" for name in COUNTS)
+    chosen = [f"({of.rows_in(source)}) AS chosen" for source in of.sources(by)]
+    firsts = (f"(SELECT DISTINCT {keys} FROM {one} ORDER BY {keys} LIMIT :end)" for one in chosen)
+    added_up = (
+        f"SELECT {kept_apart}, {sums} FROM {one} JOIN page USING ({keys}) GROUP BY {kept_apart}"
+        for one in chosen
+    )
     query = text(f"""
-        WITH chosen AS NOT MATERIALIZED ({of.to_sql(by)}),
-        page AS (SELECT DISTINCT {keys} FROM chosen ORDER BY {keys} OFFSET :skip LIMIT :most)
-        SELECT {kept_apart}, {sums} FROM chosen JOIN page USING ({keys})
-        GROUP BY {kept_apart} ORDER BY {keys}
+        WITH page AS (
+            SELECT * FROM ({" UNION ALL ".join(firsts)}) AS firsts
+            ORDER BY {keys} OFFSET :skip LIMIT :most
+        ) {" UNION ALL ".join(added_up)} ORDER BY {keys}
     """)
-    rows = await runtime.database.rows(query, vars(of) | {"skip": offset, "most": limit})
+    page = {"skip": offset, "most": limit, "end": limit and min(offset + limit, _LARGEST_LIMIT)}
+    rows = await runtime.database.rows(query, vars(of) | page)
     return await asyncio.to_thread(_add_up, rows, _KEYS[by], runtime.config.prices)
 
 

@@ -18,6 +18,25 @@ _KIND = "day, purpose, model, endpoint, tier, half_hour"
 
 
 def upgrade() -> None:
+    # A call that outlasted its conversation's erasure used to store that id again.
+    op.execute("""
+        WITH erased AS (
+            DELETE FROM offhours.usage AS u WHERE conversation_id <> '' AND NOT EXISTS (
+                SELECT FROM offhours.conversations
+                WHERE persona_id = u.persona_id AND id = u.conversation_id
+            ) RETURNING *
+        )
+        INSERT INTO offhours.usage AS u (persona_id, conversation_id, day,
+            prompt_tokens, completion_tokens, cached_tokens, cache_write_tokens)
+        SELECT persona_id, '', day,
+            sum(prompt_tokens), sum(completion_tokens), sum(cached_tokens), sum(cache_write_tokens)
+        FROM erased GROUP BY persona_id, day
+        ON CONFLICT (persona_id, conversation_id, day) DO UPDATE SET
+            prompt_tokens = u.prompt_tokens + excluded.prompt_tokens,
+            completion_tokens = u.completion_tokens + excluded.completion_tokens,
+            cached_tokens = u.cached_tokens + excluded.cached_tokens,
+            cache_write_tokens = u.cache_write_tokens + excluded.cache_write_tokens
+    """)
     added = ", ".join(f"ADD {name} {definition}" for name, definition in _ADDED.items())
     op.execute(f"""
         ALTER TABLE offhours.usage {added},

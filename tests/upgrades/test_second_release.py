@@ -88,6 +88,18 @@ def test_it_opens_whole_and_goes_on(ines, source, script, clock, receiver):
     check_promises(ines, script, clock)
 
 
+def test_usage_loses_the_id_of_a_conversation_that_was_erased(database_url, start_server):
+    left_behind = "INSERT INTO offhours.usage VALUES ('ines', 'erased', 7, 3, 2, '2027-03-01');"
+    run_script(database_url, DATABASE + left_behind)
+    query = {"group_by": "conversation", "to": "2027-03-01"}
+    rows = ok(start_server().http.get("/v1/usage", params=query))["items"]
+    assert [(row["conversation_id"], row["prompt_tokens"]) for row in rows] == [
+        (None, 47),
+        ("kept", 20),
+        ("learned", 20),
+    ]
+
+
 def check_her_life(ines, script):
     diary = [(day["text"], day["threads"][0]["text"]) for day in ines.all("/diary")]
     assert diary == [

@@ -83,8 +83,7 @@ class _Attempt:
         return self._runtime.clocks.story.now() - self._message.occurred_at
 
     async def _take_in(self, place: int, attachment: Attachment, file_id: str) -> None:
-        answer = await self._ask(file_id)
-        text = answer.value[:MAX_TEXT_LENGTH]
+        text = (await self._ask(file_id))[:MAX_TEXT_LENGTH]
         flags = await self._runtime.screen(text) if attachment.kind == "audio" else set()
 
         async def store(conversation: HeldConversation, message: Message) -> None:
@@ -99,7 +98,7 @@ class _Attempt:
 
         await self._change(store, is_last_step=False)
 
-    async def _ask(self, file_id: str) -> Answer[str]:
+    async def _ask(self, file_id: str) -> str:
         models = self._ref.models()
         async with self._ref.space() as space:
             try:

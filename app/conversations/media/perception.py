@@ -9,7 +9,7 @@ from app.conversations.media.uploads import Upload
 from app.personas.pictures import Picture
 
 
-async def look_at(file: Upload, vision: VisionModel) -> Answer[str]:
+async def look_at(file: Upload, vision: VisionModel) -> str:
     """Each part of a long picture gets a call of its own, as some endpoints take only one image."""
     parts = await asyncio.to_thread(parts_of, Picture(file.media_type, file.content))
     answers = []
@@ -19,13 +19,12 @@ async def look_at(file: Upload, vision: VisionModel) -> Answer[str]:
             raise outcome
         answers.append(outcome)
     if len(answers) == 1:
-        return answers[0]
+        return answers[0].value
     seen = " ".join(f"({number}) {answer.value}" for number, answer in enumerate(answers, 1))
-    usage = sum((answer.usage for answer in answers), Usage())
-    return Answer(f"One long picture, part by part: {seen}", usage)
+    return f"One long picture, part by part: {seen}"
 
 
-async def listen_to(file: Upload, transcriber: Transcriber) -> Answer[str]:
+async def listen_to(file: Upload, transcriber: Transcriber) -> str:
     if await asyncio.to_thread(is_silent, file.content):
-        return Answer("", Usage())
-    return Answer(await transcriber(file.content, file.media_type), Usage())
+        return ""
+    return await transcriber(file.content, file.media_type)

@@ -1,6 +1,6 @@
 """Asking a capable model what becomes of a promise, now that a message behind it has changed."""
 
-from app.adapters.ports import Answer, Usage, prompt_of
+from app.adapters.ports import prompt_of
 from app.conversations.planning.revision import PromiseInDoubt, Revision
 from app.kit.text import in_batches, quote, share_out, shorten
 from app.kit.words import WEEKDAYS
@@ -21,7 +21,7 @@ the user's clock, counted from when the message was written.
 - "drop" if no message asks for it or gives a reason for it any more."""
 
 
-async def write_revision(models: Models, doubt: PromiseInDoubt) -> Answer[Revision]:
+async def write_revision(models: Models, doubt: PromiseInDoubt) -> Revision:
     """Messages that overflow one prompt take several, since any of them may hold the reason."""
     promise, at = doubt.promise, doubt.promise.occurred_at.astimezone(doubt.zone)
     what = "to meet" if promise.kind == Kind.SCHEDULE else "to send a text"
@@ -33,7 +33,7 @@ async def write_revision(models: Models, doubt: PromiseInDoubt) -> Answer[Revisi
     earlier = [message_line(one, doubt.zone) for one in doubt.earlier]
     earlier = share_out(earlier, min(room // 3, 1200))
     sources = [shorten(message_line(one, doubt.zone), room * 3 // 5) for one in doubt.sources]
-    revision, usage = Revision(verdict="drop"), Usage()
+    revision = Revision(verdict="drop")
     for page in list(in_batches(sources, str, room * 2 // 3)) or [[]]:
         sections = [
             f"The user is {quote(doubt.user_name)}.",
@@ -43,9 +43,8 @@ async def write_revision(models: Models, doubt: PromiseInDoubt) -> Answer[Revisi
         ]
         prompt = prompt_of(_TASK, "\n\n".join(filter(None, sections)))
         answer = await models.chat.generate(prompt, Revision, max_tokens=300, background=True)
-        usage += answer.usage
         if answer.value.verdict != "drop":
             revision = answer.value
         if revision.verdict == "keep":
             break
-    return Answer(revision, usage)
+    return revision

@@ -8,7 +8,7 @@ from textwrap import wrap
 
 import structlog
 
-from app.adapters.ports import Answer, ContentRefusedError, Usage
+from app.adapters.ports import ContentRefusedError
 from app.kit.text import estimate_tokens
 from app.memory.learning.prompts import MAX_TOKENS, Lessons, Material, fitting, message_line
 from app.memory.models import Fact
@@ -19,9 +19,7 @@ log = structlog.get_logger()
 _FEWEST_TOKENS = 200
 
 
-async def draw_lessons(
-    models: Models, material: Material
-) -> tuple[Sequence[Fact], Answer[Lessons]]:
+async def draw_lessons(models: Models, material: Material) -> tuple[Sequence[Fact], Lessons]:
     """As many of the messages as fit one call, and what the model found in them."""
     tokens = max(models.prompt_tokens(Lessons, MAX_TOKENS) * 2 // 5, _FEWEST_TOKENS)
     lines = [message_line(message, material.zone) for message in material.messages]
@@ -37,38 +35,38 @@ async def draw_lessons(
             count //= 2
 
     # A message that is too long for one call is read a part at a time.
-    first, found, used = material.messages[0], Lessons(facts=[]), Usage()
+    first, found = material.messages[0], Lessons(facts=[])
     letters = max(1, len(first.statement) * tokens // estimate_tokens(lines[0]))
     for part in await asyncio.to_thread(wrap, first.statement, letters, replace_whitespace=False):
-        answer = await _draw_one(models, material, replace(first, statement=part))
-        found.facts += answer.value.facts
-        found.upcoming += answer.value.upcoming
-        found.settled += answer.value.settled
-        found.summary, used = answer.value.summary or found.summary, used + answer.usage
-    return [first], Answer(found, used)
+        drawn = await _draw_one(models, material, replace(first, statement=part))
+        found.facts += drawn.facts
+        found.upcoming += drawn.upcoming
+        found.settled += drawn.settled
+        found.summary = drawn.summary or found.summary
+    return [first], found
 
 
-async def _draw_one(models: Models, material: Material, message: Fact) -> Answer[Lessons]:
+async def _draw_one(models: Models, material: Material, message: Fact) -> Lessons:
     """If it is refused, the cause may be something that came before, so it is tried without."""
     alone = replace(material, messages=[message])
     with suppress(ContentRefusedError):
         return await models.writers.lessons(models, alone)
     with suppress(ContentRefusedError):
         bare = replace(alone, earlier=(), known=replace(material.known, facts=[], summary=None))
-        answer = await models.writers.lessons(models, bare)
-        answer.value.summary = None
-        return answer
+        drawn = await models.writers.lessons(models, bare)
+        drawn.summary = None
+        return drawn
     log.warning("learning.message_refused", message_id=message.id)
-    return Answer(Lessons(facts=[]), Usage())
+    return Lessons(facts=[])
 
 
-async def draw_summary(models: Models, material: Material) -> Answer[str | None]:
+async def draw_summary(models: Models, material: Material) -> str | None:
     """The summary alone, carried through as many calls as the messages need."""
-    text, used = material.known.summary and material.known.summary.statement, Usage()
+    text = material.known.summary and material.known.summary.statement
     while material.messages:
         covered, found = await draw_lessons(models, material)
-        text, used = found.value.summary or text, used + found.usage
+        text = found.summary or text
         so_far = replace(covered[-1], statement=text) if text else None
         left, known = material.messages[len(covered) :], replace(material.known, summary=so_far)
         material = replace(material, messages=left, known=known, earlier=())
-    return Answer(text or None, used)
+    return text or None

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import Answer, prompt_of
+from app.adapters.ports import prompt_of
 from app.kit.text import estimate_tokens, quote, shorten
 from app.kit.words import WEEKDAYS
 from app.memory.models import Fact, Topic
@@ -101,7 +101,7 @@ have moved. List one that has moved in `upcoming` too, with its new date.
 two get on, the main things that they have talked about, nicknames and running jokes."""
 
 
-async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
+async def write_lessons(models: Models, material: Material) -> Lessons:
     summary, threads = material.known.summary, material.known.open_threads
     lines = [message_line(message, material.zone) for message in material.messages]
     before = [replace(one, statement=shorten(one.statement, 80)) for one in material.earlier]
@@ -130,7 +130,7 @@ async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
     by_number = {str(number): statement for number, statement in enumerate(known[: len(shown)])}
     for lesson in answer.value.facts:
         lesson.replaces = by_number.get(str(lesson.replaces), lesson.replaces)
-    return answer
+    return answer.value
 
 
 def message_line(message: Fact, zone: ZoneInfo) -> str:

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from app.adapters.ports import Answer, Usage
 from app.kit.text import join_sentences, one_line, sentences
 from app.memory import importance
 from app.memory.learning.prompts import Lesson, Lessons, Material
@@ -39,26 +38,26 @@ class ShortLessons(BaseModel):
     facts: Annotated[list[Annotated[str, Field(max_length=120)]], Field(max_length=3)]
 
 
-async def write_lessons(models: Models, material: Material) -> Answer[Lessons]:
+async def write_lessons(models: Models, material: Material) -> Lessons:
     of_user = await _facts_of(models, material, "user", material.user_name)
     of_persona = await _facts_of(models, material, "persona", material.persona_name)
     found = await asyncio.to_thread(read_upcoming, material)
-    found.facts = of_user.value + of_persona.value
-    found.summary = _summary(material.known.facts, of_user.value)
-    return Answer(found, of_user.usage + of_persona.usage)
+    found.facts = of_user + of_persona
+    found.summary = _summary(material.known.facts, of_user)
+    return found
 
 
-async def write_summary(_models: Models, material: Material) -> Answer[str | None]:
-    return Answer(_summary(material.known.facts, []), Usage())
+async def write_summary(_models: Models, material: Material) -> str | None:
+    return _summary(material.known.facts, [])
 
 
 async def _facts_of(
     models: Models, material: Material, role: Literal["user", "persona"], name: str
-) -> Answer[list[Lesson]]:
+) -> list[Lesson]:
     """A small model invents freely, so a fact stands only if its words are in a message."""
     told = {i: _about_self(m) for i, m in enumerate(material.messages) if m.source == role}
     if not (said := {i: text for i, text in told.items() if text}):
-        return Answer([], Usage())
+        return []
     name = one_line(name, 20)
     examples = {
         f"{name} says:\n{text}": {"facts": [f"{name} {fact}." for fact in found]}
@@ -74,7 +73,8 @@ async def _facts_of(
         if claimed and found[source] >= _GROUNDED_SHARE * len(claimed):
             lessons.append(Lesson(about=role, statement=statement, messages=[source]))
     lessons.sort(key=lambda lesson: lesson.messages)
-    return Answer(lessons, answer.usage + await mark_replaced(models, material, name, lessons))
+    await mark_replaced(models, material, name, lessons)
+    return lessons
 
 
 def _summary(known: Sequence[Fact], new: Sequence[Lesson]) -> str:

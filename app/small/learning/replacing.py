@@ -7,7 +7,6 @@ that a fact answers. Of two answers to a question that has only one, the later s
 import re
 from collections.abc import Sequence
 
-from app.adapters.ports import Usage
 from app.kit.text import wording
 from app.memory.learning.prompts import Lesson, Material
 from app.memory.search.keywords import keywords
@@ -48,16 +47,14 @@ _HAS_ONE_ANSWER = re.compile(r"how old is .+|does x like .+|wh(at|en) is x's .+"
 
 async def mark_replaced(
     models: Models, material: Material, name: str, lessons: Sequence[Lesson]
-) -> Usage:
+) -> None:
     """Sets `replaces` in one speaker's lessons, which come oldest first."""
-    used, questions = Usage(), dict[str, str]()
+    questions: dict[str, str] = {}
 
     async def question_of(statement: str) -> str:
-        nonlocal used
         if statement not in questions:
             prompt = by_example(_TASK, _EXAMPLES, statement.replace(name, "Sam"))
             answer = await models.chat.write(prompt, max_tokens=20, temperature=0, background=True)
-            used += answer.usage
             asked = wording(answer.value.partition("?")[0])
             questions[statement] = re.sub(r"\b(?:sam|tom)\b", "x", asked)
         return questions[statement]
@@ -79,7 +76,6 @@ async def mark_replaced(
                 if re.fullmatch(same, await question_of(older[place])):
                     lesson.replaces = older[place]
                     break
-    return used
 
 
 def _same_matter(question: str, said: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from app.adapters.ports import Answer, Usage
 from app.conversations.planning.revision import PromiseInDoubt, Revision
 from app.kit.text import plain_letters
 from app.memory.models import Kind
@@ -13,8 +12,8 @@ from app.small.times import is_read_whole, mentions_moment, moment_named
 from app.spoken.phrases import phrases_in
 
 
-async def read_revision(_models: Models, doubt: PromiseInDoubt) -> Answer[Revision]:
-    return Answer(await asyncio.to_thread(_read, doubt), Usage())
+async def read_revision(_models: Models, doubt: PromiseInDoubt) -> Revision:
+    return await asyncio.to_thread(_read, doubt)
 
 
 def _read(doubt: PromiseInDoubt) -> Revision:
