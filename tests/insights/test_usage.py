@@ -83,10 +83,12 @@ def test_a_conversation_erased_during_a_call_does_not_come_back(server, persona,
             headers = {"X-Offhours-Task": "title_generation"}
             pool.submit(server.http.post, "/v1/chat/completions", json=task, headers=headers)
         else:
+            hold = script["Plan"]
+            script["Plan"] = lambda call: hold(call) if len(script.calls()) > 1 else "not JSON"
             chat.send("hello")
         assert asked.wait(30)
         chat.delete()
-    assert eventually(lambda: by(server, "conversation", "prompt_tokens")) == {None: [10]}
+    assert [*eventually(lambda: by(server, "conversation"))] == [None]
     assert tables_with(server, "quokka") <= {"events"}  # The news of its erasure.
 
 
