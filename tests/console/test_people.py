@@ -51,7 +51,8 @@ def stored(server):
     """Every table but those that the server writes by itself as time passes."""
     server.settle()
     tables = rows_by_table(server.settings["database_url"])
-    return sorted(one for one in tables if not one[0].startswith("pgqueuer"))
+    by_itself = ("pgqueuer", "activity", "visitors", "insights", "usage_days")
+    return sorted(one for one in tables if not one[0].startswith(by_itself))
 
 
 def test_reading_a_persons_chat_memories_and_traces_changes_no_row(
