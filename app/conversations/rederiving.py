@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from app.adapters.metered import for_purpose
 from app.adapters.ports import (
-    Answer,
     BadOutputError,
     ContentRefusedError,
     ContextOverflowError,

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
-from app.adapters.ports import Answer, ModelError
+from app.adapters.ports import ModelError
 from app.conversations import events
 from app.conversations.care.notices import notices_due
 from app.conversations.media.perception import listen_to, look_at

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from app.adapters.ports import Answer, Transcriber, Usage, VisionModel
+from app.adapters.ports import Transcriber, VisionModel
 from app.conversations.media.screenshots import parts_of
 from app.conversations.media.silence import is_silent
 from app.conversations.media.uploads import Upload
