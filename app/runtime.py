@@ -58,7 +58,7 @@ class Runtime:
     signer: Signer
     clocks: Clocks
     random: Random
-    snapshots: TTLCache[object, Any] = field(default_factory=partial(TTLCache, 2000, 120))
+    snapshots: TTLCache[object, Any] = field(default_factory=partial(TTLCache, 2000, 360))
     """Conversations as this process last left them. Each use is checked against the database."""
     selections: LRUCache[bytes, list[int]] = field(default_factory=partial(LRUCache, 20_000))
     """What a model picked among mandatory memories, by a digest of what it was asked."""
