@@ -54,6 +54,8 @@ class Database:
             except BaseException:
                 await transaction.roll_back()
                 raise
+            finally:
+                transaction.let_go()
 
     async def rows(
         self, query: Executable, parameters: Parameters = None, *, urgent: bool = False

@@ -193,6 +193,12 @@ class Transaction:
             with suppress(*CONNECTION_ERRORS):
                 await self._begun.execute("ROLLBACK")
 
+    def let_go(self) -> None:
+        """These refer back to it, so all that a step made would wait for the garbage collector."""
+        del self.peeks
+        self._after_commit.clear()
+        self._batches.clear()
+
     async def _commit_on(self, connection: PooledConnection) -> None:
         if len(self._put_off) > 1:
             await self.connection()

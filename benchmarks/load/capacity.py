@@ -44,6 +44,7 @@ class Measured:
 class Busy:
     """A world with all its users."""
 
+    name: str
     world: World
     paths: Sequence[str]
     silent: Sequence[str]
@@ -75,7 +76,7 @@ class Busy:
         )
         service, postgres, lessons = 1000 * service, 1000 * postgres, lessons * TURNS_AN_EXCHANGE
         print(
-            f"  {step}\n  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
+            f"{self.name}: {step}\n  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
             f" Learning calls an exchange: {lessons:.2f}\n  Resident MB in each tenth:",
             *(f"{size:.0f}" for size in sizes),
             flush=True,
@@ -94,28 +95,32 @@ class Busy:
 
 
 @asynccontextmanager
-async def _busy(plan: Plan, commit: str | None = None, processes: int = 1) -> AsyncIterator[Busy]:
+async def _busy(
+    plan: Plan, commit: str | None = None, *, processes: int = 1, streams: int = _STREAMS
+) -> AsyncIterator[Busy]:
     async with open_world(commit, processes=processes, **features.SERVER_SETTINGS) as world:
         paths = await world.populate("p", _PERSONAS, conversations_each=10)
         personas = [path.partition("/conversations")[0] for path in paths[:_PERSONAS]]
-        spare = range((_STREAMS - len(paths)) // _PERSONAS)
+        spare = range((streams - len(paths)) // _PERSONAS)
         silent = [f"{persona}/conversations/silent{n}" for n in spare for persona in personas]
         with closing(receiver := features.TimingReceiver()):
             webhook = await features.turn_on(world, personas, await receiver.start())
             await world.client.call("PATCH", webhook, _USUAL_EVENTS)
-            yield Busy(world, paths, silent, receiver, webhook, plan)
+            yield Busy(commit or "This tree", world, paths, silent, receiver, webhook, plan)
 
 
 async def compare_with_release(plan: Plan) -> list[bool]:
-    costs = []
-    for commit in (RELEASED, None):
-        print(f"Commit {commit}:" if commit else "This tree:", flush=True)
-        async with _busy(plan, commit) as busy:
-            measured = await busy.measure(USUAL_RATE, plan.seconds)
-            costs.append(measured.service_ms + measured.postgres_ms)
-            round_trips = await busy.count_round_trips(USUAL_RATE)
+    """Both run at once, each with half the users, since a shared machine's speed is never steady."""
+    async with (
+        _busy(plan, RELEASED, streams=_STREAMS // 2) as old,
+        _busy(plan, streams=_STREAMS // 2) as new,
+    ):
+        both = (busy.measure(USUAL_RATE // 2, 2 * plan.seconds) for busy in (old, new))
+        before, after = (one.service_ms + one.postgres_ms for one in await asyncio.gather(*both))
+        await old.count_round_trips(USUAL_RATE)
+        round_trips = await new.count_round_trips(USUAL_RATE)
     return [
-        meets("CPU a turn over the release's", costs[1] / costs[0], most=0.65),
+        meets("CPU a turn over the release's", after / before, most=0.65),
         meets("Round trips a turn", round_trips, most=12),
     ]
 
