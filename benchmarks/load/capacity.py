@@ -76,7 +76,8 @@ class Busy:
         )
         service, postgres, lessons = 1000 * service, 1000 * postgres, lessons * TURNS_AN_EXCHANGE
         print(
-            f"{self.name}: {step}\n  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
+            f"{self.name}: {step}\n"
+            f"  CPU a turn: service {service:.1f} ms, PostgreSQL {postgres:.1f} ms."
             f" Learning calls an exchange: {lessons:.2f}\n  Resident MB in each tenth:",
             *(f"{size:.0f}" for size in sizes),
             flush=True,
@@ -110,7 +111,7 @@ async def _busy(
 
 
 async def compare_with_release(plan: Plan) -> list[bool]:
-    """Both run at once, each with half the users, since a shared machine's speed is never steady."""
+    """Both run at once, each with half the users, since a shared machine's speed varies."""
     async with (
         _busy(plan, RELEASED, streams=_STREAMS // 2) as old,
         _busy(plan, streams=_STREAMS // 2) as new,
