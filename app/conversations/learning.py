@@ -20,7 +20,7 @@ from app.jobs import queue
 from app.jobs.catalog import Job
 from app.kit.text import wording
 from app.memory import facts as fact_store
-from app.memory import relationship, sources
+from app.memory import relationship, sources, topics
 from app.memory.learning import lessons, open_threads
 from app.memory.learning.drawing import draw_lessons
 from app.memory.learning.prompts import Lessons, Material
@@ -70,6 +70,7 @@ async def learn(ref: ConversationRef) -> None:
 async def _prepare(conversation: HeldConversation) -> tuple[Persona, Conversation, Material | None]:
     space, row = conversation.space, conversation.row
     until = await usage.over_budget_until(space, conversation.id, conversation.settings)
+    space.transaction.expect_no_writes()
     row.learn_at = until or row.learn_at
     is_on = space.runtime.config.learning and not until
     material = await _read_material(conversation) if is_on else None
@@ -189,8 +190,10 @@ async def _store(
     numbered = dict(enumerate([*material.earlier, *covered], -len(material.earlier)))
     as_read = {message.id: message.statement for message in numbered.values()}
     scope = await conversation.scope()
-    stored, known = await space.read_together(
-        conversation.messages([*as_read]), relationship.read(space, scope, MOST_KNOWN)
+    stored, known, beings = await space.read_together(
+        conversation.messages([*as_read]),
+        relationship.read(space, scope, MOST_KNOWN),
+        topics.named_beings(space, conversation.id),
     )
     remaining = {one.id for one in stored if one.statement == as_read[one.id]}
     gone = {number for number, message in numbered.items() if message.id not in remaining}
@@ -198,6 +201,7 @@ async def _store(
     if again:
         await _undo_stale(conversation, again)
         known = await relationship.read(space, scope, MOST_KNOWN)
+        beings = await topics.named_beings(space, conversation.id)
     # A fact that has since been outdated, or a thread that was closed, is not learned twice.
     had = {
         wording(f.statement)
@@ -212,7 +216,8 @@ async def _store(
     ]
     outcome = await asyncio.to_thread(lessons.weigh, sound, numbered, known.facts, zone)
     learned = [*outcome.facts, *outcome.markers]
-    await fact_store.append(space, learned, outcome.topics, caller_embeds=True)
+    tags = await topics.tag(outcome.facts, outcome.topics, beings)
+    await fact_store.append(space, learned, tags, find_topics=False, caller_embeds=True)
 
     opened, closed = open_threads.weigh(found, covered, before.open_threads, zone, space.now)
     theirs = Sources([one.id for one in covered if one.source == "user" and one.id in remaining])

@@ -46,6 +46,8 @@ class Transaction:
         self._batches: dict[Flush[Any], list[Any]] = {}
         self._put_off: list[list[Call]] = []
         """Statements that have not been sent, in groups that can each share a round trip."""
+        self._early_checks: list[Call] = []
+        self._passed: list[Call] = []
         self._after_commit: list[Callable[[], None]] = []
         self._finishing: Call | None = None
         self._is_unfinished = False
@@ -92,6 +94,13 @@ class Transaction:
         arguments += [self._space_name] if in_space else []
         self._put_off_call((f"SELECT offhours.start_over_if({is_found})", *arguments))
         return True
+
+    def expect_no_writes(self) -> None:
+        """Call it when only checks are put off, and they go with each peek.
+
+        The commit then has nothing to send, unless something else has been put off after all.
+        """
+        self._early_checks = [check for group in self._put_off for check in group]
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> int:
         """Run a statement, and give the number of rows that it changed."""
@@ -174,7 +183,7 @@ class Transaction:
     async def commit(self) -> None:
         for flush, items in self._batches.items():
             await flush(self, items)
-        if self._begun or self._put_off:
+        if self._begun or self._put_off not in ([], [self._passed]):
             connection = await self._checkout.connection()
             connection.add_log_listener(self._hear)
             try:
@@ -215,12 +224,14 @@ class Transaction:
 
     async def _read_in_space(self, calls: list[Call]) -> list[list[Row]]:
         """Once begun, it sees all that was put off. A check that is due shares its round trip."""
-        checks: list[Call] = []
+        checks = [] if self._begun else self._early_checks
         if self._begun and [len(group) for group in self._put_off] == [1]:
             checks = [] if table_written_by(self._put_off[0][0][0]) else self._put_off.pop()
         connection = await (self.connection() if self._begun else self._checkout.connection())
         connection.spaces_touched.add(self._space_name)
-        return await spaces.read_all(connection, self._space_name, checks, calls)
+        found = await spaces.read_all(connection, self._space_name, checks, calls)
+        self._passed = checks
+        return found
 
     async def _wrap(self, sql: str) -> str:
         connection = await (self.begin() if self._begun else self._checkout.connection())

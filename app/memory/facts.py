@@ -55,8 +55,9 @@ async def append(
     if size_of(new) > SMALL:
         await space.transaction.take_its_time()
     tags = dict(topics_by_id or {})
-    for scope, in_scope in _by_scope(new) if find_topics else ():
-        tags |= await topics.tag(space, scope, in_scope, tags)
+    knowledge = [fact for fact in new if find_topics and fact.kind in KNOWLEDGE]
+    for scope, in_scope in _by_scope(knowledge):
+        tags |= await topics.tag(in_scope, tags, await topics.named_beings(space, scope))
 
     stored: list[Fact] = []
     for is_searchable, run in groupby(new, lambda fact: fact.kind in SEARCHABLE):

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from app.kit.tasks import off_loop
 from app.memory import naming
-from app.memory.models import KNOWLEDGE, Fact, Topic, fact_topics, size_of, topics
+from app.memory.models import Fact, Topic, fact_topics, size_of, topics
 from app.memory.scope import Scope, visible
 from app.registry.spaces import Space
 
@@ -56,15 +56,16 @@ _REPLACE = _NEW.on_conflict_do_update(
 )
 
 
+async def named_beings(space: Space, scope: str | None) -> list[str]:
+    """The people and pets that are topics already."""
+    rows = await space.transaction.rows(_NAMED_BEINGS, Scope(scope).parameters)
+    return [name for (name,) in rows]
+
+
 async def tag(
-    space: Space, scope: str | None, new: Sequence[Fact], given: Mapping[str, Sequence[Topic]]
+    knowledge: Sequence[Fact], given: Mapping[str, Sequence[Topic]], known: Sequence[str]
 ) -> dict[str, list[Topic]]:
     """The topics given for each fact, and the people and pets that it introduces or mentions."""
-    if not (knowledge := [fact for fact in new if fact.kind in KNOWLEDGE]):
-        return {}
-    known = [
-        name for (name,) in await space.transaction.rows(_NAMED_BEINGS, Scope(scope).parameters)
-    ]
 
     def find() -> dict[str, list[Topic]]:
         tags = {f.id: [*given.get(f.id, ()), *naming.introduced_in(f.statement)] for f in knowledge}

@@ -66,11 +66,13 @@ def test_an_instant_turn_takes_six_and_its_person_one_more(counted):
     persona, count = counted
     chat = with_a_past(persona)
     assert count(lambda: chat.send("I baked bread")) == 6
+    # A question is looked up in her calendar too.
+    assert count(lambda: chat.send("when is the concert?")) == 6
     chat.put("", {"person_id": "kim"})
     assert count(lambda: chat.send("I baked bread")) == 7
 
 
-def test_learning_from_an_exchange_takes_twelve(counted, script, clock):
+def test_learning_from_an_exchange_takes_ten(counted, script, clock):
     persona, count = counted
     chat, numbers = persona.chat(), iter(range(100))
 
@@ -79,5 +81,5 @@ def test_learning_from_an_exchange_takes_twelve(counted, script, clock):
         script["Lessons"] = lessons(lesson(f"Baked loaf {next(numbers)}.", topics=topics))
         chat.send("I baked bread")
 
-    assert count(lambda: clock.advance(seconds=61), before=talk) == 12
+    assert count(lambda: clock.advance(seconds=61), before=talk) == 10
     assert len(persona.all("/facts", conversation_id=chat.id, kind="persona.memory")) == 3

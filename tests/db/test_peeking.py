@@ -72,3 +72,23 @@ def test_reads_side_by_side_may_read_again_and_a_failure_leaves_the_connection_u
         return await transaction.peeks.together(twice(), transaction.scalar(NAMES))
 
     assert peek("space_a", read) == [["space_a", "space_a"], "space_a"]
+
+
+def test_a_check_that_goes_with_a_peek_stops_it_and_runs_again_before_a_write(peek, database_url):
+    run_script(database_url, "CREATE SEQUENCE checks MINVALUE 0; CREATE TABLE notes ()")
+    fails_every_third_time = text("SELECT 1 / (nextval('checks') % 3)")
+
+    async def read(transaction):
+        transaction.only_if(fails_every_third_time, {})
+        transaction.expect_no_writes()
+        return await transaction.scalar(NAMES)
+
+    async def read_and_write(transaction):
+        assert await read(transaction) == "space_a"
+        transaction.write_later(text("INSERT INTO notes DEFAULT VALUES"), {})
+
+    with pytest.raises(asyncpg.DivisionByZeroError):
+        peek("space_a", read)
+    assert peek("space_a", read) == "space_a"
+    with pytest.raises(asyncpg.DivisionByZeroError):
+        peek("space_a", read_and_write)

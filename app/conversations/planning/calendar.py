@@ -15,8 +15,7 @@ from app.memory.models import Fact, Kind, facts
 from app.memory.scope import Scope, current_facts
 from app.memory.search.keywords import keywords
 from app.memory.search.query import Question, Subject, asks
-from app.registry.spaces import Space, read_space
-from app.runtime import Runtime
+from app.registry.spaces import Space
 from app.schedules.timetable import is_sleep, load_timetable, with_description
 from app.spoken.phrases import looks_back
 
@@ -58,7 +57,7 @@ def asks_about_her_days(said: str) -> bool:
 
 
 async def look_up(
-    runtime: Runtime, situation: Situation, question: Question
+    space: Space, situation: Situation, question: Question
 ) -> tuple[list[Fact], list[str]]:
     """The diary and the events that bear on it, and a note for each day named that has none."""
     is_asked = asks(situation.said) and question.subject != Subject.USER
@@ -69,16 +68,13 @@ async def look_up(
     )
     found: list[Fact] = []
     notes = []
-    if periods or words:
-        async with read_space(runtime, situation.persona) as space:
-            for period in periods[:2]:
-                start, end = (datetime.fromtimestamp(seconds, UTC) for seconds in period)
-                found += (then := await _between(space, situation, start, end))
-                if not then and start > situation.now and end - start < 2 * timedelta(days=1):
-                    notes.append(
-                        f"Nothing is planned for {say_day(start.astimezone(situation.user_zone))}."
-                    )
-            found[:0] = await _matching(space, situation, words) if words else []
+    for period in periods[:2]:
+        start, end = (datetime.fromtimestamp(seconds, UTC) for seconds in period)
+        found += (then := await _between(space, situation, start, end))
+        if not then and start > situation.now and end - start < 2 * timedelta(days=1):
+            day = say_day(start.astimezone(situation.user_zone))
+            notes.append(f"Nothing is planned for {day}.")
+    found[:0] = await _matching(space, situation, words) if words else []
     distinct = {fact.id: fact for fact in found}.values()
     return [
         corrected for fact in distinct if (corrected := situation.identity.corrected(fact))

@@ -22,7 +22,7 @@ from app.memory.models import Fact, Kind
 from app.memory.search import recall
 from app.memory.search.query import Question, asks
 from app.memory.search.recall import Probe
-from app.registry.spaces import read_space
+from app.registry.spaces import Space
 from app.runtime import Runtime
 
 log = structlog.get_logger()
@@ -89,22 +89,19 @@ async def _pick_among_her_own(runtime: Runtime, draft: Draft, own: Sequence[Fact
     return [memory.fact for memory in picked or ()]
 
 
-async def from_her_days(runtime: Runtime, draft: Draft, question: Question) -> list[Memory]:
-    found, notes = await calendar.look_up(runtime, draft.situation, question)
+async def from_her_days(space: Space, draft: Draft, question: Question) -> list[Memory]:
+    found, notes = await calendar.look_up(space, draft.situation, question)
     draft.present[-1:-1] = notes
     return draft.allowances["contextual"].take(map(draft.remember, found))
 
 
 async def recall_for(
-    runtime: Runtime, situation: Situation, probe: Probe, limit: int, shown: Sequence[Fact]
+    space: Space, situation: Situation, probe: Probe, limit: int, shown: Sequence[Fact]
 ) -> list[tuple[Fact, list[Fact]]]:
     # Lore waits for its keys.
     left_out = (*shown, *situation.new_messages, *situation.identity.core, *situation.lore)
-    async with read_space(runtime, situation.persona) as space:
-        seqs = {fact.seq for fact in (*left_out, *situation.replaced)}
-        found = await recall.recall(
-            space, situation.scope, probe, limit, seqs, with_neighbours=True
-        )
+    seqs = {fact.seq for fact in (*left_out, *situation.replaced)}
+    found = await recall.recall(space, situation.scope, probe, limit, seqs, with_neighbours=True)
     present = situation.now + CLOCKS_MAY_DIFFER
     return [
         (fact, [one for one in item.neighbours if not is_refused(one)])

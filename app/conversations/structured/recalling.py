@@ -21,6 +21,7 @@ from app.memory.search.query import (
     subject_of,
 )
 from app.memory.search.recall import Probe, make_probe
+from app.registry.spaces import read_space
 from app.runtime import Runtime
 
 Found = tuple[Fact, list[Fact]]
@@ -38,25 +39,27 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         return []
     with recorder.stage("contextual"):
         probe = await make_probe(runtime, draft.situation.subject, draft.situation.asker)
-        her_days = await memories.from_her_days(runtime, draft, probe.question)
-        recorder.chose_if_any("calendar", her_days)
-        room = draft.allowances["contextual"].tokens + draft.spare - tokens_of(her_days)
-        return her_days + await _recall(runtime, draft, probe, room, recorder)
+        return await _recall(runtime, draft, probe, recorder)
 
 
-async def _recall(
-    runtime: Runtime, draft: Draft, probe: Probe, room: int, recorder: Recorder
-) -> list[Memory]:
+async def _recall(runtime: Runtime, draft: Draft, probe: Probe, recorder: Recorder) -> list[Memory]:
     """A search of the past also gets many messages, since its answer may be spread out."""
     situation, terms, usual = draft.situation, probe.question.terms, draft.allowances["contextual"]
     is_a_search, always_asks = _is_a_search(situation), runtime.config.memory_selection == "model"
     is_in_passing = bool(situation.new_messages) and not (always_asks or _is_a_question(situation))
     count = _FOR_A_REMARK if is_in_passing else usual.count
-    draft.allowances["contextual"] = Allowance(min(usual.tokens, room), count)
     limit = _OFFERED if runtime.models.selector and not is_in_passing else count
     shown = [*shown_whole(draft.dialogue), *(m.fact for m in (*draft.life, *draft.mandatory))]
     most = _MOST_EVIDENCE if is_a_search else limit
-    found = await recall_for(runtime, situation, probe, most, shown)
+    found: list[Found]
+    async with read_space(runtime, situation.persona) as space:
+        her_days, found = await space.read_together(
+            memories.from_her_days(space, draft, probe.question),
+            recall_for(space, situation, probe, most, shown),
+        )
+    recorder.chose_if_any("calendar", her_days)
+    room = usual.tokens + draft.spare - tokens_of(her_days)
+    draft.allowances["contextual"] = Allowance(min(usual.tokens, room), count)
     found = [(fact, []) for fact, _ in found] if is_in_passing else _each_once(found, shown)
     size = 3 * size_of(
         one for fact, beside in found for one in (fact, *beside) if len(one.statement) > 500
@@ -64,13 +67,13 @@ async def _recall(
     candidates = await off_loop(lambda: [draft.quote(*one, terms) for one in found[:limit]], size)
     chosen = await memories.select(runtime, draft, "contextual", candidates, recorder)
     if not is_a_search:
-        return chosen
+        return [*her_days, *chosen]
     quoted = {memory.fact.id for memory in chosen}
     rest = (f for f, _ in found if f.kind == Kind.MESSAGE and f.id not in quoted)
     evidence = Allowance(room - tokens_of(chosen), _MOST_EVIDENCE)
     more = await off_loop(lambda: evidence.take(draft.quote(f, (), terms) for f in rest), size)
     recorder.chose_if_any("evidence", more)
-    return chosen + more
+    return [*her_days, *chosen, *more]
 
 
 def _each_once(found: list[Found], shown: Sequence[Fact]) -> list[Found]:

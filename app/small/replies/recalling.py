@@ -37,7 +37,9 @@ async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) 
         return []
     with recorder.stage("contextual"):
         probe = await make_probe(runtime, draft.situation.subject, draft.situation.asker)
-        if her_days := await memories.from_her_days(runtime, draft, probe.question):
+        async with read_space(runtime, draft.situation.persona) as space:
+            her_days = await memories.from_her_days(space, draft, probe.question)
+        if her_days:
             her_days = her_days[: 1 if her_days[0].fact.kind == Kind.DIARY else None]
             recorder.chose_if_any("calendar", her_days)
         found = [] if her_days else await _reminders(runtime, draft, probe)
@@ -56,7 +58,8 @@ async def _reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]
     shown = shown_whole([line for line in draft.dialogue if line.is_hers or not is_on_the_user])
     if is_on_the_user:
         await make_searchable(runtime, situation.persona.id, situation.turn.conversation_id)
-    recalled = await recall_for(runtime, situation, probe, _SEARCHED, shown)
+    async with read_space(runtime, situation.persona) as space:
+        recalled = await recall_for(space, situation, probe, _SEARCHED, shown)
     found = [fact for fact, _ in recalled if _tells_something(fact)]
     if is_on_the_user and any(fact.supersedes for fact in situation.relationship.facts):
         # Shown an old home beside the new one, it picks either.
