@@ -45,7 +45,8 @@ def clean_environment(**settings):
         for name, value in {"cache_dir": cache_dir(), **settings}.items()
         if value is not None
     }
-    return kept | given | {"PYTHONPATH": str(ROOT)}
+    # A model's first download would otherwise draw a bar where tests expect no errors.
+    return kept | given | {"PYTHONPATH": str(ROOT), "TQDM_DISABLE": "1"}
 
 
 def scripted(model):
