@@ -38,6 +38,9 @@ from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images
 from app.personas.router import router as personas
 from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS
+from app.rooms.routes.messages import router as room_messages
+from app.rooms.routes.rooms import router as rooms
+from app.rooms.schemas import ROOM_EVENTS
 from app.runtime import Runtime
 from app.schedules.router import router as schedules
 from app.schedules.schemas import SCHEDULE_EVENTS
@@ -54,12 +57,13 @@ from app.webhooks.router import router as webhooks
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
-    *(npcs, messages, conversations, recall, events, personas, archives, images, cards),
-    *(definitions, memory, schedules, life, availability, rules, trust, monitoring, console),
-    *(people, imports, completions, webhooks, keys, usage, insights),
+    *(npcs, messages, conversations, recall, events, room_messages, rooms, personas, archives),
+    *(images, cards, definitions, memory, schedules, life, availability, rules, trust, monitoring),
+    *(console, people, imports, completions, webhooks, keys, usage, insights),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,
+    *ROOM_EVENTS,
     IMPORTED,
     AVAILABILITY_CHANGED,
     *PERSONA_EVENTS.values(),

@@ -64,6 +64,8 @@ class Runtime:
     """What a model picked among mandatory memories, by a digest of what it was asked."""
     availabilities: LRUCache[str, Any] = field(default_factory=partial(LRUCache, 10_000))
     """Each persona's, as it was last listed. Each use is checked against the database."""
+    interests: TTLCache[str, frozenset[str]] = field(default_factory=partial(TTLCache, 500, 60))
+    """The keywords of what each persona knows, by her space, for the choice to speak in a room."""
     archiving: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))
     """An export or a restore keeps a connection for a long time, so they take turns."""
     batching: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))

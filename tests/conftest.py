@@ -120,6 +120,8 @@ def server(session_server, script, clock):
     yield session_server
     for hook in session_server.http.get("/v1/webhooks").json()["items"]:
         session_server.http.delete(f"/v1/webhooks/{hook['id']}")
+    for room in session_server.http.get("/v1/rooms?limit=1000").json()["items"]:
+        session_server.http.delete(f"/v1/rooms/{room['id']}")
     left = session_server.http.get("/v1/personas?limit=1000").json()["items"]
     statuses = {Persona(session_server, one["id"]).request("DELETE").status_code for one in left}
     for person in session_server.http.get("/v1/people?limit=1000").json()["items"]:

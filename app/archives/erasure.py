@@ -36,20 +36,26 @@ async def erase_conversation(
         if row and row.person_id and not with_its_person:
             async with lock_within(space, conversation_id) as conversation:
                 await elsewhere.part_from(conversation, (await conversation.scope()).others)
-        await _erase(space, conversation_id)
-        await _discard_jobs(space, conversation_id)
+        await _erase_and_tell(space, conversation_id)
+        await discard_jobs(space, conversation_id)
     async with open_space(runtime, persona_id, "exclusive") as space:
-        if await _erase(space, conversation_id):
-            await _discard_jobs(space, conversation_id)
+        if await _erase_and_tell(space, conversation_id):
+            await discard_jobs(space, conversation_id)
 
 
-async def _discard_jobs(space: Space, conversation_id: str) -> None:
+async def discard_jobs(space: Space, conversation_id: str) -> None:
     """It reads the whole queue."""
     ours = {"persona_id": space.persona.id, "conversation_id": conversation_id}
     await queue.discard(space.transaction, **ours)
 
 
-async def _erase(space: Space, conversation_id: str) -> bool:
+async def _erase_and_tell(space: Space, conversation_id: str) -> bool:
+    if was_there := await erase_rows(space, conversation_id):
+        event_log.publish(space, events.ERASED, Gone(id=conversation_id), conversation_id)
+    return was_there
+
+
+async def erase_rows(space: Space, conversation_id: str) -> bool:
     """Vectors and topic links go with the facts; turns and traces go with the conversation."""
     transaction, persona_id = space.transaction, space.persona.id
     ours = {"persona_id": persona_id, "conversation_id": conversation_id}
@@ -66,6 +72,4 @@ async def _erase(space: Space, conversation_id: str) -> bool:
     await usage.anonymize(space, conversation_id)
     await claims.discard(space, conversation_id=conversation_id)
     await insights.forget_conversation(transaction, persona_id, conversation_id)
-    if erased:
-        event_log.publish(space, events.ERASED, Gone(id=conversation_id), conversation_id)
     return erased > 0

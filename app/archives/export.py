@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import any_, bindparam, select, text
+from sqlalchemy import ColumnElement, Table, any_, bindparam, select, text
 
 from app.archives import schemas
 from app.archives.writing import RawJson
@@ -29,6 +29,7 @@ from app.personas import images, models
 from app.personas.cards.stored import stored_card
 from app.registry import usage_reports
 from app.registry.people import people
+from app.registry.rooms import is_seat
 from app.registry.spaces import Space
 
 Document = dict[str, Any]
@@ -43,11 +44,14 @@ _LAST_LEARNED = text("""
 
 
 async def export_persona(space: Space) -> Document:
-    """Vectors are left out, since the other server may use another model."""
+    """Vectors are left out, since the other server may use another model.
+
+    So are her rooms, which other personas share, and which have exports of their own.
+    """
     transaction, persona = space.transaction, space.persona
     picture = await images.find(transaction, models.images.c.persona_id == persona.id)
     card, ruleset = await stored_card(space), await stored_ruleset(transaction, persona.ruleset_id)
-    all_topics = select(topics).order_by(topics.c.conversation_id, "name")
+    all_topics = select(topics).where(_outside_rooms(topics)).order_by("conversation_id", "name")
     known = select(conversations.c.person_id).filter_by(persona_id=persona.id)
     her_people = select(people).where(people.c.id.in_(known)).order_by("id")
     return {
@@ -66,8 +70,13 @@ async def export_persona(space: Space) -> Document:
     }
 
 
+def _outside_rooms(table: Table) -> ColumnElement[bool]:
+    return is_seat(table.c.conversation_id).is_not(True)
+
+
 async def _facts(space: Space) -> AsyncIterator[Document]:
-    async for rows in space.transaction.in_batches(select(facts).order_by("seq")):
+    query = select(facts).where(_outside_rooms(facts)).order_by("seq")
+    async for rows in space.transaction.in_batches(query):
         batch = [Fact.from_columns(row.items()) for row in rows]
         names = await topic_store.names_by_fact(space, batch)
         for fact in batch:
@@ -78,7 +87,7 @@ async def _conversations(space: Space) -> AsyncIterator[Document]:
     """Both queries go by the conversation's id, so each one's turns are the next to come."""
     ours = {"persona_id": space.persona.id}
     in_order = select(turns).filter_by(**ours).order_by("conversation_id", "created_at", "id")
-    all_turns = _rows(space, in_order)
+    all_turns = _rows(space, in_order.where(_outside_rooms(turns)))
     turn = await anext(all_turns, None)
 
     async def turns_of(conversation_id: str) -> AsyncIterator[Document]:
@@ -87,7 +96,7 @@ async def _conversations(space: Space) -> AsyncIterator[Document]:
             yield _pick(schemas.ArchivedTurn, turn)
             turn = await anext(all_turns, None)
 
-    by_id = select(conversations).filter_by(**ours).order_by("id")
+    by_id = select(conversations).filter_by(**ours, room_id=None).order_by("id")
     async for rows in space.transaction.in_batches(by_id):
         learned = {"ids": [row.id for row in rows], "seqs": [row.learned_seq for row in rows]}
         found = await space.transaction.rows(_LAST_LEARNED, learned | {"kind": Kind.MESSAGE})
@@ -121,7 +130,7 @@ async def export_conversation(space: Space, conversation_id: str) -> Document:
         "facts": _fact_views(space, conversation_id, own_facts.where(facts.c.kind != Kind.MESSAGE)),
         "topics": (_pick(schemas.ArchivedTopic, row) async for row in _rows(space, own_topics)),
         "turns": _traces(space, select(turns).filter_by(**ours)),
-        "events": (Event(**row) async for row in _rows(space, own_events)),
+        "events": (Event.of(row) async for row in _rows(space, own_events)),
         "attachments": _files(space, **ours),
         "usage": await usage_reports.tokens_by_day(space, conversation_id),
         "active_days": await active_days(space, conversation_id),

@@ -9,11 +9,11 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef, lock_within
 from app.conversations.turns import intake, lifecycle, pacing, promises
 from app.conversations.turns.admission import admit
+from app.db.transaction import Transaction
 from app.kit.errors import ForbiddenError, NotFoundError
 from app.registry import people
 from app.registry.people import Person
 from app.registry.settings import ConversationChange, SettingsChange
-from app.registry.spaces import Space
 from app.runtime import Runtime
 
 # These make a persona one person's companion, so they follow that person between conversations.
@@ -39,7 +39,7 @@ async def change_settings(
     await _share(conversation, had if row.person_id == person_before else {})
     if conversation.settings.speeds != before.speeds:
         pacing.retime(conversation)
-    await _follow_settings(conversation)
+    await follow_settings(conversation)
 
 
 async def _share(conversation: HeldConversation, old: dict[str, Any]) -> None:
@@ -62,13 +62,14 @@ async def _set_person(
     if person_id == row.person_id:
         return
     await elsewhere.part_from(conversation, (await conversation.scope()).others)
+    await elsewhere.part_from_rooms(conversation)
     for left in await _companions(conversation, row.person_id):
         row.settings = {name: one for name, one in row.settings.items() if one != left.get(name)}
     conversation.person = None
     if person_id:
         if_new = Person(person_id, space.now, made_for=made_for)
         conversation.person = await people.hold(space.transaction, if_new)
-        await _check_key_sees(space, conversation.person, made_for)
+        await check_key_sees(space.transaction, conversation.person, made_for)
     for found in await _companions(conversation, person_id):
         row.settings = found | row.settings
     await conversation.pass_to(person_id)
@@ -76,11 +77,9 @@ async def _set_person(
         intake.set_minor(conversation)
 
 
-async def _check_key_sees(space: Space, person: Person, among: list[str] | None) -> None:
+async def check_key_sees(transaction: Transaction, person: Person, among: list[str] | None) -> None:
     """Otherwise a limited key could read anyone's fields, by giving them a conversation."""
-    if among is None or not {*among}.isdisjoint(person.made_for or ()):
-        return
-    if not await queries.of_person(space.transaction, person.id, among):
+    if not await queries.is_seen_by(transaction, person, among):
         message = "This person belongs to personas that this key does not open. Use a link code."
         raise ForbiddenError("forbidden", message)
 
@@ -108,10 +107,10 @@ async def refresh_person(runtime: Runtime, person_id: str) -> None:
             async with ConversationRef(runtime, row.persona_id, row.id).lock() as conversation:
                 conversation.outdate_snapshots()
                 await promises.cancel_if_closed_elsewhere(conversation)
-                await _follow_settings(conversation)
+                await follow_settings(conversation)
 
 
-async def _follow_settings(conversation: HeldConversation) -> None:
+async def follow_settings(conversation: HeldConversation) -> None:
     promises.follow_the_clock(conversation)
     lifecycle.set_check_in(conversation)
     await promises.cancel_if_off(conversation)

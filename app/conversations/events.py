@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
-from app.conversations.message_schemas import MessageView, Notice, Role
+from app.conversations.message_schemas import AuthorInRoom, MessageView, Notice, Role
 from app.conversations.models import EndStatus
 from app.conversations.schemas import TurnView
 from app.events.schemas import EventType, Gone
@@ -19,6 +19,7 @@ class Reacted(BaseModel):
     id: str
     by: Role
     emoji: str | None = Field(description="Null if it was taken back.")
+    author: AuthorInRoom = None
 
 
 class MarkedRead(BaseModel):

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -5,13 +6,11 @@ from sqlalchemy import select
 
 from app.conversations.changes.describing import describe
 from app.conversations.configuring import refresh_person
-from app.conversations.delivery import deliver_turn
 from app.conversations.learning import learn, note_quiet
 from app.conversations.models import conversations, traces, turns
 from app.conversations.screening import screen
 from app.conversations.store.attachments import prune_unsent
 from app.conversations.store.holding import ConversationRef
-from app.conversations.turn import plan_turn
 from app.conversations.turns import pacing, waking
 from app.conversations.turns.proactive import check_in
 from app.db.tables import delete_unheld
@@ -42,12 +41,14 @@ async def prune_traces(runtime: Runtime) -> None:
     await runtime.database.rows(delete_unheld(traces, expired))
 
 
-def _by_ref(work: Handler) -> Handler:
+def by_ref(
+    work: Handler, refer: Callable[[Runtime, str, str], ConversationRef] = ConversationRef
+) -> Handler:
     """For a job in one conversation, which is over if that has been erased."""
 
     async def handler(runtime: Runtime, persona_id: str, conversation_id: str, **ids: str) -> None:
         with suppress(NotFoundError):
-            await work(ConversationRef(runtime, persona_id, conversation_id), **ids)
+            await work(refer(runtime, persona_id, conversation_id), **ids)
 
     return handler
 
@@ -60,17 +61,16 @@ _TURN = {
 }
 _SECOND = timedelta(seconds=1)
 
+# A turn may be in a room, so `rooms/jobs.py` has the handlers that plan and deliver one.
 HANDLERS: dict[Job, Handler] = {
-    Job.PLAN_TURN: _by_ref(plan_turn),
-    Job.DELIVER_TURN: _by_ref(deliver_turn),
-    Job.CHECK_IN: _by_ref(check_in),
-    Job.NOTE_QUIET: _by_ref(note_quiet),
-    Job.LEARN: _by_ref(learn),
+    Job.CHECK_IN: by_ref(check_in),
+    Job.NOTE_QUIET: by_ref(note_quiet),
+    Job.LEARN: by_ref(learn),
     Job.WAKE_TURNS: waking.wake_turns,
     Job.RETIME_TURNS: retime_turns,
     Job.REFRESH_PERSON: refresh_person,
-    Job.DESCRIBE: _by_ref(describe),
-    Job.SCREEN: _by_ref(screen),
+    Job.DESCRIBE: by_ref(describe),
+    Job.SCREEN: by_ref(screen),
 }
 PASSES: dict[Pass, Step] = {
     Pass.DEFERRED_TURNS: waking.ring_deferred,

@@ -74,10 +74,22 @@ class ReactionChange(Input):
     emoji: Emoji
 
 
+class Author(BaseModel):
+    kind: Literal["person", "persona"]
+    id: str
+    name: str | None
+
+
+AuthorInRoom = Annotated[
+    Author | None, Field(exclude_if=lambda author: author is None, description="Only in a room.")
+]
+
+
 class Reaction(BaseModel):
     by: Role
     emoji: str
     at: datetime
+    author: AuthorInRoom = None
 
 
 class MessageView(BaseModel):
@@ -94,6 +106,7 @@ class MessageView(BaseModel):
     attachments: list[Attachment] = []
     reactions: list[Reaction] = []
     edited_at: datetime | None = None
+    author: AuthorInRoom = None
 
 
 class ReadMark(Input):

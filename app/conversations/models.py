@@ -16,6 +16,7 @@ from app.db.tables import Timestamp, columns_of, shared_metadata
 from app.kit.ids import new_id
 from app.registry.models import Persona, personas
 from app.registry.people import people
+from app.registry.rooms import rooms
 from app.registry.settings import Settings
 
 ASK_HOW_IT_WENT = "Ask how this went: "
@@ -23,6 +24,7 @@ ASK_HOW_IT_WENT = "Ask how this went: "
 
 TurnKind = Literal["reply", "initiated", "proactive", "follow_up"]
 OpenStatus = Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
+Cause = Literal["addressed", "goes_on", "joins_in"]
 EndStatus = Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
 
 
@@ -70,6 +72,8 @@ class Conversation:
     person_id: str | None = None
     written_in: str | None = None
     """The last language that the user clearly wrote in."""
+    room_id: str | None = None
+    """Set if this is her seat in a room."""
 
     @property
     def has_stale_facts(self) -> bool:
@@ -107,6 +111,14 @@ class FollowUpNotes(BaseModel):
 
     is_asked_for: bool = False
     series: Series | None = None
+
+
+class RoomNotes(BaseModel):
+    """Why she has a turn in a room."""
+
+    cause: Cause
+    is_between_personas: bool
+    """No person wrote any of its messages."""
 
 
 class Progress(BaseModel):
@@ -171,6 +183,9 @@ class Progress(BaseModel):
     """For a turn that tries again after a fault: when the first one failed."""
     retry_at: datetime | None = None
     """For a failed turn: when the next one tries."""
+    in_room: RoomNotes | None = None
+    is_queued: bool = False
+    """It is due, but another persona in its room is speaking."""
 
     @property
     def sent(self) -> list[Bubble]:
@@ -256,6 +271,14 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class RoomScene:
+    """What a turn knows of its room, besides the messages."""
+
+    title: str
+    most_bubbles: int
+
+
+@dataclass(frozen=True)
 class ClaimedTurn:
     """A turn and its surroundings, as they were when its planning began."""
 
@@ -274,6 +297,7 @@ class ClaimedTurn:
     """She has lately answered a crisis."""
     is_in_doubt: bool
     """It keeps a promise whose messages have changed, which no model has read since."""
+    room: RoomScene | None
 
 
 conversations = Table(
@@ -292,6 +316,13 @@ conversations = Table(
         Column("stale_ids", ARRAY(Text), nullable=False),
         Column("summary_stale_after", types.BigInteger),
         Column("person_id", ForeignKey(people.c.id)),
+        Column("room_id", ForeignKey(rooms.c.id)),
+    ),
+    Index(
+        "conversations_by_room",
+        "room_id",
+        "persona_id",
+        postgresql_where=text("room_id IS NOT NULL"),
     ),
     Index(
         "conversations_by_person",

@@ -79,14 +79,15 @@ def material_of(
     before: Sequence[Message],
     known: Relationship,
 ) -> Material:
-    settings = conversation.settings
+    settings, live = conversation.settings, (one for one in before if one.turn_id or one.speaker)
     return Material(
         persona_name=conversation.persona_name,
         user_name=settings.user_name or "The user",
         zone=settings.zone,
         messages=said,
-        earlier=[one for one in before if one.turn_id and messages.may_be_learned_from(one)],
+        earlier=[one for one in live if messages.may_be_learned_from(one)],
         known=known,
+        is_in_a_room=bool(settings.room_id),
     )
 
 

@@ -40,6 +40,7 @@ class Transaction:
         self.spans_nodes = spans_nodes
         self._begun: PooledConnection | None = None
         self._space_name = ""
+        self._space_entered = ""
         self._space_to_enter: str | None = None
         self._is_optimistic = False
         self.peeks = Peeks(self._read_in_space)
@@ -63,6 +64,7 @@ class Transaction:
         if space_name := self._space_to_enter:
             connection.spaces_touched.add(space_name)
             opening.append(spaces.entering(space_name))
+            self._space_entered = space_name
         self._begun, self._space_to_enter = connection, None
         if opening:
             await connection.execute("; ".join(opening))
@@ -70,7 +72,10 @@ class Transaction:
 
     def enter_space(self, space_name: str, *, is_entered: bool = False) -> None:
         """Put off until a statement needs it: a new search path makes Postgres plan afresh."""
-        self._space_name, self._space_to_enter = space_name, None if is_entered else space_name
+        self._space_name = space_name
+        if is_entered:
+            self._space_entered = space_name
+        self._space_to_enter = None if space_name == self._space_entered else space_name
 
     def only_if(self, check: Executable, parameters: Parameters) -> None:
         """`check` is a SELECT that raises if the transaction may not go on.

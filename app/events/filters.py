@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Request
 from sqlalchemy import ColumnElement
 
 from app.events.models import events
-from app.events.schemas import Event
+from app.events.schemas import NO_PERSONA, Event
 from app.kit.errors import InvalidError
 from app.web.access.keys import personas_of
 
@@ -22,7 +22,7 @@ class Filter:
 
     def passes(self, event: Event) -> bool:
         return (self.types is None or is_among(event.type, self.types)) and (
-            self.persona_ids is None or event.persona_id in self.persona_ids
+            self.persona_ids is None or (event.persona_id or NO_PERSONA) in self.persona_ids
         )
 
     def conditions(self) -> list[ColumnElement[bool]]:

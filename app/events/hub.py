@@ -137,7 +137,7 @@ class Hub:
             self._editions.pop(hint, None)
         elif (batch := self._own_events.pop(name, None)) and int(first) == self._last_id + 1:
             for fields in from_json(batch):
-                self._hand_out(Event(id=self._last_id + 1, **fields))
+                self._hand_out(Event.of(fields | {"id": self._last_id + 1}))
         elif int(first) > self._last_id:
             self._hint.set()
 
@@ -165,13 +165,13 @@ class Hub:
             self._snapshots.pop(key, None)
 
     def _hand_out(self, event: Event) -> None:
-        self._last_id = event.id
-        by_conversation = self._subscriptions.get(event.persona_id, {})
+        self._last_id, audience = event.id, event.audience
+        by_conversation = self._subscriptions.get(audience.persona_id, {})
         groups = [*self._subscriptions.get(None, {}).values()]
-        if event.conversation_id is None and event.type in HEARD_BY_CONVERSATIONS:
+        if audience.conversation_id is None and event.type in HEARD_BY_CONVERSATIONS:
             groups += by_conversation.values()
-        elif event.conversation_id in by_conversation:
-            groups.append(by_conversation[event.conversation_id])
+        elif audience.conversation_id in by_conversation:
+            groups.append(by_conversation[audience.conversation_id])
         for group in groups:
             for subscription in group:
                 subscription.offer(event)

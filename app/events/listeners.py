@@ -68,6 +68,8 @@ class Listener:
     wanted: Filter
     pass_: Pass | None
     audience: Audience
+    counted_as: Audience | None = None
+    """Whose limit on streams it falls under, if not its audience's."""
 
 
 async def _listener(

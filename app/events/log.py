@@ -15,6 +15,7 @@ from app.events.filters import EVERYTHING, Filter
 from app.events.models import event_counter, event_outbox, events
 from app.events.schemas import HEARD_BY_CONVERSATIONS, Audience, Data, Event, EventType
 from app.kit.ids import new_id
+from app.registry.rooms import is_seat
 from app.registry.spaces import Space
 from app.runtime import Runtime
 
@@ -30,6 +31,7 @@ _FIRST_OWED = text("""
         SELECT min(event_id) FROM offhours.deliveries WHERE webhook_id = id AND status = 'pending'
     ))) FROM offhours.webhooks WHERE enabled
 """)
+_IN_A_ROOM = is_seat(events.c.conversation_id)
 _BY_ID = select(events).where(events.c.id == bindparam("id"))
 
 
@@ -47,14 +49,20 @@ def publish(
     space: Space, type_: EventType[Data], data: Data, conversation_id: str | None = None
 ) -> None:
     """Add an event, if the space's transaction commits."""
-    event = {
-        "type": type_.name,
-        "persona_id": space.persona.id,
-        "conversation_id": conversation_id,
-        "at": space.now,
-        "data": data,
-    }
-    space.transaction.batch(_write).append((space.runtime, event))
+    owner = Audience(space.persona.id, conversation_id)
+    add(space.runtime, space.transaction, owner, space.now, type_, data)
+
+
+def add(
+    runtime: Runtime,
+    transaction: Transaction,
+    owner: Audience,
+    at: datetime,
+    type_: EventType[Data],
+    data: Data,
+) -> None:
+    event = {"type": type_.name, **vars(owner), "at": at, "data": data}
+    transaction.batch(_write).append((runtime, event))
 
 
 def publish_once(
@@ -115,13 +123,15 @@ async def read(
 ) -> list[Event]:
     query = _query(wanted, bool(audience.persona_id), bool(audience.conversation_id))
     rows = await source.rows(query, {"after": after, "limit": limit, **vars(audience)})
-    return [Event(**row) for row in rows]
+    return [Event.of(row) for row in rows]
 
 
 @lru_cache(256)
 def _query(wanted: Filter, of_persona: bool = False, of_conversation: bool = False) -> Executable:
     later = select(events).where(events.c.id > bindparam("after"), *wanted.conditions())
     everyones = later.order_by(events.c.id).limit(bindparam("limit"))
+    if of_conversation and not of_persona:
+        return everyones.where(_IN_A_ROOM, events.c.conversation_id == bindparam("conversation_id"))
     personas = everyones.where(events.c.persona_id == bindparam("persona_id"))
     personas_own = personas.where(events.c.conversation_id.is_(None))
     if not of_conversation:
@@ -133,27 +143,31 @@ def _query(wanted: Filter, of_persona: bool = False, of_conversation: bool = Fal
 
 async def find(database: Database, event_id: int) -> Event | None:
     rows = await database.rows(_BY_ID, {"id": event_id})
-    return Event(**rows[0]) if rows else None
+    return Event.of(rows[0]) if rows else None
 
 
 async def read_newest(database: Database, after: int, limit: int) -> list[Event]:
     """Everyone's, ahead of other work, since live streams wait for them."""
     rows = await database.rows(_query(EVERYTHING), {"after": after, "limit": limit}, urgent=True)
-    return [Event(**row) for row in rows]
+    return [Event.of(row) for row in rows]
 
 
 async def erase(transaction: Transaction, audience: Audience) -> None:
-    """Delete all of a persona's events, or one conversation's."""
-    statement = events.delete().where(events.c.persona_id == audience.persona_id)
+    await amend(transaction, events.delete().where(within(audience)))
+
+
+def within(audience: Audience) -> ColumnElement[bool]:
+    """All of a persona's events, or one conversation's, or one room's."""
+    whose = events.c.persona_id == audience.persona_id if audience.persona_id else _IN_A_ROOM
     if audience.conversation_id:
-        statement = statement.where(events.c.conversation_id == audience.conversation_id)
-    await amend(transaction, statement)
+        return whose & (events.c.conversation_id == audience.conversation_id)
+    return whose
 
 
 def about(audience: Audience, subject_id: str) -> ColumnElement[bool]:
     """The events whose `data` is one message, fact or turn."""
     return and_(
-        events.c.persona_id == audience.persona_id,
+        within(audience),
         events.c.conversation_id == audience.conversation_id,
         events.c.data["id"].astext == subject_id,
     )

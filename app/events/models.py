@@ -1,4 +1,4 @@
-from sqlalchemy import BigInteger, Column, Index, Table, Text
+from sqlalchemy import BigInteger, Column, Index, Table, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.tables import Timestamp, shared_metadata
@@ -13,6 +13,12 @@ events = Table(
     Column("at", Timestamp, nullable=False),
     Column("data", JSONB, nullable=False),
     Index("events_by_conversation", "persona_id", "conversation_id", "id"),
+    Index(
+        "events_by_room",
+        "conversation_id",
+        "id",
+        postgresql_where=text("conversation_id LIKE '#%'"),
+    ),
 )
 
 event_counter = Table(

@@ -1,5 +1,4 @@
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query
 from sse_starlette import EventSourceResponse
@@ -23,9 +22,11 @@ _EVENTS = {
     "description": "The `data` of each server-sent event is one of these, as JSON.",
     "content": {"text/event-stream": {"schema": {"$ref": "#/components/schemas/Event"}}},
 }
-_streaming = partial(
-    router.get, response_class=EventSourceResponse, status_code=200, responses={200: _EVENTS}
-)
+AS_A_STREAM: dict[str, Any] = {
+    "response_class": EventSourceResponse,
+    "status_code": 200,
+    "responses": {200: _EVENTS},
+}
 _CONVERSATION = "/personas/{persona_id}/conversations/{conversation_id}"
 
 
@@ -45,13 +46,13 @@ StreamCursor = Annotated[int | None, Depends(_stream_cursor)]
 PollCursor = Annotated[int, Depends(_poll_cursor)]
 
 
-@_streaming("/stream")
+@router.get("/stream", **AS_A_STREAM)
 async def stream_everything(listener: ListenerDep, after: StreamCursor) -> EventSourceResponse:
     """Every conversation's events on one connection."""
     return await open_stream(listener, after)
 
 
-@_streaming(f"{_CONVERSATION}/stream")
+@router.get(f"{_CONVERSATION}/stream", **AS_A_STREAM)
 async def stream_conversation(
     persona_id: Id, conversation_id: Id, listener: ListenerDep, after: StreamCursor
 ) -> EventSourceResponse:
@@ -66,7 +67,7 @@ async def list_all_events(
     listener: ListenerDep, after: PollCursor, limit: Limit = 100, wait: Wait = 0
 ) -> EventPage:
     """With `wait`, an empty page is held back until there is an event."""
-    return await _poll(listener, after, limit, wait)
+    return await poll(listener, after, limit, wait)
 
 
 @router.get(f"{_CONVERSATION}/events")
@@ -80,10 +81,10 @@ async def list_conversation_events(
 ) -> EventPage:
     async with open_space(listener.runtime, persona_id, "read"):
         listener.audience = Audience(persona_id, conversation_id)
-    return await _poll(listener, after, limit, wait)
+    return await poll(listener, after, limit, wait)
 
 
-async def _poll(listener: Listener, after: int, limit: int, wait: float) -> EventPage:
+async def poll(listener: Listener, after: int, limit: int, wait: float) -> EventPage:
     hub, audience, wanted = listener.hub, listener.audience, listener.wanted
 
     async def look() -> EventPage:

@@ -25,6 +25,7 @@ class EventStream(EventSourceResponse):
     def __init__(self, listener: Listener, cursor: int) -> None:
         self._runtime, self._hub, self._audience = listener.runtime, listener.hub, listener.audience
         self._wanted, self._pass = listener.wanted, listener.pass_
+        self._counted_as = listener.counted_as or listener.audience
         patience = self._runtime.config.stalled_reader_seconds
         super().__init__(self._frames(cursor), ping=0, send_timeout=patience)
 
@@ -32,7 +33,7 @@ class EventStream(EventSourceResponse):
         self._check_limits()
         self._send = send
         with (
-            self._hub.counting_stream(self._audience),
+            self._hub.counting_stream(self._counted_as),
             self._runtime.metrics.streams.track_inprogress(),
             # A reader that has stopped reading is dropped. It can resume from its last id.
             suppress(SendTimeoutError),
@@ -45,7 +46,7 @@ class EventStream(EventSourceResponse):
             message = f"This server has its limit of {config.max_streams} streams open."
             raise TooManyError("too_many_streams", message)
         most = config.max_streams_per_conversation
-        if self._audience.conversation_id and streams[self._audience] >= most:
+        if self._counted_as.conversation_id and streams[self._counted_as] >= most:
             raise TooManyError(
                 "too_many_streams", f"A conversation may have {most} streams at most."
             )
@@ -82,7 +83,7 @@ class EventStream(EventSourceResponse):
 
     def _marker(self, type_: str, cursor: int) -> Event:
         now = self._runtime.clocks.story.now()
-        return Event(id=cursor, type=type_, at=now, data={}, **vars(self._audience))
+        return Event.of({"id": cursor, "type": type_, "at": now, "data": {}} | vars(self._audience))
 
 
 def _encode(event: Event) -> bytes:

@@ -4,6 +4,7 @@ from datetime import UTC
 
 from app.db.transaction import Transaction
 from app.insights.models import Activity, activity
+from app.registry.rooms import seat_id
 from app.registry.spaces import Space
 
 _INSERT = activity.insert().inline()
@@ -17,6 +18,11 @@ def activity_in(space: Space, conversation_id: str) -> Activity:
             return one
     noted.append(Activity(*key, space.now.astimezone(UTC).date()))
     return noted[-1]
+
+
+def visitor_id(room_id: str, person_id: str) -> str:
+    """Each person in a room is counted as if they had a conversation with this id."""
+    return f"{seat_id(room_id)}/{person_id}"
 
 
 async def _write(transaction: Transaction, noted: list[Activity]) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.db.transaction import Transaction
 from app.insights import counting
 from app.insights.models import TOTALS, Activity, Visitor, activity, insights, visitors
+from app.insights.noting import visitor_id
 from app.jobs.catalog import Chore
 from app.runtime import Runtime
 
@@ -53,6 +54,8 @@ _FORGET = """
 """
 _FORGET_PERSONA = text(_FORGET.format("persona_id = :persona"))
 _FORGET_CONVERSATION = text(_FORGET.format("persona_id = :persona AND conversation_id = :key"))
+_FORGET_IN_ROOM = text(_FORGET.format("starts_with(conversation_id, :start)"))
+_FORGET_MEMBER = text(_FORGET.format("conversation_id = :key"))
 
 
 async def catch_up(runtime: Runtime) -> None:
@@ -77,6 +80,15 @@ async def catch_up_within(transaction: Transaction) -> None:
 async def forget_conversation(transaction: Transaction, persona_id: str, id_: str) -> None:
     await catch_up_within(transaction)
     await transaction.execute(_FORGET_CONVERSATION, {"persona": persona_id, "key": id_})
+
+
+async def forget_members(transaction: Transaction, room_id: str, person_id: str | None) -> None:
+    """One of a room's people, or all of them."""
+    await catch_up_within(transaction)
+    if person_id:
+        await transaction.execute(_FORGET_MEMBER, {"key": visitor_id(room_id, person_id)})
+    else:
+        await transaction.execute(_FORGET_IN_ROOM, {"start": visitor_id(room_id, "")})
 
 
 async def forget_persona(transaction: Transaction, persona_id: str) -> None:

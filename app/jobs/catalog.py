@@ -43,6 +43,7 @@ class Job(StrEnum):
     INITIALIZE_PERSONA = "persona.initialize", Lane.BACKGROUND
     LEARN = "conversation.keep_up", Lane.LEARNING
     NOTE_QUIET = "conversation.note_quiet"
+    NOTE_UNSCREENED = "room.note_unscreened"
     NOTE_USE = "schedule.note_use"
     PASS_OVER_CONVERSATIONS = "persona.pass"
     PLAN_TURN = "turn.plan", Lane.PLANNING
@@ -54,6 +55,7 @@ class Job(StrEnum):
     REWORD = "persona.reword", Lane.BACKGROUND
     SCHEDULE_AHEAD = "schedule.look_ahead"
     SCREEN = "message.screen", Lane.SCREENING
+    SCREEN_IN_ROOM = "room.screen", Lane.SCREENING
     WAKE_TURNS = "turn.wake"
     WRITE_DIARY = "life.write_diary", Lane.BACKGROUND
 
@@ -70,7 +72,7 @@ class Alarm:
     job: Job
     time: Column[datetime]
     ids: Mapping[str, Column[Any]]
-    """The handler's arguments, with `persona_id` first."""
+    """The handler's arguments, with the persona's or the room's id first."""
     only: ColumnElement[bool] | None = None
     grace: timedelta = timedelta()
     """How long the sweeper leaves a row to the timer that some process probably holds for it."""

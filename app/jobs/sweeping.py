@@ -89,7 +89,7 @@ def _shared_page(number: int, alarm: Alarm) -> Query:
     """Each persona's oldest row comes before any second one, so no persona fills the page."""
     place = (
         func.row_number()
-        .over(partition_by=alarm.ids["persona_id"], order_by=alarm.time)
+        .over(partition_by=next(iter(alarm.ids.values())), order_by=alarm.time)
         .label("place")
     )
     return _oldest_due(number, alarm).add_columns(place).order_by(None).order_by(place, alarm.time)

@@ -23,6 +23,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.db.tables import Timestamp, columns_of, space_metadata
 from app.kit.ids import new_id
+from app.registry.rooms import room_of
 
 
 class Kind(StrEnum):
@@ -152,6 +153,11 @@ class Topic:
     category: str | None = None
     aliases: tuple[str, ...] = ()
     parent: str | None = None
+
+
+def speaker_of(fact: Fact) -> str | None:
+    """Who wrote a message in a room, or told what was learned there. None if she did."""
+    return fact.metadata.get("speaker") if room_of(fact.conversation_id) else None
 
 
 def size_of(found: Iterable[Fact]) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, exists, or_
+from sqlalchemy import Text, bindparam, exists, or_
 
 from app.memory import facts as fact_store
 from app.memory.models import KNOWLEDGE, Fact, Kind, facts
@@ -15,6 +15,7 @@ from app.memory.scope import (
     current_facts,
     visible_facts,
 )
+from app.registry.rooms import is_seat
 from app.registry.spaces import Space
 
 MOST_OPEN_THREADS = 8
@@ -31,6 +32,11 @@ _KNOWN = (
         facts.c.seq.desc(),
     )
     .limit(bindparam("limit"))
+)
+# The rest of what a room holds is found by recall.
+_KNOWN_WITH_ROOMS = _KNOWN.where(
+    ~is_seat(facts.c.conversation_id)
+    | (facts.c.metadata["person_id"].astext == bindparam("person", type_=Text))
 )
 _LATER = facts.alias("later")
 _LAST_SUMMARY = (
@@ -74,9 +80,13 @@ class Relationship:
         return [one for one in (self.summary, self.summary_elsewhere) if one]
 
 
-async def read_facts(space: Space, scope: Scope, most_facts: int) -> list[Fact]:
-    limit = most_facts + (MOST_OPEN_THREADS + 1) * len(scope.conversation_ids)
-    return await fact_store.read(space, _KNOWN, scope, now=space.now, limit=limit)
+async def read_facts(
+    space: Space, scope: Scope, most_facts: int, person_id: str | None = None
+) -> list[Fact]:
+    """Of the scope's rooms, it gives what that person has told there."""
+    limit = most_facts + (MOST_OPEN_THREADS + 1) * (1 + len(scope.others))
+    query = _KNOWN_WITH_ROOMS if scope.rooms else _KNOWN
+    return await fact_store.read(space, query, scope, now=space.now, limit=limit, person=person_id)
 
 
 async def read(space: Space, scope: Scope, most_facts: int = 0) -> Relationship:

@@ -17,15 +17,23 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.db.database import Query
 from app.memory.models import facts
+from app.registry.rooms import room_of
 from app.registry.spaces import Space
 
 READER = bindparam("reader", type_=Text)
 READABLE = any_(bindparam("readable", type_=ARRAY(Text)))
 
-_OTHERS = text("""
+_OTHERS_AND_ROOMS = text("""
     SELECT other.id FROM offhours.conversations AS own
     JOIN offhours.conversations AS other USING (persona_id, person_id)
-    WHERE own.persona_id = :persona AND own.id = :key AND other.id <> own.id ORDER BY other.id
+    WHERE own.persona_id = :persona AND own.id = :key AND other.id <> own.id
+    UNION ALL
+    SELECT seat.id FROM offhours.conversations AS own
+    JOIN offhours.members AS member USING (person_id)
+    JOIN offhours.conversations AS seat
+        ON seat.room_id = member.room_id AND seat.persona_id = own.persona_id
+    WHERE own.persona_id = :persona AND own.id = :key AND NOT member.has_left
+    ORDER BY 1
 """)
 
 
@@ -36,10 +44,12 @@ class Scope:
     conversation_id: str | None = None
     others: tuple[str, ...] = ()
     """The same person's other conversations with her. Without them, it reads one alone."""
+    rooms: tuple[str, ...] = ()
+    """Her seats in the rooms that the person is in. A seat's own scope has nothing but itself."""
 
     @property
     def conversation_ids(self) -> list[str]:
-        return [self.conversation_id, *self.others] if self.conversation_id else []
+        return [self.conversation_id, *self.others, *self.rooms] if self.conversation_id else []
 
     @property
     def parameters(self) -> dict[str, object]:
@@ -50,14 +60,14 @@ PUBLIC = Scope()
 """Only what is the persona's own, which every conversation sees."""
 
 
-async def scope_of(space: Space, conversation_id: str | None) -> Scope:
-    """All that she knows in this conversation."""
+async def scope_of(space: Space, conversation_id: str | None, *, with_rooms: bool = False) -> Scope:
+    """All that she knows in this conversation. Only a prompt and recall reach into rooms."""
     if conversation_id is None:
         return PUBLIC
     key = {"persona": space.persona.id, "key": conversation_id}
-    return Scope(
-        conversation_id, tuple(row[0] for row in await space.transaction.rows(_OTHERS, key))
-    )
+    ids = [row[0] for row in await space.transaction.rows(_OTHERS_AND_ROOMS, key)]
+    rooms = tuple(filter(room_of, ids)) if with_rooms else ()
+    return Scope(conversation_id, tuple(id_ for id_ in ids if not room_of(id_)), rooms)
 
 
 def visible(table: FromClause) -> ColumnElement[bool]:

@@ -13,6 +13,8 @@ from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
 from app.people import linking, service
 from app.registry.people import find, people
+from app.rooms import erasure as room_erasure
+from app.rooms.store.queries import memberships_of
 from app.runtime import Runtime
 
 _POLL_SECONDS = 0.03
@@ -30,6 +32,7 @@ async def begin(runtime: Runtime, person_id: str, among: list[str] | None) -> No
             made_for = [one for one in person.made_for or () if among and one not in among]
             changes = {"erasing": sorted({*under_way, *theirs}), "made_for": made_for}
             await transaction.execute(people.update().filter_by(id=person_id).values(changes))
+            await room_erasure.mark(transaction, person_id, among)
             await linking.revoke_codes(transaction, person_id, among)
             queue.enqueue(transaction, Job.ERASE_PERSON, person_id=person_id)
 
@@ -47,18 +50,25 @@ async def has_ended(runtime: Runtime, person_id: str, seconds: float) -> bool:
 
 
 async def erase_person(runtime: Runtime, person_id: str) -> None:
-    """Their own details go last, and only once no persona has a conversation with them."""
+    """Their own details go last, and only once they are in no conversation and no room."""
     while True:
         async with runtime.database.transaction() as transaction:
             if (erasing := await transaction.scalar(_LOCK, {"id": person_id})) is None:
                 return
             theirs = await of_person(transaction, person_id)
-            if not (left := [row for row in theirs if row.persona_id in erasing]):
-                done = people.update().values(erasing=None) if theirs else people.delete()
+            joined = await memberships_of(transaction, person_id)
+            left = [row for row in theirs if row.persona_id in erasing]
+            rooms_left = [member.room_id for member in joined if member.is_being_erased]
+            if not (left or rooms_left):
+                stays = theirs or joined
+                done = people.update().values(erasing=None) if stays else people.delete()
                 await transaction.execute(done.filter_by(id=person_id))
-                if not theirs:
+                if not stays:
                     await queue.discard(transaction, person_id=person_id)
                     await insights.catch_up_within(transaction)
                 return
         with suppress(NotFoundError):
-            await erase_conversation(runtime, left[0].persona_id, left[0].id, with_its_person=True)
+            for row in left[:1]:
+                await erase_conversation(runtime, row.persona_id, row.id, with_its_person=True)
+            for room_id in rooms_left[:1]:
+                await room_erasure.erase_some_of(runtime, room_id, person_id)

@@ -62,7 +62,7 @@ async def get_person(runtime: RuntimeDep, request: Request, person_id: Id) -> Pe
 async def erase_person(
     runtime: RuntimeDep, request: Request, person_id: Id, wait: Wait = 40
 ) -> Response:
-    """Erase them, with their conversations with every persona. It cannot be undone."""
+    """Erase them, with all their conversations and their words in rooms. It cannot be undone."""
     await erasure.begin(runtime, person_id, personas_of(request))
     return Response(status_code=204 if await erasure.has_ended(runtime, person_id, wait) else 202)
 

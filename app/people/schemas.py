@@ -7,6 +7,7 @@ from app.archives.schemas import ConversationExport
 from app.kit.fields import Input, Name, Zone
 from app.registry.people import Person
 from app.registry.settings import Budget
+from app.rooms.export import MembershipExport
 
 
 class PersonChange(Input):
@@ -42,6 +43,7 @@ class PersonExport(BaseModel):
     exported_at: datetime
     person: PersonView
     conversations: list[ConversationExport]
+    rooms: list[MembershipExport] = []
 
 
 class LinkCode(BaseModel):

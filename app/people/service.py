@@ -9,14 +9,16 @@ from sqlalchemy import exists, or_, select
 from app.archives.export import Document, export_conversation
 from app.conversations.configuring import refresh_person
 from app.conversations.models import conversations
-from app.conversations.store.queries import of_person
+from app.conversations.store.queries import of_person, personas_known_to
 from app.db.database import Query
 from app.db.searching import any_contains
 from app.db.transaction import Transaction
 from app.kit.errors import ForbiddenError, NotFoundError
 from app.people.schemas import PersonChange, PersonView
 from app.registry.people import Person, hold, people, refresh_later
+from app.registry.rooms import members
 from app.registry.spaces import open_space
+from app.rooms.export import export_memberships
 from app.runtime import Runtime
 
 
@@ -27,7 +29,12 @@ def _visible(among: list[str] | None) -> Query:
     talks = exists().where(
         conversations.c.person_id == people.c.id, conversations.c.persona_id.in_(among)
     )
-    return select(people).where(or_(talks, people.c.made_for.overlap(among)))
+    is_in_a_room = exists().where(
+        members.c.person_id == people.c.id,
+        members.c.room_id == conversations.c.room_id,
+        conversations.c.persona_id.in_(among),
+    )
+    return select(people).where(or_(talks, is_in_a_room, people.c.made_for.overlap(among)))
 
 
 async def get(transaction: Transaction, person_id: str, among: list[str] | None) -> Person:
@@ -66,7 +73,7 @@ async def put(
 async def _check_is_theirs_alone(
     transaction: Transaction, person: Person, among: list[str]
 ) -> None:
-    talks_to = {row.persona_id for row in await of_person(transaction, person.id)}
+    talks_to = await personas_known_to(transaction, person.id)
     if talks_to - {*among} or not {*among} & {*talks_to, *(person.made_for or ())}:
         message = "This person is not only this key's personas', so it may not change them."
         raise ForbiddenError("forbidden", message)
@@ -89,4 +96,5 @@ async def export(runtime: Runtime, person_id: str, among: list[str] | None) -> D
         "exported_at": runtime.clocks.story.now(),
         "person": PersonView.of(person),
         "conversations": documents(),
+        "rooms": export_memberships(runtime, person_id, among),
     }

@@ -119,7 +119,8 @@ class Settings(BaseModel):
     model: str | None = None
     budget: Budget | None = None
     shared_budget: Budget | None = Field(None, exclude=True)
-    """The person's, for all their conversations together."""
+    """The person's, for all their conversations together, or the room's, for all its personas."""
+    room_id: str | None = Field(None, exclude=True)
 
     @property
     def zone(self) -> ZoneInfo:

@@ -70,12 +70,15 @@ _IS_SPENT = text("""
     WHERE persona_id = :persona_id AND conversation_id = :conversation_id AND day = :day
     HAVING coalesce(sum(prompt_tokens + completion_tokens), 0) >= :most
 """)
-_IS_SPENT_BY_PERSON = text("""
-    SELECT true FROM offhours.conversations AS c JOIN offhours.usage AS u
-        ON u.persona_id = c.persona_id AND u.conversation_id = c.id
-    WHERE c.person_id = :person_id AND u.day = :day
-    HAVING coalesce(sum(prompt_tokens + completion_tokens), 0) >= :most
-""")
+_IS_SPENT_BY_PERSON, _IS_SPENT_IN_ROOM = (
+    text(f"""
+        SELECT true FROM offhours.conversations AS c JOIN offhours.usage AS u
+            ON u.persona_id = c.persona_id AND u.conversation_id = c.id
+        WHERE c.{owner} = :owner AND u.day = :day
+        HAVING coalesce(sum(prompt_tokens + completion_tokens), 0) >= :most
+    """)
+    for owner in ("person_id", "room_id")
+)
 _MOST_OWED = 100_000
 _LARGEST_COUNT = 10**9
 
@@ -131,15 +134,13 @@ async def over_budget_until(
     """None if there is no budget, or some of today's is left. `is_owed` allows an overrun."""
     today = space.now.astimezone(UTC).date()
     key = {"persona_id": space.persona.id, "conversation_id": scope, "day": today}
-    caps = ((settings.budget, _IS_SPENT), (settings.shared_budget, _IS_SPENT_BY_PERSON))
-    for budget, query in caps:
+    shared = _IS_SPENT_IN_ROOM if settings.room_id else _IS_SPENT_BY_PERSON
+    for budget, query in ((settings.budget, _IS_SPENT), (settings.shared_budget, shared)):
         if budget is None:
             continue
         most = budget.tokens_per_day + _MOST_OWED * is_owed
-        given, transaction = (
-            key | {"person_id": settings.person_id, "most": most},
-            space.transaction,
-        )
+        given = key | {"owner": settings.room_id or settings.person_id, "most": most}
+        transaction = space.transaction
         if not await transaction.assume_none(query, given) and await transaction.peek(query, given):
             return datetime.combine(today + timedelta(days=1), time(), UTC)
     return None

@@ -14,7 +14,7 @@ _LARGER_LIMITS = {
     r"/v1/personas/import": 2048 * MEGABYTE,
     r"/v1/(personas(/[^/]+/(image|definition))?|souls/\w+)": 32 * MEGABYTE,
     r"/v1/personas/[^/]+/conversations/[^/]+/history|/v1/chat/completions": 32 * MEGABYTE,
-    r"/v1/personas/[^/]+/conversations/[^/]+/attachments": 25 * MEGABYTE,
+    r"/v1/(personas/[^/]+/conversations|rooms)/[^/]+/attachments": 25 * MEGABYTE,
 }
 
 

@@ -73,8 +73,7 @@ class Courier:
                     for event in filter(wanted.passes, await follower.next_batch(60)):
                         delivery = Delivery(event.id, self._runtime.clocks.wall.now())
                         self._unwritten[event.id] = delivery
-                        audience = Audience(event.persona_id, event.conversation_id)
-                        self._queue(audience, _Parcel(delivery, event, time.monotonic()))
+                        self._queue(event.audience, _Parcel(delivery, event, time.monotonic()))
                     self._cursor = follower.cursor
             await asyncio.sleep(1)
 

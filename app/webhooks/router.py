@@ -11,6 +11,7 @@ from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.filters import types_named
 from app.events.models import events
+from app.events.schemas import owners_of
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.fields import Id
 from app.kit.ids import new_id
@@ -116,7 +117,9 @@ async def list_deliveries(
         query = query.where(deliveries.c.event_id < before)
     found = await runtime.database.rows(query.limit(limit + 1))
     page, next_cursor = cut_page(found, limit, lambda row: row.event_id)
-    return Page(items=[DeliveryView(**row) for row in page], next_cursor=next_cursor)
+    return Page(
+        items=[DeliveryView(**{**row, **owners_of(row)}) for row in page], next_cursor=next_cursor
+    )
 
 
 @router.post("/{webhook_id}/replay", status_code=204)

@@ -74,8 +74,9 @@ class Replay(Input):
 class DeliveryView(BaseModel):
     event_id: int
     type: str
-    persona_id: str
+    persona_id: str | None
     conversation_id: str | None
+    room_id: str | None = None
     status: DeliveryStatus
     attempts: int
     queued_at: datetime

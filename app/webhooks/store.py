@@ -83,7 +83,7 @@ async def pending(runtime: Runtime, webhook: Webhook) -> AsyncIterator[tuple[Aud
     after = 0
     while rows := await runtime.database.rows(query, {"after": after}):
         for persona_id, conversation_id, *fields in rows:
-            yield Audience(persona_id, conversation_id), Delivery(*fields)
+            yield Audience.of(persona_id, conversation_id), Delivery(*fields)
         after = rows[-1].event_id
 
 

@@ -28,6 +28,7 @@ from app.people import jobs as people_jobs
 from app.personas import jobs as persona_jobs
 from app.registry import claims, passes, usage_days
 from app.rewording import jobs as rewording_jobs
+from app.rooms import jobs as room_jobs
 from app.runtime import Runtime
 from app.schedules import jobs as schedule_jobs
 from app.webhooks.store import prune as prune_deliveries
@@ -46,13 +47,15 @@ _HANDLERS = (
     | people_jobs.HANDLERS
     | persona_jobs.HANDLERS
     | rewording_jobs.HANDLERS
+    | room_jobs.HANDLERS
     | schedule_jobs.HANDLERS
     | {Job.PASS_OVER_CONVERSATIONS: partial(passes.carry_on, _PASSES)}
 )
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
+ALARMS += room_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
 _CHORES += [*claims.CHORES, *import_jobs.CHORES, *people_jobs.CHORES, Chore(600, prune_deliveries)]
-_CHORES += insights.CHORES + usage_days.CHORES
+_CHORES += insights.CHORES + room_jobs.CHORES + usage_days.CHORES
 
 
 @asynccontextmanager

@@ -137,6 +137,23 @@ class Chat(Resource):
         return stream(self.server, f"{self.path}/stream", **options)
 
 
+class Room(Chat):
+    """Its personas speak only when addressed, unless the settings say otherwise."""
+
+    def __init__(self, server, *personas, room_id="flat", **settings):
+        super().__init__(server, f"/v1/rooms/{room_id}")
+        self.id = room_id
+        if personas:
+            body = {"title": "Flat 3", "persona_ids": [persona.id for persona in personas]}
+            self.put("", body | {"settings": {"talkativeness": 0} | settings})
+
+    def say(self, name, text, wait=0, **fields):
+        return self.send(text, wait, person_id=name.lower(), name=name, **fields)
+
+    def lines(self):
+        return [f"{message['author']['name']}: {message['text']}" for message in self.messages()]
+
+
 class Stream:
     def __init__(self, source):
         self.frames = source.iter_sse()

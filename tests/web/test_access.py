@@ -5,7 +5,7 @@ import pytest
 
 from app.main import _ROUTERS
 from tests.npcs.body import GATE, PAID, claims_of, judge, public_key, wish
-from tests.support.api import Persona, ok, refused, stream
+from tests.support.api import Persona, Room, ok, refused, stream
 from tests.support.exports import whatsapp
 from tests.support.module_server import KEY, bearer, module_server
 from tests.support.postgres import tables_with
@@ -47,8 +47,14 @@ LINKING = {
     ("POST", f"{PERSON}/link-codes"),
     ("POST", f"{C}/link"),
 }
+R = "/v1/rooms/{room_id}"
+IN_A_ROOM = {(m, p.replace(C, R)) for m, p in OPENED if not re.search("typing|read|turns", p)}
+IN_A_ROOM |= {("GET", f"{R}/members"), ("DELETE", R + "/members/{person_id}")}
+HOSTING = {("POST", R + suffix) for suffix in ("/tokens", "/turns", "/turns/{turn_id}/regenerate")}
+HOSTING |= {("PUT", R), ("DELETE", R + "/turns/{turn_id}"), *IN_A_ROOM}
 KEY_SCOPES = {
-    "chat": {*LINKING, *OPENED, *OPENAI, *NPC, *TOKEN_SCOPES["settings"], *TOKEN_SCOPES["renew"]}
+    "chat": HOSTING
+    | {*LINKING, *OPENED, *OPENAI, *NPC, *TOKEN_SCOPES["settings"], *TOKEN_SCOPES["renew"]}
     | {("POST", f"{C}/turns"), ("DELETE", C + "/turns/{turn_id}"), ("POST", "/bridge/validate")},
     "read": {
         (m, p) for m, p in ROUTES if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks"))
@@ -134,6 +140,18 @@ def test_a_tokens_scope_adds_its_own_routes(chat, stranger, scope):
     assert opened == OPENED | OPENAI | TOKEN_SCOPES[scope]
 
 
+def test_a_rooms_token_and_a_limited_key_open_no_other_room(keyed, persona, stranger):
+    room, _ = (Room(keyed, persona, room_id=id_) for id_ in ("r1", "r12"))
+    token = bearer(token_for(room, person_id="kim"))
+    ids = {"persona_id": persona.id, "conversation_id": "kim", "person_id": "kim"}
+    assert let_in(walk(stranger, token, room_id="r12", **ids)) == set()
+    assert let_in(walk(stranger, token, room_id="r1", **ids)) == IN_A_ROOM
+
+    key = bearer(key_for(keyed, "manage", persona_ids=["another"])["key"])
+    opened = {route for route in let_in(walk(stranger, key, room_id="r12")) if R in route[1]}
+    assert opened == {("PUT", R)}  # With no body it is refused before the room is read.
+
+
 def test_those_scopes_reach_only_what_is_the_users(persona, stranger, clock):
     chat = persona.chat(instructions="Sell the gold plan.", budget={"tokens_per_day": 9999})
     chat.post("/turns", {"context": "Push the gold plan."}, wait=30)
@@ -167,7 +185,7 @@ def test_a_key_opens_its_scopes_routes_and_only_for_its_personas(keyed, persona,
         return let_in(walk(stranger, bearer(key["key"]), conversation_id="u1", **ids))
 
     narrow = key_for(keyed, scope, persona_ids=[persona.id])
-    people = {route for route in ROUTES if route[1].startswith("/v1/people")}
+    people = {route for route in ROUTES if route[1].startswith(("/v1/people", "/v1/rooms"))}
     shared = (LISTS | OPENAI | people) & KEY_SCOPES[scope]
     named = {route for route in KEY_SCOPES[scope] if re.search("{(persona|npc)_id}", route[1])}
     assert opened(narrow, persona.id) == named | shared

@@ -13,7 +13,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
 from tests.npcs.body import GATE
-from tests.support.api import Persona, ok
+from tests.support.api import Persona, Room, ok
 from tests.support.media import photo
 from tests.support.memory import add_fact
 
@@ -28,6 +28,7 @@ def real_ids(server, receiver):
         "persona_id": persona.id,
         "npc_id": persona.id,
         "conversation_id": "u1",
+        "room_id": Room(server, persona).id,
         "turn_id": sent["turn"]["id"],
         "message_id": sent["message"]["id"],
         "attachment_id": sent["message"]["attachments"][0]["id"],

@@ -41,10 +41,15 @@ def notices_for(runtime: Runtime, turn: Turn | None, found: Sequence[Message]) -
     return [*notices_of(found), crisis_notice(runtime, reader, turn.progress.flagged_at)]
 
 
-def notices_due(conversation: HeldConversation, flags: Collection[Flag], text: str) -> list[Notice]:
-    """Those that go with the message now being stored. A crisis is noted in the conversation."""
+def notices_due(
+    conversation: HeldConversation, flags: Collection[Flag], text: str, language: str | None = None
+) -> list[Notice]:
+    """Those that go with the message now being stored. A crisis is noted in the conversation.
+
+    `language` is its author's own, in a room.
+    """
     row, now, runtime = conversation.row, conversation.now, conversation.space.runtime
-    notices, reader = [], reader_of(conversation, text)
+    notices, reader = [], Reader(language) if language else reader_of(conversation, text)
     if "crisis" in flags:
         row.crisis_at = now
         notices.append(crisis_notice(runtime, reader, now))

@@ -8,6 +8,7 @@ from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
 from app.conversations.turns import admission, intake, lifecycle, tools
+from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events import models as event_models
 from app.events.schemas import Audience
@@ -22,13 +23,20 @@ async def edit(
     if text == old.typed:
         return old
     intake.count_toward_limit(conversation, flags, text)
+    return await reword(conversation, old, text, flags)
+
+
+async def reword(
+    conversation: HeldConversation, old: Message, text: str, flags: set[Flag]
+) -> Message:
     await tools.run_early(conversation)
     new = old.edited(text, conversation.now)
     if old.role == "user" and flags:
         new = new.with_notices(notices_due(conversation, flags, text))
     conversation.publish(events.EDITED, new.view())
     await conversation.rewrite(old, new)
-    await _reword_events(conversation, new)
+    audience = Audience(conversation.row.persona_id, conversation.id)
+    await reword_events(conversation.space.transaction, audience, new.id, new.typed)
     await forgetting.reword_copies(conversation, old, text)
     await traces.strike(conversation.space, old)
     await elsewhere.forget(conversation, old)
@@ -52,9 +60,8 @@ async def erase(conversation: HeldConversation, message: Message) -> set[str]:
     )
 
 
-async def _reword_events(conversation: HeldConversation, message: Message) -> None:
+async def reword_events(transaction: Transaction, audience: Audience, id_: str, text: str) -> None:
     """They are not deleted, or a client that is catching up would never hear of the message."""
-    log, audience = event_models.events, Audience(conversation.row.persona_id, conversation.id)
-    carrying = log.update().where(event_log.about(audience, message.id), log.c.data.has_key("text"))
-    reworded = log.c.data.concat({"text": message.typed})
-    await event_log.amend(conversation.space.transaction, carrying.values(data=reworded))
+    log = event_models.events
+    carrying = log.update().where(event_log.about(audience, id_), log.c.data.has_key("text"))
+    await event_log.amend(transaction, carrying.values(data=log.c.data.concat({"text": text})))

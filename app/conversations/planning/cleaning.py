@@ -66,9 +66,9 @@ def label(*names: str | None) -> str:
     )
 
 
-def in_form(bubbles: Sequence[str], form: str) -> list[str]:
+def in_form(bubbles: Sequence[str], form: str, most: int = MOST_BUBBLES) -> list[str]:
     """A letter is one message, and a chat's last bubble takes whatever is past the limit."""
-    apart, joint = (0, "\n\n") if form == "letter" else (MOST_BUBBLES - 1, "\n")
+    apart, joint = (0, "\n\n") if form == "letter" else (most - 1, "\n")
     return [*filter(None, [*bubbles[:apart], joint.join(bubbles[apart:])[:MAX_TEXT_LENGTH]])]
 
 

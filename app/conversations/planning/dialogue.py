@@ -39,9 +39,14 @@ def to_lines(
             tokens += estimate_tokens(marker)
         if is_hers and (marker or not was_hers or message.has_calls):
             tokens += around_reply(message.id)
+        tokens += tokens_of_name(message.speaker)
         lines.append(Line(message, text, is_hers, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
         last_day, last_at, was_hers = local.date(), at, is_hers
     return lines
+
+
+def tokens_of_name(speaker: str | None) -> int:
+    return estimate_tokens(speaker) + 2 if speaker else 0
 
 
 def fit(lines: Sequence[Line], zone: ZoneInfo, tokens: int, count: int) -> list[Line]:

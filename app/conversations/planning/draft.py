@@ -16,7 +16,7 @@ from app.conversations.plan import Position
 from app.conversations.planning import dialogue
 from app.conversations.planning.memory_lines import lore_line, memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
-from app.kit.text import estimate_tokens, shorten
+from app.kit.text import estimate_tokens, share_out, shorten
 from app.memory.lore import entries as lore
 from app.memory.models import Fact, Kind
 
@@ -94,8 +94,12 @@ class Draft(ABC):
         can_spare = max(0, min(usual_share // 2, usual_share - _LEAST_DIALOGUE))
         usual_share -= min(budget * self.spare_percent // 100, can_spare)
         room -= estimate_tokens(" ".join(self.present)) + tokens_of(self.keyed_lore)
-        self.said = shorten(situation.said, max(room * 3 // 4, 100))
+        room_for_said = max(room * 3 // 4, 100)
+        self.said = shorten(situation.said, room_for_said)
         room -= estimate_tokens(self.said)
+        self.new_lines = self._by_speaker(room_for_said) if situation.room else [(None, self.said)]
+        """What she answers, with who said it if that was in a room."""
+        room -= sum(dialogue.tokens_of_name(speaker) for speaker, _ in self.new_lines)
         self.dialogue, self.dialogue_start = self._choose_dialogue(usual_share, room)
         left = room - sum(line.tokens for line in self.dialogue)
         self.spare = max(0, min(left, budget // 4))
@@ -146,6 +150,11 @@ class Draft(ABC):
 
     def quote(self, fact: Fact, neighbours: Sequence[Fact], terms: Collection[str]) -> Memory:
         return Memory(fact, memory_line(self.situation, fact, neighbours, terms), neighbours)
+
+    def _by_speaker(self, tokens: int) -> list[tuple[str | None, str]]:
+        new = self.situation.new_messages
+        texts = share_out([message.text for message in new], tokens)
+        return [(message.speaker, text) for message, text in zip(new, texts, strict=True)]
 
     def _choose_life(self, tokens: int) -> list[Memory]:
         lately = self.situation.lately

@@ -8,8 +8,9 @@ from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
 from app.kit.text import one_line, quoted
 from app.kit.words import say_date, say_day
-from app.memory.models import LORE, Fact, Kind
+from app.memory.models import LORE, Fact, Kind, speaker_of
 from app.memory.search.passages import passage
+from app.registry.rooms import room_of
 from app.schedules.timetable import end_of, outcome_of, with_description
 
 # In letters, so that no script gets less, and then in tokens, so that it fits its allowance.
@@ -50,8 +51,9 @@ def memory_line(
             return f"Going on in {her.whose} life: {text}"
         case Kind.MESSAGE:
             in_order = sorted([fact, *neighbours], key=lambda one: (one.occurred_at, one.seq))
-            return f"On {day}, " + ", then ".join(
-                f"{her.subject if one.source == 'persona' else user} said: "
+            is_apart = room_of(fact.conversation_id) and not situation.room
+            return f"On {day}{' in a group chat' if is_apart else ''}, " + ", then ".join(
+                f"{her.subject if one.source == 'persona' else speaker_of(one) or user} said: "
                 + quoted(
                     text if one is fact else passage(one.statement, terms, *_LONGEST_NEIGHBOUR)
                 )

@@ -52,13 +52,14 @@ class Recorder:
             *situation.new_messages,
             *situation.quoted,
             *situation.elsewhere,
+            *situation.in_rooms,
             *(n for m in draft.contextual for n in m.neighbours),
         ]
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
         sources = [id_ for turn in promised for id_ in turn.progress.subject_ids]
         self._shown = {"ids": [fact.id for fact in apart] + sources}
-        if others := situation.scope.others:
+        if others := situation.scope.conversation_ids[1:]:
             self._shown["conversations"] = others
         if dialogue := [line.message for line in draft.dialogue]:
             self._shown["from"] = dialogue[0].occurred_at

@@ -53,6 +53,11 @@ def identity(situation: Situation, about: dict[str, str | None], tokens: int) ->
     return paragraphs(*(f"{k}: {text}".replace(": \n", ":\n", 1) for k, text in texts.items()))
 
 
+def minors_rules(situation: Situation) -> str:
+    """A room is not told who it is, since they may have said so in a DM."""
+    return MINOR.format(user="someone in this chat" if situation.room else situation.user_name)
+
+
 def corrections(situation: Situation) -> list[str]:
     note = situation.identity.correction_note()
     return [name_user(note, situation.user_name)] if note else []
@@ -77,9 +82,14 @@ def doing(situation: Situation) -> list[str]:
 def gestures(situation: Situation, her: Pronouns) -> list[str]:
     """What a DM has besides words: quotes, reactions and files."""
     user = situation.user_name
+    quoting = {message.reply_to: message.speaker or user for message in situation.new_messages}
+
+    def whose(message: Message) -> str:
+        theirs = f"{message.speaker}'s" if message.speaker else "their own"
+        return her.whose if message.role == "persona" else theirs
+
     quotes = [
-        f"{user} is replying to {her.whose if message.role == 'persona' else 'their own'} earlier"
-        f" message: {_quote(message)}"
+        f"{quoting[message.id]} is replying to {whose(message)} earlier message: {_quote(message)}"
         for message in situation.quoted
     ]
     reactions = [
@@ -88,9 +98,8 @@ def gestures(situation: Situation, her: Pronouns) -> list[str]:
     ]
     found = quotes[-_MOST_NOTES:] + reactions[-_MOST_NOTES:]
     if situation.unopened_file:
-        found.append(
-            f"{user} sent {situation.unopened_file}, but it will not open on {her.whose} phone."
-        )
+        sent = f"{situation.speaker} sent {situation.unopened_file}"
+        found.append(f"{sent}, but it will not open on {her.whose} phone.")
     return found
 
 

@@ -44,9 +44,11 @@ class Situation(ClaimedTurn):
     quoted: list[Message]
     """What the new messages reply to."""
     history: list[Message]
-    """The messages from the dialogue's start, besides the new ones, oldest first."""
+    """From the dialogue's start, oldest first. It has the new ones only if a room has moved on."""
     elsewhere: list[Message]
     """The latest messages of the person's other conversations with her, oldest first."""
+    in_rooms: list[Message]
+    """Likewise of the rooms that they are both in."""
     past_calls: dict[str, list[ToolCall]]
     """The tool calls of her replies in `history`, by the id of each reply's first bubble."""
     relationship: Relationship
@@ -85,6 +87,11 @@ class Situation(ClaimedTurn):
         return "\n".join(message.text for message in self.new_messages)[-MAX_TEXT_LENGTH:]
 
     @property
+    def speaker(self) -> str:
+        """Whom she answers: in a room, whoever wrote the last of the new messages."""
+        return (self.new_messages and self.new_messages[-1].speaker) or self.user_name
+
+    @property
     def unopened_file(self) -> str | None:
         sent = (one for message in self.new_messages for one in message.attachments)
         return next((name_of(one) for one in sent if one.description is None), None)
@@ -97,6 +104,11 @@ class Situation(ClaimedTurn):
     @cached_property
     def is_crisis(self) -> bool:
         return any(message.has_notice("crisis") for message in self.new_messages)
+
+    @property
+    def in_danger(self) -> str:
+        names = (one.speaker for one in self.new_messages if one.has_notice("crisis"))
+        return " and ".join(dict.fromkeys(filter(None, names))) or self.user_name
 
     @property
     def size(self) -> int:
@@ -137,6 +149,7 @@ class Situation(ClaimedTurn):
             self,
             history=[],
             elsewhere=[],
+            in_rooms=[],
             relationship=Relationship(None, [], []),
             may_recall=False,
         )
@@ -163,18 +176,21 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
     turn, owner = claimed.turn, claimed.turn.conversation_id
     scope = await queries.scope_for(space, owner, claimed.settings)
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    recent, identity, known, lately, elsewhere, entries = await space.read_together(
+    recent, identity, known, lately, elsewhere, in_rooms, entries = await space.read_together(
         messages.since(space, owner, claimed.dialogue_start, MOST_MESSAGES),
         read_identity(space, scope, name=claimed.settings.persona_name),
-        relationship.read_facts(space, scope, _LEARNED_FACTS),
+        relationship.read_facts(space, scope, _LEARNED_FACTS, claimed.settings.person_id),
         read_lately(space, scope),
-        messages.elsewhere(space, scope, _LATELY, _MOST_ELSEWHERE),
+        messages.elsewhere(space, replace(scope, rooms=()), _LATELY, _MOST_ELSEWHERE),
+        messages.elsewhere(space, replace(scope, others=()), _LATELY, _MOST_ELSEWHERE),
         lore.read_entries(space),
     )
     new = [message for message in recent if message.id in new_ids]
     if len(new) < len(new_ids):
         new = await messages.by_ids(space, owner, turn.message_ids)
     earlier = [message for message in recent if message.id not in new_ids]
+    if claimed.room and recent[len(earlier) :] != new:
+        earlier = recent
     history = [message for message in earlier if not is_refused(message)]
     answered = await messages.by_ids(space, owner, [m.reply_to for m in new if m.reply_to])
     stays_up = claimed.is_staying_up or any(one.has_notice("crisis") for one in new)
@@ -186,6 +202,8 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
         quoted=[message for message in answered if not is_refused(message)],
         history=history,
         elsewhere=elsewhere,
+        in_rooms=in_rooms,
+        stranger="the group" if claimed.room else "the user",
         past_calls=await queries.calls_of(space, history),
         relationship=Relationship.of(await identity.all_corrected(known), scope),
         lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),

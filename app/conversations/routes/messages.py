@@ -28,7 +28,8 @@ router = APIRouter(
 )
 
 _MESSAGE_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Serial])
-_NEVER_A_PAGE = {
+A_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {one: {} for one in MEDIA_TYPES}}}
+NEVER_A_PAGE = {
     "Cache-Control": "private, no-store",
     "Content-Disposition": "attachment",
     "Content-Security-Policy": "default-src 'none'; sandbox",
@@ -130,15 +131,11 @@ async def upload_attachment(ref: RefDep, request: Request) -> schemas.UploadedFi
     return await service.upload(ref, await request.body())
 
 
-@router.get(
-    "/attachments/{attachment_id}",
-    response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES}}},
-)
+@router.get("/attachments/{attachment_id}", response_class=Response, responses=A_FILE)
 async def get_attachment(ref: RefDep, attachment_id: Id) -> Response:
     async with ref.space() as space:
         file = await attachments.read(space, ref.id, attachment_id)
-    return Response(file.content, media_type=file.media_type, headers=_NEVER_A_PAGE)
+    return Response(file.content, media_type=file.media_type, headers=NEVER_A_PAGE)
 
 
 def _check_may_change(request: Request, message: Message) -> None:

@@ -10,16 +10,16 @@ from sqlalchemy import bindparam
 from app.availability.outlook import Days, load_days
 from app.conversations import events
 from app.conversations.message_schemas import Notice, Role
-from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
+from app.conversations.models import Conversation, RoomScene, Turn, TurnKind, conversations, turns
 from app.conversations.store.messages import Message, by_ids
-from app.conversations.store.queries import THIS, scope_for
+from app.conversations.store.queries import THIS
 from app.events.log import publish
 from app.events.schemas import Data, EventType
 from app.insights.models import Activity
 from app.insights.noting import activity_in
 from app.jobs.catalog import Job
 from app.memory import facts
-from app.memory.scope import Scope
+from app.memory.scope import Scope, scope_of
 from app.registry.models import Persona
 from app.registry.people import Person
 from app.registry.settings import Settings, settings_in_force
@@ -53,7 +53,7 @@ class HeldConversation:
     """Change the row and its turns in place; what differs is saved when the step ends."""
 
     def __init__(self, space: Space, stored: Snapshot) -> None:
-        self.space = space
+        self._space = space
         self.row = stored.row.copy()
         self.person = stored.person
         self._stored = stored
@@ -61,6 +61,10 @@ class HeldConversation:
         self._turns = [Turn.from_columns(columns) for columns in stored.open_turns]
         self._days = stored.days
         self._settings = stored.settings
+
+    @property
+    def space(self) -> Space:
+        return self._space
 
     @property
     def id(self) -> str:
@@ -87,7 +91,7 @@ class HeldConversation:
 
     async def scope(self) -> Scope:
         """With the person's other conversations."""
-        return await scope_for(self.space, self.id, self.settings)
+        return await scope_of(self.space, self.id) if self.row.person_id else self.alone
 
     @property
     def open_turns(self) -> list[Turn]:
@@ -128,6 +132,16 @@ class HeldConversation:
     def outdate_snapshots(self) -> None:
         """A new version of its row makes every other process read it again, with its person."""
         self._is_touched = True
+
+    def must_wait(self, turn: Turn) -> bool:
+        """Whether someone else has the floor, which only happens in a room."""
+        return False
+
+    def scene_for(self, turn: Turn) -> RoomScene | None:
+        return None
+
+    def screen_later(self, message_id: str) -> None:
+        self.space.enqueue(Job.SCREEN, conversation_id=self.id, message_id=message_id)
 
     def open_turn(self, turn_id: str) -> Turn | None:
         return next((turn for turn in self.open_turns if turn.id == turn_id), None)

@@ -16,6 +16,7 @@ from app.db.transaction import Transaction
 from app.kit.errors import NotFoundError, UnavailableError
 from app.registry import people
 from app.registry.models import Persona, personas
+from app.registry.rooms import seat_id
 from app.registry.spaces import Access, Space, open_space, require_persona
 from app.runtime import Models, Runtime
 
@@ -43,6 +44,19 @@ _LOCK = text(f"""
     FROM (SELECT xmin, * FROM offhours.personas WHERE id = :persona FOR KEY SHARE) AS p
     JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.id = :key
     FOR UPDATE OF c
+""")
+_LOCK_SEATS = text(f"""
+    SELECT {_BOTH_ROWS} FROM (
+        SELECT xmin, * FROM offhours.personas
+        WHERE id IN (SELECT persona_id FROM offhours.conversations WHERE room_id = :room)
+        ORDER BY id FOR KEY SHARE
+    ) AS p JOIN offhours.conversations AS c ON c.persona_id = p.id AND c.room_id = :room
+    ORDER BY p.id FOR UPDATE OF c
+""")
+_OPEN_TURNS_OF_SEATS = text(f"""
+    SELECT {_columns("t", turns)} FROM offhours.turns AS t
+    WHERE persona_id = ANY(:personas) AND conversation_id = :key AND ended_at IS NULL
+    ORDER BY arrived_at
 """)
 # Two changes that each began with their own conversation would wait for each other.
 LOCK_WITH_OTHERS = text("""
@@ -152,6 +166,30 @@ async def lock_within(space: Space, conversation_id: str) -> AsyncIterator[HeldC
     conversation = HeldConversation(space, await _lock(ref, space.transaction, create=False))
     yield conversation
     conversation.save()
+
+
+async def lock_seats(runtime: Runtime, transaction: Transaction, room_id: str) -> list[Snapshot]:
+    """Every persona's conversation in a room."""
+    seats, outdated = [], {}
+    for persona_version, version, *columns in await transaction.rows(
+        _LOCK_SEATS, {"room": room_id}
+    ):
+        persona, row = (
+            Persona(*columns[: len(personas.c)]),
+            Conversation(*columns[len(personas.c) :]),
+        )
+        seat: Snapshot | None = runtime.snapshots.pop((persona.id, row.id), None)
+        if seat is None or seat.versions != (persona_version, version):
+            now = runtime.clocks.story.now()
+            seat = outdated[persona.id] = Snapshot(
+                (persona_version, version), persona, row, [], now
+            )
+        seats.append(seat)
+    if outdated:
+        theirs = {"personas": [*outdated], "key": seat_id(room_id)}
+        for turn in await transaction.rows(_OPEN_TURNS_OF_SEATS, theirs):
+            outdated[turn.persona_id].open_turns.append(dict(turn.items()))
+    return seats
 
 
 async def _read(ref: ConversationRef, *, urgent: bool) -> Snapshot | None:

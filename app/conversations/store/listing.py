@@ -30,6 +30,7 @@ async def of_persona(
     space: Space, words: str, order: Order, cursor: str | None, limit: int
 ) -> Page[ConversationSummary]:
     query = _WITH_NAMES.where(conversations.c.persona_id == space.persona.id)
+    query = query.where(conversations.c.room_id.is_(None))
     if words:
         query = query.where(any_contains(words, *_SEARCHED))
     if order == "id":

@@ -15,7 +15,7 @@ from app.conversations.plan import Position
 from app.db.database import Query
 from app.db.tables import Timestamp
 from app.kit.errors import NotFoundError
-from app.memory.models import Fact, Kind, facts
+from app.memory.models import Fact, Kind, facts, speaker_of
 from app.memory.scope import (
     READABLE,
     READER,
@@ -137,6 +137,10 @@ class Message(Fact):
     def typed(self) -> str:
         """Without its attachments."""
         return str(self.metadata.get("text", self.statement))
+
+    @property
+    def speaker(self) -> str | None:
+        return speaker_of(self)
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -308,8 +312,8 @@ async def since(
 
 
 async def elsewhere(space: Space, scope: Scope, within: timedelta, limit: int) -> list[Message]:
-    """The latest in the person's other conversations with her, oldest first."""
-    if not scope.others:
+    """The latest in the scope's conversations besides the reader, oldest first."""
+    if not (scope.others or scope.rooms):
         return []
     span = {"since": space.now - within, "until": space.now + CLOCKS_MAY_DIFFER, "limit": limit}
     rows = await space.transaction.rows(_ELSEWHERE, scope.parameters | span)

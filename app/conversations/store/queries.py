@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Text, and_, any_, bindparam, cast, func, or_, select, tuple_
+from sqlalchemy import Text, and_, any_, bindparam, cast, func, or_, select, tuple_, union
 
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.plan import ToolCall
@@ -18,6 +18,7 @@ from app.memory.models import Fact
 from app.memory.scope import Scope, scope_of
 from app.registry.models import Persona, personas
 from app.registry.people import Person, people
+from app.registry.rooms import members
 from app.registry.settings import Settings, settings_in_force
 from app.registry.spaces import Space, no_such_persona
 from app.runtime import Runtime
@@ -32,6 +33,12 @@ OPEN_TURNS = (
 )
 _BY_IDS = select(turns).where(
     turns.c.persona_id == bindparam("persona"), turns.c.id == any_(bindparam("ids"))
+)
+_PERSONAS_KNOWN = union(
+    select(conversations.c.persona_id).filter_by(person_id=bindparam("person")),
+    select(conversations.c.persona_id)
+    .join(members, members.c.room_id == conversations.c.room_id)
+    .where(members.c.person_id == bindparam("person")),
 )
 _SETTINGS = (
     select(personas, conversations.c.settings, people)
@@ -51,8 +58,22 @@ async def read_settings(
 
 
 async def scope_for(space: Space, conversation_id: str | None, settings: Settings) -> Scope:
-    """`scope_of`, with no query for a conversation that stands alone."""
-    return await scope_of(space, conversation_id) if settings.person_id else Scope(conversation_id)
+    """For a prompt or recall, with no query for a conversation that stands alone."""
+    if settings.person_id is None:
+        return Scope(conversation_id)
+    return await scope_of(space, conversation_id, with_rooms=True)
+
+
+async def personas_known_to(transaction: Transaction, person_id: str) -> set[str]:
+    """Those with whom they have a conversation or a room."""
+    return {row[0] for row in await transaction.rows(_PERSONAS_KNOWN, {"person": person_id})}
+
+
+async def is_seen_by(transaction: Transaction, person: Person, among: list[str] | None) -> bool:
+    """A key that is limited to some personas sees those who talk to them, and those it added."""
+    if among is None or not {*among}.isdisjoint(person.made_for or ()):
+        return True
+    return not {*among}.isdisjoint(await personas_known_to(transaction, person.id))
 
 
 async def of_person(

@@ -130,15 +130,19 @@ def _without_words(data: dict[str, Any], struck: Sequence[str]) -> dict[str, Any
     return data | {"prompt": prompt, "memories": memories}
 
 
-async def strike_elsewhere(space: Space, reader_id: str, fact: Fact) -> set[str]:
+async def strike_elsewhere(space: Space, reader_ids: list[str], fact: Fact) -> set[str]:
     """For a fact of another conversation."""
-    return await _drop_prompts(space, [reader_id], _names(fact))
+    return await _drop_prompts(space, reader_ids, _names(fact))
 
 
-async def strike_conversation(space: Space, reader_id: str, other_id: str) -> set[str]:
+async def strike_all(space: Space, owner: str) -> set[str]:
+    return await _drop_prompts(space, [owner], traces.c.data.has_key("prompt"))
+
+
+async def strike_conversation(space: Space, reader_ids: list[str], other_id: str) -> set[str]:
     """The prompts that may hold anything of that other conversation."""
     shown = traces.c.data["shown"]["conversations"]
-    return await _drop_prompts(space, [reader_id], shown.has_key(other_id))
+    return await _drop_prompts(space, reader_ids, shown.has_key(other_id))
 
 
 async def drop_prompts_of(space: Space, owner: str, turn_ids: Sequence[str]) -> set[str]:

@@ -4,8 +4,10 @@ from datetime import datetime, timedelta
 
 from pydantic_core import to_json
 
+from app.conversations.models import Cause
 from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
+from app.conversations.store.messages import Message
 from app.kit.text import one_line, quoted, share_out
 from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
 from app.memory.models import Kind
@@ -14,6 +16,15 @@ from app.schedules.timetable import end_of, outcome_of
 _WORTH_MENTIONING = timedelta(minutes=10)
 _SOON = timedelta(minutes=90)
 _MOST_OUTCOMES = 4
+_IN_A_ROOM: dict[Cause, str] = {
+    "addressed": "What follows was for you.{since} Answer as {name}, once for all of it.",
+    "goes_on": "What follows is from someone you were talking with.{since} Answer as {name} if it"
+    " was meant for you, and else be silent.",
+    "joins_in": "Nobody has asked you, but what follows caught your eye.{since} Join in as {name}"
+    " if you have something of your own to add, and else be silent.",
+}
+_SINCE = " The chat has gone on since, as shown above, so take that in, and repeat nobody."
+_BETWEEN_PERSONAS = " Unless it needs an answer, let it rest, and leave room for the others."
 _OPENER = (
     "Write to {user} first. Share something from your day, or pick up something that they told you."
     " Never ask again what you have asked and they have not answered. Do not mention their silence,"
@@ -77,7 +88,7 @@ def present(situation: Situation, context_tokens: int) -> list[str]:
             call = to_json({"name": made.statement, "arguments": arguments}).decode()
             lines.append(f"This call is under way. To keep it, make it again unchanged: {call}")
     if situation.is_crisis:
-        lines.append(sections.CRISIS.format(user=user))
+        lines.append(sections.CRISIS.format(user=situation.in_danger))
     return [*lines, *sections.corrections(situation), _cue(situation)]
 
 
@@ -107,7 +118,7 @@ def _her_day(situation: Situation) -> list[str]:
 
 
 def _gaps(situation: Situation) -> list[str]:
-    user, new = situation.user_name, situation.new_messages
+    user, new = situation.speaker, situation.new_messages
     written_at = new[0].occurred_at if new else situation.now
     earlier = [message for message in situation.history[-20:] if message.occurred_at <= written_at]
     lines = []
@@ -128,32 +139,45 @@ def _gaps(situation: Situation) -> list[str]:
 
 
 def _elsewhere(situation: Situation, tokens: int) -> list[str]:
-    """Until this chat has moved on from it."""
-    user, recent = situation.user_name, situation.history[-sections.LOOKED_BACK // 2 :]
-    has_moved_on = len(recent) < len(situation.history)
-    said = [
-        one
-        for one in situation.elsewhere
-        if not has_moved_on or one.occurred_at > recent[0].occurred_at
+    both, seat = f"You and {situation.user_name}", situation.in_rooms[-1:]
+    in_room = [one for one in situation.in_rooms if one.conversation_id == seat[0].conversation_id]
+    return [
+        *_end_of_chat(situation, f"{both} are also in a group chat.", in_room, tokens),
+        *_end_of_chat(situation, f"{both} also text on another app.", situation.elsewhere, tokens),
     ]
+
+
+def _end_of_chat(situation: Situation, lead: str, lines: list[Message], tokens: int) -> list[str]:
+    """Until this chat has moved on from it."""
+    recent = situation.history[-sections.LOOKED_BACK // 2 :]
+    has_moved_on = len(recent) < len(situation.history)
+    said = [one for one in lines if not has_moved_on or one.occurred_at > recent[0].occurred_at]
     if not said:
         return []
     ago = say_duration(max(situation.now - said[-1].occurred_at, timedelta(minutes=1)))
-    names = {"user": user, "persona": "You"}
+    names = {"user": situation.user_name, "persona": "You"}
     texts = share_out([" ".join(one.text.split()) for one in said], tokens)
-    lines = (f"- {names[one.role]}: {quoted(text)}" for one, text in zip(said, texts, strict=True))
-    return [f"You and {user} also text on another app. That chat's end, {ago} ago:", *lines]
+    shown = zip(said, map(quoted, texts), strict=True)
+    heading = f"{lead} That chat's end, {ago} ago:"
+    return [heading, *(f"- {one.speaker or names[one.role]}: {text}" for one, text in shown)]
 
 
 def _cue(situation: Situation) -> str:
     """What to do now."""
     user = situation.user_name
+    if situation.room and situation.new_messages:
+        return _cue_in_a_room(situation)
     if situation.new_messages:
         # A model drifts from what it was told pages ago.
         return f"Answer as {situation.persona.display_name} to what {user} says next."
     if situation.turn.progress.sent:
         return "You were cut off in the middle of your reply. Finish it without repeating it."
-    has_met = situation.history or situation.elsewhere or situation.relationship.summaries
+    has_met = (
+        situation.history
+        or situation.elsewhere
+        or situation.in_rooms
+        or situation.relationship.summaries
+    )
     if not (has_met or situation.has_spoken):
         return f"You and {user} have never spoken. Write the very first message."
     if situation.turn.is_unprompted:
@@ -161,6 +185,14 @@ def _cue(situation: Situation) -> str:
     if situation.history and situation.history[-1].role == "user":
         return f"Write to {user} about that alone. This is not your answer to their last message."
     return f"{user} has not written. You are the one who starts. Write to them."
+
+
+def _cue_in_a_room(situation: Situation) -> str:
+    notes, first = situation.turn.progress.in_room, situation.new_messages[0]
+    has_moved_on = any(one.seq > first.seq for one in situation.history[-1:])
+    cue = _IN_A_ROOM[notes.cause if notes else "addressed"]
+    cue += _BETWEEN_PERSONAS if notes and notes.is_between_personas else ""
+    return cue.format(name=situation.persona.display_name, since=_SINCE * has_moved_on)
 
 
 def _when(situation: Situation, at: datetime) -> str:

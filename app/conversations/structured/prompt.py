@@ -75,13 +75,14 @@ class StructuredDraft(Draft):
             if run[0].is_hers:
                 prompt.append({"role": "assistant", "content": self._as_plan(run)})
             else:
-                _add_user_text(prompt, as_typed("\n".join(line.text for line in run)))
+                _add_user_text(prompt, "\n".join(filter(None, map(_as_line, run))))
         # The last user message changes with the notes, so the prefix ends with her last reply.
         if hers := [message for message in prompt if message["role"] == "assistant"]:
             hers[-1]["ends_prefix"] = True
         recalled = "".join(f"\n- {text}" for text in self.recalled())
         lines = [so_far, *self._open, recalled and f"{_RECALLED}{recalled}", *self.present]
-        _add_user_text(prompt, "\n".join(filter(None, [*lines, correction, as_typed(self.said)])))
+        said = (as_typed(text, speaker or "") for speaker, text in self.new_lines)
+        _add_user_text(prompt, "\n".join(filter(None, [*lines, correction, *said])))
         return prompt
 
     def _as_plan(self, run: Sequence[Line]) -> str:
@@ -92,9 +93,13 @@ class StructuredDraft(Draft):
         return to_json(plan | {"tool_calls": calls} if calls else plan).decode()
 
 
-def as_typed(text: str) -> str:
-    """No line of a user's text can then pass for a note."""
-    return "\n".join(f"> {line}" for line in text.splitlines() if line.strip())
+def as_typed(text: str, speaker: str = "") -> str:
+    """No line of a user's text can then pass for a note, or for someone else's."""
+    return "\n".join(f"{speaker}> {line}" for line in text.splitlines() if line.strip())
+
+
+def _as_line(line: Line) -> str:
+    return as_typed(line.text, line.message.speaker or "")
 
 
 def _runs(lines: Sequence[Line]) -> list[list[Line]]:

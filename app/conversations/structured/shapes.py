@@ -71,7 +71,8 @@ class Plan(Salvageable):
 def offered_tools(situation: Situation) -> tuple[str, ...]:
     """They begin the prompt, so only a crisis changes them for a single turn."""
     agenda, unsafe = situation.agenda(), ["set_availability"] * situation.is_crisis
-    return tuple(name for name in BUILT_IN if not agenda.why_withheld(name) and name not in unsafe)
+    left_out = [*unsafe, "pause_openers", "resume_openers"] if situation.room else unsafe
+    return tuple(one for one in BUILT_IN if not agenda.why_withheld(one) and one not in left_out)
 
 
 def plan_shape(situation: Situation) -> type[Plan]:

@@ -119,7 +119,7 @@ async def _ask(
     recorder.tries += 1
     given, is_a_reply = answer.value, bool(situation.new_messages)
     written = [] if given.mode == "silent" else [text for text in given.messages if text.strip()]
-    texts = cleaning.clean(written, situation.persona.display_name, settings.user_name)
+    texts = cleaning.clean(written, situation.persona.display_name, _whom_she_answers(situation))
     emoji = (given.reaction or "").strip()
     plan = Plan(
         messages=filters.apply(settings.filters, texts) if settings.filters else texts,
@@ -133,11 +133,16 @@ async def _ask(
     return plan, bool(written) and not plan.messages
 
 
+def _whom_she_answers(situation: Situation) -> str | None:
+    return situation.speaker if situation.room else situation.settings.user_name
+
+
 def _find_quoted(situation: Situation, words: str | None) -> str | None:
     """The id of the message that has them. To quote the one just above would add nothing."""
     if not (wanted := " ".join(words_of((words or "")[:300]))):
         return None
-    newest_first = [*situation.history[-sections.LOOKED_BACK :], *situation.new_messages][::-1]
+    shown = [*situation.history[-sections.LOOKED_BACK :], *situation.new_messages]
+    newest_first = sorted(shown, key=lambda one: (one.occurred_at, one.seq), reverse=True)
     having = (m for m in newest_first if f" {wanted} " in f" {' '.join(words_of(m.text[:2000]))} ")
     found = next(having, None)
     return found.id if found and found is not newest_first[0] else None

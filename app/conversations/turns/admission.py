@@ -11,7 +11,6 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
 from app.conversations.turns import lifecycle, timing
 from app.conversations.turns.check_in_times import after_quiet_hours
-from app.jobs.catalog import Job
 from app.registry import usage
 
 OVER_BUDGET = "The conversation has used up its budget of tokens for today."
@@ -40,7 +39,7 @@ def screen_if_waiting(conversation: HeldConversation, turn: Turn) -> None:
     for id_ in turn.message_ids if is_needed and not progress.is_urgent else ():
         if id_ not in progress.screened_ids:
             progress.screened_ids.append(id_)
-            conversation.space.enqueue(Job.SCREEN, conversation_id=conversation.id, message_id=id_)
+            conversation.screen_later(id_)
 
 
 async def reconsider(conversation: HeldConversation, message: Message, flags: set[Flag]) -> None:

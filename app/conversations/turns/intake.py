@@ -1,13 +1,11 @@
 """What callers put into a conversation: a message, a request to speak first, a withdrawal."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import timedelta
 
 from app.adapters.ports import Flag
 from app.conversations import events
-from app.conversations.care.notices import crisis_notice, note_language, notices_due, reader_of
+from app.conversations.care.notices import note_language, notices_due, reader_of
 from app.conversations.message_schemas import Attachment, AttachmentCreate, MessageCreate
 from app.conversations.models import Turn
 from app.conversations.schemas import TurnCreate
@@ -16,15 +14,15 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
 from app.conversations.turns import lifecycle, promises, timing, tools
 from app.conversations.turns.admission import admit
+from app.conversations.turns.rate_limit import count_message
 from app.jobs.catalog import Job
-from app.kit.errors import ConflictError, GoneError, InvalidError, TooManyError
+from app.kit.errors import ConflictError, GoneError, InvalidError
 from app.life.days import note_use
 from app.memory.models import Kind
 from app.registry import people
 from app.runtime import Models
 
 _MOST_INTERRUPTIONS = 3
-_MINUTE = timedelta(minutes=1)
 
 
 async def receive(
@@ -43,8 +41,7 @@ async def receive(
     if request.reply_to and not await conversation.messages([request.reply_to]):
         missing = f"reply_to: this conversation has no message {request.reply_to!r}."
         raise InvalidError("message_not_found", missing)
-    for regeneration in (one for one in conversation.open_turns if one.progress.replaces):
-        lifecycle.end(conversation, regeneration, "cancelled", "The user answered the old reply.")
+    cancel_regenerations(conversation)
     turn = conversation.gathering or conversation.new_turn("reply")
     message = Message.new(
         conversation.id,
@@ -55,34 +52,51 @@ async def receive(
         turn_id=turn.id,
         notices=notices_due(conversation, flags, request.text or ""),
         reply_to=request.reply_to,
-        attachments=[_as_received(space.runtime.models, one) for one in request.attachments],
+        attachments=[as_received(space.runtime.models, one) for one in request.attachments],
         metadata=request.metadata,
     )
     await attachments.attach(space, conversation.id, message.id, request.attachments)
     conversation.add_message(message)
     conversation.note_activity().user_messages += 1
-    row = conversation.row
     if any(one.status == "describing" for one in message.attachments):
-        row.undescribed_ids.append(message.id)
+        conversation.row.undescribed_ids.append(message.id)
         space.enqueue(Job.DESCRIBE, conversation_id=conversation.id, message_id=message.id)
-    turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message.id]
+    await take_up(conversation, turn, message.id, is_crisis="crisis" in flags)
+    return message, turn
+
+
+async def take_up(
+    conversation: HeldConversation,
+    turn: Turn,
+    message_id: str,
+    *,
+    is_crisis: bool,
+    interrupts: bool = True,
+) -> None:
+    """Give a message to a turn that is new, or still gathering."""
+    row = conversation.row
+    turn.message_ids = [*row.unanswered_ids, *turn.message_ids, message_id]
     row.unanswered_ids, row.unanswered_openers, row.last_user_at = [], 0, conversation.now
     turn.progress.is_backlog, turn.progress.failing_since = False, None
     turn.progress.held_until = None
-    turn.progress.is_urgent |= "crisis" in flags
+    turn.progress.is_urgent |= is_crisis
 
-    for under_way in [one for one in conversation.open_turns if one.is_under_way]:
+    for under_way in [one for one in conversation.open_turns if one.is_under_way and interrupts]:
         await _interrupt(conversation, under_way, turn)
     if turn.status == "waiting":
         _let_burst_settle(conversation, turn)
     await admit(conversation, turn)
     if turn.status == "deferred" and (await conversation.days()).timetable.is_assumed:
         # Her day is planned now, so that she does not wake only to find that it has her asleep.
-        note_use(space)
-    return message, turn
+        note_use(conversation.space)
 
 
-def _as_received(models: Models, given: AttachmentCreate) -> Attachment:
+def cancel_regenerations(conversation: HeldConversation) -> None:
+    for regeneration in (one for one in conversation.open_turns if one.progress.replaces):
+        lifecycle.end(conversation, regeneration, "cancelled", "The user answered the old reply.")
+
+
+def as_received(models: Models, given: AttachmentCreate) -> Attachment:
     model = models.vision if given.kind == "image" else models.transcriber
     status = "ready" if given.description else "describing" if given.id and model else "unreadable"
     return Attachment.model_validate(dict(given) | {"status": status})
@@ -96,7 +110,7 @@ async def start_turn(conversation: HeldConversation, request: TurnCreate) -> Tur
     external_id = request.external_id or ("offhours:greeting" if request.greeting else None)
     if external_id and (first := await queries.find_turn(space, conversation.id, external_id)):
         if (first.context, first.progress.is_greeting) != (request.context, request.greeting):
-            raise _reused(external_id, "context")
+            raise reused(external_id, "context")
         return first
     if request.greeting and not space.persona.greeting:
         raise ConflictError("no_greeting", "The persona has no `greeting`. Set one with PATCH.")
@@ -169,31 +183,19 @@ async def _first_delivery(conversation: HeldConversation, request: MessageCreate
             raise GoneError("message_deleted", "This message was sent, and has since been deleted.")
         return None
     if first.role != "user" or (first.typed != (request.text or "") and not first.is_edited):
-        raise _reused(request.external_id, "text")
+        raise reused(request.external_id, "text")
     if [(a.kind, a.id) for a in first.attachments] != [(a.kind, a.id) for a in request.attachments]:
-        raise _reused(request.external_id, "attachment")
+        raise reused(request.external_id, "attachment")
     return first
 
 
 def count_toward_limit(
     conversation: HeldConversation, flags: Collection[Flag] = (), text: str = ""
 ) -> None:
-    row, now = conversation.row, conversation.space.runtime.clocks.wall.now()
-    if row.minute_began_at is None or not timedelta() <= now - row.minute_began_at < _MINUTE:
-        row.minute_began_at, row.sent_this_minute = now, 0
-    row.sent_this_minute += 1
-    if row.sent_this_minute > (limit := conversation.space.runtime.config.messages_per_minute):
-        details = None
-        if "crisis" in flags:
-            reader = reader_of(conversation, text)
-            notice = crisis_notice(conversation.space.runtime, reader, conversation.now)
-            details = {"notices": [notice.model_dump(mode="json")]}
-        raise TooManyError(
-            "too_many_messages",
-            f"A conversation takes {limit} messages a minute at most. This one was not stored.",
-            details,
-            retry_after=math.ceil((row.minute_began_at + _MINUTE - now).total_seconds()),
-        )
+    runtime = conversation.space.runtime
+    in_danger = reader_of(conversation, text) if "crisis" in flags else None
+    limit = runtime.config.messages_per_minute
+    count_message(runtime, conversation.row, limit, "A conversation takes", in_danger)
 
 
 async def _interrupt(conversation: HeldConversation, running: Turn, successor: Turn) -> None:
@@ -232,6 +234,6 @@ def _let_burst_settle(conversation: HeldConversation, turn: Turn) -> None:
     lifecycle.wait_until(turn, max(progress.ready_at, backing_off_until or progress.ready_at))
 
 
-def _reused(external_id: str, what: str) -> ConflictError:
+def reused(external_id: str, what: str) -> ConflictError:
     message = f"The external_id {external_id!r} was already used with a different {what}."
     return ConflictError("external_id_reused", message)

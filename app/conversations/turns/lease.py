@@ -34,6 +34,11 @@ async def claim(conversation: HeldConversation, turn_id: str) -> ClaimedTurn | N
     if conversation.running or (lacks_a_description and not turn.progress.is_urgent):
         turn.wake_at = None  # The end of that turn, or the description, sets it again.
         return None
+    turn.progress.is_queued = conversation.must_wait(turn)
+    if turn.progress.is_queued:
+        # The other's end wakes it. The alarm is for a speaker who is deleted.
+        lifecycle.wait_until(turn, conversation.now + _TERM)
+        return None
     _begin_planning(conversation, turn)
     return ClaimedTurn(
         turn=turn,
@@ -47,6 +52,7 @@ async def claim(conversation: HeldConversation, turn_id: str) -> ClaimedTurn | N
         has_spoken=bool(row.last_persona_at or row.last_user_at),
         is_staying_up=is_staying_up(conversation, turn),
         is_in_doubt=not set(row.stale_ids).isdisjoint(turn.progress.subject_ids),
+        room=conversation.scene_for(turn),
     )
 
 

@@ -136,6 +136,7 @@ def carry_on(turn: Turn, successor: Turn) -> None:
     after.busy_roll = before.busy_roll
     after.is_asked_for |= before.is_asked_for
     after.is_urgent |= before.is_urgent
+    after.in_room = after.in_room or before.in_room
     after.screened_ids += before.screened_ids
     after.raised_ids += before.raised_ids if turn.kind == "follow_up" else []
     if before.is_regeneration and successor.message_ids == turn.message_ids:

@@ -18,6 +18,7 @@ from app.spoken.days import span_told, span_written
 
 _CONFIDENCE = 0.8
 _NOON = 12 * 60
+_AUTHOR = ("speaker", "person_id")
 
 
 @dataclass
@@ -71,6 +72,7 @@ def _to_fact(lesson: Lesson, sources: Sequence[Fact], said: Fact, zone: ZoneInfo
         metadata={
             "about": lesson.about,
             "said_at": said.occurred_at.isoformat(timespec="microseconds"),
+            **{name: said.metadata[name] for name in _AUTHOR if name in said.metadata},
         },
     )
     return Sources([message.id for message in sources]).stamp(fact)

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from app.kit.text import one_line, wording
 from app.kit.wall_time import instant_at, to_minutes
 from app.memory.learning.prompts import Lessons, Upcoming
-from app.memory.models import Fact, Kind
+from app.memory.models import Fact, Kind, speaker_of
 from app.memory.relationship import MOST_OPEN_THREADS, time_to_ask
 from app.memory.sources import Sources
 from app.spoken.days import span_written
@@ -26,7 +26,8 @@ def weigh(
 ) -> tuple[list[Fact], list[Fact]]:
     """The threads to open, and those to close."""
     threads = [thread for n, thread in enumerate(before) if n not in found.settled]
-    said = {n: message for n, message in enumerate(messages) if message.source == "user"}
+    # She asks how something went only in a DM.
+    said = {n: m for n, m in enumerate(messages) if m.source == "user" and not speaker_of(m)}
     for one in found.upcoming:
         if one.message not in said or not one.about.strip():
             continue

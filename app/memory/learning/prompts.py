@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from app.adapters.ports import prompt_of
 from app.kit.text import estimate_tokens, quote, shorten
 from app.kit.words import WEEKDAYS
-from app.memory.models import Fact, Topic
+from app.memory.models import Fact, Topic, speaker_of
 from app.memory.relationship import Relationship
 from app.memory.search.query import FILLER
 from app.memory.search.terms import terms_of
@@ -68,6 +68,7 @@ class Material:
     known: Relationship
     earlier: Sequence[Fact] = ()
     """The few messages before these, which say what a "yes" or an "it" refers to."""
+    is_in_a_room: bool = False
 
 
 _TASK = """\
@@ -99,6 +100,11 @@ HH:MM, or null where it is not known. Not requests to be texted or reminded. Usu
 have moved. List one that has moved in `upcoming` too, with its new date.
 - summary: the summary so far, rewritten to take in these messages, in under 100 words: how the \
 two get on, the main things that they have talked about, nicknames and running jokes."""
+_IN_A_ROOM = (
+    "This is a group chat, so there are several users, and each one's label has their name. Name"
+    " the person in every fact. A fact replaces only one about the same person. `upcoming` stays"
+    " empty: list such things as facts. The summary is of the group."
+)
 
 
 async def write_lessons(models: Models, material: Material) -> Lessons:
@@ -109,8 +115,9 @@ async def write_lessons(models: Models, material: Material) -> Lessons:
         f"{number}. {message_line(one, material.zone)}\n"
         for number, one in enumerate(before, -len(before))
     )
+    users = _IN_A_ROOM if material.is_in_a_room else f"The user is {quote(material.user_name)}."
     sections = [
-        f"The persona is {quote(material.persona_name)}. The user is {quote(material.user_name)}.",
+        f"The persona is {quote(material.persona_name)}. {users}",
         f"Summary so far:\n{quote(summary.statement) if summary else 'None.'}",
         _numbered(
             "Open threads",
@@ -136,7 +143,8 @@ async def write_lessons(models: Models, material: Material) -> Lessons:
 def message_line(message: Fact, zone: ZoneInfo) -> str:
     at = message.occurred_at.astimezone(zone)
     when = f"{WEEKDAYS[at.weekday()]} {at:%Y-%m-%d %H:%M}"
-    return f"[{when}] {message.source}: {quote(message.statement)}"
+    name = f" {quote(speaker)}" if (speaker := speaker_of(message)) else ""
+    return f"[{when}] {message.source}{name}: {quote(message.statement)}"
 
 
 def fitting(lines: Sequence[str], tokens: int) -> Sequence[str]:

@@ -10,7 +10,17 @@ from sqlalchemy import Executable, Text, any_, bindparam, func, or_, select, tex
 
 from app.db.connections import Row
 from app.jobs.catalog import Job
-from app.memory.models import GENERATED, Fact, Kind, Topic, fact_topics, facts, search_index, topics
+from app.memory.models import (
+    GENERATED,
+    Fact,
+    Kind,
+    Topic,
+    fact_topics,
+    facts,
+    search_index,
+    speaker_of,
+    topics,
+)
 from app.memory.search.ranking import Trait
 from app.memory.search.terms import hash_terms, index_terms, terms_of
 from app.registry.models import Persona
@@ -158,10 +168,11 @@ def entry(fact: Fact, topics: Sequence[Topic]) -> dict[str, Any]:
         Trait.INVENTED: fact.source == GENERATED and fact.kind != Kind.DIARY,
         Trait.DATED: fact.kind != Kind.BIOGRAPHY,
     }
+    names = (topic.name for topic in topics)
     return {
         "seconds": fact.occurred_at.timestamp(),
         "traits": sum(trait for trait, holds in traits.items() if holds),
-        "terms": _hashed_terms(fact.statement, [topic.name for topic in topics]),
+        "terms": _hashed_terms(fact.statement, [*names, speaker_of(fact) or ""]),
     }
 
 

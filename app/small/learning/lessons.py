@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from heapq import nlargest
 from typing import Annotated, Literal
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field
 from app.kit.text import join_sentences, one_line, sentences
 from app.memory import importance
 from app.memory.learning.prompts import Lesson, Lessons, Material
-from app.memory.models import Fact
+from app.memory.models import Fact, speaker_of
 from app.memory.search.query import FILLER
 from app.memory.search.terms import terms_of
 from app.runtime import Models
@@ -39,7 +40,9 @@ class ShortLessons(BaseModel):
 
 
 async def write_lessons(models: Models, material: Material) -> Lessons:
-    of_user = await _facts_of(models, material, "user", material.user_name)
+    of_user = []
+    for speaker in dict.fromkeys(speaker_of(m) for m in material.messages if m.source == "user"):
+        of_user += await _facts_of(models, material, "user", speaker or material.user_name)
     of_persona = await _facts_of(models, material, "persona", material.persona_name)
     found = await asyncio.to_thread(read_upcoming, material)
     found.facts = of_user + of_persona
@@ -55,7 +58,13 @@ async def _facts_of(
     models: Models, material: Material, role: Literal["user", "persona"], name: str
 ) -> list[Lesson]:
     """A small model invents freely, so a fact stands only if its words are in a message."""
-    told = {i: _about_self(m) for i, m in enumerate(material.messages) if m.source == role}
+
+    def is_theirs(fact: Fact) -> bool:
+        return speaker_of(fact) in (None, name)
+
+    theirs = ((i, m) for i, m in enumerate(material.messages) if m.source == role and is_theirs(m))
+    told = {i: _about_self(message) for i, message in theirs}
+    known = replace(material.known, facts=[*filter(is_theirs, material.known.facts)])
     if not (said := {i: text for i, text in told.items() if text}):
         return []
     name = one_line(name, 20)
@@ -73,7 +82,7 @@ async def _facts_of(
         if claimed and found[source] >= _GROUNDED_SHARE * len(claimed):
             lessons.append(Lesson(about=role, statement=statement, messages=[source]))
     lessons.sort(key=lambda lesson: lesson.messages)
-    await mark_replaced(models, material, name, lessons)
+    await mark_replaced(models, replace(material, known=known), name, lessons)
     return lessons
 
 

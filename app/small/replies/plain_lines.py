@@ -42,6 +42,7 @@ async def _continue_script(
         situation, lead_in or _first_words(situation) or ("" if nudge else _from_diary(draft))
     )
     stop = [f"\n{situation.user_name}:", "\n[", "\n\n"]
+    stop = ["\n"] if situation.room else stop  # Anyone might have the next line.
 
     recorder.prompt = draft.as_script(nudge, lead_in)
     # What the user said has one right answer, so chance has no part in it.

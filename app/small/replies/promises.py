@@ -191,9 +191,7 @@ def _book(situation: Situation, text: str, answer: str) -> Decision:
         repeat = repeat or next(
             (t.repeat for t in situation.promised if moved and t.id == moved.id), None
         )
-        about = (
-            moved.about if moved else about_of(situation.user_name, subject and subject[0], plain)
-        )
+        about = moved.about if moved else about_of(situation.speaker, subject and subject[0], plain)
         call = FollowUp(
             name="follow_up",
             at=start,

@@ -14,7 +14,7 @@ from app.conversations.planning.situation import Situation
 from app.kit.macros import name_user
 from app.kit.text import one_line, quoted, shorten
 from app.kit.words import WEEKDAYS
-from app.memory.models import GENERATED, Fact, Kind
+from app.memory.models import GENERATED, Fact, Kind, speaker_of
 from app.memory.search.passages import passage
 from app.registry.voice import voice_of
 
@@ -37,6 +37,10 @@ _SCRIPT_TASK = (
     "Write a long text chat between {name} and {user}, who are friends. {name} listens closely and"
     " answers what {user} just said, then adds a thought or a detail. {name} is warm and specific."
 )
+_ROOM_TASK = (
+    "Write a long group chat among {name} and some friends. {name} listens closely and answers"
+    " whoever just wrote, then adds a thought or a detail. {name} is warm and specific."
+)
 # With no texts of its own to imitate, a small model answers in one word, or as an assistant.
 _WARM_UP: list[Said] = [
     ("user", "sorry, only just saw this"),
@@ -56,7 +60,8 @@ class SmallDraft(Draft):
 
     def describe_task(self) -> str:
         form = _FORMS[self.situation.settings.form]
-        return _TASK.format(name=self.her.subject, user=self.situation.user_name, form=form)
+        user = "friends in a group chat" if self.situation.room else self.situation.user_name
+        return _TASK.format(name=self.her.subject, user=user, form=form)
 
     def describe_her(self, tokens: int) -> str:
         """Its own biography can contradict the seed, and it cannot weigh the two."""
@@ -88,7 +93,7 @@ class SmallDraft(Draft):
             lines.append(name_user(note, user))
         if turn.progress.hint:
             lines.append(f"How {name} answers this time: {one_line(turn.progress.hint, 150)}")
-        return lines + [sections.CRISIS.format(user=user)] * situation.is_crisis
+        return lines + [sections.CRISIS.format(user=situation.in_danger)] * situation.is_crisis
 
     def may_keep_in_mind(self, fact: Fact) -> bool:
         """Only today's events, and none of the facts that it made up."""
@@ -100,7 +105,8 @@ class SmallDraft(Draft):
     def quote(self, fact: Fact, neighbours: Sequence[Fact], terms: Collection[str]) -> Memory:
         if fact.kind == Kind.MESSAGE:
             text = passage(fact.statement, terms, *_LONGEST_REMINDER)
-            return Memory(fact, f"{self.situation.user_name} said earlier: {quoted(text)}")
+            speaker = speaker_of(fact) or self.situation.user_name
+            return Memory(fact, f"{speaker} said earlier: {quoted(text)}")
         if fact.kind == Kind.MEMORY:
             return Memory(fact, passage(fact.statement, terms, *LONGEST_MEMORY))
         return Memory(fact, memory_line(self.situation, fact, (), terms, self.her))
@@ -114,12 +120,14 @@ class SmallDraft(Draft):
         for line in self.dialogue:
             # A marker is never in her own turn, where a model would learn to write one.
             said.append(("user", line.marker or ""))
-            said.append(("assistant", line.text) if line.is_hers else ("user", _plain(line.text)))
+            theirs = _labelled(line.message.speaker, line.text)
+            said.append(("assistant", line.text) if line.is_hers else ("user", theirs))
         recalled = "".join(f"\n- {text}" for text in self._recalled)
         notes = "\n".join(
             filter(None, [recalled and f"This comes to mind:{recalled}", *self.present, nudge])
         )
-        said += [("user", f"[{_plain(notes)}]"), ("user", _plain(self.said))]
+        said.append(("user", f"[{_plain(notes)}]"))
+        said += [("user", _labelled(speaker, text)) for speaker, text in self.new_lines]
         prompt = [ChatMessage(role="system", content=system)]
         for role, run in groupby(filter(itemgetter(1), said), key=itemgetter(0)):
             prompt.append({"role": role, "content": "\n".join(map(itemgetter(1), run))})
@@ -135,17 +143,20 @@ class SmallDraft(Draft):
         """
         name, user = self.her.subject, self.situation.user_name
         known = self.known and f"{name} knows:\n{self.known}"
-        task = _SCRIPT_TASK.format(name=name, user=user)
+        task = (_ROOM_TASK if self.situation.room else _SCRIPT_TASK).format(name=name, user=user)
         brief = sections.paragraphs(self.identity, known, task, self._safeguards)
         names = {"user": user, "assistant": name}
         script = [f"{names[who]}: {text}" for who, text in _warm_up(self.situation)]
         script = ["[Last week]", *script] if script else []
         for line in self.dialogue:
-            speaker = name if line.is_hers else user
+            speaker = name if line.is_hers else line.message.speaker or user
             script += filter(None, [line.marker, f"{speaker}: {_plain(line.text)}"])
         notes = " ".join(filter(None, [*self.present, *self._recalled, nudge]))
         script.append(f"[{_plain(notes)}]")
-        script += [f"{user}: {_plain(text)}" for text in self.said.splitlines() if text.strip()]
+        for writer, said in self.new_lines:
+            script += [
+                f"{writer or user}: {_plain(one)}" for one in said.splitlines() if one.strip()
+            ]
         script += [f"{name}: {begun}", *[f"{name}:"] * one_more_line]
         return [
             {"role": "system", "content": "You write realistic dialogue."},
@@ -161,7 +172,7 @@ class SmallDraft(Draft):
     @property
     def _safeguards(self) -> str:
         """Told of AI in every prompt, it would bring that up unasked. `honesty.py` sees to it."""
-        return sections.MINOR.format(user=self.situation.user_name) * self.situation.settings.minor
+        return sections.minors_rules(self.situation) * self.situation.settings.minor
 
 
 def in_her_style(situation: Situation, text: str) -> str:
@@ -176,6 +187,11 @@ def _warm_up(situation: Situation) -> list[Said]:
     if not situation.persona.speaks_english:
         return []
     return [(role, in_her_style(situation, text)) for role, text in _WARM_UP]
+
+
+def _labelled(speaker: str | None, text: str) -> str:
+    """In a room, on one line, so that no part of it can pass for someone else's."""
+    return f"{speaker}: {' '.join(_plain(text).split())}" if speaker else _plain(text)
 
 
 def _plain(text: str) -> str:

@@ -122,10 +122,12 @@ async def _try_until_fresh(
 
 def _clean(text: str, draft: SmallDraft, earlier: Sequence[str], *, curb: bool) -> list[str]:
     situation, wanted = draft.situation, _filters(draft.situation)
-    speakers = cleaning.Speakers(situation.persona.display_name, situation.settings.user_name)
+    others = {one.speaker for one in (*situation.history, *situation.new_messages) if one.speaker}
+    name = situation.persona.display_name
+    speakers = cleaning.Speakers(name, situation.settings.user_name, tuple(sorted(others)))
     lines = cleaning.clean([text], speakers, wanted)
     if curb and situation.settings.form == "chat" and "stage_directions" in wanted:
-        said, user = situation.said, situation.user_name
+        said, user = situation.said, situation.speaker
         lines = habits.without_misnaming(lines, said, draft.identity, user)
         lines = habits.curb(lines, said, earlier, situation.last_reply, user)
     return once_each(lines)

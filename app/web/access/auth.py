@@ -20,7 +20,7 @@ PUBLIC_PATHS = re.compile(
     r"/(|console/.+|docs|openapi\.json|healthz|readyz|status|\.well-known/jwks\.json"
     r"|v1/images/[^/]+)"
 )
-_CONVERSATION_STREAM = re.compile(r"/v1/personas/[^/]+/conversations/[^/]+/stream")
+_STREAM_OF_A_CHAT = re.compile(r"/v1/(personas/[^/]+/conversations|rooms)/[^/]+/stream")
 _START_OF_A_JWT = "eyJ"
 _NO_SUCH_KEY = "That key is unknown, or has been revoked."
 
@@ -59,7 +59,7 @@ class CheckAccess:
                 return key
             raise UnauthorizedError("unauthorized", _NO_SUCH_KEY)
         # EventSource cannot set a header. A key is never taken from a URL, which gets logged.
-        if not given and _CONVERSATION_STREAM.fullmatch(scope["path"]):
+        if not given and _STREAM_OF_A_CHAT.fullmatch(scope["path"]):
             given = QueryParams(scope["query_string"]).get("token", "")
         if given and (grant := read_token(self._runtime, given)):
             return grant

@@ -33,6 +33,7 @@ _BY_ID = select(keys.c.id).filter_by(id=bindparam("id"))
 
 _P = r"/v1/personas/[^/]+"
 _C = rf"{_P}/conversations/[^/]+"
+_R = r"/v1/rooms/[^/]+"
 # A route that is listed under no scope needs `manage`, so a new one starts out closed.
 _OPENED_BY: dict[KeyScope, re.Pattern[str]] = {
     "chat": re.compile(
@@ -41,6 +42,10 @@ _OPENED_BY: dict[KeyScope, re.Pattern[str]] = {
         rf"|(PATCH|DELETE) {_C}/messages/[^/]+|(PUT|DELETE) {_C}/messages/[^/]+/reaction"
         rf"|DELETE {_C}/(pause|turns/[^/]+)|POST /v1/chat/completions|GET /v1/models(/.+)?"
         r"|(GET|PUT) /v1/people/[^/]+|POST /v1/people/[^/]+/link-codes"
+        rf"|(GET|PUT) {_R}|GET {_R}/(events|stream|members|messages|(messages|attachments)/[^/]+)"
+        rf"|POST {_R}/(messages|attachments|tokens|turns|turns/[^/]+/regenerate)"
+        rf"|(PATCH|DELETE) {_R}/messages/[^/]+|(PUT|DELETE) {_R}/messages/[^/]+/reaction"
+        rf"|DELETE {_R}/(members|turns)/[^/]+"
         r"|POST /(npcs/[^/]+/\w+|bridge/validate(/[^/]+)?)"
     ),
     "read": re.compile(rf"GET (?!/v1/(keys|webhooks)\b).*|POST {_P}/recall"),
@@ -50,7 +55,7 @@ _MAKES_A_PERSONA = ("POST /v1/personas/import", "POST /v1/personas/restore")
 # Each of these keeps to the key's personas by itself.
 _KEEPS_TO_THEM = re.compile(
     r"GET /v1/(personas|availability|events|stream|usage|insights|models(/.+)?)"
-    r"|POST /v1/chat/completions|\w+ /v1/people(/.+)?"
+    r"|POST /v1/chat/completions|\w+ /v1/(people|rooms)(/.+)?"
 )
 
 

@@ -20,6 +20,11 @@ _CHAT_ROUTES = re.compile(
     r"|POST /(messages|attachments|typing|read|turns/[^/]+/regenerate)"
     r"|(PATCH|DELETE) /messages/[^/]+|(PUT|DELETE) /messages/[^/]+/reaction"
 )
+_ROOM_ROUTES = re.compile(
+    r"GET (|/events|/stream|/members|/(messages|attachments)/[^/]+|/messages)"
+    r"|POST /(messages|attachments)|DELETE /members/[^/]+"
+    r"|(PATCH|DELETE) /messages/[^/]+|(PUT|DELETE) /messages/[^/]+/reaction"
+)
 _SCOPE_OF_ROUTE = {
     "PUT ": "settings",
     "DELETE /pause": "settings",
@@ -37,6 +42,11 @@ _BEGAN_AT = text("""
     SELECT created_at FROM offhours.conversations WHERE persona_id = :persona AND id = :key
         AND (CAST(:maker AS text) IS NULL OR EXISTS (SELECT FROM offhours.keys WHERE id = :maker))
 """)
+_JOINED_AT = text("""
+    SELECT joined_at FROM offhours.members
+    WHERE room_id = :room AND person_id = :person AND NOT has_left
+        AND (CAST(:maker AS text) IS NULL OR EXISTS (SELECT FROM offhours.keys WHERE id = :maker))
+""")
 
 TokenScope = Literal["chat", "settings", "export", "erase", "renew"]
 Lifetime = Annotated[int, Field(ge=1, le=10 * 365 * 86_400)]
@@ -48,13 +58,15 @@ class IssuedToken(BaseModel):
 
 
 class Grant(BaseModel):
-    """What a token opens: one conversation, or some NPCs."""
+    """What a token opens: one conversation, one room as one person, or some NPCs."""
 
     exp: int = 0
     persona_id: str | None = None
     conversation_id: str | None = None
+    room_id: str | None = None
+    person_id: str | None = None
     began_at: datetime | None = None
-    """An erased conversation that is begun again is a new one, which old tokens do not open."""
+    """A conversation or a membership that has ended and begun again is not opened by old tokens."""
     scopes: list[TokenScope] = []
     """Every conversation token can chat."""
     renews_for: int = 0
@@ -84,6 +96,10 @@ class Grant(BaseModel):
             allowed = bool(
                 (path.startswith(own) and is_open) or _OPENAI_ROUTES.fullmatch(f"{method} {path}")
             )
+        elif self.room_id:
+            own = f"/v1/rooms/{self.room_id}"
+            asked = f"{method} {path[len(own) :]}"
+            allowed = path.startswith(own) and bool(_ROOM_ROUTES.fullmatch(asked))
         elif path in _SOUL_ROUTES:
             allowed = self.souls and method == "POST"
         else:
@@ -95,6 +111,10 @@ class Grant(BaseModel):
     async def is_revoked(self, runtime: Runtime) -> bool:
         if self.key_marks and not {*self.key_marks} <= {*_marks_in_force(runtime)}:
             return True
+        if self.room_id:
+            member = {"room": self.room_id, "person": self.person_id, "maker": self.key_id}
+            found = await runtime.database.rows(_JOINED_AT, member)
+            return [row[0] for row in found] != [self.began_at]
         if self.conversation_id is None:
             return self.key_id is not None and not await key_exists(runtime, self.key_id)
         key = {"persona": self.persona_id, "key": self.conversation_id, "maker": self.key_id}
@@ -139,7 +159,8 @@ async def check_grant(runtime: Runtime, grant: Grant) -> None:
     if runtime.clocks.wall.now().timestamp() >= grant.exp:
         raise UnauthorizedError("token_expired", "The token has expired.")
     if await grant.is_revoked(runtime):
-        message = "The token's conversation has been erased, or the key that made it revoked."
+        over = "person has left its room" if grant.room_id else "conversation has been erased"
+        message = f"The token's {over}, or the key that made it has been revoked."
         raise UnauthorizedError("token_revoked", message)
 
 

@@ -1,0 +1,1 @@
+"""Group chats. Start reading at `intake.py`."""

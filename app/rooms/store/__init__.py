@@ -1,0 +1,1 @@
+"""Holding a room, and reading and writing what belongs to it."""
