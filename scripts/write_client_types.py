@@ -68,8 +68,11 @@ RESULTS = {
 # The document calls a field with a default optional, but a result has every field except these.
 NOT_IN_EVERY_RESULT = {
     "Conversation": {"settings"},
+    "Event": {"room_id"},
     "Key": {"key"},
+    "Message": {"author"},
     "Persona": {"left_out"},
+    "Reaction": {"author"},
     "Topic": {"children", "related"},
     "Webhook": {"secret"},
 }

@@ -40,11 +40,11 @@ def publish(room: HeldRoom, carer: Seat | None, notices: Sequence[Notice]) -> No
 async def reconsider(room: HeldRoom, entry: Entry, flags: Collection[Flag]) -> None:
     """More is known of a person's message than when it came: it was edited, heard or screened."""
     if (person_id := entry.message.person_id) is None:
-        return None
+        return
     if "user_is_minor" in flags:
         await membership.note_minor(room, person_id)
     if "crisis" not in flags:
-        return None
+        return
     holders = [
         s for s, turn in room.open_turns if entry.id in turn.message_ids and not turn.progress.sent
     ]

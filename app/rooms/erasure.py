@@ -80,7 +80,7 @@ async def erase_some_of(runtime: Runtime, room_id: str, person_id: str) -> None:
     async with hold(runtime, room_id) as room:
         who = await membership.find(room, person_id)
         if who is None or not who.member.is_being_erased:
-            return None
+            return
         transaction = room.transaction
         batch = await messages.read(transaction, _THEIR_NEWEST, room=room_id, person=person_id)
         if not batch:

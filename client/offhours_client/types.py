@@ -28,6 +28,12 @@ class Attachment(TypedDict):
     status: Literal["describing", "ready", "unreadable"]
 
 
+class Author(TypedDict):
+    kind: Literal["person", "persona"]
+    id: str
+    name: str | None
+
+
 class Block(TypedDict):
     title: str
     description: NotRequired[str | None]
@@ -87,8 +93,9 @@ class DayOfInsights(TypedDict):
 class Delivery(TypedDict):
     event_id: int
     type: str
-    persona_id: str
+    persona_id: str | None
     conversation_id: str | None
+    room_id: str | None
     status: Literal["pending", "delivered", "failed"]
     attempts: int
     queued_at: str
@@ -105,6 +112,7 @@ class Event(TypedDict):
     conversation_id: str | None
     at: str
     data: dict[str, Any]
+    room_id: NotRequired[str | None]
 
 
 class Fact(TypedDict):
@@ -300,6 +308,8 @@ class Reaction(TypedDict):
     by: Literal["user", "persona"]
     emoji: str
     at: str
+    author: NotRequired[Author | None]
+    """Only in a room."""
 
 
 class Recalled(TypedDict):
@@ -513,6 +523,8 @@ class Message(TypedDict):
     attachments: list[Attachment]
     reactions: list[Reaction]
     edited_at: str | None
+    author: NotRequired[Author | None]
+    """Only in a room."""
 
 
 class MessagePage(TypedDict):

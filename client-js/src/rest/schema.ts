@@ -555,6 +555,328 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/rooms/{room_id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Room Messages */
+        get: operations["list_room_messages_v1_rooms__room_id__messages_get"];
+        put?: never;
+        /**
+         * Send Room Message
+         * @description A person joins by writing. Replies come on the stream, or in `replies` under `wait`.
+         */
+        post: operations["send_room_message_v1_rooms__room_id__messages_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/messages/{message_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Room Message */
+        get: operations["get_room_message_v1_rooms__room_id__messages__message_id__get"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Room Message
+         * @description Erase it, with its files and what any persona learned from it.
+         */
+        delete: operations["delete_room_message_v1_rooms__room_id__messages__message_id__delete"];
+        options?: never;
+        head?: never;
+        /**
+         * Edit Room Message
+         * @description What any persona learned from the old words goes.
+         */
+        patch: operations["edit_room_message_v1_rooms__room_id__messages__message_id__patch"];
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/messages/{message_id}/reaction": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Set Room Reaction
+         * @description That person's reaction, in place of any before. It starts no turn.
+         */
+        put: operations["set_room_reaction_v1_rooms__room_id__messages__message_id__reaction_put"];
+        post?: never;
+        /** Remove Room Reaction */
+        delete: operations["remove_room_reaction_v1_rooms__room_id__messages__message_id__reaction_delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/attachments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Upload Room Attachment
+         * @description The body is a photo or a recording. Name its `id` in one message within a day.
+         */
+        post: operations["upload_room_attachment_v1_rooms__room_id__attachments_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/attachments/{attachment_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Room Attachment */
+        get: operations["get_room_attachment_v1_rooms__room_id__attachments__attachment_id__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Rooms */
+        get: operations["list_rooms_v1_rooms_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Room */
+        get: operations["get_room_v1_rooms__room_id__get"];
+        /**
+         * Put Room
+         * @description Make a group chat, or change the fields given. A persona who is taken out forgets it.
+         */
+        put: operations["put_room_v1_rooms__room_id__put"];
+        post?: never;
+        /**
+         * Erase Room
+         * @description Erase it, with all that its personas learned there. It cannot be undone.
+         */
+        delete: operations["erase_room_v1_rooms__room_id__delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Room */
+        get: operations["export_room_v1_rooms__room_id__export_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/members": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Members */
+        get: operations["list_members_v1_rooms__room_id__members_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/members/{person_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Leave Room
+         * @description Their messages stay. Their tokens end, and their DMs no longer know the room.
+         */
+        delete: operations["leave_room_v1_rooms__room_id__members__person_id__delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Room Token
+         * @description A token for a browser: it reads the room, and writes in it as that person.
+         */
+        post: operations["create_room_token_v1_rooms__room_id__tokens_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/stream": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Stream Room
+         * @description A room token may also be given as `?token=`, for EventSource.
+         */
+        get: operations["stream_room_v1_rooms__room_id__stream_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Room Events */
+        get: operations["list_room_events_v1_rooms__room_id__events_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/turns": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Room Turns
+         * @description Newest first.
+         */
+        get: operations["list_room_turns_v1_rooms__room_id__turns_get"];
+        put?: never;
+        /**
+         * Start Room Turn
+         * @description Have one of its personas speak first, now or at a later time.
+         */
+        post: operations["start_room_turn_v1_rooms__room_id__turns_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/turns/{turn_id}/regenerate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Regenerate Room Reply
+         * @description Have a new turn write another reply in place of the room's latest.
+         */
+        post: operations["regenerate_room_reply_v1_rooms__room_id__turns__turn_id__regenerate_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/rooms/{room_id}/turns/{turn_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Room Trace */
+        get: operations["get_room_trace_v1_rooms__room_id__turns__turn_id__get"];
+        put?: never;
+        post?: never;
+        /**
+         * Cancel Room Turn
+         * @description Withdraw whatever the turn has not yet sent.
+         */
+        delete: operations["cancel_room_turn_v1_rooms__room_id__turns__turn_id__delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/personas": {
         parameters: {
             query?: never;
@@ -1351,7 +1673,7 @@ export interface paths {
         post?: never;
         /**
          * Erase Person
-         * @description Erase them, with their conversations with every persona. It cannot be undone.
+         * @description Erase them, with all their conversations and their words in rooms. It cannot be undone.
          */
         delete: operations["erase_person_v1_people__person_id__delete"];
         options?: never;
@@ -1769,6 +2091,18 @@ export interface components {
              */
             status: "describing" | "ready" | "unreadable";
         };
+        /** Author */
+        Author: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "person" | "persona";
+            /** Id */
+            id: string;
+            /** Name */
+            name: string | null;
+        };
         /** Availability */
         Availability: {
             current: components["schemas"]["Current"];
@@ -1798,6 +2132,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Availability"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ConversationErasedEvent */
         ConversationErasedEvent: {
@@ -1818,6 +2157,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Gone"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ConversationFlaggedEvent */
         ConversationFlaggedEvent: {
@@ -1838,6 +2182,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Flagged"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ConversationReadEvent */
         ConversationReadEvent: {
@@ -1858,6 +2207,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["MarkedRead"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** Current */
         Current: {
@@ -1942,6 +2296,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Imported"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ImageFailedEvent */
         ImageFailedEvent: {
@@ -1962,6 +2321,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ImageReadyEvent */
         ImageReadyEvent: {
@@ -1982,6 +2346,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** Imported */
         Imported: {
@@ -1990,12 +2359,45 @@ export interface components {
             /** Imported */
             imported: number;
         };
+        /** Left */
+        Left: {
+            /**
+             * Person Id
+             * @description Null if they have been erased.
+             */
+            person_id: string | null;
+        };
         /** MarkedRead */
         MarkedRead: {
             /** Up To */
             up_to: string;
             /** Unread */
             unread: number;
+        };
+        /** MemberFlagged */
+        MemberFlagged: {
+            /**
+             * Flag
+             * @constant
+             */
+            flag: "user_is_minor";
+            /**
+             * Person Id
+             * @description Null if it is not clear who said so.
+             */
+            person_id: string | null;
+        };
+        /** MemberView */
+        MemberView: {
+            /** Person Id */
+            person_id: string;
+            /** Name */
+            name: string | null;
+            /**
+             * Joined At
+             * Format: date-time
+             */
+            joined_at: string;
         };
         /** MessageDeletedEvent */
         MessageDeletedEvent: {
@@ -2016,6 +2418,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Gone"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageDescribedEvent */
         MessageDescribedEvent: {
@@ -2036,6 +2443,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["MessageView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageEditedEvent */
         MessageEditedEvent: {
@@ -2056,6 +2468,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["MessageView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageReactedEvent */
         MessageReactedEvent: {
@@ -2076,6 +2493,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Reacted"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageReadEvent */
         MessageReadEvent: {
@@ -2096,6 +2518,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Read"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageReceivedEvent */
         MessageReceivedEvent: {
@@ -2116,6 +2543,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["MessageView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageSentEvent */
         MessageSentEvent: {
@@ -2136,6 +2568,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["MessageView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** MessageView */
         MessageView: {
@@ -2182,6 +2619,8 @@ export interface components {
             reactions?: components["schemas"]["Reaction"][];
             /** Edited At */
             edited_at?: string | null;
+            /** @description Only in a room. */
+            author?: components["schemas"]["Author"] | null;
         };
         /** Next */
         Next: {
@@ -2240,6 +2679,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Notice"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** PersonaDeletedEvent */
         PersonaDeletedEvent: {
@@ -2260,6 +2704,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Gone"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** PersonaFailedEvent */
         PersonaFailedEvent: {
@@ -2280,6 +2729,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** PersonaReadyEvent */
         PersonaReadyEvent: {
@@ -2300,6 +2754,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** PersonaUpdatedEvent */
         PersonaUpdatedEvent: {
@@ -2320,6 +2779,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["PersonaView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** PersonaView */
         PersonaView: {
@@ -2404,6 +2868,11 @@ export interface components {
              * @description Null if it was taken back.
              */
             emoji: string | null;
+            /**
+             * @description Only in a room.
+             * @default null
+             */
+            author?: components["schemas"]["Author"] | null;
         };
         /** Reaction */
         Reaction: {
@@ -2419,11 +2888,152 @@ export interface components {
              * Format: date-time
              */
             at: string;
+            /** @description Only in a room. */
+            author?: components["schemas"]["Author"] | null;
         };
         /** Read */
         Read: {
             /** Message Ids */
             message_ids: string[];
+        };
+        /** RoomErasedEvent */
+        RoomErasedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "room.erased";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Gone"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
+        };
+        /** RoomFlaggedEvent */
+        RoomFlaggedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "room.flagged";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["MemberFlagged"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
+        };
+        /** RoomJoinedEvent */
+        RoomJoinedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "room.joined";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["MemberView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
+        };
+        /** RoomLeftEvent */
+        RoomLeftEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "room.left";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["Left"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
+        };
+        /** RoomSummary */
+        RoomSummary: {
+            /** Id */
+            id: string;
+            /** Title */
+            title: string;
+            /** Persona Ids */
+            persona_ids: string[];
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** RoomUpdatedEvent */
+        RoomUpdatedEvent: {
+            /** Id */
+            id: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "room.updated";
+            /** Persona Id */
+            persona_id: string | null;
+            /** Conversation Id */
+            conversation_id: string | null;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            data: components["schemas"]["RoomSummary"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /**
          * ScheduleChange
@@ -2449,6 +3059,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["ScheduleChange"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ScheduleFailedEvent */
         ScheduleFailedEvent: {
@@ -2469,6 +3084,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["GenerationView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ScheduleGeneratedEvent */
         ScheduleGeneratedEvent: {
@@ -2489,6 +3109,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["GenerationView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** StreamReadyEvent */
         StreamReadyEvent: {
@@ -2509,6 +3134,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Nothing"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** StreamResetEvent */
         StreamResetEvent: {
@@ -2529,6 +3159,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Nothing"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ToolCalled */
         ToolCalled: {
@@ -2567,6 +3202,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["ToolCalled"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** ToolWithdrawnEvent */
         ToolWithdrawnEvent: {
@@ -2587,6 +3227,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Gone"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnBlockedEvent */
         TurnBlockedEvent: {
@@ -2607,6 +3252,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnCancelledEvent */
         TurnCancelledEvent: {
@@ -2627,6 +3277,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnCompletedEvent */
         TurnCompletedEvent: {
@@ -2647,6 +3302,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnDeferredEvent */
         TurnDeferredEvent: {
@@ -2667,6 +3327,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnExpiredEvent */
         TurnExpiredEvent: {
@@ -2687,6 +3352,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnFailedEvent */
         TurnFailedEvent: {
@@ -2707,6 +3377,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnInterruptedEvent */
         TurnInterruptedEvent: {
@@ -2727,6 +3402,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["TurnView"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** TurnView */
         TurnView: {
@@ -2802,6 +3482,11 @@ export interface components {
              */
             at: string;
             data: components["schemas"]["Typing"];
+            /**
+             * Room Id
+             * @default null
+             */
+            room_id?: string | null;
         };
         /** Voice */
         Voice: {
@@ -3928,9 +4613,11 @@ export interface components {
             /** Type */
             type: string;
             /** Persona Id */
-            persona_id: string;
+            persona_id: string | null;
             /** Conversation Id */
             conversation_id: string | null;
+            /** Room Id */
+            room_id?: string | null;
             /**
              * Status
              * @enum {string}
@@ -4018,7 +4705,7 @@ export interface components {
             error: components["schemas"]["Problem"];
         };
         /** Event */
-        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["ToolWithdrawnEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["HistoryImportedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
+        Event: components["schemas"]["MessageReceivedEvent"] | components["schemas"]["MessageSentEvent"] | components["schemas"]["MessageEditedEvent"] | components["schemas"]["MessageDescribedEvent"] | components["schemas"]["MessageDeletedEvent"] | components["schemas"]["MessageReactedEvent"] | components["schemas"]["MessageReadEvent"] | components["schemas"]["TypingEvent"] | components["schemas"]["NoticeEvent"] | components["schemas"]["ConversationReadEvent"] | components["schemas"]["ConversationErasedEvent"] | components["schemas"]["ConversationFlaggedEvent"] | components["schemas"]["ToolCalledEvent"] | components["schemas"]["ToolWithdrawnEvent"] | components["schemas"]["TurnDeferredEvent"] | components["schemas"]["TurnCompletedEvent"] | components["schemas"]["TurnInterruptedEvent"] | components["schemas"]["TurnBlockedEvent"] | components["schemas"]["TurnCancelledEvent"] | components["schemas"]["TurnExpiredEvent"] | components["schemas"]["TurnFailedEvent"] | components["schemas"]["RoomUpdatedEvent"] | components["schemas"]["RoomErasedEvent"] | components["schemas"]["RoomJoinedEvent"] | components["schemas"]["RoomLeftEvent"] | components["schemas"]["RoomFlaggedEvent"] | components["schemas"]["HistoryImportedEvent"] | components["schemas"]["AvailabilityChangedEvent"] | components["schemas"]["PersonaReadyEvent"] | components["schemas"]["PersonaFailedEvent"] | components["schemas"]["PersonaUpdatedEvent"] | components["schemas"]["ImageReadyEvent"] | components["schemas"]["ImageFailedEvent"] | components["schemas"]["PersonaDeletedEvent"] | components["schemas"]["ScheduleGeneratedEvent"] | components["schemas"]["ScheduleFailedEvent"] | components["schemas"]["ScheduleChangedEvent"] | components["schemas"]["StreamReadyEvent"] | components["schemas"]["StreamResetEvent"];
         /** EventCreate */
         EventCreate: {
             /** Title */
@@ -4128,6 +4815,80 @@ export interface components {
             type: "ExecuteInferenceResult";
             /** Generatedoutput */
             generatedOutput?: string | null;
+        };
+        /** ExportedFile */
+        ExportedFile: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "audio";
+            /** Media Type */
+            media_type: string;
+            /**
+             * Content
+             * Format: base64
+             */
+            content: string;
+        };
+        /** ExportedMessage */
+        ExportedMessage: {
+            /** Id */
+            id: string;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "persona";
+            /** Text */
+            text: string;
+            /**
+             * Sent At
+             * Format: date-time
+             */
+            sent_at: string;
+            /** External Id */
+            external_id: string | null;
+            /** Turn Id */
+            turn_id: string | null;
+            /** Due At */
+            due_at: string | null;
+            /** Ai Generated */
+            ai_generated: boolean;
+            /** Reply To */
+            reply_to?: string | null;
+            /**
+             * Metadata
+             * @default {}
+             */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
+            /**
+             * Reactions
+             * @default []
+             */
+            reactions?: components["schemas"]["Reaction"][];
+            /** Edited At */
+            edited_at?: string | null;
+            author: components["schemas"]["Author"];
+            /**
+             * Mentions
+             * @default []
+             */
+            mentions?: string[];
+            /**
+             * Notices
+             * @default []
+             */
+            notices?: components["schemas"]["Notice"][];
         };
         /** FactCreate */
         FactCreate: {
@@ -4877,6 +5638,32 @@ export interface components {
             /** Replaces */
             replaces?: string | null;
         };
+        /**
+         * MembershipExport
+         * @description One person's own part of a room.
+         */
+        MembershipExport: {
+            /** Room Id */
+            room_id: string;
+            /** Name */
+            name: string | null;
+            /**
+             * Joined At
+             * Format: date-time
+             */
+            joined_at: string;
+            /** Has Left */
+            has_left: boolean;
+            /** Messages */
+            messages: components["schemas"]["ExportedMessage"][];
+            /** Attachments */
+            attachments: components["schemas"]["ExportedFile"][];
+            /**
+             * Facts
+             * @description What its personas have learned from their words.
+             */
+            facts: components["schemas"]["FactView"][];
+        };
         /** Memory */
         Memory: {
             /**
@@ -5218,6 +6005,13 @@ export interface components {
             /** Next Cursor */
             next_cursor?: string | null;
         };
+        /** Page[MemberView] */
+        Page_MemberView_: {
+            /** Items */
+            items: components["schemas"]["MemberView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
         /** Page[Override] */
         Page_Override_: {
             /** Items */
@@ -5243,6 +6037,20 @@ export interface components {
         Page_PersonaView_: {
             /** Items */
             items: components["schemas"]["PersonaView"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page[RoomSummary] */
+        Page_RoomSummary_: {
+            /** Items */
+            items: components["schemas"]["RoomSummary"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page[RoomTurn] */
+        Page_RoomTurn_: {
+            /** Items */
+            items: components["schemas"]["RoomTurn"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -5373,6 +6181,11 @@ export interface components {
             person: components["schemas"]["PersonView"];
             /** Conversations */
             conversations: components["schemas"]["ConversationExport"][];
+            /**
+             * Rooms
+             * @default []
+             */
+            rooms?: components["schemas"]["MembershipExport"][];
         };
         /** PersonView */
         PersonView: {
@@ -5489,6 +6302,16 @@ export interface components {
              * @default false
              */
             generate_image?: boolean;
+        };
+        /** PersonaInRoom */
+        PersonaInRoom: {
+            /** Id */
+            id: string;
+            /** Display Name */
+            display_name: string;
+            /** Profile Image Url */
+            profile_image_url?: string | null;
+            availability: components["schemas"]["Availability"];
         };
         /** PersonaSummary */
         PersonaSummary: {
@@ -5701,6 +6524,12 @@ export interface components {
             failing_since?: string | null;
             /** Retry At */
             retry_at?: string | null;
+            in_room?: components["schemas"]["RoomNotes"] | null;
+            /**
+             * Is Queued
+             * @default false
+             */
+            is_queued?: boolean;
         };
         /** PruneRequest */
         PruneRequest: {
@@ -5893,6 +6722,362 @@ export interface components {
             /** Reason */
             reason: string;
         };
+        /**
+         * RoomChange
+         * @description A new room needs a `title` and `persona_ids`. Later, a field left out keeps its value.
+         */
+        RoomChange: {
+            /** Title */
+            title?: string | null;
+            /** Persona Ids */
+            persona_ids?: string[] | null;
+            settings?: components["schemas"]["RoomSettings"] | null;
+        };
+        /**
+         * RoomExport
+         * @description Everything that is stored about one room.
+         */
+        RoomExport: {
+            /**
+             * Format
+             * @default offhours.room
+             * @constant
+             */
+            format?: "offhours.room";
+            /**
+             * Version
+             * @default 1
+             * @constant
+             */
+            version?: 1;
+            /**
+             * Exported At
+             * Format: date-time
+             */
+            exported_at: string;
+            room: components["schemas"]["RoomSummary"];
+            settings: components["schemas"]["RoomSettings"];
+            /** Members */
+            members: components["schemas"]["MemberView"][];
+            /** Messages */
+            messages: components["schemas"]["ExportedMessage"][];
+            /** Attachments */
+            attachments: components["schemas"]["ExportedFile"][];
+            /** Personas */
+            personas: components["schemas"]["SeatExport"][];
+            /** Events */
+            events: components["schemas"]["Event"][];
+        };
+        /** RoomMessage */
+        RoomMessage: {
+            /** Id */
+            id: string;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "persona";
+            /** Text */
+            text: string;
+            /**
+             * Sent At
+             * Format: date-time
+             */
+            sent_at: string;
+            /** External Id */
+            external_id: string | null;
+            /** Turn Id */
+            turn_id: string | null;
+            /** Due At */
+            due_at: string | null;
+            /** Ai Generated */
+            ai_generated: boolean;
+            /** Reply To */
+            reply_to?: string | null;
+            /**
+             * Metadata
+             * @default {}
+             */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["Attachment"][];
+            /**
+             * Reactions
+             * @default []
+             */
+            reactions?: components["schemas"]["Reaction"][];
+            /** Edited At */
+            edited_at?: string | null;
+            author: components["schemas"]["Author"];
+            /**
+             * Mentions
+             * @default []
+             */
+            mentions?: string[];
+        };
+        /** RoomMessageCreate */
+        RoomMessageCreate: {
+            /**
+             * External Id
+             * @description Makes a repeated request harmless.
+             */
+            external_id?: string | null;
+            /**
+             * Reply To
+             * @description The id of the message that it quotes.
+             */
+            reply_to?: string | null;
+            /**
+             * Metadata
+             * @description Your own. No model sees it.
+             * @default {}
+             */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Attachments
+             * @default []
+             */
+            attachments?: components["schemas"]["AttachmentCreate"][];
+            /**
+             * Text
+             * @description It may be left out if there is an attachment.
+             */
+            text?: string | null;
+            /**
+             * Person Id
+             * @description Who does it. A token does it as its own person, and may leave this out.
+             */
+            person_id?: string | null;
+            /**
+             * Name
+             * @description What they are called in this room from now on.
+             */
+            name?: string | null;
+            /**
+             * Mentions
+             * @description Ids of the room's personas or people.
+             * @default []
+             */
+            mentions?: string[];
+        };
+        /** RoomMessagePage */
+        RoomMessagePage: {
+            /** Items */
+            items: components["schemas"]["RoomMessage"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+            /**
+             * Notices
+             * @default []
+             */
+            notices?: components["schemas"]["Notice"][];
+            /**
+             * Last Event Id
+             * @description Resume a stream after this to miss nothing.
+             */
+            last_event_id: number;
+        };
+        /** RoomMessageResult */
+        RoomMessageResult: {
+            message: components["schemas"]["RoomMessage"];
+            /**
+             * Turns
+             * @description One for each persona who may answer it.
+             */
+            turns: components["schemas"]["RoomTurn"][];
+            /**
+             * Replies
+             * @default []
+             */
+            replies?: components["schemas"]["RoomMessage"][];
+            /**
+             * Notices
+             * @default []
+             */
+            notices?: components["schemas"]["Notice"][];
+        };
+        /**
+         * RoomNotes
+         * @description Why she has a turn in a room.
+         */
+        RoomNotes: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "addressed" | "goes_on" | "joins_in";
+            /** Is Between Personas */
+            is_between_personas: boolean;
+        };
+        /** RoomReaction */
+        RoomReaction: {
+            /** Emoji */
+            emoji: string;
+            /**
+             * Person Id
+             * @description Who does it. A token does it as its own person, and may leave this out.
+             */
+            person_id?: string | null;
+        };
+        /**
+         * RoomSettings
+         * @description A field left out keeps its value. Where one is null, each persona's own default holds.
+         */
+        RoomSettings: {
+            /**
+             * Talkativeness
+             * @description From 0, only when addressed, to 1. The default is 0.5.
+             */
+            talkativeness?: number | null;
+            /** Timezone */
+            timezone?: string | null;
+            /** Language */
+            language?: string | null;
+            /** Instructions */
+            instructions?: string | null;
+            /** Filters */
+            filters?: ("stage_directions" | "markdown")[] | null;
+            /** Pace */
+            pace?: (("instant" | "brisk" | "realistic" | "lifelike") | components["schemas"]["Pace"]) | null;
+            /** When Unavailable */
+            when_unavailable?: ("defer" | "drop") | null;
+            /** Max Wait Seconds */
+            max_wait_seconds?: number | null;
+            /** Busy Reply Probability */
+            busy_reply_probability?: number | null;
+            /**
+             * Minor
+             * @description The rules also hold while any member is one.
+             */
+            minor?: boolean | null;
+            /** Follow Ups */
+            follow_ups?: boolean | null;
+            /** Model */
+            model?: string | null;
+            /** @description For all its personas together. */
+            budget?: components["schemas"]["Budget"] | null;
+        };
+        /** RoomTokenCreate */
+        RoomTokenCreate: {
+            /**
+             * Person Id
+             * @description They join the room, if they are not in it.
+             */
+            person_id: string;
+            /** Name */
+            name?: string | null;
+            /**
+             * Ttl Seconds
+             * @default 3600
+             */
+            ttl_seconds?: number;
+        };
+        /** RoomTurn */
+        RoomTurn: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "reply" | "initiated" | "proactive" | "follow_up";
+            /** Status */
+            status: ("scheduled" | "waiting" | "deferred" | "planning" | "delivering") | ("completed" | "interrupted" | "blocked" | "cancelled" | "expired" | "failed");
+            /** Reason */
+            reason: string | null;
+            /**
+             * Expected At
+             * @description When its next step is expected: the waking, the typing or the next bubble.
+             */
+            expected_at: string | null;
+            /**
+             * Message Ids
+             * @description The user's messages that it answers.
+             */
+            message_ids: string[];
+            /** Superseded By */
+            superseded_by: string | null;
+            /** External Id */
+            external_id: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Ended At */
+            ended_at: string | null;
+            /**
+             * Retry At
+             * @description For a failed turn: when the server starts the next, if it will.
+             */
+            retry_at?: string | null;
+            /**
+             * Replaces
+             * @description For a regeneration that has sent nothing: the turn whose reply stands.
+             */
+            replaces?: string | null;
+            /** Persona Id */
+            persona_id: string;
+        };
+        /** RoomTurnCreate */
+        RoomTurnCreate: {
+            /**
+             * Context
+             * @description Why the persona writes. The user never sees it.
+             */
+            context?: string | null;
+            /** At */
+            at?: string | null;
+            /** External Id */
+            external_id?: string | null;
+            /**
+             * Greeting
+             * @description Send the persona's greeting, with no model call.
+             * @default false
+             */
+            greeting?: boolean;
+            /** Persona Id */
+            persona_id: string;
+        };
+        /** RoomTurnResult */
+        RoomTurnResult: {
+            turn: components["schemas"]["RoomTurn"];
+            /**
+             * Replies
+             * @default []
+             */
+            replies?: components["schemas"]["RoomMessage"][];
+            /**
+             * Notices
+             * @default []
+             */
+            notices?: components["schemas"]["Notice"][];
+        };
+        /** RoomView */
+        RoomView: {
+            /** Id */
+            id: string;
+            /** Title */
+            title: string;
+            /** Persona Ids */
+            persona_ids: string[];
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Personas */
+            personas: components["schemas"]["PersonaInRoom"][];
+            /** @description A token sees none. */
+            settings?: components["schemas"]["RoomSettings"] | null;
+        };
         /** Rotation */
         Rotation: {
             /**
@@ -6034,6 +7219,20 @@ export interface components {
             source: string;
             /** Conversation Id */
             conversation_id?: string | null;
+        };
+        /** SeatExport */
+        SeatExport: {
+            /** Persona Id */
+            persona_id: string;
+            /**
+             * Facts
+             * @description What she has learned and promised there.
+             */
+            facts: components["schemas"]["FactView"][];
+            /** Turns */
+            turns: components["schemas"]["Trace"][];
+            /** Usage */
+            usage: components["schemas"]["TokensOfDay"][];
         };
         /** SentPlan */
         SentPlan: {
@@ -8625,6 +9824,1079 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EventPage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_room_messages_v1_rooms__room_id__messages_get: {
+        parameters: {
+            query?: {
+                order?: "asc" | "desc";
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomMessagePage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    send_room_message_v1_rooms__room_id__messages_post: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoomMessageCreate"];
+            };
+        };
+        responses: {
+            /** @description Its turns ended within `wait`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomMessageResult"];
+                };
+            };
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomMessageResult"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_room_message_v1_rooms__room_id__messages__message_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomMessage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    delete_room_message_v1_rooms__room_id__messages__message_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    edit_room_message_v1_rooms__room_id__messages__message_id__patch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MessageEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomMessage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    set_room_reaction_v1_rooms__room_id__messages__message_id__reaction_put: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoomReaction"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomMessage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    remove_room_reaction_v1_rooms__room_id__messages__message_id__reaction_delete: {
+        parameters: {
+            query?: {
+                person_id?: string | null;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    upload_room_attachment_v1_rooms__room_id__attachments_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UploadedFile"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_room_attachment_v1_rooms__room_id__attachments__attachment_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                attachment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/jpeg": unknown;
+                    "image/png": unknown;
+                    "image/webp": unknown;
+                    "image/gif": unknown;
+                    "audio/ogg": unknown;
+                    "audio/mp4": unknown;
+                    "audio/webm": unknown;
+                    "audio/mpeg": unknown;
+                    "audio/wav": unknown;
+                    "audio/flac": unknown;
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_rooms_v1_rooms_get: {
+        parameters: {
+            query?: {
+                persona_id?: string | null;
+                person_id?: string | null;
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RoomSummary_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_room_v1_rooms__room_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    put_room_v1_rooms__room_id__put: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoomChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomView"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    erase_room_v1_rooms__room_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    export_room_v1_rooms__room_id__export_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomExport"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_members_v1_rooms__room_id__members_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_MemberView_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    leave_room_v1_rooms__room_id__members__person_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                person_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    create_room_token_v1_rooms__room_id__tokens_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoomTokenCreate"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IssuedToken"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    stream_room_v1_rooms__room_id__stream_get: {
+        parameters: {
+            query?: {
+                /** @description Such as `message.sent,turn.*`. All, if left out. */
+                types?: string[] | null;
+                /** @description 0 is everything retained. */
+                after?: number | null;
+            };
+            header?: {
+                "last-event-id"?: number | null;
+            };
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The `data` of each server-sent event is one of these, as JSON. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["Event"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_room_events_v1_rooms__room_id__events_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+                /** @description Such as `message.sent,turn.*`. All, if left out. */
+                types?: string[] | null;
+                after?: number;
+                cursor?: number | null;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventPage"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_room_turns_v1_rooms__room_id__turns_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RoomTurn_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    start_room_turn_v1_rooms__room_id__turns_post: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoomTurnCreate"];
+            };
+        };
+        responses: {
+            /** @description The turn ended within `wait`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomTurnResult"];
+                };
+            };
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomTurnResult"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    regenerate_room_reply_v1_rooms__room_id__turns__turn_id__regenerate_post: {
+        parameters: {
+            query?: {
+                /** @description Hold the response this many seconds for the result. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                room_id: string;
+                turn_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Regeneration"] | null;
+            };
+        };
+        responses: {
+            /** @description The turn ended within `wait`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomTurnResult"];
+                };
+            };
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomTurnResult"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_room_trace_v1_rooms__room_id__turns__turn_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                turn_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trace"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    cancel_room_turn_v1_rooms__room_id__turns__turn_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                room_id: string;
+                turn_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoomTurn"];
                 };
             };
             /** @description The request cannot be served as it is. */
