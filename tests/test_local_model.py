@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.api import Persona
+from tests.support.api import Persona, Room
 from tests.support.history import seed_history
 from tests.support.memory import memories, past, statements
 from tests.support.postgres import temporary_database
@@ -45,6 +45,14 @@ def test_what_she_is_doing_comes_from_a_generated_day(local_server):
     persona.post("/schedule/events", {"title": "Painting the kitchen", **span})
     answer = " ".join(persona.chat().ask("what are you doing right now?", wait=200))
     assert "paint" in answer.lower()
+
+
+def test_in_a_room_she_answers_whoever_asks_her(local_server):
+    mira = Persona.create(local_server, biography="Mira has a grey cat named Biscuit.")
+    room = Room(local_server, mira, Persona.create(local_server, display_name="Ben"))
+    room.say("Lee", "I just got back from Porto")
+    room.say("Kim", "Mira, what is your cat called?", wait=200)
+    assert "Biscuit" in " ".join(room.texts("persona"))
 
 
 def test_something_said_200_messages_ago_is_answered(local_server):

@@ -275,6 +275,8 @@ class RoomScene:
     """What a turn knows of its room, besides the messages."""
 
     title: str
+    others: list[str]
+    """The names of its other personas."""
     most_bubbles: int
 
 

@@ -14,10 +14,13 @@ from app.conversations.turns import lifecycle
 from app.kit.errors import NotFoundError
 from app.registry.rooms import room_of
 from app.rooms import answering, changes, membership
-from app.rooms.speaking import MOST_IN_A_ROW
+from app.rooms.speaking import MOST_IN_A_ROW, named_in
+from app.rooms.store import messages
 from app.rooms.store.held import HeldRoom, Seat
 from app.rooms.store.messages import Entry
 from app.runtime import Runtime
+
+_LATELY, _MOST_READ = 20, 2000
 
 
 @asynccontextmanager
@@ -71,18 +74,19 @@ def refer_to(runtime: Runtime, persona_id: str, conversation_id: str) -> Convers
 
 
 async def _pass_on(seat: Seat, entry: Entry) -> None:
-    """One of her bubbles. With the first, she is talking with the last person whom it answers."""
+    """One of her bubbles. She is now talking with whoever it answers, quotes or names."""
     room, activity = seat.room, seat.room.activity
     turn = next(one for one in seat.turns if one.id == entry.message.turn_id)
     progress, notes = turn.progress, turn.progress.in_room
     activity.in_a_row += not progress.has_replaced
+    spoken_to = await _people_spoken_to(room, entry)
     if notes and progress.bubbles[0].message_id == entry.id:
-        for person_id in (await _people_answered(room, turn))[-1:]:
-            activity.pair(
-                person_id, seat.persona.id, room.now, was_asked=notes.cause == "addressed"
-            )
+        spoken_to = spoken_to or (await _people_answered(room, turn))[-1:]
     else:
         activity.note("persona", seat.persona.id, room.now)
+    for person_id in spoken_to:
+        was_asked = notes is not None and notes.cause == "addressed"
+        activity.pair(person_id, seat.persona.id, room.now, was_asked=was_asked)
     await answering.hand_out(room, entry, await answering.choose_for_persona(room, entry, turn))
 
 
@@ -116,3 +120,11 @@ def _give_the_floor(room: HeldRoom) -> None:
 
 async def _people_answered(room: HeldRoom, turn: Turn) -> list[str]:
     return [*filter(None, (one.message.person_id for one in await room.entries(turn.message_ids)))]
+
+
+async def _people_spoken_to(room: HeldRoom, hers: Entry) -> list[str]:
+    """Among those who have written lately."""
+    last = await messages.page(room.transaction, room.id, None, _LATELY, descending=True)
+    named = named_in(hers.message.text[:_MOST_READ], {entry.speaker for _, entry in last})
+    theirs = (one for _, one in last if one.speaker in named or one.id == hers.message.reply_to)
+    return [*filter(None, (entry.message.person_id for entry in theirs))]

@@ -19,7 +19,7 @@ _LULL = timedelta(minutes=30)
 _USUAL_PART = 0.75
 _IF_SHE_KNOWS = 1.3
 _CROWD, _PAUSE_IN_A_CROWD = 6, timedelta(minutes=1)
-_LEARNED_IN_AN_EXCHANGE = 30
+_LEARNED_IN_AN_EXCHANGE = 120
 
 
 class Partner(BaseModel):

@@ -103,10 +103,10 @@ def test_a_persona_who_is_taken_out_forgets_the_room(told, server, room, persona
 def test_of_a_flood_she_learns_from_the_start_and_can_recall_the_rest(server, script, go_quiet):
     persona = Persona.create(server)
     room = Room(server, persona)
-    for number in range(100):
-        room.say("Kim", f"remark number{number}")
+    for number in range(130):
+        room.say(["Kim", "Lee"][number % 2], f"remark number{number}")
     go_quiet()
-    assert "number30" not in "".join(call.text for call in script.calls("Lessons"))
-    assert "number29" in "".join(call.text for call in script.calls("Lessons"))
+    assert "number120" not in "".join(call.text for call in script.calls("Lessons"))
+    assert "number119" in "".join(call.text for call in script.calls("Lessons"))
     persona.chat(person_id="kim")
-    assert recalled(persona, "number99", limit=1) == ["remark number99"]
+    assert recalled(persona, "number129", limit=1) == ["remark number129"]

@@ -58,6 +58,14 @@ def test_she_follows_the_person_she_is_talking_with(room, script, planners, cloc
     assert planners() == ["Mira"] * 4
 
 
+@pytest.mark.parametrize("plan", [reply("you ok, Ana?"), reply("you ok?") | {"quote": "grim day"}])
+def test_she_hears_the_answer_of_someone_she_turns_to(room, script, plan):
+    room.say("Ana", "grim day")
+    script["Plan"] = plan
+    room.say("Lee", "Mira, hi", wait=30)
+    assert room.say("Ana", "just tired")["turns"]
+
+
 def test_two_who_are_asked_speak_in_turn_and_the_second_has_read_the_first(room, script, server):
     with script.holding() as asked:
         room.say("Kim", "Mira, Ben: pizza or curry?")

@@ -78,7 +78,10 @@ class Seat(HeldConversation):
     def scene_for(self, turn: Turn) -> RoomScene:
         notes, left = turn.progress.in_room, MOST_IN_A_ROW - self.room.activity.in_a_row
         most = max(left, 1) if notes and notes.is_between_personas else MOST_BUBBLES
-        return RoomScene(self.room.row.title, most)
+        others = [
+            as_speaker(one.persona.display_name) for one in self.room.seats if one is not self
+        ]
+        return RoomScene(self.room.row.title, others, most)
 
     def screen_later(self, message_id: str) -> None:
         self.room.screen_later(message_id)
