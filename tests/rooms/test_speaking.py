@@ -8,7 +8,7 @@ import pytest
 from app.rooms.speaking import RoomActivity, named_in
 from tests.support.api import Persona, Room, pace
 from tests.support.life import NIGHTS
-from tests.support.script import reply
+from tests.support.script import in_order, reply
 from tests.support.servers import eventually
 
 SILENT = {"mode": "silent", "messages": []}
@@ -186,3 +186,8 @@ def test_the_small_model_takes_part(start_server, script):
     assert "Lee: I am off to Kim: the shop" in prompt
     assert "Kim: Mira, dinner at eight?" in prompt
     assert room.texts("persona") == ["Sounds good to me, count me in for it."]
+
+    script[None] = in_order("My day was long, with a lot of bees.", "Mine was slow and dusty.")
+    room.say("Lee", "My day was long, with a lot of bees.")
+    room.say("Kim", "Mira, how was your day?", wait=30)
+    assert room.texts("persona")[-1] == "Mine was slow and dusty."

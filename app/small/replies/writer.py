@@ -96,7 +96,9 @@ async def _try_until_fresh(
     situation, turn = draft.situation, draft.situation.turn
     earlier = [m.text[:_COMPARED_CHARACTERS] for m in situation.history if m.role == "persona"]
     rejected = [text[:_COMPARED_CHARACTERS] for text in turn.progress.rejected]
-    said = Said([*earlier[-_REMEMBERED_BUBBLES:], *rejected], strict=True)
+    # In a room it would copy whoever answered before her.
+    others = [m.text[:_COMPARED_CHARACTERS] for m in situation.history[-10:] if m.speaker]
+    said = Said([*earlier[-_REMEMBERED_BUBBLES:], *rejected, *others], strict=True)
     may_repeat = needs_care or turn.progress.is_asked_for
     best, stale, nudge = list[str](), list[str](), ""
     for _ in range(_MOST_TRIES):
