@@ -54,11 +54,12 @@ async def export_persona(space: Space) -> Document:
     all_topics = select(topics).where(_outside_rooms(topics)).order_by("conversation_id", "name")
     known = select(conversations.c.person_id).filter_by(persona_id=persona.id)
     her_people = select(people).where(people.c.id.in_(known)).order_by("id")
+    derived = {"is_reconciled": True, "knows": persona.knows_as_given}
     return {
         "format": schemas.FORMAT,
         "version": schemas.VERSION,
         "exported_at": space.now,
-        "persona": _pick(schemas.ArchivedPersona, vars(persona) | {"is_reconciled": True}),
+        "persona": _pick(schemas.ArchivedPersona, vars(persona) | derived),
         "image": picture and base64.b64encode(picture.content).decode(),
         "card": card and RawJson(card),
         "ruleset": ruleset and RawJson(ruleset),

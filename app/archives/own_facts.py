@@ -25,6 +25,7 @@ from app.memory.scope import PUBLIC, visible_facts
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import describe_hints, given_fact
 from app.personas.schemas import PERSONA_EVENTS, PersonaView
+from app.registry import friendships
 from app.registry.spaces import Space
 from app.schedules.models import generations
 
@@ -132,6 +133,8 @@ async def _erase_facts(space: Space, erased: Sequence[Fact]) -> None:
     for fact in erased:
         await forgetting.remove(space, fact)
     await retire_replaced(space, erased)
+    if erased:
+        await friendships.withdraw_words(space)
 
 
 async def retire_replaced(space: Space, erased: Sequence[Fact]) -> None:

@@ -22,7 +22,7 @@ from app.memory import naming, topics
 from app.memory.models import Fact, Kind, Topic, facts
 from app.memory.sources import TOOL
 from app.npcs.roles import adopt_ruleset
-from app.personas import images
+from app.personas import images, knowing
 from app.personas import service as persona_service
 from app.personas.cards.card import normalize
 from app.personas.cards.stored import keep_card
@@ -75,6 +75,7 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
             await _restore_people(space, contents)
             await _restore_conversations(space, contents, rename)
             await transaction.execute(_RECORD_SOURCES, {"persona": persona.id})
+            await knowing.restore(space, archive.persona.knows)
             _resume(space)
             if not archive.persona.is_reconciled:
                 space.enqueue(Job.REPLAY_CORRECTIONS)
@@ -95,7 +96,7 @@ def _to_persona(runtime: Runtime, archive: Archive, persona_id: str | None) -> P
     return persona_service.new_persona(
         runtime,
         persona_id or archived.id,
-        **archived.model_dump(exclude={"id", "hints", "settings", "is_reconciled"}),
+        **archived.model_dump(exclude={"id", "hints", "settings", "is_reconciled", "knows"}),
         hints=archived.hints.model_dump(exclude_defaults=True),
         settings=archived.settings.apply_to({}),
     )

@@ -23,7 +23,7 @@ from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
 from app.memory.schemas import FactView, TopicCreate
 from app.memory.sources import LEARNED, TOOL
 from app.npcs.rules.ruleset import Ruleset
-from app.personas.schemas import Country
+from app.personas.schemas import Country, Knows
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import Budget, PlainName, SettingsChange
 from app.registry.tools import Tools
@@ -81,6 +81,7 @@ class ArchivedPersona(Archived):
     rules: str | None = None
     greeting: str | None = None
     tools: Tools = []
+    knows: Knows = []
     invented: list[Part] | None = None
     is_regrowing: bool = False
     instructions_hold: bool | None = None

@@ -17,6 +17,7 @@ from app.conversations.models import ClaimedTurn
 from app.conversations.plan import Plan
 from app.conversations.planning.calendar import asks_about_her_days
 from app.conversations.planning.cleaning import in_form
+from app.conversations.planning.friends import with_friends
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation, read_situation
 from app.conversations.store.held import HeldConversation
@@ -87,6 +88,7 @@ async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder)
             persona := await catch_up(runtime, claimed.persona)
         ):
             situation = await _read(ref, replace(claimed, persona=persona))
+        situation = await with_friends(runtime, situation)
         plan, said = await _write(runtime, situation, recorder), situation.new_messages
     if claimed.room:
         plan.messages = in_form(plan.messages, "chat", claimed.room.most_bubbles)

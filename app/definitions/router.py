@@ -1,6 +1,6 @@
 from contextlib import suppress
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from app.definitions import service
@@ -13,6 +13,7 @@ from app.personas import service as persona_service
 from app.personas.router import IN_PROGRESS, once_settled
 from app.personas.schemas import PersonaView
 from app.registry.spaces import Space, open_space
+from app.web.access.keys import personas_of
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 
@@ -32,6 +33,7 @@ async def get_definition(runtime: RuntimeDep, persona_id: Id) -> Response:
 async def put_definition(
     runtime: RuntimeDep,
     hub: HubDep,
+    request: Request,
     response: Response,
     persona_id: Id,
     body: Definition,
@@ -42,12 +44,12 @@ async def put_definition(
     space: Space | None = None
     with suppress(ConflictError):
         async with runtime.database.transaction() as transaction:
-            space = await service.create(runtime, transaction, body)
+            space = await service.create(runtime, transaction, body, personas_of(request))
             response.status_code = 201
     if space is None:
         async with persona_service.changing(runtime, persona_id) as space:
             await space.transaction.take_its_time()
-            await service.apply(space, body)
+            await service.apply(space, body, personas_of(request))
             if space.persona.status == "failed":
                 await persona_service.retry(space)
     await make_searchable(runtime, persona_id)

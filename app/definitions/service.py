@@ -15,7 +15,7 @@ from app.memory.identity import OWN_FACTS
 from app.memory.lore import entries as lore
 from app.memory.models import GENERATED, LORE, SEED, Fact, Kind, facts
 from app.memory.scope import PUBLIC
-from app.personas import editing
+from app.personas import editing, knowing
 from app.personas import service as persona_service
 from app.personas.given_facts import describe_hints, given_facts
 from app.registry.spaces import Space
@@ -60,6 +60,7 @@ async def read(space: Space) -> dict[str, Any]:
         "biography": None if is_grown else persona.biography,
         "voice": None if "voice" in persona.invented else persona.voice,
         "rules": rules,
+        "knows": persona.knows_as_given,
         "settings": settings,
         "facts": [fact.statement for fact in given if fact.source != SEED],
         "lore": await asyncio.to_thread(list, entries),
@@ -68,15 +69,21 @@ async def read(space: Space) -> dict[str, Any]:
     }
 
 
-async def create(runtime: Runtime, transaction: Transaction, definition: Definition) -> Space:
-    space = await persona_service.create(runtime, transaction, definition)
+async def create(
+    runtime: Runtime,
+    transaction: Transaction,
+    definition: Definition,
+    opened: list[str] | None = None,
+) -> Space:
+    space = await persona_service.create(runtime, transaction, definition, opened=opened)
     await _apply_lore(space, definition)
     await _apply_routine(space, definition)
     return space
 
 
-async def apply(space: Space, definition: Definition) -> None:
+async def apply(space: Space, definition: Definition, opened: list[str] | None) -> None:
     """Only what differs is written, so a fact that stays keeps its id, date and topics."""
+    await knowing.change(space, definition.knows, opened)
     if definition.display_name != space.persona.display_name:
         await editing.rename(space, definition.display_name, {})
     before = await read(space)

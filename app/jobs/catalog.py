@@ -37,6 +37,7 @@ class Job(StrEnum):
     DRAW_IMAGE = "persona.draw", Lane.BACKGROUND
     EMBED_IMPORT = "history.embed", Lane.LEARNING
     ERASE_PERSON = "person.erase"
+    FORGET_FRIEND = "persona.forget_friend"
     GENERATE_SCHEDULE = "schedule.generate", Lane.BACKGROUND
     IMPORT = "history.import", Lane.IMPORTS
     INDEX_FACTS = "memory.index"

@@ -36,6 +36,7 @@ _DEPTHS = text("""
 """)
 ANY_QUEUED = text("EXISTS (SELECT FROM offhours.pgqueuer WHERE status IN ('queued', 'picked'))")
 _JOBS = table("pgqueuer", column("entrypoint"), column("payload"), schema=SHARED_SCHEMA)
+_PAYLOAD = cast(func.convert_from(_JOBS.c.payload, "UTF8"), JSONB)
 _PRUNE_LOG = text("DELETE FROM offhours.pgqueuer_log WHERE created < now() - interval '10 minutes'")
 
 
@@ -51,8 +52,12 @@ async def discard(transaction: Transaction, **ids: str) -> None:
 
 def holds(job: ColumnElement[str], ids: ColumnElement[Any]) -> ColumnElement[bool]:
     """Whether the queue has this job, in any state."""
-    payload = cast(func.convert_from(_JOBS.c.payload, "UTF8"), JSONB)
-    return exists().where(_JOBS.c.entrypoint == job, payload == ids)
+    return exists().where(_JOBS.c.entrypoint == job, ids == _PAYLOAD)
+
+
+def holds_any(job: Job, ids: ColumnElement[Any]) -> ColumnElement[bool]:
+    """As `holds`, for any job of this name whose arguments include `ids`."""
+    return exists().where(_JOBS.c.entrypoint == job.value, _PAYLOAD.contains(ids))
 
 
 async def has(database: Database, job: Job, /, **ids: str) -> bool:

@@ -19,6 +19,7 @@ from app.registry.claims import JobClaim
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.schedules.automatic import schedule_ahead
+from app.schedules.friends.wording import Circle
 from app.schedules.timetable import as_lived, end_of, events_between, is_sleep
 
 _NOON = 12 * 60
@@ -33,6 +34,8 @@ async def write_up(runtime: Runtime, persona_id: str) -> None:
             return
         claim = await JobClaim.take(space, Job.WRITE_DIARY, _try_again_later)
         brief = await _read_brief(space, days)
+    persona = brief.persona
+    brief = replace(brief, circle=await Circle.read(runtime, persona, persona.zone, days))
 
     async def write() -> None:
         answer = await runtime.models.writers.diary(runtime.models, brief)

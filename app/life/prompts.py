@@ -15,6 +15,7 @@ from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.runtime import Models
+from app.schedules.friends.wording import Circle
 from app.schedules.timetable import outcome_of, with_description
 
 MOST_THREADS = 4
@@ -47,6 +48,7 @@ class Brief:
     lately: Lately
     days: Mapping[date, Sequence[Fact]]
     """The days to write up, with their events."""
+    circle: Circle | None = None
 
 
 _TASK = """\
@@ -63,6 +65,9 @@ new words. Leave out the others. Mark one is_over when it is settled; few last t
 new one, with a title of a few words, when an outcome starts something or fewer than two are under \
 way. No more than {most} are open at once.
 Stay true to what is said of {name}. Write in {language}."""
+_WITH_FRIENDS = """
+Other people's plans for these days are given too. Do not contradict them, and invent no other \
+doings, results or news for those people. The diary is about {name}'s own day."""
 
 
 async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
@@ -72,7 +77,8 @@ async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
 
 
 def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
-    persona, share = brief.persona, max(100, (tokens - 500) // 6)
+    persona, circle = brief.persona, brief.circle
+    share = max(100, (tokens - 500) // (7 if circle else 6))
     last_day = max(brief.days)
     lists = {
         "Facts": [fact.statement for fact in brief.facts],
@@ -90,11 +96,12 @@ def _prompt(brief: Brief, tokens: int) -> list[ChatMessage]:
             for name, lines in lists.items()
             if lines
         ),
-        *filter(None, [brief.correction_note]),
+        *filter(None, [circle.in_words(share) if circle else "", brief.correction_note]),
         "Write up these days:\n" + "\n".join(days),
     ]
     language = persona.language or "the language of the biography"
     task = _TASK.format(name=persona.display_name, language=language, most=MOST_THREADS)
+    task += _WITH_FRIENDS.format(name=persona.display_name) if circle else ""
     return prompt_of(task, name_user("\n\n".join(sections), "a friend"))
 
 

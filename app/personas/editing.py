@@ -18,6 +18,7 @@ from app.memory.corrections.sentences import mentions, strings_in
 from app.memory.identity import OWN_FACTS
 from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
 from app.memory.scope import PUBLIC, current_facts
+from app.personas import knowing
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
@@ -34,8 +35,11 @@ _HER_LIFE = current_facts().where(
 )
 
 
-async def update(space: Space, request: PersonaUpdate) -> None:
-    changes = request.model_dump(exclude_unset=True, exclude={"start_afresh"})
+async def update(space: Space, request: PersonaUpdate, opened: list[str] | None) -> None:
+    """`opened` is the personas that the caller's key is limited to."""
+    if "knows" in request.model_fields_set:
+        await knowing.change(space, request.knows or (), opened)
+    changes = request.model_dump(exclude_unset=True, exclude={"start_afresh", "knows"})
     if "settings" in changes:
         stored = space.persona.settings
         changes["settings"] = request.settings.apply_to(stored) if request.settings else {}

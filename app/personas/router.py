@@ -54,9 +54,11 @@ async def get_persona(runtime: RuntimeDep, persona_id: Id) -> PersonaView:
 
 
 @router.patch("/{persona_id}")
-async def update_persona(runtime: RuntimeDep, persona_id: Id, body: PersonaUpdate) -> PersonaView:
+async def update_persona(
+    runtime: RuntimeDep, request: Request, persona_id: Id, body: PersonaUpdate
+) -> PersonaView:
     async with service.changing(runtime, persona_id) as space:
-        await editing.update(space, body)
+        await editing.update(space, body, personas_of(request))
     return PersonaView.of(space.persona)
 
 
@@ -75,6 +77,7 @@ async def delete_persona(runtime: RuntimeDep, persona_id: Id) -> None:
     """Erase the persona with its space, conversations, events and queued work."""
     async with open_space(runtime, persona_id, "exclusive") as space:
         await service.erase(space)
+    await service.wait_for_friends(runtime, space.persona)
 
 
 async def once_settled(

@@ -1,7 +1,15 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from app.events.schemas import EventType, Gone
 from app.kit.fields import Id, Input, Name, Prose, Text, Zone
@@ -37,6 +45,23 @@ class Hints(Input):
     relationships: Hint = []
 
 
+class Friendship(Input):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    persona_id: Id
+    relation: Name = Field(alias="as", description='Such as "her flatmate".')
+
+
+def _each_once(friendships: list[Friendship]) -> list[Friendship]:
+    ids = [one.persona_id for one in friendships]
+    if repeated := next((id_ for id_ in ids if ids.count(id_) > 1), None):
+        raise ValueError(f"the persona {repeated!r} is named twice")
+    return friendships
+
+
+Knows = Annotated[list[Friendship], Field(max_length=10), AfterValidator(_each_once)]
+
+
 class PersonaFields(Input):
     id: Id | None = None
     display_name: Name
@@ -48,6 +73,7 @@ class PersonaFields(Input):
     rules: Text | None = Field(None, description="They hold in every conversation.")
     greeting: Text | None = Field(None, description="A first message, sent only when asked for.")
     tools: Tools = Field([], description="The app's own, which she may call.")
+    knows: Knows = Field([], description="The personas whose public day and diary she knows.")
     timezone: Zone = "UTC"
     country: Country | None = None
     language: Name | None = None
@@ -83,6 +109,7 @@ class PersonaUpdate(Input):
     rules: Prose | None = None
     greeting: Prose | None = None
     tools: Tools | None = None
+    knows: Knows | None = None
     timezone: Zone | None = None
     country: Country | None = None
     language: Name | None = None
@@ -117,6 +144,7 @@ class PersonaView(BaseModel):
     rules: str | None
     greeting: str | None
     tools: list[dict[str, Any]]
+    knows: list[Friendship]
     country: str | None
     language: str | None
     image_status: ImageStatus | None
@@ -129,7 +157,11 @@ class PersonaView(BaseModel):
 
     @classmethod
     def of(cls, persona: Persona, **more: Any) -> Self:
-        derived = {"voice": voice_of(persona), "profile_image_url": persona.profile_image_url}
+        derived = {
+            "voice": voice_of(persona),
+            "profile_image_url": persona.profile_image_url,
+            "knows": persona.knows_as_given,
+        }
         return cls.model_validate(vars(persona) | derived | more)
 
 

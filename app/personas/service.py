@@ -1,6 +1,6 @@
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from sqlalchemy import select
@@ -16,13 +16,14 @@ from app.jobs.catalog import Job
 from app.kit.errors import ConflictError
 from app.kit.ids import new_id
 from app.memory import facts
+from app.personas import knowing
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
 from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS, PersonaFields, PersonaView
-from app.registry import claims, passes, usage_days
+from app.registry import claims, friendships, passes, usage_days
 from app.registry.models import Persona, personas
 from app.registry.passes import Pass
-from app.registry.spaces import Space, open_space
+from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 
 _LONGEST_WAIT_SECONDS = 5
@@ -45,8 +46,10 @@ async def create(
     request: PersonaFields,
     *,
     generate_image: bool = False,
+    opened: list[str] | None = None,
 ) -> Space:
-    as_given = set(PersonaFields.model_fields) - {"id", "hints", "settings", "facts"}
+    """`opened` is the personas that the caller's key is limited to."""
+    as_given = set(PersonaFields.model_fields) - {"id", "hints", "settings", "facts", "knows"}
     persona = new_persona(
         runtime,
         request.id,
@@ -57,6 +60,7 @@ async def create(
         **request.model_dump(include=as_given),
     )
     space = await register(runtime, transaction, persona)
+    await knowing.change(space, request.knows, opened)
     given = await asyncio.to_thread(given_facts, request, space.now)
     await facts.append(space, [fact for fact, _ in given], {fact.id: tags for fact, tags in given})
     if persona.status == "creating":
@@ -129,4 +133,19 @@ async def erase(space: Space) -> None:
     await event_log.erase(transaction, Audience(persona.id))
     await queue.discard(transaction, persona_id=persona.id)
     await insights.forget_persona(transaction, persona.id)
+    await friendships.withdraw_words(space)
     event_log.publish(space, PERSONA_DELETED, Gone(id=persona.id))
+
+
+@unless_erased
+async def forget_friend(runtime: Runtime, persona_id: str, friend: str) -> None:
+    async with changing(runtime, persona_id, waits=False) as space:
+        await knowing.forget(space, friend)
+
+
+async def wait_for_friends(runtime: Runtime, erased: Persona) -> None:
+    """Until they have forgotten her. With many conversations, that goes on afterwards."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
+            while not await friendships.are_words_withdrawn(runtime, erased):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)

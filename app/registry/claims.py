@@ -38,6 +38,10 @@ _TAKE = _NEW.on_conflict_do_update(
     index_elements=claims.primary_key,
     set_={"token": _NEW.excluded.token, "attempts": claims.c.attempts + 1, "retry_at": None},
 ).returning(claims.c.attempts)
+_WAIT = _NEW.on_conflict_do_update(
+    index_elements=claims.primary_key,
+    set_={"token": _NEW.excluded.token, "retry_at": _NEW.excluded.retry_at},
+)
 _JOB_IDS = cast(claims.c.arguments, JSONB).concat(
     func.jsonb_build_object(cast("persona_id", Text), claims.c.persona_id)
 )
@@ -98,6 +102,14 @@ class MessageClaim(JobClaim):
     """On one message, so it need not have the persona to itself."""
 
     access = "write"
+
+
+async def wait_to_take(space: Space, job: Job, delay: timedelta, **ids: str) -> None:
+    """Run the job again after `delay`. It counts as no attempt."""
+    token, at = new_id("claim"), space.now + delay
+    row = {"persona_id": space.persona.id, "job": job, "arguments": json.dumps(ids)}
+    await space.transaction.execute(_WAIT, row | {"token": token, "attempts": 0, "retry_at": at})
+    space.set_timer(Job.RETRY, at, token=token)
 
 
 async def start_afresh(space: Space, job: Job) -> None:

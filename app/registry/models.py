@@ -55,6 +55,17 @@ class Persona:
     diary_through: date | None = None
     """The last day that was written up, whether or not its entry is still there."""
     tools: list[dict[str, Any]] = field(default_factory=list)
+    knows: list[dict[str, str]] = field(default_factory=list)
+    """Each has `persona_id` and `as`, and the `space_name`, which no later persona can take."""
+
+    @property
+    def relations(self) -> dict[str, str]:
+        """What each friend is to it, by the name of the friend's space."""
+        return {one["space_name"]: one["as"] for one in self.knows}
+
+    @property
+    def knows_as_given(self) -> list[dict[str, str]]:
+        return [{"persona_id": one["persona_id"], "as": one["as"]} for one in self.knows]
 
     @property
     def is_growing(self) -> bool:
@@ -89,4 +100,5 @@ personas = Table(
         Column("invented", ARRAY(Text), nullable=False),
     ),
     Index("personas_schedule_due", "schedule_due_at"),
+    Index("personas_knows", "knows", postgresql_using="gin"),
 )

@@ -18,10 +18,12 @@ from app.memory.identity import read_identity
 from app.memory.lately import read_lately
 from app.memory.scope import PUBLIC
 from app.registry import usage
-from app.registry.claims import JobClaim
+from app.registry.claims import JobClaim, wait_to_take
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.schedules import days, prompts
+from app.schedules.friends.taking_turns import LOOK_AGAIN_AFTER, must_wait
+from app.schedules.friends.wording import Circle
 from app.schedules.models import Generation, generations
 from app.schedules.schemas import SCHEDULE_EVENTS, GenerateRequest, GenerationView
 from app.schedules.timetable import end_of
@@ -78,8 +80,12 @@ async def take_step(runtime: Runtime, persona_id: str, generation_id: str, step:
             return
         fail = partial(_fail, generation)
         ids = {"generation_id": generation_id, "step": step}
+        if await must_wait(space, generation):
+            await wait_to_take(space, Job.GENERATE_SCHEDULE, LOOK_AGAIN_AFTER, **ids)
+            return
         claim = await JobClaim.take(space, Job.GENERATE_SCHEDULE, fail, **ids)
         brief = await _read_brief(space, generation)
+    brief = replace(brief, circle=await Circle.read(runtime, brief.persona, brief.zone, brief.days))
 
     async def outline_week() -> None:
         answer = await runtime.models.writers.outline(runtime.models, brief)

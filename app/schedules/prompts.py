@@ -13,6 +13,7 @@ from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.runtime import Models
+from app.schedules.friends.wording import Circle
 from app.schedules.shapes import Day, Outline
 from app.schedules.timetable import FAR_FUTURE, end_of, outcome_of, with_description
 
@@ -34,6 +35,16 @@ to each block that a friend would ask about, such as a test, an appointment or a
 or two others, so that something under way moves on. Not all goes well. For the rest it is null. \
 They learn it only when the block ends, so no other block's title or description may give it away.
 - fixed_outcomes: likewise for each event under "Fixed events to decide", by its number."""
+_OUTLINE_WITH_FRIENDS = """
+Other people's plans are given too. Do not contradict them. What they plan with {name} is in \
+{name}'s days. Add something with one of them, by name, only on a day that they have not planned."""
+_DAY_WITH_FRIENDS = """
+Other people's plans are given too. Do not contradict them.
+- What one of them does with {name} gets a block at the same times, with the same outcome, told \
+from {name}'s side, unless it is already fixed.
+- Add something else with one of them only where their day is not planned yet, at an hour when \
+they are likely to be free, and put their name in its title.
+- Invent no other doings, results or news for them."""
 
 
 @dataclass(frozen=True)
@@ -55,13 +66,14 @@ class Brief:
     outline_before: Sequence[str]
     outline_ahead: Sequence[str]
     """The outline's lines from the first of `days` on, as far as they are written."""
+    circle: Circle | None = None
 
 
 async def write_outline(models: Models, brief: Brief) -> Answer[Outline]:
     dates = "Dates:\n" + "\n".join(describe_day(brief, day) for day in brief.days)
     before = "\n".join(["The days just before:", *brief.outline_before])
     request = [before if brief.outline_before else "", dates]
-    prompt = _prompt(brief, _OUTLINE_TASK, models.prompt_tokens(Outline, 700), *request)
+    prompt = _prompt(brief, models.prompt_tokens(Outline, 700), *request, is_day_plan=False)
     return await models.chat.generate(prompt, Outline, max_tokens=700, background=True)
 
 
@@ -71,7 +83,7 @@ async def write_day(models: Models, brief: Brief) -> Answer[Day]:
     request += [f"{label}: {line}" for label, line in outlined if line]
     if undecided := [shorten(with_description(event), 150) for event in brief.undecided[:10]]:
         request += ["Fixed events to decide:", *(f"{n}. {e}" for n, e in enumerate(undecided))]
-    prompt = _prompt(brief, _DAY_TASK, models.prompt_tokens(Day, 2000), "\n".join(request))
+    prompt = _prompt(brief, models.prompt_tokens(Day, 2000), "\n".join(request), is_day_plan=True)
     return await models.chat.generate(prompt, Day, max_tokens=2000, background=True)
 
 
@@ -87,9 +99,13 @@ def describe_day(brief: Brief, day: date) -> str:
     return f"{say_day(day)} ({shorten(occasion, 40)})" if occasion else say_day(day)
 
 
-def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMessage]:
-    persona = brief.persona
-    share = max(100, (tokens - 700) // 6)
+def _prompt(brief: Brief, tokens: int, *request: str, is_day_plan: bool) -> list[ChatMessage]:
+    persona, circle = brief.persona, brief.circle
+    task = _DAY_TASK if is_day_plan else _OUTLINE_TASK
+    if circle:
+        with_friends = _DAY_WITH_FRIENDS if is_day_plan else _OUTLINE_WITH_FRIENDS
+        task += with_friends.format(name=persona.display_name)
+    share = max(100, (tokens - 700) // (8 if circle else 6))
     lists = {
         "Facts": [fact.statement for fact in brief.facts],
         "Diary": [f"{e.metadata['date']}: {e.statement}" for e in brief.lately.entries],
@@ -105,6 +121,7 @@ def _prompt(brief: Brief, task: str, tokens: int, *request: str) -> list[ChatMes
             for name, lines in lists.items()
             if lines
         ),
+        circle.in_words(2 * share, is_day_plan=is_day_plan) if circle else "",
         brief.correction_note,
         *request,
     ]

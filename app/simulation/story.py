@@ -52,7 +52,7 @@ class Story:
     async def begin(self, definition: Definition, settings: SettingsChange) -> None:
         async with self.runtime.database.transaction() as transaction:
             await transaction.take_its_time()
-            as_ours = definition.model_copy(update={"id": PERSONA, "ruleset_id": None})
+            as_ours = definition.model_copy(update={"id": PERSONA, "ruleset_id": None, "knows": []})
             await definitions.create(self.runtime, transaction, as_ours)
         async with ConversationRef(self.runtime, PERSONA, CONVERSATION).lock(create=True) as held:
             await change_settings(held, settings)

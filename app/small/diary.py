@@ -11,6 +11,7 @@ from app.kit.words import WEEKDAYS
 from app.life.prompts import Brief, Diary, Entry, ThreadNews, age_of, events_in_words
 from app.memory.lately import title_and_news
 from app.runtime import Models
+from app.small.schedules import plans_with_friends
 
 _STEPS = (
     "Something went wrong with it.",
@@ -52,7 +53,8 @@ async def write_diary(models: Models, brief: Brief) -> Answer[Diary]:
     about = " ".join([persona.authored, *(f.statement for f in brief.facts if f.source == "api")])
     lived = (f"{WEEKDAYS[d.weekday()]}: {events_in_words(e[:4])}" for d, e in brief.days.items())
     request = (
-        f"{shorten(name_user(about, 'a friend'), 300)}\n\n{progress}\n"
+        f"{shorten(name_user(about, 'a friend'), 300)}{plans_with_friends(brief.circle)}"
+        f"\n\n{progress}\n"
         "entries: for each of these days, two short, casual sentences in the first person and"
         " the past tense, on what happened with it and what else was done.\n" + "\n".join(lived)
     )

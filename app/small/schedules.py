@@ -7,8 +7,10 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage
 from app.kit.macros import name_user
-from app.kit.text import shorten
+from app.kit.text import one_line, shorten
+from app.kit.words import say_moment
 from app.runtime import Models
+from app.schedules.friends.wording import Circle
 from app.schedules.prompts import Brief, describe_day
 from app.schedules.schemas import Mode
 from app.schedules.shapes import Day, DraftBlock, Outline
@@ -67,12 +69,25 @@ async def write_day(models: Models, brief: Brief) -> Answer[Day]:
     return Answer(Day(blocks=blocks), answer.usage)
 
 
+def plans_with_friends(circle: Circle | None) -> str:
+    """Only those that name her: it would take the rest of a friend's day for her own."""
+    if circle is None:
+        return ""
+    return "".join(
+        f" On {say_moment(event.occurred_at.astimezone(circle.zone))},"
+        f" {circle.her.display_name} is with {friend.persona.display_name}:"
+        f" {one_line(event.statement, 30)}."
+        for friend, event in circle.shared()[:2]
+    )
+
+
 def _prompt(
     brief: Brief, task: str, example_when: str, when: str, answers: Sequence[object]
 ) -> list[ChatMessage]:
     asked = (f"{about}\nWhat is {name} doing {example_when}?" for name, about in _PEOPLE.items())
     about = shorten(name_user(brief.persona.authored, "a friend"), 200)
     about += "".join(f" {shorten(thread.statement, 60)}" for thread in brief.lately.under_way[:1])
+    about += plans_with_friends(brief.circle)
     return by_example(
         f"{task} as JSON. Use only what is said about that person.",
         dict(zip(asked, answers, strict=True)),

@@ -139,6 +139,15 @@ class Flagged(TypedDict):
     """The user said so, and `minor` is now set."""
 
 
+Friendship = TypedDict(
+    "Friendship",
+    {
+        "persona_id": str,
+        "as": str,
+    },
+)
+
+
 class HintsInput(TypedDict):
     personality: NotRequired[str | list[str] | None]
     history: NotRequired[str | list[str] | None]
@@ -560,6 +569,7 @@ class Persona(TypedDict):
     rules: str | None
     greeting: str | None
     tools: list[dict[str, Any]]
+    knows: list[Friendship]
     country: str | None
     language: str | None
     image_status: Literal["generating", "ready", "failed"] | None
@@ -707,6 +717,8 @@ class NewPersona(TypedDict):
     """A first message, sent only when asked for."""
     tools: NotRequired[list[Tool]]
     """The app's own, which she may call."""
+    knows: NotRequired[list[Friendship]]
+    """The personas whose public day and diary she knows."""
     timezone: NotRequired[str]
     country: NotRequired[str | None]
     language: NotRequired[str | None]
@@ -726,6 +738,7 @@ class PersonaChange(TypedDict):
     rules: NotRequired[str | None]
     greeting: NotRequired[str | None]
     tools: NotRequired[list[Tool] | None]
+    knows: NotRequired[list[Friendship] | None]
     timezone: NotRequired[str | None]
     country: NotRequired[str | None]
     language: NotRequired[str | None]
@@ -744,6 +757,7 @@ class PersonaFields(TypedDict):
     rules: NotRequired[str | None]
     greeting: NotRequired[str | None]
     tools: NotRequired[list[Tool] | None]
+    knows: NotRequired[list[Friendship] | None]
     timezone: NotRequired[str | None]
     country: NotRequired[str | None]
     language: NotRequired[str | None]

@@ -56,6 +56,27 @@ def test_life_has_appointments_and_the_diary_until_she_starts_afresh(page, visit
     assert chat.persona.get()["biography"] == "Mira sells flowers."
 
 
+def test_the_editor_says_whom_she_knows(page, visit, server, persona):
+    Persona.create(server, id="ana", display_name="Ana <b>")
+    visit(persona)
+
+    def edit():
+        page.get_by_title("Profile").click()
+        button(page, "Edit").click()
+
+    edit()
+    button(page, "Add someone").click()
+    page.get_by_role("combobox", name="Who").select_option(label="Ana <b>")
+    submit(page, "Save", {"Known as": "her flatmate"})
+    assert persona.get()["knows"] == [{"persona_id": "ana", "as": "her flatmate"}]
+
+    edit()
+    expect(page.get_by_role("textbox", name="Known as")).to_have_value("her flatmate")
+    button(page.get_by_role("dialog"), "Remove").click()
+    submit(page, "Save")
+    assert persona.get()["knows"] == []
+
+
 def test_memory_has_the_relationship_and_promises(page, visit, chat):
     visit(chat.persona, "memory")
     items = page.locator(".between")

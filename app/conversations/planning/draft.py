@@ -14,6 +14,7 @@ from typing import Literal
 
 from app.conversations.plan import Position
 from app.conversations.planning import dialogue
+from app.conversations.planning.friends import friend_notes
 from app.conversations.planning.memory_lines import lore_line, memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
 from app.kit.text import estimate_tokens, share_out, shorten
@@ -63,6 +64,7 @@ class Draft(ABC):
     """The parts of a prompt, and the room that they leave for memories. A writer words them."""
 
     most_life, most_mandatory, most_contextual = 7, 24, 10
+    overlooks_earlier_notes = False
     spare_percent = 0
     """Of the budget. The dialogue leaves it free, so that a turn can add much and move nothing."""
 
@@ -86,10 +88,14 @@ class Draft(ABC):
         }
         room -= self.allowances["contextual"].tokens + self._room_for_mandatory()
 
-        self.relationship = self.describe_relationship(budget // 10)
+        self.friends = friend_notes(situation, budget // 8, repeats=self.overlooks_earlier_notes)
+        self.friends_daily = [note.daily for note in self.friends]
+        self.relationship = [*self.friends_daily, *self.describe_relationship(budget // 10)]
         # In steps, or each new summary could move the dialogue's start.
         room -= math.ceil(estimate_tokens(" ".join(self.relationship)) / _STEP) * _STEP
         self.present = self.describe_present(budget // 10)
+        # Ahead of the clock, which keeps their days apart from hers.
+        self.present[:0] = [note.present for note in self.friends if note.present]
         usual_share = room - min(room // 4, 300)
         can_spare = max(0, min(usual_share // 2, usual_share - _LEAST_DIALOGUE))
         usual_share -= min(budget * self.spare_percent // 100, can_spare)

@@ -59,6 +59,9 @@ class Recorder:
         promised = (situation.turn, *situation.follow_ups)
         sources = [id_ for turn in promised for id_ in turn.progress.subject_ids]
         self._shown = {"ids": [fact.id for fact in apart] + sources}
+        if told := [(n.id, text) for n in draft.friends for text in (n.daily, n.present) if text]:
+            chosen = [{"id": id_, "kind": "friend", "text": text} for id_, text in told]
+            self.memories["friends"] = {"method": "all", "candidates": len(told), "chosen": chosen}
         if others := situation.scope.conversation_ids[1:]:
             self._shown["conversations"] = others
         if dialogue := [line.message for line in draft.dialogue]:

@@ -25,6 +25,7 @@ from app.memory.relationship import Relationship, time_to_ask
 from app.memory.scope import Scope
 from app.memory.search.query import Asker, leans_on_what_came_before
 from app.registry.spaces import Space
+from app.schedules.friends.reading import Friend
 
 MOST_MESSAGES = 600
 
@@ -61,6 +62,8 @@ class Situation(ClaimedTurn):
     """For a regeneration: the old reply, what was learned from it, and its calls to the app."""
     stranger: str = "the user"
     """What the prompt calls a user who has no name."""
+    friends: Sequence[Friend] = ()
+    """They are in other spaces, so `with_friends` reads them afterwards."""
 
     @property
     def activities(self) -> list[Fact]:

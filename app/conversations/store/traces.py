@@ -99,7 +99,7 @@ async def strike_many(
     ids, with_words = {id_ for id_, _ in struck}, [one for one in struck if one[1]]
 
     def edit(data: dict[str, Any]) -> dict[str, Any]:
-        data = reduce(_without_words, with_words, data)
+        data = reduce(_without_words, [*_told_of_friends(data, ids), *with_words], data)
         if ids.isdisjoint(strings_in([data.get("memories"), data.get("shown")])):
             return data
         return {name: value for name, value in data.items() if name not in _OF_THE_PROMPT}
@@ -115,6 +115,14 @@ async def strike_many(
         await space.transaction.for_each(_REWRITE, changes)
         quoting.update(change["key"] for change in changes)
     return quoting
+
+
+def _told_of_friends(data: dict[str, Any], ids: set[str]) -> list[tuple[str, str]]:
+    """Longest first. None if the prompt has reworded one, so that it is dropped whole."""
+    chosen = data.get("memories", {}).get("friends", {}).get("chosen", ())
+    told = [(one["id"], one["text"]) for one in chosen if one["id"] in ids]
+    is_whole = all(any(text in m["content"] for m in data.get("prompt", ())) for _, text in told)
+    return sorted(told, key=lambda one: -len(one[1])) if is_whole else []
 
 
 def _without_words(data: dict[str, Any], struck: Sequence[str]) -> dict[str, Any]:

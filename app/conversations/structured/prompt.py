@@ -13,6 +13,7 @@ from app.kit.text import estimate_tokens
 from app.registry.voice import PLAIN_STYLE, voice_of
 
 _TOKENS_AROUND_A_PLAN = 20
+_FRIENDS = "People in your life. Invent no plans, results or news for them:"
 _RECALLED = "This comes to mind from before. Use only what bears on the moment:"
 
 
@@ -63,7 +64,8 @@ class StructuredDraft(Draft):
         # Her diary and their story change between sittings, or just after one has begun. They
         # stand where the summary was written, so a change leaves the dialogue before it cached.
         life = "Your life lately:\n" + listed(self.life) if self.life else ""
-        so_far = "\n".join(filter(None, [life, self._story]))
+        friends = "\n- ".join([_FRIENDS, *self.friends_daily]) if self.friends else ""
+        so_far = "\n".join(filter(None, [life, friends, self._story]))
         summary = self.situation.relationship.summary
         for run in _runs(self.dialogue):
             if so_far and (summary is None or run[0].message.seq > summary.seq):

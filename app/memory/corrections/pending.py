@@ -14,7 +14,7 @@ from app.kit.text import sentences, wording
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import PUBLIC, visible_facts
-from app.registry import claims, passes
+from app.registry import claims, friendships, passes
 from app.registry.passes import Pass
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
@@ -117,13 +117,18 @@ async def spare(space: Space, texts: Iterable[str]) -> None:
 
 async def have_erasures_ended(runtime: Runtime, persona_id: str, seconds: float) -> bool:
     """Waits that long at most. Until the model has read her texts, an erased fact's words are in
-    its correction. They are also in the passes that take them out of conversations.
+    its correction. They are also in the passes that take them out of conversations, her
+    friends' included.
     """
     deadline = time.monotonic() + seconds
     while True:
         async with open_space(runtime, persona_id, "read") as space:
             is_read = all(fact.metadata["origin"] != "erasure" for fact in await read(space))
-        if is_read and not await passes.has_any(runtime, persona_id, Pass.MEMORIES, Pass.TRACES):
+        if (
+            is_read
+            and not await passes.has_any(runtime, persona_id, Pass.MEMORIES, Pass.TRACES)
+            and await friendships.are_words_withdrawn(runtime, space.persona)
+        ):
             return True
         if time.monotonic() >= deadline:
             return False

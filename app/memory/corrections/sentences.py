@@ -78,9 +78,9 @@ def erasing(replacements: Mapping[str, str], kept: Collection[str] = ()) -> Edit
 def renaming(old_names: Iterable[str], new_name: str) -> Edit:
     """From "Noor Haddad" to "Layla Khan", "Noor" alone becomes "Layla" too."""
     full = {name.replace("’", "'"): new_name for name in (new_name, *old_names)}
-    firsts = filter(None, map(_first_name, full))
+    firsts = filter(None, map(first_name, full))
     alone = {first for first in firsts if first not in full and first not in new_name.split()}
-    names = full | dict.fromkeys(alone, _first_name(new_name) or new_name)
+    names = full | dict.fromkeys(alone, first_name(new_name) or new_name)
     pattern = re.compile("|".join(map(_whole, sorted(names, key=len, reverse=True))))
 
     def rename(match: re.Match[str]) -> str:
@@ -94,7 +94,7 @@ def renaming(old_names: Iterable[str], new_name: str) -> Edit:
     return lambda text: pattern.sub(rename, text)
 
 
-def _first_name(name: str) -> str | None:
+def first_name(name: str) -> str | None:
     """ "Jane" for "Dr. Jane Doe", and nothing for "Dr. Doe" or "The Baron"."""
     words = [word for word in name.split() if not word.endswith(".")]
     return words[0] if len(words) > 1 and keywords(words[0]) else None

@@ -17,7 +17,7 @@ from app.memory import topics
 from app.memory.corrections.pending import Correction
 from app.memory.corrections.sentences import ERASED, Edit, edit_strings
 from app.memory.models import GENERATED, KNOWLEDGE, LIFE, SEED, Fact, Kind, facts
-from app.registry import claims
+from app.registry import claims, friendships
 from app.registry.models import Persona
 from app.registry.spaces import Space
 
@@ -180,6 +180,10 @@ async def retire(space: Space, found: list[Fact]) -> None:
 
 
 async def restart_writing(space: Space) -> None:
-    """A model that is writing her biography, diary or days was given words that no longer hold."""
+    """A model that is writing her biography, diary or days was given words that no longer hold.
+
+    So were the models of her friends.
+    """
     for job in (Job.INITIALIZE_PERSONA, Job.WRITE_DIARY, Job.GENERATE_SCHEDULE):
         await claims.restart_if_under_way(space, job)
+    await friendships.withdraw_words(space)

@@ -52,6 +52,7 @@ _WARM_UP: list[Said] = [
 
 class SmallDraft(Draft):
     most_life, most_mandatory, most_contextual = 2, 12, 2
+    overlooks_earlier_notes = True
 
     @property
     def her(self) -> sections.Pronouns:
@@ -114,7 +115,9 @@ class SmallDraft(Draft):
     def as_chat(self, nudge: str) -> list[ChatMessage]:
         situation = self.situation
         known = self.known and f"You know:\n{self.known}"
-        system = sections.paragraphs(self.task, self.identity, known, self._safeguards)
+        system = sections.paragraphs(
+            self.task, self.identity, known, *self.friends_daily, self._safeguards
+        )
         is_casual = situation.settings.form == "chat" and not situation.is_crisis
         said = _warm_up(situation) if is_casual else []
         for line in self.dialogue:
@@ -144,7 +147,9 @@ class SmallDraft(Draft):
         name, user = self.her.subject, self.situation.user_name
         known = self.known and f"{name} knows:\n{self.known}"
         task = (_ROOM_TASK if self.situation.room else _SCRIPT_TASK).format(name=name, user=user)
-        brief = sections.paragraphs(self.identity, known, task, self._safeguards)
+        brief = sections.paragraphs(
+            self.identity, known, *self.friends_daily, task, self._safeguards
+        )
         names = {"user": user, "assistant": name}
         script = [f"{names[who]}: {text}" for who, text in _warm_up(self.situation)]
         script = ["[Last week]", *script] if script else []

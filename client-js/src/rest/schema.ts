@@ -2242,6 +2242,16 @@ export interface components {
              */
             flag: "user_is_minor";
         };
+        /** Friendship */
+        Friendship: {
+            /** Persona Id */
+            persona_id: string;
+            /**
+             * As
+             * @description Such as "her flatmate".
+             */
+            as: string;
+        };
         /** GenerationView */
         GenerationView: {
             /** Id */
@@ -2827,6 +2837,8 @@ export interface components {
             tools: {
                 [key: string]: unknown;
             }[];
+            /** Knows */
+            knows: components["schemas"]["Friendship"][];
             /** Country */
             country: string | null;
             /** Language */
@@ -3817,6 +3829,11 @@ export interface components {
              * @default []
              */
             tools?: components["schemas"]["Tool"][];
+            /**
+             * Knows
+             * @default []
+             */
+            knows?: components["schemas"]["Friendship"][];
             /** Invented */
             invented?: ("biography" | "voice")[] | null;
             /**
@@ -4464,6 +4481,12 @@ export interface components {
              */
             tools?: components["schemas"]["Tool"][];
             /**
+             * Knows
+             * @description The personas whose public day and diary she knows.
+             * @default []
+             */
+            knows?: components["schemas"]["Friendship"][];
+            /**
              * Timezone
              * @default UTC
              */
@@ -4552,6 +4575,12 @@ export interface components {
              * @default []
              */
             tools?: components["schemas"]["Tool"][];
+            /**
+             * Knows
+             * @description The personas whose public day and diary she knows.
+             * @default []
+             */
+            knows?: components["schemas"]["Friendship"][];
             /**
              * Timezone
              * @default UTC
@@ -5345,6 +5374,8 @@ export interface components {
             tools: {
                 [key: string]: unknown;
             }[];
+            /** Knows */
+            knows: components["schemas"]["Friendship"][];
             /** Country */
             country: string | null;
             /** Language */
@@ -6271,6 +6302,12 @@ export interface components {
              */
             tools?: components["schemas"]["Tool"][];
             /**
+             * Knows
+             * @description The personas whose public day and diary she knows.
+             * @default []
+             */
+            knows?: components["schemas"]["Friendship"][];
+            /**
              * Timezone
              * @default UTC
              */
@@ -6340,6 +6377,8 @@ export interface components {
             greeting?: string | null;
             /** Tools */
             tools?: components["schemas"]["Tool"][] | null;
+            /** Knows */
+            knows?: components["schemas"]["Friendship"][] | null;
             /** Timezone */
             timezone?: string | null;
             /** Country */

@@ -15,6 +15,7 @@ const STAGES = {
   lore: "Lore",
   mandatory: "Kept in mind",
   life: "Life lately",
+  friends: "Friends",
   summary: "The story so far",
   open: "Still open",
   identity: "From the seed",

@@ -4,6 +4,7 @@ import { button, h } from "../../page/dom.js";
 import { thePersona } from "../../kept/erasure.js";
 import { changes, keep, personas } from "../../personas.js";
 import { PACES, YES_OR_NO, zones } from "../../words/settings.js";
+import { knowsEditor } from "./knows.js";
 
 const FORMS = { chat: "Short texts", letter: "Letters" };
 const WHEN_AWAY = { defer: "Answered later", drop: "Not answered" };
@@ -14,6 +15,7 @@ export async function openEditor(persona) {
   const text = (label, name, rows, placeholder) =>
     textarea(label, name, { rows, placeholder, dir: "auto" }, shown[name]);
   const choice = (label, name, labels) => select(label, name, labels, shown[name]);
+  const knows = knowsEditor(persona);
   const fields = h(
     ".stack",
     input("Name", "display_name", { value: shown.display_name }),
@@ -24,6 +26,7 @@ export async function openEditor(persona) {
     text("Rules", "rules", 2, "What holds in every conversation"),
     text("Greeting", "greeting", 2, "The first message of a new chat"),
     choice("Time zone", "timezone", zones(persona.timezone)),
+    knows.element,
     h("h3", "Defaults for every chat"),
     h(
       ".row",
@@ -54,11 +57,12 @@ export async function openEditor(persona) {
       if (isUntouched && value !== shown[name]) control.value = value;
     }
     shown = latest;
+    knows.follow(personas.get(persona.id) ?? persona);
   }
 
   async function submit(values, more = {}) {
     const edits = editsOf(values, shown, personas.get(persona.id).voice);
-    keep(await patch(personaPath(persona.id), { ...edits, ...more }));
+    keep(await patch(personaPath(persona.id), { ...edits, ...knows.edits(), ...more }));
   }
 
   async function startAfresh() {
