@@ -91,6 +91,7 @@ async def hand_out(
 
 async def give(seat: Seat, entry: Entry, cause: Cause, *, is_crisis: bool = False) -> None:
     """Only a crisis, or more from the person she is answering, interrupts her."""
+    intake.cancel_regenerations(seat)
     room, turn, running = seat.room, seat.gathering, seat.running
     if turn and cause == "goes_on" and len(turn.message_ids) >= _MOST_WHILE_AWAY:
         return room.screen_later(entry.id)

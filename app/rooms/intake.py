@@ -51,6 +51,8 @@ async def receive(
     await files.attach(room.transaction, room.id, message)
     entry = Entry(message=message, speaker=who.member.speaker)
 
+    for seat in room.seats:
+        intake.cancel_regenerations(seat)
     chosen = await answering.choose_for_person(room, entry)
     carer = await care.choose_carer(room, chosen, flags)
     entry.notices = care.notices_for(room, carer, flags, entry.words, who.person.language)
@@ -62,8 +64,6 @@ async def receive(
         queue.enqueue(room.transaction, Job.SCREEN_IN_ROOM, room_id=room.id, message_ids=entry.id)
     elif not (chosen or carer):
         room.screen_later(entry.id)
-    for seat in room.seats:
-        intake.cancel_regenerations(seat)
     for seat in [*chosen, *room.seats][:1]:
         noted = activity_in(seat.space, visitor_id(room.id, person_id))
         noted.person_id, noted.user_messages = person_id, 1

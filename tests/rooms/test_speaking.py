@@ -77,6 +77,38 @@ def test_two_who_are_asked_speak_in_turn_and_the_second_has_read_the_first(room,
     assert second.index("Kim> Mira, Ben") < second.index("> reply 1") < second.rindex("Kim> Mira")
 
 
+def test_one_who_has_to_think_again_in_mid_reply_keeps_the_floor(room, script):
+    room.put("", {"settings": {"pace": pace(chars_per_second=1)}})
+    first = room.say("Ana", "morning")["message"]
+    script["Plan"] = reply("a", "." * 60)
+    with script.holding() as asked:
+        room.say("Kim", "Mira?")
+        asked.wait(30)
+        room.say("Lee", "Ben?")
+    eventually(lambda: room.texts("persona"))
+    script["Plan"] = lambda call: reply(call.text[8])
+    room.delete(f"/messages/{first['id']}")
+    eventually(lambda: len(room.texts("persona")) == 3)
+    assert room.texts("persona") == ["a", "M", "B"]
+
+
+def test_a_mention_is_answered_though_it_cancels_her_regeneration(room, script, server, ben):
+    turn = room.say("Kim", "Mira?", wait=30)["turns"][0]
+    with script.holding() as asked:
+        room.post("/turns", {"persona_id": ben.id})
+        asked.wait(30)
+        again = room.post(f"/turns/{turn['id']}/regenerate")["turn"]
+        room.say("Lee", "Mira, tea?")
+    server.settle()
+    assert room.trace(again)["status"] == "cancelled"
+    assert room.lines()[1:] == [
+        "Mira: reply 1",
+        "Lee: Mira, tea?",
+        "Ben Okafor: reply 2",
+        "Mira: reply 3",
+    ]
+
+
 @pytest.mark.parametrize("bubbles", [1, 2, 3])
 def test_personas_stop_answering_each_other_until_a_person_joins_in(room, script, server, bubbles):
     script["Plan"] = lambda call: reply(*(f"Mira, Ben: {id(call)} {n}" for n in range(bubbles)))

@@ -64,12 +64,15 @@ class Seat(HeldConversation):
         return (entry.message.author.kind, entry.message.author.id) == ("persona", self.persona.id)
 
     def must_wait(self, turn: Turn) -> bool:
-        """One speaks at a time, and an answer to a crisis goes first."""
-        others = (one for seat, one in self.room.open_turns if seat is not self)
-        return any(
-            other.is_running or (self._goes_first(other) and not turn.progress.is_urgent)
-            for other in others
-        )
+        """One speaks at a time. First comes an answer to a crisis, then the rest of a reply."""
+        others = [one for seat, one in self.room.open_turns if seat is not self]
+        if any(other.is_running for other in others):
+            return True
+        if turn.progress.is_urgent:
+            return False
+        waiting = (one for _, one in self.room.open_turns if one.status == "waiting")
+        is_half_said = any(one.progress.sent for one in waiting) and not turn.progress.sent
+        return is_half_said or any(map(self._goes_first, others))
 
     def _goes_first(self, turn: Turn) -> bool:
         is_due = turn.wake_at is not None and turn.wake_at <= self.room.now
