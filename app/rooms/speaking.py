@@ -16,7 +16,7 @@ MOST_IN_A_ROW = 4
 _RECENT = 30
 _LULL = timedelta(minutes=30)
 # At the usual talkativeness, she aims for this part of an equal share of the messages.
-_USUAL_PART = 0.75
+_USUAL_PART = 0.55
 _IF_SHE_KNOWS = 1.3
 _CROWD, _PAUSE_IN_A_CROWD = 6, timedelta(minutes=1)
 _LEARNED_IN_AN_EXCHANGE = 120
