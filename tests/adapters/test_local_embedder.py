@@ -35,6 +35,14 @@ async def test_a_batch_keeps_its_order_and_hardly_changes_a_vector(embedder):
     assert (batch * alone).sum(axis=1).min() > 0.97
 
 
+async def test_texts_that_several_personas_index_at_once_are_embedded_once(embedder, monkeypatch):
+    texts, read, embed = ["who has my drill?", "it is on the balcony"], [], embedder._embed
+    monkeypatch.setattr(embedder, "_embed", lambda chunk: read.extend(chunk) or embed(chunk))
+    first, *others = await asyncio.gather(*(embedder.embed(texts, background=True) for _ in "abc"))
+    assert read == texts
+    assert all(np.array_equal(first, other) for other in others)
+
+
 async def test_a_query_overtakes_a_background_batch(embedder):
     texts = [f"{number} {'a long day ' * 20}" for number in range(5000)]
     batch = asyncio.create_task(embedder.embed(texts, background=True))

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 from cachetools import LRUCache
@@ -25,7 +26,7 @@ Embed = Callable[[Sequence[str]], Iterable[Vectors]]
 
 _CHUNK_SIZE = 16
 _LONGEST_IN_A_BATCH = 200
-_RECENT_QUERIES = 8000
+_RECENT_QUERIES, _RECENTLY_INDEXED = 8000, 1000
 _MOST_THREADS = 4
 # A model reads a few hundred tokens, but the tokenizer would first work through a whole paste.
 _MOST_CHARACTERS = 4000
@@ -43,19 +44,32 @@ class LocalEmbedder:
         self._background = ThreadPoolExecutor(self._threads, "embed-background", _yield_the_cpu)
         # A message is embedded as a query first, and for the index a minute later.
         self._recent: LRUCache[bytes, Vectors] = LRUCache(_RECENT_QUERIES)
+        # Each persona in a room indexes the same messages at the same moment. One does the work.
+        self._indexed: LRUCache[bytes, Vectors] = LRUCache(_RECENTLY_INDEXED)
+        self._indexing: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
 
     async def embed(self, texts: Sequence[str], *, background: bool = False) -> Vectors:
         keys = [hashlib.sha256(clean(text).encode()).digest() for text in texts]
-        known = {
-            key: self._recent.pop(key) for key in set(keys) if background and key in self._recent
-        }
-        shortest_first = sorted(zip(keys, texts, strict=True), key=lambda pair: len(pair[1]))
-        new = {key: text for key, text in shortest_first if key not in known}
-        pool = self._background if background else self._foreground
-        known.update(zip(new, await self._embed_in(pool, list(new.values())), strict=True))
-        if not background:
+        if not keys:
+            return no_rows()
+        by_key = dict(zip(keys, texts, strict=True))
+        if background:
+            async with self._indexing.setdefault(keys[0], asyncio.Lock()):
+                known = {key: self._indexed[key] for key in by_key if key in self._indexed}
+                known |= {key: self._recent.pop(key) for key in by_key if key in self._recent}
+                known = await self._complete(known, by_key, self._background)
+                self._indexed.update(known)
+        else:
+            known = await self._complete({}, by_key, self._foreground)
             self._recent.update(known)
-        return np.stack([known[key] for key in keys]) if keys else no_rows()
+        return np.stack([known[key] for key in keys])
+
+    async def _complete(
+        self, known: dict[bytes, Vectors], texts: dict[bytes, str], pool: ThreadPoolExecutor
+    ) -> dict[bytes, Vectors]:
+        new = sorted((key for key in texts if key not in known), key=lambda key: len(texts[key]))
+        vectors = await self._embed_in(pool, [texts[key] for key in new])
+        return known | dict(zip(new, vectors, strict=True))
 
     async def _embed_in(self, pool: ThreadPoolExecutor, texts: Sequence[str]) -> Vectors:
         loop = asyncio.get_running_loop()
