@@ -32,6 +32,8 @@ def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
     assert any(plan.reminded_of for plan in record.plans.values())
     assert any(event["type"] == "tool.called" for event in record.log)
     assert any(stream.connections > 1 for stream in record.streams)
+    assert any(stream.connections > 1 for stream in record.streams if stream.room_id)
+    assert any(message["mentions"] for message in record.messages["room0"])
 
 
 def test_a_seed_fixes_the_schedule():
@@ -200,8 +202,69 @@ DOCTORINGS = [
 ]
 
 
-def test_a_sound_record_passes():
-    assert not violations(sound_record())
+def sound_room():
+    """Some chatter, and a mention of two personas, who each answer with two bubbles."""
+    asked = {"role": "user", "turn_id": None}
+    said = [
+        asked | {"id": "chatter", "text": "Note", "external_id": "x", "mentions": []},
+        asked | {"id": "m", "text": "Note too", "external_id": "y", "mentions": ["p", "q"]},
+    ]
+    happenings = [("message.received", None, message) for message in said]
+    for plan, who in enumerate("pq", 1):
+        for place in (1, 2):
+            own = {"text": str(Label(plan, place, 2)), "turn_id": who, "mentions": []}
+            said.append(bubble(2 * plan + place) | own)
+            happenings.append(("message.sent", who, said[-1]))
+        turn = {"id": who, "status": "completed", "message_ids": ["m"], "ended_at": "then"}
+        happenings.append(("turn.completed", who, turn))
+    in_room = {"conversation_id": None, "room_id": "c"}
+    log = [
+        in_room | {"id": id_, "type": type_, "persona_id": who, "data": data}
+        for id_, (type_, who, data) in enumerate(happenings)
+    ]
+    return Record(
+        rooms={"c": ["p", "q"]},
+        accepted=said[:2],
+        streams=[Stream(None, None, list(log), dict.fromkeys(range(len(log)), 9), room_id="c")],
+        log=log,
+        delivered=list(log),
+        messages={"c": said},
+        copies={("c", who): [*map(dict, said)] for who in "pq"},
+        turns_in_rooms=["p", "q"],
+    )
+
+
+def swap(items, place):
+    items.insert(place, items.pop(place + 1))
+
+
+def answer_the_mention_again(record):
+    stored(record).append(stored(record)[-1] | {"id": "b9", "turn_id": "t", "text": "again"})
+    record.log.append(record.log[-1] | {"id": 9, "data": ending(record) | {"id": "t"}})
+
+
+DOCTORINGS_OF_A_ROOM = [
+    ("message lost", lambda r: stored(r).pop(0)),
+    ("message doubled", lambda r: stored(r).append(stored(r)[0] | {"id": "m2"})),
+    ("mention unanswered", lambda r: ending(r).update(message_ids=[])),
+    ("mention unanswered", lambda r: r.log[-1].update(persona_id="p")),
+    ("bubble doubled", answer_the_mention_again),
+    ("bubble lost", lambda r: stored(r).pop()),
+    ("replies interleaved", lambda r: swap(stored(r), 3)),
+    ("replies interleaved", lambda r: r.log.insert(3, r.log.pop(5))),
+    ("copy wrong", lambda r: r.copies["c", "q"].pop()),
+    ("copy wrong", lambda r: r.copies["c", "q"].append({"id": "deleted", "text": "Note"})),
+    ("copy wrong", lambda r: r.copies["c", "p"][0].update(text="before the edit")),
+    ("copy wrong", lambda r: swap(r.copies["c", "p"], 0)),
+    ("turn not ended once", lambda r: r.turns_in_rooms.append("still open")),
+    ("stream gap", lambda r: heard(r).pop(2)),
+    ("delivery reordered", lambda r: swap(r.delivered, 1)),
+]
+
+
+@pytest.mark.parametrize("sound", [sound_record, sound_room])
+def test_a_sound_record_passes(sound):
+    assert not violations(sound())
 
 
 def test_a_kept_reminder_and_a_call_that_was_withdrawn_and_made_again_pass():
@@ -221,5 +284,13 @@ def test_the_checker_catches_a_doctored_record(violation, doctor):
     assert violation in violations(record)
 
 
+@pytest.mark.parametrize(("violation", "doctor"), DOCTORINGS_OF_A_ROOM)
+def test_the_checker_catches_a_doctored_room(violation, doctor):
+    record = sound_room()
+    doctor(record)
+
+    assert violation in violations(record)
+
+
 def test_every_check_is_shown_to_fail():
-    assert {violation for violation, _ in DOCTORINGS} == set(CHECKS)
+    assert {violation for violation, _ in DOCTORINGS + DOCTORINGS_OF_A_ROOM} == set(CHECKS)

@@ -53,6 +53,7 @@ def _print_counts(record: Record) -> None:
     streams, turns = record.streams, Counter(turn["status"] for turn in record.endings())
     notes = [note for message in record.stored("user") for note in notes_in(message["text"])]
     heard = [event["type"] for event in record.all_heard()]
+    in_rooms = [message for room_id in record.rooms for message in record.messages[room_id]]
     rows = {
         "Load": f"{record.seconds_of_load:.0f} s",
         "Faults": _tally(record.faults),
@@ -66,6 +67,9 @@ def _print_counts(record: Record) -> None:
         "Photos": len(record.uploads),
         "Requests retried": record.retries,
         "Bubbles": len(record.stored("persona")),
+        "Left in rooms": _tally(Counter(message["role"] for message in in_rooms)),
+        "Mentions left": sum(len(message["mentions"]) for message in in_rooms),
+        "Turns in rooms": len(record.turns_in_rooms),
         "Events in the log": len(record.log),
         "Webhook deliveries": len(record.delivered),
         "Streams": len(streams),

@@ -18,7 +18,7 @@ _SHORTEST_NOTICE = timedelta(seconds=2)
 _WORDS_IN_A_SUMMARY = 8
 _WHY_SHE_WRITES = re.compile(r"(?:It is about|You meant to write about this): (.*)")
 _WALL_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?")
-_NUMBERED_MESSAGE = re.compile(r"(?m)^(\d+)\. \[.*?\] user: (.*)")
+_NUMBERED_MESSAGE = re.compile(r"(?m)^(\d+)\. \[.*?\] user(?: \"\w+\")?: (.*)")
 
 
 class Answers:

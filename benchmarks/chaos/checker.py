@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime
 from itertools import pairwise
 
-from benchmarks.chaos import change_checks
-from benchmarks.chaos.record import CHARS_PER_SECOND, Json, Label, Record
+from benchmarks.chaos import change_checks, room_checks
+from benchmarks.chaos.record import CHARS_PER_SECOND, Json, Label, Record, chat_of
 
 _ROUNDING_SECONDS = 0.001
 _NEVER_CHANGED = ("role", "sent_at", "external_id", "turn_id")
@@ -60,22 +60,20 @@ def _doubled_messages(record: Record) -> Iterator[str]:
 
 
 def _unanswered_messages(record: Record) -> Iterator[str]:
-    """Only a bubble settles a message. A turn that is interrupted or fails must pass it on."""
-    spoke = record.bubbles_by_turn()
-    settled = {
-        message_id
-        for turn in record.endings()
-        if turn["id"] in spoke
-        for message_id in turn["message_ids"]
-    }
+    """Only a bubble settles a message. A turn that is interrupted or fails must pass it on.
+
+    In a room, only a mention is owed an answer.
+    """
+    settled = {message_id for _, message_id in record.answers()}
     for message in record.stored("user"):
-        if message["id"] not in settled:
+        if message["id"] not in settled and "mentions" not in message:
             yield f"{message['external_id']} has no reply"
 
 
 def _badly_ended_turns(record: Record) -> Iterator[str]:
     endings = Counter(turn["id"] for turn in record.endings())
-    for turn_id in {message["turn_id"] for message in record.stored("user")}:
+    begun = (message["turn_id"] for message in record.stored("user"))
+    for turn_id in {*filter(None, begun), *record.turns_in_rooms}:
         if endings[turn_id] != 1:
             yield f"{turn_id} ended {endings[turn_id]} times"
 
@@ -100,9 +98,8 @@ def _doubled_bubbles(record: Record) -> Iterator[str]:
     for turn_id, bubbles in by_turn.items():
         if len({Label.read(bubble["text"]).plan for bubble in bubbles}) > 1 + replans[turn_id]:
             yield f"{turn_id} sent bubbles of two plans"
-    spoke = [turn for turn in record.endings() if turn["id"] in by_turn]
-    for message_id in _repeated(id_ for turn in spoke for id_ in turn["message_ids"]):
-        yield f"{message_id} was answered by two turns"
+    for answer in _repeated(record.answers()):
+        yield f"{answer} was answered by two turns"
 
 
 def _reordered_bubbles(record: Record) -> Iterator[str]:
@@ -110,7 +107,7 @@ def _reordered_bubbles(record: Record) -> Iterator[str]:
     logged = defaultdict(list)
     for event in record.log:
         if event["type"] == "message.sent":
-            logged[event["conversation_id"]].append(event["data"])
+            logged[chat_of(event)].append(event["data"])
     for messages in (*record.messages.values(), *logged.values()):
         labels = [Label.read(m["text"]) for m in messages if m["role"] == "persona"]
         for before, label in zip([None, *labels], labels, strict=False):
@@ -136,9 +133,10 @@ def _early_bubbles(record: Record) -> Iterator[str]:
 def _stream_gaps(record: Record) -> Iterator[str]:
     for stream in record.streams:
         heard = {event["id"] for event in stream.events}
+        name = stream.room_id or stream.conversation_id or "of everything"
         for event in filter(stream.should_hear, record.log):
             if event["id"] not in heard:
-                yield f"stream {stream.conversation_id or 'of everything'} missed {event['id']}"
+                yield f"stream {name} missed {event['id']}"
 
 
 def _stream_repeats(record: Record) -> Iterator[str]:
@@ -177,7 +175,7 @@ def _reordered_deliveries(record: Record) -> Iterator[str]:
     latest: Counter[tuple[str, str]] = Counter()
     in_the_log = {event["id"] for event in record.log}
     for event in record.delivered:
-        owner = event["persona_id"], event["conversation_id"]
+        owner = event.get("room_id") or event["persona_id"], event["conversation_id"]
         if event["id"] in in_the_log and event["id"] not in seen and event["id"] < latest[owner]:
             yield f"event {event['id']} was delivered after {latest[owner]}"
         seen.add(event["id"])
@@ -196,9 +194,9 @@ def _changes_in_mid_reply(record: Record) -> Counter[str]:
     found: Counter[str] = Counter()
     changed = {*record.edits, *record.deletions}
     for event in record.log:
-        before = speaking.get(event["conversation_id"])
+        before = speaking.get(chat_of(event))
         if event["type"] == "message.sent":
-            speaking[event["conversation_id"]] = bubble = event["data"]
+            speaking[chat_of(event)] = bubble = event["data"]
             if before and before["turn_id"] == bubble["turn_id"]:
                 since, until = _seconds(before["sent_at"]), _seconds(bubble["sent_at"])
                 found[bubble["turn_id"]] += any(
@@ -235,6 +233,9 @@ CHECKS: dict[str, Callable[[Record], Iterable[str]]] = {
     "file lost": _lost_files,
     "message doubled": _doubled_messages,
     "message unanswered": _unanswered_messages,
+    "mention unanswered": room_checks.unanswered_mentions,
+    "replies interleaved": room_checks.interleaved_replies,
+    "copy wrong": room_checks.wrong_copies,
     "turn not ended once": _badly_ended_turns,
     "bubble lost": _lost_bubbles,
     "bubble doubled": _doubled_bubbles,

@@ -18,13 +18,15 @@ _WRITERS = 20
 
 
 class Client:
-    """One conversation's user, or with the global stream, an operator."""
+    """One conversation's user or one room's people, or with the global stream, an operator."""
 
     def __init__(self, url: str, record: Record, stream: Stream) -> None:
         self.stream, self._url, self._record = stream, url, record
         self.path = ""
         if stream.conversation_id:
             self.path = f"/personas/{stream.persona_id}/conversations/{stream.conversation_id}"
+        elif stream.room_id:
+            self.path = f"/rooms/{stream.room_id}"
         # There is no TLS here, and loading certificates for each client takes seconds.
         self.http = httpx.AsyncClient(
             verify=False, trust_env=False, timeout=15, event_hooks={"response": [self._count]}
@@ -85,7 +87,7 @@ class Client:
                 self.stream.events.append(dict(event))
                 self.stream.arrivals.setdefault(event["id"], time.time())
 
-    async def write(self, name: str, note: Note, path: str = "", **more: Any) -> Json:
+    async def write(self, name: str, note: Note, /, path: str = "", **more: Any) -> Json:
         body = {"text": str(note), "external_id": name, **more}
         message: Json = (await self.call("POST", f"{path}/messages", body))["message"]
         self._record.accepted.append(message)

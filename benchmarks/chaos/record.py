@@ -10,6 +10,11 @@ Json = dict[str, Any]
 CHARS_PER_SECOND = 60
 
 
+def chat_of(event: Json) -> str:
+    """Its room or its conversation. No two in a run have the same id."""
+    return str(event.get("room_id") or event["conversation_id"])
+
+
 class Label(NamedTuple):
     """A bubble's whole text, which says where the model meant it to go."""
 
@@ -56,7 +61,7 @@ class Correction:
 
 @dataclass
 class Stream:
-    """With no conversation, the global stream."""
+    """With no conversation or room, the global stream."""
 
     persona_id: str | None = None
     conversation_id: str | None = None
@@ -64,12 +69,15 @@ class Stream:
     arrivals: dict[int, float] = field(default_factory=dict)
     """When each event first came, by its id, in seconds since the epoch."""
     connections: int = 0
+    room_id: str | None = None
 
     def last(self, type_: str, having: str = "id") -> Json | None:
         found = (event["data"] for event in reversed(self.events) if event["type"] == type_)
         return next((data for data in found if data[having]), None)
 
     def should_hear(self, event: Json) -> bool:
+        if self.room_id:
+            return event.get("room_id") == self.room_id
         if self.conversation_id is None:
             return True
         if event["type"] == "availability.changed" and event["conversation_id"] is None:
@@ -79,6 +87,9 @@ class Stream:
 
 @dataclass
 class Record:
+    rooms: dict[str, list[str]] = field(default_factory=dict)
+    """Each room's personas."""
+
     # What the clients saw as it happened.
     accepted: list[Json] = field(default_factory=list)
     """The message in each 2xx answer, so one that was repeated is here twice."""
@@ -102,7 +113,10 @@ class Record:
     # What a poll found at the end.
     log: list[Json] = field(default_factory=list)
     messages: dict[str, list[Json]] = field(default_factory=dict)
-    """By conversation, oldest first."""
+    """By conversation or room, oldest first."""
+    copies: dict[tuple[str, str], list[Json]] = field(default_factory=dict)
+    """What each persona has of a room, by the room's id and hers."""
+    turns_in_rooms: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     waiting: list[Json] = field(default_factory=list)
     """The follow-ups that are still to come."""
@@ -131,7 +145,18 @@ class Record:
             {event["id"]: event for event in (*self.log, *self.delivered, *streamed)}.values()
         )
 
+    def answers(self) -> list[tuple[str, str]]:
+        """A persona's id and a message's, for each turn that answered it with a bubble."""
+        spoke = self.bubbles_by_turn()
+        return [
+            (turn["persona_id"], message_id)
+            for turn in self.endings()
+            if turn["id"] in spoke
+            for message_id in turn["message_ids"]
+        ]
+
     def endings(self) -> list[Json]:
         """Each turn as its last event shows it."""
-        turns = (event["data"] for event in self.log if event["type"].startswith("turn."))
+        events = (event for event in self.log if event["type"].startswith("turn."))
+        turns = (event["data"] | {"persona_id": event["persona_id"]} for event in events)
         return [turn for turn in turns if turn.get("ended_at")]

@@ -19,7 +19,7 @@ from benchmarks.chaos.notes import NO_BOOKING, Note, Verb, new_word, notes_in
 from benchmarks.chaos.record import Json, Record, Regeneration
 
 _VERBS: dict[Verb, int] = {"Note": 55, "Learn": 20, "Book": 10, "Remind": 15}
-_FATES = {"plain": 59, "repeated": 3, "photo": 10, "edit": 8, "delete": 8, "redo": 8, "correct": 4}
+FATES = {"plain": 59, "repeated": 3, "photo": 10, "edit": 8, "delete": 8, "redo": 8, "correct": 4}
 _CHANGED_AT_ONCE = 0.5
 _REMEMBERED = 6
 # These keep a user within the limits of five calls in a plan, and of ten follow-ups that wait.
@@ -28,8 +28,11 @@ _MOST_FOR_TOMORROW = 3
 
 
 class User:
+    fates = FATES
+
     def __init__(self, client: Client, author: Author, record: Record, random: Random) -> None:
         self._client, self._author, self._record, self._random = client, author, record, random
+        self.name = str(client.stream.conversation_id)
         self._unchanged: deque[Json] = deque(maxlen=_REMEMBERED)
         self._requests: list[Json] = []
         self._for_tomorrow = 0
@@ -43,20 +46,22 @@ class User:
             next_at = time.monotonic() + _pause(self._random)
             # The checker sees any refusal.
             with suppress(httpx.HTTPStatusError, TimeoutError):
-                await self._act(f"{self._client.stream.conversation_id}-{number}", turns)
+                await self._act(f"{self.name}-{number}", turns)
             await asyncio.sleep(next_at - time.monotonic())
 
     async def _act(self, name: str, turns: set[str]) -> None:
-        (fate,) = self._random.choices([*_FATES], [*_FATES.values()])
-        note, more = self._compose(), await self._upload() if fate == "photo" else {}
+        (fate,) = self._random.choices([*self.fates], [*self.fates.values()])
+        note, more = self._compose()
+        if fate == "photo":
+            more |= await self._upload()
         message = await self._client.write(name, note, **more)
-        turns.add(message["turn_id"])
+        turns.update(filter(None, [message["turn_id"]]))
         self._unchanged.append(message)
         if note.verb in ("Book", "Remind"):
             self._requests.append(message)
         match fate:
             case "repeated":  # As if the answer had been lost.
-                await self._client.write(name, note)
+                await self._client.write(name, note, **more)
             case "edit" | "delete":
                 await asyncio.sleep(self._random.uniform(0, 1.5))
                 if self._random.random() > _CHANGED_AT_ONCE:
@@ -71,12 +76,13 @@ class User:
                 stream = self._client.stream
                 await self._author.correct(str(stream.persona_id), stream.conversation_id)
 
-    def _compose(self) -> Note:
+    def _compose(self) -> tuple[Note, Json]:
+        """With the request's other fields."""
         (verb,) = self._random.choices([*_VERBS], [*_VERBS.values()])
         if verb in ("Book", "Remind") and self._unanswered_requests() >= _MOST_UNANSWERED_REQUESTS:
             verb = "Note"
         if verb != "Remind":
-            return Note(verb, new_word())
+            return Note(verb, new_word()), {}
         wait = timedelta(seconds=self._random.uniform(10, 25))
         if self._for_tomorrow < _MOST_FOR_TOMORROW and self._random.random() < 1 / 3:
             self._for_tomorrow += 1
@@ -85,7 +91,7 @@ class User:
         while at in self._reminder_times:
             at += timedelta(seconds=1)
         self._reminder_times.add(at)
-        return Note(verb, new_word(), at)
+        return Note(verb, new_word(), at), {}
 
     def _unanswered_requests(self) -> int:
         last = self._client.stream.last("turn.completed", having="message_ids")
@@ -116,6 +122,7 @@ class User:
         old, hint = bubble["turn_id"], self._random.choice([None, None, NO_BOOKING])
         path = f"/turns/{old}/regenerate"
         if new := await self._client.attempt("POST", path, {"hint": hint}, unless=[409]):
+            new = new.get("turn", new)  # A room gives it beside the replies.
             self._record.regenerations.append(regeneration := Regeneration(old, new["id"]))
             # If the stream lags, this was a repeat, and more may have been said since the first.
             page = await self._client.call("GET", "/messages", order="desc", limit=100)
