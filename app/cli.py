@@ -134,28 +134,39 @@ def fetch_model(
 
 @cli.command()
 def simulate(
-    definition: Annotated[Path, typer.Argument(help="The persona's definition: JSON or TOML.")],
+    definitions: Annotated[
+        list[Path],
+        typer.Argument(help="A persona's definition: JSON or TOML. Several share a room."),
+    ],
     out: Annotated[Path, typer.Option(help="For report.html and events.jsonl.")] = Path(
         "simulation"
     ),
     days: Annotated[int, typer.Option(min=1, max=3660)] = 14,
     user: Annotated[Path | None, typer.Option(help="A script, or whom a model plays.")] = None,
+    room: Annotated[Path | None, typer.Option(help="A group chat's title and people.")] = None,
     start: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The first day. Today by default.")
     ] = None,
     seed: Annotated[int, typer.Option(help="For delays and times. A model has its own.")] = 0,
 ) -> None:
-    """Live through some days with one user, in minutes, and write a report."""
+    """Live through some days with one user or in a room, in minutes, and write a report."""
     from app.definitions.schemas import Definition
     from app.simulation import inputs, run
 
-    persona = inputs.read(definition, Definition)
-    played = inputs.read(user, inputs.User) if user else inputs.User()
-    first = (start or datetime.now(ZoneInfo(persona.timezone))).date()
+    is_a_room = bool(room or definitions[1:])
+    if user and is_a_room:
+        raise SetupError("--user is for one persona's own chat. List a room's people with --room.")
+    personas = [inputs.read(path, Definition) for path in definitions]
+    company: inputs.User | inputs.Room
+    if is_a_room:
+        company = inputs.read(room, inputs.Room) if room else inputs.Room()
+    else:
+        company = inputs.read(user, inputs.User) if user else inputs.User()
+    first = (start or datetime.now(ZoneInfo(personas[0].timezone))).date()
     if not 1970 <= first.year <= 2900:
         raise SetupError("--start must be between the years 1970 and 2900.")
     dates = [first + timedelta(days=offset) for offset in range(days)]
-    run.simulate(_configure(), persona, played, dates, seed, out)
+    run.simulate(_configure(), personas, company, dates, seed, out)
     typer.echo(f"Wrote {out / 'report.html'} and {out / 'events.jsonl'}.")
 
 

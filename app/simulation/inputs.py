@@ -1,4 +1,4 @@
-"""The two files that a simulation reads: the persona's definition, and the user."""
+"""The files that a simulation reads: definitions, and the user or the room."""
 
 import json
 import tomllib
@@ -12,8 +12,11 @@ from app.kit.fields import Input, Name, Text, Zone
 from app.kit.json_files import read_json_file
 from app.kit.wall_time import WallTime
 from app.registry.settings import SettingsChange
+from app.rooms.schemas import RoomSettings
 
 Shape = TypeVar("Shape", bound=BaseModel)
+
+_ABOUT_SAM = "Sam is 30, works in an office, cycles, and has a driving test soon."
 
 
 class ScriptedMessage(Input):
@@ -22,15 +25,29 @@ class ScriptedMessage(Input):
     text: Text
 
 
-class User(Input):
+class Person(Input):
     """With `messages`, a script. Without, a model plays them."""
 
+    name: Name
+    messages: list[ScriptedMessage] | None = None
+    about: Text | None = None
+    chats_a_day: Annotated[int, Field(ge=0, le=24)] = 2
+
+
+class User(Person):
     name: Name = "Sam"
+    about: Text | None = _ABOUT_SAM
     timezone: Zone | None = None
     settings: SettingsChange = SettingsChange()
-    messages: list[ScriptedMessage] | None = None
-    about: Text = "Sam is 30, works in an office, cycles, and has a driving test soon."
-    chats_a_day: Annotated[int, Field(ge=0, le=24)] = 2
+
+
+class Room(Input):
+    title: Name = "Friends"
+    settings: RoomSettings = RoomSettings()
+    people: Annotated[list[Person], Field(min_length=1, max_length=50)] = [
+        Person(name="Sam", about=_ABOUT_SAM),
+        Person(name="Kim", about="Kim is 27, works shifts as a nurse, and is looking for a flat."),
+    ]
 
 
 def read(path: Path, shape: type[Shape]) -> Shape:

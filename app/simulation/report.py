@@ -1,9 +1,10 @@
 """One page that shows how the days went, and the event log beside it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -13,13 +14,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageView
 from app.conversations.models import Turn
+from app.conversations.schemas import Relationship, UserSettings
 from app.conversations.store import queries
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.kit.words import say_day
 from app.life.reading import read_diary
+from app.registry.models import Persona
+from app.registry.settings import Settings
 from app.registry.spaces import Space, open_space
 from app.schedules.timetable import load_timetable
-from app.simulation.story import CONVERSATION, PERSONA, Story
+from app.simulation.chats import InARoom
+from app.simulation.story import Story
 
 _EVERYTHING = 10**9
 
@@ -33,9 +38,24 @@ class Said:
     """For the first bubble of a reply: since the user's first message."""
 
 
+@dataclass(frozen=True)
+class Life:
+    """One persona's part of the story."""
+
+    persona: Persona
+    settings: Settings | UserSettings | None
+    turns: Sequence[Turn]
+    """Newest first."""
+    days: dict[date, dict[str, Any]]
+    relationship: Relationship
+
+
 async def write(story: Story, days: Sequence[date], stopped: str | None, out: Path) -> None:
-    async with open_space(story.runtime, PERSONA, "consistent") as space:
-        shown = await _gather(space, story, days)
+    lives = []
+    for persona_id in story.personas:
+        async with open_space(story.runtime, persona_id, "consistent") as space:
+            lives.append(await _read_life(space, story.conversation_id, days))
+    shown, zone = _gather(story, lives, days), lives[0].persona.zone
     pages = Environment(
         loader=PackageLoader("app.simulation", ""),
         autoescape=True,
@@ -44,8 +64,8 @@ async def write(story: Story, days: Sequence[date], stopped: str | None, out: Pa
         lstrip_blocks=True,
     )
     pages.filters |= {
-        "clock": lambda at: f"{at.astimezone(space.persona.zone):%H:%M}",
-        "moment": lambda at: f"{at.astimezone(space.persona.zone):%a %d %b, %H:%M}",
+        "clock": lambda at: f"{at.astimezone(zone):%H:%M}",
+        "moment": lambda at: f"{at.astimezone(zone):%a %d %b, %H:%M}",
         "day": say_day,
         "duration": _say_duration,
     }
@@ -55,36 +75,48 @@ async def write(story: Story, days: Sequence[date], stopped: str | None, out: Pa
         await asyncio.to_thread((out / name).write_text, text, encoding="utf-8")
 
 
-async def _gather(space: Space, story: Story, days: Sequence[date]) -> dict[str, Any]:
+async def _read_life(space: Space, conversation_id: str, days: Sequence[date]) -> Life:
     zone = space.persona.zone
-    turns = (await queries.list_turns(space, CONVERSATION, None, _EVERYTHING, None))[::-1]
-    chat = _with_turns(story.chat, turns)
     diary = {entry.date: entry for entry in await read_diary(space, days[0], days[-1], len(days))}
     bounds = [instant_at(day, 0, zone) for day in days] + [instant_at(days[-1], DAY_MINUTES, zone)]
-    timetable = await load_timetable(space, bounds[0], bounds[-1], CONVERSATION)
+    timetable = await load_timetable(space, bounds[0], bounds[-1], conversation_id)
+    return Life(
+        persona=space.persona,
+        settings=(await conversations.describe(space, conversation_id)).settings,
+        turns=await queries.list_turns(space, conversation_id, None, _EVERYTHING, None),
+        days={
+            day: {"events": list(timetable.events(start, end)), "diary": diary.get(day)}
+            for day, start, end in zip(days, bounds, bounds[1:], strict=False)
+        },
+        relationship=await conversations.describe_relationship(space, conversation_id),
+    )
+
+
+def _gather(story: Story, lives: Sequence[Life], days: Sequence[date]) -> dict[str, Any]:
+    zone = lives[0].persona.zone
+    turns = sorted((t for life in lives for t in life.turns[::-1]), key=lambda t: t.created_at)
+    chat = _with_turns(story.chat, turns)
     sections = [
         {
             "date": day,
-            "chat": [said for said in chat if _day_of(space, said.message.sent_at, days) == day],
-            "events": list(timetable.events(start, end)),
-            "diary": diary.get(day),
+            "chat": [said for said in chat if _day_of(zone, said.message.sent_at, days) == day],
             "tokens": story.tokens_by_day.get(day, 0),
         }
-        for day, start, end in zip(days, bounds, bounds[1:], strict=False)
+        for day in days
     ]
     delays = sorted(said.seconds for said in chat if said.seconds is not None)
-    view = await conversations.describe(space, CONVERSATION)
     return {
-        "persona": space.persona,
-        "settings": view.settings,
+        "room": story.room if isinstance(story, InARoom) else None,
+        "lives": lives,
+        "names": {life.persona.id: life.persona.display_name for life in lives},
         "days": sections,
         "messages": len(chat),
+        "authors": Counter(one.author.name for one in story.chat if one.author).most_common(),
         "openers": sum(bool(said.turn and said.turn.kind == "proactive") for said in chat),
         "promises": [_promise(turn, turns) for turn in turns if turn.kind == "follow_up"],
         "refusals": [(t, r) for t in turns for r in t.progress.tool_results if r.reason],
         "failures": [turn for turn in turns if turn.status == "failed"],
         "delays": delays and (median(delays), delays[len(delays) * 9 // 10], delays[-1]),
-        "relationship": await conversations.describe_relationship(space, CONVERSATION),
     }
 
 
@@ -109,9 +141,9 @@ def _promise(turn: Turn, turns: Sequence[Turn]) -> dict[str, Any]:
     return {"turn": turn, "kept_at": sent[0].sent_at if sent else None}
 
 
-def _day_of(space: Space, at: datetime, days: Sequence[date]) -> date:
+def _day_of(zone: tzinfo, at: datetime, days: Sequence[date]) -> date:
     """The user's first and last days may begin before hers, or end after."""
-    return min(max(at.astimezone(space.persona.zone).date(), days[0]), days[-1])
+    return min(max(at.astimezone(zone).date(), days[0]), days[-1])
 
 
 def _say_duration(seconds: float) -> str:

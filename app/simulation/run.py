@@ -20,13 +20,15 @@ from app.db.connections import CONNECTION_ERRORS
 from app.db.urls import to_dsn
 from app.definitions.schemas import Definition
 from app.kit.clock import Clocks, SystemClock
-from app.kit.errors import SetupError
+from app.kit.errors import InvalidError, SetupError
 from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.kit.words import say_day
 from app.registry.settings import SettingsChange
+from app.rooms.schemas import MOST_PERSONAS
 from app.server import run_loop
 from app.simulation import report
-from app.simulation.inputs import User
+from app.simulation.chats import InARoom, WithOneUser
+from app.simulation.inputs import Room, User
 from app.simulation.story import StoppedError, Story, StoryClock
 from app.simulation.users import Player
 from app.wiring.backends import Backends, load_backends, start_chat, start_database
@@ -34,8 +36,14 @@ from app.wiring.services import run_workers
 
 
 def simulate(
-    config: Config, definition: Definition, user: User, days: list[date], seed: int, out: Path
+    config: Config,
+    definitions: list[Definition],
+    company: User | Room,
+    days: list[date],
+    seed: int,
+    out: Path,
 ) -> None:
+    personas = _by_id(definitions) if isinstance(company, Room) else {"simulated": definitions[0]}
     try:
         out.mkdir(parents=True, exist_ok=True)
         (out / "events.jsonl").touch()
@@ -46,35 +54,48 @@ def simulate(
     with _scratch_database(config) as url, start_chat(config) as chat:
         backends = load_backends(config, url, chat)
         config = config.model_copy(update=changes)
-        run_loop(_live(config, backends, definition, user, days, seed, out))
+        run_loop(_live(config, backends, personas, company, days, seed, out))
 
 
 async def _live(
     config: Config,
     backends: Backends,
-    definition: Definition,
-    user: User,
+    personas: dict[str, Definition],
+    company: User | Room,
     days: list[date],
     seed: int,
     out: Path,
 ) -> None:
-    own = {"user_name": user.name} | ({"timezone": user.timezone} if user.timezone else {})
-    settings = SettingsChange(**own | user.settings.model_dump(exclude_unset=True))
-    hers = ZoneInfo(definition.timezone)
-    theirs = ZoneInfo(settings.timezone or definition.settings.timezone or definition.timezone)
-    clock = StoryClock(min(instant_at(days[0], 0, zone) for zone in (hers, theirs)))
+    """The days are those of the first persona."""
+    first, random = next(iter(personas.values())), Random(seed)
+    given = company.settings.timezone or (company.timezone if isinstance(company, User) else None)
+    hers, theirs = (
+        ZoneInfo(first.timezone),
+        ZoneInfo(given or first.settings.timezone or first.timezone),
+    )
+    everyones = [theirs, *(ZoneInfo(one.timezone) for one in personas.values())]
+    clock = StoryClock(min(instant_at(days[0], 0, zone) for zone in everyones))
+    people = company.people if isinstance(company, Room) else [company]
+    players = [Player(person, theirs, days, random) for person in people]
     console, stopped = Console(stderr=True), None
     async with run_workers(config, backends, Clocks(clock, SystemClock())) as runtime:
         runtime.random.seed(seed)
-        story = Story(runtime, clock, Player(user, theirs, days, Random(seed)))
-        await story.begin(definition, settings)
+        story: Story
+        if isinstance(company, Room):
+            story = InARoom(runtime, clock, personas, players, room=company, random=random)
+        else:
+            story = WithOneUser(runtime, clock, personas, players, settings=_settings_of(company))
+        try:
+            await story.begin()
+        except (StoppedError, InvalidError) as error:
+            raise SetupError(str(error)) from None
         try:
             with Progress(console=console, transient=True) as progress:
                 for number, day in enumerate(progress.track(days, description="Living"), 1):
-                    zones = (hers, theirs) if day == days[-1] else (hers,)
+                    zones = everyones if day == days[-1] else [hers]
                     end = max(instant_at(day, DAY_MINUTES, zone) for zone in zones)
                     before = len(story.chat)
-                    await story.live_through(day, end, definition.display_name)
+                    await story.live_through(day, end)
                     count = len(story.chat) - before
                     console.print(f"Day {number} of {len(days)}, {say_day(day)}: {count} messages")
         except StoppedError as error:
@@ -82,6 +103,20 @@ async def _live(
         await report.write(story, days, stopped, out)
     if stopped:
         raise SetupError(f"{stopped} {out / 'report.html'} shows the story until then.")
+
+
+def _by_id(definitions: list[Definition]) -> dict[str, Definition]:
+    if len(definitions) > MOST_PERSONAS:
+        raise SetupError(f"A room has {MOST_PERSONAS} personas at most.")
+    ids = [one.id or f"simulated{number}" for number, one in enumerate(definitions, 1)]
+    if repeated := [id_ for id_ in ids if ids.count(id_) > 1]:
+        raise SetupError(f"Two of the definitions have the id {repeated[0]!r}.")
+    return dict(zip(ids, definitions, strict=True))
+
+
+def _settings_of(user: User) -> SettingsChange:
+    own = {"user_name": user.name} | ({"timezone": user.timezone} if user.timezone else {})
+    return SettingsChange(**own | user.settings.model_dump(exclude_unset=True))
 
 
 @contextmanager

@@ -121,6 +121,32 @@ def test_a_model_plays_the_user_and_the_report_stands_alone(simulate, script, po
     assert fetch_value(postgres, left) == 0
 
 
+def test_a_room_has_several_personas_with_scripted_and_played_people(simulate, script, tmp_path):
+    numbers = count()
+    script[None] = lambda _: f"Kim: me too {next(numbers)}"
+    script["Plan"] = lambda _: reply(f"reply {next(numbers)}")
+    lee = {"name": "<i>Lee", "messages": [{"day": 1, "at": "noon", "text": "Mira, Ben: lunch?"}]}
+    room = {"settings": {"talkativeness": 0}, "people": [lee, {"name": "Kim", "chats_a_day": 0}]}
+    ben = {"id": "ben", "display_name": "Ben", "seed": "Keeps bees."}
+    (tmp_path / "room.json").write_text(json.dumps(room))
+    (tmp_path / "ben.json").write_text(json.dumps(ben))
+    mira = MIRA | {"knows": [{"persona_id": id_, "as": "her lodger"} for id_ in ("ben", "absent")]}
+
+    done = simulate("ben.json", "--room", "room.json", "--days", "1", definition=mira)
+
+    said = [e["data"] for e in done.events if e["type"] in ("message.received", "message.sent")]
+    authors = [message["author"]["name"] for message in said]
+    assert authors[0] == "<i>Lee"
+    assert sorted(authors[1:3]) == ["Ben", "Mira"]
+    assert {*authors[3:]} == {"Kim"}
+    assert sum("her lodger" in call.text for call in script.calls("Plan")) == 1
+    played = [call.text for call in script.calls() if call.shape is None]
+    assert "<i>Lee: Mira, Ben: lunch?" in played[0]
+    assert re.findall("<bdi>(.*?)</bdi>", done.report) == ["&lt;i&gt;Lee", *authors[1:]]
+    assert re.findall(r"<b>(\w+)</b> · Calendar", done.report) == ["Mira", "Ben"]
+    assert "--room" in simulate("ben.json", user={"name": "Sam"}, status=1).stderr
+
+
 def test_a_model_that_is_down_stops_it_with_a_report(simulate, script):
     script["Plan"] = Raw(503)
     user = {"messages": [{"day": 1, "at": "noon", "text": "hi"}]}
