@@ -27,6 +27,8 @@ def take_turns(
 
 def meets(label: str, value: float, *, least: float = 0, most: float = float("inf")) -> bool:
     target = f"at least {least}" if least else f"at most {most}"
+    if least and most < float("inf"):
+        target = f"{least} to {most}"
     met = least <= value <= most
     print(f"{label}: {value:.3f}, target {target}{'' if met else ', MISSED'}")
     return met

@@ -1,0 +1,1 @@
+"""How a persona behaves in a group chat, and what that costs."""
