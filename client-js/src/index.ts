@@ -3,6 +3,7 @@ export { ConversationClient } from "./rest/conversation.js";
 export { ApiError, OffhoursError, UnreachableError } from "./rest/errors.js";
 export { PersonClient } from "./rest/person.js";
 export { PersonaClient } from "./rest/persona.js";
+export { RoomClient } from "./rest/room.js";
 export { WebhookClient } from "./rest/webhook.js";
 export type { components, paths } from "./rest/schema.js";
 export type { FollowOptions } from "./rest/stream.js";

@@ -11,6 +11,7 @@ from offhours_client.npc.mind import Mind
 from offhours_client.people import PersonClient
 from offhours_client.personas import PersonaClient
 from offhours_client.resource import Resource, given, segment
+from offhours_client.rooms import RoomClient
 from offhours_client.transport import FilePath, Transport
 from offhours_client.webhooks import WebhookClient
 
@@ -52,6 +53,14 @@ class Offhours(Resource):
     def people(self, containing: str | None = None) -> AsyncIterator[types.Person]:
         """`containing` is part of an id or a name."""
         return self._each("/people", q=containing)
+
+    def room(self, room_id: str) -> RoomClient:
+        return RoomClient(self._transport, f"/v1/rooms/{segment(room_id)}")
+
+    def rooms(
+        self, *, persona_id: str | None = None, person_id: str | None = None
+    ) -> AsyncIterator[types.RoomSummary]:
+        return self._each("/rooms", persona_id=persona_id, person_id=person_id)
 
     async def create_persona(
         self, display_name: str, *, wait: float | None = None, **fields: Unpack[types.NewPersona]
@@ -108,7 +117,7 @@ class Offhours(Resource):
         on_disconnect: Callable[[], None] | None = None,
         only: Sequence[str] = (),
     ) -> AsyncGenerator[types.Event, None]:
-        """Every conversation's events on one connection, which reconnects and resumes by itself."""
+        """All conversations' and rooms' events, on one connection that resumes by itself."""
         return follow(self._transport, "/v1/stream", after, on_disconnect, only)
 
     async def create_webhook(

@@ -1,14 +1,13 @@
-import uuid
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from typing import Literal, Unpack, cast
+from collections.abc import AsyncIterator, Sequence
+from typing import Unpack, cast
 
 from offhours_client import types
-from offhours_client.events import follow
-from offhours_client.resource import Resource, given, segment
+from offhours_client.chats import ChatClient
+from offhours_client.resource import given, segment
 from offhours_client.transport import FilePath
 
 
-class ConversationClient(Resource):
+class ConversationClient(ChatClient[types.Message, types.MessagePage, types.Turn, types.TurnResult]):
     """One user's conversation with a persona. It is made on first use."""
 
     async def get(self) -> types.Conversation:
@@ -35,34 +34,12 @@ class ConversationClient(Resource):
 
         An attachment may be the bytes of a photo or a recording, which are uploaded first.
         """
-        files = [await self.upload(one) if isinstance(one, bytes) else one for one in attachments]
-        body = given(text=text, reply_to=reply_to, metadata=metadata, attachments=files or None)
-        body["external_id"] = external_id or uuid.uuid4().hex
-        result = await self._call("POST", "/messages", body, repeatable=True, wait=wait)
-        return cast(types.MessageResult, result)
-
-    async def upload(self, file: bytes) -> types.NewAttachment:
-        stored = await self._call("POST", "/attachments", file, repeatable=True)
-        return {"id": stored["id"], "kind": stored["kind"]}
-
-    async def download(self, attachment_id: str) -> bytes:
-        path = f"{self._path}/attachments/{segment(attachment_id)}"
-        return (await self._transport.send("GET", path)).content
-
-    async def message(self, message_id: str) -> types.Message:
-        return cast(types.Message, await self._call("GET", _message(message_id)))
-
-    async def edit(self, message_id: str, text: str) -> types.Message:
-        edited = await self._call("PATCH", _message(message_id), {"text": text}, repeatable=True)
-        return cast(types.Message, edited)
-
-    async def delete(self, message_id: str) -> None:
-        await self._call("DELETE", _message(message_id))
+        body = given(text=text, external_id=external_id, reply_to=reply_to, metadata=metadata)
+        return cast(types.MessageResult, await self._send(body, attachments, wait))
 
     async def react(self, message_id: str, emoji: str | None) -> None:
         """None takes the user's reaction back."""
-        method, body = ("PUT", {"emoji": emoji}) if emoji else ("DELETE", None)
-        await self._call(method, f"{_message(message_id)}/reaction", body, repeatable=True)
+        await self._react(message_id, emoji)
 
     async def typing(self) -> None:
         """Call it every few seconds while the user types, and a reply waits for them."""
@@ -71,32 +48,6 @@ class ConversationClient(Resource):
     async def mark_read(self, up_to: str) -> int:
         """Gives the number of messages that are still unread."""
         return int((await self._call("POST", "/read", {"up_to": up_to}, repeatable=True))["unread"])
-
-    async def regenerate(
-        self, turn_id: str, hint: str | None = None, *, wait: float | None = None
-    ) -> types.TurnResult:
-        """Replace the latest reply."""
-        path = f"/turns/{segment(turn_id)}/regenerate"
-        result = await self._call("POST", path, given(hint=hint), repeatable=True, wait=wait)
-        return cast(types.TurnResult, result)
-
-    def events(
-        self,
-        after: int | None = None,
-        *,
-        on_disconnect: Callable[[], None] | None = None,
-        only: Sequence[str] = (),
-    ) -> AsyncGenerator[types.Event, None]:
-        """From now, or from after an event's id. It reconnects and resumes by itself."""
-        return follow(self._transport, f"{self._path}/stream", after, on_disconnect, only)
-
-    def messages(self, order: Literal["asc", "desc"] = "asc") -> AsyncIterator[types.Message]:
-        return self._each("/messages", order=order)
-
-    async def latest(self, limit: int = 50) -> types.MessagePage:
-        """The newest messages first, and the event id to follow on from."""
-        page = await self._call("GET", "/messages", order="desc", limit=limit)
-        return cast(types.MessagePage, page)
 
     async def import_history(
         self,
@@ -142,9 +93,8 @@ class ConversationClient(Resource):
         external_id: str | None = None,
         wait: float | None = None,
     ) -> types.TurnResult:
-        body = given(context=context, at=at, external_id=external_id or uuid.uuid4().hex)
-        result = await self._call("POST", "/turns", body, repeatable=True, wait=wait)
-        return cast(types.TurnResult, result)
+        body = given(context=context, at=at, external_id=external_id)
+        return cast(types.TurnResult, await self._post_once("/turns", body, wait))
 
     async def greet(self, *, wait: float | None = None) -> types.TurnResult:
         """Have the persona send its greeting. However often this is called, it is sent once."""
@@ -166,25 +116,9 @@ class ConversationClient(Resource):
         """Let her write first again, after the user had asked her not to."""
         await self._call("DELETE", "/pause", repeatable=True)
 
-    async def trace(self, turn_id: str) -> types.Json:
-        return cast(types.Json, await self._call("GET", f"/turns/{segment(turn_id)}"))
-
-    async def cancel(self, turn_id: str) -> types.Turn:
-        return cast(types.Turn, await self._call("DELETE", f"/turns/{segment(turn_id)}"))
-
     async def create_token(
         self, ttl_seconds: int = 3600, scopes: Sequence[types.TokenScope] = ()
     ) -> types.Token:
         """For a browser. It opens this conversation's chat, and whatever its scopes add."""
         body = given(ttl_seconds=ttl_seconds, scopes=list(scopes) or None)
         return cast(types.Token, await self._call("POST", "/tokens", body))
-
-    async def export(self) -> types.Json:
-        return cast(types.Json, await self._call("GET", "/export"))
-
-    async def erase(self) -> None:
-        await self._call("DELETE", repeatable=True)
-
-
-def _message(message_id: str) -> str:
-    return f"/messages/{segment(message_id)}"

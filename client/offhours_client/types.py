@@ -222,6 +222,12 @@ class ListedTurn(TypedDict):
     """How a reminder that has yet to come repeats."""
 
 
+class Member(TypedDict):
+    person_id: str
+    name: str | None
+    joined_at: str
+
+
 class NewAttachment(TypedDict):
     kind: Literal["image", "audio"]
     id: NotRequired[str | None]
@@ -342,6 +348,87 @@ class Relationship(TypedDict):
     met_at: str | None
     summary: str | None
     open_threads: list[OpenThread]
+
+
+class RoomMessage(TypedDict):
+    id: str
+    role: Literal["user", "persona"]
+    text: str
+    sent_at: str
+    external_id: str | None
+    turn_id: str | None
+    due_at: str | None
+    ai_generated: bool
+    reply_to: str | None
+    metadata: dict[str, Any]
+    attachments: list[Attachment]
+    reactions: list[Reaction]
+    edited_at: str | None
+    author: Author
+    mentions: list[str]
+
+
+class RoomMessagePage(TypedDict):
+    items: list[RoomMessage]
+    next_cursor: str | None
+    notices: list[Notice]
+    last_event_id: int
+    """Resume a stream after this to miss nothing."""
+
+
+class RoomSettings(TypedDict):
+    talkativeness: NotRequired[float | None]
+    """From 0, only when addressed, to 1. The default is 0.5."""
+    timezone: NotRequired[str | None]
+    language: NotRequired[str | None]
+    instructions: NotRequired[str | None]
+    filters: NotRequired[list[Literal["stage_directions", "markdown"]] | None]
+    pace: NotRequired[Literal["instant", "brisk", "realistic", "lifelike"] | Pace | None]
+    when_unavailable: NotRequired[Literal["defer", "drop"] | None]
+    max_wait_seconds: NotRequired[float | None]
+    busy_reply_probability: NotRequired[float | None]
+    minor: NotRequired[bool | None]
+    """The rules also hold while any member is one."""
+    follow_ups: NotRequired[bool | None]
+    model: NotRequired[str | None]
+    budget: NotRequired[Budget | None]
+    """For all its personas together."""
+
+
+class RoomSummary(TypedDict):
+    id: str
+    title: str
+    persona_ids: list[str]
+    created_at: str
+
+
+class RoomTurn(TypedDict):
+    id: str
+    kind: Literal["reply", "initiated", "proactive", "follow_up"]
+    status: (
+        Literal["scheduled", "waiting", "deferred", "planning", "delivering"]
+        | Literal["completed", "interrupted", "blocked", "cancelled", "expired", "failed"]
+    )
+    reason: str | None
+    expected_at: str | None
+    """When its next step is expected: the waking, the typing or the next bubble."""
+    message_ids: list[str]
+    """The user's messages that it answers."""
+    superseded_by: str | None
+    external_id: str | None
+    created_at: str
+    ended_at: str | None
+    retry_at: str | None
+    """For a failed turn: when the server starts the next, if it will."""
+    replaces: str | None
+    """For a regeneration that has sent nothing: the turn whose reply stands."""
+    persona_id: str
+
+
+class RoomTurnResult(TypedDict):
+    turn: RoomTurn
+    replies: list[RoomMessage]
+    notices: list[Notice]
 
 
 class ScheduleEvent(TypedDict):
@@ -583,12 +670,43 @@ class Persona(TypedDict):
     """The parts of the card that have no effect here."""
 
 
+class PersonaInRoom(TypedDict):
+    id: str
+    display_name: str
+    profile_image_url: str | None
+    availability: Availability
+
+
 class Proactive(TypedDict):
     enabled: NotRequired[bool]
     after_silence_seconds: NotRequired[float]
     max_per_day: NotRequired[int]
     max_unanswered: NotRequired[int]
     quiet_hours: NotRequired[QuietHours | None]
+
+
+class Room(TypedDict):
+    id: str
+    title: str
+    persona_ids: list[str]
+    created_at: str
+    personas: list[PersonaInRoom]
+    settings: NotRequired[RoomSettings | None]
+    """A token sees none."""
+
+
+class RoomChange(TypedDict):
+    title: NotRequired[str | None]
+    persona_ids: NotRequired[list[str] | None]
+    settings: NotRequired[RoomSettings | None]
+
+
+class RoomMessageResult(TypedDict):
+    message: RoomMessage
+    turns: list[RoomTurn]
+    """One for each persona who may answer it."""
+    replies: list[RoomMessage]
+    notices: list[Notice]
 
 
 class Settings(TypedDict):

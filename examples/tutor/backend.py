@@ -23,6 +23,8 @@ WANTED = ["message.sent", "notice", "tool.*", "message.deleted", "conversation.e
 
 def act_on(event: dict[str, Any], notebook: sqlite3.Connection) -> None:
     learner, data = event["conversation_id"], event["data"]
+    if learner is None:  # It happened in a group chat, and the notebook is for lessons.
+        return
     match event["type"]:
         case "tool.called":
             # A delivery may come twice, and the call's id makes that harmless.

@@ -47,6 +47,46 @@ def test_filters_repeats_notices_and_flags_reach_a_program(server, persona, scri
     ]
 
 
+def test_a_room_from_making_to_erasure_with_a_key_and_a_token(server, persona):
+    program = """
+        const room = server.room("a+b@c"), kim = { person_id: "kim" };
+        await room.update({ title: "Flat", persona_ids: [given.id], settings: { talkativeness: 0 } });
+        const { message, replies } = await room.send("tea?", { ...kim, mentions: [given.id], wait: 30 });
+        const later = await room.speakFirst({ persona_id: given.id, at: "2040-01-09T12:00Z" });
+        await room.cancel(later.turn.id);
+        const turns = (await all(room.turns())).map((turn) => turn.status);
+
+        const { last_event_id: after } = await room.latest();
+        const key = async () => (await room.createToken({ person_id: "lee", name: "Lee" })).token;
+        const lees = new Offhours({ url: given.url, key }).room("a+b@c");
+        const files = [new Uint8Array(given.photo)];
+        const { id, attachments } = (await lees.send("look", { reply_to: message.id, files })).message;
+        const { type } = await lees.download(attachments[0].id);
+        await lees.edit(id, "see");
+        await lees.react(message.id, "👍");
+        await room.react(message.id, "😂", kim);
+        await room.react(message.id, null, kim);
+        const reacted = (await room.message(message.id)).reactions.map((one) => one.author.name);
+        let heard;
+        for await (const { room_id, data } of lees.events({ after, types: ["message.edited"] }))
+            if (data.text) { heard = [room_id, data.text, data.reply_to === message.id]; break; }
+        await lees.delete(id);
+        await lees.leave("lee");
+
+        const left = [(await all(room.messages())).length, (await all(room.members())).length];
+        const listed = async (query) => (await all(server.rooms(query))).map((one) => one.title);
+        const lists = [await listed(kim), await listed({ person_id: "lee" })];
+        const exported = JSON.stringify(await room.export()).includes("tea?");
+        await room.erase();
+        const gone = await room.get().catch((error) => error.code);
+        return [replies[0].author.name, turns, type, reacted, heard, left, lists, exported, gone];
+    """
+    assert node(PRELUDE + program, url=server.url, id=persona.id, photo=list(photo())) == [
+        *("Mira", ["cancelled", "completed"], "image/jpeg", ["Lee"], ["a+b@c", "see", True]),
+        *([2, 1], [["Flat"], []], True, "room_not_found"),
+    ]
+
+
 def test_a_persona_is_made_talked_to_exported_and_erased(server, persona):
     program = """
         const mira = server.persona(given.id), chat = mira.conversation("a+b@c");

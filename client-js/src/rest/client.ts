@@ -1,5 +1,6 @@
 import { PersonClient } from "./person.js";
 import { PersonaClient } from "./persona.js";
+import { RoomClient } from "./room.js";
 import type { paths } from "./schema.js";
 import { follow, type FollowOptions } from "./stream.js";
 import { checkId, type ClientOptions, dataOf, each, Transport } from "./transport.js";
@@ -34,6 +35,14 @@ export class Offhours {
   /** `q` is part of an id or a name. */
   people(q?: string) {
     return each((cursor) => this.api.GET("/v1/people", { params: { query: { q, cursor } } }));
+  }
+
+  room(id: string) {
+    return new RoomClient(this.transport, { room_id: checkId(id) });
+  }
+
+  rooms(query: { persona_id?: string; person_id?: string } = {}) {
+    return each((cursor) => this.api.GET("/v1/rooms", { params: { query: { ...query, cursor } } }));
   }
 
   createPersona(body: Schemas["PersonaCreate"], query: Waiting = {}) {
@@ -92,7 +101,7 @@ export class Offhours {
     return (await dataOf(this.api.GET("/v1/insights", { params: { query } }))).items;
   }
 
-  /** Every conversation's events on one connection, which reconnects and resumes by itself. */
+  /** All conversations' and rooms' events, on one connection that resumes by itself. */
   events(options: FollowOptions = {}) {
     return follow(this.transport, "/v1", options);
   }

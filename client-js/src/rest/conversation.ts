@@ -1,12 +1,16 @@
-import { follow, type FollowOptions } from "./stream.js";
-import { asFile, checkId, dataOf, each, type Transport, uniqueId } from "./transport.js";
+import { C, ChatClient, type ConversationPath, type File, type Sending } from "./chat.js";
+import { checkId, dataOf, each, uniqueId } from "./transport.js";
 import type { Schemas, Waiting } from "./types.js";
 
-const C = "/v1/personas/{persona_id}/conversations/{conversation_id}";
 const M = `${C}/messages/{message_id}` as const;
 
-type File = Blob | Uint8Array<ArrayBuffer>;
-type Sending = Waiting & Partial<Schemas["MessageCreate"]> & { files?: File[] };
+type Shapes = {
+  message: Schemas["MessageView"];
+  page: Schemas["MessagePage"];
+  turn: Schemas["TurnView"];
+  turnResult: Schemas["TurnResult"];
+  export: Schemas["ConversationExport"];
+};
 type Names = string | string[];
 type Importing = Waiting & {
   persona_speaker?: Names;
@@ -20,15 +24,8 @@ type Importing = Waiting & {
 const listOf = (names: Names = []) => [names].flat();
 
 /** One user's conversation with a persona. It is made on first use. */
-export class ConversationClient {
-  constructor(
-    private readonly transport: Transport,
-    private readonly path: { persona_id: string; conversation_id: string },
-  ) {}
-
-  private get api() {
-    return this.transport.api;
-  }
+export class ConversationClient extends ChatClient<ConversationPath, Shapes> {
+  protected readonly route = C;
 
   get() {
     return dataOf(this.api.GET(C, { params: { path: this.path } }));
@@ -43,41 +40,8 @@ export class ConversationClient {
     return dataOf(this.api.POST(`${C}/link`, { params: { path: this.path }, body: { code } }));
   }
 
-  /**
-   * Every message gets an `external_id`, so that a lost answer can be asked for again. `files` are
-   * photos or recordings, which are uploaded first.
-   */
-  async send(text: string, { wait, files = [], ...more }: Sending = {}) {
-    const params = { path: this.path, query: { wait } };
-    const body = { ...more, text, external_id: more.external_id ?? uniqueId() };
-    for (const file of files) {
-      const { id, kind } = await this.upload(file);
-      body.attachments = [...(body.attachments ?? []), { id, kind }];
-    }
-    return dataOf(this.api.POST(`${C}/messages`, { params, body, ...this.transport.repeatable }));
-  }
-
-  upload(file: File) {
-    const options = { params: { path: this.path }, ...asFile(file), ...this.transport.repeatable };
-    return dataOf(this.api.POST(`${C}/attachments`, options));
-  }
-
-  download(attachmentId: string) {
-    const params = { path: { ...this.path, attachment_id: checkId(attachmentId) } };
-    return dataOf(this.api.GET(`${C}/attachments/{attachment_id}`, { params, parseAs: "blob" }));
-  }
-
-  message(id: string) {
-    return dataOf(this.api.GET(M, this.about(id)));
-  }
-
-  edit(id: string, text: string) {
-    const options = { ...this.about(id), body: { text }, ...this.transport.repeatable };
-    return dataOf(this.api.PATCH(M, options));
-  }
-
-  async delete(id: string) {
-    await this.api.DELETE(M, this.about(id));
+  async send(text: string, options: Sending<Schemas["MessageCreate"]> = {}) {
+    return dataOf(this.api.POST(`${C}/messages`, await this.sending(text, options)));
   }
 
   /** `null` takes the user's reaction back. */
@@ -95,37 +59,6 @@ export class ConversationClient {
   async markRead(upTo: string) {
     const options = { params: { path: this.path }, ...this.transport.repeatable };
     return (await dataOf(this.api.POST(`${C}/read`, { ...options, body: { up_to: upTo } }))).unread;
-  }
-
-  /** Replace the latest reply. */
-  regenerate(turnId: string, { wait, ...body }: Waiting & Schemas["Regeneration"] = {}) {
-    const params = { path: { ...this.path, turn_id: checkId(turnId) }, query: { wait } };
-    const options = { params, body, ...this.transport.repeatable };
-    return dataOf(this.api.POST(`${C}/turns/{turn_id}/regenerate`, options));
-  }
-
-  private about(messageId: string) {
-    return { params: { path: { ...this.path, message_id: checkId(messageId) } } };
-  }
-
-  /** From now, or from after an event's id. It reconnects and resumes by itself. */
-  events(options: FollowOptions = {}) {
-    const [persona, own] = [this.path.persona_id, this.path.conversation_id].map(
-      encodeURIComponent,
-    );
-    return follow(this.transport, `/v1/personas/${persona}/conversations/${own}`, options);
-  }
-
-  messages(order: "asc" | "desc" = "asc") {
-    return each((cursor) =>
-      this.api.GET(`${C}/messages`, { params: { path: this.path, query: { order, cursor } } }),
-    );
-  }
-
-  /** The newest messages first, and the event id to follow on from. */
-  latest(limit = 50) {
-    const params = { path: this.path, query: { order: "desc" as const, limit } };
-    return dataOf(this.api.GET(`${C}/messages`, { params }));
   }
 
   importHistory(body: Schemas["HistoryImport"], query: Waiting = {}) {
@@ -171,16 +104,6 @@ export class ConversationClient {
     );
   }
 
-  trace(turnId: string) {
-    const path = { ...this.path, turn_id: checkId(turnId) };
-    return dataOf(this.api.GET(`${C}/turns/{turn_id}`, { params: { path } }));
-  }
-
-  cancel(turnId: string) {
-    const path = { ...this.path, turn_id: checkId(turnId) };
-    return dataOf(this.api.DELETE(`${C}/turns/{turn_id}`, { params: { path } }));
-  }
-
   relationship() {
     return dataOf(this.api.GET(`${C}/relationship`, { params: { path: this.path } }));
   }
@@ -194,13 +117,5 @@ export class ConversationClient {
   createToken(ttlSeconds = 3600, scopes?: Schemas["TokenCreate"]["scopes"]) {
     const body = { ttl_seconds: ttlSeconds, scopes };
     return dataOf(this.api.POST(`${C}/tokens`, { params: { path: this.path }, body }));
-  }
-
-  export() {
-    return dataOf(this.api.GET(`${C}/export`, { params: { path: this.path } }));
-  }
-
-  async erase() {
-    await this.api.DELETE(C, { params: { path: this.path }, ...this.transport.repeatable });
   }
 }
