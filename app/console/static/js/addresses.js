@@ -2,15 +2,18 @@
 //
 //   #/PERSONA/VIEW    #/PERSONA/conversations?q=    #/PERSONA/conversations/ID/VIEW
 //   #people?q=        #people/ID                   #insights?persona=&days=
+//   #rooms/ID/VIEW
 
 const encode = encodeURIComponent;
 
 export const PEOPLE = "#people";
 export const INSIGHTS = "#insights";
+const ROOMS = "#rooms";
 export const linkTo = (id, view = "chat") => `#/${encode(id)}/${view}`;
 export const linkToPerson = (id) => `${PEOPLE}/${encode(id)}`;
 export const linkToConversation = (personaId, id, view = "messages") =>
   `${linkTo(personaId, "conversations")}/${encode(id)}/${view}`;
+export const linkToRoom = (id, view = "chat") => `${ROOMS}/${encode(id)}/${view}`;
 export const linkToInsights = (persona, days) =>
   `${INSIGHTS}?${new URLSearchParams({ ...(persona && { persona }), days })}`;
 
@@ -22,6 +25,7 @@ export function readAddress(hash = location.hash) {
   const [root, id, view, conversationId, part] = path.split("/").map(decode);
   const { q: search = "", persona = "", days } = Object.fromEntries(new URLSearchParams(query));
   if (root === INSIGHTS) return { insights: { persona, days } };
+  if (root === ROOMS) return { roomId: id, view };
   if (root === PEOPLE) return { isPeople: true, personId: id, search };
   if (view === "conversations" && conversationId)
     return { personaId: id, conversationId, view: part };

@@ -14,6 +14,7 @@ import {
   unread,
 } from "./personas.js";
 import { flushAll } from "./kept/outbox.js";
+import { loadRooms, noteRoomEvent, rooms } from "./rooms.js";
 import { follow, listen } from "./server/stream.js";
 import { chatView } from "./views/chat/chat.js";
 import { acceptDroppedCards, creationView, openCreate } from "./views/persona/create.js";
@@ -25,6 +26,7 @@ import { conversationPage } from "./views/people/conversation.js";
 import { conversationsView, peoplePage } from "./views/people/finding.js";
 import { personPage } from "./views/people/person.js";
 import { openProfile } from "./views/persona/profile.js";
+import { roomPage } from "./views/room/room.js";
 import { nameAndStatus, sidebar } from "./views/sidebar.js";
 
 const VIEWS = {
@@ -42,10 +44,14 @@ let shown = { key: null, lifetime: new AbortController() };
 let who = h("span");
 
 // `build` takes what is `given`, and is called again when that or the `key` changes.
-function pageAt({ isPeople, personId, personaId, conversationId, view, insights }) {
+function pageAt({ isPeople, personId, personaId, conversationId, roomId, view, insights }) {
   if (insights) return { title: "Insights", build: insightsPage, given: [] };
   if (personId) return { title: personId, build: personPage, given: [personId] };
   if (isPeople) return { title: "People", build: peoplePage, given: [] };
+  if (roomId) {
+    const { title = roomId, created_at: key } = rooms.get(roomId) ?? {};
+    return { title, build: roomPage, given: [roomId, view], key };
+  }
   const persona = personas.get(personaId);
   const key = [persona?.space_name, persona?.status, persona?.display_name, persona?.timezone];
   if (conversationId) {
@@ -113,6 +119,7 @@ async function refresh() {
 }
 
 async function catchUp() {
+  await loadRooms().catch(console.debug);
   await refresh();
   await dropErased().catch(console.debug);
   flushAll();
@@ -124,6 +131,7 @@ changes.addEventListener("change", draw);
 acceptDroppedCards(shell);
 ignoreDoubleClicks();
 listen(noteEvent);
+listen(noteRoomEvent);
 listen(noteErasure);
 listen(({ type }) => {
   if (!type.startsWith("stream.")) return;

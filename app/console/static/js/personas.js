@@ -10,7 +10,7 @@ export const unread = new Map();
 export const changes = new EventTarget();
 
 const latestLoads = new Map();
-const changed = () => changes.dispatchEvent(new Event("change"));
+export const changed = () => changes.dispatchEvent(new Event("change"));
 
 export async function loadPersonas() {
   const [found, snapshots] = await Promise.all([all("v1/personas"), all("v1/availability")]);
@@ -52,7 +52,8 @@ export function forget(id) {
   changed();
 }
 
-export function noteEvent({ type, persona_id: id, conversation_id: conversation, data }) {
+export function noteEvent({ type, persona_id: id, conversation_id: conversation, room_id, data }) {
+  if (room_id) return;
   if (type === "persona.deleted") forget(id);
   else if (/^(persona|image)\./.test(type)) keep(data);
   const mayCount = /^(message\.(sent|deleted)|conversation\.)/.test(type);

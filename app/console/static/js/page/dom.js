@@ -40,6 +40,7 @@ const ICONS = {
   waiting: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16ZM12 8v4l3 2",
   people:
     "M9 11a3.5 3.5 0 1 0 0-7 3.5 3.5 0 0 0 0 7ZM3 20a6 6 0 0 1 12 0M16 4.5a3.5 3.5 0 0 1 0 6M18 15a6 6 0 0 1 3 5",
+  sliders: "M4 7h9M17 7h3M15 4v6M4 17h3M11 17h9M9 14v6",
   chart: "M5 20v-7M12 20V4M19 20V9",
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
 };
@@ -84,14 +85,16 @@ export function iconButton(name, label, action, style = ".quiet") {
   return element;
 }
 
+export const hueOf = (id) =>
+  [...id].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
+
 export function avatar(persona, mode, style = "") {
-  const hue = [...persona.id].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
   const picture =
     persona.profile_image_url && h("img", { src: `.${persona.profile_image_url}`, alt: "" });
   const initial = [...persona.display_name][0].toUpperCase();
   return h(
     `span.avatar${style}`,
-    { "--hue": hue, "data-mode": mode, "aria-hidden": "true" },
+    { "--hue": hueOf(persona.id), "data-mode": mode, "aria-hidden": "true" },
     picture || initial,
   );
 }

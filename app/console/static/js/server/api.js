@@ -7,6 +7,7 @@ export const CONVERSATION = "console";
 
 export const personaPath = (id) => `v1/personas/${encodeURIComponent(id)}`;
 export const personPath = (id) => `v1/people/${encodeURIComponent(id)}`;
+export const roomPath = (id) => `v1/rooms/${encodeURIComponent(id)}`;
 export const chatPath = (id, conversation = CONVERSATION) =>
   `${personaPath(id)}/conversations/${encodeURIComponent(conversation)}`;
 

@@ -18,6 +18,7 @@ const BY_CODE = {
   persona_not_failed: "This persona is already being created again.",
   persona_not_found: "This persona has been deleted.",
   persona_not_ready: "This persona is not ready yet.",
+  room_not_found: "This room has been erased.",
   too_many_messages: "That is a lot at once. Wait a moment.",
   turn_ended: "It is too late: that has already happened.",
   unsupported_file: "Only photos and voice notes can be sent.",

@@ -10,20 +10,23 @@ import {
   textarea,
 } from "../../page/dialogs.js";
 import { h } from "../../page/dom.js";
-import { theChat } from "../../kept/erasure.js";
 import { gist } from "./lines.js";
 import { openTrace } from "./trace.js";
 
 const EMOJI = ["❤️", "😂", "👍", "😮", "😢", "🙏"];
 
-export function openActions(chat, message, { isLatestReply, onReply }) {
+// `within` names the chat for a dialog's `shows`. In a room, `personId` is who acts, or null.
+export function openActions(chat, message, { latest, within, personId, onReply }) {
   const path = `${chat.path}/messages/${message.id}`;
-  const own = message.reactions.find(({ by }) => by === "user")?.emoji;
-  const shows = [message.id, theChat(chat.persona.id)];
+  const isTheirs = (role, author) => role === "user" && author?.id === personId;
+  const own = message.reactions.find(({ by, author }) => isTheirs(by, author))?.emoji;
+  const isLatestReply =
+    message.role === "persona" && message.turn_id && message.turn_id === latest.turn_id;
+  const [shows, who] = [[message.id, within], { person_id: personId }];
 
   const reactions = EMOJI.map((emoji) => {
     const toggle = () =>
-      emoji === own ? remove(`${path}/reaction`) : put(`${path}/reaction`, { emoji });
+      emoji === own ? remove(`${path}/reaction`, who) : put(`${path}/reaction`, { ...who, emoji });
     const ariaPressed = String(emoji === own);
     return Object.assign(closingButton(emoji, toggle, ".round"), { ariaPressed });
   });
@@ -58,9 +61,9 @@ export function openActions(chat, message, { isLatestReply, onReply }) {
     h(
       ".stack",
       h("p.muted.clipped", { dir: "auto" }, gist(message)),
-      h(".row.emoji", { role: "group", "aria-label": "React" }, reactions),
+      personId !== null && h(".row.emoji", { role: "group", "aria-label": "React" }, reactions),
       closingButton("Reply", onReply),
-      message.role === "user" && closingButton("Edit", edit),
+      isTheirs(message.role, message.author) && closingButton("Edit", edit),
       isLatestReply && closingButton("Regenerate", regenerate),
       message.turn_id && closingButton("Why this reply?", () => openTrace(chat, message.turn_id)),
       closingButton("Delete", erase, ".danger"),

@@ -2,7 +2,7 @@
 
 import { chatPath, personPath, personaPath, post, put } from "../../server/api.js";
 import { button, h, icon } from "../../page/dom.js";
-import { changes, chats, loadChat, presence } from "../../personas.js";
+import { changes, chats, loadChat } from "../../personas.js";
 import { describePresence, isAsleep, yourTime } from "../../words/presence.js";
 import { HOUR, later } from "../../words/time.js";
 
@@ -22,7 +22,9 @@ export function minorBanner({ id, display_name: name }, signal) {
   return element;
 }
 
-export function awayBanner({ id, display_name: name, timezone }, signal) {
+// In a room it is shown only while a message waits for her, since someone is nearly always away.
+export function awayBanner(seat, signal) {
+  const { id, display_name: name, timezone } = seat.persona;
   const status = h("span.grow", { role: "status" });
   const wake = button("", wakeUp);
   const element = h(".banner.bar.away", { hidden: true }, icon("moon"), status, wake);
@@ -32,23 +34,25 @@ export function awayBanner({ id, display_name: name, timezone }, signal) {
       mode: "online",
       end_at: later(HOUR),
     });
-    await loadChat(id);
+    await seat.refresh();
   }
 
   function draw() {
-    const [snapshot, turn] = [presence.get(id), chats.get(id)?.active_turn];
+    const [snapshot, turn] = [seat.availability(), seat.activeTurn()];
     const mode = snapshot?.current.mode ?? "online";
     const waiting = turn?.status === "deferred" ? turn : null;
     wake.hidden = /budget of tokens/.test(waiting?.reason);
-    element.hidden = !wake.hidden && (mode === "online" || (mode !== "offline" && !waiting));
+    const isAway = waiting ? mode !== "online" : mode === "offline" && !seat.isInRoom;
+    element.hidden = !wake.hidden && !isAway;
     if (element.hidden) return;
     const text = wake.hidden ? overBudget(waiting) : away(snapshot, waiting);
     if (status.textContent !== text) status.textContent = text;
     wake.textContent = isAsleep(snapshot.current) ? "Wake for an hour" : "Free up for an hour";
   }
 
+  const message = seat.isInRoom ? "The message" : "Your message";
   const answered = (turn) =>
-    `Your message will be read about ${yourTime(turn.expected_at, timezone)}.`;
+    `${message} will be read about ${yourTime(turn.expected_at, timezone)}.`;
   const overBudget = (turn) => `This chat has used up its budget for today. ${answered(turn)}`;
 
   // A limit on the wait can bring the answer before she is back.
@@ -56,10 +60,10 @@ export function awayBanner({ id, display_name: name, timezone }, signal) {
     const state = `${name} is ${describePresence(snapshot, timezone)}.`;
     if (!turn) return state;
     const isSooner = turn.expected_at && turn.expected_at !== snapshot.back_at;
-    return `${state} ${isSooner ? answered(turn) : "Your message is waiting."}`;
+    return `${state} ${isSooner ? answered(turn) : `${message} is waiting.`}`;
   }
 
-  changes.addEventListener("change", draw, { signal });
+  seat.changes.addEventListener("change", draw, { signal });
   draw();
   return element;
 }

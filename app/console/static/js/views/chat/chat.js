@@ -1,18 +1,18 @@
 import { post, put } from "../../server/api.js";
-import { concerns, ownChat } from "../../chats.js";
+import { concerns, ownChat, ownSeat } from "../../chats.js";
 import { avatar, button, h, reporting } from "../../page/dom.js";
-import { storageChanges } from "../../kept/erasure.js";
-import { deliveries, pendingFor, withdraw } from "../../kept/outbox.js";
+import { storageChanges, theChat } from "../../kept/erasure.js";
+import { deliveries, pendingFor } from "../../kept/outbox.js";
 import { loadChat, personas } from "../../personas.js";
 import { listen, mayHaveMissed } from "../../server/stream.js";
-import { USERS_ZONE, now } from "../../words/time.js";
+import { USERS_ZONE } from "../../words/time.js";
 import { openYourName } from "../persona/profile.js";
 import { openActions } from "./actions.js";
 import { awayBanner, minorBanner } from "./banners.js";
 import { composer } from "./composer.js";
-import { pendingLine } from "./lines.js";
+import { paceChooser } from "./pace.js";
 import { Replying, isRunning } from "./replying.js";
-import { Transcript, keyOf, noticeItem } from "./transcript.js";
+import { Transcript, pendingItems } from "./transcript.js";
 
 // After these, the chat's turn, availability or settings may be different.
 const CHANGES_THE_CHAT =
@@ -22,10 +22,16 @@ export function chatView(persona, signal) {
   const chat = ownChat(persona);
   const transcript = new Transcript(chat, { whenEmpty: greeting(persona), onChange: draw, onMore });
   const [{ path }, { history, element: scroller }] = [chat, transcript];
-  const replying = new Replying(persona, history, signal);
-  const banners = [minorBanner(persona, signal), replying.banner, awayBanner(persona, signal)];
-  const findMessage = (id) => history.find(id);
-  const input = composer(persona, { findMessage, onSend: () => (scroller.scrollTop = 0) }, signal);
+  const seat = ownSeat(persona);
+  const replying = new Replying(seat, history, signal);
+  const banners = [minorBanner(persona, signal), replying.banner, awayBanner(seat, signal)];
+  const options = {
+    chooser: paceChooser(persona, signal),
+    findMessage: (id) => history.find(id),
+    onSend: () => (scroller.scrollTop = 0),
+    onTyping: () => post(`${path}/typing`).catch(console.debug),
+  };
+  const input = composer(persona, options, signal);
   transcript.lines.append(replying.typing);
   let markedRead = null;
 
@@ -52,29 +58,15 @@ export function chatView(persona, signal) {
   }
 
   function draw() {
-    const arrived = new Set(history.inOrder.map((message) => message.external_id));
-    const pending = pendingFor(persona).filter((entry) => !arrived.has(entry.external_id));
-    transcript.draw(pending.flatMap(pendingItems));
+    transcript.draw(pendingItems(pendingFor(persona), history, input.takeBack));
     input.draw();
     replying.draw();
     markRead();
   }
 
   function onMore(message) {
-    const { id, role, turn_id: turnId } = message;
-    const isLatestReply = role === "persona" && turnId && history.inOrder.at(-1).turn_id === turnId;
-    openActions(chat, message, { isLatestReply, onReply: () => input.quote(id) });
-  }
-
-  function pendingItems(entry) {
-    const onEdit = () => (input.takeBack(entry), withdraw(entry, { keepFiles: true }));
-    const build = (before) =>
-      pendingLine(entry, before, { onEdit, onDiscard: () => withdraw(entry) });
-    const key = keyOf(entry);
-    return [
-      { key, at: now(), state: [entry.refusal, entry.isDelayed], build },
-      ...(entry.notices ?? []).map((notice) => noticeItem(`${key} ${notice.kind}`, notice)),
-    ];
+    const [latest, within] = [history.inOrder.at(-1), theChat(persona.id)];
+    openActions(chat, message, { latest, within, onReply: () => input.quote(message.id) });
   }
 
   function markRead() {
@@ -94,7 +86,7 @@ export function chatView(persona, signal) {
     if (type === "conversation.erased") load().catch(console.debug);
   }
 
-  const onSent = ({ detail }) => detail.persona.id === persona.id && history.add(detail.message);
+  const onSent = ({ detail }) => detail.space === persona.space_name && history.add(detail.message);
   deliveries.addEventListener("sent", onSent, { signal });
   storageChanges.addEventListener("change", draw, { signal });
   document.addEventListener("visibilitychange", draw, { signal });

@@ -1,14 +1,10 @@
 // The message box. Its draft, with any files and the quote, outlives the page and is the same in
 // every tab.
 
-import { chatPath, post, put } from "../../server/api.js";
-import { options } from "../../page/dialogs.js";
 import { fill, h, icon, iconButton, reporting } from "../../page/dom.js";
 import { origin, storageChanges } from "../../kept/erasure.js";
 import { dropFile, keepFile, readFile } from "../../kept/files.js";
 import { enqueue } from "../../kept/outbox.js";
-import { changes, chats, loadChat } from "../../personas.js";
-import { PACES } from "../../words/settings.js";
 import { chooseFile } from "../persona/create.js";
 import { attachment, gist } from "./lines.js";
 import { recordButton } from "./recorder.js";
@@ -17,8 +13,11 @@ const BLANK = { text: "", files: [], reply_to: null };
 const TYPING_MS = 1000;
 const LARGEST_FILE = 25 * 2 ** 20;
 
-export function composer(persona, { findMessage, onSend }, signal) {
-  const [path, draftKey] = [chatPath(persona.id), `offhours.draft.${persona.space_name}`];
+// `destination` is the outbox's, and `chooser` stands beside the box. In a room, `author` gives
+// who is writing, and `complete` gives a text's other fields, or null if it is not to be sent.
+export function composer(destination, options, signal) {
+  const { chooser, findMessage, onSend, onTyping, author, complete } = options;
+  const draftKey = `offhours.draft.${destination.space_name}`;
   const attach = reporting(async (blob) => {
     if (blob.size > LARGEST_FILE) throw new Error("That file is too large: 25 MB at most.");
     const file = await keepFile(blob);
@@ -33,13 +32,6 @@ export function composer(persona, { findMessage, onSend }, signal) {
     oninput,
     onpaste: (event) => [...event.clipboardData.files].forEach(attach),
   });
-  const pace = h("select", options(PACES, "brisk"));
-  pace.onchange = reporting(() =>
-    put(path, { pace: pace.value }).then(
-      () => loadChat(persona.id),
-      (error) => (showPace(true), Promise.reject(error)),
-    ),
-  );
   const quoted = h("blockquote.clipped.grow", { dir: "auto" });
   const cancelQuote = iconButton("close", "Cancel the reply", () => change({ reply_to: null }));
   const quoteRow = h(".bar", quoted, cancelQuote);
@@ -50,19 +42,17 @@ export function composer(persona, { findMessage, onSend }, signal) {
     { onsubmit: reporting(onsubmit), ondrop },
     extras,
     input,
-    h("label.pace.bar.muted", "Pace in this chat", pace),
+    chooser,
     iconButton("photo", "Attach a photo or recording", () =>
       chooseFile("image/*,audio/*,.heic", attach),
     ),
     recordButton(attach, signal),
     h("button.button.round.primary", { "aria-label": "Send" }, icon("send")),
   );
-  let draft, shownPace;
+  let draft;
   let typingTimer = null;
   restore();
-  showPace();
   storageChanges.addEventListener("change", restore, { signal });
-  changes.addEventListener("change", () => showPace(), { signal });
   if (matchMedia("(hover: hover)").matches) requestAnimationFrame(() => input.focus());
 
   function restore() {
@@ -71,7 +61,7 @@ export function composer(persona, { findMessage, onSend }, signal) {
   }
 
   function change(parts) {
-    draft = { ...draft, ...parts, ...origin(persona) };
+    draft = { ...draft, ...parts, ...author?.(), ...origin(destination) };
     const isBlank = !draft.text && !draft.files.length && !draft.reply_to;
     if (isBlank) localStorage.removeItem(draftKey);
     else localStorage.setItem(draftKey, JSON.stringify(draft));
@@ -104,7 +94,7 @@ export function composer(persona, { findMessage, onSend }, signal) {
     // A little late, so that a message that is sent at once does not hold up its own reply.
     typingTimer ??= setTimeout(() => {
       typingTimer = null;
-      if (input.value) post(`${path}/typing`).catch(console.debug);
+      if (input.value) onTyping?.();
     }, TYPING_MS);
   }
 
@@ -120,22 +110,16 @@ export function composer(persona, { findMessage, onSend }, signal) {
     [...event.dataTransfer.files].forEach(attach);
   }
 
-  function onsubmit(event) {
+  async function onsubmit(event) {
     event.preventDefault();
     const text = input.value.trim();
     if (!text && !draft.files.length) return;
-    enqueue(persona, { ...draft, text, reply_to: quoteRow.parentNode && draft.reply_to });
+    const more = complete ? await complete(text) : {};
+    if (!more) return;
+    const reply_to = quoteRow.parentNode && draft.reply_to;
+    enqueue(destination, { text, files: draft.files, reply_to, ...more });
     change(BLANK);
     onSend();
-  }
-
-  function showPace(isForced = false) {
-    const setting = chats.get(persona.id)?.settings.pace ?? "brisk";
-    if (setting === shownPace && !isForced) return;
-    shownPace = setting;
-    if (typeof setting !== "string" && !pace.querySelector("[value=custom]"))
-      pace.append(h("option", { value: "custom", disabled: true }, "Custom"));
-    pace.value = typeof setting === "string" ? setting : "custom";
   }
 
   function quote(id) {
@@ -148,5 +132,5 @@ export function composer(persona, { findMessage, onSend }, signal) {
     change({ text: together, files: [...files, ...draft.files] });
     input.focus();
   }
-  return { element: form, draw, quote, takeBack };
+  return { element: form, box: input, draw, quote, takeBack };
 }

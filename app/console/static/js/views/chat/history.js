@@ -60,7 +60,9 @@ export class History {
   }
 
   hear({ id, type, data }) {
-    if (type === "history.imported") return this.reload().catch(console.debug);
+    // An erased person's reactions and mentions go with no event of their own.
+    const isErased = type === "room.left" && data.person_id === null;
+    if (type === "history.imported" || isErased) return this.reload().catch(console.debug);
     return this.#inTurn(() => {
       if (type === "message.read") data.message_ids.forEach((one) => this.read.add(one));
       if (type === "notice") this.#addNotice(data);
@@ -69,7 +71,9 @@ export class History {
       if (NEW.includes(type) || (known && CHANGED.includes(type))) this.messages.set(data.id, data);
       if (this.#quoted.has(data.id) && CHANGED.includes(type)) this.#quoted.set(data.id, data);
       if (type === "message.reacted" && known) {
-        const others = known.reactions.filter((reaction) => reaction.by !== data.by);
+        const others = known.reactions.filter(
+          (reaction) => reaction.by !== data.by || reaction.author?.id !== data.author?.id,
+        );
         this.messages.set(data.id, {
           ...known,
           reactions: data.emoji ? [...others, data] : others,

@@ -1,44 +1,60 @@
 // How a message, one that is still on its way, and a notice each look.
 
 import { download } from "../../server/api.js";
-import { button, h, icon, iconButton, reporting } from "../../page/dom.js";
+import { avatar, button, h, hueOf, icon, iconButton, reporting } from "../../page/dom.js";
 import { readFile } from "../../kept/files.js";
+import { splitAtMentions } from "../../words/mentions.js";
 import { clock } from "../../words/time.js";
 
 const NAMES = { image: "Photo", audio: "Voice note" };
 
 export const gist = ({ text, attachments }) => text || NAMES[attachments[0]?.kind];
+export const nameOf = ({ id, name }) => name ?? id;
 
 // `before` is the line that it replaces, if there is one. With no `onMore`, it can only be read.
+// In a room, `face` is its author, `startsRun` says to show who that is, and `mentioned` has names.
 export function messageLine(
   { path, personaName, userName },
   message,
   before,
-  { quoted, isRead, onMore, onExplain, onReveal },
+  {
+    isOwn = message.role === "user",
+    face,
+    startsRun,
+    mentioned,
+    quoted,
+    isRead,
+    onMore,
+    onExplain,
+    onReveal,
+  },
 ) {
   const isUsers = message.role === "user";
   const file = (id) => id && (() => download(`${path}/attachments/${id}`));
   const canExplain = !isUsers && message.turn_id;
   const bubble = h(
-    `.bubble${isUsers ? ".user" : ""}`,
+    `.bubble${isOwn ? ".user" : ""}`,
     canExplain ? asButton("Why this reply?", reporting(onExplain)) : {},
-    h("span.unseen", `${isUsers ? userName : personaName}: `),
+    startsRun
+      ? h("bdi.author.clipped", { "--hue": hueOf(face.id) }, face.display_name)
+      : h("span.unseen", `${face?.display_name ?? (isUsers ? userName : personaName)}: `),
     message.reply_to && quote(quoted, onReveal),
     message.attachments.map((one, place) => attachment(one, file(one.id), mediaOf(before, place))),
-    message.text && h("span.prose", { dir: "auto" }, message.text),
+    message.text && h("span.prose", { dir: "auto" }, withMentions(message.text, mentioned)),
     h(
       "span.meta.bar",
       message.edited_at && "edited ",
       clock(message.sent_at),
-      isUsers && (isRead ? mark("read", "Read") : mark("sent", "Sent")),
+      isOwn && (isRead ? mark("read", "Read") : mark("sent", "Sent")),
     ),
   );
-  const reactions = message.reactions.map(({ by, emoji }) => {
-    const label = `${by === "user" ? userName : personaName} reacted with ${emoji}`;
+  const reactions = message.reactions.map(({ by, emoji, author }) => {
+    const label = `${author ? nameOf(author) : by === "user" ? userName : personaName} reacted with ${emoji}`;
     return h("span", { role: "img", "aria-label": label, title: label }, emoji);
   });
   return h(
-    `.line.bar${isUsers ? ".user" : ""}`,
+    `.line.bar${isOwn ? ".user" : ""}${startsRun ? ".first" : ""}`,
+    face && !isOwn && (startsRun ? avatar(face) : h("span.gutter")),
     h(".said", bubble, reactions.length > 0 && h(".reactions", reactions)),
     onMore && iconButton("more", "Message actions", onMore, ".quiet.more"),
   );
@@ -92,7 +108,17 @@ function mediaOf(line, place) {
 function quote(message, onReveal) {
   const onclick = (event) => (event.stopPropagation(), onReveal());
   const text = message === null ? "A deleted message" : message ? gist(message) : "…";
-  return h("blockquote.clipped", { dir: "auto", onclick }, text);
+  return h(
+    "blockquote.clipped",
+    { dir: "auto", onclick },
+    message?.author && h("b", h("bdi", nameOf(message.author)), ": "),
+    text,
+  );
+}
+
+function withMentions(text, names = []) {
+  const style = (part, place) => (place % 2 ? h("b.mention", part) : part);
+  return splitAtMentions(text, names).map(style);
 }
 
 function mark(name, label) {

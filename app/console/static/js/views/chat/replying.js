@@ -1,9 +1,8 @@
 // How the persona's next message is coming along: the typing dots, or a banner that says why it
 // is late or has failed. Both follow from the turns, so a reload shows the same.
 
-import { chatPath, get, post } from "../../server/api.js";
+import { get, post } from "../../server/api.js";
 import { button, h } from "../../page/dom.js";
-import { changes, chats, loadChat } from "../../personas.js";
 import { later, now } from "../../words/time.js";
 import { modelFault } from "../../words/wording.js";
 
@@ -19,8 +18,9 @@ export class Replying {
   #text = h("span.grow", { role: "alert" });
   #retry = button("Try again", () => this.#tryAgain());
 
-  constructor(persona, history, signal) {
-    Object.assign(this, { persona, history, path: `${chatPath(persona.id)}/turns` });
+  constructor(seat, history, signal) {
+    const { persona, path } = seat;
+    Object.assign(this, { seat, persona, history, path });
     const attributes = {
       hidden: true,
       role: "img",
@@ -29,16 +29,11 @@ export class Replying {
     const dots = [0, 1, 2].map((place) => h("i", { "--place": place }));
     this.typing = h(".bubble.typing.bar", attributes, dots);
     this.banner = h(".banner.bar", { hidden: true }, this.#text, this.#retry);
-    changes.addEventListener("change", () => this.draw(), { signal });
+    seat.changes.addEventListener("change", () => this.draw(), { signal });
   }
 
-  // A reminder is made long before it is sent, so it need not be among the newest turns.
   async load() {
-    const pages = await Promise.all([
-      get(this.path, { limit: 10 }),
-      get(this.path, { limit: 100, kind: "follow_up" }),
-    ]);
-    const turns = pages.flatMap((page) => page.items);
+    const turns = await this.seat.turns();
     for (const turn of turns) if (turn.ended_at) this.#ended.set(turn.id, turn);
     if (turns.some(isRunning)) this.#typeUntil(later(10_000));
     return turns;
@@ -57,7 +52,7 @@ export class Replying {
     const [active, name] = [this.#active, this.persona.display_name];
     const [failed, isSlow] = [this.#failure(), this.#isSlow()];
     const text =
-      (failed && describeFailure(name, failed)) ||
+      (failed && describeFailure(name, failed, this.seat.isInRoom)) ||
       (isSlow && `${name} is taking longer than usual: the model has not answered yet.`) ||
       (active?.replaces && `${name} is writing that reply again…`) ||
       "";
@@ -70,7 +65,7 @@ export class Replying {
   }
 
   get #active() {
-    const turn = chats.get(this.persona.id)?.active_turn;
+    const turn = this.seat.activeTurn();
     return turn && !this.#ended.has(turn.id) ? turn : null;
   }
 
@@ -119,15 +114,16 @@ export class Replying {
 
   // The same `external_id`, or the same hint, makes it one turn, however many tabs ask.
   async #tryAgain() {
-    await loadChat(this.persona.id);
+    await this.seat.refresh();
     const failed = this.#failure();
     if (!failed || this.#active) return;
     const { context, hint } = await get(`${this.path}/${failed.id}`);
     const greeting = isGreeting(failed);
     const external_id = `console:${greeting ? "greeting" : "retry"}:${failed.id}`;
+    const persona_id = this.seat.isInRoom ? this.persona.id : undefined;
     if (failed.replaces) await post(`${this.path}/${failed.replaces}/regenerate`, { hint });
-    else await post(this.path, { external_id, greeting, context });
-    await loadChat(this.persona.id);
+    else await post(this.path, { external_id, greeting, context, persona_id });
+    await this.seat.refresh();
   }
 }
 
@@ -136,7 +132,7 @@ export const isRunning = ({ status }) => ["planning", "delivering"].includes(sta
 const isRefused = (turn) => /content filter/.test(turn.reason);
 const isGreeting = (turn) => /^(offhours|console):greeting/.test(turn.external_id);
 
-function describeFailure(name, turn) {
+function describeFailure(name, turn, isInRoom) {
   const cause = modelFault(turn.reason);
   if (turn.replaces) return `${name} could not write that reply again, so it stays. ${cause}`;
   if (!turn.message_ids.length) {
@@ -150,5 +146,5 @@ function describeFailure(name, turn) {
   }
   const next = turn.retry_at ? ", and will be answered as soon as the model is back" : "";
   const fate = isRefused(turn) ? "will not be answered" : `is kept${next}`;
-  return `${name} could not answer. ${cause} Your message ${fate}.`;
+  return `${name} could not answer. ${cause} ${isInRoom ? "The" : "Your"} message ${fate}.`;
 }

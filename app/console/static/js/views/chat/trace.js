@@ -3,7 +3,8 @@
 import { get } from "../../server/api.js";
 import { openDialog } from "../../page/dialogs.js";
 import { h } from "../../page/dom.js";
-import { anyMessage, theChat, thePersona } from "../../kept/erasure.js";
+import { anyMessage, anythingSaidIn, theChat, thePersona } from "../../kept/erasure.js";
+import { rooms } from "../../rooms.js";
 import { MODES } from "../../words/presence.js";
 import { duration, soon } from "../../words/time.js";
 import { modelFault } from "../../words/wording.js";
@@ -37,7 +38,8 @@ export async function openTrace(chat, turnId) {
   showTrace(chat, trace);
 }
 
-export function showTrace({ persona, userName, isOwn, knownIn }, trace) {
+// A room has no one `persona`, and its own id is its only one in `roomIds`.
+export function showTrace({ persona, userName, isOwn, knownIn, roomIds }, trace) {
   const { availability, memories, prompt, tokens } = trace;
   const state =
     availability &&
@@ -56,7 +58,8 @@ export function showTrace({ persona, userName, isOwn, knownIn }, trace) {
       : h("p.muted", "No memories or prompt are kept for this turn."),
   );
   const sources = knownIn.flatMap((id) => [anyMessage(persona.id, id), theChat(persona.id, id)]);
-  const shows = [...sources, thePersona(persona.id)];
+  const whose = persona ? [persona.id] : (rooms.get(roomIds[0])?.persona_ids ?? []);
+  const shows = [...sources, ...roomIds.map(anythingSaidIn), ...whose.map(thePersona)];
   openDialog("Why this reply", content, { style: ".drawer", shows });
 }
 

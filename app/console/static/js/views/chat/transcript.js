@@ -1,8 +1,10 @@
 // A conversation's messages and notices, with the way back to earlier ones. It only reads.
 
+import { withdraw } from "../../kept/outbox.js";
 import { button, h } from "../../page/dom.js";
+import { now } from "../../words/time.js";
 import { History } from "./history.js";
-import { messageLine, noticeLine } from "./lines.js";
+import { messageLine, noticeLine, pendingLine } from "./lines.js";
 import { Thread } from "./thread.js";
 import { openTrace } from "./trace.js";
 
@@ -26,7 +28,9 @@ export class Transcript {
     const answered = messages.findLastIndex(
       ({ role, reactions }) => role === "persona" || reactions.some(({ by }) => by === "persona"),
     );
-    const said = messages.map((message, place) => this.#messageItem(message, place <= answered));
+    const said = messages.map((message, place) =>
+      this.#messageItem(message, messages[place - 1], place <= answered),
+    );
     const told = [...notices].map(([key, notice]) => noticeItem(key, notice));
     const past = [...said, ...told].sort((a, b) => new Date(a.at) - new Date(b.at));
     this.#thread.show([...past, ...pending]);
@@ -39,12 +43,13 @@ export class Transcript {
     if (this.#earlier.hidden) this.element.focus({ preventScroll: true });
   }
 
-  #messageItem(message, isAnswered) {
+  #messageItem(message, previous, isAnswered) {
     const { id, turn_id: turnId, reply_to: quotedId } = message;
     const state = {
       message,
       quoted: quotedId ? this.history.find(quotedId) : undefined,
       isRead: isAnswered || this.history.read.has(id),
+      ...this.chat.lookOf?.(message, previous),
     };
     const build = (before) =>
       messageLine(this.chat, message, before, {
@@ -57,9 +62,28 @@ export class Transcript {
   }
 }
 
-// A message keeps the line that it had while it was on its way.
-export const keyOf = ({ id, external_id }) => (external_id ? `sent as ${external_id}` : id);
+// A message keeps the line that it had while it was on its way. In a room, two people may use the
+// same `external_id`.
+const keyOf = ({ id, external_id, author, person_id = author?.id }) =>
+  external_id ? `sent as ${external_id} by ${person_id}` : id;
 
-export function noticeItem(key, notice) {
+// Lines for the outbox's entries that have not arrived. `takeBack` returns one to the message box.
+export function pendingItems(entries, history, takeBack) {
+  const arrived = new Set(history.inOrder.map(keyOf));
+  return entries
+    .filter((entry) => !arrived.has(keyOf(entry)))
+    .flatMap((entry) => {
+      const onEdit = () => (takeBack(entry), withdraw(entry, { keepFiles: true }));
+      const build = (before) =>
+        pendingLine(entry, before, { onEdit, onDiscard: () => withdraw(entry) });
+      const key = keyOf(entry);
+      return [
+        { key, at: now(), state: [entry.refusal, entry.isDelayed], build },
+        ...(entry.notices ?? []).map((notice) => noticeItem(`${key} ${notice.kind}`, notice)),
+      ];
+    });
+}
+
+function noticeItem(key, notice) {
   return { key, at: notice.at, state: notice.text, build: () => noticeLine(notice) };
 }

@@ -1,6 +1,7 @@
 import { all, personaPath, post } from "../../server/api.js";
 import { concerns } from "../../chats.js";
 import { closeDialogsShowing } from "../../page/dialogs.js";
+import { REMOVES_FROM_A_ROOM } from "../../kept/erasure.js";
 import { button, fill, h, reporting } from "../../page/dom.js";
 import { listen, mayHaveMissed } from "../../server/stream.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
@@ -96,7 +97,9 @@ export function memoryView(chat, signal) {
 
   const add = async () => (await openAddFact(chat.persona)) && load();
   listen((event) => {
-    const mayDiffer = concerns(chat, event, chat.knownIn) && MAY_REMOVE.test(event.type);
+    const mayDiffer = chat.roomIds.includes(event.room_id)
+      ? REMOVES_FROM_A_ROOM.test(event.type)
+      : concerns(chat, event, chat.knownIn) && MAY_REMOVE.test(event.type);
     if (mayDiffer || mayHaveMissed(event)) loadSoon();
   }, signal);
   reporting(load)();

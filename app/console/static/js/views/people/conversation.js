@@ -1,7 +1,7 @@
 // Any user's conversation. Its views only read, so the user can notice nothing.
 
 import { isId, lastVisited, linkTo, linkToConversation, linkToPerson } from "../../addresses.js";
-import { get, remove, saveAs } from "../../server/api.js";
+import { remove, saveAs } from "../../server/api.js";
 import { concerns, usersChat } from "../../chats.js";
 import { closingButton, confirm, openDialog } from "../../page/dialogs.js";
 import { button, fill, h, iconButton, reporting } from "../../page/dom.js";
@@ -9,26 +9,18 @@ import { theChat, thePersona } from "../../kept/erasure.js";
 import { personas } from "../../personas.js";
 import { PACES, YES_OR_NO } from "../../words/settings.js";
 import { listen, mayHaveMissed } from "../../server/stream.js";
-import { soon } from "../../words/time.js";
-import { explain, modelFault } from "../../words/wording.js";
+import { explain } from "../../words/wording.js";
 import { openImport } from "../chat/import.js";
-import { showTrace } from "../chat/trace.js";
 import { Transcript } from "../chat/transcript.js";
+import { turnsView } from "../chat/turns.js";
 import { backLink, header, heading, tabs } from "../header.js";
 import { memoryView } from "../memory/memory.js";
 import { details, missing, tokensADay } from "./details.js";
-import { entry, pagedList } from "./list.js";
 
 const VIEWS = {
   messages: ["Messages", messagesView],
   memory: ["Memory", memoryView],
-  turns: ["Turns", turnsView],
-};
-const TURNS = {
-  reply: "Reply",
-  initiated: "Started by the app",
-  proactive: "Check-in",
-  follow_up: "Follow-up",
+  turns: ["Turns", (chat, signal) => turnsView(chat, (event) => concerns(chat, event), signal)],
 };
 
 export function conversationPage(personaId, id, asked, signal) {
@@ -88,23 +80,6 @@ function messagesView(chat, signal) {
   reporting(() => history.reload())();
   const note = "You are only reading: nothing is marked as read. Click a reply for its trace.";
   return [element, h(".dock", h("p.muted.reading", note))];
-}
-
-// A turn that failed, stayed silent or is still to come has no bubble to click.
-function turnsView(chat, signal) {
-  const path = `${chat.path}/turns`;
-
-  function row({ id, kind, status, reason, context, created_at, ended_at, expected_at }) {
-    const onclick = reporting(async () => showTrace(chat, await get(`${path}/${id}`)));
-    const notes = [status, status === "failed" ? modelFault(reason) : reason, context];
-    const at = soon(ended_at ?? expected_at ?? created_at);
-    return h("button.card.bar", { onclick }, entry(null, TURNS[kind] ?? kind, notes, at));
-  }
-
-  const isOutdatedBy = (event) => concerns(chat, event) && /^(turn|message)\./.test(event.type);
-  const { element, load } = pagedList({ path, row, nothing: "No turns.", isOutdatedBy }, signal);
-  load();
-  return h(".view.sheet", element);
 }
 
 function openDetails({ persona, id, path, personaName, settings }, back) {

@@ -1,6 +1,6 @@
 // One person: their fields, their conversations, and what can be done about them.
 
-import { PEOPLE, isId, lastVisited } from "../../addresses.js";
+import { PEOPLE, isId, lastVisited, linkToRoom } from "../../addresses.js";
 import { get, personPath, post, put, saveAs, send } from "../../server/api.js";
 import {
   closeDialogsShowing,
@@ -18,6 +18,7 @@ import { listen, mayHaveMissed } from "../../server/stream.js";
 import { calendarDate, clock } from "../../words/time.js";
 import { explain } from "../../words/wording.js";
 import { backLink, header, heading } from "../header.js";
+import { roomEntry } from "../room/faces.js";
 import { details, missing, tokensADay } from "./details.js";
 import { conversationRow, userAvatar } from "./finding.js";
 import { pagedList } from "./list.js";
@@ -41,10 +42,23 @@ export function personPage(id, signal) {
       path: `${path}/conversations`,
       nothing: "They have no conversation yet.",
       row,
-      isOutdatedBy({ type, persona_id: personaId, conversation_id: chat }, items) {
+      isOutdatedBy({ type, persona_id: personaId, conversation_id: chat, room_id }, items) {
+        if (room_id) return false;
         const isAbout = (one) => one.persona_id === personaId && one.id === (chat ?? one.id);
         return /^message\.(sent|received)|\.(erased|deleted)$/.test(type) && items.some(isAbout);
       },
+    },
+    signal,
+  );
+  const rooms = pagedList(
+    {
+      path: "v1/rooms",
+      query: { person_id: id },
+      nothing: "They are in no room.",
+      row: (room) => h("a.card.bar", { href: linkToRoom(room.id) }, roomEntry(room)),
+      isOutdatedBy: ({ type, room_id: roomId, data }, items) =>
+        type.startsWith("room.") &&
+        (data.person_id === id || items.some((one) => one.id === roomId)),
     },
     signal,
   );
@@ -55,7 +69,15 @@ export function personPage(id, signal) {
     button("Export", () => saveAs(`${id}.json`, `${path}/export`)),
     button("Erase", erase, ".danger"),
   );
-  const present = h(".stack", fields, actions, h("h3", "Conversations"), conversations.element);
+  const present = h(
+    ".stack",
+    fields,
+    actions,
+    h("h3", "Conversations"),
+    conversations.element,
+    h("h3", "Rooms"),
+    rooms.element,
+  );
   const erasing = missing("Being erased", "It goes on even if you close this page.");
   let [person, loads, timer] = [null, 0, null];
 
@@ -79,14 +101,14 @@ export function personPage(id, signal) {
     }
     person = found;
     if (content.parentNode !== body) fill(body, content);
-    if (content === present) conversations.load();
+    if (content === present) [conversations, rooms].forEach((list) => list.load());
     else closeDialogsShowing([thePerson(id)]);
   }
 
   async function erase() {
     const warning =
       `This erases ${person.name ? `${person.name} (${id})` : id}, every conversation of theirs ` +
-      "that this key opens, and all that was learned there. It cannot be undone.";
+      "that this key opens, their messages in rooms, and all that was learned there. It cannot be undone.";
     const submit = () => send("DELETE", path, { query: { wait: 3 } });
     if (!(await confirm("Erase this person?", warning, "Erase", submit, [thePerson(id)]))) return;
     await load();
