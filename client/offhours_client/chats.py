@@ -71,7 +71,10 @@ class ChatClient(Resource, Generic[Message, Page, Turn, TurnResult]):
         await self._call("DELETE", repeatable=True)
 
     async def _send(
-        self, body: types.Json, attachments: Sequence[bytes | types.NewAttachment], wait: float | None
+        self,
+        body: types.Json,
+        attachments: Sequence[bytes | types.NewAttachment],
+        wait: float | None,
     ) -> Any:
         files = [await self.upload(one) if isinstance(one, bytes) else one for one in attachments]
         return await self._post_once("/messages", body | given(attachments=files or None), wait)

@@ -7,7 +7,9 @@ from offhours_client.resource import given, segment
 from offhours_client.transport import FilePath
 
 
-class ConversationClient(ChatClient[types.Message, types.MessagePage, types.Turn, types.TurnResult]):
+class ConversationClient(
+    ChatClient[types.Message, types.MessagePage, types.Turn, types.TurnResult]
+):
     """One user's conversation with a persona. It is made on first use."""
 
     async def get(self) -> types.Conversation:
