@@ -23,13 +23,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=150)
     parser.add_argument("--turns", type=int, default=5000, help="at least this many")
+    parser.add_argument("--users", type=int, help="by default one for 5 turns, and 100 at most")
+    parser.add_argument("--rooms", type=int, help="by default one for 20 users")
     parser.add_argument("--without", choices=GUARDS, help="run a copy with this guard removed")
     parser.add_argument(
         "--citus", action="store_true", help="on three nodes; needs a PostgreSQL with Citus on PATH"
     )
     options = parser.parse_args()
-    if options.faults < 0 or options.turns < 1:
-        parser.error("--faults must be 0 or more, and --turns 1 or more")
+    sizes = (options.turns, options.users, options.rooms)
+    if options.faults < 0 or any(size is not None and size < 1 for size in sizes):
+        parser.error("--faults must be 0 or more, and --turns, --users and --rooms 1 or more")
     if not NGINX:
         sys.exit("This needs nginx, which is not installed.")
 
@@ -37,7 +40,14 @@ def main() -> None:
     folder = Path(tempfile.mkdtemp(prefix="offhours-chaos-"))
     print(f"Seed {options.seed}. Logs are in {folder}, which a clean run removes.", flush=True)
     record = run(
-        folder, options.seed, options.faults, options.turns, options.without, citus=options.citus
+        folder,
+        options.seed,
+        options.faults,
+        options.turns,
+        options.without,
+        citus=options.citus,
+        users=options.users,
+        rooms=options.rooms,
     )
     _print_counts(record)
     violations = check(record)

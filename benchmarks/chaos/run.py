@@ -24,7 +24,7 @@ _PERSONAS = 10
 _MOST_USERS = 100
 _USERS_A_ROOM = 20
 _SECONDS_A_TURN = 6.5  # Roughly, for one user, outages included.
-_LARGEST_CROWD = 300
+_CROWD_A_USER = 3
 _DRAIN_SECONDS = 180
 _OPEN_WORK = """
     SELECT EXISTS (SELECT FROM offhours.turns WHERE ended_at IS NULL
@@ -48,25 +48,30 @@ def run(
     without: str | None = None,
     *,
     citus: bool = False,
+    users: int | None = None,
+    rooms: int | None = None,
 ) -> Record:
+    users = users or min(max(turns // 5, 1), _MOST_USERS)
+    rooms = rooms or max(users // _USERS_A_ROOM, 1)
     with start_stack(folder, without, citus=citus) as stack:
-        return asyncio.run(_drive(stack, Random(seed), faults, turns))
+        return asyncio.run(_drive(stack, Random(seed), faults, turns, users, rooms))
 
 
-async def _drive(stack: Stack, random: Random, faults: int, turns: int) -> Record:
-    user_count = min(max(turns // 5, 1), _MOST_USERS)
+async def _drive(
+    stack: Stack, random: Random, faults: int, turns: int, user_count: int, room_count: int
+) -> Record:
     personas = [
         Persona.create(stack.replicas[0], settings={"pace": _PACE}, **new_persona()).id
         for _ in range(_PERSONAS)
     ]
     streams = [Stream(personas[n % _PERSONAS], f"user{n}") for n in range(user_count)]
-    seated = _make_rooms(stack, personas, max(user_count // _USERS_A_ROOM, 1), random)
+    seated = _make_rooms(stack, personas, room_count, random)
     streams += [Stream(room_id=room_id) for room_id in seated]
     record = Record(rooms=seated, streams=[Stream(), *streams])
     operator, *chats = clients = [Client(stack.url, record, stream) for stream in record.streams]
     users, rooms = chats[:user_count], chats[user_count:]
     sleeper = Persona.create(stack.replicas[0], settings={"pace": _PACE})
-    crowd = Crowd(operator, sleeper.id, min(turns // 2, _LARGEST_CROWD))
+    crowd = Crowd(operator, sleeper.id, min(turns // 2, _CROWD_A_USER * user_count))
     author = Author(operator, record)
     talkers = [User(user, author, record, Random(random.random())) for user in users]
     talkers += [
