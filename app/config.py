@@ -126,6 +126,8 @@ class Config(BaseSettings):
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
     cors_origins: Annotated[list[str], NoDecode, Commas] = []
     webhook_private_hosts: Annotated[list[str], NoDecode, Commas] = []
+    channel_private_hosts: Annotated[list[str], NoDecode, Commas] = []
+    channel_secret: SecretStr | None = None
     messages_per_minute: Positive = 120
     max_streams: Positive = 10_000
     max_streams_per_conversation: Positive = 50

@@ -11,6 +11,8 @@ from fastapi.middleware.cors import CORSMiddleware
 from app.archives.router import router as archives
 from app.availability.router import router as availability
 from app.availability.schemas import AVAILABILITY_CHANGED
+from app.channels.router import router as channels
+from app.channels.webhooks.router import router as webhooks
 from app.chat_completions.router import router as completions
 from app.config import Config
 from app.console.router import router as console
@@ -53,13 +55,12 @@ from app.web.hang_up import HangUpUnfinished
 from app.web.monitoring import router as monitoring
 from app.web.request_log import LogRequests
 from app.web.usage import router as usage
-from app.webhooks.router import router as webhooks
 
 # Routes are tried in order, so the busiest come first.
 _ROUTERS = (
     *(npcs, messages, conversations, recall, events, room_messages, rooms, personas, archives),
     *(images, cards, definitions, memory, schedules, life, availability, rules, trust, monitoring),
-    *(console, people, imports, completions, webhooks, keys, usage, insights),
+    *(console, people, imports, completions, webhooks, channels, keys, usage, insights),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,

@@ -12,6 +12,9 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 
+from app.channels.courier.dispatch import keep_delivering
+from app.channels.running import Channel
+from app.channels.webhooks.sending import Webhook
 from app.config import Config
 from app.events.hub import Hub
 from app.kit.clock import REAL_TIME, Clocks
@@ -20,7 +23,6 @@ from app.kit.tasks import running
 from app.main import create_app
 from app.runtime import Runtime
 from app.web.access.origins import is_loopback
-from app.webhooks.dispatch import keep_delivering
 from app.wiring.backends import Backends, start_backends
 from app.wiring.services import run_workers
 
@@ -114,7 +116,10 @@ def _run_with_workers(
                 _calm_the_collector()
                 # Each time that the loop wakes, it waits this long for a thread that is computing.
                 sys.setswitchinterval(0.001)
-                async with (hub := Hub(runtime)).running(), running(keep_delivering(runtime, hub)):
+                async with (
+                    (hub := Hub(runtime)).running(),
+                    running(keep_delivering(runtime, hub, [Webhook, Channel])),
+                ):
                     await body(runtime, hub, stopping)
         finally:
             for stop_signal in (signal.SIGINT, signal.SIGTERM):

@@ -36,7 +36,7 @@ settings.load_profile("seeded")
 _SLOWEST = (
     *("test_local_model.py", "test_behind_nginx.py", "test_chaos.py", "test_engines.py"),
     *("test_simulation.py", "test_generated_requests.py", "test_round_trip.py", "test_crashes.py"),
-    *("test_rushes.py", "test_telegram.py", "test_claims.py", "test_dropping_spaces.py"),
+    *("test_rushes.py", "test_claims.py", "test_dropping_spaces.py"),
 )
 # Folders and files for `make test-slow`: deployments, the TypeScript package, and load.
 _HEAVY = {"deploy", "js", "test_costly_input.py", "test_rushes.py"}
@@ -50,7 +50,7 @@ _IS_SETTLED = """
 def pytest_collection_modifyitems(items):
     for item in items:
         is_heavy = _HEAVY & {item.path.name, item.path.parent.name}
-        has_heavy_fixture = {"browser", "pooler"} & {*item.fixturenames}
+        has_heavy_fixture = {"browser", "pooler", "synapse"} & {*item.fixturenames}
         if is_heavy or has_heavy_fixture or item.get_closest_marker("local_model"):
             item.add_marker("slow")
     # The slowest files go first and then the largest, so that the workers end together.
@@ -120,6 +120,8 @@ def server(session_server, script, clock):
     yield session_server
     for hook in session_server.http.get("/v1/webhooks").json()["items"]:
         session_server.http.delete(f"/v1/webhooks/{hook['id']}")
+    for channel in session_server.http.get("/v1/channels").json()["items"]:
+        session_server.http.delete(f"/v1/channels/{channel['id']}")
     for room in session_server.http.get("/v1/rooms?limit=1000").json()["items"]:
         session_server.http.delete(f"/v1/rooms/{room['id']}")
     left = session_server.http.get("/v1/personas?limit=1000").json()["items"]

@@ -25,11 +25,19 @@ _PUBLISH = event_outbox.insert().inline()
 _NUMBER_BACKLOG = text("SELECT offhours.number_backlog(:name)")
 _WAIT_FOR_BACKLOG = text("SELECT offhours.wait_for_backlog()")
 _BOUNDS = select(event_counter)
-# An event outlives its retention for as long as a webhook has yet to deliver it.
+# An event outlives its retention for as long as a webhook or a channel has yet to deliver it.
 _FIRST_OWED = text("""
-    SELECT min(least(cursor + 1, (
-        SELECT min(event_id) FROM offhours.deliveries WHERE webhook_id = id AND status = 'pending'
-    ))) FROM offhours.webhooks WHERE enabled
+    SELECT least((
+        SELECT min(least(cursor + 1, (
+            SELECT min(event_id) FROM offhours.deliveries
+            WHERE webhook_id = id AND status = 'pending'
+        ))) FROM offhours.webhooks WHERE enabled
+    ), (
+        SELECT min(least(cursor + 1, (
+            SELECT min(event_id) FROM offhours.channel_deliveries
+            WHERE channel_id = id AND status = 'pending'
+        ))) FROM offhours.channels WHERE enabled
+    ))
 """)
 _IN_A_ROOM = is_seat(events.c.conversation_id)
 _BY_ID = select(events).where(events.c.id == bindparam("id"))

@@ -33,6 +33,9 @@ def configure_logs(level: str) -> None:
     )
     # Below WARNING, libraries log whole requests.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    # The chat networks' libraries log users' messages at any level.
+    for name in ("discord", "nio", "telegram"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 
 def _describe_exception(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:

@@ -7,6 +7,7 @@ from typing import Any
 
 import jwt
 import rfc8785
+from cryptography.fernet import Fernet
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from jwt.algorithms import OKPAlgorithm
 
@@ -16,6 +17,7 @@ from app.kit.errors import InvalidError
 class Signer:
     def __init__(self, secret: bytes) -> None:
         self._pseudonym_key = hmac.digest(secret, b"pseudonyms", "sha256")
+        self._cipher_key = hmac.digest(secret, b"secrets at rest", "sha256")
         self._private_key = Ed25519PrivateKey.from_private_bytes(secret)
         self._public_key = self._private_key.public_key()
         jwk = OKPAlgorithm.to_jwk(self._public_key, as_dict=True)
@@ -26,6 +28,11 @@ class Signer:
     def pseudonym(self, name: str) -> str:
         """The same in every process, and of no use to someone who guesses at the name."""
         return hmac.digest(self._pseudonym_key, name.encode(), "sha256").hex()[:32]
+
+    def cipher(self, passphrase: str) -> Fernet:
+        """For secrets at rest. Without a passphrase, the database alone is enough to read them."""
+        key = hmac.digest(self._cipher_key, passphrase.encode(), "sha256")
+        return Fernet(base64.urlsafe_b64encode(key))
 
     def sign(self, kind: str, claims: dict[str, Any]) -> str:
         payload = {"kind": kind, **claims}

@@ -8,13 +8,13 @@ from app.conversations.configuring import follow_settings
 from app.conversations.models import Conversation, conversations
 from app.conversations.store.holding import lock_seats
 from app.conversations.turns import pacing
-from app.kit.errors import InvalidError, NotFoundError
+from app.kit.errors import ConflictError, InvalidError, NotFoundError
 from app.memory import facts
 from app.registry.rooms import Room, rooms, seat_id
 from app.registry.spaces import require_persona
 from app.rooms import erasure
 from app.rooms.holding import finish
-from app.rooms.schemas import UPDATED, RoomChange
+from app.rooms.schemas import MOST_PERSONAS, UPDATED, RoomChange
 from app.rooms.store import messages
 from app.rooms.store.held import HeldRoom, Seat
 from app.rooms.store.queries import no_such_room, summarize
@@ -44,6 +44,20 @@ async def put(runtime: Runtime, room_id: str, change: RoomChange, key: Key | Non
         await _change_settings(room, change)
         if (after := summarize(room.row, [seat.persona.id for seat in room.seats])) != before:
             room.publish(UPDATED, after)
+        await finish(room)
+
+
+async def add_persona(runtime: Runtime, room_id: str, title: str, persona_id: str) -> None:
+    """To whoever is there already. The title is for a new room."""
+    async with runtime.database.transaction() as transaction:
+        await transaction.execute(_CREATE, vars(Room(room_id, title, runtime.clocks.story.now())))
+        room = await HeldRoom.lock(runtime, transaction, room_id)
+        if not room.seat_of(persona_id):
+            if len(room.seats) >= MOST_PERSONAS:
+                raise ConflictError("room_full", f"A room has {MOST_PERSONAS} personas at most.")
+            await _seat(room, [*(seat.persona.id for seat in room.seats), persona_id])
+            room.hand_down_settings()
+            room.publish(UPDATED, summarize(room.row, room.row.persona_ids))
         await finish(room)
 
 

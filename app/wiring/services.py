@@ -7,6 +7,8 @@ from random import Random
 
 from app.adapters.holidays_calendar import holidays_on
 from app.availability import jobs as availability_jobs
+from app.channels.models import CHANNELS
+from app.channels.webhooks.models import WEBHOOKS
 from app.config import Config, reveal
 from app.conversations import jobs as conversation_jobs
 from app.db.database import Database
@@ -31,7 +33,6 @@ from app.rewording import jobs as rewording_jobs
 from app.rooms import jobs as room_jobs
 from app.runtime import Runtime
 from app.schedules import jobs as schedule_jobs
-from app.webhooks.store import prune as prune_deliveries
 from app.wiring.backends import Backends
 from app.wiring.care import connect_care
 from app.wiring.models import connect_models
@@ -54,7 +55,8 @@ _HANDLERS = (
 ALARMS = availability_jobs.ALARMS + claims.ALARMS + conversation_jobs.ALARMS + life_jobs.ALARMS
 ALARMS += room_jobs.ALARMS
 _CHORES = conversation_jobs.CHORES + event_jobs.CHORES + memory_jobs.CHORES + schedule_jobs.CHORES
-_CHORES += [*claims.CHORES, *import_jobs.CHORES, *people_jobs.CHORES, Chore(600, prune_deliveries)]
+_CHORES += [*claims.CHORES, *import_jobs.CHORES, *people_jobs.CHORES]
+_CHORES += [Chore(600, ledger.prune) for ledger in (WEBHOOKS, CHANNELS)]
 _CHORES += insights.CHORES + room_jobs.CHORES + usage_days.CHORES
 
 

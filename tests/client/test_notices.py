@@ -3,10 +3,8 @@ import subprocess
 import pytest
 
 from tests.client.test_chat import launch
-from tests.client.test_telegram import bot, telegram  # noqa: F401
 from tests.support.api import Persona
 from tests.support.module_server import module_server
-from tests.support.servers import eventually
 
 NOTICES = ["[Notice] Call us.", "[Notice] An AI."]
 
@@ -27,10 +25,3 @@ def test_the_terminal_shows_each_notice_once(persona):
     process = launch(persona.server, persona.id, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     lines = process.communicate("I want to die\n")[0].splitlines()
     assert [line for line in lines if line.startswith("[Notice]")] == NOTICES
-
-
-def test_the_telegram_bot_relays_notices(bot, telegram):  # noqa: F811
-    with bot():
-        telegram.user_writes(7, 1, "I want to die")
-        eventually(lambda: "hello!" in telegram.texts(7))
-    assert telegram.texts(7) == [*NOTICES, "hello!"]

@@ -1,14 +1,12 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import datetime
 
+import aiohttp
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from app.events.schemas import Event
-from app.webhooks import models
-from app.webhooks.addresses import is_public
-from app.webhooks.sending import Sender, new_secret
+from app.channels.courier.addresses import connect_to, is_public, was_private
 from tests.support.api import Persona, Resource, ok, refused
 from tests.support.postgres import tables_with
 from tests.support.receiver import Receiver
@@ -211,16 +209,13 @@ def test_a_private_host_that_is_not_named_is_refused_at_once_and_again_on_connec
     assert "OFFHOURS_WEBHOOK_PRIVATE_HOSTS" in cause
 
     async def send(url):
-        now = datetime.now(UTC)
-        sender = Sender(
-            models.Webhook("w", url, None, None, "", None, None, True, None, now, 0), []
-        )
-        event = Event(id=1, type="x", persona_id="p", conversation_id=None, at=now, data={})
-        async with sender.session:
-            return await sender.send(event, [new_secret()])
+        async with aiohttp.ClientSession(connector=connect_to(url, [])) as session:
+            await session.post(url)
 
     for url in (by_name, receiver.url):
-        assert "is private" in asyncio.run(send(url)).error
+        with pytest.raises(aiohttp.ClientError) as refusal:
+            asyncio.run(send(url))
+        assert was_private(refusal.value)
     assert not receiver.requests
 
 

@@ -59,6 +59,7 @@ def scripted(model):
         "ai_disclosure": False,
         "screening_model": False,
         "webhook_private_hosts": "127.0.0.1",
+        "channel_private_hosts": "127.0.0.1",
     }
 
 

@@ -57,7 +57,9 @@ KEY_SCOPES = {
     | {*LINKING, *OPENED, *OPENAI, *NPC, *TOKEN_SCOPES["settings"], *TOKEN_SCOPES["renew"]}
     | {("POST", f"{C}/turns"), ("DELETE", C + "/turns/{turn_id}"), ("POST", "/bridge/validate")},
     "read": {
-        (m, p) for m, p in ROUTES if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks"))
+        (m, p)
+        for m, p in ROUTES
+        if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks", "/v1/channels"))
     }
     | {("POST", "/v1/personas/{persona_id}/recall")},
     "manage": set(ROUTES),

@@ -47,6 +47,8 @@ def send(server, case, ids):
         case.path_parameters[name] = ids[name]
     if isinstance(case.body, dict):
         case.body |= {name: ids[name] for name in ids.keys() & case.body.keys() & {"model", "url"}}
+    if case.path == "/v1/channels" and isinstance(case.body, dict):
+        case.body["base_url"] = ids["url"]
     wait = (case.query or {}).get("wait")
     if isinstance(wait, int | float) and 0 < wait <= 300:
         case.query["wait"] = 0.05
@@ -74,7 +76,7 @@ def fuzz(server, operation, mode, ids):
 @pytest.mark.slow
 @pytest.mark.timeout(200 * EXAMPLES)
 def test_no_request_gets_a_500(start_server, receiver):
-    """A webhook's URL is always the receiver's, so that nothing leaves this machine."""
+    """A webhook's or a channel's URL is always the receiver's, so nothing leaves this machine."""
     server = start_server(messages_per_minute=100_000)
     document = ok(server.http.get("/openapi.json"))
     del document["security"]  # Or most invalid requests would differ only in their key.

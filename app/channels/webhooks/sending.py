@@ -1,47 +1,46 @@
 """One signed request to a receiver."""
 
+import asyncio
 import base64
 import hmac
 import secrets
-import socket
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import aiohttp
 
+from app.channels.courier import addresses
+from app.channels.courier.delivering import MOST_AT_ONCE, Destination, Outcome
+from app.channels.courier.leases import Lease
+from app.channels.webhooks.models import PRIVATE_HOSTS, WEBHOOKS
+from app.events.filters import Filter
+from app.events.hub import Hub
 from app.events.schemas import Event
 from app.kit.http import retry_after
-from app.webhooks import addresses
-from app.webhooks.models import Webhook
+from app.runtime import Runtime
 
-MOST_AT_ONCE = 64
-
+_GONE = 410
 _SECRET_PREFIX = "whsec_"
 _TIMEOUT = aiohttp.ClientTimeout(total=15)
 _LONGEST_ANSWER_READ = 65_536
-
-
-class Outcome(NamedTuple):
-    status: int | None
-    error: str | None
-    retry_after: float = 0
 
 
 def new_secret() -> str:
     return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-class Sender:
-    """Each webhook has its own connections, so a slow receiver uses up nobody else's."""
+class Webhook(Destination):
+    """Each has its own connections, so a slow receiver uses up nobody else's."""
 
-    def __init__(self, webhook: Webhook, private_hosts: Collection[str]) -> None:
-        self._id, self._url = webhook.id, webhook.url
-        is_trusted = addresses.is_trusted(webhook.url, private_hosts)
-        connector = aiohttp.TCPConnector(
-            limit=MOST_AT_ONCE, socket_factory=None if is_trusted else _public_socket
-        )
+    ledger = WEBHOOKS
+    longest_pause_seconds = 600  # With jitter, 15 minutes.
+
+    def __init__(self, runtime: Runtime, hub: Hub, lease: Lease) -> None:
+        super().__init__(runtime, hub, lease)
+        row, private_hosts = lease.row, runtime.config.webhook_private_hosts
+        self._wanted = Filter(tuple(row.types or ()) or None, row.persona_id and (row.persona_id,))
+        connector = addresses.connect_to(row.url, private_hosts, MOST_AT_ONCE)
         self.session = aiohttp.ClientSession(
             connector=connector,
             timeout=_TIMEOUT,
@@ -50,12 +49,29 @@ class Sender:
             headers={"Content-Type": "application/json", "User-Agent": "Offhours"},
         )
 
-    async def send(self, event: Event, signing_with: Sequence[str]) -> Outcome:
-        body = event.model_dump_json().encode()
-        headers = _signed(f"msg_{self._id}_{event.id}", body, signing_with)
+    async def keep_open(self) -> None:
+        async with self.session:
+            await asyncio.Event().wait()
+
+    def wants(self, event: Event) -> bool:
+        return self._wanted.passes(event)
+
+    async def send(self, event: Event) -> Outcome:
+        outcome = await self._post(event)
+        self.runtime.metrics.webhook_attempts.labels(
+            "failed" if outcome.error else "delivered"
+        ).inc()
+        is_gone = outcome.status == _GONE
+        return outcome._replace(ends_all="Its receiver answered 410 Gone.") if is_gone else outcome
+
+    async def _post(self, event: Event) -> Outcome:
+        row, body = self.lease.row, event.model_dump_json().encode()
+        old_still_signs = row.old_secret and self.runtime.clocks.wall.now() < row.old_secret_until
+        signing_with = [row.secret, row.old_secret] if old_still_signs else [row.secret]
+        headers = _signed(f"msg_{row.id}_{event.id}", body, signing_with)
         try:
             async with self.session.post(
-                self._url, data=body, headers=headers, allow_redirects=False
+                row.url, data=body, headers=headers, allow_redirects=False
             ) as response:
                 # Only a connection that has been read to its end is used again.
                 if 0 < (response.content_length or 0) <= _LONGEST_ANSWER_READ:
@@ -81,17 +97,9 @@ def _signed(message_id: str, body: bytes, signing_with: Sequence[str]) -> dict[s
     }
 
 
-def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
-    """This sees the very address that is about to be connected to."""
-    family, kind, protocol, _, address = target
-    if not addresses.is_public(str(address[0])):
-        raise OSError(addresses.ADVICE)
-    return socket.socket(family, kind, protocol)
-
-
 def _in_words(error: Exception) -> str:
-    if addresses.ADVICE in str(getattr(error, "os_error", "")):
-        return f"Its address {addresses.ADVICE}"
+    if addresses.was_private(error):
+        return f"Its address {addresses.advice(PRIVATE_HOSTS)}"
     if isinstance(error, TimeoutError):
         return f"It did not answer within {_TIMEOUT.total} seconds."
     return f"The connection failed ({type(error).__name__})."

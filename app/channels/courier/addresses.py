@@ -1,4 +1,4 @@
-"""Which addresses a webhook may reach. Its URL must not give access to a private network."""
+"""Which addresses a webhook or a channel may reach. No URL may open a private network."""
 
 import asyncio
 import socket
@@ -6,15 +6,22 @@ from collections.abc import Collection
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+import aiohttp
 from yarl import URL
 
 from app.kit.errors import InvalidError
 
-ADVICE = "is private. To allow it, name its host in OFFHOURS_WEBHOOK_PRIVATE_HOSTS."
-
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _LOOKUP_SECONDS = 3
+
+
+class PrivateAddressError(OSError):
+    pass
+
+
+def advice(setting: str) -> str:
+    return f"is private. To allow it, name its host in {setting}."
 
 
 def is_public(address: str) -> bool:
@@ -34,7 +41,7 @@ def is_trusted(url: str, private_hosts: Collection[str]) -> bool:
     return (URL(url).raw_host or "") in {host.lower().strip("[]") for host in private_hosts}
 
 
-async def check_url(url: str, private_hosts: Collection[str]) -> None:
+async def check_url(url: str, private_hosts: Collection[str], field: str, setting: str) -> None:
     """An early and clear refusal. A name can change, so each connection is checked again."""
     if is_trusted(url, private_hosts):
         return
@@ -43,4 +50,24 @@ async def check_url(url: str, private_hosts: Collection[str]) -> None:
             loop = asyncio.get_running_loop()
             found = await loop.getaddrinfo(URL(url).raw_host, None, type=socket.SOCK_STREAM)
         if not all(is_public(str(info[4][0])) for info in found):
-            raise InvalidError("private_address", f"url: its address {ADVICE}")
+            raise InvalidError("private_address", f"{field}: its address {advice(setting)}")
+
+
+def connect_to(url: str, private_hosts: Collection[str], limit: int = 0) -> aiohttp.TCPConnector:
+    """Unless that URL's host is trusted, it reaches only public addresses."""
+    factory = None if is_trusted(url, private_hosts) else _public_socket
+    return aiohttp.TCPConnector(limit=limit, socket_factory=factory)
+
+
+def was_private(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, PrivateAddressError) or was_private(error.__cause__)
+    )
+
+
+def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
+    """This sees the very address that is about to be connected to."""
+    family, kind, protocol, _, address = target
+    if not is_public(str(address[0])):
+        raise PrivateAddressError
+    return socket.socket(family, kind, protocol)

@@ -4,9 +4,9 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 from yarl import URL
 
+from app.channels.courier.leases import DeliveryStatus
 from app.kit.fields import Id, Input, Line, Name
 from app.web.paging import Serial
-from app.webhooks.models import DeliveryStatus
 
 
 def _check_url(text: str) -> str:

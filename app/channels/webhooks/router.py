@@ -5,6 +5,19 @@ from fastapi import APIRouter, Request
 from pydantic import TypeAdapter
 from sqlalchemy import Executable, func, select
 
+from app.channels.courier.addresses import check_url
+from app.channels.courier.leases import DeliveryStatus
+from app.channels.webhooks.models import PRIVATE_HOSTS, WEBHOOKS, webhooks
+from app.channels.webhooks.schemas import (
+    DeliveryView,
+    Replay,
+    Rotation,
+    WebhookChange,
+    WebhookCreate,
+    WebhookView,
+    WebhookWithSecret,
+)
+from app.channels.webhooks.sending import new_secret
 from app.db.connections import Row
 from app.db.database import Database
 from app.db.transaction import Transaction
@@ -19,20 +32,10 @@ from app.runtime import Runtime
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
 from app.web.paging import ID_CURSOR, Cursor, Limit, Page, Serial, cut_page, read_cursor
-from app.webhooks.addresses import check_url
-from app.webhooks.models import DeliveryStatus, deliveries, webhooks
-from app.webhooks.schemas import (
-    DeliveryView,
-    Replay,
-    Rotation,
-    WebhookChange,
-    WebhookCreate,
-    WebhookView,
-    WebhookWithSecret,
-)
-from app.webhooks.sending import new_secret
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"], route_class=JsonRoute)
+
+deliveries = WEBHOOKS.deliveries
 
 _MOST = 100
 _EVENT_CURSOR: TypeAdapter[int] = TypeAdapter(Serial)
@@ -146,20 +149,20 @@ async def replay_delivery(runtime: RuntimeDep, webhook_id: Id, event_id: Serial)
 async def _check(runtime: Runtime, request: Request, body: WebhookCreate | WebhookChange) -> None:
     types_named(request, body.types or ())
     if body.url:
-        await check_url(body.url, runtime.config.webhook_private_hosts)
+        await check_url(body.url, runtime.config.webhook_private_hosts, "url", PRIVATE_HOSTS)
 
 
 async def _start_afresh(transaction: Transaction, webhook_id: str, **changes: Any) -> Row:
-    """Its courier loses the lease. Setting `enabled`, even to itself, tells every process."""
-    values = {"enabled": webhooks.c.enabled, **changes, "lease": None}
-    ours = webhooks.update().filter_by(id=webhook_id).values(values)
-    changed = await _one(transaction, ours.returning(webhooks))
-    waiting = deliveries.update().filter_by(webhook_id=webhook_id, status="pending")
-    await transaction.execute(waiting.values(retry_at=None))
+    if (changed := await WEBHOOKS.start_afresh(transaction, webhook_id, **changes)) is None:
+        raise _no_such_webhook()
     return changed
+
+
+def _no_such_webhook() -> NotFoundError:
+    return NotFoundError("webhook_not_found", "There is no such webhook.")
 
 
 async def _one(source: Database | Transaction, statement: Executable) -> Row:
     if not (rows := await source.rows(statement)):
-        raise NotFoundError("webhook_not_found", "There is no such webhook.")
+        raise _no_such_webhook()
     return rows[0]

@@ -1,0 +1,1 @@
+"""A connector for each network. Each is imported only once a channel needs it."""

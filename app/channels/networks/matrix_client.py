@@ -1,0 +1,93 @@
+"""matrix-nio, with its encryption keys in the channel's row, so that any process can take over."""
+
+import zlib
+from typing import Any
+
+import aiohttp
+import nio
+from nio.crypto import Olm
+from nio.store import SqliteMemoryStore
+
+from app.channels import connector
+from app.channels.connector import Host
+
+_CONFIG = nio.AsyncClientConfig(
+    store=SqliteMemoryStore, encryption_enabled=True, max_limit_exceeded=0, max_timeouts=0
+)
+_GIVES_OUT_KEYS = ("/keys/upload", "/sendToDevice/")
+_TIMEOUT = aiohttp.ClientTimeout(total=90, sock_connect=10)
+_BAD_TOKEN = "The homeserver does not accept the token. Log in as her again to get a new one."
+
+
+class Client(nio.AsyncClient):  # type: ignore[misc]
+    def __init__(self, host: Host, token: str) -> None:
+        super().__init__(str(host.base_url), config=_CONFIG)
+        self.access_token, self._host, self._saved_changes = token, host, -1
+        self.client_session = aiohttp.ClientSession(connector=host.connect_to(self.homeserver))
+
+    async def sign_in(self) -> None:
+        """Keys belong to a device, and a new token is a new device."""
+        me = checked(await self.whoami())
+        if not me.device_id:
+            raise connector.TokenError("The token has no device. Get one by logging in as her.")
+        self.user_id, self.device_id, host = me.user_id, me.device_id, self._host
+        if host.state.get("device") != [me.user_id, me.device_id]:
+            is_same_user = host.state.get("device", [None])[0] == me.user_id
+            host.state = (host.state if is_same_user else {}) | {
+                "device": [me.user_id, me.device_id]
+            }
+            host.keys = None
+        self.store = SqliteMemoryStore(me.user_id, me.device_id)
+        if host.keys:
+            self._sqlite.deserialize(zlib.decompress(host.keys))
+        self.olm = Olm(me.user_id, me.device_id, self.store)
+        self.encrypted_rooms = self.store.load_encrypted_rooms()
+
+    async def save(self) -> None:
+        """The channel's state, with the keys if they have changed."""
+        changes = self._sqlite.total_changes
+        if has_changed := changes != self._saved_changes:
+            self._host.keys = zlib.compress(self._sqlite.serialize(), 1)
+        await self._host.save(with_keys=has_changed)
+        self._saved_changes = changes
+
+    async def keep_keys_fresh(self) -> None:
+        if self.should_upload_keys:
+            checked(await self.keys_upload())
+        if self.should_query_keys:
+            checked(await self.keys_query())
+        if self.should_claim_keys:
+            checked(await self.keys_claim(self.get_users_for_key_claiming()))
+        await self.send_to_device_messages()
+
+    async def send(
+        self, method: str, path: str, data: Any = None, headers: Any = None, *_: Any
+    ) -> aiohttp.ClientResponse:
+        """No key goes out before its secret half is stored."""
+        if any(part in path for part in _GIVES_OUT_KEYS):
+            self.olm.save_account()
+            await self.save()
+        session: aiohttp.ClientSession = self.client_session
+        url = self.homeserver + path
+        return await session.request(method, url, data=data, headers=headers, timeout=_TIMEOUT)
+
+    @property
+    def _sqlite(self) -> Any:
+        return self.store.database.connection()
+
+
+def checked(response: Any, room_id: str | None = None) -> Any:
+    if not isinstance(response, nio.ErrorResponse):
+        return response
+    status = response.transport_response.status if response.transport_response else 0
+    if status == 401:
+        raise connector.TokenError(_BAD_TOKEN)
+    if status == 429:
+        seconds = (response.retry_after_ms or 1000) / 1000
+        raise connector.NetworkError("The homeserver asks for a pause.", seconds)
+    if status == 403 and room_id:
+        reason = f"She may not write in the room {room_id}. Ask its admin to raise her power level."
+        raise connector.NoPermissionError(reason)
+    if room_id and 400 <= status < 500:
+        raise connector.RefusedError("The homeserver has refused it.")
+    raise connector.NetworkError(f"The homeserver answered {status}. Is `base_url` its address?")

@@ -1,0 +1,41 @@
+from abc import ABC, abstractmethod
+
+from app.channels.chats import Chats
+from app.channels.connector import Chat, Said, User
+from app.conversations.message_schemas import MessageCreate, UploadedFile
+from app.events.hub import Hub
+
+
+class Place(ABC):
+    """Ids of messages are ours here."""
+
+    def __init__(self, chats: Chats, hub: Hub, chat: Chat) -> None:
+        self.chats, self.hub, self.chat = chats, hub, chat
+        self.runtime, self.key = chats.runtime, chats.key_of(chat)
+
+    @abstractmethod
+    async def open(self, user: User) -> None:
+        """Make it if it is new. A person has written in it."""
+
+    @abstractmethod
+    async def find_repeat(self, said: Said, external_id: str) -> str | None:
+        """The message, if it has been stored before."""
+
+    @abstractmethod
+    async def upload(self, content: bytes) -> UploadedFile: ...
+
+    @abstractmethod
+    async def receive(self, said: Said, request: MessageCreate) -> str: ...
+
+    @abstractmethod
+    async def edit(self, user: User, message_id: str, text: str) -> None: ...
+
+    @abstractmethod
+    async def delete(self, message_id: str) -> None: ...
+
+    @abstractmethod
+    async def react(self, user: User, message_id: str, emoji: str | None) -> None: ...
+
+    @abstractmethod
+    async def leave(self, user: User | None) -> None:
+        """With no user, she has been shut out."""

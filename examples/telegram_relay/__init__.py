@@ -1,1 +1,0 @@
-"""The parts of `telegram_bot.py`."""
