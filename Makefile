@@ -10,7 +10,7 @@ HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.requi
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 10
 
-.PHONY: run test test-slow test-tools lint lint-python lint-js js types village village-phone bench limits crowd chaos rooms cost voice pin
+.PHONY: run test test-slow test-tools lint lint-python lint-js js types village village-phone bench limits crowd chaos rooms channels cost voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/offhours install-postgres
@@ -74,6 +74,10 @@ chaos: $(INSTALLED)
 rooms: $(INSTALLED)
 	@$(BIN)/offhours install-postgres --for-tests
 	$(BIN)/python -m benchmarks.rooms $(ARGS)
+
+channels: $(INSTALLED)
+	@$(BIN)/offhours install-postgres --for-tests
+	$(BIN)/python -m benchmarks.channels $(ARGS)
 
 cost: $(INSTALLED)
 	@$(BIN)/offhours install-postgres --for-tests

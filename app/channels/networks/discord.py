@@ -21,13 +21,13 @@ from app.channels.connector import Abilities, Chat, Connector, File, Host, Incom
 from app.conversations.message_schemas import AttachmentKind
 from app.schedules.schemas import Mode
 
-_KEEPS_THE_SESSION = 4000
+_KEEPS_THE_SESSION, _OF_READY = 4000, 1
 _RESUMES_WITHIN_SECONDS, _SAVED_EVERY_SECONDS = 5, 0.5
 _LONGEST_STATUS = 128
 _STATUS = {"online": discord.Status.online, "do_not_disturb": discord.Status.dnd}
 _KINDS: dict[str, AttachmentKind] = {"image": "image", "audio": "audio"}
 _CANNOT_WRITE_TO_USER, _NO_MUTUAL_SERVER, _UNKNOWN_CHANNEL = 50007, 50278, 10003
-_NOT_AUTHENTICATED = 4004
+_NOT_AUTHENTICATED, _INTENT_NOT_ALLOWED = 4004, 4014
 
 _BAD_TOKEN = (
     "Discord does not accept the token. In its Developer Portal, open the application, then Bot,"
@@ -37,6 +37,10 @@ _NO_CONTENT = (
     "In servers she reads only what mentions her. In Discord's Developer Portal, open the"
     " application, then Bot, and turn on Message Content Intent. Then connect the channel again."
 )
+
+
+class _NoContentIntentError(connector.NetworkError):
+    pass
 
 
 class _Client(discord.Client):
@@ -81,7 +85,7 @@ class Discord(Connector):
         self._missed: dict[str, tuple[Chat, str]] = {}
         self._catching_up: dict[str, asyncio.Task[None]] = {}
         self._in_hand = 0
-        self._has_resumed = False
+        self._has_resumed = self._has_begun = False
 
     @staticmethod
     def length_of(text: str) -> int:
@@ -91,7 +95,7 @@ class Discord(Connector):
         try:
             await self.host.warn("content", None)
             await self._listen(reads_content=True)
-        except discord.PrivilegedIntentsRequired:
+        except _NoContentIntentError:
             await self.host.warn("content", _NO_CONTENT)
             await self._listen(reads_content=False)
 
@@ -138,7 +142,11 @@ class Discord(Connector):
             )
 
     def hear(self, event: str, *args: Any) -> None:
-        if event == "connect":
+        """If the library begins a new session by itself, all starts over, to catch up first."""
+        if event == "connect" and self._has_begun:
+            raise connector.NetworkError("Discord has ended the session. A new one is starting.")
+        elif event == "connect":
+            self._has_begun = True
             self._tasks.create_task(self._begin())
         elif event == "resumed":
             self._has_resumed = True
@@ -187,24 +195,27 @@ class Discord(Connector):
                     await self._client.ws.poll_event()
         if self._client.ws and self._client.ws.open:
             await self._client.ws.close(_KEEPS_THE_SESSION)
+        while self._in_hand:  # noqa: ASYNC110 (the next session takes this one's place)
+            await asyncio.sleep(0.05)
 
     async def _keep_saving(self) -> None:
         """How far the session has got, whenever all that it has brought is stored."""
         while True:
-            socket = self._client.ws
-            if socket and socket.session_id and not self._in_hand:
-                place = {"id": socket.session_id, "sequence": socket.sequence}
-                place |= {"gateway": str(socket.gateway), "of": self._own_id}
-                if place != self.host.state.get("session"):
-                    self.host.state = {"session": place}
-                    await self.host.save()
             await asyncio.sleep(_SAVED_EVERY_SECONDS)
+            if not self._in_hand and (socket := self._client.ws):
+                await self._save_place(socket.sequence)
+
+    async def _save_place(self, sequence: int | None) -> None:
+        socket = self._client.ws
+        place = {"id": socket.session_id, "sequence": sequence}
+        place |= {"gateway": str(socket.gateway), "of": self._own_id}
+        if socket.session_id and place != self.host.state.get("session"):
+            self.host.state = {"session": place}
+            await self.host.save()
 
     async def _begin(self) -> None:
-        """A session is new, which may also be because the library could not resume the last."""
         assert self._client.user
-        self._catching_up = {k: v for k, v in self._catching_up.items() if not v.done()}
-        self._missed = self._missed or {c.id: (c, last) for c, last in await self.host.last_heard()}
+        await self._save_place(_OF_READY)
         await self.host.connected(self._own_id, self._client.user.name)
         for chat_id in list(self._missed):
             await self._catch_up(chat_id)
@@ -322,16 +333,16 @@ def _as_text(text: str) -> str:
 def _explained(chat: Chat | None = None) -> Iterator[None]:
     try:
         yield
-    except discord.PrivilegedIntentsRequired:
-        raise
     except (discord.DiscordException, aiohttp.ClientError, OSError, RuntimeError) as error:
         raise _fault_for(error, chat) from error
 
 
 def _fault_for(error: Exception, chat: Chat | None) -> connector.NetworkError:
     status, code = getattr(error, "status", 0), getattr(error, "code", 0)
-    is_closed_on_us = isinstance(error, discord.ConnectionClosed) and code == _NOT_AUTHENTICATED
-    if isinstance(error, discord.LoginFailure) or status == 401 or is_closed_on_us:
+    closed_with = code if isinstance(error, discord.ConnectionClosed) else None
+    if closed_with == _INTENT_NOT_ALLOWED:
+        return _NoContentIntentError(_NO_CONTENT)
+    if isinstance(error, discord.LoginFailure) or status == 401 or closed_with == _NOT_AUTHENTICATED:
         return connector.TokenError(_BAD_TOKEN)
     if not isinstance(error, discord.HTTPException) or status == 429 or status >= 500 or not chat:
         return connector.NetworkError("Discord cannot be reached. It is being tried again.")
