@@ -130,7 +130,9 @@ def through_faults(faults: int) -> list[bool]:
         def totals() -> dict[str, Counter[str]]:
             found = {network.kind: Counter[str]() for network in networks}
             for (network, talk, _), sent in zip(talks, written, strict=True):
-                found[network.kind].update(_check(_stored(servers[0], persona, network, talk), talk, sent))
+                found[network.kind].update(
+                    _check(_stored(servers[0], persona, network, talk), talk, sent)
+                )
             return found
 
         def has_all_arrived() -> bool:
@@ -169,10 +171,15 @@ def lateness(chats: int, seconds: float) -> list[bool]:
             eventually(lambda talks=talks: all(len(talk.bubbles) >= 4 for talk in talks), 60)
             late = []
             for talk in talks:
-                due = {one["text"]: one["due_at"] for one in _stored(server, persona, network, talk)}
+                due = {
+                    one["text"]: one["due_at"] for one in _stored(server, persona, network, talk)
+                }
                 late += [1000 * (b.at - when(due[b.text]).timestamp()) for b in talk.bubbles]
-            print(f"{network.kind}: {len(late)} bubbles, p99 {statistics.quantiles(late, n=100)[-1]:.0f} ms")
-            results.append(meets(f"{network.kind}: median lateness, ms", statistics.median(late), most=100))
+            p99 = statistics.quantiles(late, n=100)[-1]
+            print(f"{network.kind}: {len(late)} bubbles, p99 {p99:.0f} ms")
+            results.append(
+                meets(f"{network.kind}: median lateness, ms", statistics.median(late), most=100)
+            )
     return results
 
 

@@ -23,8 +23,10 @@ FOOTER = "Json = dict[str, Any]\nWhen = datetime | str\n"
 # The client's name for a schema, and the document's. What these refer to comes with them.
 REQUESTS = {
     "Block": "Block",
+    "ChannelChange": "ChannelChange",
     "ConversationSettings": "ConversationChange",
     "NewAttachment": "AttachmentCreate",
+    "NewChannel": "ChannelCreate",
     "NewPersona": "PersonaCreate",
     "PastMessage": "PastMessage",
     "PersonChange": "PersonChange",
@@ -36,6 +38,7 @@ REQUESTS = {
     "WebhookChange": "WebhookChange",
 }
 RESULTS = {
+    "Channel": "ChannelView",
     "Conversation": "ConversationView",
     "DayOfInsights": "DayOfInsights",
     "Delivery": "DeliveryView",

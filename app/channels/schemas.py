@@ -8,7 +8,9 @@ from app.channels.webhooks.schemas import Url
 from app.kit.fields import Id, Input
 
 # Each network's goes into a header or a path.
-Token = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_.:~+=-]{1,1000}$")]
+Token = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_.:~+=-]{1,1000}$")
+]
 NetworkId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
 OpenTo = Annotated[
     Literal["anyone"] | Annotated[list[NetworkId | int], Field(max_length=10_000)],

@@ -4,6 +4,7 @@ export { ApiError, OffhoursError, UnreachableError } from "./rest/errors.js";
 export { PersonClient } from "./rest/person.js";
 export { PersonaClient } from "./rest/persona.js";
 export { RoomClient } from "./rest/room.js";
+export { ChannelClient } from "./rest/channel.js";
 export { WebhookClient } from "./rest/webhook.js";
 export type { components, paths } from "./rest/schema.js";
 export type { FollowOptions } from "./rest/stream.js";

@@ -6,6 +6,7 @@ from typing import Literal, Self, Unpack, cast
 import httpx
 
 from offhours_client import types
+from offhours_client.channels import ChannelClient
 from offhours_client.events import follow
 from offhours_client.npc.mind import Mind
 from offhours_client.people import PersonClient
@@ -132,6 +133,15 @@ class Offhours(Resource):
 
     def webhooks(self) -> AsyncIterator[types.Webhook]:
         return self._each("/webhooks")
+
+    async def create_channel(self, **fields: Unpack[types.NewChannel]) -> types.Channel:
+        return cast(types.Channel, await self._call("POST", "/channels", fields))
+
+    def channel(self, channel_id: str) -> ChannelClient:
+        return ChannelClient(self._transport, f"/v1/channels/{segment(channel_id)}")
+
+    def channels(self, persona_id: str | None = None) -> AsyncIterator[types.Channel]:
+        return self._each("/channels", persona_id=persona_id)
 
     async def create_key(
         self, name: str, scopes: list[types.KeyScope], persona_ids: list[str] | None = None

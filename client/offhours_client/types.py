@@ -51,6 +51,26 @@ class Budget(TypedDict):
     tokens_per_day: int
 
 
+class Channel(TypedDict):
+    id: str
+    kind: Literal["telegram", "discord", "matrix"]
+    persona_id: str
+    open_to: Literal["anyone"] | list[str]
+    base_url: str | None
+    status: Literal["connecting", "connected", "limited", "failed", "disabled"]
+    reason: str | None
+    """What is wrong, and what to do about it."""
+    account: str | None
+    """Its name on the network, once it has connected."""
+    created_at: str
+
+
+class ChannelChange(TypedDict):
+    token: NotRequired[str | None]
+    open_to: NotRequired[Literal["anyone"] | list[str | int] | None]
+    enabled: NotRequired[bool]
+
+
 class Current(TypedDict):
     mode: Literal["online", "do_not_disturb", "offline"]
     source: Literal["schedule", "manual", "tool", "default"]
@@ -234,6 +254,16 @@ class NewAttachment(TypedDict):
     """Of an uploaded file."""
     description: NotRequired[str | None]
     """What it shows or says. Without one, a model supplies it."""
+
+
+class NewChannel(TypedDict):
+    kind: Literal["telegram", "discord", "matrix"]
+    persona_id: str
+    token: str
+    open_to: Literal["anyone"] | list[str | int]
+    """`anyone`, or that network's ids of the users and chats that she talks in."""
+    base_url: NotRequired[str | None]
+    """The API's origin, or the homeserver."""
 
 
 class Next(TypedDict):

@@ -252,6 +252,16 @@ async def test_a_dm_with_a_photo_a_quote_an_edit_and_a_regeneration(mira):
     assert await each("reply_to", chat.messages()) == [None, hers["id"], None]
 
 
+async def test_channels(client, mira, receiver):
+    fields = {"kind": "telegram", "token": "1:a", "open_to": "anyone", "base_url": receiver.url}
+    channel = client.channel((await client.create_channel(persona_id=mira.id, **fields))["id"])
+    await channel.update(enabled=False, open_to=[7])
+    assert (await channel.get())["open_to"] == ["7"]
+    assert await each("status", client.channels(mira.id)) == ["disabled"]
+    await channel.delete()
+    assert await each("id", client.channels()) == []
+
+
 async def test_webhooks_keys_scopes_and_usage(client, mira, receiver):
     made = await client.create_webhook(receiver.url, only=["message.sent"])
     hook, chat = client.webhook(made["id"]), mira.conversation("u1")

@@ -254,3 +254,16 @@ def test_a_chat_export_is_imported(server, persona):
     """
     found = node(PRELUDE + program, url=server.url, id=persona.id, text=long_whatsapp(500))
     assert found == [["Kim", "Mira"], "completed", 500]
+
+
+def test_a_channel(server, persona, receiver):
+    program = """
+        const fields = { kind: "telegram", token: "1:a", open_to: "anyone", base_url: given.receiver };
+        const channel = server.channel((await server.createChannel({ persona_id: given.id, ...fields })).id);
+        await channel.update({ enabled: false, open_to: ["7"] });
+        const seen = [(await channel.get()).open_to, (await all(server.channels(given.id)))[0].status];
+        await channel.delete();
+        return [...seen, await all(server.channels(given.id))];
+    """
+    seen = node(PRELUDE + program, url=server.url, id=persona.id, receiver=receiver.url)
+    assert seen == [["7"], "disabled", []]

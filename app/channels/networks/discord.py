@@ -145,7 +145,7 @@ class Discord(Connector):
         """If the library begins a new session by itself, all starts over, to catch up first."""
         if event == "connect" and self._has_begun:
             raise connector.NetworkError("Discord has ended the session. A new one is starting.")
-        elif event == "connect":
+        if event == "connect":
             self._has_begun = True
             self._tasks.create_task(self._begin())
         elif event == "resumed":
@@ -342,7 +342,11 @@ def _fault_for(error: Exception, chat: Chat | None) -> connector.NetworkError:
     closed_with = code if isinstance(error, discord.ConnectionClosed) else None
     if closed_with == _INTENT_NOT_ALLOWED:
         return _NoContentIntentError(_NO_CONTENT)
-    if isinstance(error, discord.LoginFailure) or status == 401 or closed_with == _NOT_AUTHENTICATED:
+    if (
+        isinstance(error, discord.LoginFailure)
+        or status == 401
+        or closed_with == _NOT_AUTHENTICATED
+    ):
         return connector.TokenError(_BAD_TOKEN)
     if not isinstance(error, discord.HTTPException) or status == 429 or status >= 500 or not chat:
         return connector.NetworkError("Discord cannot be reached. It is being tried again.")

@@ -110,7 +110,7 @@ class Telegram(Connector):
             raise connector.RefusedError("Telegram has no such reaction.")
         with _explained(chat):
             await self._bot.set_message_reaction(_number(chat.id), _number(id_), allowed)
-        return allowed
+        return str(allowed)
 
     async def unreact(self, chat: Chat, id_: str, reaction: str) -> None:
         with _explained(chat):

@@ -63,7 +63,10 @@ class Group(Place):
         return await service.upload(self.runtime, self.room_id, None, content)
 
     async def receive(self, said: Said, request: MessageCreate) -> str:
-        fields: dict[str, Any] = dict(request) | {"name": said.user.name, "mentions": await self._mentions(said)}
+        fields: dict[str, Any] = dict(request) | {
+            "name": said.user.name,
+            "mentions": await self._mentions(said),
+        }
         message = RoomMessageCreate.model_construct(**fields)
         person_id = await self._person(said.user)
         return (await service.send_message(self.runtime, self.room_id, person_id, message, None)).id

@@ -1,3 +1,4 @@
+import { ChannelClient } from "./channel.js";
 import { PersonClient } from "./person.js";
 import { PersonaClient } from "./persona.js";
 import { RoomClient } from "./room.js";
@@ -78,6 +79,20 @@ export class Offhours {
 
   webhooks() {
     return each((cursor) => this.api.GET("/v1/webhooks", { params: { query: { cursor } } }));
+  }
+
+  createChannel(body: Schemas["ChannelCreate"]) {
+    return dataOf(this.api.POST("/v1/channels", { body }));
+  }
+
+  channel(id: string) {
+    return new ChannelClient(this.transport, { channel_id: checkId(id) });
+  }
+
+  channels(persona_id?: string) {
+    return each((cursor) =>
+      this.api.GET("/v1/channels", { params: { query: { persona_id, cursor } } }),
+    );
   }
 
   createKey(body: Schemas["KeyCreate"]) {
