@@ -253,11 +253,12 @@ async def test_a_dm_with_a_photo_a_quote_an_edit_and_a_regeneration(mira):
 
 
 async def test_channels(client, mira, receiver):
+    id_ = (await mira.get())["id"]
     fields = {"kind": "telegram", "token": "1:a", "open_to": "anyone", "base_url": receiver.url}
-    channel = client.channel((await client.create_channel(persona_id=mira.id, **fields))["id"])
+    channel = client.channel((await client.create_channel(persona_id=id_, **fields))["id"])
     await channel.update(enabled=False, open_to=[7])
     assert (await channel.get())["open_to"] == ["7"]
-    assert await each("status", client.channels(mira.id)) == ["disabled"]
+    assert await each("status", client.channels(id_)) == ["disabled"]
     await channel.delete()
     assert await each("id", client.channels()) == []
 
