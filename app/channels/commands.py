@@ -28,8 +28,11 @@ class Command(NamedTuple):
 
 
 def read_command(text: str) -> Command | None:
-    found = _COMMAND.fullmatch(text := text.strip())
-    return found and Command(text[0], found[1].lower(), found[3] or "", found[2])
+    """A sentence that only begins like one is a message. A code may be typed with spaces."""
+    if not (found := _COMMAND.fullmatch(text := text.strip())):
+        return None
+    command = Command(text[0], found[1].lower(), found[3] or "", found[2])
+    return command if command.name == "link" or len(command.argument.split()) < 2 else None
 
 
 async def run(place: Place, user: User, command: Command) -> str | None:

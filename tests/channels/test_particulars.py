@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from app.channels.commands import read_command
 from app.channels.splitting import split
 from tests.channels.test_on_every_network import heard, only_chat
 from tests.support.api import Persona, ok, refused
@@ -220,3 +221,10 @@ def test_a_matrix_room_where_she_may_not_write_shows_in_the_status(server, perso
     eventually(lambda: "power level" in (channel.get()["reason"] or ""))
     matrix.mute(group, "Kim", 0)
     assert heard(group, 1) == ["reply 1"]
+
+
+def test_a_sentence_that_begins_like_a_command_is_a_message():
+    assert read_command("!forget it, I can't go on") is None
+    assert read_command("/start over please") is None
+    assert read_command("/START@Mira_bot ref7") == ("/", "start", "ref7", "Mira_bot")
+    assert read_command("/link ABCD EFGH").argument == "ABCD EFGH"
