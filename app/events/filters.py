@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, case, exists, func
 
 from app.events.models import events
-from app.events.schemas import NO_PERSONA, Event
+from app.events.schemas import Event
 from app.kit.errors import InvalidError
+from app.registry.rooms import is_opened_by, is_seat, rooms
 from app.web.access.keys import personas_of
 
 
@@ -19,15 +20,34 @@ class Filter:
 
     types: tuple[str, ...] | None = None
     persona_ids: tuple[str, ...] | None = None
+    takes_rooms_whole: bool = False
+    """It hears all of a room that has no other personas, and nothing of any other room."""
 
-    def passes(self, event: Event) -> bool:
+    def may_pass(self, event: Event) -> bool:
+        """If it `takes_rooms_whole`, only the database can say which rooms those are."""
         return (self.types is None or is_among(event.type, self.types)) and (
-            self.persona_ids is None or (event.persona_id or NO_PERSONA) in self.persona_ids
+            self.persona_ids is None
+            or (self.takes_rooms_whole and event.room_id is not None)
+            or event.persona_id in self.persona_ids
         )
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        limits = ((events.c.type, self.types), (events.c.persona_id, self.persona_ids))
-        return [column.in_(list(values)) for column, values in limits if values is not None]
+        found = [] if self.types is None else [events.c.type.in_(self.types)]
+        if self.persona_ids is None:
+            return [*found]
+        is_theirs = events.c.persona_id.in_(self.persona_ids)
+        if not self.takes_rooms_whole:
+            return [*found, is_theirs]
+        in_a_room = is_seat(events.c.conversation_id)
+        return [*found, case((in_a_room, _is_of_a_room_of(self.persona_ids)), else_=is_theirs)]
+
+
+def _is_of_a_room_of(persona_ids: tuple[str, ...]) -> ColumnElement[bool]:
+    """An erased room's last event says who was in it."""
+    its_room = rooms.c.id == func.substr(events.c.conversation_id, 2)
+    were_theirs = events.c.data["persona_ids"].contained_by(list(persona_ids))
+    is_open = exists().where(its_room, is_opened_by(persona_ids))
+    return case((events.c.type == "room.erased", were_theirs), else_=is_open)
 
 
 EVERYTHING = Filter()
@@ -58,7 +78,8 @@ async def _filter(
 ) -> Filter:
     names = [name.strip() for given in types or () for name in given.split(",") if name.strip()]
     named = tuple(types_named(request, names)) or None
-    return Filter(named, None if (ids := personas_of(request)) is None else tuple(ids))
+    ids = personas_of(request)
+    return Filter(named) if ids is None else Filter(named, tuple(ids), takes_rooms_whole=True)
 
 
 FilterDep = Annotated[Filter, Depends(_filter)]

@@ -1,5 +1,6 @@
 """Writing and reading the log. Id order is commit order, so a cursor never skips an event."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -147,6 +148,16 @@ def _query(wanted: Filter, of_persona: bool = False, of_conversation: bool = Fal
     conversations = personas.where(events.c.conversation_id == bindparam("conversation_id"))
     shared = personas_own.where(events.c.type.in_(HEARD_BY_CONVERSATIONS))
     return union_all(conversations, shared).order_by("id").limit(bindparam("limit"))
+
+
+async def sift(database: Database, batch: list[Event], wanted: Filter) -> list[Event]:
+    """Shielded, a stream's cancelled read frees its connection."""
+    batch = [*filter(wanted.may_pass, batch)]
+    if not (in_doubt := wanted.takes_rooms_whole and [one.id for one in batch if one.room_id]):
+        return batch
+    allowed = select(events.c.id).where(events.c.id.in_(in_doubt), *wanted.conditions())
+    ids = {row.id for row in await asyncio.shield(database.rows(allowed))}
+    return [one for one in batch if one.id in ids or not one.room_id]
 
 
 async def find(database: Database, event_id: int) -> Event | None:

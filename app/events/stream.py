@@ -76,7 +76,8 @@ class EventStream(EventSourceResponse):
         while parting is None:
             new = await follower.next_batch(self._seconds_to_wait())
             parting = await asyncio.shield(self._pass.parting_events(new)) if self._pass else None
-            yield [*filter(self._wanted.passes, new if parting is None else parting)]
+            batch = new if parting is None else parting
+            yield await log.sift(self._hub.database, batch, self._wanted)
 
     def _seconds_to_wait(self) -> float | None:
         return min(self._pass.seconds_left, _CHECK_PASS_SECONDS) if self._pass else None

@@ -40,6 +40,6 @@ async def wait_until(
             look_at = loop.time() + min(left, _LOOK_AGAIN_SECONDS)
             while (pause := look_at - loop.time()) > 0:
                 heard = await subscription.take(pause)
-                if heard is None or any(map(wanted.passes, heard)):
+                if heard is None or any(map(wanted.may_pass, heard)):
                     break
     return state

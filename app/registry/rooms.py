@@ -4,11 +4,22 @@ Each persona in a room has a conversation of her own there, her seat, with a cop
 Its id is the room's after a `#`, which no caller's id can have.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, ForeignKey, Index, Table, Text, literal_column, text
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    literal,
+    literal_column,
+    text,
+)
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.db.tables import columns_of, shared_metadata
@@ -85,3 +96,10 @@ def room_of(conversation_id: str | None) -> str | None:
 def is_seat(conversation_id: ColumnElement[Any]) -> ColumnElement[bool]:
     """Written out, since a partial index serves only a condition with no parameters."""
     return conversation_id.like(literal_column("'#%'"))
+
+
+def is_opened_by(among: Sequence[str] | None) -> ColumnElement[bool]:
+    """A key that is limited to some personas opens the rooms that have no others."""
+    if among is None:
+        return rooms.c.id.is_not(None)
+    return rooms.c.persona_ids.bool_op("<@")(literal(list(among), ARRAY(Text)))

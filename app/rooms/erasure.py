@@ -25,7 +25,7 @@ from app.memory.models import Kind, facts
 from app.registry.rooms import members, rooms
 from app.rooms import changes, membership
 from app.rooms.holding import hold
-from app.rooms.schemas import ERASED, LEFT, Left
+from app.rooms.schemas import ERASED, LEFT, Left, RoomErased
 from app.rooms.store import files, messages
 from app.rooms.store.files import room_files
 from app.rooms.store.held import HeldRoom, Seat
@@ -56,7 +56,7 @@ async def erase_room(runtime: Runtime, room_id: str) -> None:
             await event_log.erase(room.transaction, Audience.of_room(room_id))
             await queue.discard(room.transaction, room_id=room_id)
             await insights.forget_members(room.transaction, room_id, None)
-            room.publish(ERASED, Gone(id=room_id))
+            room.publish(ERASED, RoomErased(id=room_id, persona_ids=room.row.persona_ids))
 
 
 async def erase_seat(seat: Seat) -> None:

@@ -137,13 +137,17 @@ class Left(BaseModel):
     person_id: str | None = Field(description="Null if they have been erased.")
 
 
+class RoomErased(Gone):
+    persona_ids: list[str]
+
+
 class MemberFlagged(BaseModel):
     flag: Literal["user_is_minor"]
     person_id: str | None = Field(description="Null if it is not clear who said so.")
 
 
 UPDATED = EventType("room.updated", RoomSummary)
-ERASED = EventType("room.erased", Gone)
+ERASED = EventType("room.erased", RoomErased)
 JOINED = EventType("room.joined", MemberView)
 LEFT = EventType("room.left", Left)
 FLAGGED = EventType("room.flagged", MemberFlagged)

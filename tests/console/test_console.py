@@ -188,7 +188,7 @@ def test_a_bubble_opens_its_trace(page, visit, persona):
         return page.locator("section", has=page.get_by_role("heading", name=title))
 
     expect(section("Time line")).to_contain_text("Planning")
-    expect(section("Recalled")).to_contain_text("Sam plays the oboe.")
+    expect(section("Kept in mind")).to_contain_text("Sam plays the oboe.")
     expect(section("Prompt")).to_contain_text("guess what I play")
     assert int(section("Tokens").locator("dd").first.inner_text()) > 0
 

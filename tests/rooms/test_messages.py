@@ -223,3 +223,28 @@ def test_its_people_and_calls_are_counted(server, room):
     assert today["active_people"] >= 2
     by_chat = ok(server.http.get("/v1/usage", params={"group_by": "conversation"}))
     assert "#flat" in str(by_chat)
+
+
+def test_a_limited_key_hears_all_of_its_own_rooms_and_nothing_of_others(server, room, persona):
+    body = {"name": "app", "scopes": ["read"], "persona_ids": [persona.id]}
+    key, own = (
+        bearer(ok(server.http.post("/v1/keys", json=body))["key"]),
+        Room(server, persona, room_id="own"),
+    )
+
+    def in_rooms(events):
+        return {(one["room_id"], one["type"]) for one in events if one.get("room_id")}
+
+    def polled():
+        return in_rooms(ok(server.http.get("/v1/events?limit=1000", headers=key))["items"])
+
+    with stream(server, "/v1/stream", key) as events:
+        for one in (room, own):
+            one.say("Kim", "hi Mira", wait=30)
+        heard = in_rooms(events.until("turn.completed"))
+        for found in (heard, polled()):
+            assert {("own", "message.received"), ("own", "message.sent")} <= found
+            assert {id_ for id_, _ in found} == {"own"}
+        for one in (room, own):
+            one.delete()
+        assert in_rooms(events.until("room.erased")[-1:]) == polled() == {("own", "room.erased")}

@@ -54,7 +54,7 @@ class Webhook(Destination):
             await asyncio.Event().wait()
 
     def wants(self, event: Event) -> bool:
-        return self._wanted.passes(event)
+        return self._wanted.may_pass(event)
 
     async def send(self, event: Event) -> Outcome:
         outcome = await self._post(event)

@@ -1,12 +1,11 @@
 """The room that a request names, and who the caller may be in it."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from app.events.listeners import Listener, ListenerDep
-from app.events.schemas import NO_PERSONA, Audience
+from app.events.schemas import Audience
 from app.kit.errors import ForbiddenError, InvalidError
 from app.kit.fields import Id
 from app.rooms.schemas import RoomMessage, RoomSummary
@@ -30,8 +29,6 @@ RoomDep = Annotated[RoomSummary, Depends(find_room)]
 
 async def _listener(request: Request, room: RoomDep, listener: ListenerDep) -> Listener:
     listener.audience = audience = Audience.of_room(room.id)
-    if (among := listener.wanted.persona_ids) is not None:
-        listener.wanted = replace(listener.wanted, persona_ids=(*among, NO_PERSONA))
     # The limit on streams is each person's. A key may open one for every member.
     grant = grant_of(request)
     own = Audience(grant.person_id, audience.conversation_id) if grant else Audience()

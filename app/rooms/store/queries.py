@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Text, bindparam, exists, func, literal, select, text, tuple_
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import bindparam, exists, func, select, text, tuple_
 
 from app.conversations.models import Turn, conversations, turns
 from app.db.database import Database
 from app.db.transaction import Transaction
 from app.kit.errors import NotFoundError
 from app.registry.people import people
-from app.registry.rooms import Member, Room, members, rooms, seat_id
+from app.registry.rooms import Member, Room, is_opened_by, members, rooms, seat_id
 from app.rooms.schemas import MemberView, RoomSummary
 
 FIND = select(rooms).where(rooms.c.id == bindparam("room"))
@@ -52,13 +51,6 @@ async def get(source: Transaction | Database, room_id: str) -> tuple[Room, RoomS
         raise no_such_room(room_id)
     *columns, seated = found[0]
     return (room := Room(*columns)), summarize(room, seated)
-
-
-def is_opened_by(among: list[str] | None) -> ColumnElement[bool]:
-    """A key that is limited to some personas opens the rooms that have no others."""
-    if among is None:
-        return rooms.c.id.is_not(None)
-    return rooms.c.persona_ids.bool_op("<@")(literal(among, ARRAY(Text)))
 
 
 async def search(

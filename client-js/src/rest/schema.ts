@@ -2951,6 +2951,13 @@ export interface components {
             /** Message Ids */
             message_ids: string[];
         };
+        /** RoomErased */
+        RoomErased: {
+            /** Id */
+            id: string;
+            /** Persona Ids */
+            persona_ids: string[];
+        };
         /** RoomErasedEvent */
         RoomErasedEvent: {
             /** Id */
@@ -2969,7 +2976,7 @@ export interface components {
              * Format: date-time
              */
             at: string;
-            data: components["schemas"]["Gone"];
+            data: components["schemas"]["RoomErased"];
             /**
              * Room Id
              * @default null
