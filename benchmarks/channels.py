@@ -1,6 +1,7 @@
 """Channels: what is lost or doubled through faults, and how late a bubble reaches a network."""
 
 import argparse
+import logging
 import re
 import statistics
 import sys
@@ -190,6 +191,7 @@ def main() -> None:
     parser.add_argument("--chats", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=50, help="of load on each network")
     options = parser.parse_args()
+    logging.getLogger("nio").setLevel(logging.ERROR)
     results = through_faults(options.faults) if options.only != "lateness" else []
     results += lateness(options.chats, options.seconds) if options.only != "faults" else []
     sys.exit(not all(results))

@@ -1,5 +1,6 @@
 """What is particular to one network, and to channels as such."""
 
+import asyncio
 import subprocess
 import sys
 from itertools import pairwise
@@ -174,6 +175,18 @@ def test_discord_catches_up_on_what_came_while_nobody_listened(
     discord.write(*((new, "Lee") if is_resumable else (old, "Kim")), "two")
     channel.patch("", {"enabled": True})
     eventually(lambda: old.texts() + new.texts() == ["reply 1", "reply 2"])
+
+
+def test_discord_loses_nothing_between_one_session_and_the_next(server, persona, discord):
+    channel, dm, identify = discord.connect(server, persona), discord.dm("Kim"), discord._identify
+
+    async def just_after_a_message(*given):
+        await asyncio.to_thread(discord.write, dm, "Kim", "hi")
+        await identify(*given)
+
+    discord._identify = just_after_a_message
+    channel.patch("", {})
+    assert heard(dm, 1) == ["reply 1"]
 
 
 @pytest.mark.parametrize(

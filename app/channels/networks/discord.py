@@ -1,7 +1,8 @@
 """Discord, through its gateway.
 
-A gateway sends nothing again by itself. So after a break, the last session is resumed for what it
-has kept, and each recent chat's history is read from the last message that was taken.
+A gateway sends nothing again by itself. So after a break, once a new session has begun, the last
+one is resumed for what it has kept, and each recent chat's history is read from the last message
+that was taken. Read any sooner, those would leave a gap before the new session.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from app.conversations.message_schemas import AttachmentKind
 from app.schedules.schemas import Mode
 
 _KEEPS_THE_SESSION, _OF_READY = 4000, 1
-_RESUMES_WITHIN_SECONDS, _SAVED_EVERY_SECONDS = 5, 0.5
+_RESUMES_WITHIN_SECONDS, _SAVED_EVERY_SECONDS = 15, 0.5
 _LONGEST_STATUS = 128
 _STATUS = {"online": discord.Status.online, "do_not_disturb": discord.Status.dnd}
 _KINDS: dict[str, AttachmentKind] = {"image": "image", "audio": "audio"}
@@ -165,8 +166,6 @@ class Discord(Connector):
             ):
                 with _explained():
                     await client.login(self.token)
-                    await self._drain_last_session()
-                    self._tasks.create_task(self._keep_saving())
                     await client.connect(reconnect=False)
                 raise connector.NetworkError("Discord has closed the connection.")
         except ExceptionGroup as group:
@@ -176,27 +175,22 @@ class Discord(Connector):
                 await client.ws.close(_KEEPS_THE_SESSION)
             await client.close()
 
-    async def _drain_last_session(self) -> None:
+    async def _drain(self, last: dict[str, Any]) -> None:
         """It also has the first message of a new DM, which no history would be asked for."""
-        if not (last := self.host.state.get("session")) or last["of"] != self._own_id:
-            return
-        given = {
-            "session": last["id"],
-            "sequence": last["sequence"],
-            "gateway": URL(last["gateway"]),
-        }
-        self._has_resumed = False
-        with suppress(TimeoutError, ReconnectWebSocket, discord.ConnectionClosed):
+        with suppress(ReconnectWebSocket, connector.NetworkError), _explained():
             async with asyncio.timeout(_RESUMES_WITHIN_SECONDS):
-                self._client.ws = await DiscordWebSocket.from_client(
-                    self._client, resume=True, **given
+                socket = await DiscordWebSocket.from_client(
+                    self._client,
+                    resume=True,
+                    session=last["id"],
+                    sequence=last["sequence"],
+                    gateway=URL(last["gateway"]),
                 )
-                while not self._has_resumed:
-                    await self._client.ws.poll_event()
-        if self._client.ws and self._client.ws.open:
-            await self._client.ws.close(_KEEPS_THE_SESSION)
-        while self._in_hand:  # noqa: ASYNC110 (the next session takes this one's place)
-            await asyncio.sleep(0.05)
+                try:
+                    while not self._has_resumed:
+                        await socket.poll_event()
+                finally:
+                    await socket.close(_KEEPS_THE_SESSION)
 
     async def _keep_saving(self) -> None:
         """How far the session has got, whenever all that it has brought is stored."""
@@ -215,8 +209,12 @@ class Discord(Connector):
 
     async def _begin(self) -> None:
         assert self._client.user
-        await self._save_place(_OF_READY)
+        if (last := self.host.state.get("session")) and last["of"] == self._own_id:
+            await self._drain(last)
+        else:
+            await self._save_place(_OF_READY)
         await self.host.connected(self._own_id, self._client.user.name)
+        self._tasks.create_task(self._keep_saving())
         for chat_id in list(self._missed):
             await self._catch_up(chat_id)
 

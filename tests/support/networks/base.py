@@ -84,11 +84,11 @@ class Network:
 
     async def _close(self):
         self._relay.close()
-        await self.stop()
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
+        await self.stop()
 
     async def _pass_on(self, reader, writer):
         async def pump(source, sink):
@@ -103,7 +103,8 @@ class Network:
         self._links.add(writer)
         try:
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port)
-            await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
+            with suppress(asyncio.CancelledError):
+                await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
         finally:
             self._links.discard(writer)
 
