@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.kit.errors import InvalidError, OffhoursError
 from app.kit.fields import MAX_JSON_DEPTH
@@ -85,6 +86,10 @@ def install_error_handlers(app: FastAPI) -> None:
         problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
         message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
         return await ours(request, InvalidError("invalid_request", message, problems))
+
+    @app.exception_handler(ClientDisconnect)
+    async def hung_up(request: Request, _: ClientDisconnect) -> JSONResponse:
+        return await ours(request, InvalidError("invalid_request", "body: was not sent in full"))
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:

@@ -1,5 +1,7 @@
 """A room's messages, members, events and limits."""
 
+import socket
+
 import pytest
 
 from tests.support.api import Person, Persona, Room, ok, refused, stream
@@ -248,3 +250,16 @@ def test_a_limited_key_hears_all_of_its_own_rooms_and_nothing_of_others(server, 
         for one in (room, own):
             one.delete()
         assert in_rooms(events.until("room.erased")[-1:]) == polled() == {("own", "room.erased")}
+
+
+def test_hanging_up_during_an_upload_is_no_fault_of_the_servers(server, room):
+    def logged():
+        return server.log.partition("/attachments")[2]
+
+    head = (
+        f"POST {room.path}/attachments HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 9\r\n\r\nab"
+    )
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(head.encode())
+    eventually(logged)
+    assert "ClientDisconnect" not in server.log
