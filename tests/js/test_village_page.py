@@ -290,11 +290,14 @@ def phone(browser):
 
 
 def test_it_is_played_on_a_phone_over_plain_http(phone, address):
+    asked = []
+    phone.on("request", lambda request: asked.append((request.url, "range" in request.headers)))
     player = Player(phone, address.replace("127.0.0.1", "laptop.local") + SCRIPTED)
     assert phone.evaluate("[isSecureContext, crypto.subtle]") == [False, None]
     player.enter()
     player.press("forge")
     player.say("A sword, please.")
+    assert sum(url.endswith(".onnx") and not is_a_probe for url, is_a_probe in asked) == 1
     expect(player.purse).to_have_text("15 gold1 × sword")
     for width, height in [(375, 620), (667, 320), (844, 340), (568, 300)]:
         phone.set_viewport_size({"width": width, "height": height})

@@ -16,11 +16,9 @@ export function createBrowserEmbedder(options: BrowserEmbedderOptions): Embedder
     const { wasm } = settings.backends.onnx;
     if (wasm && runtime !== "cdn") wasm.wasmPaths = runtime;
     if (modelsPath) {
-      Object.assign(settings, {
-        allowLocalModels: true,
-        allowRemoteModels: false,
-        localModelPath: modelsPath,
-      });
+      // As a "local" path, each file is fetched twice at once, which fails in a private tab.
+      settings.remoteHost = new URL(modelsPath, location.href).href;
+      settings.remotePathTemplate = "{model}/";
     }
   });
 }

@@ -13,9 +13,8 @@ export interface EmbedderOptions {
 /** The part of the library's `env` that we set. Its own type would make it a required peer. */
 export interface Settings {
   cacheDir: string | null;
-  allowLocalModels: boolean;
-  allowRemoteModels: boolean;
-  localModelPath: string;
+  remoteHost: string;
+  remotePathTemplate: string;
   backends: { onnx: { wasm?: { wasmPaths?: unknown } } };
 }
 
