@@ -79,6 +79,11 @@ export function ignoreDoubleClicks() {
   addEventListener("click", onClick, { capture: true });
 }
 
+// A button that is redrawn while it is held down never gets its click.
+export async function untilReleased() {
+  while (document.querySelector("button:active")) await new Promise(requestAnimationFrame);
+}
+
 export function iconButton(name, label, action, style = ".quiet") {
   const element = button(icon(name), action, `.round${style}`);
   element.title = element.ariaLabel = label;

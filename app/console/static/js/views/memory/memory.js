@@ -2,7 +2,7 @@ import { all, personaPath, post } from "../../server/api.js";
 import { concerns } from "../../chats.js";
 import { closeDialogsShowing } from "../../page/dialogs.js";
 import { REMOVES_FROM_A_ROOM } from "../../kept/erasure.js";
-import { button, fill, h, reporting } from "../../page/dom.js";
+import { button, fill, h, reporting, untilReleased } from "../../page/dom.js";
 import { listen, mayHaveMissed } from "../../server/stream.js";
 import { KINDS, factCard, openAddFact } from "./fact.js";
 import { relationship } from "./relationship.js";
@@ -44,6 +44,7 @@ export function memoryView(chat, signal) {
       !query && !topic && relationship(chat, load),
     ]));
     const [facts, topics, found, between] = await loading;
+    await untilReleased();
     if (loading !== latestLoad) return;
     const ids = new Set([...facts, ...(found?.items ?? found ?? [])].map(({ id }) => id));
     closeDialogsShowing(shownIds.filter((id) => !ids.has(id)));
