@@ -33,7 +33,7 @@ def serve(
     ] = None,
 ) -> None:
     """Migrate, then run the API and the workers."""
-    from app import server, supervisor, welcome
+    from app.commands import server, supervisor, welcome
 
     config = _configure()
     if (count := processes or config.processes) > 1:
@@ -50,7 +50,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run the workers alone, beside servers on the same database."""
-    from app import server, welcome
+    from app.commands import server, welcome
     from app.main import create_worker_app
 
     config = _configure()
@@ -63,8 +63,8 @@ def worker(
 @cli.command()
 def migrate() -> None:
     """Bring the shared schema and every persona's space up to date."""
+    from app.commands.server import run_loop
     from app.db import migrations
-    from app.server import run_loop
     from app.wiring.backends import start_database
     from app.wiring.services import open_database
 
@@ -80,8 +80,8 @@ def migrate() -> None:
 @cli.command()
 def distribute() -> None:
     """On Citus, move the spaces that are still on its coordinator to its workers."""
+    from app.commands.server import run_loop
     from app.db import citus, migrations
-    from app.server import run_loop
     from app.wiring.backends import start_database
     from app.wiring.services import open_database
 
@@ -116,7 +116,7 @@ def install_postgres(for_tests: bool = False) -> None:
 @cli.command()
 def doctor() -> None:
     """Check the database and the models, and then a whole turn."""
-    from app.doctor import examine
+    from app.commands.doctor import examine
 
     raise typer.Exit(0 if examine(_configure()) else 1)
 
@@ -150,8 +150,8 @@ def simulate(
     seed: Annotated[int, typer.Option(help="For delays and times. A model has its own.")] = 0,
 ) -> None:
     """Live through some days with one user or in a room, in minutes, and write a report."""
+    from app.commands.simulation import inputs, run
     from app.definitions.schemas import Definition
-    from app.simulation import inputs, run
 
     is_a_room = bool(room or definitions[1:])
     if user and is_a_room:

@@ -23,7 +23,7 @@ from app.adapters.prices import Price
 from app.adapters.profiles import TokenParameter
 from app.kit.errors import SetupError
 from app.kit.paths import default_cache_dir, default_data_dir
-from app.languages.translations import Translations, read_toml
+from app.text.languages.translations import Translations, read_toml
 
 DEFAULT_HOSTED_MODEL = "gpt-5.6-luna"
 

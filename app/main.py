@@ -11,9 +11,9 @@ from fastapi.middleware.cors import CORSMiddleware
 from app.archives.router import router as archives
 from app.availability.router import router as availability
 from app.availability.schemas import AVAILABILITY_CHANGED
+from app.channels.chat_completions.router import router as completions
 from app.channels.router import router as channels
 from app.channels.webhooks.router import router as webhooks
-from app.chat_completions.router import router as completions
 from app.config import Config
 from app.console.router import router as console
 from app.conversations.events import CONVERSATION_EVENTS

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from statistics import mean
 
-from app.kit.text import estimate_tokens
+from app.text.strings import estimate_tokens
 from benchmarks.locomo import Conversation, Question
 from benchmarks.searchers import import_history
 from benchmarks.timing import meets

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from app.kit.text import clean_json
+from app.text.strings import clean_json
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)

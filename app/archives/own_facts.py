@@ -11,7 +11,6 @@ from app.conversations.changes import forgetting
 from app.conversations.store import traces
 from app.events import log as event_log
 from app.events.models import events
-from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory.corrections import learned, pending, texts
@@ -28,6 +27,7 @@ from app.personas.schemas import PERSONA_EVENTS, PersonaView
 from app.registry import friendships
 from app.registry.spaces import Space
 from app.schedules.models import generations
+from app.text.strings import sentences
 
 _EVER_INVENTED = visible_facts().where(IS_OWN, facts.c.source == GENERATED)
 _ERASED_WHEN_EMPTY = (*KNOWLEDGE, *LIFE, Kind.SCHEDULE)

@@ -14,13 +14,13 @@ from app.availability.resolve import Span
 from app.availability.schemas import Availability, Current, Next, State
 from app.db.database import Query
 from app.kit.tasks import off_loop
-from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import Scope, current_facts
 from app.registry.spaces import Space
 from app.schedules.timetable import FAR_FUTURE, IN_SPAN, Timetable, as_lived, end_of
 from app.schedules.usual_sleep import usual_sleep
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
 
 _NEAR = timedelta(days=1)
 _TWO_REPEATS = timedelta(days=15)

@@ -18,9 +18,9 @@ from app.channels.places.place import Place
 from app.conversations.message_schemas import AttachmentCreate, MessageCreate
 from app.events.hub import Hub
 from app.kit import errors
-from app.kit.emoji import is_emoji
 from app.kit.fields import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
-from app.kit.text import clean
+from app.text.emoji import is_emoji
+from app.text.strings import clean
 
 log = structlog.get_logger()
 

@@ -12,9 +12,9 @@ from dateutil.relativedelta import relativedelta
 
 from app.conversations import plan
 from app.conversations.models import Turn
-from app.kit.text import one_line
 from app.memory.models import Fact
 from app.registry.settings import Settings
+from app.text.strings import one_line
 
 _MOST_OPEN = 10
 FURTHEST = timedelta(days=366)

@@ -18,7 +18,6 @@ from app.conversations.store.messages import Message
 from app.conversations.turns import promises
 from app.jobs import queue
 from app.jobs.catalog import Job
-from app.kit.text import wording
 from app.memory import facts as fact_store
 from app.memory import relationship, sources, topics
 from app.memory.learning import lessons, open_threads
@@ -29,6 +28,7 @@ from app.memory.search import index
 from app.memory.sources import Sources
 from app.registry import usage
 from app.registry.models import Persona
+from app.text.strings import wording
 
 log = structlog.get_logger()
 

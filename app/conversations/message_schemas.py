@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 from pydantic_core import to_json
 
-from app.kit.emoji import Emoji
 from app.kit.fields import Id, Input, Instant, Prose, Text
+from app.text.emoji import Emoji
 from app.web.paging import Page
 
 Role = Literal["user", "persona"]

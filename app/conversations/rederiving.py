@@ -24,7 +24,6 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake, promises
-from app.kit.text import one_line
 from app.memory import facts as fact_store
 from app.memory import relationship
 from app.memory.learning.prompts import Material
@@ -32,6 +31,7 @@ from app.memory.models import Fact
 from app.memory.relationship import Relationship
 from app.memory.sources import Sources
 from app.registry import usage
+from app.text.strings import one_line
 
 Value = TypeVar("Value")
 

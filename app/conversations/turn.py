@@ -24,13 +24,13 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.turns import failure, lease
 from app.kit.errors import UnavailableError
-from app.kit.macros import name_user
 from app.kit.tasks import running
 from app.life.days import catch_up
 from app.memory.corrections.sentences import renaming
 from app.registry import usage
 from app.registry.spaces import read_space
 from app.runtime import Runtime
+from app.text.macros import name_user
 
 log = structlog.get_logger()
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from app.db.transaction import Transaction
 from app.definitions.schemas import Definition, LoreEntry
-from app.kit.text import join_sentences, sentences
 from app.memory import facts as fact_store
 from app.memory.corrections import pending
 from app.memory.corrections.sentences import strings_in
@@ -22,6 +21,7 @@ from app.registry.spaces import Space
 from app.runtime import Runtime
 from app.schedules import service as schedule_service
 from app.schedules.schemas import Routine
+from app.text.strings import join_sentences, sentences
 
 _AS_STORED = {
     *("display_name", "timezone", "country", "language", "auto_schedule", "tool_scope"),

@@ -9,7 +9,7 @@ from app.imports.formats.records import Chat, Speaker
 from app.imports.formats.whatsapp.lines import MARKS
 from app.imports.schemas import Choice, ImportOptions
 from app.kit.errors import InvalidError
-from app.kit.text import quote, wording
+from app.text.strings import quote, wording
 
 Named = TypeVar("Named", Chat, Speaker)
 Voices = Mapping[Chat, Counter[Speaker]]

@@ -31,7 +31,7 @@ from app.imports.models import ID_PREFIX, Pending
 from app.imports.schemas import ImportOptions
 from app.kit.errors import InvalidError
 from app.kit.fields import MAX_TEXT_LENGTH
-from app.kit.text import clean
+from app.text.strings import clean
 
 _BATCH = 200
 _BATCH_CHARACTERS = 100_000

@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticSerializationError, to_json
 
-from app.kit.text import clean, clean_json
+from app.text.strings import clean, clean_json
 
 MAX_JSON_DEPTH = 32
 MAX_NAME_LENGTH = 200

@@ -6,12 +6,12 @@ from datetime import date, timedelta
 
 from app.jobs.catalog import Job
 from app.kit.tasks import on_outside_call
-from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.registry.claims import enqueue_unless_under_way, has_failed
 from app.registry.models import Persona
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
 from app.schedules.automatic import schedule_ahead
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
 
 _DAY = timedelta(days=1)
 _LONGEST_WAIT_SECONDS = 20

@@ -5,8 +5,6 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from app.jobs.catalog import Job
-from app.kit.text import one_line, wording
-from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.life.days import unwritten_days
 from app.life.prompts import MOST_THREADS, Brief, Diary, ThreadNews
 from app.memory import facts as fact_store
@@ -21,6 +19,8 @@ from app.runtime import Runtime
 from app.schedules.automatic import schedule_ahead
 from app.schedules.friends.wording import Circle
 from app.schedules.timetable import as_lived, end_of, events_between, is_sleep
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.strings import one_line, wording
 
 _NOON = 12 * 60
 _TRY_AGAIN_AFTER = timedelta(hours=1)

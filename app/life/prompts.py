@@ -7,16 +7,16 @@ from datetime import date
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage, prompt_of
-from app.kit.macros import name_user
-from app.kit.text import one_line, share_out, shorten
-from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.kit.words import WEEKDAYS
 from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.runtime import Models
 from app.schedules.friends.wording import Circle
 from app.schedules.timetable import outcome_of, with_description
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.dates.wording import WEEKDAYS
+from app.text.macros import name_user
+from app.text.strings import one_line, share_out, shorten
 
 MOST_THREADS = 4
 

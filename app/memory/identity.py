@@ -6,7 +6,6 @@ from itertools import chain
 from sqlalchemy import and_, bindparam, desc, false, null, select, union_all
 
 from app.kit.tasks import off_loop
-from app.kit.text import join_sentences, one_line
 from app.memory import facts as fact_store
 from app.memory.corrections.sentences import Edit, compare, pair, renaming, replacing
 from app.memory.corrections.texts import PROSE, edit_field
@@ -14,6 +13,7 @@ from app.memory.models import GENERATED, KNOWLEDGE, LORE, SEED, Fact, Kind, fact
 from app.memory.scope import READABLE, Scope, current_facts, is_replaced
 from app.registry.models import Persona
 from app.registry.spaces import Space
+from app.text.strings import join_sentences, one_line
 
 _MOST_CORRECTIONS = 50
 _MOST_IN_A_NOTE = 5

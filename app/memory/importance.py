@@ -2,8 +2,8 @@
 
 import re
 
-from app.kit.text import plain_letters
 from app.memory.models import USUAL_IMPORTANCE
+from app.text.strings import plain_letters
 
 ALWAYS_IN_MIND = 0.8
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from app.kit.text import one_line, sentences, shorten
-from app.kit.wall_time import DAY_MINUTES
 from app.npcs.schemas import Action, GameTime, Memory, MemoryRecall, Moment, Speaker
+from app.text.dates.wall_time import DAY_MINUTES
+from app.text.strings import one_line, sentences, shorten
 
 NAMELESS_PLAYER = "The player"
 

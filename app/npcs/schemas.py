@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from app.kit.fields import Id, Input, Prose
-from app.kit.wall_time import DAY_MINUTES, to_minutes
+from app.text.dates.wall_time import DAY_MINUTES, to_minutes
 
 _LARGEST_OBJECT = 64_000
 

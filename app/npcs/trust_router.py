@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field
 from app.kit.errors import ForbiddenError, InvalidError
 from app.kit.fields import Id, Input, check_depth, check_id
 from app.kit.signing import digest
-from app.kit.text import clean
 from app.npcs.schemas import Signature, SignedSoul, SoulToSign, Status, Validity
+from app.text.strings import clean
 from app.web.access.tokens import Grant, IssuedToken, Lifetime, grant_of, issue
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep

@@ -9,7 +9,6 @@ from sqlalchemy import and_, bindparam, or_
 
 from app.jobs.catalog import Job
 from app.kit.errors import InvalidError
-from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory.corrections import learned, pending, texts
 from app.memory.corrections.making import correct
@@ -24,6 +23,7 @@ from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
 from app.registry import claims
 from app.registry.spaces import Space
+from app.text.strings import sentences
 
 # Her usual hours of sleep are read from her seed and her biography.
 _BEAR_ON_WHEN_SHE_WRITES = {"settings", "timezone", "auto_schedule", "seed", "biography"}

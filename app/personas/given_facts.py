@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from app.kit.text import sentences
 from app.memory.models import SEED, Fact, Kind, Topic
 from app.personas.schemas import PersonaFields
+from app.text.strings import sentences
 
 Tagged = tuple[Fact, Sequence[Topic]]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from app.events.log import publish
 from app.jobs.catalog import Job
-from app.kit.text import one_line, wording
 from app.memory import facts
 from app.memory.identity import read_identity
 from app.memory.models import GENERATED
@@ -17,6 +16,7 @@ from app.registry.claims import JobClaim
 from app.registry.models import Part, Persona
 from app.registry.spaces import Space, open_space, unless_erased
 from app.runtime import Runtime
+from app.text.strings import one_line, wording
 
 _INVENTED_CONFIDENCE = 0.6
 

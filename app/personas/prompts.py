@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage, prompt_of
-from app.kit.text import shorten
 from app.memory.learning.prompts import DraftTopic
 from app.registry.models import Persona
 from app.runtime import Models
+from app.text.strings import shorten
 
 _FEWEST_TOKENS = 150
 _LABELLED = re.compile(r"""^[\w ]{1,40}: ["'“](.+)["'”]$""")

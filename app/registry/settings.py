@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 
 from app.kit.fields import Id, Input, Name, Prose, Zone
-from app.kit.text import is_plain_name
-from app.kit.wall_time import WallTime
 from app.registry.models import Persona
 from app.registry.people import Person
+from app.text.dates.wall_time import WallTime
+from app.text.strings import is_plain_name
 
 _DAY = 86_400
 

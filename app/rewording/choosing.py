@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from app.kit.text import in_batches, sentences
 from app.memory.corrections.pending import Correction, digest
 from app.memory.corrections.texts import Texts, edit_fact, edit_field
 from app.memory.models import KNOWLEDGE, LORE, Fact, Kind
 from app.memory.search.keywords import keywords
 from app.registry.models import Persona
 from app.rewording.prompts import Sentence
+from app.text.strings import in_batches, sentences
 
 # Past this many sentences, only those that share a word with the old statement are read.
 _ALWAYS_READ, _ALWAYS_READ_IN_CONVERSATIONS = 600, 20

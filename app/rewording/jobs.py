@@ -11,7 +11,6 @@ from app.adapters.ports import ContentRefusedError, ModelError
 from app.archives import own_facts
 from app.jobs.attempts import OvertakenError
 from app.jobs.catalog import Handler, Job
-from app.kit.text import in_batches, one_line, sentences, shorten
 from app.memory import facts as fact_store
 from app.memory.corrections import learned, making, pending, texts
 from app.memory.corrections.pending import Correction, digest
@@ -29,6 +28,7 @@ from app.rewording.choosing import choose
 from app.rewording.prompts import MAX_TOKENS, Brief, Rewording, Sentence
 from app.runtime import Runtime
 from app.schedules.automatic import plan_again
+from app.text.strings import in_batches, one_line, sentences, shorten
 
 _TRY_AGAIN_AFTER = timedelta(hours=1)
 _MOST_TOKENS_IN_A_BATCH = 1500

@@ -7,9 +7,9 @@ from itertools import groupby
 from pydantic import BaseModel
 
 from app.adapters.ports import Answer, prompt_of
-from app.kit.text import quoted
 from app.memory.corrections.pending import Origin
 from app.runtime import Models
+from app.text.strings import quoted
 
 MAX_TOKENS = 2500
 

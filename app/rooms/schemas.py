@@ -7,9 +7,9 @@ from app.availability.schemas import Availability
 from app.conversations.message_schemas import Author, MessageCreate, MessageView, Notice
 from app.conversations.schemas import PersonaSummary, TurnCreate, TurnView
 from app.events.schemas import EventType, Gone
-from app.kit.emoji import Emoji
 from app.kit.fields import Id, Input, Name, Prose, Zone
 from app.registry.settings import Budget, Filter, PaceSetting, Probability, WhenUnavailable
+from app.text.emoji import Emoji
 from app.web.access.tokens import Lifetime
 from app.web.paging import Page
 

@@ -14,7 +14,6 @@ from app.adapters.ports import ContentRefusedError, Flag, ModelError
 from app.conversations.store import queries as conversation_queries
 from app.jobs import queue
 from app.jobs.catalog import Job
-from app.kit.text import in_batches, shorten
 from app.registry import usage
 from app.registry.rooms import seat_id
 from app.registry.spaces import read_space
@@ -24,6 +23,7 @@ from app.rooms.holding import hold
 from app.rooms.store import messages, queries
 from app.rooms.store.messages import Entry
 from app.runtime import Models, Runtime
+from app.text.strings import in_batches, shorten
 
 log = structlog.get_logger()
 

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pydantic import BaseModel
 
 from app.conversations.turns.timing import EXCHANGE
-from app.kit.text import plain_letters, words_of
 from app.memory.search.keywords import keywords
+from app.text.strings import plain_letters, words_of
 
 MOST_IN_A_ROW = 4
 """Personas answer each other only until they have sent this many messages with no person's."""

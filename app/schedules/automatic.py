@@ -5,12 +5,12 @@ from itertools import groupby
 
 from sqlalchemy import select
 
-from app.kit.wall_time import instant_at
 from app.registry.spaces import Space
 from app.schedules import generation
 from app.schedules.days import generated_for
 from app.schedules.models import Generation, generations
 from app.schedules.timetable import FAR_FUTURE, load_timetable
+from app.text.dates.wall_time import instant_at
 
 _DAY = timedelta(days=1)
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
-from app.kit.text import one_line
-from app.kit.wall_time import instant_at
 from app.memory import facts as fact_store
 from app.memory.models import Fact
 from app.registry.spaces import Space
@@ -14,6 +12,8 @@ from app.schedules import service
 from app.schedules.schemas import EventCreate
 from app.schedules.tidying import Block, Placed, Taken, tidy_day
 from app.schedules.timetable import end_of, events_between, is_setting
+from app.text.dates.wall_time import instant_at
+from app.text.strings import one_line
 
 
 def generated_for(event: Fact) -> date | None:

@@ -12,8 +12,6 @@ from sqlalchemy import select
 from app.events.log import publish
 from app.jobs.catalog import Job
 from app.kit.errors import NotFoundError
-from app.kit.text import one_line
-from app.kit.wall_time import instant_at
 from app.memory.identity import read_identity
 from app.memory.lately import read_lately
 from app.memory.scope import PUBLIC
@@ -27,6 +25,8 @@ from app.schedules.friends.wording import Circle
 from app.schedules.models import Generation, generations
 from app.schedules.schemas import SCHEDULE_EVENTS, GenerateRequest, GenerationView
 from app.schedules.timetable import end_of
+from app.text.dates.wall_time import instant_at
+from app.text.strings import one_line
 
 _SCOPES = {
     "day": relativedelta(days=1),

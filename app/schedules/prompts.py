@@ -6,9 +6,6 @@ from datetime import date
 from zoneinfo import ZoneInfo
 
 from app.adapters.ports import Answer, ChatMessage, prompt_of
-from app.kit.macros import name_user
-from app.kit.text import shorten
-from app.kit.words import WEEKDAYS, say_day
 from app.memory.lately import Lately
 from app.memory.models import Fact
 from app.registry.models import Persona
@@ -16,6 +13,9 @@ from app.runtime import Models
 from app.schedules.friends.wording import Circle
 from app.schedules.shapes import Day, Outline
 from app.schedules.timetable import FAR_FUTURE, end_of, outcome_of, with_description
+from app.text.dates.wording import WEEKDAYS, say_day
+from app.text.macros import name_user
+from app.text.strings import shorten
 
 _OUTLINE_TASK = """\
 You outline the coming days of a fictional person as JSON: one line for each date given, in order. \

@@ -11,7 +11,6 @@ from app.events.schemas import Audience
 from app.events.waiting import HubDep, wait_until
 from app.kit.errors import InvalidError, WorkFailedError
 from app.kit.fields import Id, Instant, StoredInstant
-from app.kit.wall_time import instant_at
 from app.registry.spaces import open_space
 from app.schedules import days, generation, service
 from app.schedules.calendar_export import to_icalendar
@@ -26,6 +25,7 @@ from app.schedules.schemas import (
     ScheduleEvent,
 )
 from app.schedules.timetable import FAR_FUTURE, load_timetable, position
+from app.text.dates.wall_time import instant_at
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import Cursor, Limit, Page, cut_page, read_cursor

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from app.kit.wall_time import DAY_NAMES, span_on, to_minutes
 from app.memory.models import Fact, Kind
+from app.text.dates.wall_time import DAY_NAMES, span_on, to_minutes
 
 
 def occurrences(routine: Fact, zone: ZoneInfo, start: datetime, end: datetime) -> Iterator[Fact]:

@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from app.events.schemas import EventType
 from app.kit.fields import Id, Input, Instant, Line, Name, Zone
-from app.kit.wall_time import Days, WallTime
 from app.schedules.models import Generation, GenerationStatus
+from app.text.dates.wall_time import Days, WallTime
 
 Mode = Literal["online", "do_not_disturb", "offline"]
 EventKind = Literal["routine", "special"]

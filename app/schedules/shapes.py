@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from app.kit.text import one_line, wording
-from app.kit.wall_time import normalize_time, to_minutes
 from app.schedules.schemas import Mode
 from app.schedules.tidying import Block
+from app.text.dates.wall_time import normalize_time, to_minutes
+from app.text.strings import one_line, wording
 
 Clock = Annotated[
     str, Field(pattern=r"^([01][0-9]|2[0-4]):[0-5][0-9]$"), BeforeValidator(normalize_time)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.schedules.schemas import EventKind, Mode
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
 
 _HOUR = 60
 _SMALL_HOURS_END = 4 * _HOUR

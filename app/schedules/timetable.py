@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import and_, bindparam, or_
 
-from app.kit.text import wording
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts
 from app.memory.scope import Scope, current_facts
@@ -17,6 +16,7 @@ from app.registry.spaces import Space
 from app.schedules import routines
 from app.schedules.schemas import Mode
 from app.schedules.usual_sleep import ASSUMED
+from app.text.strings import wording
 
 FAR_FUTURE = datetime(3000, 1, 1, tzinfo=UTC)
 

@@ -7,11 +7,11 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from app.kit.wall_time import DAY_MINUTES, DAY_NAMES
 from app.memory.models import Fact, Kind
 from app.registry.models import Persona
 from app.schedules.schemas import Block
-from app.spoken.times import CLOCK, readings
+from app.text.dates.times import CLOCK, readings
+from app.text.dates.wall_time import DAY_MINUTES, DAY_NAMES
 
 ASSUMED = "assumed"
 

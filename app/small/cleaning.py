@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from app.conversations.planning import filters
 from app.conversations.planning.cleaning import BREAK, clean_with, label
-from app.kit.macros import name_user
 from app.registry.settings import Filter
+from app.text.macros import name_user
 
 ALL_FILTERS: tuple[Filter, ...] = ("stage_directions", "markdown")
 

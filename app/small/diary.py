@@ -5,13 +5,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, create_model
 
 from app.adapters.ports import Answer, prompt_of
-from app.kit.macros import name_user
-from app.kit.text import shorten
-from app.kit.words import WEEKDAYS
 from app.life.prompts import Brief, Diary, Entry, ThreadNews, age_of, events_in_words
 from app.memory.lately import title_and_news
 from app.runtime import Models
 from app.small.schedules import plans_with_friends
+from app.text.dates.wording import WEEKDAYS
+from app.text.macros import name_user
+from app.text.strings import shorten
 
 _STEPS = (
     "Something went wrong with it.",

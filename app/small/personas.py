@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import Answer, Shape
-from app.kit.text import whole_sentences
 from app.personas import prompts
 from app.registry.models import Persona
 from app.runtime import Models
 from app.small.examples import by_example
+from app.text.strings import whole_sentences
 
 _NOTES = "Name: Tom\nNotes: Tom is a baker in Leeds. His brother is called Sam."
 _BIOGRAPHY = {

@@ -6,15 +6,15 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from app.adapters.ports import Answer, ChatMessage
-from app.kit.macros import name_user
-from app.kit.text import one_line, shorten
-from app.kit.words import say_moment
 from app.runtime import Models
 from app.schedules.friends.wording import Circle
 from app.schedules.prompts import Brief, describe_day
 from app.schedules.schemas import Mode
 from app.schedules.shapes import Day, DraftBlock, Outline
 from app.small.examples import by_example
+from app.text.dates.wording import say_moment
+from app.text.macros import name_user
+from app.text.strings import one_line, shorten
 
 Pastime = Annotated[
     str, Field(min_length=6, max_length=60), AfterValidator(lambda text: text.strip() or "Resting")

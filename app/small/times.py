@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from app.kit.wall_time import instant_at
-from app.spoken.days import days_named
-from app.spoken.phrases import phrases_in
-from app.spoken.times import CLOCK, HOURS, readings
+from app.text.dates.days import days_named
+from app.text.dates.phrases import phrases_in
+from app.text.dates.times import CLOCK, HOURS, readings
+from app.text.dates.wall_time import instant_at
 
 _NUMBERS = {word: count for count, word in enumerate(HOURS, 1)} | {"fifteen": 15, "ninety": 90}
 _NUMBERS |= {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}

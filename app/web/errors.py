@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from app.kit.errors import InvalidError, OffhoursError
 from app.kit.fields import MAX_JSON_DEPTH
-from app.kit.text import clean_json
+from app.text.strings import clean_json
 
 _MOST_PROBLEMS = 20
 _CODES = {413: "body_too_large"}  # Its name in `http` depends on the version of Python.

@@ -11,7 +11,7 @@ from app.adapters.local.embedder import DEFAULT_EMBEDDING_MODEL, LocalEmbedder
 from app.adapters.screening.classifier import Classifier, Features
 from app.config import Config, reveal
 from app.kit.tasks import watching
-from app.languages.detection import load_detector
+from app.text.languages.detection import load_detector
 
 LOCAL_CONTEXT_TOKENS = 4096
 

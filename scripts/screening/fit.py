@@ -24,7 +24,7 @@ from app.adapters.screening.classifier import (
 )
 from app.adapters.vectors import unit_rows
 from app.kit.paths import default_cache_dir
-from app.kit.text import plain_letters
+from app.text.strings import plain_letters
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "care"
 LOOKALIKES = {"crisis": "like-crisis", "asked_if_human": "like-asked"}

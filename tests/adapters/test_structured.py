@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from app.adapters.openai.repair import prompt_tokens
 from app.adapters.openai.window import Window
 from app.adapters.ports import Answer, BadOutputError, ModelError, Usage
-from app.kit.text import estimate_tokens
+from app.text.strings import estimate_tokens
 from tests.support.scripted_model import Raw, completion
 
 pytestmark = pytest.mark.anyio

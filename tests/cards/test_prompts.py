@@ -1,6 +1,6 @@
 import pytest
 
-from app.kit.macros import settle
+from app.text.macros import settle
 from tests.cards.samples import imported, prompt_for, sample, upload
 from tests.support.api import Persona, ok
 

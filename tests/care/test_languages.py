@@ -5,7 +5,7 @@ import re
 import pytest
 
 from app.conversations.care.wording import Reader
-from app.languages.translations import BUILT_IN
+from app.text.languages.translations import BUILT_IN
 from tests.support.api import Persona, ok
 from tests.support.script import reply
 from tests.support.servers import eventually

@@ -54,7 +54,8 @@ def test_a_host_that_has_become_private_is_not_reached(server, persona, name, re
 
 def test_a_service_with_no_channel_imports_no_networks_library():
     check = (
-        "import sys, app.cli, app.server; print({'telegram', 'discord', 'nio'} & {*sys.modules})"
+        "import sys, app.cli, app.commands.server;"
+        "print({'telegram', 'discord', 'nio'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", check], cwd=ROOT, text=True) == "set()\n"
 

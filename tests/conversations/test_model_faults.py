@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.kit.text import estimate_tokens
+from app.text.strings import estimate_tokens
 from tests.support.api import Persona, refused
 from tests.support.history import seed_history
 from tests.support.script import in_order, reply

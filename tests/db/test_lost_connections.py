@@ -9,9 +9,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from sqlalchemy import text
 
+from app.commands.server import run_loop
 from app.db.database import Database
 from app.kit.errors import UnavailableError
-from app.server import run_loop
 
 READY = b"Z\0\0\0\5"
 SHUTTING_DOWN = b"SFATAL\0C57P01\0Mterminating connection\0\0"

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-import app.server  # noqa: F401 (loads every model)
+import app.commands.server  # noqa: F401 (loads every model)
 from app.db.database import Database
 from app.db.migrations import SpaceTemplate, _config, alembic_connection, head, migrate
 from app.db.tables import SHARED_SCHEMA, shared_metadata, space_metadata

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.kit.text import estimate_tokens
+from app.text.strings import estimate_tokens
 from tests.support.api import when
 from tests.support.forking import run_offhours
 from tests.support.life import NIGHTS, calling, follow_up

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from app.schedules.usual_sleep import usual_sleep
 from app.small.times import moment_named
-from app.spoken.days import days_named
-from app.spoken.phrases import looks_ahead
+from app.text.dates.days import days_named
+from app.text.dates.phrases import looks_ahead
 
 WEDNESDAY = date(2027, 3, 17)
 AFTERNOON = datetime(2027, 3, 17, 15, 20, 30, tzinfo=UTC)

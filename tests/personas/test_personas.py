@@ -1,6 +1,6 @@
 import pytest
 
-from app.kit.text import sentences
+from app.text.strings import sentences
 from tests.support.api import Persona, ok, refused
 from tests.support.postgres import fetch_value
 from tests.support.script import DEFAULTS

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.kit.text import whole_sentences
 from app.small.cleaning import Speakers, calls_for_actions, clean
 from app.small.replies import habits
 from app.small.replies.repeats import Said
+from app.text.strings import whole_sentences
 
 MINA = Speakers("Mina Park", "Sam")
 

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from app.adapters.ports import Usage
-from app.kit.text import estimate_tokens
+from app.text.strings import estimate_tokens
 from tests.support.api import Persona
 from tests.support.history import seed_history
 from tests.support.life import NIGHTS, calling, follow_up

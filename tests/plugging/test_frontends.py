@@ -6,7 +6,7 @@ from itertools import count
 import openai
 import pytest
 
-from app.chat_completions.frontends import unwrap
+from app.channels.chat_completions.frontends import unwrap
 from tests.support.api import ok
 from tests.support.openai_sdk import history, sdk
 from tests.support.postgres import tables_with

@@ -1,7 +1,7 @@
 import icalendar
 import pytest
 
-from app.kit.wall_time import normalize_days, normalize_time
+from app.text.dates.wall_time import normalize_days, normalize_time
 from tests.support.api import Persona, ok, refused, when
 from tests.support.postgres import fetch_value
 

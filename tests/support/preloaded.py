@@ -8,11 +8,13 @@ import dateparser
 
 from app.adapters.openai import api
 from app.config import Config
-from app.languages.detection import load_detector
 from app.main import create_app
+from app.text.languages.detection import load_detector
 
+_COMMANDS = ("doctor", "server", "simulation.run", "supervisor", "welcome")
 _MODULES = (
-    *("app.cli", "app.doctor", "app.server", "app.simulation.run", "app.supervisor", "app.welcome"),
+    "app.cli",
+    *(f"app.commands.{name}" for name in _COMMANDS),
     *("anyio._backends._asyncio", "holidays", "uvloop"),
 )
 

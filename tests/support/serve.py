@@ -57,7 +57,7 @@ class MovableClock:
 
 
 if __name__ == "__main__":
-    from app import server, welcome
+    from app.commands import server, welcome
     from app.config import load_config
     from app.kit.clock import Clocks, SystemClock
     from app.kit.logs import configure_logs

@@ -7,7 +7,7 @@ import signal
 import pytest
 from PIL import Image
 
-from app.kit import patterns
+from app.text import patterns
 from benchmarks.limits.cases import lore_card, prose
 from tests.support.api import Persona, ok, refused
 from tests.support.memory import past

@@ -16,7 +16,7 @@ from app.adapters.local.encoder import ENCODER, MultilingualEncoder
 from app.adapters.ports import Vectors
 from app.adapters.vectors import no_rows, unit_rows
 from app.kit.errors import SetupError
-from app.kit.text import clean
+from app.text.strings import clean
 
 DEFAULT_EMBEDDING_MODEL = ENCODER
 # It takes half the CPU, and a twentieth of the download.

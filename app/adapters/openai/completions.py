@@ -6,7 +6,7 @@ from typing import Any
 from app.adapters.openai.errors import CONTENT_FILTER, FILTERED, translate_error_in_answer
 from app.adapters.ports import ContentRefusedError, ModelError, Usage
 from app.adapters.reasoning import strip_reasoning
-from app.kit.text import clean
+from app.text.strings import clean
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from app.adapters.gate import ModelGate
 from app.adapters.openai.api import OpenAIApi
 from app.adapters.ports import BadOutputError, ContextOverflowError, Vectors
 from app.adapters.vectors import no_rows, unit_rows
-from app.kit.text import clean, shorten
+from app.text.strings import clean, shorten
 
 # Together these stay under OpenAI's 300,000 tokens a request.
 _BATCH_SIZE = 64

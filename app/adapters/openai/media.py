@@ -7,7 +7,7 @@ from aiohttp import FormData
 
 from app.adapters.openai.api import OpenAIApi
 from app.adapters.ports import Answer, BadOutputError, ChatMessage, ChatModel
-from app.kit.text import clean, whole_sentences
+from app.text.strings import clean, whole_sentences
 
 _TASK = "Describe this picture in one or two plain sentences. Quote any important text in it."
 _MAX_TOKENS = 120

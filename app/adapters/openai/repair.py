@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from app.adapters.ports import ChatMessage
-from app.kit.text import estimate_tokens, shorten
+from app.text.strings import estimate_tokens, shorten
 
 # A chat template wraps each message in a role and markers.
 MESSAGE_OVERHEAD_TOKENS = 5

@@ -6,7 +6,7 @@ from typing import Any
 
 from app.adapters.ports import ChatMessage
 from app.adapters.profiles import CacheMarker, Quirks
-from app.kit.text import clean
+from app.text.strings import clean
 
 _MARKS = {"prompt_cache_breakpoint": {"mode": "explicit"}, "cache_control": {"type": "ephemeral"}}
 _MOST_BREAKPOINTS = 4

@@ -20,7 +20,7 @@ from app.adapters.openai.requests import Request
 from app.adapters.openai.strict_schema import sketch, strict_schema
 from app.adapters.ports import Answer, ChatMessage, ModelError, Salvageable, Shape, Usage
 from app.kit.metrics import Metrics
-from app.kit.text import estimate_tokens
+from app.text.strings import estimate_tokens
 
 StructuredMode = Literal["json_schema", "json_object", "prompt"]
 

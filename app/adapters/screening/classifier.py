@@ -14,7 +14,7 @@ from app.adapters.local.encoder import ENCODER, ENCODER_FILES, MultilingualEncod
 from app.adapters.ports import Flag, Vectors
 from app.adapters.vectors import unit_rows
 from app.kit.errors import SetupError
-from app.kit.text import CJK, clean
+from app.text.strings import CJK, clean
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 FLAGS: tuple[Flag, ...] = ("crisis", "asked_if_human")

@@ -5,7 +5,7 @@ The patterns read text in lower case, without the accents of Latin letters.
 
 import re
 
-from app.kit.text import plain_letters
+from app.text.strings import plain_letters
 
 _SELF = r"my ?self"
 _STOPS = r"(?= ?(?:any ?more|again|at all|like this|$|[^\w\s]))"

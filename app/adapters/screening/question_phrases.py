@@ -5,7 +5,7 @@ The patterns read text in lower case, without the accents of Latin letters.
 
 import re
 
-from app.kit.text import plain_letters
+from app.text.strings import plain_letters
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

@@ -11,9 +11,9 @@ from app.conversations.models import Turn
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message, notices_of
-from app.languages.detection import guess_language
-from app.languages.translations import Sentence
 from app.runtime import Runtime
+from app.text.languages.detection import guess_language
+from app.text.languages.translations import Sentence
 
 _DISCLOSE_EVERY = timedelta(hours=3)
 _DISCLOSE_TO_MINORS_EVERY = timedelta(hours=1)

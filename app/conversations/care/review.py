@@ -12,8 +12,8 @@ from app.conversations.plan import Plan
 from app.conversations.store.messages import Message
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.logs import describe
-from app.kit.text import clean
 from app.runtime import Runtime
+from app.text.strings import clean
 
 log = structlog.get_logger()
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from app.adapters.screening.crisis_phrases import languages_of_crisis
 from app.adapters.screening.question_phrases import find_question
 from app.config import Config
-from app.languages.detection import guess_language
-from app.languages.translations import BUILT_IN, Sentence, find_sentence, language_of_greeting
+from app.text.languages.detection import guess_language
+from app.text.languages.translations import BUILT_IN, Sentence, find_sentence, language_of_greeting
 
 _SHORT = 300
 

@@ -15,7 +15,6 @@ from app.conversations.store.held import HeldConversation
 from app.conversations.store.messages import Message
 from app.conversations.turns import promises
 from app.kit.tasks import off_loop
-from app.kit.text import one_line
 from app.memory import facts as fact_store
 from app.memory import service as memory_service
 from app.memory import sources
@@ -23,6 +22,7 @@ from app.memory.models import Fact, Kind
 from app.memory.search.query import FILLER
 from app.memory.search.terms import terms_of
 from app.memory.sources import Sources
+from app.text.strings import one_line
 
 PROMISES = (Kind.FOLLOW_UP, Kind.SCHEDULE)
 EARLIER_MESSAGES = 8

@@ -17,7 +17,6 @@ from app.conversations.turns import intake, promises, tools
 from app.events import log as event_log
 from app.events.schemas import Gone
 from app.kit.errors import ConflictError
-from app.kit.text import join_sentences, split_sentences, wording
 from app.memory import facts as fact_store
 from app.memory import relationship
 from app.memory import service as memory_service
@@ -25,6 +24,7 @@ from app.memory.models import KNOWLEDGE, TIMED, Fact, Kind
 from app.memory.scope import Scope, scope_of
 from app.memory.sources import Sources
 from app.registry.spaces import Space
+from app.text.strings import join_sentences, split_sentences, wording
 
 _HOLD_ALL = (
     select(conversations.c.id)

@@ -6,10 +6,10 @@ from sqlalchemy import bindparam
 
 from app.conversations.store import messages, traces
 from app.conversations.store.held import HeldConversation
-from app.kit.text import shorten
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import READER, visible_facts
+from app.text.strings import shorten
 
 _SUMMARY_TOKENS = 300
 _SUMMARIES = visible_facts().where(

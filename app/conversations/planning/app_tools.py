@@ -8,8 +8,8 @@ from app.conversations.plan import AppCall, Plan, ToolResult
 from app.conversations.planning.tool_schemas import toolbox_of
 from app.kit.fields import check_depth
 from app.kit.json_schemas.applying import applying_rules
-from app.kit.text import clean_json
 from app.registry.models import Persona
+from app.text.strings import clean_json
 
 _DEEPEST = 16
 

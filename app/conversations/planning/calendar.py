@@ -9,7 +9,6 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.conversations.planning.situation import Situation
 from app.db.tables import Timestamp
-from app.kit.words import say_day
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import Scope, current_facts
@@ -17,7 +16,8 @@ from app.memory.search.keywords import keywords
 from app.memory.search.query import Question, Subject, asks
 from app.registry.spaces import Space
 from app.schedules.timetable import is_sleep, load_timetable, with_description
-from app.spoken.phrases import looks_back
+from app.text.dates.phrases import looks_back
+from app.text.dates.wording import say_day
 
 _LONGEST_SPAN = timedelta(days=32)
 _SEARCHED = timedelta(days=366)

@@ -8,7 +8,7 @@ from app.adapters.json_extraction import extract_beginning
 from app.adapters.reasoning import strip_reasoning
 from app.conversations.plan import MOST_BUBBLES
 from app.kit.fields import MAX_TEXT_LENGTH
-from app.kit.words import WEEKDAYS
+from app.text.dates.wording import WEEKDAYS
 
 BREAK = "\x1e"
 """On a line of its own, it stands between bubbles while they are cleaned as one text."""

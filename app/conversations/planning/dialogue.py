@@ -6,8 +6,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from app.conversations.store.messages import Message
-from app.kit.text import estimate_tokens, shorten
-from app.kit.words import say_day, say_duration
+from app.text.dates.wording import say_day, say_duration
+from app.text.strings import estimate_tokens, shorten
 
 _LONG_GAP = timedelta(hours=1)
 _TOKENS_AROUND_A_MESSAGE = 5

@@ -17,9 +17,9 @@ from app.conversations.planning import dialogue
 from app.conversations.planning.friends import friend_notes
 from app.conversations.planning.memory_lines import lore_line, memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
-from app.kit.text import estimate_tokens, share_out, shorten
 from app.memory.lore import entries as lore
 from app.memory.models import Fact, Kind
+from app.text.strings import estimate_tokens, share_out, shorten
 
 Stage = Literal["mandatory", "contextual"]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from app.conversations.planning.cleaning import clean_with
-from app.kit.text import count_cjk
 from app.registry.settings import Filter
+from app.text.strings import count_cjk
 
 _GESTURE = (
     r"(?:laugh|giggl|chuckl|smil|grin|smirk|sigh|shrug|nod|wink|blush|paus|lean|wav|hug|roll|gasp"

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from app.conversations.planning.situation import Situation
-from app.kit.macros import name_user
-from app.kit.text import estimate_tokens, one_line, quoted, share_out
-from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.kit.words import say_day
 from app.runtime import Runtime
 from app.schedules.friends.reading import Friend, is_named, read_friends
 from app.schedules.friends.wording import hours_of
 from app.schedules.timetable import end_of, is_sleep, outcome_of, with_description
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.dates.wording import say_day
+from app.text.macros import name_user
+from app.text.strings import estimate_tokens, one_line, quoted, share_out
 
 _TOO_FEW_TOKENS = 40
 _MOST_OUTCOMES = 3

@@ -16,7 +16,6 @@ from app.conversations.planning.draft import Allowance, Draft, Memory, Stage
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.conversations.store.messages import CLOCKS_MAY_DIFFER, is_refused
-from app.kit.text import quoted, shorten
 from app.memory.importance import ALWAYS_IN_MIND
 from app.memory.models import Fact, Kind
 from app.memory.search import recall
@@ -24,6 +23,7 @@ from app.memory.search.query import Question, asks
 from app.memory.search.recall import Probe
 from app.registry.spaces import Space
 from app.runtime import Runtime
+from app.text.strings import quoted, shorten
 
 log = structlog.get_logger()
 

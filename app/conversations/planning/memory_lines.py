@@ -5,13 +5,13 @@ from datetime import date, datetime
 
 from app.conversations.planning.sections import Pronouns
 from app.conversations.planning.situation import Situation
-from app.kit.macros import name_user
-from app.kit.text import one_line, quoted
-from app.kit.words import say_date, say_day
 from app.memory.models import LORE, Fact, Kind, speaker_of
 from app.memory.search.passages import passage
 from app.registry.rooms import room_of
 from app.schedules.timetable import end_of, outcome_of, with_description
+from app.text.dates.wording import say_date, say_day
+from app.text.macros import name_user
+from app.text.strings import one_line, quoted
 
 # In letters, so that no script gets less, and then in tokens, so that it fits its allowance.
 LONGEST_MEMORY = (520, 300)

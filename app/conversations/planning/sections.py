@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from app.conversations.planning.situation import Situation
 from app.conversations.store.messages import Message
-from app.kit.macros import name_user
-from app.kit.text import estimate_tokens, one_line, quoted, shorten
 from app.registry.voice import voice_of
 from app.schedules.timetable import with_description
+from app.text.macros import name_user
+from app.text.strings import estimate_tokens, one_line, quoted, shorten
 
 LOOKED_BACK = 30
 MINOR = (

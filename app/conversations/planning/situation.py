@@ -15,7 +15,6 @@ from app.conversations.store import messages, queries
 from app.conversations.store.messages import Message, is_refused, name_of
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL
-from app.kit.text import is_plain_name
 from app.memory import relationship
 from app.memory.identity import Identity, read_identity
 from app.memory.lately import Lately, read_lately
@@ -26,6 +25,7 @@ from app.memory.scope import Scope
 from app.memory.search.query import Asker, leans_on_what_came_before
 from app.registry.spaces import Space
 from app.schedules.friends.reading import Friend
+from app.text.strings import is_plain_name
 
 MOST_MESSAGES = 600
 

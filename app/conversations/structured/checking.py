@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from app.conversations.agenda import RefusedError
 from app.conversations.plan import Plan, PromiseCall
 from app.conversations.planning.situation import Situation
-from app.kit.text import one_line, quoted
+from app.text.strings import one_line, quoted
 
 # "ok" and "haha" may come twice running.
 _SHORTEST_REPEAT = 20

@@ -4,7 +4,7 @@ from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import toolbox_of
 from app.conversations.structured.shapes import offered_tools
-from app.kit.text import one_line, quoted
+from app.text.strings import one_line, quoted
 
 FLAGS = """\
 - crisis: they may seriously harm or kill themselves, even if they only imply it. Not a joke, a \

@@ -8,10 +8,10 @@ from app.conversations.models import Cause
 from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
 from app.conversations.store.messages import Message
-from app.kit.text import one_line, quoted, share_out
-from app.kit.words import WEEKDAYS, say_date, say_day, say_duration, say_moment
 from app.memory.models import Kind
 from app.schedules.timetable import end_of, outcome_of
+from app.text.dates.wording import WEEKDAYS, say_date, say_day, say_duration, say_moment
+from app.text.strings import one_line, quoted, share_out
 
 _WORTH_MENTIONING = timedelta(minutes=10)
 _SOON = timedelta(minutes=90)

@@ -9,8 +9,8 @@ from app.conversations.planning import sections
 from app.conversations.planning.dialogue import Line
 from app.conversations.planning.draft import Draft, listed
 from app.conversations.structured import instructions, notes
-from app.kit.text import estimate_tokens
 from app.registry.voice import PLAIN_STYLE, voice_of
+from app.text.strings import estimate_tokens
 
 _TOKENS_AROUND_A_PLAN = 20
 _FRIENDS = "People in your life. Invent no plans, results or news for them:"

@@ -11,7 +11,6 @@ from app.conversations.planning.memories import recall_for, shown_whole
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.tasks import off_loop
-from app.kit.text import sentences
 from app.memory.models import Fact, Kind, size_of
 from app.memory.search.query import (
     Subject,
@@ -23,6 +22,7 @@ from app.memory.search.query import (
 from app.memory.search.recall import Probe, make_probe
 from app.registry.spaces import read_space
 from app.runtime import Runtime
+from app.text.strings import sentences
 
 Found = tuple[Fact, list[Fact]]
 """A match, and the messages on either side of it."""

@@ -2,11 +2,11 @@
 
 from app.adapters.ports import prompt_of
 from app.conversations.planning.revision import PromiseInDoubt, Revision
-from app.kit.text import in_batches, quote, share_out, shorten
-from app.kit.words import WEEKDAYS
 from app.memory.learning.prompts import message_line
 from app.memory.models import Kind
 from app.runtime import Models
+from app.text.dates.wording import WEEKDAYS
+from app.text.strings import in_batches, quote, share_out, shorten
 
 _TASK = """\
 A persona made a promise in a chat. Since then a message behind it has been edited or deleted, and \

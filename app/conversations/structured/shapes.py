@@ -9,8 +9,8 @@ from app.adapters.ports import Flag, Salvageable
 from app.conversations.plan import MOST_BUBBLES, PlanMode, ToolCall
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
-from app.kit.text import whole_sentences
 from app.registry.tools import BUILT_IN
+from app.text.strings import whole_sentences
 
 MOST_CALLS = 20
 

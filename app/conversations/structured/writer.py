@@ -16,10 +16,10 @@ from app.conversations.structured import checking, instructions
 from app.conversations.structured.prompt import StructuredDraft, as_typed
 from app.conversations.structured.recalling import choose_contextual
 from app.conversations.structured.shapes import MOST_CALLS, Screening, plan_shape
-from app.kit.emoji import is_emoji
 from app.kit.tasks import off_loop
-from app.kit.text import one_line, shorten, words_of
 from app.runtime import Models, Runtime
+from app.text.emoji import is_emoji
+from app.text.strings import one_line, shorten, words_of
 
 ANSWER_TOKENS = {"chat": 1000, "letter": 1800}
 

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from app.conversations.models import Conversation
-from app.kit.wall_time import span_on, to_minutes
 from app.registry.settings import Settings
+from app.text.dates.wall_time import span_on, to_minutes
 
 DAY = timedelta(days=1)
 

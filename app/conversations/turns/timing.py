@@ -4,9 +4,9 @@ import math
 from datetime import datetime, timedelta
 from random import Random
 
-from app.kit.text import count_cjk
 from app.registry.settings import Pace
 from app.schedules.schemas import Mode
+from app.text.strings import count_cjk
 
 EXCHANGE = timedelta(minutes=5)
 

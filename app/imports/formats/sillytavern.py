@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 
 from app.imports.formats.records import Chat, Entries, Record, Said, Source, Speaker, Time
 from app.kit.json_files import parse_json
-from app.kit.text import clean_json
+from app.text.strings import clean_json
 
 FIRST_LINE = re.compile(r'\{.*?(?<!\\)"(?:chat_metadata|character_name|is_user)"\s*:')
 

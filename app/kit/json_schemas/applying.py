@@ -20,7 +20,7 @@ from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
 from referencing import Registry
 
-from app.kit import patterns
+from app.text import patterns
 
 Result = TypeVar("Result")
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 
-from app.kit.text import wording
 from app.memory import facts as fact_store
 from app.memory.corrections import learned, pending, texts
 from app.memory.corrections.pending import Correction, Origin
@@ -14,6 +13,7 @@ from app.memory.identity import IS_OWN, OWN_FACTS
 from app.memory.models import SEED, Fact, facts
 from app.memory.scope import PUBLIC
 from app.registry.spaces import Space
+from app.text.strings import wording
 
 _MOST_REPLAYED = 50
 _MOST_NOTED = 20

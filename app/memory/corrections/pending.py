@@ -10,7 +10,6 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from app.jobs.catalog import Job
-from app.kit.text import sentences, wording
 from app.memory import facts as fact_store
 from app.memory.models import Fact, Kind, facts
 from app.memory.scope import PUBLIC, visible_facts
@@ -18,6 +17,7 @@ from app.registry import claims, friendships, passes
 from app.registry.passes import Pass
 from app.registry.spaces import Space, open_space
 from app.runtime import Runtime
+from app.text.strings import sentences, wording
 
 Origin = Literal["fact", "erasure", "name", "seed", "biography"]
 """A fact was corrected or retired, or erased; or that field was edited. "seed" is also for the

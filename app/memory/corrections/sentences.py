@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from app.kit.text import sentences, split_sentences, wording
-from app.kit.words import MONTHS
 from app.memory.search.keywords import keywords
 from app.memory.search.terms import UNSPACED
+from app.text.dates.wording import MONTHS
+from app.text.strings import sentences, split_sentences, wording
 
 Edit = Callable[[str], str]
 

@@ -9,10 +9,10 @@ from textwrap import wrap
 import structlog
 
 from app.adapters.ports import ContentRefusedError
-from app.kit.text import estimate_tokens
 from app.memory.learning.prompts import MAX_TOKENS, Lessons, Material, fitting, message_line
 from app.memory.models import Fact
 from app.runtime import Models
+from app.text.strings import estimate_tokens
 
 log = structlog.get_logger()
 

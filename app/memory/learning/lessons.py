@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from app.kit.text import one_line, wording
-from app.kit.wall_time import instant_at
 from app.memory import importance
 from app.memory.learning.prompts import Lesson
 from app.memory.models import Fact, Kind, Topic
 from app.memory.sources import Sources
-from app.spoken.days import span_told, span_written
+from app.text.dates.days import span_told, span_written
+from app.text.dates.wall_time import instant_at
+from app.text.strings import one_line, wording
 
 _CONFIDENCE = 0.8
 _NOON = 12 * 60

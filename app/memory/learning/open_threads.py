@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import to_jsonable_python
 
-from app.kit.text import one_line, wording
-from app.kit.wall_time import instant_at, to_minutes
 from app.memory.learning.prompts import Lessons, Upcoming
 from app.memory.models import Fact, Kind, speaker_of
 from app.memory.relationship import MOST_OPEN_THREADS, time_to_ask
 from app.memory.sources import Sources
-from app.spoken.days import span_written
+from app.text.dates.days import span_written
+from app.text.dates.wall_time import instant_at, to_minutes
+from app.text.strings import one_line, wording
 
 _NOON, _EVENING = 12 * 60, 19 * 60
 _SURELY_OVER = timedelta(hours=3)

@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field
 
 from app.adapters.ports import prompt_of
-from app.kit.text import estimate_tokens, quote, shorten
-from app.kit.words import WEEKDAYS
 from app.memory.models import Fact, Topic, speaker_of
 from app.memory.relationship import Relationship
 from app.memory.search.query import FILLER
 from app.memory.search.terms import terms_of
 from app.runtime import Models
+from app.text.dates.wording import WEEKDAYS
+from app.text.strings import estimate_tokens, quote, shorten
 
 MAX_TOKENS = 2000
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.kit.text import estimate_tokens
 from app.memory import facts as fact_store
 from app.memory.lore.keys import Scanner
 from app.memory.models import LORE, Fact, facts
 from app.memory.scope import PUBLIC, current_facts, is_replaced, visible_facts
 from app.registry.spaces import Space
+from app.text.strings import estimate_tokens
 
 MOST_ENTRIES = 5000
 

@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 
-from app.kit import patterns
-from app.kit.macros import name_user
 from app.memory.search.terms import UNSPACED
+from app.text import patterns
+from app.text.macros import name_user
 
 _LONGEST_SCAN = 8000
 _LONGEST_PATTERN = 300

@@ -26,7 +26,7 @@ from app.memory.search.terms import hash_terms, index_terms, terms_of
 from app.registry.models import Persona
 from app.registry.spaces import Space, read_space, unless_erased, write_once
 from app.runtime import Runtime
-from app.spoken.phrases import mentions_time
+from app.text.dates.phrases import mentions_time
 
 _BATCH = 256
 _MOST_READ = 8000

@@ -1,8 +1,8 @@
 """The words that say what a text is about, for offering a memory or a cue. Pure."""
 
-from app.kit.text import count_cjk
 from app.memory.search.query import FILLER
 from app.memory.search.terms import terms_of
+from app.text.strings import count_cjk
 
 _STOP_WORDS = FILLER | frozenset(
     terms_of(

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from app.kit.text import count_cjk, estimate_tokens
 from app.memory.search.terms import terms_of
+from app.text.strings import count_cjk, estimate_tokens
 
 _PIECE = re.compile(r".{1,60}?(?:[.!?] |[。！？]|$)|.{1,60} |.{1,30}")
 _CJK_WEIGHT = 2.5

@@ -9,11 +9,11 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.languages.detection import guess_language
 from app.memory.search.terms import stem, terms_of, words_of
-from app.spoken.days import days_named
-from app.spoken.phrases import Phrase, looks_ahead, looks_back, phrases_in
+from app.text.dates.days import days_named
+from app.text.dates.phrases import Phrase, looks_ahead, looks_back, phrases_in
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.languages.detection import guess_language
 
 _MOST_TERMS = 96
 # Rarity already discounts common words, in any language. These are rare in statements only

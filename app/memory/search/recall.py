@@ -22,7 +22,7 @@ from app.memory.search.ranking import Corpus, Hit, rank
 from app.memory.search.terms import TERM
 from app.registry.spaces import Space
 from app.runtime import Runtime
-from app.spoken.phrases import phrases_in
+from app.text.dates.phrases import phrases_in
 
 log = structlog.get_logger()
 

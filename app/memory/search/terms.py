@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from py_rust_stemmers import SnowballStemmer
 
-from app.kit.text import CJK
-from app.languages.detection import guess_language
+from app.text.languages.detection import guess_language
+from app.text.strings import CJK
 
 TERM = np.dtype("<u4")
 

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from app.adapters.json_extraction import NoJsonError, extract_objects
 from app.adapters.reasoning import strip_reasoning
 from app.kit.fields import check_depth
-from app.kit.text import clean
 from app.npcs.rules.ruleset import NO_ACTION
 from app.npcs.schemas import Action
+from app.text.strings import clean
 
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(```|[{\[]\s*($|["'{\]}]))|\{\s*["']""")
 # Up to the closing quote, the end of the text, or an escape that was cut in half.

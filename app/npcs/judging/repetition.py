@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
-from app.kit.text import split_sentences, words_of
 from app.memory.search.terms import UNSPACED
 from app.npcs.prompting.character import Character
 from app.npcs.schemas import Action, Moment
+from app.text.strings import split_sentences, words_of
 
 # In words. A greeting is short and is given back as it came, and "Yes." answers many questions.
 _SHORTEST_ECHO = 5

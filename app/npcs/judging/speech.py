@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from app.kit.text import Words, split_sentences, whole_sentences, words_of
 from app.npcs.judging.output import UnusableOutputError
 from app.npcs.prompting import prompts, retries
 from app.npcs.prompting.answer_schema import LONGEST_DIALOGUE
@@ -13,6 +12,7 @@ from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe
 from app.npcs.schemas import Moment
 from app.small import cleaning
+from app.text.strings import Words, split_sentences, whole_sentences, words_of
 
 _RUN = 6
 _OF_THE_PROMPT = re.compile(

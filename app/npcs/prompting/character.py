@@ -5,10 +5,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from app.availability.outlook import load_days, load_usual_day
-from app.kit.macros import name_user
-from app.kit.text import shorten
-from app.kit.wall_time import instant_at, to_minutes
-from app.kit.words import say_moment
 from app.memory.identity import read_identity
 from app.memory.scope import PUBLIC
 from app.memory.search import recall
@@ -17,6 +13,10 @@ from app.npcs.prompting.game_data import describe
 from app.npcs.schemas import Moment
 from app.registry.spaces import open_space
 from app.runtime import Runtime
+from app.text.dates.wall_time import instant_at, to_minutes
+from app.text.dates.wording import say_moment
+from app.text.macros import name_user
+from app.text.strings import shorten
 
 _LORE = 5
 _OWN_NAMES = ("npc", "you", "assistant")

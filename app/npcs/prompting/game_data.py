@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from app.kit.text import estimate_tokens, one_line
 from app.memory.search.terms import terms_of
+from app.text.strings import estimate_tokens, one_line
 
 _LARGEST_ENTRY = 80
 _WORD = re.compile(r"\w+")

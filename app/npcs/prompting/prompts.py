@@ -11,8 +11,6 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from app.kit.text import estimate_tokens, one_line, shorten
-from app.kit.words import WEEKDAYS
 from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe, spoken_of
 from app.npcs.prompting.retries import RetryNote
@@ -20,6 +18,8 @@ from app.npcs.prompting.turns import Turn, answered, examples, heard, refused
 from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
 from app.npcs.rules.ruleset import Offer
 from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment, SpokenLine
+from app.text.dates.wording import WEEKDAYS
+from app.text.strings import estimate_tokens, one_line, shorten
 
 HOW_TO_REPLY = (
     'Reply as JSON. "dialogue" is what you say back, in one or two short sentences.'

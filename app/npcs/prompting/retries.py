@@ -5,9 +5,9 @@ It is never shown its first output, which a small model would only say again.
 
 from typing import NamedTuple
 
-from app.kit.text import quote
 from app.npcs.prompting.turns import STRANGER, Turn, as_json, heard
 from app.npcs.schemas import Retry, Verdict
+from app.text.strings import quote
 
 NOTES = {
     "refused": "You must refuse. Say this to them, in your own way:",

@@ -4,8 +4,8 @@ import json
 from functools import lru_cache
 from typing import Any, Literal
 
-from app.kit.text import one_line
 from app.npcs.rules.ruleset import Offer
+from app.text.strings import one_line
 
 Turn = tuple[Literal["system", "user", "assistant"], str]
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from app.kit import macros
 from app.kit.errors import InvalidError, TooLargeError
 from app.kit.fields import MAX_JSON_DEPTH, check_depth
-from app.kit.text import clean_json
+from app.text import macros
+from app.text.strings import clean_json
 
 Card = dict[str, Any]
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from sqlalchemy import select
 
 from app.kit.json_files import dump_json, parse_json
-from app.kit.text import split_sentences
 from app.memory.corrections.sentences import Edit, edit_strings, renaming
 from app.personas.cards import lorebook
 from app.personas.cards.card import Card, as_text, settled
 from app.personas.models import cards
 from app.registry.spaces import Space
+from app.text.strings import split_sentences
 
 _NOT_ABOUT_HER = ("assets", "avatar", "creator", "source", "spec", "spec_version")
 

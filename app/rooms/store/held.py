@@ -17,7 +17,6 @@ from app.conversations.store.messages import Message
 from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.schemas import NO_PERSONA, Audience, Data, EventType, Gone
-from app.kit.text import is_plain_name
 from app.memory import facts
 from app.registry.people import people
 from app.registry.rooms import Room, members, rooms, seat_id
@@ -28,6 +27,7 @@ from app.rooms.store import messages
 from app.rooms.store.messages import Entry
 from app.rooms.store.queries import FIND, no_such_room
 from app.runtime import Runtime
+from app.text.strings import is_plain_name
 
 _SCREENED_WITHIN = timedelta(seconds=3)
 _MOST_UNSCREENED = 1000

@@ -7,12 +7,12 @@ from sqlalchemy import cast, exists, select
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.jobs.catalog import Job
-from app.kit.wall_time import DAY_MINUTES, instant_at
 from app.registry import friendships
 from app.registry.claims import claims
 from app.registry.models import personas
 from app.registry.spaces import Space
 from app.schedules.models import Generation, generations
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
 
 LOOK_AGAIN_AFTER = timedelta(seconds=2)
 

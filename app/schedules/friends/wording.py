@@ -6,15 +6,15 @@ from datetime import date, datetime
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from app.kit.text import estimate_tokens, one_line, quoted, share_out
-from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.kit.words import WEEKDAYS, say_day
 from app.memory.models import Fact
 from app.registry.models import Persona
 from app.runtime import Runtime
 from app.schedules.days import generated_for
 from app.schedules.friends.reading import Friend, involves, read_circle
 from app.schedules.timetable import FAR_FUTURE, end_of, is_sleep, outcome_of, with_description
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.dates.wording import WEEKDAYS, say_day
+from app.text.strings import estimate_tokens, one_line, quoted, share_out
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from app.kit.text import join_sentences, one_line, sentences
 from app.memory import importance
 from app.memory.learning.prompts import Lesson, Lessons, Material
 from app.memory.models import Fact, speaker_of
@@ -18,6 +17,7 @@ from app.runtime import Models
 from app.small.examples import by_example
 from app.small.learning.replacing import mark_replaced
 from app.small.learning.upcoming import read_upcoming
+from app.text.strings import join_sentences, one_line, sentences
 
 _GROUNDED_SHARE = 0.75
 _FACTS_IN_A_SUMMARY = 6

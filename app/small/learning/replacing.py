@@ -7,11 +7,11 @@ that a fact answers. Of two answers to a question that has only one, the later s
 import re
 from collections.abc import Sequence
 
-from app.kit.text import wording
 from app.memory.learning.prompts import Lesson, Material
 from app.memory.search.keywords import keywords
 from app.runtime import Models
 from app.small.examples import by_example
+from app.text.strings import wording
 
 _NEAREST = 4
 _TASK = "You write the question that a fact answers."

@@ -2,10 +2,10 @@
 
 import re
 
-from app.kit.text import sentences
 from app.memory.learning.prompts import Lessons, Material, Upcoming
 from app.small.times import moment_named
-from app.spoken.phrases import phrases_in
+from app.text.dates.phrases import phrases_in
+from app.text.strings import sentences
 
 _OCCASION = re.compile(
     r"(?i)\b(?:exam|(?:driving |maths? |blood )test|interview|audition|presentation|surgery"

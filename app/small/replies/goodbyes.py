@@ -3,7 +3,7 @@
 import re
 
 from app.conversations.planning.situation import Situation
-from app.kit.text import plain_letters
+from app.text.strings import plain_letters
 
 _LONGEST_CLOSING = 40
 _PARTING = (

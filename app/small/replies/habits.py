@@ -6,11 +6,11 @@ It imitates its own last texts, so a habit that gets into the chat grows with ev
 import re
 from collections.abc import Sequence
 
-from app.kit.text import split_sentences, words_of
 from app.memory.naming import introduced_in
 from app.memory.search.keywords import keywords
 from app.small.replies.honesty import may_ask_about_being_real
 from app.small.replies.prompt import NAMELESS_USER
+from app.text.strings import split_sentences, words_of
 
 _MOST_BUBBLES = 3
 _ENOUGH_CHARACTERS = 150

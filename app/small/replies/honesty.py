@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from app.adapters.screening.question_phrases import find_question
-from app.kit.text import count_cjk, plain_letters
-from app.languages.translations import BUILT_IN
+from app.text.languages.translations import BUILT_IN
+from app.text.strings import count_cjk, plain_letters
 
 _WORDS_BESIDES_THE_QUESTION = 4
 

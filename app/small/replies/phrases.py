@@ -3,7 +3,7 @@
 import re
 
 from app.conversations.plan import Repeat
-from app.spoken.times import HOURS
+from app.text.dates.times import HOURS
 
 MOST_READ = 600
 

@@ -7,12 +7,12 @@ from app.adapters.ports import ChatMessage
 from app.conversations.planning.calendar import asks_about_her_days
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.kit.text import whole_sentences, words_of
 from app.memory.models import Kind
 from app.runtime import Runtime
 from app.small.replies import habits
 from app.small.replies.promises import REMINDER
 from app.small.replies.prompt import SmallDraft, in_her_style
+from app.text.strings import whole_sentences, words_of
 
 ANSWER_TOKENS = {"chat": 70, "letter": 450}
 

@@ -24,13 +24,13 @@ from app.conversations.plan import (
     ToolCall,
 )
 from app.conversations.planning.situation import Situation
-from app.kit.text import plain_letters
-from app.kit.words import MONTHS, WEEKDAYS
 from app.runtime import Runtime
 from app.small.examples import by_example
 from app.small.replies import phrases
 from app.small.times import is_read_whole, mentions_moment, moment_named
-from app.spoken.phrases import phrases_in
+from app.text.dates.phrases import phrases_in
+from app.text.dates.wording import MONTHS, WEEKDAYS
+from app.text.strings import plain_letters
 
 REMINDER = "Remind "
 

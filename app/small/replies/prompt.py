@@ -11,12 +11,12 @@ from app.conversations.planning import sections
 from app.conversations.planning.draft import Draft, Memory
 from app.conversations.planning.memory_lines import LONGEST_MEMORY, memory_line
 from app.conversations.planning.situation import Situation
-from app.kit.macros import name_user
-from app.kit.text import one_line, quoted, shorten
-from app.kit.words import WEEKDAYS
 from app.memory.models import GENERATED, Fact, Kind, speaker_of
 from app.memory.search.passages import passage
 from app.registry.voice import voice_of
+from app.text.dates.wording import WEEKDAYS
+from app.text.macros import name_user
+from app.text.strings import one_line, quoted, shorten
 
 Said = tuple[Literal["user", "assistant"], str]
 

@@ -12,7 +12,6 @@ from app.conversations.planning.memories import recall_for, shown_whole
 from app.conversations.planning.recorder import Recorder
 from app.conversations.store.messages import Message
 from app.kit.tasks import off_loop
-from app.kit.text import sentences
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts, size_of
 from app.memory.scope import READABLE, is_replaced, visible_facts
@@ -22,6 +21,7 @@ from app.memory.search.recall import Probe, make_probe
 from app.memory.service import make_searchable
 from app.registry.spaces import read_space
 from app.runtime import Runtime
+from app.text.strings import sentences
 
 _REPLACED = visible_facts().where(
     facts.c.conversation_id == READABLE, facts.c.kind == Kind.MEMORY, is_replaced()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 
-from app.kit.text import Words, count_cjk, fold, split_sentences, words_of
+from app.text.strings import Words, count_cjk, fold, split_sentences, words_of
 
 _ONE_WORD_IN = 5
 _SHORTEST_SENTENCE = 5

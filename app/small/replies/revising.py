@@ -3,13 +3,13 @@
 import asyncio
 
 from app.conversations.planning.revision import PromiseInDoubt, Revision
-from app.kit.text import plain_letters
 from app.memory.models import Kind
 from app.runtime import Models
 from app.small.replies import phrases
 from app.small.replies.promises import about_of, request_in
 from app.small.times import is_read_whole, mentions_moment, moment_named
-from app.spoken.phrases import phrases_in
+from app.text.dates.phrases import phrases_in
+from app.text.strings import plain_letters
 
 
 async def read_revision(_models: Models, doubt: PromiseInDoubt) -> Revision:

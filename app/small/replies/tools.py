@@ -10,8 +10,8 @@ from app.adapters.ports import BadOutputError, prompt_of
 from app.conversations.plan import AppCall
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
-from app.kit.text import shorten
 from app.runtime import Runtime
+from app.text.strings import shorten
 
 _TASK = """\
 {name} has just answered a message. If one of these tools fits, call it. Else give null.

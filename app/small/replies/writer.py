@@ -15,7 +15,6 @@ from app.conversations.planning.cleaning import in_form
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.tasks import COST_OF_PHRASES, off_loop
-from app.kit.text import plain_letters
 from app.registry.settings import Filter
 from app.registry.voice import voice_of
 from app.runtime import Runtime
@@ -26,6 +25,7 @@ from app.small.replies.prompt import NAMELESS_USER, SmallDraft, in_her_style
 from app.small.replies.recalling import choose_contextual
 from app.small.replies.repeats import Said, once_each
 from app.small.replies.tools import ask_for_call
+from app.text.strings import plain_letters
 
 _MOST_TRIES = 3
 _REMEMBERED_BUBBLES = 80

@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 
 from app.adapters.ports import Usage
-from app.chat_completions import responses, schemas
-from app.chat_completions.addressing import Address, address_of, no_such_model
-from app.chat_completions.answering import Answer
-from app.chat_completions.history import read_history
-from app.chat_completions.intake import take_in
-from app.chat_completions.tasks import answer_task
+from app.channels.chat_completions import responses, schemas
+from app.channels.chat_completions.addressing import Address, address_of, no_such_model
+from app.channels.chat_completions.answering import Answer
+from app.channels.chat_completions.history import read_history
+from app.channels.chat_completions.intake import take_in
+from app.channels.chat_completions.tasks import answer_task
 from app.conversations.store import queries
 from app.conversations.store.holding import ConversationRef
 from app.events.waiting import HubDep

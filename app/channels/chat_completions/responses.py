@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from app.chat_completions import schemas
+from app.channels.chat_completions import schemas
 from app.kit.errors import OffhoursError
 from app.kit.ids import new_id
 from app.web.errors import in_openais_shape

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, ValidationError
 from app.kit.errors import InvalidError, SetupError
 from app.kit.fields import Input, Name, Text, Zone
 from app.kit.json_files import read_json_file
-from app.kit.wall_time import WallTime
 from app.registry.settings import SettingsChange
 from app.rooms.schemas import RoomSettings
+from app.text.dates.wall_time import WallTime
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -21,7 +21,6 @@ from app.conversations.structured.writer import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import SetupError
 from app.kit.metrics import Metrics
-from app.kit.text import estimate_tokens
 from app.life.prompts import Diary
 from app.memory.learning.prompts import Lessons
 from app.personas.prompts import Biography, Facts
@@ -30,6 +29,7 @@ from app.schedules.shapes import Day, Outline
 from app.small.learning.lessons import ShortLessons
 from app.small.personas import ShortBiography, ShortFacts
 from app.small.schedules import ShortDay, ShortOutline
+from app.text.strings import estimate_tokens
 from app.wiring.backends import load_classifier, load_embeddings, start_chat, start_database
 from app.wiring.chat import connect_chat, profile_of
 from app.wiring.media import connect_transcriber, connect_vision

@@ -3,11 +3,11 @@
 from rich.console import Console
 from rich.markup import escape
 
+from app.commands.demo import SAMPLE, ensure_sample_persona
+from app.commands.server import OnReady
 from app.config import Config
-from app.demo import SAMPLE, ensure_sample_persona
 from app.kit.errors import OffhoursError
 from app.runtime import Runtime
-from app.server import OnReady
 
 _SMALL_MODEL_NOTE = """\
 [yellow]The chat model is {model}, which is small, and meant for trying Offhours.[/]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from app.spoken.phrases import Phrase, is_one_clause, is_plainly_past, phrases_in
+from app.text.dates.phrases import Phrase, is_one_clause, is_plainly_past, phrases_in
 
 _DAY = timedelta(days=1)
 _SATURDAY = 5

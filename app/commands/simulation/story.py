@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from app.adapters.ports import ModelError
+from app.commands.simulation.users import Player
 from app.conversations.message_schemas import MessageView
 from app.definitions import service as definitions
 from app.definitions.schemas import Definition
@@ -16,7 +17,6 @@ from app.personas import knowing
 from app.registry import usage_reports
 from app.registry.spaces import open_space
 from app.runtime import Runtime
-from app.simulation.users import Player
 
 _PAGE = 500
 _MOST_FAILURES_IN_A_ROW = 3

@@ -16,8 +16,8 @@ from multiprocessing.synchronize import Semaphore
 import structlog
 from prometheus_client import multiprocess
 
-from app import server, welcome
 from app.adapters.endpoint import Endpoint
+from app.commands import server, welcome
 from app.config import Config
 from app.kit.clock import REAL_TIME
 from app.kit.errors import SetupError

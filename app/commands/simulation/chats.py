@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from random import Random
 
+from app.commands.simulation.inputs import Room
+from app.commands.simulation.story import Story
+from app.commands.simulation.users import Player
 from app.conversations import service as conversations
 from app.conversations.configuring import change_settings
 from app.conversations.message_schemas import MessageCreate
@@ -14,9 +17,6 @@ from app.registry.settings import SettingsChange
 from app.rooms import configuring
 from app.rooms import service as rooms
 from app.rooms.schemas import RoomChange, RoomMessageCreate
-from app.simulation.inputs import Room
-from app.simulation.story import Story
-from app.simulation.users import Player
 
 _ROOM = "room"
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from app.chat_completions import frontends
-from app.chat_completions.frontends import Purpose
-from app.chat_completions.schemas import ChatLine, CompletionRequest, FrontendHeaders, Part
+from app.channels.chat_completions import frontends
+from app.channels.chat_completions.frontends import Purpose
+from app.channels.chat_completions.schemas import ChatLine, CompletionRequest, FrontendHeaders, Part
 from app.conversations.message_schemas import AttachmentKind
 from app.kit.errors import BadRequestError
 

@@ -7,11 +7,11 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 from app.adapters.ports import ChatMessage, ChatModel
+from app.commands.simulation.inputs import Person
 from app.conversations.message_schemas import MessageView
-from app.kit.text import one_line, whole_sentences
-from app.kit.wall_time import instant_at, to_minutes
-from app.kit.words import say_moment
-from app.simulation.inputs import Person
+from app.text.dates.wall_time import instant_at, to_minutes
+from app.text.dates.wording import say_moment
+from app.text.strings import one_line, whole_sentences
 
 _AWAKE = (8 * 60, 22 * 60)
 _ANSWERS_IN_A_CHAT = (1, 3)

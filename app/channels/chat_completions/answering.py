@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import timedelta
 
-from app.chat_completions.intake import Exchange
-from app.chat_completions.responses import as_notice
-from app.chat_completions.schemas import CompletionUsage, Handover
+from app.channels.chat_completions.intake import Exchange
+from app.channels.chat_completions.responses import as_notice
+from app.channels.chat_completions.schemas import CompletionUsage, Handover
 from app.conversations import service
 from app.conversations.care.notices import notices_for
 from app.conversations.schemas import TurnView
@@ -17,7 +17,7 @@ from app.conversations.turns.admission import OVER_BUDGET
 from app.events.hub import Hub
 from app.events.schemas import Audience
 from app.kit.errors import WorkFailedError
-from app.kit.words import say_duration
+from app.text.dates.wording import say_duration
 
 _MOST_HANDED_OVER = 50
 _LOOK_AGAIN_SECONDS = 2

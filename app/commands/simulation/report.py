@@ -11,20 +11,20 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from app.commands.simulation.chats import InARoom
+from app.commands.simulation.story import Story
 from app.conversations import service as conversations
 from app.conversations.message_schemas import MessageView
 from app.conversations.models import Turn
 from app.conversations.schemas import Relationship, UserSettings
 from app.conversations.store import queries
-from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.kit.words import say_day
 from app.life.reading import read_diary
 from app.registry.models import Persona
 from app.registry.settings import Settings
 from app.registry.spaces import Space, open_space
 from app.schedules.timetable import load_timetable
-from app.simulation.chats import InARoom
-from app.simulation.story import Story
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.dates.wording import say_day
 
 _EVERYTHING = 10**9
 
@@ -57,7 +57,7 @@ async def write(story: Story, days: Sequence[date], stopped: str | None, out: Pa
             lives.append(await _read_life(space, story.conversation_id, days))
     shown, zone = _gather(story, lives, days), lives[0].persona.zone
     pages = Environment(
-        loader=PackageLoader("app.simulation", ""),
+        loader=PackageLoader("app.commands.simulation", ""),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

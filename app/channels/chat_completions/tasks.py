@@ -9,9 +9,9 @@ from contextlib import suppress
 from datetime import timedelta
 
 from app.adapters.ports import Answer, ChatMessage, ModelError, Reply, Usage
-from app.chat_completions.addressing import Address
-from app.chat_completions.responses import as_notice
-from app.chat_completions.schemas import ChatLine
+from app.channels.chat_completions.addressing import Address
+from app.channels.chat_completions.responses import as_notice
+from app.channels.chat_completions.schemas import ChatLine
 from app.conversations import events
 from app.conversations.care.notices import crisis_notice
 from app.conversations.care.review import ask_reviewer
@@ -23,13 +23,13 @@ from app.conversations.store.holding import ConversationRef
 from app.conversations.turns.admission import OVER_BUDGET
 from app.conversations.turns.intake import count_toward_limit
 from app.kit.errors import NotFoundError, TooManyError, WorkFailedError
-from app.kit.macros import name_user
 from app.kit.tasks import off_loop
-from app.kit.text import estimate_tokens, shorten
 from app.registry import usage
 from app.registry.models import Persona
 from app.registry.settings import Settings
 from app.runtime import Runtime
+from app.text.macros import name_user
+from app.text.strings import estimate_tokens, shorten
 
 _MAX_TOKENS = 400
 _MOST_LINES = 100

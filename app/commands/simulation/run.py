@@ -15,22 +15,22 @@ import asyncpg
 from rich.console import Console
 from rich.progress import Progress
 
+from app.commands.server import run_loop
+from app.commands.simulation import report
+from app.commands.simulation.chats import InARoom, WithOneUser
+from app.commands.simulation.inputs import Room, User
+from app.commands.simulation.story import StoppedError, Story, StoryClock
+from app.commands.simulation.users import Player
 from app.config import Config, reveal
 from app.db.connections import CONNECTION_ERRORS
 from app.db.urls import to_dsn
 from app.definitions.schemas import Definition
 from app.kit.clock import Clocks, SystemClock
 from app.kit.errors import InvalidError, SetupError
-from app.kit.wall_time import DAY_MINUTES, instant_at
-from app.kit.words import say_day
 from app.registry.settings import SettingsChange
 from app.rooms.schemas import MOST_PERSONAS
-from app.server import run_loop
-from app.simulation import report
-from app.simulation.chats import InARoom, WithOneUser
-from app.simulation.inputs import Room, User
-from app.simulation.story import StoppedError, Story, StoryClock
-from app.simulation.users import Player
+from app.text.dates.wall_time import DAY_MINUTES, instant_at
+from app.text.dates.wording import say_day
 from app.wiring.backends import Backends, load_backends, start_chat, start_database
 from app.wiring.services import run_workers
 

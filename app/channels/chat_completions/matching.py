@@ -5,8 +5,8 @@ from datetime import timedelta
 from itertools import takewhile
 from typing import NamedTuple, Self
 
-from app.chat_completions.history import History, Line, digest
-from app.chat_completions.schemas import FrontendHeaders
+from app.channels.chat_completions.history import History, Line, digest
+from app.channels.chat_completions.schemas import FrontendHeaders
 from app.conversations.store import messages
 from app.conversations.store.messages import Message
 from app.kit.errors import GoneError

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field
 
-from app.kit.words import WEEKDAYS
+from app.text.dates.wording import WEEKDAYS
 
 DAY_MINUTES = 24 * 60
 DAY_NAMES = tuple(name[:3].lower() for name in WEEKDAYS)

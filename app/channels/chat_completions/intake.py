@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.adapters.ports import Flag
-from app.chat_completions.history import History, Line
-from app.chat_completions.matching import Match, Origin
-from app.chat_completions.schemas import FrontendHeaders
+from app.channels.chat_completions.history import History, Line
+from app.channels.chat_completions.matching import Match, Origin
+from app.channels.chat_completions.schemas import FrontendHeaders
 from app.conversations import service
 from app.conversations.care.notices import crisis_notice
 from app.conversations.care.wording import Reader

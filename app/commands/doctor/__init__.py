@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack
 import typer
 
 from app.adapters.ports import ModelError
+from app.commands.doctor import parts
+from app.commands.doctor.whole_turn import check_whole_turn
 from app.config import Config
-from app.doctor import parts
-from app.doctor.whole_turn import check_whole_turn
 from app.kit.errors import OffhoursError, SetupError
 
 Check = Callable[[Config, AsyncExitStack], Awaitable[str]]

@@ -1,0 +1,1 @@
+"""What the subcommands of `offhours` run. Their options are in `app/cli.py`."""

@@ -1,1 +1,0 @@
-"""Days and times as people say them."""

@@ -1,0 +1,1 @@
+"""Work on text that needs no model or database."""

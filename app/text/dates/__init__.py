@@ -1,0 +1,1 @@
+"""Reading and writing days and times as people say them."""
