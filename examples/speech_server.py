@@ -6,7 +6,7 @@ python examples/speech_server.py en_US-ljspeech-medium en_US-john-medium
 Each voice that you name is downloaded once from huggingface.co/rhasspy/piper-voices, where its
 model card gives its licence. Then start Offhours with
 
-OFFHOURS_SPEECH_BASE_URL=http://127.0.0.1:8090/v1 OFFHOURS_SPEECH_MODEL=piper
+OFFHOURS_SPEECH_BASE_URL=http://127.0.0.1:8091/v1 OFFHOURS_SPEECH_MODEL=piper
 
 and set a persona's `voice.speech` to one of those names. Piper is under the GPL. It runs in this
 process, and Offhours only calls it over HTTP.
@@ -70,7 +70,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="An /audio/speech endpoint, spoken by Piper.")
     parser.add_argument("voices", nargs="*", default=[DEFAULT_VOICE], help="the voices to offer")
     parser.add_argument("--host", default="127.0.0.1")
-    parser.add_argument("--port", type=int, default=8090)
+    parser.add_argument("--port", type=int, default=8091)
     options = parser.parse_args()
     app = create_app({name: load_voice(name) for name in options.voices})
     uvicorn.run(app, host=options.host, port=options.port)
