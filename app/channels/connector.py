@@ -146,6 +146,16 @@ class Host(Protocol):
 
     def is_open_to(self, *ids: str) -> bool: ...
 
+    def hears(self, chat: Chat, user: User) -> bool:
+        """Whether `take` would store what they did there."""
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Its list has changed, and those who are new on it are not heard until `caught_up`."""
+
+    async def caught_up(self) -> None:
+        """Nothing from before this connection will be handed over again. It saves the state."""
+
     async def connected(self, *account_ids: str) -> None:
         """Her own id comes first, and the name that people find her by last."""
 

@@ -17,6 +17,7 @@ from app.channels.places.group import Group
 from app.channels.places.place import Place
 from app.conversations.message_schemas import AttachmentCreate, MessageCreate
 from app.events.hub import Hub
+from app.jobs.attempts import OvertakenError
 from app.kit import errors
 from app.kit.fields import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from app.text.emoji import is_emoji
@@ -26,6 +27,7 @@ log = structlog.get_logger()
 
 Tell = Callable[[Chat, str, str], Awaitable[None]]
 """Sends a notice to a chat. The second text is the same for a second try."""
+Admits = Callable[[Incoming], Awaitable[bool]]
 
 _MOST_FILES = 10
 _DOWNLOAD_TRIES = 4
@@ -33,9 +35,9 @@ _ANOTHER_FILE = "(sends a file that won't open)"
 
 
 class Inbox:
-    def __init__(self, chats: Chats, hub: Hub, tell: Tell) -> None:
+    def __init__(self, chats: Chats, hub: Hub, tell: Tell, admits: Admits) -> None:
         self.account_ids: Collection[str] = ()
-        self._chats, self._hub, self._tell = chats, hub, tell
+        self._chats, self._hub, self._tell, self._admits = chats, hub, tell, admits
         self._in_order: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._lately_refused: TTLCache[str, None] = TTLCache(10_000, 60)
 
@@ -48,18 +50,25 @@ class Inbox:
         async with self._in_order.setdefault(incoming.chat.id, asyncio.Lock()):
             while True:
                 try:
-                    return await self._take(self.place_of(incoming.chat), incoming)
+                    if await self._admits(incoming):
+                        await self._take(self.place_of(incoming.chat), incoming)
+                    return None
                 except errors.UnavailableError:
                     await asyncio.sleep(1)
                 except (errors.GoneError, errors.NotFoundError):
                     return None
                 except errors.OffhoursError as error:
                     return await self._explain(incoming, error)
-                except NetworkError:
+                except (NetworkError, OvertakenError):
                     raise
                 except Exception:
                     log.exception("channel.message_failed", id=self._chats.channel_id)
                     return None
+
+    async def wait_for(self, chat: Chat) -> None:
+        """She may answer a message before its id on the network has been written down."""
+        async with self._in_order.setdefault(chat.id, asyncio.Lock()):
+            pass
 
     async def _take(self, place: Place, incoming: Incoming) -> None:
         chats, key = self._chats, place.key

@@ -6,9 +6,11 @@ from fastapi import APIRouter
 from sqlalchemy import select
 
 from app.channels.courier.addresses import check_url
+from app.channels.guests import with_earlier_list
 from app.channels.models import CHANNELS, PRIVATE_HOSTS, channels, cipher_of
 from app.channels.schemas import ChannelChange, ChannelCreate, ChannelView
 from app.db.connections import Row
+from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.kit.errors import ConflictError, NotFoundError
 from app.kit.fields import Id
@@ -74,12 +76,12 @@ async def get_channel(runtime: RuntimeDep, channel_id: Id) -> ChannelView:
 async def change_channel(runtime: RuntimeDep, channel_id: Id, body: ChannelChange) -> ChannelView:
     changes: dict[str, Any] = {"enabled": body.enabled, "reason": None}
     changes["status"] = "connecting" if body.enabled else "disabled"
-    if body.open_to is not None:
-        changes["open_to"] = _stored(body.open_to)
     if body.token:
         changes |= _with_token(runtime, body.token)
     try:
         async with runtime.database.transaction() as transaction:
+            if body.open_to is not None:
+                changes |= await _with_list(transaction, channel_id, _stored(body.open_to))
             return _view(await CHANNELS.start_afresh(transaction, channel_id, **changes))
     except UniqueViolationError:
         raise ConflictError("channel_exists", "Another channel has this token.") from None
@@ -96,6 +98,16 @@ async def delete_channel(runtime: RuntimeDep, channel_id: Id) -> None:
 def _with_token(runtime: Runtime, token: str) -> dict[str, Any]:
     digest = runtime.signer.pseudonym(f"channel token {token}")
     return {"token": cipher_of(runtime).encrypt(token.encode()), "token_digest": digest}
+
+
+async def _with_list(
+    transaction: Transaction, channel_id: str, open_to: list[str] | None
+) -> dict[str, Any]:
+    reading = select(*channels.c["open_to", "state"]).filter_by(id=channel_id)
+    old = await transaction.first(reading.with_for_update(key_share=True))
+    if old is None or old.open_to == open_to:
+        return {}
+    return {"open_to": open_to, "state": with_earlier_list(old.state, old.open_to)}
 
 
 def _stored(open_to: str | Sequence[str | int]) -> list[str] | None:

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 import aiohttp
 import structlog
 from cryptography.fernet import InvalidToken
+from sqlalchemy import bindparam, select
 
 from app.availability.outlook import load_outlook
 from app.channels.chats import Chats
@@ -22,12 +24,14 @@ from app.channels.connector import (
     NoPermissionError,
     RefusedError,
     TokenError,
+    User,
 )
 from app.channels.courier import addresses
 from app.channels.courier.delivering import Destination, Outcome
 from app.channels.courier.leases import Lease
+from app.channels.guests import EARLIER_LISTS, Guests
 from app.channels.inbox import Inbox
-from app.channels.models import CHANNELS, PRIVATE_HOSTS, cipher_of
+from app.channels.models import CHANNELS, PRIVATE_HOSTS, channels, cipher_of
 from app.channels.outbox import Outbox
 from app.events.filters import is_among
 from app.events.hub import Hub
@@ -41,6 +45,7 @@ from app.runtime import Runtime
 
 log = structlog.get_logger()
 
+_IS_HELD = select(channels.c.id).filter_by(id=bindparam("key"), lease=bindparam("held"))
 _CARRIED = ("message.sent", "message.edited", "message.deleted", "message.reacted", "notice")
 _FLEETING = ("typing", "turn.*")
 _WAITS_TO_CONNECT_SECONDS = 10
@@ -61,9 +66,9 @@ class Channel(Destination):
         self.created_at_seconds: float = row.created_at.timestamp()
         self.state: dict[str, Any] = {}
         self.keys: bytes | None = None
-        self._open_to = None if row.open_to is None else frozenset(row.open_to)
+        self._guests = Guests.of(row.open_to, row.state)
         self._chats = Chats(runtime, row.id, row.kind, row.persona_id)
-        self._inbox = Inbox(self._chats, hub, self._tell)
+        self._inbox = Inbox(self._chats, hub, self._tell, self._admits)
         self._is_connected, self._presence_is_stale = asyncio.Event(), asyncio.Event()
         self._warnings: dict[str, str] = {}
 
@@ -71,7 +76,8 @@ class Channel(Destination):
         faults = 0
         while True:
             began_at = time.monotonic()
-            error = await self._connect_and_listen()
+            if isinstance(error := await self._connect_and_listen(), OvertakenError):
+                raise error
             log.warning("channel.disconnected", id=self._chats.channel_id, error=describe(error))
             with suppress(UnavailableError):
                 if isinstance(error, TokenError):
@@ -102,6 +108,8 @@ class Channel(Destination):
             chat := await self._chat_of(event)
         ):
             return Outcome()
+        if event.type == "message.reacted" or event.data.get("reply_to"):
+            await self._inbox.wait_for(chat)
         try:
             await self._outbox.carry_out(chat, event)
         except TokenError as error:
@@ -122,23 +130,30 @@ class Channel(Destination):
         return addresses.connect_to(url, self.runtime.config.channel_private_hosts)
 
     def is_open_to(self, *ids: str) -> bool:
-        return self._open_to is None or not self._open_to.isdisjoint(ids)
+        return self._guests.has(*ids)
+
+    def hears(self, chat: Chat, user: User) -> bool:
+        return self._guests.has_had_all_along(user.id, chat.id, *chat.within)
+
+    @property
+    def is_catching_up(self) -> bool:
+        return bool(self._guests.earlier)
+
+    async def caught_up(self) -> None:
+        if self.is_catching_up:
+            self.state.pop(EARLIER_LISTS, None)
+            await self.save()
+            self._guests = replace(self._guests, earlier=())
+            await self._show_status()
 
     async def connected(self, *account_ids: str) -> None:
         self._inbox.account_ids = account_ids
-        await self._show_status(account_ids=account_ids)
         self._is_connected.set()
+        await self._show_status(account_ids=account_ids)
         self._presence_is_stale.set()
 
     async def take(self, incoming: Incoming) -> None:
-        """A deletion or a leaving stores nothing, so it is taken from anyone."""
-        chat, user = incoming.chat, incoming.user
-        if (
-            user is None
-            or isinstance(incoming, Left)
-            or self.is_open_to(user.id, chat.id, *chat.within)
-        ):
-            await self._inbox.take(incoming)
+        await self._inbox.take(incoming)
 
     async def save(self, *, with_keys: bool = False) -> None:
         keys = (
@@ -165,9 +180,9 @@ class Channel(Destination):
             finally:
                 self._is_connected.clear()
                 self._outbox.close()
-        except OvertakenError:
-            raise
         except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
             return error
         return NetworkError("The network closed the connection.")
 
@@ -212,12 +227,23 @@ class Channel(Destination):
         await self._chats.add(chat := Chat(id_, is_group=False), id_)
         return chat
 
+    async def _admits(self, incoming: Incoming) -> bool:
+        """A deletion or a leaving stores nothing, so it is taken from anyone.
+
+        A change to the list ends the lease, and what comes after that is the next holder's.
+        """
+        row, user = self.lease.row, incoming.user
+        if not await self.runtime.database.rows(_IS_HELD, {"key": row.id, "held": row.lease}):
+            raise OvertakenError
+        return user is None or isinstance(incoming, Left) or self.hears(incoming.chat, user)
+
     async def _tell(self, chat: Chat, text: str, cause: str) -> None:
         await self._outbox.tell(chat, text, cause)
 
     async def _show_status(self, **more: Any) -> None:
         reason = next(reversed(self._warnings.values()), None)
-        await self.lease.change(status="limited" if reason else "connected", reason=reason, **more)
+        status = "connecting" if self.is_catching_up else "limited" if reason else "connected"
+        await self.lease.change(status=status, reason=reason, **more)
 
     async def _fail(self, error: TokenError) -> None:
         await self.lease.change(enabled=False, status="failed", reason=str(error))

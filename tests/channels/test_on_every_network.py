@@ -1,20 +1,11 @@
 """What a user can do on each network, in a DM and in a group."""
 
+from tests.channels.steps import disconnect, heard, only_chat, reconnect, until_all_is_sent
 from tests.support.api import Person, Persona, Room, ok, pace
 from tests.support.media import photo, recording
 from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
-
-
-def heard(talk, count):
-    eventually(lambda: len(talk.bubbles) >= count)
-    return talk.texts()
-
-
-def only_chat(persona):
-    (found,) = eventually(lambda: persona.all("/conversations"))
-    return persona.chat(found["id"])
 
 
 def test_a_dm_carries_messages_quotes_reactions_edits_and_deletions(
@@ -35,6 +26,7 @@ def test_a_dm_carries_messages_quotes_reactions_edits_and_deletions(
         "quote": "zorblat farm",
         "reaction": "👍",
     }
+    until_all_is_sent(server)
     second = network.write(dm, "Kim", "really?", reply_to=dm.bubbles[0].id)
     assert heard(dm, 2)[1] == "2*3*4 @everyone <b>_ok_</b>"
     assert (dm.bubbles[1].reply_to, dm.reactions) == (first, {second: "👍"})
@@ -49,8 +41,7 @@ def test_a_dm_carries_messages_quotes_reactions_edits_and_deletions(
     chat.patch(f"/messages/{ours[1]['id']}", {"text": "edited"})
     script["Plan"] = reply("another")
     chat.post(f"/turns/{ours[3]['turn_id']}/regenerate")
-    eventually(lambda: dm.texts() == ["edited", "another"])
-    assert dm.reactions == {}
+    eventually(lambda: (dm.texts(), dm.reactions) == (["edited", "another"], {}))
     if network.hears_deletions:
         network.delete(dm, "Kim", first)
         eventually(lambda: "hello" not in chat.texts())
@@ -72,13 +63,15 @@ def test_files_reach_her_and_every_caption_is_screened(server, persona, network,
 
 def test_she_is_seen_typing_and_a_long_text_comes_whole(server, network, script, clock):
     persona = Persona.create(server, settings={"pace": pace(chars_per_second=1)})
-    network.connect(server, persona)
+    channel = network.connect(server, persona)
     dm, text = network.dm("Kim"), " ".join(["a 🙂 *word*"] * (network.longest // 9))
     script["Plan"] = reply(text)
     network.write(dm, "Kim", "go on")
     eventually(lambda: dm.typed)
     assert not dm.bubbles
+    disconnect(server, channel)  # The jump would end its lease in the middle of sending.
     clock.advance(seconds=61)
+    reconnect(channel)
     eventually(lambda: " ".join(dm.texts()) == text)
     assert len(dm.bubbles) > 1
 
@@ -94,6 +87,7 @@ def test_a_group_is_a_room_in_which_she_knows_who_is_who(server, network, script
     room.put("", {"settings": {"talkativeness": 0}})
     network.write(group, "Lee", "not me")
     eventually(lambda: len(room.messages()) == 3)
+    until_all_is_sent(server)
     network.write(group, "Lee", "are you sure?", reply_to=group.bubbles[0].id)
     assert heard(group, 2) == ["reply 1", "reply 2"]
     assert found["title"] == "Flat 3"
@@ -135,7 +129,7 @@ def test_start_link_and_forget(server, network):
     network.write(dm, "Kim", question.rpartition("send: ")[2])
     assert "erased" in heard(dm, 6)[-1]
     eventually(lambda: not ok(server.http.get("/v1/people"))["items"])
-    assert tables_with(server, "zorblat", "Kimberly") == set()
+    eventually(lambda: not tables_with(server, "zorblat", "Kimberly"))
 
 
 def test_only_those_it_is_open_to_are_heard(server, persona, network):
@@ -144,12 +138,30 @@ def test_only_those_it_is_open_to_are_heard(server, persona, network):
     network.write(group, "Lee", "zorblat", mentions=True)
     network.write(group, "Kim", "hello", mentions=True)
     assert heard(group, 1) == ["reply 1"]
+
+    # The network keeps both of these until Lee has been let in.
+    disconnect(server, channel)
+    network.write(group, "Kim", "still there?", mentions=True)
+    network.write(group, "Lee", "zorblat, while nobody listens", mentions=True)
+    reconnect(channel, open_to=[group.id])
+    assert tables_with(server, "zorblat") == set()
+    assert heard(group, 2) == ["reply 1", "reply 2"]
+    disconnect(server, channel)
+    reconnect(channel)
+    network.write(group, "Lee", "and now?", mentions=True)
+    assert heard(group, 3) == ["reply 1", "reply 2", "reply 3"]
+
+    disconnect(server, channel)
+    channel.patch("", {"open_to": [network.user("Kim")], "enabled": False})
+    network.write(group, "Lee", "zorblat, while shut out again", mentions=True)
+    reconnect(channel, open_to="anyone")
     assert tables_with(server, "zorblat") == set()
 
-    channel.patch("", {"open_to": [group.id]})
-    eventually(lambda: channel.get()["status"] == "connected")
-    network.write(group, "Lee", "and now?", mentions=True)
-    assert heard(group, 2) == ["reply 1", "reply 2"]
+    channel.patch("", {"open_to": [network.user("Kim")]})
+    network.write(group, "Lee", "zorblat, just after the change", mentions=True)
+    network.write(group, "Kim", "bye", mentions=True)
+    assert heard(group, 4)[3] == "reply 4"
+    assert tables_with(server, "zorblat") == set()
 
 
 def test_a_wrong_token_says_what_to_do_and_no_token_is_ever_shown(server, persona, network):
@@ -174,7 +186,7 @@ def test_nothing_is_lost_or_doubled_by_a_cut_or_a_crash(start_server, network, s
     eventually(lambda: "cannot be reached" in str(ok(server.http.get("/v1/channels"))))
     network.cut(False)
     assert heard(dm, 1) == ["reply 1"]
-    eventually(lambda: tables_with(server, dm.bubbles[0].id.lstrip("$")))
+    until_all_is_sent(server)
 
     server.settle()
     server.kill()

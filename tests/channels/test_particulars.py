@@ -3,13 +3,13 @@
 import asyncio
 import subprocess
 import sys
-from itertools import pairwise
+import time
 
 import pytest
 
 from app.channels.commands import read_command
 from app.channels.splitting import split
-from tests.channels.test_on_every_network import heard, only_chat
+from tests.channels.steps import disconnect, heard, only_chat
 from tests.support.api import Persona, ok, refused
 from tests.support.networks.telegram import Telegram
 from tests.support.postgres import fetch_value
@@ -93,10 +93,11 @@ def test_telegram_gets_only_its_own_reactions_and_a_message_a_second(
     joke = telegram.write(dm, "Kim", "a joke")
     eventually(lambda: dm.reactions == {joke: "🤣"})
     script["Plan"] = reply("one", "two") | {"reaction": "🥺"}
+    began_at = time.time()
     sad = telegram.write(dm, "Kim", "a sad thing")
     assert heard(dm, 3) == ["🥺", "one", "two"]
     assert dm.bubbles[0].reply_to == sad
-    assert all(after.at - before.at > 0.5 for before, after in pairwise(dm.bubbles))
+    assert dm.bubbles[2].at - began_at >= 2
 
 
 def test_being_blocked_stops_openers_until_she_is_let_back(server, persona, telegram):
@@ -123,7 +124,7 @@ def test_a_rate_limit_or_a_missing_permission_only_delays_a_bubble(server, perso
     eventually(lambda: channel.get()["status"] == "limited")
     assert group.id in channel.get()["reason"]
     network.is_rate_limited, group.is_muted = True, False
-    server.settle()
+    eventually(lambda: network.times_limited)
     network.is_rate_limited = False
     assert heard(group, 1) == ["reply 1"]
     eventually(lambda: channel.get()["status"] == "connected")
@@ -169,7 +170,7 @@ def test_discord_catches_up_on_what_came_while_nobody_listened(
     channel, old, new = discord.connect(server, persona), discord.dm("Kim"), discord.dm("Lee")
     discord.write(old, "Kim", "one")
     heard(old, 1)
-    channel.patch("", {"enabled": False})
+    disconnect(server, channel)
     eventually(lambda: all(session.socket.closed for session in discord.sessions.values()))
     if not is_resumable:
         discord.sessions.clear()

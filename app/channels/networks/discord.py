@@ -85,7 +85,7 @@ class Discord(Connector):
         super().__init__(host, token)
         self._missed: dict[str, tuple[Chat, str]] = {}
         self._catching_up: dict[str, asyncio.Task[None]] = {}
-        self._in_hand = 0
+        self._in_hand = self._newest = 0
         self._has_resumed = self._has_begun = False
 
     @staticmethod
@@ -204,7 +204,7 @@ class Discord(Connector):
         place = {"id": socket.session_id, "sequence": sequence}
         place |= {"gateway": str(socket.gateway), "of": self._own_id}
         if socket.session_id and place != self.host.state.get("session"):
-            self.host.state = {"session": place}
+            self.host.state["session"] = place
             await self.host.save()
 
     async def _begin(self) -> None:
@@ -217,6 +217,17 @@ class Discord(Connector):
         self._tasks.create_task(self._keep_saving())
         for chat_id in list(self._missed):
             await self._catch_up(chat_id)
+        if self.host.is_catching_up:
+            await self._close_the_past()
+
+    async def _close_the_past(self) -> None:
+        """Neither the last session nor the history up to now is read again."""
+        while self._in_hand:  # noqa: ASYNC110
+            await asyncio.sleep(_SAVED_EVERY_SECONDS / 10)
+        await self._save_place(self._client.ws.sequence)
+        now = discord.utils.time_snowflake(discord.utils.utcnow())
+        self.host.state["history_from"] = max(now, self._newest)
+        await self.host.caught_up()
 
     async def _take(self, incoming: Incoming) -> None:
         await self._catch_up(incoming.chat.id)
@@ -237,7 +248,8 @@ class Discord(Connector):
                 if chat.is_group
                 else self._channel(chat)
             )
-            async for message in channel.history(after=discord.Object(int(last)), limit=1000):
+            after = discord.Object(max(int(last), self.host.state.get("history_from", 0)))
+            async for message in channel.history(after=after, limit=1000):
                 if said := self._said(message, _chat_of(channel) if chat.is_group else chat):
                     await self.host.take(said)
 
@@ -263,6 +275,7 @@ class Discord(Connector):
         return None
 
     def _said(self, message: discord.Message, chat: Chat) -> Said | None:
+        self._newest = max(self._newest, message.id)
         if message.author.bot or message.is_system():
             return None
         text, quoted = message.content, message.reference and message.reference.message_id

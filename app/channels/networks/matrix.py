@@ -47,6 +47,7 @@ class Matrix(Connector):
     async def listen(self) -> None:
         self._client = client = Client(self.host, self.token)
         self._sending = asyncio.Lock()
+        self._joining: set[str] = set()
         try:
             with _explained():
                 await client.sign_in()
@@ -126,6 +127,9 @@ class Matrix(Connector):
                 await host.take(connector.Left(_chat_of(room)))
         host.state["since"] = news.next_batch
         await client.save()
+        self._joining -= {*news.rooms.join, *news.rooms.leave}
+        if not self._joining:
+            await host.caught_up()
 
     async def _answer_invitations(self) -> None:
         client = self._client
@@ -133,6 +137,7 @@ class Matrix(Connector):
             if self.host.is_open_to(room_id, room.inviter or ""):
                 with suppress(connector.RefusedError, connector.NoPermissionError):
                     checked(await client.join(room_id), room_id)
+                    self._joining.add(room_id)
             client.invited_rooms.pop(room_id, None)
 
     async def _read_timeline(self, room_id: str, timeline: Any, since: str | None) -> None:
@@ -154,6 +159,8 @@ class Matrix(Connector):
         if room is None or event.sender == client.user_id:
             return
         if isinstance(event, nio.MegolmEvent):
+            if not self.host.hears(_chat_of(room), User(event.sender)):
+                return  # Its key might come after its sender has been let in.
             try:
                 event.room_id = room_id
                 event = client.decrypt_event(event)

@@ -32,11 +32,10 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
             raise connector.TokenError("The token has no device. Get one by logging in as her.")
         self.user_id, self.device_id, host = me.user_id, me.device_id, self._host
         if host.state.get("device") != [me.user_id, me.device_id]:
-            is_same_user = host.state.get("device", [None])[0] == me.user_id
-            host.state = (host.state if is_same_user else {}) | {
-                "device": [me.user_id, me.device_id]
-            }
-            host.keys = None
+            if host.state.get("device", [None])[0] != me.user_id:
+                host.state.pop("since", None)
+                host.state.pop("undecrypted", None)
+            host.state["device"], host.keys = [me.user_id, me.device_id], None
         self.store = SqliteMemoryStore(me.user_id, me.device_id)
         if host.keys:
             self._sqlite.deserialize(zlib.decompress(host.keys))

@@ -20,7 +20,7 @@ from app.channels.connector import Abilities, Chat, Connector, File, Incoming, S
 
 _API = "https://api.telegram.org"
 _UPDATES = ("message", "edited_message", "message_reaction", "my_chat_member")
-_POLL_SECONDS, _REQUEST_SECONDS = 25, 30
+_POLL_SECONDS, _REQUEST_SECONDS, _PAGE = 25, 30, 100
 _GONE = (ChatMemberStatus.LEFT, ChatMemberStatus.BANNED)
 _REACTIONS = {one.value.replace("\ufe0f", ""): one.value for one in ReactionEmoji}
 _REACTIONS |= {"😂": "🤣"}
@@ -122,12 +122,16 @@ class Telegram(Connector):
 
     async def _poll(self) -> None:
         """Asking for the next updates tells Telegram that the last have arrived."""
-        offset = None
+        offset, has_had_all = None, False
         while True:
+            seconds = 0 if self.host.is_catching_up else _POLL_SECONDS
             with _explained():
                 updates = await self._bot.get_updates(
-                    offset, timeout=_POLL_SECONDS, allowed_updates=_UPDATES
+                    offset, _PAGE, seconds, allowed_updates=_UPDATES
                 )
+            if has_had_all or not updates:
+                await self.host.caught_up()
+            has_had_all = len(updates) < _PAGE
             found = [one for update in updates for one in self._read(update)]
             async with asyncio.TaskGroup() as chats:
                 for incoming in found:

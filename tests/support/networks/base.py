@@ -40,7 +40,7 @@ class Network:
     """Its own work runs on a loop in another thread. The service reaches it through a relay."""
 
     presence = None
-    is_rate_limited = False
+    is_rate_limited, times_limited = False, 0
 
     def __enter__(self):
         self.talks, self._links, self._is_cut = {}, set(), False

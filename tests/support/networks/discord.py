@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -12,6 +13,7 @@ from tests.support.networks.base import Bubble, StandIn, Talk
 
 BOT = {"id": "1", "username": "Mira", "discriminator": "0", "avatar": None, "bot": True}
 SERVER, MESSAGE_CONTENT, WHEN = "7", 1 << 15, "2026-11-18T12:00:00+00:00"
+EPOCH = 1420070400  # A message's id begins with the milliseconds since then.
 
 
 def answer(body, status=200):
@@ -54,9 +56,8 @@ class Discord(StandIn):
         return talk
 
     def write(self, talk, name, text, reply_to=None, mentions=False, file=None):
-        message = self._message(
-            talk, name, str(next(self._numbers)), f"<@1> {text}" if mentions else text
-        )
+        id_ = str((int(1000 * (time.time() - EPOCH)) << 22) + next(self._numbers) % 4096)
+        message = self._message(talk, name, id_, f"<@1> {text}" if mentions else text)
         message["mentions"] = [BOT] * mentions
         if reply_to:
             message |= {
@@ -193,6 +194,7 @@ class Discord(StandIn):
 
     def _in_chat(self, request, talk, rest, body):
         if self.is_rate_limited:
+            self.times_limited += 1
             return answer(
                 {"message": "You are being rate limited.", "retry_after": 1, "global": False}, 429
             )

@@ -127,6 +127,7 @@ class Telegram(StandIn):
 
     def _in_chat(self, method, talk, form):
         if self.is_rate_limited:
+            self.times_limited += 1
             return refusal(429, "Too Many Requests: retry after 1", parameters={"retry_after": 1})
         if talk.is_blocked:
             return refusal(403, "Forbidden: bot was blocked by the user")
