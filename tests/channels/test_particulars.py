@@ -202,10 +202,11 @@ def test_her_presence_follows_her_day(server, persona, request, name, busy, away
     network = request.getfixturevalue(name)
     network.connect(server, persona)
     network.dm("Kim")
-    eventually(lambda: network.presence == ("online", None))
+    # On Matrix, a sync that crosses a change undoes it until the next sync.
+    eventually(lambda: network.presence == ("online", None), 90)
     for mode, shown in [("do_not_disturb", busy), ("offline", away)]:
         persona.override(mode, reason=f"being {shown}")
-        eventually(lambda shown=shown: network.presence == (shown, f"being {shown}"))
+        eventually(lambda shown=shown: network.presence == (shown, f"being {shown}"), 90)
 
 
 def test_a_matrix_message_before_she_joins_is_read_and_a_third_member_ends_the_dm(

@@ -47,6 +47,7 @@ class Matrix(Connector):
     async def listen(self) -> None:
         self._client = client = Client(self.host, self.token)
         self._sending = asyncio.Lock()
+        self._presence: str | None = None
         self._joining: set[str] = set()
         try:
             with _explained():
@@ -89,8 +90,10 @@ class Matrix(Connector):
             checked(await self._client.room_typing(chat.id, timeout=milliseconds), chat.id)
 
     async def set_presence(self, mode: Mode, doing: str | None) -> None:
+        """Each sync sets it as well, so one that starts meanwhile must have the new one."""
+        self._presence = _PRESENCE[mode]
         with _explained():
-            checked(await self._client.set_presence(_PRESENCE[mode], doing or ""), "her presence")
+            checked(await self._client.set_presence(self._presence, doing or ""), "her presence")
 
     async def _send(self, chat: Chat, type_: str, content: Json, key: str) -> str:
         """Nothing of a DM goes to a room that a third person has since joined."""
@@ -112,7 +115,7 @@ class Matrix(Connector):
         """Its place is saved only once all that it brought is stored."""
         client, host = self._client, self.host
         since, wait = host.state.get("since"), 0 if is_first else _POLL_MILLISECONDS
-        news = checked(await client.sync(wait, _FILTER, since, full_state=is_first))
+        news = checked(await client.sync(wait, _FILTER, since, is_first, self._presence))
         async with self._sending:
             await client.keep_keys_fresh()
         if is_first:
