@@ -31,13 +31,22 @@ def branching(depth):
         ({"patternProperties": {WORDS: {}}, "additionalProperties": False}, {"a": 1}, {SWORD: 1}),
         ({"patternProperties": {WORDS: {}}, "unevaluatedProperties": False}, {"a": 1}, {SWORD: 1}),
         (
+            {
+                "anyOf": [{"$ref": "#/$defs/numbers"}, {"properties": {"b!": {}}}],
+                "unevaluatedProperties": False,
+                "$defs": {"numbers": {"patternProperties": {WORDS: {"type": "integer"}}}},
+            },
+            {"a": 1, "b!": 2, SWORD[:-1]: 3},
+            {"a": "one", "b!": 2},
+        ),
+        (
             {"uniqueItems": True},
             [1, True, *({"n": n} for n in range(2000))],
             [{"n": 1}, {"n": 1.0}],
         ),
         ({"if": {"const": "a"}, "else": {"$ref": "#/$defs/d0"}, "$defs": branching(60)}, "a", "b"),
     ],
-    ids=["pattern", "lookahead", "unicode", "names", "unevaluated", "unique", "references"],
+    ids=["pattern", "lookahead", "unicode", "names", "unevaluated", "branches", "unique", "refs"],
 )
 def test_a_schema_cannot_take_for_ever(server, schema, good, bad):
     def allows(payload):

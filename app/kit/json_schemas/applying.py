@@ -7,32 +7,25 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
-from importlib import import_module
-from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
 from referencing import Registry
 
-from app.text import patterns
+from app.kit.json_schemas.checking import LONGEST_PROBLEM
+from app.kit.json_schemas.keywords import KEYWORDS, root_schema
 
 Result = TypeVar("Result")
-
-LONGEST_PROBLEM = 200
 
 _SECONDS_ON_THE_LOOP = 0.02
 _SECONDS_IN_A_THREAD = 2
 _deadline = ContextVar("deadline", default=math.inf)
-
-# jsonschema has no setting for its pattern engine. These modules use only `re.search`.
-for _name in ("_keywords", "_legacy_keywords", "_utils"):
-    vars(import_module(f"jsonschema.{_name}"))["re"] = SimpleNamespace(search=patterns.search)
 
 
 async def applying_rules(step: Callable[[], Result]) -> Result:
@@ -66,11 +59,14 @@ def compile_schema(schema: dict[str, Any]) -> Validator:
 
 
 def problem_with(value: Any, validator: Validator) -> str | None:
+    token = root_schema.set(cast("dict[str, Any]", validator.schema))
     try:
         error = best_match(validator.iter_errors(value))
     except Exception:
         # It refers to itself without end, or is too slow. What cannot be checked is refused.
         return "its schema cannot be applied"
+    finally:
+        root_schema.reset(token)
     if error is None:
         return None
     place = ".".join(map(str, error.absolute_path))
@@ -87,24 +83,8 @@ def _bounded(draft: Any) -> Callable[..., Validator]:
 
         return checked
 
-    keywords = draft.VALIDATORS | {"uniqueItems": _unique_items}
+    keywords = {name: KEYWORDS.get(name, check) for name, check in draft.VALIDATORS.items()}
     bounded: Callable[..., Validator] = extend(  # type: ignore[no-untyped-call]
         draft, {name: in_time(check) for name, check in keywords.items()}
     )
     return bounded
-
-
-def _unique_items(
-    _validator: Validator, must_differ: bool, items: Any, _schema: Any
-) -> Iterator[ValidationError]:
-    """The library's own compares every object with every other."""
-    if must_differ and isinstance(items, list) and len({*map(_hashable, items)}) < len(items):
-        yield ValidationError(f"{items!r} has non-unique elements")
-
-
-def _hashable(value: Any) -> Hashable:
-    if isinstance(value, dict):
-        return frozenset((key, _hashable(item)) for key, item in value.items())
-    if isinstance(value, list):
-        return tuple(map(_hashable, value))
-    return (bool, value) if isinstance(value, bool) else value

@@ -10,11 +10,12 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from app.kit.fields import check_depth
-from app.kit.json_schemas.applying import LONGEST_PROBLEM
 
 Schema = dict[str, Any]
 
-_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+LONGEST_PROBLEM = 200
+REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+
 # A payload's schema comes back deep inside the tape, which has a limit of its own.
 _DEEPEST = 20
 
@@ -46,7 +47,7 @@ def follow(reference: str, root: Schema) -> Any:
 
 def _references(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
-        yield from (node[key] for key in _REFERENCES if isinstance(node.get(key), str))
+        yield from (node[key] for key in REFERENCES if isinstance(node.get(key), str))
     if isinstance(node, dict | list):
         for child in node.values() if isinstance(node, dict) else node:
             yield from _references(child)

@@ -13,7 +13,8 @@ from cel_expr_python import cel
 from cel_expr_python.ext import ext_math
 from pydantic_core import to_json
 
-from app.kit.json_schemas.applying import LONGEST_PROBLEM, is_out_of_time
+from app.kit.json_schemas.applying import is_out_of_time
+from app.kit.json_schemas.checking import LONGEST_PROBLEM
 
 LONGEST_EXPRESSION = 500
 
