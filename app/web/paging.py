@@ -7,7 +7,10 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Query
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import to_json
+from sqlalchemy import Select
 
+from app.db.connections import Row
+from app.db.database import Database
 from app.kit.errors import InvalidError
 from app.kit.fields import Id
 
@@ -45,3 +48,13 @@ def read_cursor(cursor: str | None, key: TypeAdapter[Key]) -> Key | None:
         raise InvalidError(
             "invalid_cursor", "The cursor is not one that this list gave."
         ) from error
+
+
+async def read_page_by_id(
+    database: Database, query: Select[Any], cursor: str | None, limit: int
+) -> tuple[Sequence[Row], str | None]:
+    """A page of a query on the shared tables, in the order of its `id` column."""
+    id_ = query.selected_columns.id
+    after = query.where(id_ > (read_cursor(cursor, ID_CURSOR) or ""))
+    found = await database.rows(after.order_by(id_).limit(limit + 1))
+    return cut_page(found, limit, lambda row: row.id)

@@ -31,7 +31,15 @@ from app.kit.ids import new_id
 from app.runtime import Runtime
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
-from app.web.paging import ID_CURSOR, Cursor, Limit, Page, Serial, cut_page, read_cursor
+from app.web.paging import (
+    Cursor,
+    Limit,
+    Page,
+    Serial,
+    cut_page,
+    read_cursor,
+    read_page_by_id,
+)
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"], route_class=JsonRoute)
 
@@ -61,9 +69,7 @@ async def create_webhook(
 async def list_webhooks(
     runtime: RuntimeDep, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[WebhookView]:
-    after = select(webhooks).where(webhooks.c.id > (read_cursor(cursor, ID_CURSOR) or ""))
-    found = await runtime.database.rows(after.order_by(webhooks.c.id).limit(limit + 1))
-    page, next_cursor = cut_page(found, limit, lambda row: row.id)
+    page, next_cursor = await read_page_by_id(runtime.database, select(webhooks), cursor, limit)
     return Page(items=[WebhookView(**row) for row in page], next_cursor=next_cursor)
 
 

@@ -12,7 +12,7 @@ from app.kit.ids import new_id
 from app.web.access.keys import KEY_PREFIX, KeyScope, digest_of, keys
 from app.web.bodies import JsonRoute
 from app.web.dependencies import RuntimeDep
-from app.web.paging import ID_CURSOR, Cursor, Limit, Page, cut_page, read_cursor
+from app.web.paging import Cursor, Limit, Page, read_page_by_id
 
 router = APIRouter(prefix="/v1/keys", tags=["keys"], route_class=JsonRoute)
 
@@ -49,9 +49,7 @@ async def create_key(runtime: RuntimeDep, body: KeyCreate) -> NewKey:
 async def list_keys(
     runtime: RuntimeDep, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[KeyView]:
-    after = select(keys).where(keys.c.id > (read_cursor(cursor, ID_CURSOR) or ""))
-    found = await runtime.database.rows(after.order_by(keys.c.id).limit(limit + 1))
-    page, next_cursor = cut_page(found, limit, lambda row: row.id)
+    page, next_cursor = await read_page_by_id(runtime.database, select(keys), cursor, limit)
     return Page(items=[KeyView(**row) for row in page], next_cursor=next_cursor)
 
 
