@@ -62,7 +62,7 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
     persona = _to_persona(runtime, archive, persona_id)
     try:
         async with runtime.database.transaction() as transaction:
-            await transaction.take_its_time()
+            await transaction.allow_long_pauses()
             space = await persona_service.register(runtime, transaction, persona)
             await images.store(space, picture)
             if card:

@@ -1,5 +1,5 @@
 from app.availability.models import presence
-from app.availability.presence import announce, announce_apart, ring_alarms
+from app.availability.presence import announce, announce_in_conversation, ring_alarms
 from app.jobs.catalog import Alarm, Handler, Job
 from app.registry.passes import Pass, Step
 from app.registry.spaces import open_space, unless_erased
@@ -14,7 +14,9 @@ async def announce_availability(
     async with open_space(
         runtime, persona_id, "write" if conversation_id else "exclusive"
     ) as space:
-        await (announce_apart(space, conversation_id) if conversation_id else announce(space))
+        await (
+            announce_in_conversation(space, conversation_id) if conversation_id else announce(space)
+        )
 
 
 HANDLERS: dict[Job, Handler] = {Job.ANNOUNCE_AVAILABILITY: announce_availability}

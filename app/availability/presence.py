@@ -69,7 +69,7 @@ async def ring_alarms(space: Space, after: str, _details: list[Any]) -> str | No
     return passes.last_of(ids, _BATCH)
 
 
-async def announce_apart(space: Space, conversation_id: str) -> None:
+async def announce_in_conversation(space: Space, conversation_id: str) -> None:
     """The same for one conversation, whose override or appointment may set it apart."""
     key = {"persona_id": space.persona.id, "conversation_id": conversation_id}
     announced, count = await _last_announced(space)

@@ -113,7 +113,7 @@ def _run_with_workers(
             signal.signal(stop_signal, lambda *_: loop.call_soon_threadsafe(stopping.set))
         try:
             async with run_workers(config, backends, clocks) as runtime:
-                _calm_the_collector()
+                _tune_garbage_collector()
                 # Each time that the loop wakes, it waits this long for a thread that is computing.
                 sys.setswitchinterval(0.001)
                 async with (
@@ -134,7 +134,7 @@ async def _once_started(server: uvicorn.Server, then: Callable[[], Awaitable[Non
     await then()
 
 
-def _calm_the_collector() -> None:
+def _tune_garbage_collector() -> None:
     """A full collection walks every module and open stream, and stops all timers meanwhile."""
     gc.collect()
     gc.freeze()

@@ -193,7 +193,7 @@ async def _store(
     stored, known, beings = await space.read_together(
         conversation.messages([*as_read]),
         relationship.read(space, scope, MOST_KNOWN),
-        topics.named_beings(space, conversation.id),
+        topics.people_and_pets(space, conversation.id),
     )
     remaining = {one.id for one in stored if one.statement == as_read[one.id]}
     gone = {number for number, message in numbered.items() if message.id not in remaining}
@@ -201,7 +201,7 @@ async def _store(
     if again:
         await _undo_stale(conversation, again)
         known = await relationship.read(space, scope, MOST_KNOWN)
-        beings = await topics.named_beings(space, conversation.id)
+        beings = await topics.people_and_pets(space, conversation.id)
     # A fact that has since been outdated, or a thread that was closed, is not learned twice.
     had = {
         wording(f.statement)

@@ -37,7 +37,7 @@ class Database:
             max_size=pool_size,
             max_queries=_QUERIES_PER_CONNECTION,
             init=set_up,
-            reset=_leave_as_it_is,
+            reset=_skip_reset,
             connection_class=PooledConnection,
             record_class=Row,
             **OPTIONS,
@@ -55,7 +55,7 @@ class Database:
                 await transaction.roll_back()
                 raise
             finally:
-                transaction.let_go()
+                transaction.drop_references()
 
     async def rows(
         self, query: Executable, parameters: Parameters = None, *, urgent: bool = False
@@ -90,5 +90,5 @@ class Database:
         (await self._pool).terminate()
 
 
-async def _leave_as_it_is(_connection: asyncpg.Connection) -> None:
+async def _skip_reset(_connection: asyncpg.Connection) -> None:
     """Every setting that we make ends with its transaction, so there is nothing to reset."""

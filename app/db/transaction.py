@@ -149,7 +149,7 @@ class Transaction:
         """One value from the shared tables. It begins nothing, and may miss what was put off."""
         return await (await self._checkout.connection()).fetchval(*bind(query, parameters))
 
-    async def take_its_time(self) -> None:
+    async def allow_long_pauses(self) -> None:
         """Lift the limit on pauses between statements, for bulk work."""
         await (await self.connection()).execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
@@ -207,7 +207,7 @@ class Transaction:
             with suppress(*CONNECTION_ERRORS):
                 await self._begun.execute("ROLLBACK")
 
-    def let_go(self) -> None:
+    def drop_references(self) -> None:
         """These refer back to it, so all that a step made would wait for the garbage collector."""
         del self.peeks
         self._after_commit.clear()

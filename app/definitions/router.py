@@ -48,7 +48,7 @@ async def put_definition(
             response.status_code = 201
     if space is None:
         async with persona_service.changing(runtime, persona_id) as space:
-            await space.transaction.take_its_time()
+            await space.transaction.allow_long_pauses()
             await service.apply(space, body, personas_of(request))
             if space.persona.status == "failed":
                 await persona_service.retry(space)

@@ -21,7 +21,7 @@ from app.web.dependencies import RuntimeDep
 _IDLE_SECONDS = {Key: 4, Grant: 60}
 
 
-class Pass:
+class Permit:
     """A token's or a stored key's right to go on listening.
 
     An erasure is in the log, so a listener always meets it before any later event. A key's
@@ -40,8 +40,8 @@ class Pass:
             return math.inf
         return self._holder.exp - self._runtime.clocks.wall.now().timestamp()
 
-    async def parting_events(self, batch: Sequence[Event]) -> list[Event] | None:
-        """None while the pass is valid. Once it has ended, the last events that may be sent."""
+    async def final_events(self, batch: Sequence[Event]) -> list[Event] | None:
+        """None while the permit is valid. Once it has ended, the last events that may be sent."""
         if self.seconds_left <= 0:
             return []
         # An erasure in the log may be that of an earlier conversation with the same id.
@@ -66,7 +66,7 @@ class Listener:
     runtime: Runtime
     hub: Hub
     wanted: Filter
-    pass_: Pass | None
+    permit: Permit | None
     audience: Audience
     counted_as: Audience | None = None
     """Whose limit on streams it falls under, if not its audience's."""
@@ -76,7 +76,7 @@ async def _listener(
     runtime: RuntimeDep, hub: HubDep, request: Request, wanted: FilterDep
 ) -> Listener:
     holder = grant_of(request) or key_of(request)
-    return Listener(runtime, hub, wanted, Pass(runtime, holder) if holder else None, Audience())
+    return Listener(runtime, hub, wanted, Permit(runtime, holder) if holder else None, Audience())
 
 
 ListenerDep = Annotated[Listener, Depends(_listener)]

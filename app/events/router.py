@@ -95,11 +95,11 @@ async def poll(listener: Listener, after: int, limit: int, wait: float) -> Event
         return page
 
     page = await wait_until(hub, audience, wait, look, lambda found: bool(found.items), wanted)
-    pass_ = listener.pass_ if wait else None
-    if pass_ and (parting := await pass_.parting_events(page.items)) is not None:
-        if not parting:
+    permit = listener.permit if wait else None
+    if permit and (final := await permit.final_events(page.items)) is not None:
+        if not final:
             raise UnauthorizedError("unauthorized", "The key or token ended during the wait.")
-        return EventPage(items=parting, last_event_id=parting[-1].id)
+        return EventPage(items=final, last_event_id=final[-1].id)
     return page
 
 

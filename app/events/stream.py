@@ -18,13 +18,13 @@ from app.kit.errors import TooManyError, UnavailableError
 
 _EVENTS_A_WRITE = 16
 _RECONNECT_MILLISECONDS = 1000
-_CHECK_PASS_SECONDS = 5
+_CHECK_PERMIT_SECONDS = 5
 
 
 class EventStream(EventSourceResponse):
     def __init__(self, listener: Listener, cursor: int) -> None:
         self._runtime, self._hub, self._audience = listener.runtime, listener.hub, listener.audience
-        self._wanted, self._pass = listener.wanted, listener.pass_
+        self._wanted, self._permit = listener.wanted, listener.permit
         self._counted_as = listener.counted_as or listener.audience
         patience = self._runtime.config.stalled_reader_seconds
         super().__init__(self._frames(cursor), ping=0, send_timeout=patience)
@@ -72,15 +72,15 @@ class EventStream(EventSourceResponse):
 
         is_behind = cursor < bounds.last_id
         follower = Follower(self._hub, self._audience, subscription, cursor, is_behind)
-        parting = None
-        while parting is None:
+        final = None
+        while final is None:
             new = await follower.next_batch(self._seconds_to_wait())
-            parting = await asyncio.shield(self._pass.parting_events(new)) if self._pass else None
-            batch = new if parting is None else parting
+            final = await asyncio.shield(self._permit.final_events(new)) if self._permit else None
+            batch = new if final is None else final
             yield await log.sift(self._hub.database, batch, self._wanted)
 
     def _seconds_to_wait(self) -> float | None:
-        return min(self._pass.seconds_left, _CHECK_PASS_SECONDS) if self._pass else None
+        return min(self._permit.seconds_left, _CHECK_PERMIT_SECONDS) if self._permit else None
 
     def _marker(self, type_: str, cursor: int) -> Event:
         now = self._runtime.clocks.story.now()

@@ -36,19 +36,19 @@ _TIMES_TO_GIVE_WAY = 7
 _POLL = timedelta(seconds=1)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
     """pgqueuer logs every write that it tries on a closed connection. We log the loss once."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncpg.InterfaceError))
 
 
-logging.getLogger("pgqueuer").addFilter(_is_news)
+logging.getLogger("pgqueuer").addFilter(_is_worth_logging)
 
 
 class JobFailedError(Exception):
     """Stands in for a handler's exception, whose text pgqueuer would store and log."""
 
 
-class _Twins:
+class _SameJobs:
     """Jobs with the same name and ids run one at a time, and only one of them waits.
 
     The one that waits starts after any later twin was queued, so it does that twin's work too.
@@ -88,7 +88,7 @@ class Worker:
         self._chores = [*chores, Chore(60, partial(queue.prune_log, database))]
         self._is_busy = is_busy
         self._stopping = asyncio.Event()
-        self._twins = _Twins()
+        self._same_jobs = _SameJobs()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -176,7 +176,7 @@ class Worker:
         try:
             work = partial(self._handlers[job], **ids)
             if job.lane is Lane.QUICK:
-                return await self._twins.run((job, *ids.items()), work)
+                return await self._same_jobs.run((job, *ids.items()), work)
             return await work()
         except Exception as error:
             log.exception("job.failed", job=job, **ids)

@@ -53,11 +53,11 @@ async def append(
     if not new:
         return []
     if size_of(new) > SMALL:
-        await space.transaction.take_its_time()
+        await space.transaction.allow_long_pauses()
     tags = dict(topics_by_id or {})
     knowledge = [fact for fact in new if find_topics and fact.kind in KNOWLEDGE]
     for scope, in_scope in _by_scope(knowledge):
-        tags |= await topics.tag(in_scope, tags, await topics.named_beings(space, scope))
+        tags |= await topics.tag(in_scope, tags, await topics.people_and_pets(space, scope))
 
     stored: list[Fact] = []
     for is_searchable, run in groupby(new, lambda fact: fact.kind in SEARCHABLE):

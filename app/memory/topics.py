@@ -56,7 +56,7 @@ _REPLACE = _NEW.on_conflict_do_update(
 )
 
 
-async def named_beings(space: Space, scope: str | None) -> list[str]:
+async def people_and_pets(space: Space, scope: str | None) -> list[str]:
     """The people and pets that are topics already."""
     rows = await space.transaction.rows(_NAMED_BEINGS, Scope(scope).parameters)
     return [name for (name,) in rows]

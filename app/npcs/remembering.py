@@ -45,7 +45,7 @@ def name_of(speaker: Speaker) -> str:
     return name or one_line(speaker.id or "", 20) or "Someone"
 
 
-def coming_to_mind(memories: Sequence[Memory], moment: Moment) -> list[Memory]:
+def choose_memories(memories: Sequence[Memory], moment: Moment) -> list[Memory]:
     """The weightiest first. A body that ignores `speakerId` or `at` is held to them here."""
     now, wants_questions = moment.now, _ASKS_ABOUT_ASKING.search(moment.observation)
     fitting = [

@@ -106,7 +106,7 @@ async def open_space(runtime: Runtime, persona_id: str, access: Access) -> Async
     async with runtime.database.transaction() as transaction:
         if access == "consistent":
             await transaction.execute(_ONE_INSTANT)
-            await transaction.take_its_time()
+            await transaction.allow_long_pauses()
         row = await transaction.first(_ENTER_WITH[access], {"persona_id": persona_id})
         if row is None:
             raise no_such_persona(persona_id)

@@ -33,7 +33,7 @@ _RUNNING = select(turns.c.conversation_id).where(
 _RUNNING_AMONG = _RUNNING.where(turns.c.conversation_id == any_(bindparam("ids")))
 
 
-async def recall_running_turns(space: Space, after: str, struck: list[Any]) -> str | None:
+async def replan_running_turns(space: Space, after: str, struck: list[Any]) -> str | None:
     """Every turn that is planning may have read the erased words."""
     ids = await passes.next_ids(space, _RUNNING, after, _RUNNING_AT_ONCE)
     for id_ in ids:

@@ -110,7 +110,7 @@ async def _read_conversations(
     while last is not None:
         async with claim.still_ours(is_last_step=False, access="write") as space:
             if last:
-                await pending.note_place(space, await _still_pending(space, id_), last, ())
+                await pending.note_progress(space, await _still_pending(space, id_), last, ())
             correction = Correction.of(await _still_pending(space, id_))
             ids = await learned.conversations_after(space, correction.read_through)
             reached = await learned.reached_in(space, ids, correction.origin)
@@ -152,7 +152,7 @@ async def _store(space: Space, id_: str, read: list[Sentence], written: list[Sen
         return
     if replacements:
         await _change_conversation(space, scope, correction, replacements)
-    await pending.note_place(
+    await pending.note_progress(
         space, fact, correction.read_through, done | correction.settled_in_batch
     )
 
@@ -218,7 +218,7 @@ async def _finish(space: Space, done: list[Fact]) -> None:
 
 HANDLERS: dict[Job, Handler] = {Job.REWORD: reword, Job.REPLAY_CORRECTIONS: replay_corrections}
 PASSES: dict[Pass, Step] = {
-    Pass.RUNNING_TURNS: in_conversations.recall_running_turns,
+    Pass.RUNNING_TURNS: in_conversations.replan_running_turns,
     Pass.MEMORIES: in_conversations.change_memories,
     Pass.TRACES: in_conversations.strike_from_traces,
 }

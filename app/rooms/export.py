@@ -146,7 +146,7 @@ async def _facts_from(runtime: Runtime, room_id: str, person_id: str) -> AsyncIt
 
 async def _rows(runtime: Runtime, query: Executable, size: int = 200) -> AsyncIterator[Row]:
     async with runtime.database.transaction() as transaction:
-        await transaction.take_its_time()
+        await transaction.allow_long_pauses()
         async for rows in transaction.in_batches(query, size):
             for row in rows:
                 yield row

@@ -11,7 +11,7 @@ from app.registry.spaces import Space
 from app.schedules import service
 from app.schedules.schemas import EventCreate
 from app.schedules.tidying import Block, Placed, Taken, tidy_day
-from app.schedules.timetable import end_of, events_between, is_setting
+from app.schedules.timetable import end_of, events_between, is_backdrop
 from app.text.dates.wall_time import instant_at
 from app.text.strings import one_line
 
@@ -36,7 +36,7 @@ async def store_day(
     taken = [
         Taken(event.occurred_at, end_of(event), event.metadata["availability_mode"] == "offline")
         for event in staying
-        if not is_setting(event)
+        if not is_backdrop(event)
     ]
     placed = tidy_day(blocks, day, zone, taken)
     old = [

@@ -110,7 +110,7 @@ def is_sleep(event: Fact) -> bool:
     return is_named and event.metadata["availability_mode"] == "offline"
 
 
-def is_setting(event: Fact) -> bool:
+def is_backdrop(event: Fact) -> bool:
     """One as long as a trip is the setting of a day, and leaves room for the day itself."""
     return end_of(event) - event.occurred_at > _LONGEST_ACTIVITY
 
@@ -138,6 +138,6 @@ def _displaces(added: Fact, event: Fact) -> bool:
         return False
     mode, other_mode = (_MODES.index(one.metadata["availability_mode"]) for one in (added, event))
     is_usual = event.source != "api" or event.metadata["kind"] == "routine"
-    if is_setting(added):
+    if is_backdrop(added):
         return is_usual and mode >= max(other_mode, 1)
     return is_usual or mode >= other_mode

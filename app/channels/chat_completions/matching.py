@@ -78,7 +78,7 @@ class Match:
         kept = [line for line, marker in zip(lines, markers, strict=True) if marker not in deleted]
         if markers[-1] not in deleted or not history.ends_with_the_user:
             return kept
-        if self._tag or self.headers.is_swipe or self.headers.is_retry or self._carries_the_chat:
+        if self._tag or self.headers.is_swipe or self.headers.is_retry or self._sends_full_history:
             raise GoneError("message_deleted", "This message was sent, and has since been deleted.")
         return [*kept, lines[-1]]
 
@@ -115,7 +115,7 @@ class Match:
     def proves_a_swipe(self) -> bool:
         """For a resend: the user has dropped her reply, and has not just said the same again."""
         assert self.last
-        if self.headers.is_swipe or (self._carries_the_chat and not self._may_go_on):
+        if self.headers.is_swipe or (self._sends_full_history and not self._may_go_on):
             return True
         return bool(self._tag) and Origin.of(self.last).tag == self._tag
 
@@ -132,7 +132,7 @@ class Match:
         return len(users) > 1 and Origin.of(self.last) == (users[-2].place, self._tag)
 
     @property
-    def _carries_the_chat(self) -> bool:
+    def _sends_full_history(self) -> bool:
         """This client sends back what was really said, so her reply would be there if it stood."""
         earlier = self.history.earlier
         if self._stored_places & {line.place for line in earlier if line.is_users}:

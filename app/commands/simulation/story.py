@@ -63,7 +63,7 @@ class Story(ABC):
 
     async def begin(self) -> None:
         async with self.runtime.database.transaction() as transaction:
-            await transaction.take_its_time()
+            await transaction.allow_long_pauses()
             spaces = []
             for id_, definition in self.personas.items():
                 as_ours = definition.model_copy(update={"id": id_, "ruleset_id": None, "knows": []})

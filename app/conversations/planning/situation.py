@@ -22,7 +22,7 @@ from app.memory.lore import entries as lore
 from app.memory.models import Fact
 from app.memory.relationship import Relationship, time_to_ask
 from app.memory.scope import Scope
-from app.memory.search.query import Asker, leans_on_what_came_before
+from app.memory.search.query import Asker, needs_earlier_messages
 from app.registry.spaces import Space
 from app.schedules.friends.reading import Friend
 from app.text.strings import is_plain_name
@@ -131,7 +131,7 @@ class Situation(ClaimedTurn):
         if not self.may_recall:
             return ""
         said = [message.text for message in self.new_messages or self.history[-2:]]
-        if self.new_messages and leans_on_what_came_before(self.said):
+        if self.new_messages and needs_earlier_messages(self.said):
             before = self.history[-3:]
             together = (m for m in before if before[-1].occurred_at - m.occurred_at < _ONE_EXCHANGE)
             said[:0] = [message.text[-_LEANED_ON:] for message in together]

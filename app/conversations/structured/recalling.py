@@ -16,7 +16,7 @@ from app.memory.search.query import (
     Subject,
     asks,
     is_about_the_past,
-    leans_on_what_came_before,
+    needs_earlier_messages,
     subject_of,
 )
 from app.memory.search.recall import Probe, make_probe
@@ -98,7 +98,7 @@ def _is_a_search(situation: Situation) -> bool:
     asked = [
         sentence
         for sentence in sentences(said)
-        if is_about_the_past(sentence) and not leans_on_what_came_before(sentence)
+        if is_about_the_past(sentence) and not needs_earlier_messages(sentence)
     ]
     return 2 * sum(map(len, asked)) > len(said) or any(
         subject_of(sentence, *names) == Subject.USER for sentence in asked[-3:]

@@ -78,7 +78,7 @@ class Account:
             os.chown(folder, self.uid, self.gid, follow_symlinks=False)
 
     @contextmanager
-    def way_into(self, folder: Path) -> Iterator[tuple[Path, list[int]]]:
+    def path_into(self, folder: Path) -> Iterator[tuple[Path, list[int]]]:
         """A path by which this user reaches its folder, and the descriptors that the path needs.
 
         Root may keep its data below a folder that is closed to others. On Linux a child can be

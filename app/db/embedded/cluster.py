@@ -48,7 +48,7 @@ class Cluster:
         shutil.rmtree(draft, ignore_errors=True)
         account.make_private_folder(draft)
 
-        with account.way_into(draft) as (path, descriptors):
+        with account.path_into(draft) as (path, descriptors):
 
             def run(*command: str | Path, stdin: str = "") -> None:
                 # A program that outlives us holds the lock, and keeps the next start waiting.

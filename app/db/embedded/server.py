@@ -82,7 +82,7 @@ class Server:
         options = [f"--{name}={value}" for name, value in settings.items()]
         with (
             lock(self._running_lock) as running,
-            self._account.way_into(self._folder) as (path, descriptors),
+            self._account.path_into(self._folder) as (path, descriptors),
         ):
             process = subprocess.Popen(
                 [self._programs / "postgres", "-D", path, *options],

@@ -80,7 +80,9 @@ async def settle(space: Space, fact: Fact, digests: Iterable[str]) -> None:
     await fact_store.reword(space, [replace(fact, metadata=fact.metadata | {"settled": settled})])
 
 
-async def note_place(space: Space, fact: Fact, read_through: str, digests: Iterable[str]) -> None:
+async def note_progress(
+    space: Space, fact: Fact, read_through: str, digests: Iterable[str]
+) -> None:
     place = {"read_through": read_through, "settled_in_batch": sorted(digests)}
     await fact_store.reword(space, [replace(fact, metadata=fact.metadata | place)])
 

@@ -51,7 +51,7 @@ async def reached_by(space: Space, correction: Correction, *only: ColumnElement[
     """Her own texts. Only an erasure and a rename reach those that are no longer current."""
     origin, persona = correction.origin, space.persona
     query = _HERS if origin in ("erasure", "name") else _HERS.where(IS_CURRENT)
-    await space.transaction.take_its_time()
+    await space.transaction.allow_long_pauses()
     rows = await space.transaction.rows(query.where(*only))
     found = (Fact.from_columns(row.items()) for row in rows)
     names = {"erasure": EVERY_FIELD, "name": EVERY_FIELD, "fact": PROSE}.get(

@@ -104,7 +104,7 @@ def asks(text: str) -> bool:
     return bool(_ASKS.search(text))
 
 
-def leans_on_what_came_before(text: str) -> bool:
+def needs_earlier_messages(text: str) -> bool:
     """ "and her?" and "what about him?" name nothing to search for."""
     if len(text) > _SHORT or not asks(text):
         return False

@@ -15,7 +15,7 @@ from app.npcs.prompting.character import Character
 from app.npcs.prompting.game_data import describe, spoken_of
 from app.npcs.prompting.retries import RetryNote
 from app.npcs.prompting.turns import Turn, answered, examples, heard, refused
-from app.npcs.remembering import NAMELESS_PLAYER, coming_to_mind, name_of
+from app.npcs.remembering import NAMELESS_PLAYER, choose_memories, name_of
 from app.npcs.rules.ruleset import Offer
 from app.npcs.schemas import OWN_CONTEXT_KEYS, ChatMessage, GameTime, Memory, Moment, SpokenLine
 from app.text.dates.wording import WEEKDAYS
@@ -105,7 +105,7 @@ class Prompt:
         moment, speaker = self._moment, self._moment.speaker
         context = {k: v for k, v in (moment.context or {}).items() if k not in OWN_CONTEXT_KEYS}
         # The weightiest memory goes last, nearest to the question.
-        remembered = reversed(coming_to_mind(memories, moment))
+        remembered = reversed(choose_memories(memories, moment))
         notes = {
             "Now": [*_clock(moment.now), *self._character.at_present],
             "Around you": self._described("context", context),

@@ -155,7 +155,7 @@ class Rule(Wire):
         wordless = (c for c in self._conditions if c.reads_only_state and not c.comment)
         return not self.state_problem(state) and not _first_unmet(wordless, variables)
 
-    def objection_to_form(self, action: Action, state: dict[str, Any]) -> str | None:
+    def form_problem(self, action: Action, state: dict[str, Any]) -> str | None:
         name = action.type
         if problem := self.state_problem(state):
             return f"{name} is not allowed in this state ({problem})."
@@ -227,7 +227,7 @@ class Ruleset(WireRequest):
             objection = f"{action.type[:128]!r} is not an action of the ruleset {self.ruleset_id}."
             return Ruling(objection, {}, DEFAULT_REFUSAL)
         refusal = rule.refusal or DEFAULT_REFUSAL
-        if problem := rule.objection_to_form(action, state):
+        if problem := rule.form_problem(action, state):
             return Ruling(problem, {}, refusal)
         variables = Variables(state, rule.signed_payload(action.payload), action.target)
         try:
