@@ -10,7 +10,7 @@ from app.runtime import Runtime
 async def announce_availability(
     runtime: Runtime, persona_id: str, conversation_id: str | None = None
 ) -> None:
-    """A conversation's own change holds up none of the persona's other conversations."""
+    """A change in one conversation takes a shared lock, so it holds up no other."""
     async with open_space(
         runtime, persona_id, "write" if conversation_id else "exclusive"
     ) as space:

@@ -1,4 +1,4 @@
-"""Many personas' availability. A space is dear to read, so each answer is kept while it holds."""
+"""The availability of many personas. Reading a space is costly, so answers are cached."""
 
 import asyncio
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ async def versions_after(
 async def availability_of(
     runtime: Runtime, versions: Sequence[Version]
 ) -> list[PersonaAvailability]:
-    """In their order, less any that has just been deleted."""
+    """In the order given. A persona that has just been deleted is left out."""
     found: dict[str, PersonaAvailability] = {}
     left = iter(versions)
 

@@ -65,7 +65,7 @@ async def remove(space: Space, override_id: str) -> None:
 
 
 async def copies_of(space: Space, override: Fact) -> list[Fact]:
-    """With itself."""
+    """The public and private copies of a tool's override, including the one given."""
     pair = facts.c.metadata["pair"].astext == override.metadata["pair"]
     ending_together = facts.select().filter_by(kind=override.kind, ends_at=override.ends_at)
     copies = await space.transaction.rows(ending_together.where(pair))

@@ -62,7 +62,10 @@ async def announce(space: Space) -> None:
 
 
 async def ring_alarms(space: Space, after: str, _details: list[Any]) -> str | None:
-    """Her news also reaches conversations that are set apart, and each may need it corrected."""
+    """Recheck a batch of the conversations that have their own override or appointment.
+
+    They also heard the persona's announcement, which may be wrong for them.
+    """
     ids = await passes.next_ids(space, _SET_APART, after, _BATCH)
     ours = {"persona": space.persona.id, "ids": ids}
     await space.transaction.execute(_RING, ours | {"check_at": space.now})

@@ -135,7 +135,10 @@ async def _once_started(server: uvicorn.Server, then: Callable[[], Awaitable[Non
 
 
 def _tune_garbage_collector() -> None:
-    """A full collection walks every module and open stream, and stops all timers meanwhile."""
+    """Make full collections rare.
+
+    Each walks every module and open stream, and delays all timers.
+    """
     gc.collect()
     gc.freeze()
     gc.set_threshold(10_000, 10, 100)

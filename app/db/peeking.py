@@ -10,7 +10,7 @@ from app.db.statements import Call
 
 
 class Peeks:
-    """Unless their transaction has begun, they hold no lock and may miss what it has put off."""
+    """Reads outside a transaction. They hold no lock, and may miss writes that were put off."""
 
     def __init__(self, read: Callable[[list[Call]], Awaitable[list[list[Row]]]]) -> None:
         self.are_on = False

@@ -44,7 +44,7 @@ async def _changes_backend(first: asyncpg.Connection, dsn: str) -> bool:
 
 
 async def _has_statements_kept(connection: asyncpg.Connection) -> bool:
-    """A pooler that keeps them prepares them under names of its own."""
+    """Whether the pooler tracks prepared statements. One that does so renames them."""
     name = f"offhours_{secrets.token_hex(8)}"
     async with connection.transaction():
         names = await connection.prepare("SELECT name FROM pg_prepared_statements", name=name)

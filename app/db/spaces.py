@@ -98,6 +98,6 @@ def _as_one(checks: tuple[str, ...], wrapped: tuple[Wrapped, ...]) -> str:
 
 
 def _name(type_: Type) -> str:
-    """As the driver spells it, an array's is its element's with brackets."""
+    """The type's name in SQL. The driver names an array type as its element's, plus brackets."""
     element = type_.name.removesuffix("[]")
     return f'"{type_.schema}"."{element}"{type_.name.removeprefix(element)}'

@@ -78,7 +78,7 @@ class Transaction:
         self._space_to_enter = None if space_name == self._space_entered else space_name
 
     def only_if(self, check: Executable, parameters: Parameters) -> None:
-        """`check` is a SELECT that raises if the transaction may not go on.
+        """Add a check: a SELECT that raises if the transaction may not go on.
 
         The caller starts over if it does, so from now on the transaction may also `assume_none`.
         """
@@ -208,7 +208,7 @@ class Transaction:
                 await self._begun.execute("ROLLBACK")
 
     def drop_references(self) -> None:
-        """These refer back to it, so all that a step made would wait for the garbage collector."""
+        """Break the reference cycles, so that memory is freed without the garbage collector."""
         del self.peeks
         self._after_commit.clear()
         self._batches.clear()

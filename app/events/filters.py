@@ -24,7 +24,7 @@ class Filter:
     """It hears all of a room that has no other personas, and nothing of any other room."""
 
     def may_pass(self, event: Event) -> bool:
-        """If it `takes_rooms_whole`, only the database can say which rooms those are."""
+        """A check without the database. Room events that pass it still need `log.sift`."""
         return (self.types is None or is_among(event.type, self.types)) and (
             self.persona_ids is None
             or (self.takes_rooms_whole and event.room_id is not None)

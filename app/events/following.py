@@ -19,7 +19,10 @@ class Follower:
         self._database, self._audience, self._subscription = hub.database, audience, subscription
 
     async def next_batch(self, seconds: float | None) -> list[Event]:
-        """Empty if nothing comes in that time. Shielded, a cancelled read frees its connection."""
+        """The next events, or none if the time runs out.
+
+        The read is shielded, so that a cancellation leaks no connection.
+        """
         batch = None if self._is_behind else await self._subscription.take(seconds)
         if batch is None:
             batch = await asyncio.shield(

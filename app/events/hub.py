@@ -72,7 +72,7 @@ class Hub:
         return self._editions.setdefault(subject, object()) if self._is_listening else object()
 
     def note_change(self, subject: Literal["roles", "webhooks"]) -> None:
-        """For the process that made it: the caller's next request may outrun the notification."""
+        """Drop this process's cache now. The next request may come before the notification."""
         self._editions.pop(subject, None)
 
     @asynccontextmanager

@@ -151,7 +151,10 @@ def _query(wanted: Filter, of_persona: bool = False, of_conversation: bool = Fal
 
 
 async def sift(database: Database, batch: list[Event], wanted: Filter) -> list[Event]:
-    """Shielded, a stream's cancelled read frees its connection."""
+    """The events that pass the filter.
+
+    The read is shielded, so a cancellation leaks no connection.
+    """
     batch = [*filter(wanted.may_pass, batch)]
     if not (in_doubt := wanted.takes_rooms_whole and [one.id for one in batch if one.room_id]):
         return batch

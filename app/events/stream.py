@@ -63,7 +63,7 @@ class EventStream(EventSourceResponse):
                     yield b"".join(map(_encode, events[first : first + _EVENTS_A_WRITE]))
 
     async def _follow(self, subscription: Subscription, cursor: int) -> AsyncIterator[list[Event]]:
-        """A disconnect cancels it at any await. Shielded, a read still frees its connection."""
+        """A disconnect cancels this at any await, so its database reads are shielded."""
         bounds = await asyncio.shield(log.read_bounds(self._hub.database))
         yield [self._marker("stream.ready", cursor)]
         if not bounds.can_resume(cursor):

@@ -113,7 +113,7 @@ def _choose_roles(
 
 
 def _find(among: Counter[Named], given: Iterable[str], noun: str) -> tuple[set[Named], str | None]:
-    """Those that are named, under any name that they have had; or what is wrong with a name."""
+    """The chats or speakers that have had these names, or an error if a name is unclear."""
     ids: set[str] = set()
     known: dict[str, set[str]] = {}
     for one in among if given else ():

@@ -29,7 +29,7 @@ class Claim(Protocol):
 
     @property
     def attempts(self) -> int:
-        """With this one. It is counted before the work, so that a crash is an attempt too."""
+        """The number of attempts, including this one, so that one which crashes is counted too."""
 
     async def put_off(self, error: ModelError, delay: timedelta) -> None: ...
 

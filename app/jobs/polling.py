@@ -66,7 +66,10 @@ class SharedQueries(pgqueuer.Queries):
         return [wait for job in jobs if (wait := self._seen[job].due_in) is not None]
 
     async def _look(self) -> None:
-        """A lane joins only a look that has yet to be sent, so it cannot miss what woke it."""
+        """Query the queue once for all waiting lanes.
+
+        A lane joins only a query that has not been sent, so it cannot miss the job that woke it.
+        """
         await asyncio.sleep(_GATHERING_SECONDS)
         self._next_look = None
 

@@ -51,7 +51,7 @@ class JobFailedError(Exception):
 class _SameJobs:
     """Jobs with the same name and ids run one at a time, and only one of them waits.
 
-    The one that waits starts after any later twin was queued, so it does that twin's work too.
+    The one that waits starts after any later duplicate was queued, so it does that one's work too.
     """
 
     def __init__(self) -> None:

@@ -7,10 +7,10 @@ _unused: deque[str] = deque()
 
 
 def new_id(prefix: str) -> str:
-    """Random digits are fetched in bulk.
+    """A random id with this prefix.
 
-    Each fetch lets go of the interpreter for an instant. A thread that does so thousands of times a
-    second always gets it back first, and the event loop never runs.
+    Random digits are fetched in bulk. Each fetch releases the GIL for an instant, and a thread that
+    does so thousands of times a second starves the event loop.
     """
     try:
         return f"{prefix}_{_unused.pop()}"

@@ -27,7 +27,7 @@ def open_text(file: IO[bytes]) -> IO[str]:
 
 
 def parse_json(text: str | bytes, *, strict: bool = True) -> Any:
-    """The parser keeps the interpreter to itself, except while it calls one of these hooks."""
+    """Parse with hooks, because the parser releases the GIL only while it calls one."""
     return json.loads(
         text,
         strict=strict,
@@ -38,7 +38,7 @@ def parse_json(text: str | bytes, *, strict: bool = True) -> Any:
 
 
 def dump_json(value: Any, *, ensure_ascii: bool = False) -> str:
-    """Piece by piece, since `json.dumps` keeps the interpreter to itself."""
+    """Encode piece by piece, because `json.dumps` holds the GIL throughout."""
     encoder = json.JSONEncoder(ensure_ascii=ensure_ascii, separators=(",", ":"))
     return "".join(encoder.iterencode(value))
 

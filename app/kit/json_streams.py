@@ -98,7 +98,7 @@ class _AsUtf8:
 
 
 def _first_line(error: Exception) -> str:
-    """The rest quotes the file."""
+    """The parser's error without its later lines, which quote the file."""
     said = error.args[0] if error.args else ""
     line = said.decode(errors="replace") if isinstance(said, bytes) else str(said)
     return line.partition("\n")[0].rstrip(".")[:100]

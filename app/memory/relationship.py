@@ -100,5 +100,5 @@ def time_to_ask(thread: Fact) -> datetime | None:
 
 
 async def last_summary(space: Space, scope: Scope, through_seq: int) -> Fact | None:
-    """The one that was current at that point, unless a caller has retired it."""
+    """The summary that was current at `through_seq`, unless a caller has retired it."""
     return next(iter(await fact_store.read(space, _LAST_SUMMARY, scope, seq=through_seq)), None)

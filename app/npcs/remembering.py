@@ -69,7 +69,7 @@ def _weigh(memory: Memory, now: GameTime | None) -> float:
 
 
 def _weight_of(words: str) -> float:
-    """A question is like every later question, and would crowd out their answer."""
+    """A memory's importance. Questions get little, or they would outrank answers in recall."""
     if "?" not in words and "？" not in words and words.endswith(("!", ".")):
         return 0.5
     parts = sentences(words)

@@ -22,7 +22,7 @@ _LOCK = select(people.c.erasing).filter_by(id=bindparam("id")).with_for_update(k
 
 
 async def begin(runtime: Runtime, person_id: str, among: list[str] | None) -> None:
-    """From here on, no conversation can be given to them."""
+    """Mark the person as being erased, after which no conversation can be given to them."""
     with suppress(NotFoundError):
         async with runtime.database.transaction() as transaction:
             under_way = await transaction.scalar(_LOCK, {"id": person_id}) or []

@@ -33,7 +33,7 @@ link_codes = Table(
 
 
 async def make_code(runtime: Runtime, person_id: str, among: list[str] | None) -> LinkCode:
-    """It opens no persona that the key which asked for it does not."""
+    """A link code, which is limited to the same personas as the key that asked for it."""
     code = "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
     made = LinkCode(code=code, expires_at=runtime.clocks.wall.now() + _LASTS)
     async with runtime.database.transaction() as transaction:

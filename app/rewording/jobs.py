@@ -40,7 +40,7 @@ class _RewordingClaim(JobClaim):
     correction: Fact | None = None
 
     async def give_up(self, error: ModelError) -> None:
-        """Meanwhile her prompts say that the correction wins. Erased words wait only so long."""
+        """Try again later. Only an erasure gives up, so that its words are not kept for ever."""
         assert self.correction
         lasted = self.runtime.clocks.story.now() - self.correction.occurred_at
         if error.is_passing and lasted < self.runtime.config.wait_out_faults_for:

@@ -36,7 +36,7 @@ def _on_day(routine: Fact, zone: ZoneInfo, day: date) -> Iterator[Fact]:
 
 
 def counterparts(old: Fact, routine: Fact, zone: ZoneInfo) -> Iterator[Fact]:
-    """The occurrences that are `old` over again: they have its title, and overlap it."""
+    """The routine's occurrences that have the title of `old`, and overlap it."""
     found = occurrences(routine, zone, old.occurred_at, old.ends_at or old.occurred_at)
     return (event for event in found if event.statement == old.statement)
 

@@ -111,7 +111,7 @@ def is_sleep(event: Fact) -> bool:
 
 
 def is_backdrop(event: Fact) -> bool:
-    """One as long as a trip is the setting of a day, and leaves room for the day itself."""
+    """Whether the event is so long, like a trip, that a day's events take place inside it."""
     return end_of(event) - event.occurred_at > _LONGEST_ACTIVITY
 
 
@@ -133,7 +133,7 @@ def as_lived(events: Sequence[Fact]) -> list[Fact]:
 
 
 def _displaces(added: Fact, event: Fact) -> bool:
-    """It outranks the event in her availability, or the event is only her usual day."""
+    """Whether an event that was added later takes the place of the other where they overlap."""
     if added.seq <= event.seq:
         return False
     mode, other_mode = (_MODES.index(one.metadata["availability_mode"]) for one in (added, event))

@@ -1,4 +1,4 @@
-"""Whose conversation a request belongs to. Two users must never fall into one."""
+"""Which conversation a request belongs to. Two users must never share one."""
 
 from hashlib import blake2b
 from typing import NamedTuple

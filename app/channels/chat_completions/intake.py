@@ -128,7 +128,7 @@ def _handed_over_through(conversation: HeldConversation, match: Match) -> dateti
 async def _again(
     conversation: HeldConversation, match: Match, through: datetime, hint: str | None = None
 ) -> Exchange | None:
-    """For the user's last message once more. None if they have simply said it again."""
+    """Handle a resend of the user's last message. None if it is a new one with the same words."""
     space, message = conversation.space, match.last
     if message is None or message.turn_id is None:
         return None
@@ -157,7 +157,7 @@ async def _again(
 
 
 async def _more(conversation: HeldConversation, match: Match, through: datetime) -> Exchange:
-    """What she is about to say, or has said meanwhile. Failing that, she writes again."""
+    """Continue: give what she has said meanwhile or is about to say, or else start a turn."""
     coming = (one for one in conversation.open_turns if one.is_under_way or one.is_gathering)
     unseen = [
         one.turn_id

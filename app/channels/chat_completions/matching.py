@@ -1,4 +1,4 @@
-"""A frontend's history beside what is stored: which lines are new, and what a resend proves."""
+"""Comparing a frontend's history with the stored one, to find new lines and resends."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -93,7 +93,7 @@ class Match:
         ]
 
     async def external_id_for(self, line: Line) -> str:
-        """Said again in the same place, as in a new chat, it is another message."""
+        """The same words at the same position, as in a new chat, get a new id."""
         plain = self._origin(line).external_id
         is_taken = await self._taken([plain, messages.as_deleted(plain)])
         return f"{plain}:{new_id('')}" if is_taken else plain

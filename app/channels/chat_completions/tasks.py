@@ -84,7 +84,7 @@ async def answer_task(
 
 
 def _as_messages(lines: Sequence[ChatLine], tokens: int) -> list[ChatMessage]:
-    """The last that fit. The caller's system prompts come as the user's, under our own."""
+    """The latest lines that fit. The caller's system prompts are given the user's role."""
     found: list[ChatMessage] = []
     for line in reversed(lines):
         if found and tokens < _SHORTEST_LINE_TOKENS:

@@ -54,7 +54,7 @@ async def check_url(url: str, private_hosts: Collection[str], field: str, settin
 
 
 def connect_to(url: str, private_hosts: Collection[str], limit: int = 0) -> aiohttp.TCPConnector:
-    """Unless that URL's host is trusted, it reaches only public addresses."""
+    """A connector that reaches only public addresses, unless the URL's host is trusted."""
     factory = None if is_trusted(url, private_hosts) else _public_socket
     return aiohttp.TCPConnector(limit=limit, socket_factory=factory)
 
@@ -66,7 +66,7 @@ def was_private(error: BaseException | None) -> bool:
 
 
 def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
-    """This sees the very address that is about to be connected to."""
+    """Check the address as it is connected to, after the name has been resolved."""
     family, kind, protocol, _, address = target
     if not is_public(str(address[0])):
         raise PrivateAddressError

@@ -152,7 +152,7 @@ class Courier:
             await asyncio.sleep(min(runtime.retries.first_delay_seconds, 1))
 
     async def _notice_a_change(self) -> None:
-        """Most changes to a destination also end its lease."""
+        """Read the destination again if it may have changed. Most changes also end its lease."""
         if (edition := self._hub.edition("webhooks")) is not self._edition:
             await self._lease.reread()
             self._edition = edition

@@ -94,7 +94,7 @@ class Ledger:
         """)
 
     async def start_afresh(self, transaction: Transaction, id_: str, **changes: Any) -> Row | None:
-        """Its courier loses the lease. Setting `enabled`, even to itself, tells every process."""
+        """Change a destination and end its lease. Writing `enabled` notifies every process."""
         values = {"enabled": self.table.c.enabled, **changes, "lease": None}
         ours = self.table.update().filter_by(id=id_).values(values)
         changed = await transaction.first(ours.returning(self.table))
@@ -138,7 +138,7 @@ class Lease:
         _unless_lost(await database.rows(self._ledger.record, self._ours | given | renewal))
 
     async def pending(self) -> AsyncIterator[tuple[Audience, Delivery]]:
-        """Oldest first. One whose event has been erased is among them, to be struck off."""
+        """The deliveries still owed, oldest first, including those whose event has been erased."""
         deliveries = self._ledger.deliveries
         query = (
             select(events.c.persona_id, events.c.conversation_id, *deliveries.c[tuple(_FIELDS)])

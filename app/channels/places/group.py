@@ -90,7 +90,10 @@ class Group(Place):
             await changes.react(room, entry, who.author, emoji)
 
     async def leave(self, user: User | None) -> None:
-        """Shut out, she leaves the room, unless she is its only persona and so may be let back."""
+        """Remove a user, or with None the persona.
+
+        A room's only persona stays, in case she is added back.
+        """
         people = await self.chats.people_of(user.id) if user else []
         with suppress(NotFoundError):
             async with hold(self.runtime, self.room_id) as room:

@@ -7,7 +7,7 @@ from app.events.hub import Hub
 
 
 class Place(ABC):
-    """Ids of messages are ours here."""
+    """A DM or a group. Its methods take Offhours' message ids, and not the network's."""
 
     def __init__(self, chats: Chats, hub: Hub, chat: Chat) -> None:
         self.chats, self.hub, self.chat = chats, hub, chat
@@ -38,4 +38,4 @@ class Place(ABC):
 
     @abstractmethod
     async def leave(self, user: User | None) -> None:
-        """With no user, she has been shut out."""
+        """A user has left the chat. With None, the persona was blocked or removed."""

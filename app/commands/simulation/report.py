@@ -133,7 +133,7 @@ def _with_turns(chat: Sequence[MessageView], turns: Sequence[Turn]) -> list[Said
 
 
 def _promise(turn: Turn, turns: Sequence[Turn]) -> dict[str, Any]:
-    """One that the user's own message overtook is kept by the reply that took it over."""
+    """A promise and when it was kept. If the user interrupted it, the next reply counts."""
     keeper = turn
     while keeper.status == "interrupted" and not keeper.progress.sent:
         keeper = next(other for other in turns if other.id == keeper.superseded_by)

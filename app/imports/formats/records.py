@@ -113,5 +113,5 @@ def too_many_messages() -> TooLargeError:
 
 
 def let_the_loop_run() -> None:
-    """A thread that lets go of the interpreter only for instants always gets it back first."""
+    """Sleep briefly. A thread that releases the GIL only for instants starves the event loop."""
     time.sleep(0.001)

@@ -62,7 +62,7 @@ async def correct(
 
 
 async def replay(space: Space) -> None:
-    """The first release left a corrected fact standing in her other texts."""
+    """Apply stored corrections again. The first release did not carry them into other texts."""
     current = await fact_store.read(space, OWN_FACTS, PUBLIC)
     last_said = {wording(fact.statement): fact.seq for fact in sorted(current, key=lambda f: f.seq)}
     for old, new, seq in reversed(await space.transaction.rows(_LATEST_CORRECTIONS)):

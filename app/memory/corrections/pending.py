@@ -49,7 +49,7 @@ class Correction(BaseModel):
 
     @property
     def is_shortening(self) -> bool:
-        """What is left out of a biography is not thereby untrue."""
+        """Whether sentences were only cut from the biography, which does not make them untrue."""
         return self.origin == "biography" and not self.new
 
 
@@ -109,7 +109,7 @@ def paraphrases_of(fact: Fact) -> list[str]:
 
 
 async def spare(space: Space, texts: Iterable[str]) -> None:
-    """The author has just written these, so no earlier correction may change them."""
+    """Protect sentences that the author has just written from earlier corrections."""
     if found := [fact for fact in await read(space) if fact.metadata["origin"] != "erasure"]:
         written = (digest(None, one) for text in texts for one in sentences(text))
         digests = await asyncio.to_thread(set, written)

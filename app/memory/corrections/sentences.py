@@ -126,6 +126,6 @@ def strings_in(value: Any) -> Iterator[str]:
 
 
 def _whole(words: str) -> str:
-    """A pattern for them, but not as part of a longer word, where the script shows its ends."""
+    """A pattern that matches the words, but not inside a longer word."""
     edge = "".join(f"(?:(?<!{letter})|(?!{letter}))" for letter in (_LETTER, _KATAKANA))
     return edge + re.sub("['’]", "['’]", re.escape(words)) + edge

@@ -63,7 +63,10 @@ async def reached_by(space: Space, correction: Correction, *only: ColumnElement[
 
 
 def _reaches(space: Space, correction: Correction, fact: Fact) -> bool:
-    """An edit of one field leaves her past alone, and all else that the author wrote."""
+    """Whether the correction may change this fact.
+
+    An edit of a field changes neither her past nor anything else that the author wrote.
+    """
     origin = correction.origin
     if origin in ("erasure", "name") or fact.kind == Kind.CORRECTION:
         return True

@@ -47,7 +47,7 @@ async def draw_lessons(models: Models, material: Material) -> tuple[Sequence[Fac
 
 
 async def _draw_one(models: Models, material: Material, message: Fact) -> Lessons:
-    """If it is refused, the cause may be something that came before, so it is tried without."""
+    """Learn from one message. If the provider refuses it, try again without the earlier context."""
     alone = replace(material, messages=[message])
     with suppress(ContentRefusedError):
         return await models.writers.lessons(models, alone)

@@ -67,7 +67,7 @@ _DROP_SUPERSEDED = search_index.delete().where(
 
 
 async def put(space: Space, fact: Fact) -> None:
-    """For a fact that is stored already. Its vector is made again."""
+    """Index a stored fact again. Its vector follows in the background."""
     row = {"fact_seq": fact.seq, "conversation_id": fact.conversation_id, **entry(fact, ())}
     await space.transaction.execute(search_index.delete().filter_by(fact_seq=fact.seq))
     await space.transaction.execute(search_index.insert(), row)

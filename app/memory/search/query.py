@@ -105,7 +105,7 @@ def asks(text: str) -> bool:
 
 
 def needs_earlier_messages(text: str) -> bool:
-    """ "and her?" and "what about him?" name nothing to search for."""
+    """Whether the text names nothing to search for, as in "and her?" or "what about him?"."""
     if len(text) > _SHORT or not asks(text):
         return False
     words = set(terms_of(text)) - FILLER - _EMPTY

@@ -1,4 +1,4 @@
-"""What a model's output comes to: words to say, a deed to do, or a fault."""
+"""Reading a model's output as speech, an action or a fault."""
 
 import re
 from collections.abc import Callable
@@ -93,7 +93,7 @@ class Examiner:
         return finding
 
     def _refusal_in(self, output: str, first_output: str, refused: Action) -> str | None:
-        """The words of a second try, unless it keeps to the deed or to the first line."""
+        """The speech of a second try, or None if it names an action or repeats the first try."""
         try:
             dialogue, requested = read_output(output)
             speech = self._own_words(dialogue)

@@ -16,14 +16,17 @@ as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def heard(name: str, words: str) -> Turn:
-    """What nobody said is something that happens."""
+    """A line that the NPC hears. With no speaker, it is an event."""
     return "user", f'{name} says: "{words}"' if name else f"This happens: {words}"
 
 
 def answered(
     words: str, action: dict[str, Any] | None, to: str, offer: Offer, *, is_example: bool = False
 ) -> Turn:
-    """Only an example shows its intent. After three sales, a small model would see a fourth."""
+    """One of the NPC's lines, in the shape of the model's answer.
+
+    Only examples show the intent. With it in the history, a small model would repeat the action.
+    """
     answer: dict[str, Any] = {"dialogue": words}
     if offer.actions:
         idle = "ANSWER" if "?" in to else "CHAT"
@@ -37,7 +40,7 @@ def answered(
 
 
 def refused(words: str) -> Turn:
-    """Only told of. As an answer, it would teach the model to refuse by itself, with no action."""
+    """A past refusal, as a note. Shown as an answer, it would teach the model to skip the rules."""
     return "user", f'(You answered at the time: "{words}")'
 
 

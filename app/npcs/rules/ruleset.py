@@ -147,8 +147,10 @@ class Rule(Wire):
         return _check_against(self.payload_schema)
 
     def is_offered(self, state: dict[str, Any], variables: Variables) -> bool:
-        """Asked for a deed that is not on offer, a model says that it does it, and no rule can
-        object. So an action stays on offer for as long as there is a line to refuse it with.
+        """An action stays on offer as long as there is a line to refuse it with.
+
+        Asked for an action that is not on offer, a model says that it does it, and no rule can
+        object.
         """
         if self.refusal:
             return True

@@ -31,9 +31,10 @@ _OF_FRIENDS = (
 
 
 async def must_wait(space: Space, ours: Generation) -> bool:
-    """If not, take the claim in this transaction, and read the friends' days after it.
+    """Whether a friend's generation of the same days has to end first.
 
-    One that has begun keeps its lead between its steps, so that its days follow its outline.
+    If not, take the claim in this transaction, and read the friends' days after it. A generation
+    that has begun stays ahead between its steps, so that its days follow its outline.
     """
     persona = space.persona
     await friendships.lock(space, "plans", (one["persona_id"] for one in persona.knows))

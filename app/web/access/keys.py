@@ -1,4 +1,4 @@
-"""Stored keys. Only a digest is kept, and each use looks it up, so a revocation is at once."""
+"""Stored keys. Only a digest is kept. Each use looks it up, so revoking one works at once."""
 
 import re
 from dataclasses import dataclass

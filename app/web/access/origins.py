@@ -1,4 +1,4 @@
-"""With no key, only the network guards the server, and a web page is already inside that."""
+"""Protecting a server that has no key from the web pages open on its machine."""
 
 import ipaddress
 from collections.abc import Sequence

@@ -126,7 +126,7 @@ def _covers(name: str, npc_id: str) -> bool:
 
 
 def mark_of(runtime: Runtime, key: str) -> str:
-    """Anyone can read a token. This is keyed with the server's secret, so no guess can be tried."""
+    """What a token holds in place of its key. It is a keyed hash, so guesses cannot be tested."""
     return runtime.signer.pseudonym(f"API key {key}")
 
 
