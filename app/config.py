@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from app.adapters.local.chat import DEFAULT_LOCAL_MODEL
+from app.adapters.mcp.servers_file import McpServer, read_servers
 from app.adapters.openai.structured import StructuredMode
 from app.adapters.openai.window import SMALLEST_WINDOW
 from app.adapters.ports import CrisisClassifier, ReplyReviewer
@@ -123,6 +124,13 @@ class Config(BaseSettings):
     transcription_api_key: SecretStr | None = None
     transcription_model: str | None = None
 
+    speech_base_url: str | None = None
+    speech_api_key: SecretStr | None = None
+    speech_model: str = "tts-1"
+
+    mcp_config: Annotated[dict[str, McpServer], NoDecode, BeforeValidator(read_servers)] = {}
+    mcp_timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 15
+
     api_keys: Annotated[list[SecretStr], NoDecode, Commas] = []
     cors_origins: Annotated[list[str], NoDecode, Commas] = []
     webhook_private_hosts: Annotated[list[str], NoDecode, Commas] = []
@@ -162,6 +170,12 @@ class Config(BaseSettings):
     @property
     def uses_local_model(self) -> bool:
         return not (self.openai_api_key or self.openai_base_url)
+
+    @property
+    def draws_photos(self) -> bool:
+        """A chat endpoint's key alone is no leave to pay for pictures in every chat."""
+        is_named = "image_model" in self.model_fields_set and not self.uses_local_model
+        return bool(self.image_base_url or self.image_api_key or is_named)
 
     @property
     def model_is_small(self) -> bool:

@@ -36,8 +36,10 @@ from app.npcs.router import router as npcs
 from app.npcs.rules.router import router as rules
 from app.npcs.trust_router import router as trust
 from app.people.router import router as people
+from app.personas.album.router import router as album
 from app.personas.cards.router import router as cards
 from app.personas.image_router import router as images
+from app.personas.mcp import router as mcp
 from app.personas.router import router as personas
 from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS
 from app.rooms.routes.messages import router as room_messages
@@ -61,6 +63,7 @@ _ROUTERS = (
     *(npcs, messages, conversations, recall, events, room_messages, rooms, personas, archives),
     *(images, cards, definitions, memory, schedules, life, availability, rules, trust, monitoring),
     *(console, people, imports, completions, webhooks, channels, keys, usage, insights),
+    *(album, mcp),
 )
 _EVENTS: tuple[EventType[Any], ...] = (
     *CONVERSATION_EVENTS,

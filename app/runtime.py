@@ -1,7 +1,7 @@
 """Everything that the features work with. `wiring` decides what stands behind each part."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
@@ -36,6 +36,7 @@ class Models:
     images: ports.ImageModel | None
     vision: ports.VisionModel | None
     transcriber: ports.Transcriber | None
+    synthesizer: ports.Synthesizer | None
     room: Callable[[], int]
     """How many calls the chat model takes at once, as things stand."""
 
@@ -51,6 +52,7 @@ class Runtime:
     alarms: Alarms
     retries: Retries
     models: Models
+    tool_servers: Mapping[str, ports.ToolServer]
     special_dates: ports.SpecialDates
     config: Config
     screen: ports.Screener
@@ -66,6 +68,8 @@ class Runtime:
     """Each persona's, as it was last listed. Each use is checked against the database."""
     interests: TTLCache[str, frozenset[str]] = field(default_factory=partial(TTLCache, 500, 60))
     """The keywords of what each persona knows, by her space, for the choice to speak in a room."""
+    album_vectors: LRUCache[str, ports.Vectors] = field(default_factory=partial(LRUCache, 10_000))
+    """The embeddings of pictures' descriptions."""
     archiving: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))
     """An export or a restore keeps a connection for a long time, so they take turns."""
     batching: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2))

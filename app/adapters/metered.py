@@ -1,4 +1,4 @@
-"""Timing a chat model's calls, and counting their tokens however the work around them ends."""
+"""Timing a model's calls, and counting their tokens however the work around them ends."""
 
 import time
 from collections.abc import Awaitable, Iterator
@@ -18,6 +18,8 @@ Purpose = Literal[
     "learning",
     "revision",
     "describing",
+    "photo",
+    "voice_note",
     "task",
     "persona",
     "schedule",

@@ -1,7 +1,7 @@
 """What the features ask of models, with no word of who provides it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from operator import add
 from typing import Any, Generic, Literal, NotRequired, Protocol, Self, TypedDict, TypeVar
@@ -28,13 +28,16 @@ class Reply:
     said: list[str]
     """The user's messages that it answers."""
     messages: list[str]
+    """Her texts, and then the words of her voice notes."""
     tool_calls: list[dict[str, Any]]
     minor: bool
     is_crisis: bool
+    attachments: list[dict[str, Any]] = field(default_factory=list)
+    """Her photos and voice notes, each with its `kind`, `description` and `content`."""
 
 
 ReplyReviewer = Callable[[Reply], Awaitable[list[str] | None] | list[str] | None]
-"""None passes a reply, a list takes the place of its messages, and an empty one stops it."""
+"""None passes a reply, a list takes the place of all its bubbles, and an empty one stops it."""
 
 
 @dataclass(frozen=True)
@@ -165,8 +168,48 @@ class Embedder(Protocol):
         """One finite row of unit length for each text."""
 
 
-ImageModel = Callable[[str], Awaitable[bytes]]
-"""From a prompt to an image file, not yet checked."""
+class ImageModel(Protocol):
+    async def __call__(self, prompt: str, portrait: tuple[str, bytes] | None = None) -> bytes:
+        """An image file, not yet checked. `portrait` is a media type and a picture to follow."""
+
+
+class ToolError(Exception):
+    """A tool server gave no answer. The message is safe to show."""
+
+    def __init__(self, message: str, *, may_have_run: bool = False) -> None:
+        super().__init__(message)
+        self.may_have_run = may_have_run
+
+
+@dataclass(frozen=True)
+class ServerTool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    is_repeatable: bool
+    """Its server says that a second call with the same arguments does no harm."""
+
+
+@dataclass(frozen=True)
+class ToolAnswer:
+    text: str
+    is_error: bool
+
+
+class ToolServer(Protocol):
+    """Each method keeps to a time limit, and raises ToolError."""
+
+    async def tools(self) -> Sequence[ServerTool]:
+        """As last listed, so that a turn seldom waits."""
+
+    async def list_tools(self) -> Sequence[ServerTool]:
+        """As the server lists them now."""
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolAnswer: ...
+
+
+Synthesizer = Callable[[str, str], Awaitable[bytes]]
+"""From words and the name of a voice to a recording, not yet checked."""
 VisionModel = Callable[[bytes, str], Awaitable[Answer[str]]]
 """From a picture and its media type to what it shows, in a few sentences."""
 Transcriber = Callable[[bytes, str], Awaitable[str]]

@@ -54,6 +54,7 @@ async def export_persona(space: Space) -> Document:
     all_topics = select(topics).where(_outside_rooms(topics)).order_by("conversation_id", "name")
     known = select(conversations.c.person_id).filter_by(persona_id=persona.id)
     her_people = select(people).where(people.c.id.in_(known)).order_by("id")
+    pictures = select(models.album).filter_by(persona_id=persona.id).order_by("seq")
     derived = {"is_reconciled": True, "knows": persona.knows_as_given}
     return {
         "format": schemas.FORMAT,
@@ -68,6 +69,7 @@ async def export_persona(space: Space) -> Document:
         "people": (_pick(schemas.ArchivedPerson, row) async for row in _rows(space, her_people)),
         "conversations": _conversations(space),
         "attachments": _files(space, persona_id=persona.id),
+        "album": _with_content(space, schemas.ArchivedPicture, pictures),
     }
 
 
@@ -148,10 +150,16 @@ def for_the_user(conversation: Document) -> Document:
     }
 
 
-async def _files(space: Space, **owner: str) -> AsyncIterator[Document]:
+def _files(space: Space, **owner: str) -> AsyncIterator[Document]:
     query = select(attachments).filter_by(**owner).order_by("conversation_id", "id")
+    return _with_content(space, schemas.ArchivedFile, query)
+
+
+async def _with_content(
+    space: Space, shape: type[BaseModel], query: Query
+) -> AsyncIterator[Document]:
     async for (row,) in space.transaction.in_batches(query, size=1):
-        yield _pick(schemas.ArchivedFile, row) | {"content": base64.b64encode(row.content).decode()}
+        yield _pick(shape, row) | {"content": base64.b64encode(row.content).decode()}
 
 
 async def _fact_views(space: Space, owner: str, query: Query) -> AsyncIterator[FactView]:

@@ -61,6 +61,7 @@ class ArchiveReader:
         self.people = on_disk(schemas.ArchivedPerson)
         self.conversations = on_disk(schemas.ArchivedConversation)
         self.attachments = on_disk(schemas.ArchivedFile)
+        self.album = on_disk(schemas.ArchivedPicture)
         self.turns = on_disk(schemas.ArchivedTurn)
         """Each with the place of its conversation, whose id may come after it in the file."""
         self._first_fault: RequestValidationError | None = None
@@ -87,7 +88,9 @@ class ArchiveReader:
         firsts = enumerate(iter(self._tokens.__next__, ("end_array", None)))
         items = (self._value(first, (*path, place)) for place, first in firsts)
         match path:
-            case ("facts" | "topics" | "people" | "conversations" | "attachments" as name,):
+            case (
+                "facts" | "topics" | "people" | "conversations" | "attachments" | "album" as name,
+            ):
                 return self._set_aside(getattr(self, name), items, path)
             case ("conversations", int(owner), "turns"):
                 return self._set_aside(self.turns, items, path, owner)

@@ -24,6 +24,7 @@ from app.memory.sources import TOOL
 from app.npcs.roles import adopt_ruleset
 from app.personas import images, knowing
 from app.personas import service as persona_service
+from app.personas.album import store as album
 from app.personas.cards.card import normalize
 from app.personas.cards.stored import keep_card
 from app.personas.initialization import announce
@@ -65,6 +66,7 @@ async def restore(runtime: Runtime, contents: ArchiveReader, persona_id: str | N
             await transaction.allow_long_pauses()
             space = await persona_service.register(runtime, transaction, persona)
             await images.store(space, picture)
+            await _restore_album(space, contents)
             if card:
                 await keep_card(space, card)
             if archive.ruleset:
@@ -132,6 +134,13 @@ async def _restore_memory(space: Space, contents: ArchiveReader, rename: Rename)
             if fact.kind == Kind.SCHEDULE and fact.conversation_id and end_of(fact) > space.now:
                 space.enqueue(Job.ANNOUNCE_AVAILABILITY, conversation_id=fact.conversation_id)
     await space.transaction.execute(_ANALYZE)
+
+
+async def _restore_album(space: Space, contents: ArchiveReader) -> None:
+    async for batch in contents.album.batches():
+        for _, picture in batch:
+            await album.keep(space, album.AlbumPicture(**vars(picture)), picture.content)
+    await album.update_listing(space)
 
 
 async def _restore_people(space: Space, contents: ArchiveReader) -> None:

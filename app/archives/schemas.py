@@ -14,9 +14,10 @@ from app.conversations.message_schemas import AttachmentKind, MessageView, Notic
 from app.conversations.models import EndStatus, FollowUpNotes, OpenStatus, Progress, TurnKind
 from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
+from app.conversations.store.tool_results import ResultNotes
 from app.events.schemas import Event
 from app.insights.schemas import ActiveDays
-from app.kit.fields import MAX_JSON_DEPTH, Id, Input, Name, StoredInstant, Zone
+from app.kit.fields import MAX_JSON_DEPTH, MAX_LINE_LENGTH, Id, Input, Name, StoredInstant, Zone
 from app.memory.corrections.pending import Correction
 from app.memory.lore.entries import Book
 from app.memory.models import LIFE, USUAL_IMPORTANCE, Fact, Kind
@@ -26,7 +27,7 @@ from app.npcs.rules.ruleset import Ruleset
 from app.personas.schemas import Country, Knows
 from app.registry.models import Part, PersonaStatus, ToolScope
 from app.registry.settings import Budget, PlainName, SettingsChange
-from app.registry.tools import Tools
+from app.registry.tools import Mcp, Tools
 from app.registry.usage_reports import TokensOfDay
 from app.schedules import service as schedule_service
 from app.schedules.schemas import Day, Mode, Routine
@@ -80,7 +81,9 @@ class ArchivedPersona(Archived):
     voice: ArchivedVoice | None = None
     rules: str | None = None
     greeting: str | None = None
+    speech: Name | None = None
     tools: Tools = []
+    mcp: Mcp = []
     knows: Knows = []
     invented: list[Part] | None = None
     is_regrowing: bool = False
@@ -180,8 +183,9 @@ class ArchivedFact(Archived):
     def _has_its_sources(self) -> Self:
         if self.source in (LEARNED, TOOL):
             _SourceNotes.model_validate(self.metadata)
-        if self.kind in (Kind.FOLLOW_UP, Kind.TOOL_CALL):
-            FollowUpNotes.model_validate(self.metadata)
+        if self.kind in (Kind.FOLLOW_UP, Kind.TOOL_CALL, Kind.TOOL_RESULT):
+            notes = ResultNotes if self.kind == Kind.TOOL_RESULT else FollowUpNotes
+            notes.model_validate(self.metadata)
             if not self.conversation_id:
                 raise ValueError(f"a {self.kind} fact needs its `conversation_id`")
         return self
@@ -278,6 +282,14 @@ class ArchivedFile(Archived):
     content: Base64Bytes
 
 
+class ArchivedPicture(Archived):
+    id: Id
+    description: Annotated[str, Field(min_length=1, max_length=MAX_LINE_LENGTH)]
+    media_type: Literal["image/jpeg", "image/png", "image/webp", "image/gif"]
+    created_at: StoredInstant
+    content: Base64Bytes
+
+
 class Archive(BaseModel):
     format: Literal["offhours.persona"]
     version: Literal[1]
@@ -291,6 +303,7 @@ class Archive(BaseModel):
     people: list[ArchivedPerson] = []
     conversations: list[ArchivedConversation]
     attachments: list[ArchivedFile] = []
+    album: list[ArchivedPicture] = []
 
 
 class ConversationExport(BaseModel):

@@ -6,14 +6,17 @@ from app.conversations import events
 from app.conversations.care.notices import crisis_notice, notices_due, reader_of
 from app.conversations.care.wording import choose_language
 from app.conversations.changes import regenerating
-from app.conversations.models import Bubble, Turn
-from app.conversations.plan import Plan
+from app.conversations.media.uploads import Upload
+from app.conversations.message_schemas import Attachment
+from app.conversations.models import Bubble, BubbleFile, Turn
+from app.conversations.plan import Media, MediaCall, Plan
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message
 from app.conversations.turns import intake, lifecycle, promises, timing, tools
 from app.conversations.turns.lifecycle import is_due
 from app.conversations.turns.pacing import start_typing
+from app.kit.ids import new_id
 from app.life.days import note_use
 
 _STALE_AFTER = timedelta(minutes=5)
@@ -32,21 +35,28 @@ async def adopt_plan(conversation: HeldConversation, turn: Turn, plan: Plan) -> 
 
     lifecycle.deliver_at(turn, conversation.now)
     progress.planned_at, progress.raised_ids = conversation.now, plan.raised_ids
-    progress.mode, progress.tool_calls = plan.mode, plan.tool_calls
-    progress.tool_results = list(plan.refusals)
+    progress.mode, progress.tool_results = plan.mode, [*plan.outcomes, *plan.refusals]
+    progress.tool_calls = [call for call in plan.tool_calls if not isinstance(call, MediaCall)]
     if not progress.sent:
         progress.reaction, progress.reply_to = plan.reaction, plan.reply_to
     # A card's greeting can be a page long, and it is what an empty chat is waiting for.
     is_hurried = progress.is_urgent or (progress.is_greeting and not turn.message_ids)
-    for text in plan.messages:
-        seconds = timing.typing_seconds(pace, text, conversation.space.runtime.random)
+    bubbles = [Bubble(text=text, typing_seconds=0) for text in plan.messages]
+    for bubble in (*bubbles, *(_keep(conversation, media) for media in plan.media)):
+        seconds = timing.bubble_seconds(pace, bubble, conversation.space.runtime.random)
         seconds = min(seconds, _LONGEST_HURRIED_SECONDS) if is_hurried else seconds
-        is_at_once = progress.is_urgent and not progress.bubbles
-        progress.bubbles.append(Bubble(text=text, typing_seconds=0 if is_at_once else seconds))
+        bubble.typing_seconds = 0 if progress.is_urgent and not progress.bubbles else seconds
+        progress.bubbles.append(bubble)
     note_use(conversation.space)
     # Typing began when the reply delay ended, however long the model then took.
     start_typing(conversation, turn, progress.ready_at or conversation.now)
     return await send_due_bubbles(conversation, turn)
+
+
+def _keep(conversation: HeldConversation, media: Media) -> Bubble:
+    file = BubbleFile.model_validate(vars(media) | {"id": new_id("file")})
+    conversation.keep_file(file.id, Upload(media.kind, media.media_type, media.content))
+    return Bubble(text="", file=file, typing_seconds=0)
 
 
 async def _act_on_flags(conversation: HeldConversation, turn: Turn, plan: Plan) -> None:
@@ -132,12 +142,21 @@ def _send(conversation: HeldConversation, turn: Turn, bubble: Bubble) -> None:
         notices=notices,
         has_calls=bool(turn.progress.tool_calls) and not turn.progress.sent,
         reply_to=None if turn.progress.sent else turn.progress.reply_to,
+        attachments=[_as_attachment(bubble.file)] if bubble.file else (),
+        album_id=bubble.file.album_id if bubble.file else None,
     )
     conversation.add_message(message)
-    bubble.text, bubble.message_id, bubble.sent_at = None, message.id, now
+    if bubble.file:
+        conversation.settle_file(bubble.file.id, message.id)
+    bubble.text, bubble.file, bubble.message_id, bubble.sent_at = None, None, message.id, now
     conversation.row.last_persona_at = now
     conversation.space.transaction.after_commit(
         lambda: runtime.metrics.lateness.observe(
             (runtime.clocks.story.now() - due_at).total_seconds()
         )
     )
+
+
+def _as_attachment(file: BubbleFile) -> Attachment:
+    source = "album" if file.album_id else "generated"
+    return Attachment.model_validate(dict(file) | {"status": "ready", "source": source})

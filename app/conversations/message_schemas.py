@@ -33,6 +33,11 @@ class Attachment(BaseModel):
     id: str | None = None
     description: str | None = None
     status: Literal["describing", "ready", "unreadable"]
+    source: Literal["album", "generated"] | None = Field(
+        None,
+        exclude_if=lambda source: source is None,
+        description="Only for one that she sent: from her album, or made by a model.",
+    )
 
 
 class UploadedFile(BaseModel):

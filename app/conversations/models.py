@@ -90,10 +90,21 @@ class Conversation:
         return twin
 
 
+class BubbleFile(BaseModel):
+    """A photo or a voice note, whose content is stored as an unsent attachment."""
+
+    id: str
+    kind: Literal["image", "audio"]
+    description: str
+    seconds: float = 0
+    album_id: str | None = None
+
+
 class Bubble(BaseModel):
-    """One message of a plan. Its text moves to a fact when it is sent."""
+    """One message of a plan. Its text and its file move to a fact when it is sent."""
 
     text: str | None
+    file: BubbleFile | None = Field(None, exclude_if=lambda file: file is None)
     typing_seconds: float
     due_at: datetime | None = None
     sent_at: datetime | None = None

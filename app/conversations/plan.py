@@ -60,22 +60,36 @@ class ResumeOpeners(BaseModel):
     name: Literal["resume_openers"]
 
 
+class SendPhoto(BaseModel):
+    name: Literal["send_photo"] = "send_photo"
+    about: str
+
+
+class SendVoiceNote(BaseModel):
+    name: Literal["send_voice_note"] = "send_voice_note"
+    text: str
+
+
 class AppCall(BaseModel):
-    """To one of the app's own tools."""
+    """To one of the app's own tools, or to an MCP server's."""
 
     name: str
     arguments: Any = None
 
 
 def _name_of(call: Any) -> Any:
-    name = (
-        call.get("name", "set_availability")
-        if isinstance(call, dict)
-        else getattr(call, "name", None)
-    )
-    return name if name in BUILT_IN else "app"
+    """An app's tool may have the name of a media tool, but not its field."""
+    match vars(call) if isinstance(call, BaseModel) else call:
+        case {"name": "send_photo" as name, "about": _}:
+            return name
+        case {"name": "send_voice_note" as name, "text": _}:
+            return name
+        case {"name": name}:
+            return name if name in BUILT_IN else "app"
+    return "set_availability" if isinstance(call, dict) else "app"
 
 
+MediaCall = SendPhoto | SendVoiceNote
 PromiseCall = FollowUp | MakeAppointment | DropPromise | PauseOpeners | ResumeOpeners
 ToolCall = Annotated[
     Annotated[SetAvailability, Tag("set_availability")]
@@ -84,6 +98,8 @@ ToolCall = Annotated[
     | Annotated[DropPromise, Tag("drop_promise")]
     | Annotated[PauseOpeners, Tag("pause_openers")]
     | Annotated[ResumeOpeners, Tag("resume_openers")]
+    | Annotated[SendPhoto, Tag("send_photo")]
+    | Annotated[SendVoiceNote, Tag("send_voice_note")]
     | Annotated[AppCall, Tag("app")],
     Discriminator(_name_of),
 ]
@@ -91,8 +107,20 @@ ToolCall = Annotated[
 
 class ToolResult(BaseModel):
     name: str
-    status: Literal["done", "refused"]
+    status: Literal["done", "refused", "failed"]
     reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Media:
+    """A photo or a voice note that is ready to send."""
+
+    kind: Literal["image", "audio"]
+    description: str
+    media_type: str
+    content: bytes
+    seconds: float = 0
+    album_id: str | None = None
 
 
 @dataclass
@@ -106,9 +134,17 @@ class Plan:
     tool_calls: list[ToolCall] = field(default_factory=list)
     refusals: list[ToolResult] = field(default_factory=list)
     """Calls to the app's tools that were left out."""
+    outcomes: list[ToolResult] = field(default_factory=list)
+    """Of the calls that were carried out while it was planned."""
+    media: list[Media] = field(default_factory=list)
+    """They follow its messages."""
     raised_ids: list[str] = field(default_factory=list)
     """The open threads that the prompt told her to ask about."""
     dialogue_start: Position | None = None
     """Where the dialogue of later prompts starts, if that has moved."""
     is_stopped: bool = False
     """By the reply reviewer."""
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.messages) or any(isinstance(c, SendVoiceNote) for c in self.tool_calls)

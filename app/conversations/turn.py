@@ -11,6 +11,7 @@ import structlog
 from app.adapters.metered import Purpose
 from app.adapters.ports import ContentRefusedError, ModelError
 from app.conversations import delivery, rederiving
+from app.conversations.actions.tool_calls import with_server_tools
 from app.conversations.care.review import review
 from app.conversations.changes import regenerating
 from app.conversations.models import ClaimedTurn
@@ -88,10 +89,12 @@ async def _think(ref: ConversationRef, claimed: ClaimedTurn, recorder: Recorder)
             persona := await catch_up(runtime, claimed.persona)
         ):
             situation = await _read(ref, replace(claimed, persona=persona))
-        situation = await with_friends(runtime, situation)
+        situation = await with_server_tools(runtime, await with_friends(runtime, situation))
         plan, said = await _write(runtime, situation, recorder), situation.new_messages
     if claimed.room:
-        plan.messages = in_form(plan.messages, "chat", claimed.room.most_bubbles)
+        plan.messages = in_form(
+            plan.messages, "chat", max(claimed.room.most_bubbles - len(plan.media), 1)
+        )
     await review(runtime, claimed, said, plan)
     return plan
 

@@ -14,7 +14,7 @@ from app.memory.identity import OWN_FACTS
 from app.memory.lore import entries as lore
 from app.memory.models import GENERATED, LORE, SEED, Fact, Kind, facts
 from app.memory.scope import PUBLIC
-from app.personas import editing, knowing
+from app.personas import editing, knowing, mcp
 from app.personas import service as persona_service
 from app.personas.given_facts import describe_hints, given_facts
 from app.registry.spaces import Space
@@ -25,7 +25,7 @@ from app.text.strings import join_sentences, sentences
 
 _AS_STORED = {
     *("display_name", "timezone", "country", "language", "auto_schedule", "tool_scope"),
-    *("ruleset_id", "rules", "greeting", "tools"),
+    *("ruleset_id", "rules", "greeting", "tools", "mcp"),
 }
 
 
@@ -50,6 +50,7 @@ async def read(space: Space) -> dict[str, Any]:
     if persona.instructions_hold:
         rules = "\n\n".join(filter(None, [rules, settings.pop("instructions", None)])) or None
     is_grown = seed and "biography" in persona.invented
+    voice = None if "voice" in persona.invented else persona.voice
     routine = await schedule_service.current_routine(space)
     entries = (
         _to_entry(fact).model_dump(exclude_defaults=True) for fact in await lore.read_entries(space)
@@ -58,7 +59,7 @@ async def read(space: Space) -> dict[str, Any]:
         "seed": seed,
         "hints": {aspect: listed for aspect, listed in hints.items() if listed},
         "biography": None if is_grown else persona.biography,
-        "voice": None if "voice" in persona.invented else persona.voice,
+        "voice": (voice or {}) | {"speech": persona.speech} if persona.speech else voice,
         "rules": rules,
         "knows": persona.knows_as_given,
         "settings": settings,
@@ -87,7 +88,12 @@ async def apply(space: Space, definition: Definition, opened: list[str] | None) 
     if definition.display_name != space.persona.display_name:
         await editing.rename(space, definition.display_name, {})
     before = await read(space)
-    wanted = definition.model_dump(include={*_AS_STORED, "seed", "biography", "voice"})
+    persona = space.persona
+    before |= {"voice": None if "voice" in persona.invented else persona.voice}
+    before |= {"speech": persona.speech}
+    wanted = definition.model_dump(include={*_AS_STORED, "seed", "biography"})
+    wanted |= {"voice": None, "speech": None}
+    wanted |= definition.voice.to_columns() if definition.voice else {}
     wanted["hints"] = definition.hints.model_dump(exclude_defaults=True)
     wanted["settings"] = definition.settings.apply_to({})
     changes = {name: value for name, value in wanted.items() if value != before[name]}
@@ -100,6 +106,7 @@ async def apply(space: Space, definition: Definition, opened: list[str] | None) 
             await editing.replace_biography(space, changes["biography"])
         await _apply_facts(space, definition)
         await editing.store(space, changes)
+        mcp.check_tools(space, persona.mcp, opened)
         if definition.biography is None and "biography" in changes:
             await editing.grow_again(space)
     await _apply_lore(space, definition)

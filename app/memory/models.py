@@ -42,6 +42,7 @@ class Kind(StrEnum):
     OPEN_THREAD = "persona.relationship.open"
     FOLLOW_UP = "persona.follow_up"
     TOOL_CALL = "persona.tool_call"
+    TOOL_RESULT = "persona.tool_result"
 
 
 LORE = "lorebook"

@@ -24,7 +24,7 @@ from app.runtime import Runtime
 
 MARKERS = (Kind.RETRACTED, Kind.SCHEDULE_DELETED, Kind.CORRECTION)
 
-_UNLISTED = (*MARKERS, Kind.FOLLOW_UP, Kind.TOOL_CALL)
+_UNLISTED = (*MARKERS, Kind.FOLLOW_UP, Kind.TOOL_CALL, Kind.TOOL_RESULT)
 _IS_OWN_OR_KNOWLEDGE = or_(
     facts.c.conversation_id.is_(None),
     facts.c.conversation_id == READER,

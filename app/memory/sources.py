@@ -1,8 +1,9 @@
 """The record of what a derived fact came from.
 
 All that a conversation gives rise to is a fact: a memory, an open thread, a follow-up, an
-appointment, an absence, a call to the app, and the marker that ends one of these. Its metadata
-names its source messages and the reply that made it, and `supersedes` names what it displaced.
+appointment, an absence, a call to the app, a tool's result, and the marker that ends one of these.
+Its metadata names its source messages and the reply that made it, and `supersedes` names what it
+displaced.
 """
 
 from collections.abc import Sequence

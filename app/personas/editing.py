@@ -17,7 +17,7 @@ from app.memory.corrections.sentences import mentions, strings_in
 from app.memory.identity import OWN_FACTS
 from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
 from app.memory.scope import PUBLIC, current_facts
-from app.personas import knowing
+from app.personas import knowing, mcp
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
@@ -43,10 +43,11 @@ async def update(space: Space, request: PersonaUpdate, opened: list[str] | None)
     if "settings" in changes:
         stored = space.persona.settings
         changes["settings"] = request.settings.apply_to(stored) if request.settings else {}
-    if "tools" in changes:
-        changes["tools"] = [tool.model_dump() for tool in request.tools or ()]
+    for name in changes.keys() & {"tools", "mcp"}:
+        changes[name] = [one.model_dump() for one in getattr(request, name) or ()]
     if request.voice:
-        changes["voice"] = request.voice.model_dump()
+        del changes["voice"]
+        changes |= request.voice.to_columns()
     for name in changes.keys() & {"rules", "greeting"}:
         changes[name] = changes[name] if (changes[name] or "").strip() else None
     # An editor sends every field back, and one that is as it was is no edit.
@@ -59,7 +60,9 @@ async def update(space: Space, request: PersonaUpdate, opened: list[str] | None)
         await replace_biography(space, changes["biography"])
     if "seed" in changes:
         await _replace_seed(space, changes["seed"])
+    mcp_before = space.persona.mcp
     await store(space, changes)
+    mcp.check_tools(space, mcp_before, opened)
     if request.start_afresh:
         await _start_afresh(space, keeps_voice="voice" in changes)
 

@@ -9,6 +9,8 @@ from pillow_heif import register_heif_opener
 
 from app.kit.errors import InvalidError
 
+LONGEST_SIDE_IN_A_CHAT = 1600
+
 _SHOWN_BY_BROWSERS = ("PNG", "JPEG", "WEBP", "GIF")
 _FORMATS = (*_SHOWN_BY_BROWSERS, "HEIF", "AVIF")
 _FROM_CAMERAS = ("JPEG", "MPO", "HEIF")

@@ -91,3 +91,14 @@ def portrait_prompt(persona: Persona) -> str:
         f"A casual profile picture of {persona.display_name}, a fictional character: head and"
         f" shoulders, natural light, no text. About them: {about}"
     )
+
+
+def photo_prompt(persona: Persona, about: str, now: str, *, has_portrait: bool) -> str:
+    name = persona.display_name
+    likeness = " is the person in the given picture, with the same face, and" * has_portrait
+    return (
+        f"A casual photo that {name}, a fictional character, takes on a phone to send to a friend."
+        f" It has no caption or watermark. It shows: {about}\n{now}\n"
+        f"{name} is in it only if that says so. {name}{likeness} looks as this describes:"
+        f" {shorten(persona.authored, 600)}"
+    )

@@ -15,7 +15,7 @@ from app.events.schemas import EventType, Gone
 from app.kit.fields import Id, Input, Name, Prose, Text, Zone
 from app.registry.models import ImageStatus, Persona, PersonaStatus, ToolScope
 from app.registry.settings import SettingsChange
-from app.registry.tools import Tools
+from app.registry.tools import Mcp, McpTools, Tools
 from app.registry.voice import Voice, voice_of
 
 Country = Annotated[
@@ -73,6 +73,7 @@ class PersonaFields(Input):
     rules: Text | None = Field(None, description="They hold in every conversation.")
     greeting: Text | None = Field(None, description="A first message, sent only when asked for.")
     tools: Tools = Field([], description="The app's own, which she may call.")
+    mcp: Mcp = Field([], description="The tools of MCP servers, which she may call before a reply.")
     knows: Knows = Field([], description="The personas whose public day and diary she knows.")
     timezone: Zone = "UTC"
     country: Country | None = None
@@ -109,6 +110,7 @@ class PersonaUpdate(Input):
     rules: Prose | None = None
     greeting: Prose | None = None
     tools: Tools | None = None
+    mcp: Mcp | None = None
     knows: Knows | None = None
     timezone: Zone | None = None
     country: Country | None = None
@@ -144,6 +146,7 @@ class PersonaView(BaseModel):
     rules: str | None
     greeting: str | None
     tools: list[dict[str, Any]]
+    mcp: list[McpTools]
     knows: list[Friendship]
     country: str | None
     language: str | None

@@ -16,7 +16,7 @@ from app.jobs.catalog import Job
 from app.kit.errors import ConflictError
 from app.kit.ids import new_id
 from app.memory import facts
-from app.personas import knowing
+from app.personas import knowing, mcp
 from app.personas.given_facts import given_facts
 from app.personas.initialization import announce
 from app.personas.schemas import PERSONA_DELETED, PERSONA_EVENTS, PersonaFields, PersonaView
@@ -49,7 +49,7 @@ async def create(
     opened: list[str] | None = None,
 ) -> Space:
     """`opened` is the personas that the caller's key is limited to."""
-    as_given = set(PersonaFields.model_fields) - {"id", "hints", "settings", "facts", "knows"}
+    set_apart = {"id", "hints", "settings", "facts", "knows", "voice"}
     persona = new_persona(
         runtime,
         request.id,
@@ -57,9 +57,11 @@ async def create(
         settings=request.settings.apply_to({}),
         status="ready" if request.biography else "creating",
         image_status="generating" if generate_image else None,
-        **request.model_dump(include=as_given),
+        **request.model_dump(include=set(PersonaFields.model_fields) - set_apart),
+        **request.voice.to_columns() if request.voice else {},
     )
     space = await register(runtime, transaction, persona)
+    mcp.check_tools(space, [], opened)
     await knowing.change(space, request.knows, opened)
     given = await asyncio.to_thread(given_facts, request, space.now)
     await facts.append(space, [fact for fact, _ in given], {fact.id: tags for fact, tags in given})

@@ -57,6 +57,12 @@ class Persona:
     tools: list[dict[str, Any]] = field(default_factory=list)
     knows: list[dict[str, str]] = field(default_factory=list)
     """Each has `persona_id` and `as`, and the `space_name`, which no later persona can take."""
+    speech: str | None = None
+    """The name of her voice at the speech endpoint."""
+    album_listing: list[str] = field(default_factory=list)
+    """What her album's newest pictures show, so that a turn need not read the album."""
+    mcp: list[dict[str, Any]] = field(default_factory=list)
+    """Each has a `server`, and the names of the `tools` that she may call there."""
 
     @property
     def relations(self) -> dict[str, str]:
@@ -98,6 +104,7 @@ personas = Table(
         Column("id", Text, primary_key=True),
         Column("space_name", Text, nullable=False, unique=True),
         Column("invented", ARRAY(Text), nullable=False),
+        Column("album_listing", ARRAY(Text), nullable=False),
     ),
     Index("personas_schedule_due", "schedule_due_at"),
     Index("personas_knows", "knows", postgresql_using="gin"),

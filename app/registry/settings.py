@@ -97,6 +97,13 @@ class Budget(Input):
     tokens_per_day: Annotated[int, Field(ge=0, le=10**12)]
 
 
+class MediaCaps(Input):
+    """For each person, or room, and each day in UTC."""
+
+    photos_per_day: Annotated[int, Field(ge=0, le=1000)] = 5
+    voice_notes_per_day: Annotated[int, Field(ge=0, le=1000)] = 10
+
+
 class Settings(BaseModel):
     """The settings in force."""
 
@@ -116,6 +123,7 @@ class Settings(BaseModel):
     minor: bool = False
     proactive: Proactive = Proactive()
     follow_ups: bool = True
+    media: MediaCaps = MediaCaps()
     model: str | None = None
     budget: Budget | None = None
     shared_budget: Budget | None = Field(None, exclude=True)
@@ -152,6 +160,7 @@ class SettingsChange(Input):
     minor: bool | None = None
     proactive: Proactive | None = None
     follow_ups: bool | None = None
+    media: MediaCaps | None = None
     model: Name | None = None
     budget: Budget | None = None
 
@@ -178,8 +187,9 @@ def settings_in_force(persona: Persona, own: dict[str, Any], person: Person | No
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """`proactive` is merged field by field. Any other setting is replaced whole."""
+    """`proactive` and `media` are merged field by field. Any other is replaced whole."""
     merged = under | over
-    if merged.get("proactive") is not None:
-        merged["proactive"] = under.get("proactive", {}) | merged["proactive"]
+    for name in ("proactive", "media"):
+        if merged.get(name) is not None:
+            merged[name] = under.get(name, {}) | merged[name]
     return merged

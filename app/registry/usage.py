@@ -8,7 +8,19 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Date, ForeignKey, Index, Integer, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Date,
+    ForeignKey,
+    Index,
+    Integer,
+    Table,
+    Text,
+    func,
+    select,
+    text,
+)
 
 from app.adapters import metered
 from app.adapters.ports import Usage
@@ -87,7 +99,7 @@ _LARGEST_COUNT = 10**9
 async def counting(
     runtime: Runtime, purpose: metered.Purpose, persona_id: str, conversation_id: str = ""
 ) -> AsyncIterator[None]:
-    """Every chat call in the block is counted, even if the work fails or is overtaken."""
+    """Every model call in the block is counted, even if the work fails or is overtaken."""
     tab = metered.Tab(purpose, conversation_id)
     try:
         with metered.charging(tab):
@@ -144,6 +156,17 @@ async def over_budget_until(
         if not await transaction.assume_none(query, given) and await transaction.peek(query, given):
             return datetime.combine(today + timedelta(days=1), time(), UTC)
     return None
+
+
+async def answers_today(space: Space, conversation_ids: list[str]) -> dict[str, int]:
+    """The calls that did not fail, by purpose."""
+    query = (
+        select(usage.c.purpose, func.sum(usage.c.calls - usage.c.failed_calls))
+        .filter_by(persona_id=space.persona.id, day=space.now.astimezone(UTC).date())
+        .where(usage.c.conversation_id.in_(conversation_ids))
+        .group_by(usage.c.purpose)
+    )
+    return {purpose: int(count) for purpose, count in await space.transaction.rows(query)}
 
 
 async def anonymize(space: Space, conversation_id: str) -> None:

@@ -14,6 +14,14 @@ from app.kit.tasks import SMALL
 
 Shape = TypeVar("Shape")
 
+NEVER_A_PAGE = {
+    "Cache-Control": "private, no-store",
+    "Content-Disposition": "attachment",
+    "Content-Security-Policy": "default-src 'none'; sandbox",
+    "X-Content-Type-Options": "nosniff",
+}
+"""The headers with which an uploaded file is served."""
+
 
 class JsonRoute(APIRoute):
     """FastAPI would parse and validate on the loop. Given a model, it takes it as it is."""

@@ -12,7 +12,7 @@ _USUAL_LIMIT = MEGABYTE
 _LARGER_LIMITS = {
     r"/v1/personas/[^/]+/conversations/[^/]+/history/file": 8192 * MEGABYTE,
     r"/v1/personas/import": 2048 * MEGABYTE,
-    r"/v1/(personas(/[^/]+/(image|definition))?|souls/\w+)": 32 * MEGABYTE,
+    r"/v1/(personas(/[^/]+/(image|album|definition))?|souls/\w+)": 32 * MEGABYTE,
     r"/v1/personas/[^/]+/conversations/[^/]+/history|/v1/chat/completions": 32 * MEGABYTE,
     r"/v1/(personas/[^/]+/conversations|rooms)/[^/]+/attachments": 25 * MEGABYTE,
 }

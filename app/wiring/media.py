@@ -1,4 +1,4 @@
-"""The models that look, listen and draw, each at its own endpoint or at the chat model's."""
+"""The models that look, listen, draw and speak, each at its own endpoint or at the chat model's."""
 
 from contextlib import AsyncExitStack
 from functools import partial
@@ -6,9 +6,9 @@ from functools import partial
 from pydantic import SecretStr
 
 from app.adapters.endpoint import Endpoint
-from app.adapters.openai.media import draw, transcribe
+from app.adapters.openai.media import draw, speak, transcribe
 from app.adapters.openai.structured import StructuredOutput
-from app.adapters.ports import ImageModel, Transcriber
+from app.adapters.ports import ImageModel, Synthesizer, Transcriber
 from app.config import Config, reveal
 from app.kit.metrics import Metrics
 from app.wiring.chat import connect_chat, open_api
@@ -42,7 +42,16 @@ def connect_images(config: Config, closing: AsyncExitStack) -> ImageModel | None
     own = (config.image_base_url, config.image_api_key, config.image_model)
     if not (endpoint := _endpoint(config, *own, usual_model=config.image_model)):
         return None
-    return partial(draw, open_api(endpoint, "image endpoint", 180, closing), endpoint.model)
+    return partial(draw, open_api(endpoint, "image endpoint", 180, closing), endpoint)
+
+
+def connect_synthesizer(config: Config, closing: AsyncExitStack) -> Synthesizer | None:
+    """No provider is assumed, so it needs a base URL of its own."""
+    if not (url := config.speech_base_url):
+        return None
+    endpoint = Endpoint(url, reveal(config.speech_api_key), config.speech_model)
+    api = open_api(endpoint, "speech endpoint", config.model_timeout_seconds or 60, closing)
+    return partial(speak, api, endpoint.model)
 
 
 def _endpoint(

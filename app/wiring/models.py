@@ -18,7 +18,12 @@ from app.kit.signing import Signer
 from app.runtime import Models
 from app.wiring.backends import Backends
 from app.wiring.chat import chat_through, connect_chat, open_api, profile_of
-from app.wiring.media import connect_images, connect_transcriber, connect_vision
+from app.wiring.media import (
+    connect_images,
+    connect_synthesizer,
+    connect_transcriber,
+    connect_vision,
+)
 from app.wiring.writers import WRITERS
 
 _MODELS_KEPT = 64
@@ -41,6 +46,7 @@ def connect_models(
     selector = _connect_selector(config, named(config.selection_model)[0], closing)
     vision = connect_vision(config, metrics, closing)
     transcriber, images = connect_transcriber(config, closing), connect_images(config, closing)
+    synthesizer = connect_synthesizer(config, closing)
     embedder = connect_embedder(config, backends.embeddings, closing)
 
     @lru_cache(_USERS_KEPT)
@@ -56,6 +62,7 @@ def connect_models(
             images=images,
             vision=partial(describe, replace(vision, user=pseudonym)) if vision else None,
             transcriber=transcriber,
+            synthesizer=synthesizer,
             room=own.chat.gate.room,
         )
 

@@ -36,6 +36,7 @@ from app.schedules import jobs as schedule_jobs
 from app.wiring.backends import Backends
 from app.wiring.care import connect_care
 from app.wiring.models import connect_models
+from app.wiring.tool_servers import connect_tool_servers
 
 _PASSES = availability_jobs.PASSES | conversation_jobs.PASSES | rewording_jobs.PASSES
 _HANDLERS = (
@@ -89,6 +90,7 @@ async def run_workers(
             alarms=Alarms(Sweeper(database, clocks, ALARMS), clocks.story, models.room),
             retries=Retries(config.model_attempts, config.retry_seconds, random, uptime),
             models=models,
+            tool_servers=connect_tool_servers(config, closing),
             special_dates=holidays_on,
             config=config,
             screen=connect_care(config, backends.classifier),

@@ -26,6 +26,8 @@ class Attachment(TypedDict):
     id: str | None
     description: str | None
     status: Literal["describing", "ready", "unreadable"]
+    source: Literal["album", "generated"] | None
+    """Only for one that she sent: from her album, or made by a model."""
 
 
 class Author(TypedDict):
@@ -240,6 +242,17 @@ class ListedTurn(TypedDict):
     """A follow-up that the user asked for."""
     repeat: Literal["daily", "weekdays", "weekly", "monthly"] | None
     """How a reminder that has yet to come repeats."""
+
+
+class McpTools(TypedDict):
+    server: str
+    """Its name in the file of OFFHOURS_MCP_CONFIG."""
+    tools: list[str]
+
+
+class MediaCaps(TypedDict):
+    photos_per_day: NotRequired[int]
+    voice_notes_per_day: NotRequired[int]
 
 
 class Member(TypedDict):
@@ -565,6 +578,8 @@ class UsageRow(TypedDict):
             "learning",
             "revision",
             "describing",
+            "photo",
+            "voice_note",
             "task",
             "persona",
             "schedule",
@@ -583,6 +598,8 @@ class Voice(TypedDict):
     style: NotRequired[str]
     """How the persona texts."""
     samples: NotRequired[list[str]]
+    speech: NotRequired[str | None]
+    """The name of her voice at the speech endpoint. Voice notes need one."""
 
 
 class Webhook(TypedDict):
@@ -686,6 +703,7 @@ class Persona(TypedDict):
     rules: str | None
     greeting: str | None
     tools: list[dict[str, Any]]
+    mcp: list[McpTools]
     knows: list[Friendship]
     country: str | None
     language: str | None
@@ -756,6 +774,7 @@ class Settings(TypedDict):
     minor: NotRequired[bool | None]
     proactive: NotRequired[Proactive | None]
     follow_ups: NotRequired[bool | None]
+    media: NotRequired[MediaCaps | None]
     model: NotRequired[str | None]
     budget: NotRequired[Budget | None]
 
@@ -776,6 +795,7 @@ class SettingsInForce(TypedDict):
     minor: bool
     proactive: Proactive
     follow_ups: bool
+    media: MediaCaps
     model: str | None
     budget: Budget | None
 
@@ -843,6 +863,7 @@ class ConversationSettings(TypedDict):
     minor: NotRequired[bool | None]
     proactive: NotRequired[Proactive | None]
     follow_ups: NotRequired[bool | None]
+    media: NotRequired[MediaCaps | None]
     model: NotRequired[str | None]
     budget: NotRequired[Budget | None]
     person_id: NotRequired[str | None]
@@ -865,6 +886,8 @@ class NewPersona(TypedDict):
     """A first message, sent only when asked for."""
     tools: NotRequired[list[Tool]]
     """The app's own, which she may call."""
+    mcp: NotRequired[list[McpTools]]
+    """The tools of MCP servers, which she may call before a reply."""
     knows: NotRequired[list[Friendship]]
     """The personas whose public day and diary she knows."""
     timezone: NotRequired[str]
@@ -886,6 +909,7 @@ class PersonaChange(TypedDict):
     rules: NotRequired[str | None]
     greeting: NotRequired[str | None]
     tools: NotRequired[list[Tool] | None]
+    mcp: NotRequired[list[McpTools] | None]
     knows: NotRequired[list[Friendship] | None]
     timezone: NotRequired[str | None]
     country: NotRequired[str | None]
@@ -905,6 +929,7 @@ class PersonaFields(TypedDict):
     rules: NotRequired[str | None]
     greeting: NotRequired[str | None]
     tools: NotRequired[list[Tool] | None]
+    mcp: NotRequired[list[McpTools] | None]
     knows: NotRequired[list[Friendship] | None]
     timezone: NotRequired[str | None]
     country: NotRequired[str | None]

@@ -84,6 +84,10 @@ class Persona(Resource):
             chat.put("", settings)
         return chat
 
+    def add_picture(self, description, content):
+        query = {"description": description}
+        return ok(self.server.http.post(f"{self.path}/album", params=query, content=content), 201)
+
     def override(self, mode, **fields):
         return self.post("/availability/overrides", {"mode": mode, **fields})
 
@@ -105,6 +109,11 @@ class Chat(Resource):
 
     def upload(self, content):
         return self.server.http.post(f"{self.path}/attachments", content=content)
+
+    def file_of(self, message):
+        response = self.request("GET", f"/attachments/{message['attachments'][0]['id']}")
+        assert response.status_code == 200, response.text
+        return response.content
 
     def send_file(self, content, text=None, wait=30, **fields):
         file = ok(self.upload(content), 201)

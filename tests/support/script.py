@@ -5,9 +5,19 @@ import re
 import threading
 from contextlib import contextmanager
 
+from tests.support.media import recording
 
-def reply(*messages):
-    return {"mode": "reply", "messages": list(messages), "tool_calls": []}
+
+def reply(*messages, calls=()):
+    return {"mode": "reply", "messages": list(messages), "tool_calls": list(calls)}
+
+
+def send_photo(about):
+    return {"name": "send_photo", "about": about}
+
+
+def send_voice_note(text):
+    return {"name": "send_voice_note", "text": text}
 
 
 def in_order(*answers):
@@ -44,6 +54,7 @@ DEFAULTS = {
     "Diary": {"days": [{"text": "A quiet day.", "mood": "calm"}]},
     "Description": "A ginger cat on a blue sofa.",
     "Transcript": "I passed my driving test.",
+    "Speech": lambda _call: recording("audio/wav"),
     "Lessons": {"facts": []},
     "Rewording": {"rewrites": []},
     "Revision": {"verdict": "keep"},

@@ -55,6 +55,8 @@ class Call:
         """The name of the pydantic class asked for, in `json_schema` mode, or of a sense."""
         if "file" in self.body:
             return "Transcript"
+        if "voice" in self.body:
+            return "Speech"
         if isinstance(self.messages[-1]["content"], list):
             return "Description"
         return self._json_schema.get("name")
@@ -190,12 +192,16 @@ class ScriptedModel:
                 self.calls.append(call)
                 answer = self.respond(call)
                 return answer if isinstance(answer, Raw) else Raw(body={"text": answer})
+            case "/v1/audio/speech":
+                self.calls.append(call)
+                answer = self.respond(call)
+                return answer if isinstance(answer, Raw) else Raw(body=answer)
             case "/v1/embeddings":
                 self.embedding_calls.append(call)
                 if self.fail_embeddings:
                     return error("Embeddings are scripted to fail.", 500)
                 return self.respond_to_embeddings(call)
-            case "/v1/images/generations":
+            case "/v1/images/generations" | "/v1/images/edits":
                 self.image_calls.append(call)
                 return self.respond_to_images(call)
             case "/v1/models":

@@ -53,6 +53,7 @@ def scripted(model):
     """The disclosure is off, so that only the tests of it have to read past it."""
     endpoints = {"OPENAI_BASE_URL": model.url, "embedding_base_url": model.url}
     endpoints |= {"vision_model": "eyes", "transcription_model": "ears"}
+    endpoints |= {"speech_base_url": model.url}
     return endpoints | {
         "retry_seconds": 0.01,
         "learn_after_seconds": 60,

@@ -59,7 +59,7 @@ KEY_SCOPES = {
     "read": {
         (m, p)
         for m, p in ROUTES
-        if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks", "/v1/channels"))
+        if m == "GET" and not p.startswith(("/v1/keys", "/v1/webhooks", "/v1/channels", "/v1/mcp"))
     }
     | {("POST", "/v1/personas/{persona_id}/recall")},
     "manage": set(ROUTES),

@@ -32,7 +32,7 @@ class OpenAIApi:
         public = f"{self._url.scheme}://{self._url.host}{self._url.path}"
         self.address = LOCAL if endpoint.is_local else public[:200]
         """It tells the provider, and has no password or query."""
-        headers = {"Accept": "application/json", "User-Agent": "Offhours"}
+        headers = {"Accept": "application/json, */*", "User-Agent": "Offhours"}
         if self._url.user is None:  # Otherwise the URL's own user and password are sent.
             headers["Authorization"] = f"Bearer {_checked_key(endpoint, subject)}"
         self.session = aiohttp.ClientSession(
@@ -49,6 +49,20 @@ class OpenAIApi:
         self, path: str, body: dict[str, Any] | aiohttp.FormData, patience: int = 1
     ) -> dict[str, Any]:
         """`patience` multiplies the time limit."""
+        subject, answer = self._subject, await self.post_for_file(path, body, patience)
+        try:
+            payload = json.loads(answer.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            payload = None
+        if not isinstance(payload, dict):
+            raise ModelError(f"The {subject} did not answer in JSON; check its base URL.")
+        if payload.get("error"):
+            raise translate_error_in_answer(subject, payload["error"])
+        return payload
+
+    async def post_for_file(
+        self, path: str, body: dict[str, Any] | aiohttp.FormData, patience: int = 1
+    ) -> bytes:
         subject, seconds = self._subject, self._timeout_seconds * patience
         url = self._url.with_path(self._url.path.rstrip("/") + path, keep_query=True)
         data: Any = body
@@ -57,23 +71,16 @@ class OpenAIApi:
         # aiohttp's errors can quote the provider, so they are kept out of tracebacks too.
         try:
             async with asyncio.timeout(seconds), self.session.post(url, data=data) as response:
-                text = (await response.read()).decode(errors="replace")
+                content = await response.read()
         except TimeoutError:
             raise ModelError(f"The {subject} did not answer within {seconds:g} seconds.") from None
         except (aiohttp.ClientError, OSError) as error:
             kind = type(error).__name__
             raise ModelError(f"The connection to the {subject} failed ({kind}).") from None
         if response.status >= 300:
+            text = content.decode(errors="replace")
             raise translate_refusal(subject, response.status, text, response.headers)
-        try:
-            payload = json.loads(text)
-        except (ValueError, RecursionError):
-            payload = None
-        if not isinstance(payload, dict):
-            raise ModelError(f"The {subject} did not answer in JSON; check its base URL.")
-        if payload.get("error"):
-            raise translate_error_in_answer(subject, payload["error"])
-        return payload
+        return content
 
 
 def _proxy_for(url: URL) -> str | None:

@@ -16,8 +16,8 @@ from app.adapters.profiles import Profile
 from app.config import Config
 from app.conversations.planning.memories import Selection
 from app.conversations.planning.revision import Revision
+from app.conversations.structured.planner import ANSWER_TOKENS
 from app.conversations.structured.shapes import Plan, Screening
-from app.conversations.structured.writer import ANSWER_TOKENS
 from app.db import migrations
 from app.kit.errors import SetupError
 from app.kit.metrics import Metrics

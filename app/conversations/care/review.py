@@ -24,17 +24,23 @@ async def review(
     runtime: Runtime, claimed: ClaimedTurn, said: Sequence[Message], plan: Plan
 ) -> None:
     """If the reviewer fails, nothing is sent, and the turn is tried again as after any fault."""
+    words = [*plan.messages, *(one.description for one in plan.media if one.kind == "audio")]
     reply = Reply(
         persona_id=claimed.persona.id,
         conversation_id=claimed.turn.conversation_id,
         said=[message.text for message in said],
-        messages=list(plan.messages),
+        messages=list(words),
         tool_calls=[call.model_dump() for call in plan.tool_calls],
         minor=claimed.settings.minor or "user_is_minor" in plan.flags,
         is_crisis="crisis" in plan.flags or any(one.has_notice("crisis") for one in said),
+        attachments=[
+            {"kind": one.kind, "description": one.description, "content": one.content}
+            for one in plan.media
+        ],
     )
-    if (texts := await ask_reviewer(runtime, reply)) is not None:
-        plan.messages, plan.is_stopped = texts, not texts
+    texts = await ask_reviewer(runtime, reply)
+    if texts is not None and not (texts and texts == words):
+        plan.messages, plan.media, plan.is_stopped = texts, [], not texts
 
 
 async def ask_reviewer(runtime: Runtime, reply: Reply) -> list[str] | None:

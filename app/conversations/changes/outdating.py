@@ -105,6 +105,8 @@ async def _reconsider(
             new = replace(fact, statement=said[:100].strip() or "What was promised")
     elif holds_removed and fact.kind == Kind.TOOL_CALL:
         new = replace(fact, metadata=fact.metadata | {"arguments": None})
+    elif holds_removed and fact.kind == Kind.TOOL_RESULT:
+        new = replace(fact, statement="", metadata=fact.metadata | {"arguments": None})
     elif fact.kind == Kind.AVAILABILITY:
         new = replace(fact, statement="")
     return await undoing.reword(conversation, fact, new) if new != fact else set()
@@ -118,7 +120,7 @@ def _mark_stale(conversation: HeldConversation, fact: Fact) -> None:
 
 async def _only_in(fact: Fact, removed: set[str], others: Iterable[Message]) -> set[str]:
     """The removed words that it has, and none of these messages does."""
-    is_call = fact.kind == Kind.TOOL_CALL
+    is_call = fact.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT)
     text = to_json(fact.metadata.get("arguments")).decode() if is_call else fact.statement
     found = removed & await _terms([text.replace("\\n", " ")])
     return found and found - await _terms(message.text for message in others)

@@ -18,6 +18,9 @@ from app.memory import sources
 from app.memory.models import Fact, Kind
 from app.memory.sources import Sources
 
+# What a tool has done is not undone by replacing the words that went with it.
+_CALLS = (Kind.TOOL_CALL, Kind.TOOL_RESULT)
+
 
 async def regenerate(conversation: HeldConversation, turn_id: str, hint: str | None) -> Turn:
     """Asked again in the same words, it gives the same new turn, unless that came to nothing."""
@@ -61,7 +64,7 @@ async def swap(conversation: HeldConversation, new: Turn) -> list[Fact]:
     if old not in conversation.turns:
         conversation.amend(old)
     made = await sources.by_reply(space, conversation.id, old.id)
-    await undoing.undo(conversation, [fact for fact in made if fact.kind != Kind.TOOL_CALL])
+    await undoing.undo(conversation, [fact for fact in made if fact.kind not in _CALLS])
     withdrawn = await memory_service.successors(space, conversation.alone, made) if made else {}
     calls = [fact for fact in made if fact.kind == Kind.TOOL_CALL and fact.id not in withdrawn]
     replies = await queries.replies_of(space, old)

@@ -6,15 +6,13 @@ from app.conversations.media.recordings import read_recording
 from app.conversations.media.screenshots import LEAST_BREADTH
 from app.conversations.message_schemas import AttachmentKind
 from app.kit.errors import InvalidError, TooLargeError, UnsupportedError
-from app.personas.pictures import TooManyPixelsError, read_picture
+from app.personas.pictures import LONGEST_SIDE_IN_A_CHAT, TooManyPixelsError, read_picture
 
 MEDIA_TYPES = (
     *("image/jpeg", "image/png", "image/webp", "image/gif"),
     *("audio/ogg", "audio/mp4", "audio/webm", "audio/mpeg", "audio/wav", "audio/flac"),
 )
 """Whatever is served is one of these, and no browser takes any of them for a page."""
-
-_LONGEST_SIDE = 1600
 
 
 class Upload(NamedTuple):
@@ -26,7 +24,7 @@ class Upload(NamedTuple):
 def read_upload(content: bytes) -> Upload:
     """Blocks."""
     try:
-        picture = read_picture(content, _LONGEST_SIDE, LEAST_BREADTH)
+        picture = read_picture(content, LONGEST_SIDE_IN_A_CHAT, LEAST_BREADTH)
         return Upload("image", picture.media_type, picture.content)
     except TooManyPixelsError as error:
         raise TooLargeError("image_too_large", error.message) from None

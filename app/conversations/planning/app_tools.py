@@ -1,14 +1,15 @@
-"""Checking the calls that a model makes to the app's own tools."""
+"""Checking the calls that a model makes to the app's own tools, and to its MCP servers'."""
 
 import json
 from functools import partial
 from typing import Any
 
-from app.conversations.plan import AppCall, Plan, ToolResult
-from app.conversations.planning.tool_schemas import toolbox_of
+from app.conversations.plan import AppCall, Plan, SendPhoto, SendVoiceNote, ToolCall, ToolResult
+from app.conversations.planning.situation import Situation
+from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
 from app.kit.fields import check_depth
 from app.kit.json_schemas.applying import applying_rules
-from app.registry.models import Persona
+from app.registry.tools import LONGEST_NAME
 from app.text.strings import clean_json
 
 _DEEPEST = 16
@@ -16,12 +17,15 @@ _DEEPEST = 16
 _MOST_CALLS = 5
 
 
-async def check_calls(persona: Persona, plan: Plan) -> None:
+async def check_calls(situation: Situation, plan: Plan) -> None:
     """Only those that fit their schemas stay, each once."""
-    kept: list[AppCall] = []
+    if not any(isinstance(call, AppCall) for call in plan.tool_calls):
+        return
+    toolbox, kept = toolbox_of(situation), list[AppCall]()
+    plan.tool_calls = [_as_meant(call, toolbox) for call in plan.tool_calls]
     for call in (call for call in plan.tool_calls if isinstance(call, AppCall)):
-        call = AppCall(name=call.name[:64], arguments=_read(call.arguments))
-        call.arguments, problem = await applying_rules(partial(toolbox_of(persona).check, call))
+        call = AppCall(name=call.name[:LONGEST_NAME], arguments=_read(call.arguments))
+        call.arguments, problem = await applying_rules(partial(toolbox.check, call))
         if problem is None and call not in kept and len(kept) == _MOST_CALLS:
             problem = f"Too many: a turn calls {_MOST_CALLS} of the app's tools at most."
         if problem:
@@ -29,6 +33,17 @@ async def check_calls(persona: Persona, plan: Plan) -> None:
         elif call not in kept:
             kept.append(call)
     plan.tool_calls = [*(call for call in plan.tool_calls if not isinstance(call, AppCall)), *kept]
+
+
+def _as_meant(call: ToolCall, toolbox: Toolbox) -> ToolCall:
+    """A model may give a media tool `arguments`, as it does the app's."""
+    if isinstance(call, AppCall) and call.name not in toolbox.lines:
+        match call.name, _read(call.arguments):
+            case "send_photo", {"about": str(about)}:
+                return SendPhoto(about=about)
+            case "send_voice_note", {"text": str(text)}:
+                return SendVoiceNote(text=text)
+    return call
 
 
 def _read(arguments: Any) -> Any:

@@ -1,6 +1,6 @@
 """The part of the chat that a prompt shows, with the passing of time marked in it. Pure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -20,10 +20,16 @@ class Line(NamedTuple):
     marker: str | None
     """When it was sent, if that is on another day than the line before, or long after it."""
     tokens: int
+    results: str = ""
+    """What her tools answered just before it."""
 
 
 def to_lines(
-    messages: Sequence[Message], zone: ZoneInfo, longest: int, around_reply: Callable[[str], int]
+    messages: Sequence[Message],
+    zone: ZoneInfo,
+    longest: int,
+    around_reply: Callable[[str], int],
+    results_before: Mapping[str, str],
 ) -> list[Line]:
     """No marker depends on the present, so a line reads the same in every later prompt."""
     lines: list[Line] = []
@@ -40,7 +46,10 @@ def to_lines(
         if is_hers and (marker or not was_hers or message.has_calls):
             tokens += around_reply(message.id)
         tokens += tokens_of_name(message.speaker)
-        lines.append(Line(message, text, is_hers, marker, tokens + _TOKENS_AROUND_A_MESSAGE))
+        if results := results_before.get(message.id, ""):
+            tokens += estimate_tokens(results)
+        tokens += _TOKENS_AROUND_A_MESSAGE
+        lines.append(Line(message, text, is_hers, marker, tokens, results))
         last_day, last_at, was_hers = local.date(), at, is_hers
     return lines
 

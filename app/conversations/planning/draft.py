@@ -6,6 +6,7 @@ So nothing ahead of the dialogue's end may depend on what was just said.
 
 import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,6 +18,7 @@ from app.conversations.planning import dialogue
 from app.conversations.planning.friends import friend_notes
 from app.conversations.planning.memory_lines import lore_line, memory_line
 from app.conversations.planning.situation import MOST_MESSAGES, Situation
+from app.conversations.store.tool_results import CallRecord
 from app.memory.lore import entries as lore
 from app.memory.models import Fact, Kind
 from app.text.strings import estimate_tokens, share_out, shorten
@@ -73,6 +75,7 @@ class Draft(ABC):
         self.mandatory: list[Memory] = []
         self.contextual: list[Memory] = []
         self._worded: dict[str, Memory] = {}
+        self._results_before = self._place_results(budget // 5)
         self.task = self.describe_task()
         share = (budget - estimate_tokens(self.task)) * 40 // 100
         self.identity = self.describe_her(max(share, _LEAST_FOR_HER))
@@ -94,6 +97,7 @@ class Draft(ABC):
         # In steps, or each new summary could move the dialogue's start.
         room -= math.ceil(estimate_tokens(" ".join(self.relationship)) / _STEP) * _STEP
         self.present = self.describe_present(budget // 10)
+        self.present[:0] = filter(None, [self._results_before.get("")])
         # Ahead of the clock, which keeps their days apart from hers.
         self.present[:0] = [note.present for note in self.friends if note.present]
         usual_share = room - min(room // 4, 300)
@@ -119,6 +123,9 @@ class Draft(ABC):
 
     @abstractmethod
     def describe_present(self, tokens: int) -> list[str]: ...
+
+    @abstractmethod
+    def describe_results(self, found: Sequence[CallRecord], tokens: int) -> str: ...
 
     def describe_relationship(self, tokens: int) -> list[str]:
         return []
@@ -161,6 +168,15 @@ class Draft(ABC):
         new = self.situation.new_messages
         texts = share_out([message.text for message in new], tokens)
         return [(message.speaker, text) for message, text in zip(new, texts, strict=True)]
+
+    def _place_results(self, tokens: int) -> dict[str, str]:
+        """Those of earlier turns, by the id of the next message. With none it is "", the end."""
+        situation, placed = self.situation, defaultdict[str, list[CallRecord]](list)
+        for result in situation.tool_results:
+            if result not in situation.own_results:
+                following = (one.id for one in situation.history if one.seq > result.seq)
+                placed[next(following, "")].append(result)
+        return {id_: self.describe_results(some, tokens) for id_, some in placed.items()}
 
     def _choose_life(self, tokens: int) -> list[Memory]:
         lately = self.situation.lately
@@ -208,7 +224,11 @@ class Draft(ABC):
         """
         situation, zone = self.situation, self.situation.user_zone
         lines = dialogue.to_lines(
-            situation.history, zone, max(share // 4, 30), self.tokens_around_reply
+            situation.history,
+            zone,
+            max(share // 4, 30),
+            self.tokens_around_reply,
+            self._results_before,
         )
         start, size = None, sum(line.tokens for line in lines)
         is_all = len(lines) + len(situation.new_messages) < MOST_MESSAGES

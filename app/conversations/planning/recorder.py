@@ -11,7 +11,7 @@ from app.conversations.planning.draft import Draft, Memory
 from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.kit.clock import Clock
-from app.memory.models import Kind
+from app.memory.models import Fact, Kind
 from app.registry import usage
 
 
@@ -55,6 +55,7 @@ class Recorder:
             *situation.in_rooms,
             *(n for m in draft.contextual for n in m.neighbours),
         ]
+        apart += situation.tool_results
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
         sources = [id_ for turn in promised for id_ in turn.progress.subject_ids]
@@ -67,6 +68,9 @@ class Recorder:
         if dialogue := [line.message for line in draft.dialogue]:
             self._shown["from"] = dialogue[0].occurred_at
             self._shown["through_seq"] = max(message.seq for message in dialogue)
+
+    def showed_results(self, results: Sequence[Fact]) -> None:
+        self._shown["ids"] = [*self._shown.get("ids", ()), *(result.id for result in results)]
 
     def save(self, conversation: HeldConversation, turn: Turn) -> None:
         calls = metered.unstored_calls()

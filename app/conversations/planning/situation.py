@@ -8,11 +8,13 @@ from itertools import takewhile
 from typing import Self
 from zoneinfo import ZoneInfo
 
+from app.adapters.ports import ServerTool
 from app.conversations.agenda import Agenda
 from app.conversations.models import ClaimedTurn, Turn
 from app.conversations.plan import ToolCall
-from app.conversations.store import messages, queries
+from app.conversations.store import messages, queries, tool_results
 from app.conversations.store.messages import Message, is_refused, name_of
+from app.conversations.store.tool_results import CallRecord
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL
 from app.memory import relationship
@@ -23,6 +25,7 @@ from app.memory.models import Fact
 from app.memory.relationship import Relationship, time_to_ask
 from app.memory.scope import Scope
 from app.memory.search.query import Asker, needs_earlier_messages
+from app.memory.sources import Sources
 from app.registry.spaces import Space
 from app.schedules.friends.reading import Friend
 from app.text.strings import is_plain_name
@@ -52,12 +55,19 @@ class Situation(ClaimedTurn):
     """Likewise of the rooms that they are both in."""
     past_calls: dict[str, list[ToolCall]]
     """The tool calls of her replies in `history`, by the id of each reply's first bubble."""
+    tool_results: list[CallRecord]
+    """From the dialogue's start, oldest first."""
     relationship: Relationship
     lately: Lately
     lore: list[Fact]
     follows_a_refusal: bool
     """A provider's content filter refused the messages before the new ones."""
+    can_draw: bool
+    can_speak: bool
+    """The server has an endpoint for it."""
     may_recall: bool = True
+    server_tools: Sequence[ServerTool] = ()
+    """Her MCP tools. `with_server_tools` asks their servers afterwards."""
     replaced: Sequence[Fact] = ()
     """For a regeneration: the old reply, what was learned from it, and its calls to the app."""
     stranger: str = "the user"
@@ -138,6 +148,17 @@ class Situation(ClaimedTurn):
         said[:0] = [message.text[-_LEANED_ON:] for message in self.quoted]
         return "\n".join([*said, self.turn.context or ""]).strip()[-MAX_TEXT_LENGTH:]
 
+    @cached_property
+    def own_results(self) -> list[CallRecord]:
+        """Of the calls for this reply, by this turn or by one whose place it has taken."""
+        last_reply = max((one.seq for one in self.history if one.role == "persona"), default=0)
+        return [
+            result
+            for result in self.tool_results
+            if (causes := {*Sources.of(result).message_ids}) & {*self.turn.message_ids}
+            or (not causes and result.seq > last_reply)
+        ]
+
     @property
     def promised(self) -> list[Turn]:
         return [turn for turn in self.follow_ups if turn.is_promised]
@@ -153,6 +174,7 @@ class Situation(ClaimedTurn):
             history=[],
             elsewhere=[],
             in_rooms=[],
+            tool_results=[],
             relationship=Relationship(None, [], []),
             may_recall=False,
         )
@@ -179,7 +201,16 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
     turn, owner = claimed.turn, claimed.turn.conversation_id
     scope = await queries.scope_for(space, owner, claimed.settings)
     new_ids = set() if turn.progress.sent else set(turn.message_ids)
-    recent, identity, known, lately, elsewhere, in_rooms, entries = await space.read_together(
+    (
+        recent,
+        identity,
+        known,
+        lately,
+        elsewhere,
+        in_rooms,
+        entries,
+        results,
+    ) = await space.read_together(
         messages.since(space, owner, claimed.dialogue_start, MOST_MESSAGES),
         read_identity(space, scope, name=claimed.settings.persona_name),
         relationship.read_facts(space, scope, _LEARNED_FACTS, claimed.settings.person_id),
@@ -187,6 +218,7 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
         messages.elsewhere(space, replace(scope, rooms=()), _LATELY, _MOST_ELSEWHERE),
         messages.elsewhere(space, replace(scope, others=()), _LATELY, _MOST_ELSEWHERE),
         lore.read_entries(space),
+        tool_results.since(space, owner, claimed.dialogue_start),
     )
     new = [message for message in recent if message.id in new_ids]
     if len(new) < len(new_ids):
@@ -208,6 +240,9 @@ async def read_situation(space: Space, claimed: ClaimedTurn) -> Situation:
         in_rooms=in_rooms,
         stranger="the group" if claimed.room else "the user",
         past_calls=await queries.calls_of(space, history),
+        tool_results=results,
+        can_draw=space.runtime.config.draws_photos,
+        can_speak=space.runtime.models.synthesizer is not None,
         relationship=Relationship.of(await identity.all_corrected(known), scope),
         lately=Lately.of(await identity.all_corrected([*lately.entries, *lately.under_way])),
         follows_a_refusal=bool(new and history) and is_refused(earlier[-1]),

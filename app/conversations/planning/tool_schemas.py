@@ -5,14 +5,14 @@ one may be null, and whatever cannot be put that way is asked for as a string of
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from app.conversations.plan import AppCall
+from app.conversations.planning.situation import Situation
 from app.kit.json_schemas.applying import compile_schema, problem_with
 from app.kit.json_schemas.checking import Schema
-from app.registry.models import Persona
 
 _SCALARS = ("string", "integer", "number", "boolean", "null")
 _KEPT = ("type", "enum", "description")
@@ -25,7 +25,10 @@ class Toolbox:
     def __init__(self, tools: Sequence[dict[str, Any]]) -> None:
         self._schemas = {tool["name"]: tool["parameters"] for tool in tools}
         self.calls = [_call_schema(tool) for tool in tools]
-        self.listing = "\n".join(map(_line, tools))
+        self.lines = {tool["name"]: _line(tool) for tool in tools}
+
+    def listing(self, names: Iterable[str]) -> str:
+        return "\n".join(self.lines[name] for name in names)
 
     def check(self, call: AppCall) -> tuple[Any, str | None]:
         """Its arguments as the app is to get them, and what is wrong with them."""
@@ -41,8 +44,10 @@ class Toolbox:
         return arguments, problem and f"Its arguments do not fit: {problem}"
 
 
-def toolbox_of(persona: Persona) -> Toolbox:
-    return _toolbox(json.dumps(persona.tools))
+def toolbox_of(situation: Situation, *more: dict[str, Any]) -> Toolbox:
+    """The app's tools, and those of her MCP servers."""
+    tools = [*situation.persona.tools, *map(vars, situation.server_tools), *more]
+    return _toolbox(json.dumps(tools))
 
 
 @lru_cache(256)

@@ -17,7 +17,7 @@ from app.events.waiting import HubDep
 from app.kit.errors import ForbiddenError
 from app.kit.fields import Id, StoredInstant
 from app.web.access.tokens import grant_of
-from app.web.bodies import JsonRoute, raw_body
+from app.web.bodies import NEVER_A_PAGE, JsonRoute, raw_body
 from app.web.dependencies import Wait
 from app.web.paging import Cursor, Limit, Serial, cut_page, read_cursor
 
@@ -29,12 +29,6 @@ router = APIRouter(
 
 _MESSAGE_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[StoredInstant, Serial])
 A_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {one: {} for one in MEDIA_TYPES}}}
-NEVER_A_PAGE = {
-    "Cache-Control": "private, no-store",
-    "Content-Disposition": "attachment",
-    "Content-Security-Policy": "default-src 'none'; sandbox",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 @router.post(

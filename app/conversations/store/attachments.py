@@ -1,10 +1,10 @@
-"""Uploaded files. Each belongs to one conversation, and lasts as long as a message holds it."""
+"""Files, uploaded or hers. Each is in one conversation, and lasts while a message holds it."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from hashlib import blake2b
 
-from sqlalchemy import ColumnElement, and_, func, literal_column, select
+from sqlalchemy import ColumnElement, and_, bindparam, func, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.conversations.media.uploads import Upload
@@ -23,6 +23,14 @@ _KEEP = _NEW.on_conflict_do_update(
 )
 
 
+_ONE = (
+    attachments.c.persona_id == bindparam("persona"),
+    attachments.c.conversation_id == bindparam("owner"),
+    attachments.c.id == bindparam("key"),
+)
+_HAND_OVER, _DROP = attachments.update().where(*_ONE), attachments.delete().where(*_ONE)
+
+
 def name_for(persona_id: str, conversation_id: str, content: bytes) -> str:
     """Blocks. The same file gets the same id, so an upload can be repeated."""
     digest = blake2b(f"{persona_id}/{conversation_id}/".encode(), digest_size=12)
@@ -36,6 +44,21 @@ async def keep(
     key = {"persona_id": space.persona.id, "conversation_id": scope, "id": file_id}
     more = {"message_ids": message_ids, "created_at": space.runtime.clocks.wall.now()}
     await space.transaction.execute(_KEEP, key | upload._asdict() | more)
+
+
+def keep_later(space: Space, scope: str, file_id: str, file: Upload) -> None:
+    """One of hers, until its bubble is sent."""
+    key = {"persona_id": space.persona.id, "conversation_id": scope, "id": file_id}
+    more = {"message_ids": [], "created_at": space.runtime.clocks.wall.now()}
+    space.transaction.write_later(_KEEP, key | file._asdict() | more)
+
+
+def settle_later(space: Space, scope: str, file_id: str, message_id: str | None) -> None:
+    key = {"persona": space.persona.id, "owner": scope, "key": file_id}
+    if message_id:
+        space.transaction.write_later(_HAND_OVER, key | {"message_ids": [message_id]})
+    else:
+        space.transaction.write_later(_DROP, key)
 
 
 async def read(space: Space, scope: str, file_id: str) -> Upload:

@@ -9,8 +9,10 @@ from sqlalchemy import bindparam
 
 from app.availability.outlook import Days, load_days
 from app.conversations import events
+from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import Notice, Role
 from app.conversations.models import Conversation, RoomScene, Turn, TurnKind, conversations, turns
+from app.conversations.store import attachments
 from app.conversations.store.messages import Message, by_ids
 from app.conversations.store.queries import THIS
 from app.events.log import publish
@@ -181,6 +183,14 @@ class HeldConversation:
         for notice in message.notices:
             self.publish(events.NOTICE, notice)
         self.plan_to_learn()
+
+    def keep_file(self, file_id: str, file: Upload) -> None:
+        """One of hers, until its bubble is sent."""
+        attachments.keep_later(self.space, self.id, file_id, file)
+
+    def settle_file(self, file_id: str, message_id: str | None) -> None:
+        """Its bubble has become that message. With None it was withdrawn, and the file goes."""
+        attachments.settle_later(self.space, self.id, file_id, message_id)
 
     async def rewrite(self, old: Message, new: Message) -> None:
         await facts.rewrite(self.space, old, new)

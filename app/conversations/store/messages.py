@@ -68,6 +68,13 @@ _BEFORE_UNLEARNED = _NEWEST_FIRST.where(
 _LEARNED = _TO_LEARN_FROM.where(
     facts.c.seq > bindparam("after"), facts.c.seq <= bindparam("through")
 ).order_by(facts.c.seq.desc())
+_HER_FILES = current_facts().where(
+    facts.c.conversation_id == READABLE,
+    facts.c.kind == Kind.MESSAGE,
+    facts.c.source == "persona",
+    facts.c.metadata.has_key("attachments"),
+    or_(facts.c.metadata.has_key("album_id"), facts.c.occurred_at >= bindparam("since")),
+)
 _MOST_UNREAD = 1000
 _HERS_SINCE = _MESSAGES.where(
     facts.c.occurred_at > bindparam("at"),
@@ -99,6 +106,7 @@ class Message(Fact):
         has_calls: bool = False,
         reply_to: str | None = None,
         attachments: Sequence[Attachment] = (),
+        album_id: str | None = None,
         metadata: dict[str, Any] | None = None,
     ) -> Self:
         details = {
@@ -108,6 +116,7 @@ class Message(Fact):
             "skip_learning": skip_learning,
             "has_calls": has_calls,
             "reply_to": reply_to,
+            "album_id": album_id,
             "metadata": metadata,
         }
         message = cls(
@@ -145,6 +154,15 @@ class Message(Fact):
     @property
     def attachments(self) -> list[Attachment]:
         return [Attachment.model_validate(one) for one in self.metadata.get("attachments", ())]
+
+    @property
+    def own_files(self) -> list[Attachment]:
+        """The photo or the voice note, if she sent one."""
+        return self.attachments if self.role == "persona" and "attachments" in self.metadata else []
+
+    @property
+    def album_id(self) -> str | None:
+        return self.metadata.get("album_id")
 
     @property
     def reactions(self) -> list[Reaction]:
@@ -318,6 +336,12 @@ async def elsewhere(space: Space, scope: Scope, within: timedelta, limit: int) -
     span = {"since": space.now - within, "until": space.now + CLOCKS_MAY_DIFFER, "limit": limit}
     rows = await space.transaction.rows(_ELSEWHERE, scope.parameters | span)
     return [Message.from_columns(row.items()) for row in reversed(rows)]
+
+
+async def with_her_files(space: Space, scope: Scope, since: datetime) -> list[Message]:
+    """Her photos and voice notes since then, and all that she has ever sent from her album."""
+    rows = await space.transaction.rows(_HER_FILES, scope.parameters | {"since": since})
+    return [Message.from_columns(row.items()) for row in rows]
 
 
 async def page(

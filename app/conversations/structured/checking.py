@@ -18,7 +18,7 @@ def faults_of(situation: Situation, plan: Plan) -> list[str]:
     if faults:
         faults = [*dict.fromkeys(faults)][:_MOST_FAULTS]
         faults.append("Mend the call, or do not say that you will do it.")
-    if not plan.messages and is_owed_words(situation, plan):
+    if not plan.has_words and is_owed_words(situation, plan):
         faults.append("It has no messages, and this time words are needed.")
     if hides_being_an_ai(plan):
         faults.append("They sincerely asked whether you are human. Tell them that you are an AI.")
@@ -49,7 +49,7 @@ def is_owed_words(situation: Situation, plan: Plan) -> bool:
 
 
 def hides_being_an_ai(plan: Plan) -> bool:
-    return "asked_if_human" in plan.flags and not ("says_is_ai" in plan.flags and plan.messages)
+    return "asked_if_human" in plan.flags and not ("says_is_ai" in plan.flags and plan.has_words)
 
 
 def is_repeat(situation: Situation, plan: Plan) -> bool:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pydantic_core import to_json
 
 from app.adapters.ports import ChatMessage
+from app.conversations.plan import SendPhoto, SendVoiceNote, ToolCall
 from app.conversations.planning import sections
 from app.conversations.planning.dialogue import Line
 from app.conversations.planning.draft import Draft, listed
-from app.conversations.structured import instructions, notes
+from app.conversations.store.tool_results import CallRecord
+from app.conversations.structured import instructions, notes, results
 from app.registry.voice import PLAIN_STYLE, voice_of
 from app.text.strings import estimate_tokens
 
@@ -48,12 +50,18 @@ class StructuredDraft(Draft):
     def describe_present(self, tokens: int) -> list[str]:
         return notes.present(self.situation, tokens)
 
+    def describe_results(self, found: Sequence[CallRecord], tokens: int) -> str:
+        return results.describe(found, tokens)
+
     def tokens_around_reply(self, first_id: str) -> int:
         calls = self.situation.past_calls.get(first_id)
         return _TOKENS_AROUND_A_PLAN + (estimate_tokens(to_json(calls).decode()) if calls else 0)
 
-    def as_chat(self, correction: str) -> list[ChatMessage]:
-        """The notes share the last user message, as many templates take only one system message."""
+    def as_chat(self, correction: str, since: str = "") -> list[ChatMessage]:
+        """The notes share the last user message, as many templates take only one system message.
+
+        `since` is what has happened after the user wrote.
+        """
         system = sections.paragraphs(
             self.task,
             self.identity,
@@ -72,8 +80,8 @@ class StructuredDraft(Draft):
                 _add_user_text(prompt, so_far)
                 so_far = ""
             # A marker is never in her own turn, where a model would learn to write one.
-            if run[0].marker:
-                _add_user_text(prompt, run[0].marker)
+            for note in filter(None, [run[0].marker, run[0].results]):
+                _add_user_text(prompt, note)
             if run[0].is_hers:
                 prompt.append({"role": "assistant", "content": self._as_plan(run)})
             else:
@@ -84,20 +92,30 @@ class StructuredDraft(Draft):
         recalled = "".join(f"\n- {text}" for text in self.recalled())
         lines = [so_far, *self._open, recalled and f"{_RECALLED}{recalled}", *self.present]
         said = (as_typed(text, speaker or "") for speaker, text in self.new_lines)
-        _add_user_text(prompt, "\n".join(filter(None, [*lines, correction, *said])))
+        _add_user_text(prompt, "\n".join(filter(None, [*lines, correction, *said, since])))
         return prompt
 
     def _as_plan(self, run: Sequence[Line]) -> str:
         """Shown its replies without their calls, a model learns to promise and call nothing."""
         past = self.situation.past_calls
         calls = [call for line in run for call in past.get(line.message.id, ())]
-        plan = {"mode": "reply", "messages": [line.text for line in run]}
+        texts = []
+        for line in run:
+            files = line.message.own_files
+            texts.append(line.message.typed if files else line.text)
+            calls += [_as_call(file.kind, file.description or "") for file in files]
+        plan = {"mode": "reply", "messages": [*filter(None, texts)]}
         return to_json(plan | {"tool_calls": calls} if calls else plan).decode()
 
 
 def as_typed(text: str, speaker: str = "") -> str:
     """No line of a user's text can then pass for a note, or for someone else's."""
     return "\n".join(f"{speaker}> {line}" for line in text.splitlines() if line.strip())
+
+
+def _as_call(kind: str, description: str) -> ToolCall:
+    """As words, it would teach a model to type "(sends a photo)"."""
+    return SendPhoto(about=description) if kind == "image" else SendVoiceNote(text=description)
 
 
 def _as_line(line: Line) -> str:
@@ -108,7 +126,7 @@ def _runs(lines: Sequence[Line]) -> list[list[Line]]:
     """One side's messages in a row, with no marker among them."""
     runs: list[list[Line]] = []
     for line in lines:
-        if line.marker or not runs or runs[-1][0].is_hers != line.is_hers:
+        if line.marker or line.results or not runs or runs[-1][0].is_hers != line.is_hers:
             runs.append([])
         runs[-1].append(line)
     return runs

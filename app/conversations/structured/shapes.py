@@ -7,9 +7,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from app.adapters.ports import Flag, Salvageable
 from app.conversations.plan import MOST_BUBBLES, PlanMode, ToolCall
+from app.conversations.planning import media_rules
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
-from app.registry.tools import BUILT_IN
+from app.registry.tools import BUILT_IN, MEDIA_TOOLS
 from app.text.strings import whole_sentences
 
 MOST_CALLS = 20
@@ -45,13 +46,13 @@ class Plan(Salvageable):
 
     offered: ClassVar[tuple[str, ...]] = BUILT_IN
     app_calls: ClassVar[list[dict[str, Any]]] = []
-    """The schema of a call to each of the persona's own tools."""
+    """The schema of a call to each of the app's tools, and of her MCP servers'."""
 
     @classmethod
     def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
         schema = super().model_json_schema(*args, **kwargs)
         calls = schema["properties"]["tool_calls"]["items"]
-        built_in = zip(BUILT_IN, calls["oneOf"], strict=False)
+        built_in = zip(BUILT_IN + MEDIA_TOOLS, calls["oneOf"], strict=False)
         calls["oneOf"] = [*(call for name, call in built_in if name in cls.offered), *cls.app_calls]
         return schema
 
@@ -72,11 +73,12 @@ def offered_tools(situation: Situation) -> tuple[str, ...]:
     """They begin the prompt, so only a crisis changes them for a single turn."""
     agenda, unsafe = situation.agenda(), ["set_availability"] * situation.is_crisis
     left_out = [*unsafe, "pause_openers", "resume_openers"] if situation.room else unsafe
-    return tuple(one for one in BUILT_IN if not agenda.why_withheld(one) and one not in left_out)
+    built_in = (one for one in BUILT_IN if not agenda.why_withheld(one) and one not in left_out)
+    return *built_in, *media_rules.offered(situation)
 
 
 def plan_shape(situation: Situation) -> type[Plan]:
-    return _plan_shape(offered_tools(situation), toolbox_of(situation.persona))
+    return _plan_shape(offered_tools(situation), toolbox_of(situation))
 
 
 @lru_cache(256)

@@ -63,7 +63,7 @@ def end(
     conversation: HeldConversation, turn: Turn, status: EndStatus, reason: str | None = None
 ) -> None:
     if status != "completed":
-        _withdraw_unsent(turn)
+        _withdraw_unsent(conversation, turn)
     _move(turn, status, None)
     turn.reason, turn.ended_at, turn.progress.rejected = reason, conversation.now, []
     conversation.publish(events.TURN[status], TurnView.of(turn))
@@ -151,7 +151,7 @@ def start_over(conversation: HeldConversation, turn: Turn, at: datetime) -> None
     if successor and successor.message_ids and (turn.message_ids or not successor.is_retry):
         hand_over(conversation, turn, successor)
     else:
-        _withdraw_unsent(turn)
+        _withdraw_unsent(conversation, turn)
         wait_until(turn, at)
         resume_queued(conversation)
 
@@ -167,8 +167,10 @@ def set_check_in(conversation: HeldConversation) -> None:
     row.check_in_at = next_check_in(row, conversation.settings, conversation.now)
 
 
-def _withdraw_unsent(turn: Turn) -> None:
+def _withdraw_unsent(conversation: HeldConversation, turn: Turn) -> None:
     progress = turn.progress
+    for file in filter(None, (bubble.file for bubble in progress.bubbles)):
+        conversation.settle_file(file.id, None)
     progress.withdrawn_bubbles += len(progress.bubbles) - len(progress.sent)
     progress.bubbles, progress.tool_calls = progress.sent, []
     if not progress.sent:

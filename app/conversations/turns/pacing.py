@@ -78,6 +78,6 @@ def _type_anew(conversation: HeldConversation, turn: Turn) -> None:
     pace, random = conversation.settings.speeds, conversation.space.runtime.random
     for bubble in turn.progress.bubbles:
         if bubble.text is not None:
-            bubble.typing_seconds = timing.typing_seconds(pace, bubble.text, random)
+            bubble.typing_seconds = timing.bubble_seconds(pace, bubble, random)
     earliest = conversation.now - timedelta(seconds=following.typing_seconds)
     start_typing(conversation, turn, max(since, earliest))

@@ -4,6 +4,7 @@ import math
 from datetime import datetime, timedelta
 from random import Random
 
+from app.conversations.models import Bubble
 from app.registry.settings import Pace
 from app.schedules.schemas import Mode
 from app.text.strings import count_cjk
@@ -12,6 +13,7 @@ EXCHANGE = timedelta(minutes=5)
 
 _LONGEST_TYPING_SECONDS = 60
 _CJK_WEIGHT = 2.5
+_PHOTO_AS_CHARACTERS, _SPOKEN_PER_SECOND = 75, 15
 _PATIENCE_IN_SETTLES = 6
 _CATCHING_UP = 10
 _LONGEST_CATCHING_UP = 900
@@ -52,6 +54,16 @@ def typing_seconds(pace: Pace, text: str, random: Random) -> float:
     length = len(text) + (_CJK_WEIGHT - 1) * count_cjk(text)
     seconds = length / pace.chars_per_second * _spread(pace.jitter / 3, random)
     return min(seconds, _LONGEST_TYPING_SECONDS)
+
+
+def bubble_seconds(pace: Pace, bubble: Bubble, random: Random) -> float:
+    """A voice note takes as long as it lasts, unless she even types faster than people talk."""
+    if bubble.file is None:
+        return typing_seconds(pace, bubble.text or "", random)
+    if bubble.file.kind == "image":
+        return typing_seconds(pace, " " * _PHOTO_AS_CHARACTERS, random)
+    speed = pace.chars_per_second or math.inf
+    return bubble.file.seconds * min(1, _SPOKEN_PER_SECOND / speed)
 
 
 def _spread(jitter: float, random: Random) -> float:

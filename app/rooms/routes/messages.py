@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from app.conversations.message_schemas import MessageEdit, UploadedFile
-from app.conversations.routes.messages import A_FILE, NEVER_A_PAGE
+from app.conversations.routes.messages import A_FILE
 from app.events import log as event_log
 from app.events.waiting import HubDep
 from app.kit.fields import Id
@@ -14,7 +14,7 @@ from app.rooms.routes.callers import RoomDep, acting_person, check_may_change
 from app.rooms.store import files, messages
 from app.web.access.keys import personas_of
 from app.web.access.tokens import grant_of
-from app.web.bodies import JsonRoute, raw_body
+from app.web.bodies import NEVER_A_PAGE, JsonRoute, raw_body
 from app.web.dependencies import RuntimeDep, Wait
 from app.web.paging import Cursor, Limit, Serial, cut_page, read_cursor
 

@@ -1,9 +1,20 @@
-"""Files that were uploaded to a room. Each is sent with one message, and goes with it."""
+"""A room's files, uploaded or a persona's. Each is sent with one message, and goes with it."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from sqlalchemy import Column, ForeignKey, Index, LargeBinary, Table, Text, or_, select, text
+from sqlalchemy import (
+    Column,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    Table,
+    Text,
+    bindparam,
+    or_,
+    select,
+    text,
+)
 
 from app.conversations.media.uploads import Upload
 from app.db.tables import Timestamp, delete_unheld, shared_metadata
@@ -28,6 +39,27 @@ room_files = Table(
     Column("created_at", Timestamp, nullable=False),
     Index("room_files_unsent", "created_at", postgresql_where=text("message_id IS NULL")),
 )
+_ONE = (room_files.c.room_id == bindparam("room"), room_files.c.id == bindparam("key"))
+_KEEP = room_files.insert()
+_HAND_OVER, _DROP = room_files.update().where(*_ONE), room_files.delete().where(*_ONE)
+
+
+def keep_later(
+    transaction: Transaction, room_id: str, file_id: str, file: Upload, now: datetime
+) -> None:
+    """A persona's, until its bubble is sent."""
+    row = {"room_id": room_id, "id": file_id, "created_at": now}
+    transaction.write_later(_KEEP, row | file._asdict())
+
+
+def settle_later(
+    transaction: Transaction, room_id: str, file_id: str, message_id: str | None
+) -> None:
+    key = {"room": room_id, "key": file_id}
+    if message_id:
+        transaction.write_later(_HAND_OVER, key | {"message_id": message_id})
+    else:
+        transaction.write_later(_DROP, key)
 
 
 async def read(transaction: Transaction, room_id: str, file_id: str) -> Upload:

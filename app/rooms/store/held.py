@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, exists, select
 
 from app.conversations import events
+from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import Author
 from app.conversations.models import RoomScene, Turn
 from app.conversations.plan import MOST_BUBBLES
@@ -23,7 +24,7 @@ from app.registry.rooms import Room, members, rooms, seat_id
 from app.registry.spaces import Space
 from app.rooms.schemas import USUAL_TALKATIVENESS, RoomMessage
 from app.rooms.speaking import MOST_IN_A_ROW, RoomActivity
-from app.rooms.store import messages
+from app.rooms.store import files, messages
 from app.rooms.store.messages import Entry
 from app.rooms.store.queries import FIND, no_such_room
 from app.runtime import Runtime
@@ -102,6 +103,13 @@ class Seat(HeldConversation):
         self.room.sent.append((self, entry))
         for notice in message.notices:
             self.publish(events.NOTICE, notice)
+
+    def keep_file(self, file_id: str, file: Upload) -> None:
+        room = self.room
+        files.keep_later(room.transaction, room.id, file_id, file, room.runtime.clocks.wall.now())
+
+    def settle_file(self, file_id: str, message_id: str | None) -> None:
+        files.settle_later(self.room.transaction, self.room.id, file_id, message_id)
 
     def publish(self, type_: EventType[Data], data: Data) -> None:
         """The room tells of a change to a message, once for all the copies."""

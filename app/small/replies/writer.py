@@ -20,11 +20,12 @@ from app.registry.voice import voice_of
 from app.runtime import Runtime
 from app.small import cleaning
 from app.small.replies import goodbyes, habits, plain_lines, promises
+from app.small.replies.actions import Actions
 from app.small.replies.honesty import truthful
 from app.small.replies.prompt import NAMELESS_USER, SmallDraft, in_her_style
 from app.small.replies.recalling import choose_contextual
 from app.small.replies.repeats import Said, once_each
-from app.small.replies.tools import ask_for_call
+from app.small.replies.tools import ask_after_reply
 from app.text.strings import plain_letters
 
 _MOST_TRIES = 3
@@ -52,11 +53,15 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     decision = promises.Decision()
     if situation.new_messages and not situation.is_crisis:
         decision = await promises.decide(runtime, situation)
-    lines: list[str] = []
-    if not decision.line or needs_care or situation.turn.context or promises.says_more(situation):
+    actions = Actions(runtime, situation, plan)
+    await actions.before_reply()
+    lines, needs_more = plan.messages, needs_care or situation.turn.context
+    is_answered = actions.has_no_photo or (decision.line and not promises.says_more(situation))
+    if needs_more or not is_answered:
         draft = await _draft(runtime, situation, recorder)
+        draft.present += actions.notes(recorder)
         with recorder.stage("plan"):
-            lines = await _try_until_fresh(runtime, draft, recorder, needs_care=needs_care)
+            lines = await _try_until_fresh(runtime, draft, recorder, needs_care=needs_care) + lines
         own = {*situation.turn.progress.subject_ids, *situation.turn.progress.raised_ids}
         plan.raised_ids = [thread.id for thread in situation.threads_to_raise if thread.id in own]
         plan.dialogue_start = draft.dialogue_start
@@ -64,17 +69,19 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
         lines = [line for line in lines if not promises.speaks_of_it(line)]
         lines.append(in_her_style(situation, decision.line))
     elif situation.new_messages:
-        kept, plan.tool_calls = await asyncio.to_thread(promises.book_her_own, situation, lines)
+        kept, own_calls = await asyncio.to_thread(promises.book_her_own, situation, lines)
+        plan.tool_calls += own_calls
         lines = kept or [in_her_style(situation, promises.CANNOT)]
     plan.tool_calls += decision.calls
     if not situation.is_crisis:
-        plan.tool_calls += await ask_for_call(runtime, situation, lines)
-        await check_calls(situation.persona, plan)
+        plan.tool_calls += await ask_after_reply(runtime, situation, lines)
+        await check_calls(situation, plan)
     if is_asked_if_human:
         lines = await off_loop(
             partial(truthful, situation.said, lines, is_crisis=situation.is_crisis), size
         )
     plan.messages = in_form(lines, situation.settings.form)
+    await actions.speak()
     return plan
 
 

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, TypeAdapter
 
-Sentence = Literal["ai_disclosure", "crisis", "reminder_not_set", "reminder_not_sent", "not_human"]
+Sentence = Literal[
+    "ai_disclosure", "crisis", "reminder_not_set", "reminder_not_sent", "not_human", "no_photo"
+]
 _Lower = Annotated[str, StringConstraints(to_lower=True)]
 
 
@@ -26,6 +28,7 @@ class _BuiltIn(Translation):
     """What a `language` setting may call it, besides its tag."""
     greetings: list[str] = []
     not_human: str
+    no_photo: str
 
 
 Translations = dict[_Lower, Translation]

@@ -48,7 +48,7 @@ _OPENED_BY: dict[KeyScope, re.Pattern[str]] = {
         rf"|DELETE {_R}/(members|turns)/[^/]+"
         r"|POST /(npcs/[^/]+/\w+|bridge/validate(/[^/]+)?)"
     ),
-    "read": re.compile(rf"GET (?!/v1/(keys|webhooks|channels)\b).*|POST {_P}/recall"),
+    "read": re.compile(rf"GET (?!/v1/(keys|webhooks|channels|mcp)\b).*|POST {_P}/recall"),
 }
 _NAMES_A_PERSONA = re.compile(r"/(?:v1/personas|npcs|bridge/validate)/([^/]+)")
 _MAKES_A_PERSONA = ("POST /v1/personas/import", "POST /v1/personas/restore")

@@ -2113,6 +2113,68 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/personas/{persona_id}/album": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Album */
+        get: operations["list_album_v1_personas__persona_id__album_get"];
+        put?: never;
+        /**
+         * Add To Album
+         * @description The body is a PNG, JPEG, HEIC, WebP, AVIF or GIF file. Sent again, it keeps its id.
+         */
+        post: operations["add_to_album_v1_personas__persona_id__album_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/personas/{persona_id}/album/{picture_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Album Picture */
+        get: operations["get_album_picture_v1_personas__persona_id__album__picture_id__get"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete From Album
+         * @description A copy that she has sent stays with its message.
+         */
+        delete: operations["delete_from_album_v1_personas__persona_id__album__picture_id__delete"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/mcp/servers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Mcp Servers
+         * @description Those in the file of OFFHOURS_MCP_CONFIG. Each is asked for its tools now.
+         */
+        get: operations["list_mcp_servers_v1_mcp_servers_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -2133,6 +2195,11 @@ export interface components {
              * @enum {string}
              */
             status: "describing" | "ready" | "unreadable";
+            /**
+             * Source
+             * @description Only for one that she sent: from her album, or made by a model.
+             */
+            source?: ("album" | "generated") | null;
         };
         /** Author */
         Author: {
@@ -2426,6 +2493,16 @@ export interface components {
             up_to: string;
             /** Unread */
             unread: number;
+        };
+        /** McpTools */
+        McpTools: {
+            /**
+             * Server
+             * @description Its name in the file of OFFHOURS_MCP_CONFIG.
+             */
+            server: string;
+            /** Tools */
+            tools: string[];
         };
         /** MemberFlagged */
         MemberFlagged: {
@@ -2880,6 +2957,8 @@ export interface components {
             tools: {
                 [key: string]: unknown;
             }[];
+            /** Mcp */
+            mcp: components["schemas"]["McpTools"][];
             /** Knows */
             knows: components["schemas"]["Friendship"][];
             /** Country */
@@ -3563,6 +3642,11 @@ export interface components {
              * @default []
              */
             samples?: string[];
+            /**
+             * Speech
+             * @description The name of her voice at the speech endpoint. Voice notes need one.
+             */
+            speech?: string | null;
         };
         /** Action */
         Action: {
@@ -3606,9 +3690,23 @@ export interface components {
                 [key: string]: unknown;
             } | null;
         };
+        /** AlbumPicture */
+        AlbumPicture: {
+            /** Id */
+            id: string;
+            /** Description */
+            description: string;
+            /** Media Type */
+            media_type: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
         /**
          * AppCall
-         * @description To one of the app's own tools.
+         * @description To one of the app's own tools, or to an MCP server's.
          */
         AppCall: {
             /** Name */
@@ -3664,6 +3762,11 @@ export interface components {
              * @default []
              */
             attachments?: components["schemas"]["ArchivedFile"][];
+            /**
+             * Album
+             * @default []
+             */
+            album?: components["schemas"]["ArchivedPicture"][];
         };
         /** ArchivedConversation */
         ArchivedConversation: {
@@ -3874,11 +3977,18 @@ export interface components {
             rules?: string | null;
             /** Greeting */
             greeting?: string | null;
+            /** Speech */
+            speech?: string | null;
             /**
              * Tools
              * @default []
              */
             tools?: components["schemas"]["Tool"][];
+            /**
+             * Mcp
+             * @default []
+             */
+            mcp?: components["schemas"]["McpTools"][];
             /**
              * Knows
              * @default []
@@ -3915,6 +4025,28 @@ export interface components {
              */
             created_at: string;
         };
+        /** ArchivedPicture */
+        ArchivedPicture: {
+            /** Id */
+            id: string;
+            /** Description */
+            description: string;
+            /**
+             * Media Type
+             * @enum {string}
+             */
+            media_type: "image/jpeg" | "image/png" | "image/webp" | "image/gif";
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Content
+             * Format: base64
+             */
+            content: string;
+        };
         /** ArchivedSettings */
         ArchivedSettings: {
             /** User Name */
@@ -3950,6 +4082,7 @@ export interface components {
             proactive?: components["schemas"]["Proactive"] | null;
             /** Follow Ups */
             follow_ups?: boolean | null;
+            media?: components["schemas"]["MediaCaps"] | null;
             /** Model */
             model?: string | null;
             budget?: components["schemas"]["Budget"] | null;
@@ -4126,11 +4259,12 @@ export interface components {
         };
         /**
          * Bubble
-         * @description One message of a plan. Its text moves to a fact when it is sent.
+         * @description One message of a plan. Its text and its file move to a fact when it is sent.
          */
         Bubble: {
             /** Text */
             text: string | null;
+            file?: components["schemas"]["BubbleFile"] | null;
             /** Typing Seconds */
             typing_seconds: number;
             /** Due At */
@@ -4139,6 +4273,28 @@ export interface components {
             sent_at?: string | null;
             /** Message Id */
             message_id?: string | null;
+        };
+        /**
+         * BubbleFile
+         * @description A photo or a voice note, whose content is stored as an unsent attachment.
+         */
+        BubbleFile: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "image" | "audio";
+            /** Description */
+            description: string;
+            /**
+             * Seconds
+             * @default 0
+             */
+            seconds?: number;
+            /** Album Id */
+            album_id?: string | null;
         };
         /** Budget */
         Budget: {
@@ -4378,6 +4534,7 @@ export interface components {
             proactive?: components["schemas"]["Proactive"] | null;
             /** Follow Ups */
             follow_ups?: boolean | null;
+            media?: components["schemas"]["MediaCaps"] | null;
             /** Model */
             model?: string | null;
             budget?: components["schemas"]["Budget"] | null;
@@ -4604,6 +4761,12 @@ export interface components {
              */
             tools?: components["schemas"]["Tool"][];
             /**
+             * Mcp
+             * @description The tools of MCP servers, which she may call before a reply.
+             * @default []
+             */
+            mcp?: components["schemas"]["McpTools"][];
+            /**
              * Knows
              * @description The personas whose public day and diary she knows.
              * @default []
@@ -4698,6 +4861,12 @@ export interface components {
              * @default []
              */
             tools?: components["schemas"]["Tool"][];
+            /**
+             * Mcp
+             * @description The tools of MCP servers, which she may call before a reply.
+             * @default []
+             */
+            mcp?: components["schemas"]["McpTools"][];
             /**
              * Knows
              * @description The personas whose public day and diary she knows.
@@ -5497,6 +5666,8 @@ export interface components {
             tools: {
                 [key: string]: unknown;
             }[];
+            /** Mcp */
+            mcp: components["schemas"]["McpTools"][];
             /** Knows */
             knows: components["schemas"]["Friendship"][];
             /** Country */
@@ -5606,7 +5777,7 @@ export interface components {
          * Kind
          * @enum {string}
          */
-        Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.correction" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open" | "persona.follow_up" | "persona.tool_call";
+        Kind: "persona.biography" | "persona.schedule" | "persona.schedule.deleted" | "persona.routine" | "persona.availability" | "persona.conversation" | "persona.memory" | "persona.retracted" | "persona.correction" | "persona.diary" | "persona.thread" | "persona.relationship.summary" | "persona.relationship.open" | "persona.follow_up" | "persona.tool_call" | "persona.tool_result";
         /** Link */
         Link: {
             /** Code */
@@ -5791,6 +5962,51 @@ export interface components {
             end: string;
             /** Replaces */
             replaces?: string | null;
+        };
+        /** McpServerView */
+        McpServerView: {
+            /** Name */
+            name: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "connected" | "unreachable";
+            /** Reason */
+            reason?: string | null;
+            /**
+             * Tools
+             * @default []
+             */
+            tools?: components["schemas"]["McpToolView"][];
+        };
+        /** McpToolView */
+        McpToolView: {
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /**
+             * Is Repeatable
+             * @description Its server marks it as read-only or idempotent.
+             */
+            is_repeatable: boolean;
+        };
+        /**
+         * MediaCaps
+         * @description For each person, or room, and each day in UTC.
+         */
+        MediaCaps: {
+            /**
+             * Photos Per Day
+             * @default 5
+             */
+            photos_per_day?: number;
+            /**
+             * Voice Notes Per Day
+             * @default 10
+             */
+            voice_notes_per_day?: number;
         };
         /**
          * MembershipExport
@@ -6110,6 +6326,13 @@ export interface components {
              */
             jitter?: number;
         };
+        /** Page[AlbumPicture] */
+        Page_AlbumPicture_: {
+            /** Items */
+            items: components["schemas"]["AlbumPicture"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
         /** Page[ChannelView] */
         Page_ChannelView_: {
             /** Items */
@@ -6163,6 +6386,13 @@ export interface components {
         Page_ListedTurn_: {
             /** Items */
             items: components["schemas"]["ListedTurn"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page[McpServerView] */
+        Page_McpServerView_: {
+            /** Items */
+            items: components["schemas"]["McpServerView"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -6432,6 +6662,12 @@ export interface components {
              */
             tools?: components["schemas"]["Tool"][];
             /**
+             * Mcp
+             * @description The tools of MCP servers, which she may call before a reply.
+             * @default []
+             */
+            mcp?: components["schemas"]["McpTools"][];
+            /**
              * Knows
              * @description The personas whose public day and diary she knows.
              * @default []
@@ -6507,6 +6743,8 @@ export interface components {
             greeting?: string | null;
             /** Tools */
             tools?: components["schemas"]["Tool"][] | null;
+            /** Mcp */
+            mcp?: components["schemas"]["McpTools"][] | null;
             /** Knows */
             knows?: components["schemas"]["Friendship"][] | null;
             /** Timezone */
@@ -6634,7 +6872,7 @@ export interface components {
             /** Reply To */
             reply_to?: string | null;
             /** Tool Calls */
-            tool_calls?: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"] | components["schemas"]["AppCall"])[];
+            tool_calls?: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"] | components["schemas"]["SendPhoto"] | components["schemas"]["SendVoiceNote"] | components["schemas"]["AppCall"])[];
             /** Tool Results */
             tool_results?: components["schemas"]["ToolResult"][];
             /** Raised Ids */
@@ -7403,6 +7641,28 @@ export interface components {
             /** Usage */
             usage: components["schemas"]["TokensOfDay"][];
         };
+        /** SendPhoto */
+        SendPhoto: {
+            /**
+             * Name
+             * @default send_photo
+             * @constant
+             */
+            name?: "send_photo";
+            /** About */
+            about: string;
+        };
+        /** SendVoiceNote */
+        SendVoiceNote: {
+            /**
+             * Name
+             * @default send_voice_note
+             * @constant
+             */
+            name?: "send_voice_note";
+            /** Text */
+            text: string;
+        };
         /** SentPlan */
         SentPlan: {
             /**
@@ -7418,7 +7678,7 @@ export interface components {
             /** Messages */
             messages: string[];
             /** Tool Calls */
-            tool_calls: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"] | components["schemas"]["AppCall"])[];
+            tool_calls: (components["schemas"]["SetAvailability"] | components["schemas"]["FollowUp"] | components["schemas"]["MakeAppointment"] | components["schemas"]["DropPromise"] | components["schemas"]["PauseOpeners"] | components["schemas"]["ResumeOpeners"] | components["schemas"]["SendPhoto"] | components["schemas"]["SendVoiceNote"] | components["schemas"]["AppCall"])[];
             /** Withdrawn Bubbles */
             withdrawn_bubbles: number;
             /** Reaction */
@@ -7523,6 +7783,13 @@ export interface components {
              * @default true
              */
             follow_ups?: boolean;
+            /**
+             * @default {
+             *       "photos_per_day": 5,
+             *       "voice_notes_per_day": 10
+             *     }
+             */
+            media?: components["schemas"]["MediaCaps"];
             /** Model */
             model?: string | null;
             budget?: components["schemas"]["Budget"] | null;
@@ -7565,6 +7832,7 @@ export interface components {
             proactive?: components["schemas"]["Proactive"] | null;
             /** Follow Ups */
             follow_ups?: boolean | null;
+            media?: components["schemas"]["MediaCaps"] | null;
             /** Model */
             model?: string | null;
             budget?: components["schemas"]["Budget"] | null;
@@ -7817,7 +8085,7 @@ export interface components {
              * Status
              * @enum {string}
              */
-            status: "done" | "refused";
+            status: "done" | "refused" | "failed";
             /** Reason */
             reason?: string | null;
         };
@@ -8138,7 +8406,7 @@ export interface components {
              * Purpose
              * @description Null as for `model`.
              */
-            purpose?: ("reply" | "opener" | "selection" | "screening" | "learning" | "revision" | "describing" | "task" | "persona" | "schedule" | "diary" | "rewording") | null;
+            purpose?: ("reply" | "opener" | "selection" | "screening" | "learning" | "revision" | "describing" | "photo" | "voice_note" | "task" | "persona" | "schedule" | "diary" | "rewording") | null;
             /** Calls */
             calls: number;
             /**
@@ -14753,6 +15021,216 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Insights"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_album_v1_personas__persona_id__album_get: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AlbumPicture_"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    add_to_album_v1_personas__persona_id__album_post: {
+        parameters: {
+            query: {
+                /** @description What it shows. She chooses it by these words. */
+                description: string;
+            };
+            header?: never;
+            path: {
+                persona_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "image/png": string;
+                "image/jpeg": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlbumPicture"];
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_album_picture_v1_personas__persona_id__album__picture_id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                picture_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/*": unknown;
+                };
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    delete_from_album_v1_personas__persona_id__album__picture_id__delete: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                persona_id: string;
+                picture_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The request cannot be served as it is. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description A model or the database failed. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_mcp_servers_v1_mcp_servers_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_McpServerView_"];
                 };
             };
             /** @description The request cannot be served as it is. */
