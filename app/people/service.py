@@ -75,7 +75,7 @@ async def _check_is_theirs_alone(
 ) -> None:
     talks_to = await personas_known_to(transaction, person.id)
     if talks_to - {*among} or not {*among} & {*talks_to, *(person.made_for or ())}:
-        message = "This person is not only this key's personas', so it may not change them."
+        message = "This key may change only people who talk to its personas and to no others."
         raise ForbiddenError("forbidden", message)
 
 

@@ -89,7 +89,7 @@ def read_history(
         purpose = "task"
     last = lines[-1] if lines else None
     if purpose != "task" and not (spoken or (last and last.has_document)):
-        fault = "the user's is blank" if lines else "none of them is the user's"
+        fault = "the user's message is blank" if lines else "there is no message from the user"
         raise BadRequestError("invalid_request", f"messages: {fault}.")
     return History(purpose, spoken[start:end], spoken[:start], last)
 

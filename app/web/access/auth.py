@@ -66,7 +66,7 @@ class CheckAccess:
         if self._keys and not given:
             raise UnauthorizedError("unauthorized", "Send a key as `Authorization: Bearer KEY`.")
         if self._keys or given.startswith(_START_OF_A_JWT):
-            message = "That is neither one of OFFHOURS_API_KEYS nor a token from this server."
+            message = "This server does not know that key or token. Check OFFHOURS_API_KEYS."
             raise UnauthorizedError("unauthorized", message)
         return None
 
