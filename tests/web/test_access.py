@@ -414,7 +414,7 @@ def test_other_signatures_and_spliced_tokens_are_not_tokens(persona, chat, keyed
     claims, signature = token_for(chat).rpartition(".")[0], token_for(persona.chat("b")).split(".")
 
     for fake in (verdict, soul["signature"], f"{claims}.{signature[2]}", f"{claims}."):
-        assert "neither" in refused(stranger.get(chat.path, headers=bearer(fake)), 401)
+        assert "not know" in refused(stranger.get(chat.path, headers=bearer(fake)), 401)
         refused(stranger.post("/npcs/guard/process", headers=bearer(fake)), 401)
 
 
