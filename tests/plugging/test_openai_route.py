@@ -172,7 +172,7 @@ def test_each_way_of_naming_the_conversation_keeps_users_apart(server, persona):
         ({"messages": history("x" * 40_000)}, 400, "32000"),
         ({"messages": history("x") * 51}, 400, "at most 50"),
         ({"messages": history("x") * 20_001}, 400, "20000"),
-        ({"messages": [{"role": "system", "content": "x"}]}, 400, "the user's"),
+        ({"messages": [{"role": "system", "content": "x"}]}, 400, "from the user"),
     ],
 )
 def test_errors_have_openais_shape(server, persona, given, status, cause):
