@@ -197,7 +197,8 @@ class Channel(Destination):
         with suppress(InvalidToken):
             self.keys = row["keys"] and cipher.decrypt(row["keys"])
         # In a thread, since a library takes a second to load.
-        module = await asyncio.to_thread(import_module, f"app.channels.networks.{row.kind}")
+        path = f"app.channels.networks.{row.kind}.connector"
+        module = await asyncio.to_thread(import_module, path)
         connector: Connector = module.CONNECTOR(self, token)
         return connector
 

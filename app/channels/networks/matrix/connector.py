@@ -1,21 +1,19 @@
-"""Matrix, as one device of her account. Rooms may be encrypted."""
-
 import asyncio
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-import aiohttp
 import nio
-from nio.crypto.attachments import decrypt_attachment
 
 from app.channels import connector
 from app.channels.connector import Abilities, Chat, Connector, User
-from app.channels.networks.matrix_client import Client, checked
-from app.channels.networks.matrix_events import Json, read_event
+from app.channels.networks.matrix import files
+from app.channels.networks.matrix.client import Client
+from app.channels.networks.matrix.events import Json, read_event
+from app.channels.networks.matrix.faults import checked, explained
 from app.schedules.schemas import Mode
 
 _POLL_MILLISECONDS, _PAGE = 25_000, 100
@@ -50,7 +48,7 @@ class Matrix(Connector):
         self._presence: str | None = None
         self._joining: set[str] = set()
         try:
-            with _explained():
+            with explained():
                 await client.sign_in()
                 await self._sync(is_first=True)
                 while True:
@@ -74,7 +72,7 @@ class Matrix(Connector):
         await self._send(chat, "m.room.message", _plain(f"* {text}") | change, key)
 
     async def delete(self, chat: Chat, id_: str) -> None:
-        with _explained():
+        with explained():
             checked(await self._client.room_redact(chat.id, id_, tx_id=quote(id_, "")), chat.id)
 
     async def react(self, chat: Chat, id_: str, emoji: str, key: str) -> str:
@@ -86,13 +84,13 @@ class Matrix(Connector):
 
     async def show_typing(self, chat: Chat) -> None:
         milliseconds = int(1000 * (self.abilities.typing_seconds + 1))
-        with _explained():
+        with explained():
             checked(await self._client.room_typing(chat.id, timeout=milliseconds), chat.id)
 
     async def set_presence(self, mode: Mode, doing: str | None) -> None:
         """Each sync sets it as well, so one that starts meanwhile must have the new one."""
         self._presence = _PRESENCE[mode]
-        with _explained():
+        with explained():
             checked(await self._client.set_presence(self._presence, doing or ""), "her presence")
 
     async def _send(self, chat: Chat, type_: str, content: Json, key: str) -> str:
@@ -102,7 +100,7 @@ class Matrix(Connector):
             room.member_count > 2 and not chat.is_group
         ):
             raise connector.ChatGoneError("She is no longer in the room, or it is no longer a DM.")
-        with _explained():
+        with explained():
             if room.encrypted:
                 async with self._sending:
                     await client.keep_keys_fresh()
@@ -175,7 +173,8 @@ class Matrix(Connector):
             event.sender,
             room.users[event.sender].display_name if event.sender in room.users else None,
         )
-        if incoming := read_event(_chat_of(room), user, event.source, self._download):
+        download = partial(files.download, client)
+        if incoming := read_event(_chat_of(room), user, event.source, download):
             await self.host.take(incoming)
 
     async def _read_again(self) -> None:
@@ -194,25 +193,6 @@ class Matrix(Connector):
         is_hers = isinstance(event, nio.RoomMemberEvent) and event.state_key == self._client.user_id
         return is_hers and event.membership == "invite"
 
-    async def _download(self, content: Json) -> bytes:
-        try:
-            secret = content.get("file")
-            server, media_id = (secret or content)["url"].removeprefix("mxc://").split("/")
-            path = f"/_matrix/client/v1/media/download/{quote(server, '')}/{quote(media_id, '')}"
-            with _explained():
-                headers = {"Authorization": f"Bearer {self.token}"}
-                async with await self._client.send("GET", path, None, headers) as response:
-                    file = await connector.read_file(response)
-            if secret:
-                return bytes(
-                    decrypt_attachment(
-                        file, secret["key"]["k"], secret["hashes"]["sha256"], secret["iv"]
-                    )
-                )
-        except (KeyError, TypeError, ValueError, AttributeError, nio.EncryptionError):
-            raise connector.RefusedError("The file is not as Matrix describes one.") from None
-        return file
-
 
 def _chat_of(room: Any) -> Chat:
     return Chat(room.room_id, room.member_count > 2 or bool(room.name), room.name or "")
@@ -221,24 +201,6 @@ def _chat_of(room: Any) -> Chat:
 def _plain(text: str, *, is_notice: bool = False) -> Json:
     """With empty mentions, no word in it pings anyone."""
     return {"msgtype": "m.notice" if is_notice else "m.text", "body": text, "m.mentions": {}}
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except ExceptionGroup as group:
-        with _explained():
-            raise group.exceptions[0] from None
-    except (
-        aiohttp.ClientError,
-        OSError,
-        RuntimeError,
-        nio.ProtocolError,
-        nio.EncryptionError,
-    ) as error:
-        reason = "The homeserver cannot be reached. It is being tried again."
-        raise connector.NetworkError(reason) from error
 
 
 CONNECTOR = Matrix

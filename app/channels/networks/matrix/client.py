@@ -10,13 +10,13 @@ from nio.store import SqliteMemoryStore
 
 from app.channels import connector
 from app.channels.connector import Host
+from app.channels.networks.matrix.faults import checked
 
 _CONFIG = nio.AsyncClientConfig(
     store=SqliteMemoryStore, encryption_enabled=True, max_limit_exceeded=0, max_timeouts=0
 )
 _GIVES_OUT_KEYS = ("/keys/upload", "/sendToDevice/")
 _TIMEOUT = aiohttp.ClientTimeout(total=90, sock_connect=10)
-_BAD_TOKEN = "The homeserver does not accept the token. Log in as her again to get a new one."
 
 
 class Client(nio.AsyncClient):  # type: ignore[misc]
@@ -73,20 +73,3 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
     @property
     def _sqlite(self) -> Any:
         return self.store.database.connection()
-
-
-def checked(response: Any, room_id: str | None = None) -> Any:
-    if not isinstance(response, nio.ErrorResponse):
-        return response
-    status = response.transport_response.status if response.transport_response else 0
-    if status == 401:
-        raise connector.TokenError(_BAD_TOKEN)
-    if status == 429:
-        seconds = (response.retry_after_ms or 1000) / 1000
-        raise connector.NetworkError("The homeserver asks for a pause.", seconds)
-    if status == 403 and room_id:
-        reason = f"She may not write in the room {room_id}. Ask its admin to raise her power level."
-        raise connector.NoPermissionError(reason)
-    if room_id and 400 <= status < 500:
-        raise connector.RefusedError("The homeserver has refused it.")
-    raise connector.NetworkError(f"The homeserver answered {status}. Is `base_url` its address?")

@@ -1,0 +1,1 @@
+"""Matrix, as one device of her account. Rooms may be encrypted."""

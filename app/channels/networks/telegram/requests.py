@@ -1,0 +1,30 @@
+from typing import Any
+
+import aiohttp
+from telegram.request import BaseRequest, RequestData
+
+REQUEST_SECONDS = 30
+
+
+class Requests(BaseRequest):
+    """The library's own would reach any address."""
+
+    def __init__(self, session: aiohttp.ClientSession) -> None:
+        self._session = session
+
+    @property
+    def read_timeout(self) -> float:
+        return REQUEST_SECONDS
+
+    async def initialize(self) -> None:
+        """The connector opens and closes the session."""
+
+    async def shutdown(self) -> None:
+        """The connector opens and closes the session."""
+
+    async def do_request(
+        self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
+    ) -> tuple[int, bytes]:
+        form = request_data.json_parameters if request_data else None
+        async with self._session.request(method, url, data=form, allow_redirects=False) as response:
+            return response.status, await response.read()
