@@ -28,7 +28,11 @@ from app.kit.fields import check_id
 from app.registry.rooms import room_of, seat_id
 from app.runtime import Runtime
 
-Role = Literal["theirs", "hers", "their_reaction", "her_reaction", "command"]
+Role = Literal[
+    "theirs", "hers", "her_file", "in_place_of_a_file", "their_reaction", "her_reaction", "command"
+]
+HER_MESSAGES: tuple[Role, ...] = ("hers", "her_file", "in_place_of_a_file")
+MESSAGES: tuple[Role, ...] = ("theirs", *HER_MESSAGES)
 
 _OWNER = ("persona_id", "conversation_id")
 _LATELY = timedelta(days=7)
@@ -83,10 +87,10 @@ _LINKS = select(*links.c["theirs", "ours", "role"]).order_by(links.c.seq)
 _BY_THEIRS = _LINKS.where(*_IN_THIS, links.c.theirs == bindparam("id"))
 _BY_OURS = _LINKS.where(*_IN_THIS, links.c.ours == bindparam("id"))
 # Another persona's bot may have sent it, or heard it first.
-_IN_ROOM = text("""
+_IN_ROOM = text(f"""
     SELECT link.ours FROM offhours.conversations AS seat JOIN offhours.channel_messages AS link
         ON link.persona_id = seat.persona_id AND link.conversation_id = seat.id
-    WHERE seat.room_id = :room AND link.theirs = :id AND link.role IN ('theirs', 'hers') LIMIT 1
+    WHERE seat.room_id = :room AND link.theirs = :id AND link.role IN {MESSAGES} LIMIT 1
 """)
 _LINK = text("""
     INSERT INTO offhours.channel_messages (persona_id, conversation_id, theirs, ours, role)
@@ -190,7 +194,7 @@ class Chats:
             found = await self.runtime.database.rows(_IN_ROOM, {"room": room_id, "id": theirs})
             return found[0][0] if found else None
         link = await self.by_theirs(key, theirs) if theirs else None
-        return link.ours if link and link.role in ("theirs", "hers") else None
+        return link.ours if link and link.role in MESSAGES else None
 
     async def link(self, key: str, theirs: str, ours: str, role: Role) -> None:
         given = self._in(key) | {"theirs": theirs, "ours": ours, "role": role}

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import aiohttp
@@ -105,6 +105,27 @@ class Unblocked:
 Incoming = Said | Edited | Deleted | Reacted | Left | Unblocked
 
 
+@dataclass(frozen=True)
+class HerFile:
+    name: str
+    media_type: str
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Photo(HerFile):
+    description: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class VoiceNote(HerFile):
+    seconds: float
+    waveform: Sequence[float]
+    """How loud it is from start to end, where the loudest part is 1."""
+
+
 class NetworkError(Exception):
     """It may pass. Its text is shown to the operator, so it has no token and no user's words."""
 
@@ -188,6 +209,12 @@ class Connector(ABC):
         self, chat: Chat, text: str, key: str, reply_to: str | None, *, is_notice: bool
     ) -> str:
         """Gives its id. A second try has the same `key`."""
+
+    @abstractmethod
+    async def send_file(
+        self, chat: Chat, file: Photo | VoiceNote, key: str, reply_to: str | None
+    ) -> str:
+        """As `send`, and as the network's own kind of photo or voice message."""
 
     @abstractmethod
     async def edit(self, chat: Chat, id_: str, text: str, key: str) -> None: ...

@@ -10,7 +10,7 @@ import structlog
 from cachetools import TTLCache
 
 from app.channels import commands, connector
-from app.channels.chats import Chats, as_id
+from app.channels.chats import MESSAGES, Chats, as_id
 from app.channels.connector import Chat, File, Incoming, NetworkError, RefusedError, Said
 from app.channels.places.dm import Dm
 from app.channels.places.group import Group
@@ -85,7 +85,7 @@ class Inbox:
             case connector.Deleted() if link := await chats.by_theirs(key, incoming.id):
                 if link.role == "their_reaction" and user:
                     await place.react(user, link.ours, None)
-                elif link.role in ("theirs", "hers"):
+                elif link.role in MESSAGES:
                     await place.delete(link.ours)
             case connector.Left():
                 await place.leave(user)

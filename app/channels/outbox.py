@@ -15,13 +15,24 @@ from itertools import zip_longest
 
 from cachetools import TTLCache
 
-from app.channels.chats import Chats
-from app.channels.connector import Chat, ChatGoneError, Connector, NetworkError, RefusedError
+from app.channels.chats import HER_MESSAGES, MESSAGES, Chats, Role
+from app.channels.connector import (
+    Chat,
+    ChatGoneError,
+    Connector,
+    NetworkError,
+    NoPermissionError,
+    RefusedError,
+)
+from app.channels.measuring import measure
+from app.channels.places.place import Place
 from app.channels.splitting import split
+from app.conversations.message_schemas import Attachment
 from app.events.schemas import Event
-from app.kit.errors import UnavailableError
+from app.kit.errors import GoneError, NotFoundError, UnavailableError
 
 _NOTICE = "[Notice] "
+_NO_PHOTO = _NOTICE + "A photo could not be sent here."
 # A bubble that is due at once would otherwise be overtaken by the sign that she is typing it.
 _TYPING_SHOWS_AFTER_SECONDS = 0.3
 
@@ -29,7 +40,10 @@ _TYPING_SHOWS_AFTER_SECONDS = 0.3
 class Outbox:
     """It lasts as long as its connector."""
 
-    def __init__(self, chats: Chats, connector: Connector) -> None:
+    def __init__(
+        self, chats: Chats, connector: Connector, place_of: Callable[[Chat], Place]
+    ) -> None:
+        self._place_of = place_of
         self.connector, self._chats, self._can = connector, chats, connector.abilities
         self._typing: dict[str, asyncio.Task[None]] = {}
         self._free_at: TTLCache[str, float] = TTLCache(100_000, 600)
@@ -42,13 +56,17 @@ class Outbox:
             self._stop_typing(chat)
         match event.type:
             case "message.sent":
-                await self._say(chat, data["id"], data["text"], data.get("reply_to"))
+                quoting = data.get("reply_to")
+                for attachment in map(Attachment.model_validate, data.get("attachments", ())):
+                    await self._show(chat, data["id"], attachment, quoting)
+                    quoting = None
+                await self._say(chat, data["id"], data["text"], quoting)
             case "notice":
                 await self._say(chat, f"notice {event.id}", _NOTICE + data["text"], is_notice=True)
             case "message.edited" if data["role"] == "persona":
                 await self._edit(chat, event)
             case "message.deleted":
-                for theirs in await self._chats.by_ours(key, data["id"], "hers"):
+                for theirs in await self._chats.by_ours(key, data["id"], *HER_MESSAGES):
                     await _unless_refused(self.connector.delete(chat, theirs))
                     await self._chats.unlink(key, theirs)
             case "message.reacted" if data["by"] == "persona":
@@ -74,23 +92,66 @@ class Outbox:
         quoting: str | None = None,
         *,
         is_notice: bool = False,
+        role: Role = "hers",
+        edit: int | None = None,
     ) -> None:
         chats, key = self._chats, self._chats.key_of(chat)
-        sent = await chats.by_ours(key, ours, "hers")
-        quoted = await chats.by_ours(key, quoting, "theirs", "hers") if quoting else []
+        sent, quoted = await chats.by_ours(key, ours, role), await self._quoted(chat, quoting)
+        # A part that one edit removes and the next brings back must not pass for a repeat.
+        subject = f"{ours} {edit or role}" if edit or role != "hers" else ours
         for place, part in [*enumerate(self._split(text))][len(sent) :]:
             await self._wait_for_room(chat)
-            once, reply_to = (
-                self._key(f"{ours} {place}"),
-                quoted[0] if quoted and not place else None,
-            )
+            once, reply_to = self._key(f"{subject} {place}"), None if place else quoted
             theirs = await self.connector.send(chat, part, once, reply_to, is_notice=is_notice)
-            await _despite_an_outage(partial(chats.link, key, theirs, ours, "hers"))
+            await _despite_an_outage(partial(chats.link, key, theirs, ours, role))
+
+    async def _show(
+        self, chat: Chat, ours: str, attachment: Attachment, quoting: str | None
+    ) -> None:
+        """If the network refuses it, a voice note goes as its words and a photo as a notice."""
+        key, warn = self._chats.key_of(chat), self.connector.host.warn
+        if await self._chats.by_ours(key, ours, "her_file"):
+            return
+        subject, lacks = f"{chat.id} {attachment.kind}", None
+        if not await self._chats.by_ours(key, ours, "in_place_of_a_file"):
+            try:
+                await self._send_file(chat, ours, attachment, quoting)
+            except (NotFoundError, GoneError):
+                return
+            except ChatGoneError:
+                raise
+            except (RefusedError, NoPermissionError) as error:
+                lacks = str(error) if isinstance(error, NoPermissionError) else None
+            else:
+                await warn(subject, None)
+                return
+        is_photo = attachment.kind == "image"
+        text = _NO_PHOTO if is_photo else attachment.description or ""
+        await self._say(chat, ours, text, quoting, is_notice=is_photo, role="in_place_of_a_file")
+        # Only now, because where she may not write at all, the file waits as any bubble does.
+        if lacks:
+            await warn(subject, lacks)
+
+    async def _send_file(
+        self, chat: Chat, ours: str, attachment: Attachment, quoting: str | None
+    ) -> None:
+        stored = await self._place_of(chat).read_file(str(attachment.id))
+        file = await asyncio.to_thread(measure, stored, attachment.description or "")
+        quoted, key = await self._quoted(chat, quoting), self._chats.key_of(chat)
+        await self._wait_for_room(chat)
+        theirs = await self.connector.send_file(chat, file, self._key(f"{ours} file"), quoted)
+        await _despite_an_outage(partial(self._chats.link, key, theirs, ours, "her_file"))
+
+    async def _quoted(self, chat: Chat, ours: str | None) -> str | None:
+        found = await self._chats.by_ours(self._chats.key_of(chat), ours, *MESSAGES) if ours else []
+        return found[0] if found else None
 
     async def _edit(self, chat: Chat, event: Event) -> None:
+        """A file's text is a message of its own, since not every network can add a caption."""
         key, ours, text = self._chats.key_of(chat), event.data["id"], event.data["text"]
-        if not (sent := await self._chats.by_ours(key, ours, "hers")):
+        if not await self._chats.by_ours(key, ours, *HER_MESSAGES):
             return
+        sent = await self._chats.by_ours(key, ours, "hers")
         for theirs, part in zip_longest(sent, self._split(text)):
             if theirs and part:
                 await self._wait_for_room(chat)
@@ -99,7 +160,7 @@ class Outbox:
             elif theirs:
                 await self._chats.unlink(key, theirs)
                 await _unless_refused(self.connector.delete(chat, theirs))
-        await self._say(chat, ours, text)
+        await self._say(chat, ours, text, edit=event.id)
 
     async def _react(self, chat: Chat, event: Event) -> None:
         """One that the network refuses is sent as a message, as it may be her whole answer."""
@@ -109,7 +170,7 @@ class Outbox:
             event.data["id"],
             event.data["emoji"],
         )
-        if not (targets := await chats.by_ours(key, ours, "theirs", "hers")):
+        if not (targets := await chats.by_ours(key, ours, *MESSAGES)):
             return
         mark = f"{targets[0]} {event.id} "
         before = await chats.by_ours(key, ours, "her_reaction")

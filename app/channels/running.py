@@ -173,7 +173,8 @@ class Channel(Destination):
     async def _connect_and_listen(self) -> Exception:
         """Gives the fault that ended it."""
         try:
-            self._outbox = Outbox(self._chats, connector := await self._new_connector())
+            connector = await self._new_connector()
+            self._outbox = Outbox(self._chats, connector, self._inbox.place_of)
             try:
                 async with running(self._keep_presence(connector)):
                     await connector.listen()

@@ -5,8 +5,9 @@ from app.channels.places.place import Place
 from app.conversations import service
 from app.conversations.changes import editing
 from app.conversations.configuring import change_settings
+from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import MessageCreate, UploadedFile
-from app.conversations.store import messages
+from app.conversations.store import attachments, messages
 from app.conversations.store.holding import ConversationRef
 from app.conversations.turns import promises
 from app.kit.errors import NotFoundError
@@ -42,6 +43,10 @@ class Dm(Place):
 
     async def upload(self, content: bytes) -> UploadedFile:
         return await service.upload(self.ref, content)
+
+    async def read_file(self, file_id: str) -> Upload:
+        async with self.ref.space() as space:
+            return await attachments.read(space, self.key, file_id)
 
     async def receive(self, said: Said, request: MessageCreate) -> str:
         return (await service.send_message(self.ref, self.hub, request, 0))[0].message.id

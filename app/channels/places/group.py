@@ -7,13 +7,14 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from app.channels.connector import Said, User
 from app.channels.models import channels
 from app.channels.places.place import Place
+from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import MessageCreate, UploadedFile
 from app.kit.errors import NotFoundError
 from app.registry.rooms import members
 from app.rooms import answering, changes, configuring, erasure, membership, service
 from app.rooms.holding import hold
 from app.rooms.schemas import RoomMessageCreate
-from app.rooms.store import messages, queries
+from app.rooms.store import files, messages, queries
 
 _MOST_MENTIONS = 20
 _IDS = bindparam("ids", type_=ARRAY(Text))
@@ -61,6 +62,10 @@ class Group(Place):
 
     async def upload(self, content: bytes) -> UploadedFile:
         return await service.upload(self.runtime, self.room_id, None, content)
+
+    async def read_file(self, file_id: str) -> Upload:
+        async with self.runtime.database.transaction() as transaction:
+            return await files.read(transaction, self.room_id, file_id)
 
     async def receive(self, said: Said, request: MessageCreate) -> str:
         fields: dict[str, Any] = dict(request) | {

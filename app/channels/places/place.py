@@ -2,6 +2,7 @@ from abc import ABC, abstractmethod
 
 from app.channels.chats import Chats
 from app.channels.connector import Chat, Said, User
+from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import MessageCreate, UploadedFile
 from app.events.hub import Hub
 
@@ -23,6 +24,9 @@ class Place(ABC):
 
     @abstractmethod
     async def upload(self, content: bytes) -> UploadedFile: ...
+
+    @abstractmethod
+    async def read_file(self, file_id: str) -> Upload: ...
 
     @abstractmethod
     async def receive(self, said: Said, request: MessageCreate) -> str: ...

@@ -13,10 +13,21 @@ from tests.support.servers import eventually
 
 
 @dataclass
+class SentFile:
+    """As a user's app has it. A voice note is `audio` only if it was marked as a voice message."""
+
+    kind: str
+    content: bytes = field(repr=False)
+    seconds: float | None = None
+    waveform: list[int] | None = None
+
+
+@dataclass
 class Bubble:
     id: str
     text: str
     reply_to: str | None = None
+    file: SentFile | None = None
     at: float = field(default_factory=time.time)
 
 
@@ -31,9 +42,13 @@ class Talk:
     typed: int = 0
     is_blocked: bool = False
     is_muted: bool = False
+    takes_files: bool = True
 
     def texts(self):
         return [bubble.text for bubble in self.bubbles]
+
+    def shown(self):
+        return [bubble.file.kind if bubble.file else bubble.text for bubble in self.bubbles]
 
 
 class Network:
@@ -113,7 +128,7 @@ class StandIn(Network):
     """A network that is played by a small web application."""
 
     async def start(self):
-        application = web.Application()
+        application = web.Application(client_max_size=10 * 2**20)
         application.add_routes(self.routes())
         self._runner = web.AppRunner(
             application, access_log=None, shutdown_timeout=0.1, handler_cancellation=True

@@ -3,16 +3,18 @@
 import json
 import re
 import time
+from base64 import b64decode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
 from aiohttp import web
 
-from tests.support.networks.base import Bubble, StandIn, Talk
+from tests.support.networks.base import Bubble, SentFile, StandIn, Talk
 
 BOT = {"id": "1", "username": "Mira", "discriminator": "0", "avatar": None, "bot": True}
 SERVER, MESSAGE_CONTENT, WHEN = "7", 1 << 15, "2026-11-18T12:00:00+00:00"
+VOICE_MESSAGE = 1 << 13
 EPOCH = 1420070400  # A message's id begins with the milliseconds since then.
 
 
@@ -20,6 +22,17 @@ def answer(body, status=200):
     """The library reads JSON only under exactly this type, and a 429 only with a `Via`."""
     headers = {"Content-Type": "application/json", "Via": "1.1 google"}
     return web.Response(body=json.dumps(body).encode(), status=status, headers=headers)
+
+
+def _file_in(body):
+    """Discord drops the duration and the waveform unless the part's own type is of sound."""
+    if "file" not in body:
+        return None
+    (about,), part = body["attachments"], body["file"]
+    kind, content = part.content_type.partition("/")[0], part.file.read()
+    if kind == "audio" and body.get("flags") == VOICE_MESSAGE and not body["content"]:
+        return SentFile(kind, content, about["duration_secs"], [*b64decode(about["waveform"])])
+    return SentFile("image" if kind == "image" else "file", content)
 
 
 @dataclass
@@ -189,7 +202,11 @@ class Discord(StandIn):
                 public = {"bot_public": True, "bot_require_code_grant": False}
                 return answer(about | public | {"id": "1", "icon": None, "owner": BOT})
             case ["channels", id_, *rest]:
-                body = await request.json() if request.can_read_body else {}
+                if request.content_type == "multipart/form-data":
+                    form = await request.post()
+                    body = json.loads(form["payload_json"]) | {"file": form["files[0]"]}
+                else:
+                    body = await request.json() if request.can_read_body else {}
                 return self._in_chat(request, self.talks[id_], rest, body)
 
     def _in_chat(self, request, talk, rest, body):
@@ -204,8 +221,10 @@ class Discord(StandIn):
             return answer(later[:100][::-1] if rest else self._channel(talk))
         if talk.is_blocked or talk.is_muted:
             return answer({"message": "No", "code": 50007 if talk.is_blocked else 50013}, 403)
-        if "content" in body:
-            return self._take_text(talk, rest, body)
+        if "file" in body and not talk.takes_files:
+            return answer({"message": "Missing Permissions", "code": 50013}, 403)
+        if "content" in body or "file" in body:
+            return self._take_message(talk, rest, {"content": ""} | body)
         match request.method, rest:
             case "POST", ["typing"]:
                 talk.typed += 1
@@ -217,7 +236,7 @@ class Discord(StandIn):
                 talk.bubbles[:] = [one for one in talk.bubbles if one.id != id_]
         return web.Response(status=204)
 
-    def _take_text(self, talk, rest, body):
+    def _take_message(self, talk, rest, body):
         """A bubble has its text as a reader sees it. One that could ping anyone is refused."""
         if (
             len(body["content"]) > self.longest
@@ -231,7 +250,7 @@ class Discord(StandIn):
         elif not (bubble := body.get("enforce_nonce") and self.nonces.get(body["nonce"])):
             quoted = body.get("message_reference", {}).get("message_id")
             bubble = self.nonces[body["nonce"]] = Bubble(
-                str(next(self._numbers)), shown, quoted and str(quoted)
+                str(next(self._numbers)), shown, quoted and str(quoted), _file_in(body)
             )
             talk.bubbles.append(bubble)
         return answer(self._message(talk, None, bubble.id, body["content"]))

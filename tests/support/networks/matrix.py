@@ -8,14 +8,17 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import httpx
 import nio
+from nio.crypto.attachments import decrypt_attachment
 from nio.store import SqliteMemoryStore
 
-from tests.support.networks.base import Bubble, Network, Talk
+from tests.support.networks.base import Bubble, Network, SentFile, Talk
 from tests.support.servers import eventually
 
+LARGEST_UPLOAD = 300_000
 _PLENTY = {"per_second": 1000, "burst_count": 1000}
 _ENCRYPTED = {"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}
 
@@ -38,6 +41,7 @@ def running_synapse(folder, messages=_PLENTY):
         "enable_registration": True,
         "enable_registration_without_verification": True,
         "bcrypt_rounds": 4,
+        "max_upload_size": LARGEST_UPLOAD,
         "rc_message": messages,
         "rc_presence": {"per_user": _PLENTY},
         "rc_joins": {"local": _PLENTY},
@@ -62,14 +66,31 @@ def running_synapse(folder, messages=_PLENTY):
         server.wait()
 
 
+async def _fetch(client, content):
+    """Where the room is encrypted, the homeserver must have nothing but ciphertext."""
+    secret = content.get("file")
+    assert bool(secret) == bool(client.encrypted_rooms) != ("url" in content)
+    body = (await client.download((secret or content)["url"])).body
+    if secret:
+        body = decrypt_attachment(
+            body, secret["key"]["k"], secret["hashes"]["sha256"], secret["iv"]
+        )
+    assert len(body) == content["info"]["size"]
+    if content["msgtype"] == "m.audio" and "org.matrix.msc3245.voice" in content:
+        sound = content["org.matrix.msc1767.audio"]
+        return SentFile("audio", body, sound["duration"] / 1000, sound["waveform"])
+    return SentFile("image" if content["msgtype"] == "m.image" else "file", body)
+
+
 class Matrix(Network):
     kind, longest = "matrix", 20_000
-    hears_deletions = True
+    hears_deletions = is_encrypted = True
 
     def __init__(self, port):
         self._synapse, self._clients, self._seen, self._reacted = port, {}, set(), {}
 
     async def start(self):
+        self._in_order = asyncio.Lock()
         her = await self._register("mira", nio.AsyncClientConfig(encryption_enabled=False))
         self.token, self._her = her.access_token, her.user_id
         await her.close()
@@ -86,8 +107,9 @@ class Matrix(Network):
     def dm(self, name, *, waits=True):
         return self.run(self._create([name], waits, is_direct=True))
 
-    def group(self, *names):
-        return self.run(self._create(names, True, name="Flat 3"))
+    def group(self, *names, other_bots=()):
+        bots = [one._her for one in other_bots]
+        return self.run(self._create(names, True, bots, name="Flat 3"))
 
     def invite(self, talk, name, other):
         self.run(self._clients[name].room_invite(talk.id, self.user(other)))
@@ -150,7 +172,7 @@ class Matrix(Network):
     async def _client(self, name):
         if name not in self._clients:
             client = await self._register(name, nio.AsyncClientConfig(store=SqliteMemoryStore))
-            client.add_event_callback(self._hear, nio.Event)
+            client.add_event_callback(partial(self._hear, client), nio.Event)
             client.add_ephemeral_callback(self._see_typing, nio.TypingNoticeEvent)
             client.add_presence_callback(self._see_presence, nio.PresenceEvent)
             await client.keys_upload()
@@ -158,24 +180,31 @@ class Matrix(Network):
             client.syncing = asyncio.create_task(client.sync_forever(20_000))
         return self._clients[name]
 
-    async def _create(self, names, waits, **more):
+    async def _create(self, names, waits, bots=(), **more):
         owner, *others = clients = [await self._client(name) for name in names]
-        invited = [self._her, *(client.user_id for client in others)]
-        id_ = (await owner.room_create(invite=invited, initial_state=[_ENCRYPTED], **more)).room_id
+        invited = [self._her, *bots, *(client.user_id for client in others)]
+        state = [_ENCRYPTED] * self.is_encrypted
+        id_ = (await owner.room_create(invite=invited, initial_state=state, **more)).room_id
         talk = self.talks[id_] = Talk(id_, bool(others))
         for client in others:
             await client.join(id_)
 
         def has_seen_it(client):
             room = client.rooms.get(id_)
-            is_whole = room and room.encrypted and len(room.users) == len(invited) + 1
+            is_whole = (
+                room and room.encrypted == self.is_encrypted and len(room.users) == len(invited) + 1
+            )
             return is_whole and not (waits and room.invited_users) and not client.should_query_keys
 
         while not all(map(has_seen_it, clients)):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         return talk
 
-    async def _hear(self, room, event):
+    async def _hear(self, client, room, event):
+        async with self._in_order:
+            await self._show(client, room, event)
+
+    async def _show(self, client, room, event):
         if event.sender != self._her or event.event_id in self._seen:
             return
         self._seen.add(event.event_id)
@@ -197,9 +226,12 @@ class Matrix(Network):
                 "m.new_content"
             ]["body"]
         elif "body" in content:
-            assert event.decrypted and content["m.mentions"] == {}
+            assert event.decrypted == room.encrypted and content["m.mentions"] == {}
             quoted = relation.get("m.in_reply_to", {}).get("event_id")
-            talk.bubbles.append(Bubble(event.event_id, content["body"], quoted))
+            file = await _fetch(client, content) if "info" in content else None
+            talk.bubbles.append(
+                Bubble(event.event_id, "" if file else content["body"], quoted, file)
+            )
 
     async def _see_typing(self, room, event):
         if self._her in event.users:

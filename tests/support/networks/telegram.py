@@ -9,7 +9,7 @@ from itertools import count
 from aiohttp import web
 from telegram.constants import ReactionEmoji
 
-from tests.support.networks.base import Bubble, StandIn, Talk
+from tests.support.networks.base import Bubble, SentFile, StandIn, Talk
 
 
 def refusal(status, description, **more):
@@ -136,12 +136,8 @@ class Telegram(StandIn):
         if "parse_mode" in form or len(form.get("text", "").encode("utf-16-le")) > 2 * self.longest:
             return refusal(400, "Bad Request: message is too long")
         own = [bubble for bubble in talk.bubbles if bubble.id == form.get("message_id")]
-        if method == "sendMessage":
-            quoted = json.loads(form.get("reply_parameters", "{}")).get("message_id")
-            talk.bubbles.append(
-                Bubble(str(id_ := next(self._numbers)), form["text"], quoted and str(quoted))
-            )
-            return self._message(talk, None, id_)
+        if method in ("sendMessage", "sendPhoto", "sendVoice"):
+            return self._send(talk, form)
         if method == "setMessageReaction":
             emoji = [one["emoji"] for one in json.loads(form.get("reaction", "[]"))]
             if not {*emoji} <= {*ReactionEmoji}:
@@ -155,3 +151,17 @@ class Telegram(StandIn):
         else:
             talk.bubbles.remove(own[0])
         return True
+
+    def _send(self, talk, form):
+        file = None
+        if "photo" in form:
+            file = SentFile("image", form["photo"].file.read())
+        elif "voice" in form:
+            file = SentFile("audio", form["voice"].file.read(), int(form["duration"]))
+        if file and not talk.takes_files:
+            why = "not enough rights to send that" if talk.is_group else "VOICE_MESSAGES_FORBIDDEN"
+            return refusal(400, f"Bad Request: {why}")
+        id_, quoted = next(self._numbers), json.loads(form.get("reply_parameters", "{}"))
+        reply_to = str(quoted["message_id"]) if quoted else None
+        talk.bubbles.append(Bubble(str(id_), form.get("text", ""), reply_to, file))
+        return self._message(talk, None, id_)

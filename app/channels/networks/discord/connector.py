@@ -1,14 +1,18 @@
+import json
+from base64 import b64encode
 from typing import Any
 
 import discord
+from discord.http import Route
 
 from app.channels import connector
-from app.channels.connector import Abilities, Chat, Connector
+from app.channels.connector import Abilities, Chat, Connector, Photo, VoiceNote
 from app.channels.networks.discord.faults import NoContentIntentError, explained
 from app.channels.networks.discord.session import Session
 from app.schedules.schemas import Mode
 
-_LONGEST_STATUS = 128
+_LONGEST_STATUS, _LONGEST_DESCRIPTION = 128, 1024
+_IS_A_VOICE_MESSAGE = 8192
 _STATUS = {"online": discord.Status.online, "do_not_disturb": discord.Status.dnd}
 
 
@@ -36,6 +40,30 @@ class Discord(Connector):
         more: dict[str, Any] = {"reference": quote} if quote else {}
         with explained(chat):
             return str((await self._channel(chat).send(_as_text(text), nonce=key, **more)).id)
+
+    async def send_file(
+        self, chat: Chat, file: Photo | VoiceNote, key: str, reply_to: str | None
+    ) -> str:
+        """A voice message needs a waveform and a media type, and the library gives neither."""
+        attachment: dict[str, Any] = {"id": 0, "filename": file.name}
+        message = {"attachments": [attachment], "nonce": key, "enforce_nonce": True}
+        message["allowed_mentions"] = {"parse": []}
+        if reply_to:
+            message["message_reference"] = {"message_id": reply_to, "fail_if_not_exists": False}
+        if isinstance(file, Photo):
+            attachment["description"] = file.description[:_LONGEST_DESCRIPTION]
+        else:
+            waveform = b64encode(bytes(round(255 * level) for level in file.waveform)).decode()
+            attachment |= {"duration_secs": file.seconds, "waveform": waveform}
+            message["flags"] = _IS_A_VOICE_MESSAGE
+        part = {"value": file.content, "filename": file.name, "content_type": file.media_type}
+        form: list[dict[str, Any]] = [
+            {"name": "payload_json", "value": json.dumps(message)},
+            {"name": "files[0]", **part},
+        ]
+        route = Route("POST", "/channels/{channel_id}/messages", channel_id=int(chat.id))
+        with explained(chat, "Attach Files" if isinstance(file, Photo) else "Send Voice Messages"):
+            return str((await self._client.http.request(route, form=form))["id"])
 
     async def edit(self, chat: Chat, id_: str, text: str, key: str) -> None:
         with explained(chat):

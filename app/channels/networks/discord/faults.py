@@ -10,8 +10,10 @@ from app.channels import connector
 from app.channels.connector import Chat
 
 _CANNOT_WRITE_TO_USER, _NO_MUTUAL_SERVER, _UNKNOWN_CHANNEL = 50007, 50278, 10003
+_NO_VOICE_MESSAGES_HERE = 50173
 _NOT_AUTHENTICATED, _INTENT_NOT_ALLOWED = 4004, 4014
 
+_TO_WRITE = "View Channel, Send Messages and Read Message History"
 _BAD_TOKEN = (
     "Discord does not accept the token. In its Developer Portal, open the application, then Bot,"
     " and choose Reset Token."
@@ -27,14 +29,14 @@ class NoContentIntentError(connector.NetworkError):
 
 
 @contextmanager
-def explained(chat: Chat | None = None) -> Iterator[None]:
+def explained(chat: Chat | None = None, needs: str = _TO_WRITE) -> Iterator[None]:
     try:
         yield
     except (discord.DiscordException, aiohttp.ClientError, OSError, RuntimeError) as error:
-        raise _fault_for(error, chat) from error
+        raise _fault_for(error, chat, needs) from error
 
 
-def _fault_for(error: Exception, chat: Chat | None) -> connector.NetworkError:
+def _fault_for(error: Exception, chat: Chat | None, needs: str) -> connector.NetworkError:
     status, code = getattr(error, "status", 0), getattr(error, "code", 0)
     closed_with = code if isinstance(error, discord.ConnectionClosed) else None
     if closed_with == _INTENT_NOT_ALLOWED:
@@ -49,9 +51,8 @@ def _fault_for(error: Exception, chat: Chat | None) -> connector.NetworkError:
         return connector.NetworkError("Discord cannot be reached. It is being tried again.")
     if code in (_CANNOT_WRITE_TO_USER, _NO_MUTUAL_SERVER, _UNKNOWN_CHANNEL):
         return connector.ChatGoneError("She is blocked, or the chat is gone.")
-    if status == 403:
+    if status == 403 or code == _NO_VOICE_MESSAGES_HERE:
         return connector.NoPermissionError(
-            f"She lacks a permission in the channel {chat.id}. Give her View Channel, Send Messages"
-            " and Read Message History there."
+            f"She lacks a permission in the channel {chat.id}. Give her {needs} there."
         )
     return connector.RefusedError("Discord has refused it.")

@@ -7,9 +7,10 @@ from typing import Any
 from urllib.parse import quote
 
 import nio
+from cachetools import TTLCache
 
 from app.channels import connector
-from app.channels.connector import Abilities, Chat, Connector, User
+from app.channels.connector import Abilities, Chat, Connector, Photo, User, VoiceNote
 from app.channels.networks.matrix import files
 from app.channels.networks.matrix.client import Client
 from app.channels.networks.matrix.events import Json, read_event
@@ -46,6 +47,7 @@ class Matrix(Connector):
         self._client = client = Client(self.host, self.token)
         self._sending = asyncio.Lock()
         self._presence: str | None = None
+        self._uploaded: TTLCache[tuple[str, bool], Json] = TTLCache(1000, 600)
         self._joining: set[str] = set()
         try:
             with explained():
@@ -59,10 +61,19 @@ class Matrix(Connector):
     async def send(
         self, chat: Chat, text: str, key: str, reply_to: str | None, *, is_notice: bool
     ) -> str:
-        content = _plain(text, is_notice=is_notice)
-        if reply_to:
-            content["m.relates_to"] = {"m.in_reply_to": {"event_id": reply_to}}
+        content = _plain(text, is_notice=is_notice) | _quote(reply_to)
         return await self._send(chat, "m.room.message", content, key)
+
+    async def send_file(
+        self, chat: Chat, file: Photo | VoiceNote, key: str, reply_to: str | None
+    ) -> str:
+        """If its message has to wait, it is not uploaded again for each try."""
+        is_encrypted = self._room_of(chat).encrypted
+        content = self._uploaded.get((key, is_encrypted)) or await files.upload(
+            self._client, file, is_encrypted=is_encrypted
+        )
+        self._uploaded[key, is_encrypted] = content
+        return await self._send(chat, "m.room.message", content | _quote(reply_to), key)
 
     async def edit(self, chat: Chat, id_: str, text: str, key: str) -> None:
         change = {
@@ -93,13 +104,15 @@ class Matrix(Connector):
         with explained():
             checked(await self._client.set_presence(self._presence, doing or ""), "her presence")
 
-    async def _send(self, chat: Chat, type_: str, content: Json, key: str) -> str:
+    def _room_of(self, chat: Chat) -> Any:
         """Nothing of a DM goes to a room that a third person has since joined."""
-        client = self._client
-        if (room := client.rooms.get(chat.id)) is None or (
-            room.member_count > 2 and not chat.is_group
-        ):
+        room = self._client.rooms.get(chat.id)
+        if room is None or (room.member_count > 2 and not chat.is_group):
             raise connector.ChatGoneError("She is no longer in the room, or it is no longer a DM.")
+        return room
+
+    async def _send(self, chat: Chat, type_: str, content: Json, key: str) -> str:
+        client, room = self._client, self._room_of(chat)
         with explained():
             if room.encrypted:
                 async with self._sending:
@@ -201,6 +214,10 @@ def _chat_of(room: Any) -> Chat:
 def _plain(text: str, *, is_notice: bool = False) -> Json:
     """With empty mentions, no word in it pings anyone."""
     return {"msgtype": "m.notice" if is_notice else "m.text", "body": text, "m.mentions": {}}
+
+
+def _quote(id_: str | None) -> Json:
+    return {"m.relates_to": {"m.in_reply_to": {"event_id": id_}}} if id_ else {}
 
 
 CONNECTOR = Matrix

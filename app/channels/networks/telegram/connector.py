@@ -1,4 +1,6 @@
 import asyncio
+from datetime import timedelta
+from math import ceil
 from typing import Any
 
 import aiohttp
@@ -6,7 +8,7 @@ import telegram
 from telegram.constants import ChatMemberStatus, ReactionEmoji
 
 from app.channels import connector
-from app.channels.connector import Abilities, Chat, Connector
+from app.channels.connector import Abilities, Chat, Connector, Photo, VoiceNote
 from app.channels.networks.telegram.faults import explained
 from app.channels.networks.telegram.requests import REQUEST_SECONDS, Requests
 from app.channels.networks.telegram.updates import Reader, id_in
@@ -54,13 +56,21 @@ class Telegram(Connector):
     async def send(
         self, chat: Chat, text: str, key: str, reply_to: str | None, *, is_notice: bool
     ) -> str:
-        quote = (
-            telegram.ReplyParameters(_number(reply_to), allow_sending_without_reply=True)
-            if reply_to
-            else None
-        )
         with explained(chat):
-            sent = await self._bot.send_message(text=text, reply_parameters=quote, **_address(chat))
+            sent = await self._bot.send_message(text=text, **_address(chat), **_quote(reply_to))
+        return id_in(self._bot, sent.chat, sent.message_id)
+
+    async def send_file(
+        self, chat: Chat, file: Photo | VoiceNote, key: str, reply_to: str | None
+    ) -> str:
+        more: dict[str, Any] = {"filename": file.name} | _address(chat) | _quote(reply_to)
+        if isinstance(file, Photo):
+            with explained(chat, "send photos"):
+                sent = await self._bot.send_photo(photo=file.content, **more)
+        else:
+            duration = timedelta(seconds=ceil(file.seconds))
+            with explained(chat, "send voice messages"):
+                sent = await self._bot.send_voice(voice=file.content, duration=duration, **more)
         return id_in(self._bot, sent.chat, sent.message_id)
 
     async def edit(self, chat: Chat, id_: str, text: str, key: str) -> None:
@@ -131,6 +141,11 @@ def _number(id_: str) -> int:
 def _address(chat: Chat) -> dict[str, Any]:
     topic = chat.id.partition(":")[2]
     return {"chat_id": _number(chat.id), "message_thread_id": int(topic) if topic else None}
+
+
+def _quote(id_: str | None) -> dict[str, Any]:
+    quote = id_ and telegram.ReplyParameters(_number(id_), allow_sending_without_reply=True)
+    return {"reply_parameters": quote}
 
 
 CONNECTOR = Telegram

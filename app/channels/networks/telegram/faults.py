@@ -15,7 +15,7 @@ _POLLED_ELSEWHERE = "Another program is reading this bot's updates. Stop it."
 
 
 @contextmanager
-def explained(chat: Chat | None = None) -> Iterator[None]:
+def explained(chat: Chat | None = None, doing: str = "write") -> Iterator[None]:
     """The library's own errors may have the token in them."""
     try:
         yield
@@ -31,7 +31,7 @@ def explained(chat: Chat | None = None) -> Iterator[None]:
         raise connector.ChatGoneError("She is blocked, or no longer in the chat.") from None
     except faults.BadRequest as error:
         if chat and "rights" in error.message.lower():
-            reason = f"She may not write in the group {chat.id}. Ask its admin to allow that."
+            reason = f"She may not {doing} in the group {chat.id}. Ask its admin to allow that."
             raise connector.NoPermissionError(reason) from None
         raise connector.RefusedError("Telegram has refused it.") from None
     except (faults.TelegramError, aiohttp.ClientError, OSError, RuntimeError) as error:

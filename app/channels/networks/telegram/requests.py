@@ -1,6 +1,7 @@
 from typing import Any
 
 import aiohttp
+from telegram.error import BadRequest
 from telegram.request import BaseRequest, RequestData
 
 REQUEST_SECONDS = 30
@@ -25,6 +26,15 @@ class Requests(BaseRequest):
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
     ) -> tuple[int, bytes]:
-        form = request_data.json_parameters if request_data else None
+        form = _as_form(request_data) if request_data else None
         async with self._session.request(method, url, data=form, allow_redirects=False) as response:
+            if response.status == 413:
+                raise BadRequest("It is too large.")
             return response.status, await response.read()
+
+
+def _as_form(request: RequestData) -> aiohttp.FormData:
+    form = aiohttp.FormData(request.json_parameters)
+    for field, (name, content, media_type) in request.multipart_data.items():
+        form.add_field(field, content, filename=name, content_type=media_type)
+    return form
