@@ -18,6 +18,7 @@ from app.memory.identity import OWN_FACTS
 from app.memory.models import GENERATED, LIFE, SEED, Fact, Kind, facts
 from app.memory.scope import PUBLIC, current_facts
 from app.personas import knowing, mcp
+from app.personas.album import store as album
 from app.personas.cards import stored as stored_cards
 from app.personas.given_facts import given_fact
 from app.personas.schemas import PersonaUpdate
@@ -84,6 +85,7 @@ async def rename(space: Space, name: str, changes: dict[str, Any]) -> None:
     correction, edit = Correction(origin="name", old=old), change.to_edit()
     await space.update_persona(display_name=name)
     await texts.apply(space, "name", await texts.reached_by(space, correction), edit)
+    await album.reword(space, edit)
     await learned.change_later(space, change)
     await pending.add(space, correction)
     await texts.restart_writing(space)

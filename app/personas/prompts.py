@@ -1,6 +1,7 @@
 """What the model is asked when a seed grows into a persona, and the shapes of its answers."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -9,7 +10,7 @@ from app.adapters.ports import Answer, ChatMessage, prompt_of
 from app.memory.learning.prompts import DraftTopic
 from app.registry.models import Persona
 from app.runtime import Models
-from app.text.strings import shorten
+from app.text.strings import share_out, shorten
 
 _FEWEST_TOKENS = 150
 _LABELLED = re.compile(r"""^[\w ]{1,40}: ["'“](.+)["'”]$""")
@@ -93,12 +94,15 @@ def portrait_prompt(persona: Persona) -> str:
     )
 
 
-def photo_prompt(persona: Persona, about: str, now: str, *, has_portrait: bool) -> str:
-    name = persona.display_name
+def photo_prompt(
+    persona: Persona, facts: Sequence[str], about: str, now: str, *, has_portrait: bool
+) -> str:
+    """Her looks may be anywhere in her seed, her biography or her facts."""
+    name, known = persona.display_name, [persona.seed, persona.biography, " ".join(facts)]
     likeness = " is the person in the given picture, with the same face, and" * has_portrait
     return (
         f"A casual photo that {name}, a fictional character, takes on a phone to send to a friend."
         f" It has no caption or watermark. It shows: {about}\n{now}\n"
         f"{name} is in it only if that says so. {name}{likeness} looks as this describes:"
-        f" {shorten(persona.authored, 600)}"
+        f" {' '.join(share_out([*filter(None, known)], 900))}"
     )

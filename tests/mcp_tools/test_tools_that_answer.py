@@ -211,7 +211,10 @@ def test_a_small_model_is_asked_first_and_then_told_the_answer(server, town, scr
     for question in ("weather in Oslo?", "how cold?"):
         assert chat.ask(question, 60)
         assert "Mira has looked it up: Sleet in Oslo" in script.last_prompt(None)
-    assert town.calls == ["weather Oslo"]
+    script["ToolChoice"] = {"call": {"name": "book_table", "arguments": {"name": "Kim"}}}
+    for text in ("such a good book", "book a table, please"):
+        chat.ask(text)
+    assert town.calls == ["weather Oslo", "book_table Kim"]
 
 
 def test_the_servers_are_listed_with_their_tools(server):

@@ -97,6 +97,7 @@ def test_a_voice_note_is_marked_opus_with_its_words(mira, script):
 
 def test_with_no_match_one_is_drawn_from_her_portrait_and_her_day(painter, script, model):
     ok(painter.server.http.put(f"{painter.path}/image", content=photo()))
+    painter.post("/facts", {"statement": "Mira has red curls."})
     painter.override("online", reason="Gluing a spine")
     model.respond_to_images = lambda call: Raw(
         body=drawing(call).body | {"usage": {"input_tokens": 70, "output_tokens": 900}}
@@ -107,7 +108,7 @@ def test_with_no_match_one_is_drawn_from_her_portrait_and_her_day(painter, scrip
 
     (asked,) = model.image_calls
     assert asked.body["image"][0] == "portrait.jpeg"
-    for part in (b"sticky hands", b"restores old books", b"Gluing a spine"):
+    for part in (b"sticky hands", b"restores old books", b"red curls", b"Gluing a spine"):
         assert part in asked.body["prompt"][1]
     assert picture["attachments"][0]["source"] == "generated"
     assert b"trainedAlgorithmicMedia" in Image.open(io.BytesIO(chat.file_of(picture))).info["xmp"]
@@ -290,3 +291,12 @@ def test_an_apps_own_tool_of_that_name_is_still_the_apps(mira, script):
     assert ask(chat) == ["sure"]
     assert [event["data"]["name"] for event in chat.events("tool.called")] == ["send_photo"]
     assert CAT not in script.last_prompt()
+
+
+def test_her_pictures_follow_her_name(mira, script):
+    mira.add_picture("Mira in the rain", photo(colour="white"))
+    mira.patch("", {"display_name": "Noor"})
+    assert mira.all("/album")[-1]["description"] == "Noor in the rain"
+    script["Plan"] = reply(calls=[send_photo("Ada in the rain")])
+    assert ask(mira.chat(persona_name="Ada")) == [("image", "Ada in the rain")]
+    assert '"Ada in the rain"' in script.last_prompt()

@@ -88,8 +88,10 @@ class MediaMaker:
             her_words = " ".join(plan.messages) or situation.said
             reader = Reader(situation.persona.language, situation.settings.language, her_words)
             plan.messages.append(say(self._runtime.config, reader, "no_photo"))
+
+    def outcomes(self, plan: Plan) -> list[ToolResult]:
         done = (call.name for call in plan.tool_calls if isinstance(call, MediaCall))
-        plan.outcomes += [*self._failures, *(ToolResult(name=name, status="done") for name in done)]
+        return [*self._failures, *(ToolResult(name=name, status="done") for name in done)]
 
     async def _take_stock(self) -> _Stock:
         situation, scope = self._situation, replace(self._situation.scope, rooms=())
@@ -102,6 +104,8 @@ class MediaMaker:
         replaced = {fact.id for fact in situation.replaced}
         sent = [message for message in sent if message.id not in replaced]
         seen = {message.album_id for message in sent}
+        for _, picture in pictures:
+            picture.description = situation.identity.rename(picture.description)
         return _Stock(
             unsent=[picture for _, picture in pictures if picture.id not in seen],
             may_send={tool: media_rules.left_today(situation, tool, sent) for tool in PLURALS},
@@ -123,20 +127,19 @@ class MediaMaker:
             raise _NotSentError("This reply has no room for it.")
 
     async def _make(self, call: MediaCall, plan: Plan, stock: _Stock) -> Media:
-        words = one_line(call.about, 150) if isinstance(call, SendPhoto) else call.text.strip()
-        if not 0 < len(words) <= _LONGEST_NOTE:
-            raise _NotSentError(
-                f"It needs some words, and takes {_LONGEST_NOTE} characters at most."
-            )
         if isinstance(call, SendVoiceNote):
+            if not 0 < len(words := call.text.strip()) <= _LONGEST_NOTE:
+                raise _NotSentError(f"Its text must have 1 to {_LONGEST_NOTE} characters.")
             return await self._generate(call.name, words, stock)
-        name = self._situation.persona.display_name
-        nearest, is_a_match = await matching.rank(self._runtime, words, stock.unsent, name)
+        about, name = one_line(call.about, 150), self._situation.persona.display_name
+        nearest, is_a_match = stock.unsent, bool(stock.unsent)  # With no `about`, any will do.
+        if about:
+            nearest, is_a_match = await matching.rank(self._runtime, about, stock.unsent, name)
         if is_a_match:
-            stock.unsent.remove(nearest[0])
-            return await self._from_album(nearest[0])
+            stock.unsent.remove(chosen := nearest[0])
+            return await self._from_album(chosen)
         if media_rules.may_draw(self._situation) and "user_is_minor" not in plan.flags:
-            return await self._generate(call.name, words, stock)
+            return await self._generate(call.name, about or f"A selfie of {name}", stock)
         others = ", ".join(quoted(one_line(p.description, 40)) for p in nearest[:_MOST_SUGGESTED])
         rest = f" You still have: {others}." if others else ""
         raise _NotSentError(f"You have no such photo that they have not seen.{rest}")
@@ -175,7 +178,8 @@ class MediaMaker:
             )
         doing = "; ".join(sections.doing(situation))
         now = f"It is {say_moment(situation.clocks[0])}." + f" Just now: {doing}." * bool(doing)
-        prompt = photo_prompt(situation.persona, about, now, has_portrait=face is not None)
+        facts = [one.statement for one in (*situation.identity.core, *situation.identity.facts)]
+        prompt = photo_prompt(situation.persona, facts, about, now, has_portrait=face is not None)
         drawn = await paint(prompt, (face.media_type, face.content) if face else None)
         return await asyncio.to_thread(generated.as_photo, drawn, about)
 

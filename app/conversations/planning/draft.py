@@ -75,7 +75,7 @@ class Draft(ABC):
         self.mandatory: list[Memory] = []
         self.contextual: list[Memory] = []
         self._worded: dict[str, Memory] = {}
-        self._results_before = self._place_results(budget // 5)
+        self._results_before = self._place_results(budget // 6)
         self.task = self.describe_task()
         share = (budget - estimate_tokens(self.task)) * 40 // 100
         self.identity = self.describe_her(max(share, _LEAST_FOR_HER))
@@ -124,8 +124,8 @@ class Draft(ABC):
     @abstractmethod
     def describe_present(self, tokens: int) -> list[str]: ...
 
-    @abstractmethod
-    def describe_results(self, found: Sequence[CallRecord], tokens: int) -> str: ...
+    def describe_results(self, found: Sequence[CallRecord], tokens: int) -> str:
+        return ""
 
     def describe_relationship(self, tokens: int) -> list[str]:
         return []

@@ -44,9 +44,9 @@ class Toolbox:
         return arguments, problem and f"Its arguments do not fit: {problem}"
 
 
-def toolbox_of(situation: Situation, *more: dict[str, Any]) -> Toolbox:
+def toolbox_of(situation: Situation) -> Toolbox:
     """The app's tools, and those of her MCP servers."""
-    tools = [*situation.persona.tools, *map(vars, situation.server_tools), *more]
+    tools = [*situation.persona.tools, *map(vars, situation.server_tools)]
     return _toolbox(json.dumps(tools))
 
 
@@ -70,6 +70,10 @@ def _call_schema(tool: dict[str, Any]) -> Schema:
 
 
 def _plain(node: Any, depth: int) -> Schema:
+    match node:
+        # This is how Python's and Zod's tools write an optional argument.
+        case {"anyOf": [dict(part), {"type": "null"}], **rest}:
+            return _plain(part | rest, depth)
     if not isinstance(node, dict) or depth < 0 or not _COMBINING.isdisjoint(node):
         raise ValueError
     kept = {key: node[key] for key in _KEPT if key in node}

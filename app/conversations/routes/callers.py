@@ -32,8 +32,8 @@ def as_seen(request: Request, view: ConversationView) -> ConversationView:
 
 
 def check_change(request: Request, change: SettingsChange) -> None:
-    if (key := key_of(request)) and change.model_fields_set & {"model", "budget"}:
-        key.require("manage", "a `model` or a `budget`")
+    if (key := key_of(request)) and change.model_fields_set & {"model", "budget", "media"}:
+        key.require("manage", "a `model`, a `budget` or the caps of `media`")
     if not grant_of(request):
         return
     beyond = change.model_fields_set - UserSettings.model_fields.keys()

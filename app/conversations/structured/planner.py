@@ -50,7 +50,7 @@ class Planner:
                     raise
             await self._maker.make(plan)
         self._maker.settle(plan)
-        plan.outcomes[:0] = self._caller.outcomes
+        plan.outcomes = [*self._caller.outcomes, *self._maker.outcomes(plan)]
         return self._last_check(plan)
 
     def _last_check(self, plan: Plan) -> Plan:

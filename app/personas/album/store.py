@@ -1,5 +1,7 @@
 """Her own pictures, which she may send. To change them, hold the space exclusively."""
 
+from collections.abc import Callable
+from app.kit.fields import MAX_LINE_LENGTH
 from datetime import datetime
 from hashlib import blake2b
 
@@ -47,6 +49,14 @@ async def delete(space: Space, picture_id: str) -> None:
     hers = album.delete().filter_by(persona_id=space.persona.id, id=picture_id)
     if not await space.transaction.execute(hers):
         raise _no_such_picture(picture_id)
+
+
+async def reword(space: Space, edit: Callable[[str], str]) -> None:
+    for _, picture in await page(space):
+        if (new := edit(picture.description)[:MAX_LINE_LENGTH]) != picture.description:
+            hers = album.update().filter_by(persona_id=space.persona.id, id=picture.id)
+            await space.transaction.execute(hers.values(description=new))
+    await update_listing(space)
 
 
 async def update_listing(space: Space) -> None:

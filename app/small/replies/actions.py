@@ -1,6 +1,10 @@
-"""What a small model's reply does besides its lines: a photo, a voice note or a look-up."""
+"""What a small model's reply does besides its lines: a photo, a voice note or a look-up.
 
-from collections.abc import Sequence
+Offered these as tools, it sends a photo in answer to "how was your day". Asked for one that it
+cannot send, it says that it has. So a request is read from the words, and code says no.
+"""
+
+import re
 
 from app.conversations.actions.media import MediaMaker
 from app.conversations.actions.tool_calls import ToolCaller
@@ -11,59 +15,120 @@ from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.conversations.store.tool_results import CallRecord
 from app.runtime import Runtime
+from app.small.replies import phrases
+from app.small.replies.prompt import SmallDraft, in_her_style
 from app.small.replies.tools import ask_before_reply
-from app.text.strings import one_line
+from app.text.strings import one_line, plain_letters
 
 _TOKENS_OF_A_RESULT = 150
+_RESULT_LASTS_MESSAGES = 6
+_WORDS_OF_A_BARE_REQUEST = 12
+_NO_PHOTOS = "Sorry, I can't send photos here."
+_NO_SUCH_PHOTO = "Sorry, I don't have one that I can send right now."
+_NO_VOICE_NOTE = "Sorry, I can't send a voice note right now."
+_NO_WEATHER = "No idea, I can't check the weather from here."
+_NO_ANSWER = "I tried to check, but I couldn't get an answer."
+_SPEAKS_OF_IT = re.compile(rf"\b(?:{phrases.PHOTO}|{phrases.VOICE_NOTE}|sen[dt]\w*|weather)\b")
 
 
 class Actions:
     def __init__(self, runtime: Runtime, situation: Situation, plan: Plan) -> None:
         self._runtime, self._situation, self._plan = runtime, situation, plan
         self._maker, self._caller = MediaMaker(runtime, situation), ToolCaller(runtime, situation)
+        self._said = (
+            "" if situation.is_crisis else plain_letters(situation.said[-phrases.MOST_READ :])
+        )
         self._is_spoken = False
-        self.has_no_photo = False
-        """She was asked for one. Left to answer, it would say that it had sent it."""
+        self._refusal = ""
+
+    @property
+    def is_whole_answer(self) -> bool:
+        """The message asked for nothing but what she cannot do."""
+        return bool(self._refusal) and len(self._said.split()) <= _WORDS_OF_A_BARE_REQUEST
 
     async def before_reply(self) -> None:
-        situation, plan = self._situation, self._plan
-        # A regenerated reply goes by the answer that the first one got.
-        is_settled = situation.is_crisis or self._caller.results
-        for call in () if is_settled else await ask_before_reply(self._runtime, situation):
-            if call.name == media_rules.VOICE_NOTE and call.name in media_rules.set_up(situation):
-                self._is_spoken = True
-                continue
-            plan.tool_calls = [call]
-            await check_calls(situation, plan)
-            if calls := self._caller.take_from(plan):
-                await self._caller.run(calls)
-            plan.tool_calls = [one for one in plan.tool_calls if isinstance(one, SendPhoto)]
-            self.has_no_photo = bool(await self._maker.make(plan))
-        if not self._is_spoken:
-            self._maker.settle(plan)
-        plan.outcomes += self._caller.outcomes
+        if not self._said:
+            return
+        await self._send_photo()
+        await self._look_up()
+        if phrases.ASKS_FOR_A_VOICE_NOTE.search(self._said):
+            self._is_spoken = media_rules.VOICE_NOTE in media_rules.offered(self._situation)
+            self._refusal = self._refusal if self._is_spoken else _NO_VOICE_NOTE
 
-    def notes(self, recorder: Recorder) -> list[str]:
+    def add_to(self, draft: SmallDraft, recorder: Recorder) -> None:
         name = self._situation.persona.display_name
-        recorder.showed_results(results := self._caller.results)
-        photos = [f"{name} sends a photo with this: {one.description}." for one in self._plan.media]
-        return [*photos, *filter(None, [describe_results(name, results, _TOKENS_OF_A_RESULT)])]
+        recorder.showed_results(self._caller.results)
+        for result in self._fresh_results() or self._recent_results():
+            answer = one_line(result.statement, _TOKENS_OF_A_RESULT)
+            draft.present.append(f"{name} has looked it up: {answer}")
+        for photo in self._plan.media:
+            draft.present.append(f"{name} sends a photo. It shows: {photo.description}.")
+        if self._fresh_results():
+            draft.first_words = "I just checked, and it says"
+        elif self._plan.media:
+            draft.first_words = "Here you go, this is"
+        elif self._is_spoken:
+            draft.first_words = "Hey, it's me. I"
 
-    async def speak(self) -> None:
-        """If that fails, her lines go as text."""
-        plan = self._plan
+    def with_refusal(self, lines: list[str]) -> list[str]:
+        if not self._refusal:
+            return lines
+        kept = [line for line in lines if not _SPEAKS_OF_IT.search(plain_letters(line))]
+        return [*kept, in_her_style(self._situation, self._refusal)]
+
+    async def after_reply(self) -> None:
+        """If speaking them fails, her lines go as text."""
+        plan, spoken = self._plan, Plan([])
         if self._is_spoken and plan.messages:
-            plan.tool_calls.append(SendVoiceNote(text=" ".join(plan.messages)))
-            plan.messages = []
-            await self._maker.make(plan)
-            self._maker.settle(plan)
+            spoken.tool_calls = [SendVoiceNote(text=" ".join(plan.messages))]
+            has_failed = await self._maker.make(spoken)
+            no_note = in_her_style(self._situation, _NO_VOICE_NOTE)
+            plan.messages = [*plan.messages, no_note] if has_failed else []
+        plan.media += spoken.media
+        plan.tool_calls += spoken.tool_calls if spoken.media else []
+        plan.outcomes = [*self._caller.outcomes, *self._maker.outcomes(plan)]
+
+    async def _send_photo(self) -> None:
+        situation, name = self._situation, self._situation.persona.display_name
+        is_set_up = media_rules.PHOTO in media_rules.set_up(situation)
+        if asked := phrases.ASKS_FOR_A_PHOTO.search(self._said):
+            about = asked[2] or ("a selfie of you" if asked[1].startswith("selfie") else "")
+        elif is_set_up and (asked := phrases.ASKS_TO_SEE.search(self._said)):
+            about = asked[1]
+        else:
+            return
+        about = re.sub(
+            r"\b(?:(your|ur)|you|yourself|u)\b", lambda m: name + "'s" * bool(m[1]), about
+        )
+        wanted = Plan([], flags=self._plan.flags, tool_calls=[SendPhoto(about=about)])
+        if not is_set_up or await self._maker.make(wanted):
+            self._refusal = _NO_SUCH_PHOTO if is_set_up else _NO_PHOTOS
+        else:
+            self._plan.media, self._plan.tool_calls = wanted.media, wanted.tool_calls
+
+    async def _look_up(self) -> None:
+        """A regenerated reply goes by the answer that the first one got."""
+        if not self._caller.results:
+            wanted = Plan([], tool_calls=[*await ask_before_reply(self._runtime, self._situation)])
+            await check_calls(self._situation, wanted)
+            if calls := self._caller.take_from(wanted):
+                await self._caller.run(calls)
+        if self._fresh_results():
+            return
+        if self._caller.results:
+            self._refusal = _NO_ANSWER
+        elif phrases.ASKS_ABOUT_THE_WEATHER.search(self._said) and not self._recent_results():
+            self._refusal = _NO_WEATHER
+
+    def _fresh_results(self) -> list[CallRecord]:
+        return [one for one in self._caller.results if _is_an_answer(one)][-1:]
+
+    def _recent_results(self) -> list[CallRecord]:
+        """It overlooks what is further up, so the last answer stays in its notes for a while."""
+        since = [one.seq for one in self._situation.history[:-_RESULT_LASTS_MESSAGES]][-1:]
+        answers = filter(_is_an_answer, self._situation.tool_results)
+        return [one for one in answers if one.seq > max(since, default=0)][-1:]
 
 
-def describe_results(name: str, results: Sequence[CallRecord], tokens: int) -> str:
-    return " ".join(
-        f"{name} has looked it up: {one_line(result.statement, tokens // len(results))}"
-        if result.notes.status == "answered"
-        else f"{name} tried to look it up, but it did not work."
-        for result in results
-        if result.notes.arguments is not None
-    )
+def _is_an_answer(result: CallRecord) -> bool:
+    return result.notes.status == "answered" and bool(result.statement)

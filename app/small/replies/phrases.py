@@ -1,4 +1,4 @@
-"""How people ask for a promise, change it or call it off. They read `plain_letters`."""
+"""How people ask her for things, such as a promise or a photo. They read `plain_letters`."""
 
 import re
 
@@ -58,3 +58,18 @@ REPEATS: dict[Repeat, re.Pattern[str]] = {
     "weekly": re.compile(rf"\b(?:(?:every|each) (?:week\b|(?={_WEEKDAY}))|weekly\b)"),
     "monthly": re.compile(r"\b(?:(?:every|each) month|monthly)\b"),
 }
+
+PHOTO = r"(?:photo(?:graph)?|pic(?:ture)?|selfie|image|foto)s?"
+VOICE_NOTE = r"(?:(?:voice|audio) ?(?:note|message|msg|memo|clip)s?|your voice)"
+# Not after "I", "don't" or "did you", where the same verbs ask for nothing.
+_ASKS = (
+    r"(?:^|[.,!?] |\b(?:please|pls|just|now|then|and|so|(?:can|could|will|would) (?:you|u)) )"
+    r"(?:send|show|share|take|snap|give|record|leave|gimme|got|have you got|do (?:you|u) have)"
+    r"|\b(?:(?:can|could|may) i|let me|i wanna|i want to|i'?d (?:like|love) to) (?:see|get|have|hear)"
+    r"|\bi(?: want|'?d like|'?d love)"
+)
+_ASKS_FOR = rf"(?:{_ASKS})(?: me| us)?(?: an?| some| any| another| one| the)?(?: (?!my\b|to\b)[\w'-]+){{0,2}}? "
+ASKS_FOR_A_PHOTO = re.compile(rf"{_ASKS_FOR}({PHOTO})\b(?: (?:of|with|from) ([^.,!?]+))?")
+ASKS_TO_SEE = re.compile(r"\b(?:show (?:me|us)|can i see) (your [^.,!?]+)")
+ASKS_FOR_A_VOICE_NOTE = re.compile(rf"{_ASKS_FOR}{VOICE_NOTE}\b|\bsay (?:it|that) out loud")
+ASKS_ABOUT_THE_WEATHER = re.compile(r"\b(?:what|how)(?:'?s| is| will) the (?:weather|forecast)\b")

@@ -41,6 +41,8 @@ async def _continue_script(
     lead_in = in_her_style(
         situation, lead_in or _first_words(situation) or ("" if nudge else _from_diary(draft))
     )
+    if draft.first_words and situation.persona.speaks_english:
+        lead_in = in_her_style(situation, draft.first_words)
     stop = [f"\n{situation.user_name}:", "\n[", "\n\n"]
     stop = ["\n"] if situation.room else stop  # Anyone might have the next line.
 
@@ -48,7 +50,7 @@ async def _continue_script(
     # What the user said has one right answer, so chance has no part in it.
     temperature = 0 if lead_in else None
     text = await _ask(runtime, recorder.prompt, ANSWER_TOKENS["chat"], stop, temperature)
-    is_recalling = bool(lead_in and said) and not situation.unopened_file
+    is_recalling = bool(lead_in and said) and not (situation.unopened_file or draft.first_words)
     if is_recalling and _NO_ANSWER.issuperset(words_of(text)):
         # It stopped at "You told me earlier." One more word leaves it no way to end there.
         lead_in += " your" if "my" in said.lower().split() else " you"

@@ -11,11 +11,9 @@ from app.conversations.planning import sections
 from app.conversations.planning.draft import Draft, Memory
 from app.conversations.planning.memory_lines import LONGEST_MEMORY, memory_line
 from app.conversations.planning.situation import Situation
-from app.conversations.store.tool_results import CallRecord
 from app.memory.models import GENERATED, Fact, Kind, speaker_of
 from app.memory.search.passages import passage
 from app.registry.voice import voice_of
-from app.small.replies.actions import describe_results
 from app.text.dates.wording import WEEKDAYS
 from app.text.macros import name_user
 from app.text.strings import one_line, quoted, shorten
@@ -26,7 +24,6 @@ NAMELESS_USER = "Friend"
 """A script needs a name for each speaker."""
 
 _LONGEST_REMINDER = (200, 100)
-_TOKENS_OF_OLD_RESULTS = 100
 # The service's notes stand in square brackets, so no user's text may have them.
 _NO_BRACKETS = str.maketrans("[]［］【】⟦⟧", "()()()()")
 _TASK = "You are {name}, texting with {user}. Stay in character. {form}"
@@ -56,6 +53,8 @@ _WARM_UP: list[Said] = [
 class SmallDraft(Draft):
     most_life, most_mandatory, most_contextual = 2, 12, 2
     overlooks_earlier_notes = True
+    first_words = ""
+    """Her reply is begun with these, to keep it true to what she has just done."""
 
     @property
     def her(self) -> sections.Pronouns:
@@ -99,9 +98,6 @@ class SmallDraft(Draft):
             lines.append(f"How {name} answers this time: {one_line(turn.progress.hint, 150)}")
         return lines + [sections.CRISIS.format(user=situation.in_danger)] * situation.is_crisis
 
-    def describe_results(self, found: Sequence[CallRecord], tokens: int) -> str:
-        return describe_results(self.her.subject, found, min(tokens, _TOKENS_OF_OLD_RESULTS))
-
     def may_keep_in_mind(self, fact: Fact) -> bool:
         """Only today's events, and none of the facts that it made up."""
         if fact.kind == Kind.SCHEDULE:
@@ -128,7 +124,7 @@ class SmallDraft(Draft):
         said = _warm_up(situation) if is_casual else []
         for line in self.dialogue:
             # A marker is never in her own turn, where a model would learn to write one.
-            said += [("user", line.marker or ""), ("user", _as_note(line.results))]
+            said.append(("user", line.marker or ""))
             theirs = _labelled(line.message.speaker, line.text)
             said.append(("assistant", line.text) if line.is_hers else ("user", theirs))
         recalled = "".join(f"\n- {text}" for text in self._recalled)
@@ -161,9 +157,7 @@ class SmallDraft(Draft):
         script = ["[Last week]", *script] if script else []
         for line in self.dialogue:
             speaker = name if line.is_hers else line.message.speaker or user
-            script += filter(
-                None, [line.marker, _as_note(line.results), f"{speaker}: {_plain(line.text)}"]
-            )
+            script += filter(None, [line.marker, f"{speaker}: {_plain(line.text)}"])
         notes = " ".join(filter(None, [*self.present, *self._recalled, nudge]))
         script.append(f"[{_plain(notes)}]")
         for writer, said in self.new_lines:
@@ -205,10 +199,6 @@ def _warm_up(situation: Situation) -> list[Said]:
 def _labelled(speaker: str | None, text: str) -> str:
     """In a room, on one line, so that no part of it can pass for someone else's."""
     return f"{speaker}: {' '.join(_plain(text).split())}" if speaker else _plain(text)
-
-
-def _as_note(text: str) -> str:
-    return text and f"[{_plain(text)}]"
 
 
 def _plain(text: str) -> str:

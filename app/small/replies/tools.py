@@ -1,5 +1,6 @@
 """A small model writes plain lines, so it is asked about tools in calls of their own."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -7,24 +8,16 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
-from app.adapters.ports import BadOutputError, prompt_of
+from app.adapters.ports import BadOutputError, ServerTool, prompt_of
 from app.conversations.plan import AppCall
-from app.conversations.planning import media_rules
 from app.conversations.planning.situation import Situation
 from app.conversations.planning.tool_schemas import Toolbox, toolbox_of
+from app.memory.search.keywords import keywords
 from app.runtime import Runtime
 from app.text.strings import shorten
 
 _BEFORE = "{name} has got a message. If it asks for one of these tools, call it. Else give null."
 _AFTER = "{name} has just answered a message. If one of these tools fits, call it. Else give null."
-_ABOUT = {"type": "object", "properties": {"about": {"type": "string"}}, "required": ["about"]}
-_MEDIA_TOOLS = {
-    media_rules.PHOTO: ("They ask to see a photo, a picture or a selfie.", _ABOUT),
-    media_rules.VOICE_NOTE: (
-        "They ask for a voice note, or to hear her voice.",
-        {"type": "object", "properties": {}},
-    ),
-}
 
 
 class ToolChoice(BaseModel):
@@ -41,18 +34,13 @@ class ToolChoice(BaseModel):
 
 
 async def ask_before_reply(runtime: Runtime, situation: Situation) -> list[AppCall]:
-    """For a photo, a voice note, or an MCP tool whose answer the reply needs."""
-    media = media_rules.set_up(situation)
-    names = [*media, *(tool.name for tool in situation.server_tools)]
-    if not (names and situation.new_messages):
+    """For an MCP tool."""
+    said, name = shorten(situation.said, 200), situation.persona.display_name
+    names = [tool.name for tool in situation.server_tools if _is_named_in(said, tool)]
+    if not names:
         return []
-    more = (
-        {"name": name, "description": _MEDIA_TOOLS[name][0], "parameters": _MEDIA_TOOLS[name][1]}
-        for name in media
-    )
-    task = _BEFORE.format(name=situation.persona.display_name)
-    said = f"Message: {shorten(situation.said, 200)}"
-    return await _ask(runtime, toolbox_of(situation, *more), names, task, said)
+    task = _BEFORE.format(name=name)
+    return await _ask(runtime, toolbox_of(situation), names, task, f"Message: {said}")
 
 
 async def ask_after_reply(
@@ -65,6 +53,14 @@ async def ask_after_reply(
     exchange = f"Message: {shorten(situation.said, 200)}\n{name}: {shorten(' '.join(reply), 200)}"
     names = [tool["name"] for tool in persona.tools]
     return await _ask(runtime, toolbox_of(situation), names, _AFTER.format(name=name), exchange)
+
+
+def _is_named_in(said: str, tool: ServerTool) -> bool:
+    """Offered `book_table`, it would call that for "I read a good book"."""
+    words, of_name = keywords(said), keywords(re.sub(r"[_./-]|(?=[A-Z][a-z])", " ", tool.name))
+    if tool.is_repeatable:
+        return bool(words & (of_name | keywords(tool.description[:200])))
+    return bool(of_name) and of_name <= words
 
 
 async def _ask(

@@ -55,16 +55,17 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
         decision = await promises.decide(runtime, situation)
     actions = Actions(runtime, situation, plan)
     await actions.before_reply()
-    lines, needs_more = plan.messages, needs_care or situation.turn.context
-    is_answered = actions.has_no_photo or (decision.line and not promises.says_more(situation))
-    if needs_more or not is_answered:
+    lines: list[str] = []
+    is_answered = actions.is_whole_answer or (decision.line and not promises.says_more(situation))
+    if needs_care or situation.turn.context or not is_answered:
         draft = await _draft(runtime, situation, recorder)
-        draft.present += actions.notes(recorder)
+        actions.add_to(draft, recorder)
         with recorder.stage("plan"):
-            lines = await _try_until_fresh(runtime, draft, recorder, needs_care=needs_care) + lines
+            lines = await _try_until_fresh(runtime, draft, recorder, needs_care=needs_care)
         own = {*situation.turn.progress.subject_ids, *situation.turn.progress.raised_ids}
         plan.raised_ids = [thread.id for thread in situation.threads_to_raise if thread.id in own]
         plan.dialogue_start = draft.dialogue_start
+    lines = actions.with_refusal(lines)
     if decision.line:
         lines = [line for line in lines if not promises.speaks_of_it(line)]
         lines.append(in_her_style(situation, decision.line))
@@ -81,7 +82,7 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
             partial(truthful, situation.said, lines, is_crisis=situation.is_crisis), size
         )
     plan.messages = in_form(lines, situation.settings.form)
-    await actions.speak()
+    await actions.after_reply()
     return plan
 
 
