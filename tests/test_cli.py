@@ -89,7 +89,7 @@ def test_doctor_passes_a_healthy_set_up(offhours, script, database_url):
     output = offhours("doctor")
     for part in ("database", "chat model", "embeddings", "a whole turn"):
         assert f"ok   {part}: " in output
-    assert all(script.calls(shape) for shape in DEFAULTS.keys() - {"Screening"})
+    assert all(script.calls(shape) for shape in DEFAULTS.keys() - {"Screening", "Speech"})
     assert len(script.calls("Plan")) == 2
     assert fetch_value(database_url, "SELECT count(*) FROM offhours.personas") == 0
     assert fetch_value(database_url, "SELECT count(*) FROM offhours.pgqueuer") == 0

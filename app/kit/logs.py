@@ -33,8 +33,8 @@ def configure_logs(level: str) -> None:
     )
     # Below WARNING, libraries log whole requests.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    # The chat networks' libraries log users' messages at any level.
-    for name in ("discord", "nio", "telegram"):
+    # These libraries log users' messages at any level. MCP's also has a logger named "client".
+    for name in ("discord", "nio", "telegram", "mcp", "client"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 

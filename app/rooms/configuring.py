@@ -64,8 +64,8 @@ async def add_persona(runtime: Runtime, room_id: str, title: str, persona_id: st
 def _check_key(key: Key, room: HeldRoom, change: RoomChange) -> None:
     for persona_id in (*room.row.persona_ids, *(change.persona_ids or ())):
         key.check_persona(persona_id)
-    if change.settings and change.settings.model_fields_set & {"model", "budget"}:
-        key.require("manage", "a `model` or a `budget`")
+    if change.settings and change.settings.model_fields_set & {"model", "budget", "media"}:
+        key.require("manage", "a `model`, a `budget` or the caps of `media`")
     if change.persona_ids and {seat.persona.id for seat in room.seats} - {*change.persona_ids}:
         key.require("manage", "taking a persona out of a room")
 

@@ -8,7 +8,14 @@ from app.conversations.message_schemas import Author, MessageCreate, MessageView
 from app.conversations.schemas import PersonaSummary, TurnCreate, TurnView
 from app.events.schemas import EventType, Gone
 from app.kit.fields import Id, Input, Name, Prose, Zone
-from app.registry.settings import Budget, Filter, PaceSetting, Probability, WhenUnavailable
+from app.registry.settings import (
+    Budget,
+    Filter,
+    MediaCaps,
+    PaceSetting,
+    Probability,
+    WhenUnavailable,
+)
 from app.text.emoji import Emoji
 from app.web.access.tokens import Lifetime
 from app.web.paging import Page
@@ -43,6 +50,7 @@ class RoomSettings(Input):
     busy_reply_probability: Probability | None = None
     minor: bool | None = Field(None, description="The rules also hold while any member is one.")
     follow_ups: bool | None = None
+    media: MediaCaps | None = Field(None, description="For each persona.")
     model: Name | None = None
     budget: Budget | None = Field(None, description="For all its personas together.")
 

@@ -433,6 +433,8 @@ class RoomSettings(TypedDict):
     minor: NotRequired[bool | None]
     """The rules also hold while any member is one."""
     follow_ups: NotRequired[bool | None]
+    media: NotRequired[MediaCaps | None]
+    """For each persona."""
     model: NotRequired[str | None]
     budget: NotRequired[Budget | None]
     """For all its personas together."""

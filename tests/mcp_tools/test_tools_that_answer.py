@@ -174,7 +174,7 @@ def test_a_result_goes_with_the_words_that_it_came_of(server, town, script):
 
     script["Plan"] = in_order(calling("weather", city="Quux"), reply("cold"))
     chat.delete(f"/messages/{chat.send('and outside?', wait=30)['message']['id']}")
-    assert tables_with(server, "Quux") == set()
+    assert (tables_with(server, "Quux"), "Quux" in server.log) == (set(), False)
 
 
 def test_results_are_exported_restored_and_erased(server, town, script):

@@ -16,6 +16,7 @@ read_only = ToolAnnotations(read_only_hint=True)
 async def note(line):
     with LOG.open("a") as log:  # noqa: ASYNC230
         print(line, file=log)
+    print(line, file=sys.stderr, flush=True)
     while LOG.with_suffix(".hold").exists():  # noqa: ASYNC110
         await asyncio.sleep(0.02)
 

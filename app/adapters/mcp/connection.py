@@ -1,6 +1,7 @@
 """One connection to an MCP server. The SDK has to open and close it in the same task."""
 
 import asyncio
+import os
 from contextlib import AsyncExitStack
 from contextvars import Context
 from importlib.metadata import version
@@ -9,6 +10,7 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client import Transport
 from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
@@ -69,14 +71,18 @@ class Connection:
 
 def name_of(error: BaseException) -> str:
     """Its text could quote a secret."""
-    is_group = isinstance(error, BaseExceptionGroup)
-    return name_of(error.exceptions[0]) if is_group else type(error).__name__  # type: ignore[attr-defined]
+    if isinstance(error, BaseExceptionGroup):
+        return name_of(error.exceptions[0])
+    return type(error).__name__
 
 
-async def _way_to(server: McpServer, stack: AsyncExitStack) -> Transport | StdioServerParameters:
+async def _way_to(server: McpServer, stack: AsyncExitStack) -> Transport:
     """A command gets its `env` and a few harmless variables, but none of this service's keys."""
     if server.url is None:
-        return StdioServerParameters(**server.model_dump(include={"command", "args", "env", "cwd"}))
+        command = server.model_dump(include={"command", "args", "env", "cwd"})
+        # Its own log may quote what users said, so it is kept out of the service's.
+        nowhere = stack.enter_context(open(os.devnull, "w"))  # noqa: ASYNC230, PTH123, SIM115
+        return stdio_client(StdioServerParameters(**command), nowhere)
     if server.type == "sse":
         return sse_client(str(server.url), server.headers)
     # A proxy cannot reach this machine's loopback.

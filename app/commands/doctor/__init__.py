@@ -23,6 +23,7 @@ _NEEDED: dict[str, Check] = {
 _OPTIONAL: dict[str, Check] = {
     "photos": parts.check_vision,
     "voice notes": parts.check_transcription,
+    "MCP servers": parts.check_tool_servers,
 }
 
 

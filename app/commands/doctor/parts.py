@@ -11,7 +11,7 @@ from sqlalchemy import text
 from app.adapters.openai.errors import RefusedRequestError
 from app.adapters.openai.media import describe
 from app.adapters.openai.structured import StructuredOutput
-from app.adapters.ports import BadOutputError, ChatMessage, ModelError
+from app.adapters.ports import BadOutputError, ChatMessage, ModelError, ToolError
 from app.adapters.profiles import Profile
 from app.config import Config
 from app.conversations.planning.memories import Selection
@@ -35,6 +35,7 @@ from app.wiring.chat import connect_chat, profile_of
 from app.wiring.media import connect_transcriber, connect_vision
 from app.wiring.models import connect_embedder
 from app.wiring.services import open_database
+from app.wiring.tool_servers import connect_tool_servers
 
 _ABOUT = "Tom is a baker in Leeds. He has a dog called Rye. Keep your answer very short."
 _FILLER = "He was up at four to bake, and then he had a nap and took the dog out for a walk.\n"
@@ -132,3 +133,13 @@ async def check_transcription(config: Config, closing: AsyncExitStack) -> str:
         file.writeframes(bytes(32_000))
     await transcriber(silence.getvalue(), "audio/wav")
     return "the model takes a recording"
+
+
+async def check_tool_servers(config: Config, closing: AsyncExitStack) -> str:
+    found = []
+    for name, server in connect_tool_servers(config, closing).items():
+        try:
+            found.append(f"{name} has {', '.join(tool.name for tool in await server.list_tools())}")
+        except ToolError as error:
+            raise SetupError(f"{name}: {error}") from None
+    return "; ".join(found) or "none is set (OFFHOURS_MCP_CONFIG)"

@@ -149,7 +149,9 @@ def _tools(situation: Situation) -> list[str]:
     offered = offered_tools(situation)
     lines = [f"- {name}: {_TOOLS[name]}" for name in offered]
     if media_rules.PHOTO in offered:
-        listing = ", ".join(quoted(situation.identity.rename(one)) for one in situation.persona.album_listing)
+        listing = ", ".join(
+            quoted(situation.identity.rename(one)) for one in situation.persona.album_listing
+        )
         album = _ALBUM.format(listing=listing) if listing else ""
         lines[offered.index(media_rules.PHOTO)] += (
             album + _NEW_PHOTOS[media_rules.may_draw(situation)]

@@ -1,7 +1,6 @@
 """Her own pictures, which she may send. To change them, hold the space exclusively."""
 
 from collections.abc import Callable
-from app.kit.fields import MAX_LINE_LENGTH
 from datetime import datetime
 from hashlib import blake2b
 
@@ -10,6 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.kit.errors import ConflictError, NotFoundError
+from app.kit.fields import MAX_LINE_LENGTH
 from app.personas.models import album
 from app.personas.pictures import Picture
 from app.registry.spaces import Space

@@ -7366,6 +7366,8 @@ export interface components {
             minor?: boolean | null;
             /** Follow Ups */
             follow_ups?: boolean | null;
+            /** @description For each persona. */
+            media?: components["schemas"]["MediaCaps"] | null;
             /** Model */
             model?: string | null;
             /** @description For all its personas together. */
