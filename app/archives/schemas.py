@@ -11,7 +11,8 @@ from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, field_validator
 
 from app.conversations.media.uploads import MEDIA_TYPES
 from app.conversations.message_schemas import AttachmentKind, MessageView, Notice
-from app.conversations.models import EndStatus, FollowUpNotes, OpenStatus, Progress, TurnKind
+from app.conversations.models import EndStatus, OpenStatus, TurnKind
+from app.conversations.progress import FollowUpNotes, Progress
 from app.conversations.schemas import Trace
 from app.conversations.store.messages import Message
 from app.conversations.store.tool_results import ResultNotes

@@ -8,8 +8,9 @@ from app.conversations.care.wording import choose_language
 from app.conversations.changes import regenerating
 from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import Attachment
-from app.conversations.models import Bubble, BubbleFile, Turn
+from app.conversations.models import Turn
 from app.conversations.plan import Media, MediaCall, Plan
+from app.conversations.progress import Bubble, BubbleFile
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
 from app.conversations.store.messages import Message

@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field, model_validator
 from app.adapters.ports import Flag
 from app.availability.schemas import Availability, State
 from app.conversations.message_schemas import MessageView, Notice
-from app.conversations.models import Bubble, EndStatus, OpenStatus, Turn, TurnKind
+from app.conversations.models import EndStatus, OpenStatus, Turn, TurnKind
 from app.conversations.plan import PlanMode, Repeat, ToolCall, ToolResult
+from app.conversations.progress import Bubble
 from app.kit.fields import Id, Input, Instant, Line, Text
 from app.registry.settings import Proactive, Settings
 from app.web.access.tokens import Lifetime, TokenScope

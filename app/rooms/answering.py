@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import get_args
 
-from app.conversations.models import Cause, RoomNotes, Turn
+from app.conversations.models import Turn
+from app.conversations.progress import Cause, RoomNotes
 from app.conversations.turns import intake, lifecycle, promises
 from app.kit.tasks import off_loop
 from app.memory import facts as fact_store

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from pydantic_core import to_json
 
-from app.conversations.models import Cause
 from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
+from app.conversations.progress import Cause
 from app.conversations.store.messages import Message
 from app.memory.models import Kind
 from app.schedules.timetable import end_of, outcome_of

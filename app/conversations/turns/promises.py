@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from app.conversations import plan
 from app.conversations.agenda import Agenda, RefusedError, next_time, subject_of
 from app.conversations.care.notices import tell_of_missed_reminder
-from app.conversations.models import ASK_HOW_IT_WENT, FollowUpNotes, Series, Turn
+from app.conversations.models import ASK_HOW_IT_WENT, Turn
+from app.conversations.progress import FollowUpNotes, Series
 from app.conversations.store.held import HeldConversation
 from app.conversations.turns import lifecycle
 from app.jobs.catalog import Job

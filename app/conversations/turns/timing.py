@@ -4,7 +4,7 @@ import math
 from datetime import datetime, timedelta
 from random import Random
 
-from app.conversations.models import Bubble
+from app.conversations.progress import Bubble
 from app.registry.settings import Pace
 from app.schedules.schemas import Mode
 from app.text.strings import count_cjk
