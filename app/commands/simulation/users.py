@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from app.adapters.ports import ChatMessage, ChatModel
 from app.commands.simulation.inputs import Person
 from app.conversations.message_schemas import MessageView
+from app.conversations.store.messages import in_words
 from app.text.dates.wall_time import instant_at, to_minutes
 from app.text.dates.wording import say_moment
 from app.text.strings import one_line, whole_sentences
@@ -64,7 +65,7 @@ class Player:
             return text
         name, names = self.name, {"user": self.name, "persona": others[0]}
         script = "".join(
-            f"{said.author.name if said.author else names[said.role]}: {one_line(said.text, 100)}\n"
+            f"{said.author.name if said.author else names[said.role]}: {_words_of(said)}\n"
             for said in chat[-_SHOWN:]
         )
         whom, aim = f"a friend, {others[0]}", f"answers {others[0]}"
@@ -85,3 +86,7 @@ class Player:
         answer = await model.write(prompt, max_tokens=80)
         written = whole_sentences(answer.value) if answer.is_cut_off else answer.value
         return written.strip().removeprefix(f"{name}:").strip().partition("\n")[0].strip(' "')
+
+
+def _words_of(said: MessageView) -> str:
+    return one_line(said.text or " ".join(map(in_words, said.attachments)), 100)

@@ -206,7 +206,7 @@ class Message(Fact):
         return self._with(is_overruled=True)
 
     def saying(self, text: str, attachments: Sequence[Attachment]) -> Self:
-        statement = "\n".join(filter(None, [*map(_in_words, attachments), text]))
+        statement = "\n".join(filter(None, [*map(in_words, attachments), text]))
         details = {"text": text, "attachments": attachments} if attachments else {}
         return replace(self._with(**details), statement=statement)
 
@@ -251,7 +251,7 @@ def name_of(attachment: Attachment) -> str:
     return _NAMES[attachment.kind]
 
 
-def _in_words(attachment: Attachment) -> str:
+def in_words(attachment: Attachment) -> str:
     if attachment.description is None:
         return f"(sends {name_of(attachment)} that won't open)"
     said = " ".join(attachment.description.split())
