@@ -80,6 +80,9 @@ def test_only_her_own_tools_are_called_and_only_with_arguments_that_fit(server, 
         assert chat.ask("please", 60) == ["I can't"]
         assert "was refused" in script.last_prompt()
     assert "book_table" not in script.calls("Plan")[0].text
+    wordless = calling("weather", city=7) | {"messages": []}
+    script["Plan"] = in_order(wordless, wordless, reply("no idea"))
+    assert chat.ask("and now?") == ["no idea"]
     Persona.create(server).chat().ask("hi")
     assert ("Each of these answers" not in script.last_prompt(), town.calls) == (True, [])
 

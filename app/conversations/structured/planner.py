@@ -20,7 +20,7 @@ ANSWER_TOKENS = {"chat": 1000, "letter": 1800}
 
 _MOST_FOR_ANSWERS = 4000
 _WITHOUT_IT = "Say what is true without it, in your own way, and give no technical reason."
-_AFTER_ANSWERS = "That is done, so do not make the same call again. Now write your plan."
+_AFTER_ANSWERS = "Do not make the same call again. Nothing else is sent or done yet. Now plan."
 _NO_ROUNDS = "You can look up nothing more now. Answer with what you have."
 
 
@@ -84,7 +84,10 @@ class Planner:
             plan = await self._ask(correction)
         for call in calls:
             plan.refusals.append(ToolResult(name=call.name, status="refused", reason=_NO_ROUNDS))
-            self._is_garbled |= not plan.has_words
+        # It wrote no words because it counted on an answer, and not because it chose silence.
+        refused = {one.name for one in plan.refusals}
+        if not plan.has_words and any(one.name in refused for one in self._situation.server_tools):
+            self._is_garbled = True
         return plan
 
     async def _ask(self, correction: str) -> Plan:
@@ -112,10 +115,8 @@ class Planner:
             tool_calls=given.tool_calls[:MOST_CALLS],
         )
         await check_calls(situation, plan)
-        self._flags, self._is_garbled = (
-            flags.difference(["says_is_ai"]),
-            bool(written) and not plan.messages,
-        )
+        self._flags = flags.difference(["says_is_ai"])
+        self._is_garbled = bool(written) and not plan.messages
         return plan
 
     def _answers(self) -> str:
