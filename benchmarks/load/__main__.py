@@ -46,7 +46,7 @@ async def _run(options: argparse.Namespace) -> bool:
     results = []
     plan = capacity.Plan(options.warm_up, options.seconds)
     own_worlds = {
-        "turn": partial(capacity.compare_with_release, plan),
+        "turn": partial(capacity.compare_with, options.against, plan),
         "capacity": partial(capacity.hold, plan, *options.long_run, options.processes),
         "processes": partial(capacity.scale_out, plan),
         "commits": partial(commits.find_ceiling, options.seconds / 2),
@@ -71,6 +71,7 @@ async def _run(options: argparse.Namespace) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.load")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--against", default=capacity.RELEASED, help="the commit for `turn`")
     parser.add_argument("--rates", nargs="+", type=int, default=[10, 20, 30, 40, 45, 50, 60])
     parser.add_argument("--seconds", type=int, default=60, help="at each rate")
     parser.add_argument(

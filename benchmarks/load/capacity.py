@@ -110,10 +110,10 @@ async def _busy(
             yield Busy(commit or "This tree", world, paths, silent, receiver, webhook, plan)
 
 
-async def compare_with_release(plan: Plan) -> list[bool]:
+async def compare_with(commit: str, plan: Plan) -> list[bool]:
     """Both run at once, each with half the users, since a shared machine's speed varies."""
     async with (
-        _busy(plan, RELEASED, streams=_STREAMS // 2) as old,
+        _busy(plan, commit, streams=_STREAMS // 2) as old,
         _busy(plan, streams=_STREAMS // 2) as new,
     ):
         both = (busy.measure(USUAL_RATE // 2, 2 * plan.seconds) for busy in (old, new))
@@ -121,7 +121,7 @@ async def compare_with_release(plan: Plan) -> list[bool]:
         await old.count_round_trips(USUAL_RATE)
         round_trips = await new.count_round_trips(USUAL_RATE)
     return [
-        meets("CPU a turn over the release's", after / before, most=0.65),
+        meets(f"CPU a turn over that of {commit}", after / before, most=0.65),
         meets("Round trips a turn", round_trips, most=12),
     ]
 
