@@ -38,6 +38,7 @@ REQUESTS = {
     "WebhookChange": "WebhookChange",
 }
 RESULTS = {
+    "AlbumPicture": "AlbumPicture",
     "Channel": "ChannelView",
     "Conversation": "ConversationView",
     "DayOfInsights": "DayOfInsights",
@@ -51,6 +52,8 @@ RESULTS = {
     "Key": "NewKey",
     "LinkCode": "LinkCode",
     "ListedTurn": "ListedTurn",
+    "McpServer": "McpServerView",
+    "McpTool": "McpToolView",
     "Member": "MemberView",
     "Message": "MessageView",
     "MessagePage": "MessagePage",

@@ -1,3 +1,4 @@
+export { AlbumClient } from "./rest/album.js";
 export { Offhours } from "./rest/client.js";
 export { ConversationClient } from "./rest/conversation.js";
 export { ApiError, OffhoursError, UnreachableError } from "./rest/errors.js";

@@ -143,6 +143,10 @@ class Offhours(Resource):
     def channels(self, persona_id: str | None = None) -> AsyncIterator[types.Channel]:
         return self._each("/channels", persona_id=persona_id)
 
+    async def mcp_servers(self) -> list[types.McpServer]:
+        """Each is asked for its tools now. A persona's `mcp` names those that she may call."""
+        return list((await self._call("GET", "/mcp/servers"))["items"])
+
     async def create_key(
         self, name: str, scopes: list[types.KeyScope], persona_ids: list[str] | None = None
     ) -> types.Key:

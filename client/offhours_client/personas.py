@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal, Unpack, cast
 
 from offhours_client import types
+from offhours_client.album import AlbumClient
 from offhours_client.conversations import ConversationClient
 from offhours_client.facts import FactsClient
 from offhours_client.resource import Resource, given, segment
@@ -22,6 +23,10 @@ class PersonaClient(Resource):
     @property
     def schedule(self) -> ScheduleClient:
         return ScheduleClient(self._transport, self._path)
+
+    @property
+    def album(self) -> AlbumClient:
+        return AlbumClient(self._transport, f"{self._path}/album")
 
     def conversations(
         self, containing: str | None = None, *, order: Literal["id", "recent"] | None = None

@@ -8,7 +8,7 @@ from typing import Any
 from offhours_client import types
 from offhours_client.terminal import Plain
 
-_FILES = {"image": "[photo]", "audio": "[voice note]"}
+_FILES = {"image": "photo", "audio": "voice note"}
 _MODES = {"online": "online", "do_not_disturb": "busy", "offline": "offline"}
 
 
@@ -48,8 +48,8 @@ class Transcript:
     def messages(self, messages: Iterable[Mapping[str, Any]]) -> None:
         for message in messages:
             speaker = "you" if message["role"] == "user" else self._name
-            files = [_FILES[one["kind"]] for one in message.get("attachments", ())]
-            self._once(message["id"], f"{speaker}: {' '.join([*files, message['text']])}")
+            parts = [*map(_file, message.get("attachments", ())), message["text"]]
+            self._once(message["id"], f"{speaker}: {' '.join(filter(None, parts))}")
 
     def notices(self, notices: Iterable[Mapping[str, Any]]) -> None:
         for notice in notices:
@@ -110,6 +110,11 @@ class Transcript:
         if key not in self._shown:
             self._shown.add(key)
             self._terminal.write(line)
+
+
+def _file(attachment: Mapping[str, Any]) -> str:
+    name, description = _FILES[attachment["kind"]], attachment["description"]
+    return f"[{name}: {description}]" if description else f"[{name}]"
 
 
 def _because(reason: str | None) -> str:

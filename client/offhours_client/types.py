@@ -21,6 +21,13 @@ KeyScope: TypeAlias = Literal["chat", "read", "manage"]
 TokenScope: TypeAlias = Literal["chat", "settings", "export", "erase", "renew"]
 
 
+class AlbumPicture(TypedDict):
+    id: str
+    description: str
+    media_type: str
+    created_at: str
+
+
 class Attachment(TypedDict):
     kind: Literal["image", "audio"]
     id: str | None
@@ -242,6 +249,13 @@ class ListedTurn(TypedDict):
     """A follow-up that the user asked for."""
     repeat: Literal["daily", "weekdays", "weekly", "monthly"] | None
     """How a reminder that has yet to come repeats."""
+
+
+class McpTool(TypedDict):
+    name: str
+    description: str
+    is_repeatable: bool
+    """Its server marks it as read-only or idempotent."""
 
 
 class McpTools(TypedDict):
@@ -652,6 +666,13 @@ class Generation(TypedDict):
     automatic: bool
     items: list[ScheduleEvent]
     """The events made, once it is completed."""
+
+
+class McpServer(TypedDict):
+    name: str
+    status: Literal["connected", "unreachable"]
+    reason: str | None
+    tools: list[McpTool]
 
 
 class Message(TypedDict):

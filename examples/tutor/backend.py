@@ -38,7 +38,9 @@ def act_on(event: dict[str, Any], notebook: sqlite3.Connection) -> None:
         case "conversation.erased":
             notebook.execute("DELETE FROM corrections WHERE learner = ?", [learner])
         case _:
-            print(f"Push to {learner}: {data['text']}", flush=True)
+            # Her photo or voice note has no text, but its description says what is in it.
+            text = data["text"] or data["attachments"][0]["description"]
+            print(f"Push to {learner}: {text}", flush=True)
 
 
 def create_app(own_url: str, notebook: sqlite3.Connection) -> FastAPI:

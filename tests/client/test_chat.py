@@ -10,7 +10,7 @@ from offhours_client.terminal import Plain
 from offhours_client.transcript import Transcript
 
 from tests.support.api import Persona
-from tests.support.script import in_order, reply
+from tests.support.script import in_order, reply, send_voice_note
 from tests.support.scripted_model import Raw
 from tests.support.servers import ROOT, clean_environment, eventually
 
@@ -46,6 +46,13 @@ def test_piped_lines_are_answered_in_turn_after_the_history(server, persona, cha
     assert (code, err) == (0, "")
     assert lines[:3] == ["you: earlier", "Mira: hello!", "* Mira is online"]
     assert lines[3:] == ["you: a", "Mira: one", "Mira: two", "you: b", "Mira: three"]
+
+
+def test_her_voice_note_is_shown_by_its_words(server, script):
+    persona = Persona.create(server, voice={"speech": "amy"})
+    script["Plan"] = reply("listen", calls=[send_voice_note("I got the job")])
+    _, lines, _ = piped(server, "news?\n", persona.id)
+    assert lines[-2:] == ["Mira: listen", "Mira: [voice note: I got the job]"]
 
 
 def test_a_deferral_is_told_once(server, persona):

@@ -7,9 +7,11 @@ import pytest
 from offhours_client import ApiError, Offhours, OffhoursError, UnreachableError
 from PIL import Image
 
+from tests.mcp_tools.conftest import Town
 from tests.support.life import calling, follow_up
 from tests.support.media import photo
 from tests.support.memory import past
+from tests.support.script import send_photo
 
 pytestmark = pytest.mark.anyio
 
@@ -288,3 +290,23 @@ async def test_webhooks_keys_scopes_and_usage(client, mira, receiver):
     assert await each("calls", client.usage(person_id="nobody")) == []
     assert (await client.insights(persona_id=(await mira.get())["id"]))[-1]["active_people"] == 1
     assert (await chat.create_token(scopes=["export"]))["token"]
+
+
+async def test_a_picture_is_added_to_her_album_sent_and_removed(mira, script):
+    picture = await mira.album.add(photo(), "The harbour & its boats")
+    script["Plan"] = calling(send_photo("the harbour and its boats"))
+    chat = mira.conversation("sam")
+    [sent] = (await chat.send("show me", wait=30))["replies"][-1]["attachments"]
+
+    assert (sent["source"], sent["description"]) == ("album", "The harbour & its boats")
+    assert await chat.download(sent["id"]) == await mira.album.download(picture["id"])
+    assert await each("id", mira.album.pictures()) == [picture["id"]]
+    await mira.album.remove(picture["id"])
+    assert (await refusal(mira.album.download(picture["id"]))).code == "picture_not_found"
+
+
+async def test_the_mcp_servers_are_listed(start_server, tmp_path):
+    async with Offhours(start_server(**Town(tmp_path).settings).url) as client:
+        town, *others = await client.mcp_servers()
+    assert "weather" in [tool["name"] for tool in town["tools"]]
+    assert {one["status"] for one in others} == {"unreachable"}

@@ -8,7 +8,7 @@ from tests.support.api import Persona
 from tests.support.exports import long_whatsapp
 from tests.support.life import calling, follow_up
 from tests.support.media import photo
-from tests.support.script import in_order, reply
+from tests.support.script import in_order, reply, send_photo
 from tests.support.servers import ROOT
 
 PRELUDE = """
@@ -267,3 +267,25 @@ def test_a_channel(server, persona, receiver):
     """
     seen = node(PRELUDE + program, url=server.url, id=persona.id, receiver=receiver.url)
     assert seen == [["7"], "disabled", []]
+
+
+def test_her_album_a_photo_from_it_and_the_mcp_servers(start_server, script, tmp_path):
+    servers = {"mcpServers": {"town": {"command": str(tmp_path / "no-such-program")}}}
+    (config := tmp_path / "mcp.json").write_text(json.dumps(servers))
+    server = start_server(mcp_config=config)
+    script["Plan"] = calling(send_photo("the harbour and its boats"))
+    program = """
+        const mira = server.persona(given.id), chat = mira.conversation("sam");
+        const { id } = await mira.album.add(new Uint8Array(given.photo), "The harbour & its boats");
+        const [sent] = (await chat.send("show me", { wait: 30 })).replies.at(-1).attachments;
+        const [hers, theirs] = [await mira.album.download(id), await chat.download(sent.id)];
+        const listed = (await all(mira.album.pictures())).map((one) => one.description);
+        await mira.album.remove(id);
+        const [{ name, status }] = await server.mcpServers();
+        return [sent.source, theirs.type, hers.size === theirs.size, listed, await all(mira.album.pictures()), name, status];
+    """
+    given = {"url": server.url, "id": Persona.create(server).id, "photo": list(photo())}
+    assert node(PRELUDE + program, **given) == [
+        *("album", "image/jpeg", True, ["The harbour & its boats"], []),
+        *("town", "unreachable"),
+    ]

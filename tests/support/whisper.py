@@ -12,11 +12,13 @@ from huggingface_hub import hf_hub_download
 from numpy.lib.stride_tricks import sliding_window_view
 from safetensors.numpy import load_file
 from scipy.special import erf, softmax
+from threadpoolctl import threadpool_limits
 from tokenizers import Tokenizer
 
 _WHISPER, _RATE, _HEADS, _LAYERS = "openai/whisper-tiny", 16_000, 6, 4
 
 
+@threadpool_limits.wrap(limits=1)  # More threads only spin while other tests have the cores.
 def heard(recording):
     """What Whisper hears in up to 30 s of English, in lower case and without punctuation.
 

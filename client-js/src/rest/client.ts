@@ -95,6 +95,11 @@ export class Offhours {
     );
   }
 
+  /** Each is asked for its tools now. A persona's `mcp` names those that she may call. */
+  async mcpServers() {
+    return (await dataOf(this.api.GET("/v1/mcp/servers"))).items;
+  }
+
   createKey(body: Schemas["KeyCreate"]) {
     return dataOf(this.api.POST("/v1/keys", { body }));
   }

@@ -1,3 +1,4 @@
+import { AlbumClient } from "./album.js";
 import { ConversationClient } from "./conversation.js";
 import type { paths } from "./schema.js";
 import { asFile, checkId, dataOf, each, type Transport } from "./transport.js";
@@ -20,6 +21,10 @@ export class PersonaClient {
 
   conversation(id: string) {
     return new ConversationClient(this.transport, { ...this.path, conversation_id: checkId(id) });
+  }
+
+  get album() {
+    return new AlbumClient(this.transport, this.path);
   }
 
   /** `q` is part of a conversation's id, or of its user's id or name. */

@@ -7,6 +7,7 @@ import { splitAtMentions } from "../../words/mentions.js";
 import { clock } from "../../words/time.js";
 
 const NAMES = { image: "Photo", audio: "Voice note" };
+const SOURCES = { generated: "AI-made", album: "Chosen by an AI" };
 
 export const gist = ({ text, attachments }) => text || NAMES[attachments[0]?.kind];
 export const nameOf = ({ id, name }) => name ?? id;
@@ -31,18 +32,25 @@ export function messageLine(
 ) {
   const isUsers = message.role === "user";
   const file = (id) => id && (() => download(`${path}/attachments/${id}`));
-  const canExplain = !isUsers && message.turn_id;
+  const explains =
+    !isUsers && message.turn_id ? asButton("Why this reply?", reporting(onExplain)) : {};
+  // A player inside a button could not be worked, so there the words below it are the button.
+  const hasPlayer = message.attachments.some(({ kind }) => kind === "audio");
+  const source = SOURCES[message.attachments[0]?.source];
   const bubble = h(
     `.bubble${isOwn ? ".user" : ""}`,
-    canExplain ? asButton("Why this reply?", reporting(onExplain)) : {},
+    hasPlayer ? {} : explains,
     startsRun
       ? h("bdi.author.clipped", { "--hue": hueOf(face.id) }, face.display_name)
       : h("span.unseen", `${face?.display_name ?? (isUsers ? userName : personaName)}: `),
     message.reply_to && quote(quoted, onReveal),
-    message.attachments.map((one, place) => attachment(one, file(one.id), mediaOf(before, place))),
+    message.attachments.map((one, place) =>
+      attachment(one, file(one.id), mediaOf(before, place), hasPlayer ? explains : {}),
+    ),
     message.text && h("span.prose", { dir: "auto" }, withMentions(message.text, mentioned)),
     h(
       "span.meta.bar",
+      source && `${source} · `,
       message.edited_at && "edited ",
       clock(message.sent_at),
       isOwn && (isRead ? mark("read", "Read") : mark("sent", "Sent")),
@@ -82,12 +90,16 @@ export function noticeLine({ kind, text }) {
 
 // `read` gives the file, which needs the key and so cannot be linked to. A player that is `shown`
 // already is moved here, and so plays on.
-export function attachment({ kind, description, status }, read, shown) {
+export function attachment({ kind, description, status }, read, shown, onCaption = {}) {
   const media = shown ?? (read && load(kind, read));
   if (media && kind === "image") media.alt = description ?? NAMES.image;
   const note = { describing: "Opening…", unreadable: "It could not be opened for the persona." };
   const caption = note[status] ?? ((kind === "audio" || !media) && description);
-  return h("figure", media || NAMES[kind], caption && h("figcaption", { dir: "auto" }, caption));
+  return h(
+    "figure",
+    media || NAMES[kind],
+    caption && h("figcaption", { dir: "auto", ...onCaption }, caption),
+  );
 }
 
 function load(kind, read) {

@@ -35,7 +35,9 @@ export class Replying {
   async load() {
     const turns = await this.seat.turns();
     for (const turn of turns) if (turn.ended_at) this.#ended.set(turn.id, turn);
-    if (turns.some(isRunning)) this.#typeUntil(later(10_000));
+    // One may have ended while the list was on its way.
+    if (turns.some((turn) => isRunning(turn) && !this.#ended.has(turn.id)))
+      this.#typeUntil(later(10_000));
     return turns;
   }
 

@@ -8,6 +8,7 @@ import { rooms } from "../../rooms.js";
 import { MODES } from "../../words/presence.js";
 import { duration, soon } from "../../words/time.js";
 import { modelFault } from "../../words/wording.js";
+import { toolCalls } from "./tool-calls.js";
 
 const STAGES = {
   contextual: "Recalled",
@@ -21,6 +22,7 @@ const STAGES = {
   open: "Still open",
   identity: "From the seed",
   corrections: "Recent corrections",
+  tools: "Calling tools",
   plan: "Planning",
 };
 const METHODS = {
@@ -39,16 +41,18 @@ export async function openTrace(chat, turnId) {
 }
 
 // A room has no one `persona`, and its own id is its only one in `roomIds`.
-export function showTrace({ persona, userName, isOwn, knownIn, roomIds }, trace) {
+export function showTrace(chat, trace) {
+  const { persona, userName, isOwn, knownIn, roomIds } = chat;
   const { availability, memories, prompt, tokens } = trace;
   const state =
     availability &&
     `${MODES[availability.mode]}, by ${availability.source}${availability.reason ? `: ${availability.reason}` : ""}`;
+  const calls = toolCalls(chat, trace);
   const content = h(
     ".trace.stack",
     section("What happened", story(trace, userName, isOwn)),
     section("Time line", timeline(trace)),
-    trace.plan?.tool_calls.length > 0 && section("Tool calls", toolCalls(trace)),
+    calls && section("Tool calls", calls),
     state && section("Availability", h("p", state)),
     trace.model && section("Model", h("p", trace.model)),
     tokens && section("Tokens", figures(trace)),
@@ -86,17 +90,6 @@ function story(trace, userName, isOwn) {
     status === "failed" ? modelFault(reason) : reason,
   ];
   return h("ul.stack", ...lines.map((line) => line && h("li.prose", line)));
-}
-
-function toolCalls({ plan, tool_results: results }) {
-  const calls = plan.tool_calls.map(({ name, ...given }) => {
-    const parts = Object.entries(given.arguments ?? given).filter(([, value]) => value !== null);
-    const spell = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-    const text = parts.map(([key, value]) => `${key}: ${spell(value)}`).join("\n");
-    return quote(name, text);
-  });
-  const refusals = results.map(({ name, reason }) => reason && h("li.muted", `${name}: ${reason}`));
-  return h("ul.stack", calls, refusals);
 }
 
 function figures({ tokens, attempts }) {

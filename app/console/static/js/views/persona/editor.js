@@ -5,9 +5,11 @@ import { thePersona } from "../../kept/erasure.js";
 import { changes, keep, personas } from "../../personas.js";
 import { PACES, YES_OR_NO, zones } from "../../words/settings.js";
 import { knowsEditor } from "./knows.js";
+import { toolsEditor } from "./tools.js";
 
 const FORMS = { chat: "Short texts", letter: "Letters" };
 const WHEN_AWAY = { defer: "Answered later", drop: "Not answered" };
+const CAPS = { photos_per_day: "Photos a day", voice_notes_per_day: "Voice notes a day" };
 
 export async function openEditor(persona) {
   let shown = valuesOf(persona);
@@ -15,7 +17,9 @@ export async function openEditor(persona) {
   const text = (label, name, rows, placeholder) =>
     textarea(label, name, { rows, placeholder, dir: "auto" }, shown[name]);
   const choice = (label, name, labels) => select(label, name, labels, shown[name]);
-  const knows = knowsEditor(persona);
+  const cap = ([name, label]) =>
+    input(label, name, { type: "number", min: 0, max: 1000, required: true, value: shown[name] });
+  const [knows, tools] = [knowsEditor(persona), toolsEditor(persona)];
   const fields = h(
     ".stack",
     input("Name", "display_name", { value: shown.display_name }),
@@ -23,10 +27,15 @@ export async function openEditor(persona) {
     text("Biography", "biography", 5),
     text("Voice", "style", 2, "How they text"),
     text("Sample texts, one a line", "samples", 3),
+    input("Speaks as", "speech", {
+      value: shown.speech,
+      placeholder: "A voice of the speech endpoint, for voice notes",
+    }),
     text("Rules", "rules", 2, "What holds in every conversation"),
     text("Greeting", "greeting", 2, "The first message of a new chat"),
     choice("Time zone", "timezone", zones(persona.timezone)),
     knows.element,
+    tools.element,
     h("h3", "Defaults for every chat"),
     h(
       ".row",
@@ -36,6 +45,7 @@ export async function openEditor(persona) {
       choice("Sets reminders", "follow_ups", YES_OR_NO),
       choice("Messages while away", "when_unavailable", WHEN_AWAY),
     ),
+    h(".row", Object.entries(CAPS).map(cap)),
     h("p.muted", "A chat that has chosen its own pace keeps it."),
     h("h3", "The past"),
     h(
@@ -57,12 +67,19 @@ export async function openEditor(persona) {
       if (isUntouched && value !== shown[name]) control.value = value;
     }
     shown = latest;
-    knows.follow(personas.get(persona.id) ?? persona);
+    for (const part of [knows, tools]) part.follow(personas.get(persona.id) ?? persona);
   }
 
   async function submit(values, more = {}) {
     const edits = editsOf(values, shown, personas.get(persona.id).voice);
-    keep(await patch(personaPath(persona.id), { ...edits, ...knows.edits(), ...more }));
+    keep(
+      await patch(personaPath(persona.id), {
+        ...edits,
+        ...knows.edits(),
+        ...tools.edits(),
+        ...more,
+      }),
+    );
   }
 
   async function startAfresh() {
@@ -91,6 +108,9 @@ function valuesOf({ display_name, seed, biography, rules, greeting, timezone, vo
     greeting: greeting ?? "",
     style: voice.style,
     samples: voice.samples.join("\n"),
+    speech: voice.speech ?? "",
+    photos_per_day: String(settings.media?.photos_per_day ?? 5),
+    voice_notes_per_day: String(settings.media?.voice_notes_per_day ?? 10),
     pace: typeof pace === "string" ? pace : "custom",
     form,
     when_unavailable,
@@ -111,6 +131,9 @@ function editsOf(values, shown, voice) {
     const typed = tidy(values.samples).split("\n").filter(tidy);
     edits.voice = { style: values.style, samples: differs("samples") ? typed : voice.samples };
   }
+  if (differs("speech")) edits.voice = { ...edits.voice, speech: tidy(values.speech) || null };
+  for (const name of Object.keys(CAPS).filter(differs))
+    settings.media = { ...settings.media, [name]: Number(values[name]) };
   for (const name of ["pace", "form", "when_unavailable"].filter(differs))
     settings[name] = values[name];
   if (differs("proactive")) settings.proactive = { enabled: values.proactive === "true" };

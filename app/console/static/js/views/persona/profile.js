@@ -5,6 +5,7 @@ import { dropStored, theChat, thePersona } from "../../kept/erasure.js";
 import { changes, forget, keep, loadChat, personas } from "../../personas.js";
 import { clock, now } from "../../words/time.js";
 import { openImport } from "../chat/import.js";
+import { openAlbum } from "./album.js";
 import { openChannels } from "./channels.js";
 import { chooseFile } from "./create.js";
 import { openEditor } from "./editor.js";
@@ -49,6 +50,7 @@ export function openProfile(persona) {
       closingButton("Edit", edit, ".primary"),
       closingButton("Your name", () => openYourName(persona)),
       closingButton("Change picture", changePicture),
+      closingButton("Album", () => openAlbum(persona)),
       closingButton("Save as a card", saveCard),
       closingButton("Import a chat", () => openImport(persona)),
       closingButton("Channels", () => openChannels(persona)),
