@@ -6818,10 +6818,7 @@ export interface components {
             instruction: components["schemas"]["IdentifyActor"] | components["schemas"]["QueryVector"] | components["schemas"]["ExecuteInference"] | components["schemas"]["Finalize"];
             tape: components["schemas"]["Tape"];
         };
-        /**
-         * Progress
-         * @description What a turn has worked out so far.
-         */
+        /** Progress */
         Progress: {
             availability?: components["schemas"]["State"] | null;
             /** Held Up By */
