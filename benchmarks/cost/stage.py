@@ -15,7 +15,7 @@ from tests.support.scripted_model import ScriptedModel
 from tests.support.serve import MovableClock
 from tests.support.servers import ROOT, Server, eventually
 
-_FILES = ("app", "migrations", "tests/support/serve.py")
+_FILES = ("app", "migrations", "tests/support")
 _IS_IDLE = """
     SELECT NOT EXISTS (SELECT FROM offhours.conversations WHERE learn_at <= $1)
        AND NOT EXISTS (SELECT FROM offhours.pgqueuer WHERE execute_after <= now())
