@@ -71,6 +71,9 @@ if __name__ == "__main__":
     parser.add_argument("voices", nargs="*", default=[DEFAULT_VOICE], help="the voices to offer")
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=8091)
+    parser.add_argument("--steady", action="store_true", help="say a text the same way each time")
     options = parser.parse_args()
-    app = create_app({name: load_voice(name) for name in options.voices})
-    uvicorn.run(app, host=options.host, port=options.port)
+    loaded = {name: load_voice(name) for name in options.voices}
+    for one in loaded.values() if options.steady else ():
+        one.config.noise_scale = one.config.noise_w_scale = 0
+    uvicorn.run(create_app(loaded), host=options.host, port=options.port)

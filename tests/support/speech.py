@@ -13,7 +13,7 @@ VOICE = "en_US-ljspeech-medium"
 @contextmanager
 def speech_server(folder):
     """Runs the example in a process of its own, and gives the settings that point at it."""
-    command = [sys.executable, ROOT / "examples/speech_server.py", VOICE, "--port", "0"]
+    command = [sys.executable, ROOT / "examples/speech_server.py", VOICE, "--port=0", "--steady"]
     log = folder / "speech.log"
     with log.open("w") as output:
         process = subprocess.Popen(command, env=clean_environment(), stdout=output, stderr=output)

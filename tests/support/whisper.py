@@ -20,10 +20,7 @@ _WHISPER, _RATE, _HEADS, _LAYERS = "openai/whisper-tiny", 16_000, 6, 4
 
 @threadpool_limits.wrap(limits=1)  # More threads only spin while other tests have the cores.
 def heard(recording):
-    """What Whisper hears in up to 30 s of English, in lower case and without punctuation.
-
-    Piper never says a thing quite the same way twice, so allow for a misheard word.
-    """
+    """What Whisper hears in up to 30 s of English, in lower case and without punctuation."""
     weights, tokenizer, filters = _whisper()
     sound = _encode(weights, _spectrogram(recording, filters))
     start = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|>"
