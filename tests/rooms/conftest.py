@@ -23,7 +23,7 @@ def room(server, script, persona, ben):
 @pytest.fixture
 def planners(script):
     """Who has been asked for a plan, in order."""
-    return lambda: [re.match(r"You are (\w+)", call.text)[1] for call in script.calls("Plan")]
+    return lambda: [re.search(r"You are (\w+)", call.text)[1] for call in script.calls("Plan")]
 
 
 @pytest.fixture
