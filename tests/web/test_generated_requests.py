@@ -34,6 +34,7 @@ def real_ids(server, receiver):
         "attachment_id": sent["message"]["attachments"][0]["id"],
         "fact_id": add_fact(persona, "The user keeps bees.")["id"],
         "override_id": persona.override("online")["id"],
+        "picture_id": persona.add_picture("A flag", photo())["id"],
         "ruleset_id": "gate",
         "model": f"{persona.id}/u1",
         "url": receiver.url,

@@ -53,7 +53,8 @@ class Connection:
         us = Implementation(name="Offhours", version=version("offhours"))
         try:
             async with asyncio.timeout(_SECONDS_TO_START) as starting, AsyncExitStack() as stack:
-                client = Client(await _way_to(server, stack), client_info=us, cache=None)
+                # Only an answer's text is used, and a server's own schema could be slow to check.
+                client = Client(await _way_to(server, stack), client_info=us, cache=None, validate_tool_results=False)
                 self._client = await stack.enter_async_context(client)
                 starting.reschedule(None)
                 self._has_settled.set()
