@@ -35,7 +35,7 @@ async def erase_conversation(
         row = await space.transaction.first(_LOCK, key)
         if row and row.person_id and not with_its_person:
             async with lock_within(space, conversation_id) as conversation:
-                await elsewhere.part_from(conversation, (await conversation.scope()).others)
+                await elsewhere.unlink_from(conversation, (await conversation.scope()).others)
         await _erase_and_tell(space, conversation_id)
         await discard_jobs(space, conversation_id)
     async with open_space(runtime, persona_id, "exclusive") as space:

@@ -61,7 +61,7 @@ async def _set_person(
     space, row, before = conversation.space, conversation.row, conversation.person
     if person_id == row.person_id:
         return
-    await elsewhere.part_from(conversation, (await conversation.scope()).others)
+    await elsewhere.unlink_from(conversation, (await conversation.scope()).others)
     await elsewhere.part_from_rooms(conversation)
     for left in await _companions(conversation, row.person_id):
         row.settings = {name: one for name, one in row.settings.items() if one != left.get(name)}
@@ -72,7 +72,7 @@ async def _set_person(
         await check_key_sees(space.transaction, conversation.person, made_for)
     for found in await _companions(conversation, person_id):
         row.settings = found | row.settings
-    await conversation.pass_to(person_id)
+    await conversation.set_person(person_id)
     if row.settings.get("minor") or (before and before.minor):
         intake.set_minor(conversation)
 

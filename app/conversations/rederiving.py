@@ -91,7 +91,7 @@ def material_of(
     )
 
 
-def is_hopeless(error: ModelError) -> bool:
+def is_permanent(error: ModelError) -> bool:
     """An outage is waited out, but not a model that cannot digest what it is given."""
     return isinstance(error, BadOutputError | ContextOverflowError | ContentRefusedError)
 
@@ -100,7 +100,7 @@ async def _ask(call: Awaitable[Value], if_hopeless: Value) -> Value:
     try:
         return await call
     except ModelError as error:
-        if not is_hopeless(error):
+        if not is_permanent(error):
             raise
         return if_hopeless
 

@@ -54,7 +54,12 @@ class Connection:
         try:
             async with asyncio.timeout(_SECONDS_TO_START) as starting, AsyncExitStack() as stack:
                 # Only an answer's text is used, and a server's own schema could be slow to check.
-                client = Client(await _way_to(server, stack), client_info=us, cache=None, validate_tool_results=False)
+                client = Client(
+                    await _way_to(server, stack),
+                    client_info=us,
+                    cache=None,
+                    validate_tool_results=False,
+                )
                 self._client = await stack.enter_async_context(client)
                 starting.reschedule(None)
                 self._has_settled.set()

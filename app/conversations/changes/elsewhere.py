@@ -53,7 +53,7 @@ async def forget(conversation: HeldConversation, fact: Fact, *, stays: bool = Fa
             await intake.plan_without(other, showing)
 
 
-async def part_from(conversation: HeldConversation, other_ids: Sequence[str]) -> None:
+async def unlink_from(conversation: HeldConversation, other_ids: Sequence[str]) -> None:
     """It is no longer the same person's as these, so neither side keeps what the other told it."""
     for other_id in other_ids:
         async with lock_within(conversation.space, other_id) as other:

@@ -12,7 +12,7 @@ from app.adapters.metered import for_purpose
 from app.adapters.ports import ChatModel, ModelError, prompt_of
 from app.conversations.planning import calendar
 from app.conversations.planning.dialogue import Line
-from app.conversations.planning.draft import Allowance, Draft, Memory, Stage
+from app.conversations.planning.prompt_parts import Allowance, Memory, PromptParts, Stage
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.conversations.store.messages import CLOCKS_MAY_DIFFER, is_refused
@@ -43,56 +43,60 @@ class Selection(BaseModel):
     indexes: Annotated[list[int], Field(max_length=40)]
 
 
-async def choose_mandatory(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
+async def choose_mandatory(
+    runtime: Runtime, parts: PromptParts, recorder: Recorder
+) -> list[Memory]:
     """What must be kept in mind whatever was said. Its candidates stay the same for many turns."""
-    situation = draft.situation
+    situation = parts.situation
     with recorder.stage("mandatory"):
         if core := situation.identity.core:
-            recorder.chose("identity", "all", len(core), [*map(draft.remember, core)])
+            recorder.chose("identity", "all", len(core), [*map(parts.remember, core)])
         if situation.lore:
             recorder.chose(
-                "lore", "keys", len(situation.lore), draft.standing_lore + draft.keyed_lore
+                "lore", "keys", len(situation.lore), parts.standing_lore + parts.keyed_lore
             )
         corrections = situation.identity.corrections
-        recorder.chose_if_any("corrections", [*map(draft.remember, corrections)])
-        recorder.chose_if_any("life", draft.life)
-        shown = {line.message.id for line in draft.dialogue}.union(situation.turn.message_ids)
+        recorder.chose_if_any("corrections", [*map(parts.remember, corrections)])
+        recorder.chose_if_any("life", parts.life)
+        shown = {line.message.id for line in parts.dialogue}.union(situation.turn.message_ids)
         learned = [f for f in situation.relationship.facts if not _is_learned_from(f, shown)]
         weighty = [fact for fact in learned[:_MOST_ALWAYS] if fact.importance >= ALWAYS_IN_MIND]
-        own = [*filter(draft.may_keep_in_mind, situation.identity.facts)]
-        picked = await _pick_among_her_own(runtime, draft, own)
+        own = [*filter(parts.may_keep_in_mind, situation.identity.facts)]
+        picked = await _pick_among_her_own(runtime, parts, own)
         groups = (
             learned[len(weighty) :],
             picked or own,
-            [*filter(draft.may_keep_in_mind, _events(situation))],
+            [*filter(parts.may_keep_in_mind, _events(situation))],
         )
         in_turns = chain.from_iterable(zip_longest(*(group[:_MOST_OF_A_KIND] for group in groups)))
-        candidates = [draft.remember(fact) for fact in in_turns if fact]
-        always = [*map(draft.remember, weighty)]
-        chosen = await select(runtime, draft, "mandatory", candidates, recorder, always)
+        candidates = [parts.remember(fact) for fact in in_turns if fact]
+        always = [*map(parts.remember, weighty)]
+        chosen = await select(runtime, parts, "mandatory", candidates, recorder, always)
         if picked:
             recorder.chose("mandatory", "model", len(always) + len(candidates), chosen)
         return chosen
 
 
-async def _pick_among_her_own(runtime: Runtime, draft: Draft, own: Sequence[Fact]) -> list[Fact]:
+async def _pick_among_her_own(
+    runtime: Runtime, parts: PromptParts, own: Sequence[Fact]
+) -> list[Fact]:
     """What was learned has its importance, and an event its date. Nothing ranks her own facts.
 
     They are the same in every chat and on every day, so one answer serves for long.
     """
     if runtime.config.memory_selection != "auto" or not runtime.models.selector:
         return []
-    candidates = [*map(draft.remember, own)]
-    if not _overflows(draft.allowances["mandatory"], candidates):
+    candidates = [*map(parts.remember, own)]
+    if not _overflows(parts.allowances["mandatory"], candidates):
         return []
-    picked = await _pick(runtime, draft, "mandatory", candidates)
+    picked = await _pick(runtime, parts, "mandatory", candidates)
     return [memory.fact for memory in picked or ()]
 
 
-async def from_her_days(space: Space, draft: Draft, question: Question) -> list[Memory]:
-    found, notes = await calendar.look_up(space, draft.situation, question)
-    draft.present[-1:-1] = notes
-    return draft.allowances["contextual"].take(map(draft.remember, found))
+async def from_her_days(space: Space, parts: PromptParts, question: Question) -> list[Memory]:
+    found, notes = await calendar.look_up(space, parts.situation, question)
+    parts.present[-1:-1] = notes
+    return parts.allowances["contextual"].take(map(parts.remember, found))
 
 
 async def recall_for(
@@ -135,19 +139,19 @@ def _events(situation: Situation) -> list[Fact]:
 
 async def select(
     runtime: Runtime,
-    draft: Draft,
+    parts: PromptParts,
     stage: Stage,
     candidates: list[Memory],
     recorder: Recorder,
     always: Sequence[Memory] = (),
 ) -> list[Memory]:
     """By a model where that is worth a call, else in rank order."""
-    allowance = draft.allowances[stage]
+    allowance = parts.allowances[stage]
     chosen, method = allowance.take([*always, *candidates]), "rank"
     if len(chosen) == len(always) + len(candidates):
         method = "all"
-    elif _is_worth_a_call(runtime, draft, stage, candidates):
-        picked = await _pick(runtime, draft, stage, candidates)
+    elif _is_worth_a_call(runtime, parts, stage, candidates):
+        picked = await _pick(runtime, parts, stage, candidates)
         if picked is not None:
             chosen, method = allowance.take([*always, *picked]), "model"
     recorder.chose(stage, method, len(always) + len(candidates), chosen)
@@ -155,14 +159,14 @@ async def select(
 
 
 def _is_worth_a_call(
-    runtime: Runtime, draft: Draft, stage: Stage, candidates: Sequence[Memory]
+    runtime: Runtime, parts: PromptParts, stage: Stage, candidates: Sequence[Memory]
 ) -> bool:
     """Messages do not count, since a question that needs many of them is given many."""
     if runtime.config.memory_selection == "model":
         return True
     facts = [memory for memory in candidates if memory.fact.kind != Kind.MESSAGE]
-    is_asked = stage == "contextual" and asks(draft.situation.said)
-    return is_asked and _overflows(draft.allowances[stage], facts)
+    is_asked = stage == "contextual" and asks(parts.situation.said)
+    return is_asked and _overflows(parts.allowances[stage], facts)
 
 
 def _overflows(allowance: Allowance, candidates: Sequence[Memory]) -> bool:
@@ -170,12 +174,12 @@ def _overflows(allowance: Allowance, candidates: Sequence[Memory]) -> bool:
 
 
 async def _pick(
-    runtime: Runtime, draft: Draft, stage: Stage, candidates: Sequence[Memory]
+    runtime: Runtime, parts: PromptParts, stage: Stage, candidates: Sequence[Memory]
 ) -> list[Memory] | None:
     """None if no model has answered."""
-    if (selector := runtime.models.selector) and draft.allowances[stage].tokens > 0:
+    if (selector := runtime.models.selector) and parts.allowances[stage].tokens > 0:
         try:
-            return await _ask(runtime, selector, draft, stage, candidates)
+            return await _ask(runtime, selector, parts, stage, candidates)
         except ModelError as error:
             log.warning("selection.failed", stage=stage, cause=str(error))
     return None
@@ -184,21 +188,21 @@ async def _pick(
 async def _ask(
     runtime: Runtime,
     model: ChatModel,
-    draft: Draft,
+    parts: PromptParts,
     stage: Stage,
     candidates: Sequence[Memory],
 ) -> list[Memory]:
     budget = model.prompt_budget(Selection, _MAX_TOKENS) - 150
     room = min(budget * 3 // 4, _LISTING_TOKENS[stage])
     offered = Allowance(room, len(candidates), overhead=5).take(candidates)
-    task = _TASKS[stage].format(name=draft.situation.persona.display_name)
+    task = _TASKS[stage].format(name=parts.situation.persona.display_name)
     rules = (
-        f"Pick {task}. Answer with the indexes of at most {draft.allowances[stage].count}"
+        f"Pick {task}. Answer with the indexes of at most {parts.allowances[stage].count}"
         " candidates, the most important first."
     )
     request = "Candidates:" + "".join(f"\n{n}. {memory.text}" for n, memory in enumerate(offered))
     if stage == "contextual":
-        latest = shorten(draft.situation.subject, min(budget // 4, 300))
+        latest = shorten(parts.situation.subject, min(budget // 4, 300))
         request += f"\n\nLatest messages:\n{quoted(latest)}"
 
     digest = blake2b(f"{rules}{request}".encode(), digest_size=16).digest()

@@ -7,7 +7,7 @@ from typing import Any
 from app.adapters import metered
 from app.adapters.ports import ChatMessage
 from app.conversations.models import Turn
-from app.conversations.planning.draft import Draft, Memory
+from app.conversations.planning.prompt_parts import Memory, PromptParts
 from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
 from app.kit.clock import Clock
@@ -44,28 +44,28 @@ class Recorder:
         if chosen:
             self.chose(stage, "rank", len(chosen), chosen)
 
-    def showed(self, draft: Draft) -> None:
+    def showed(self, parts: PromptParts) -> None:
         """Which messages and promises the prompt holds, so that erasing one can find this trace."""
-        situation = draft.situation
-        self.has_recalled_messages = any(m.fact.kind == Kind.MESSAGE for m in draft.contextual)
+        situation = parts.situation
+        self.has_recalled_messages = any(m.fact.kind == Kind.MESSAGE for m in parts.contextual)
         apart = [
             *situation.new_messages,
             *situation.quoted,
             *situation.elsewhere,
             *situation.in_rooms,
-            *(n for m in draft.contextual for n in m.neighbours),
+            *(n for m in parts.contextual for n in m.neighbours),
         ]
         apart += situation.tool_results
         apart += situation.days.appointments(situation.now)
         promised = (situation.turn, *situation.follow_ups)
         sources = [id_ for turn in promised for id_ in turn.progress.subject_ids]
         self._shown = {"ids": [fact.id for fact in apart] + sources}
-        if told := [(n.id, text) for n in draft.friends for text in (n.daily, n.present) if text]:
+        if told := [(n.id, text) for n in parts.friends for text in (n.daily, n.present) if text]:
             chosen = [{"id": id_, "kind": "friend", "text": text} for id_, text in told]
             self.memories["friends"] = {"method": "all", "candidates": len(told), "chosen": chosen}
         if others := situation.scope.conversation_ids[1:]:
             self._shown["conversations"] = others
-        if dialogue := [line.message for line in draft.dialogue]:
+        if dialogue := [line.message for line in parts.dialogue]:
             self._shown["from"] = dialogue[0].occurred_at
             self._shown["through_seq"] = max(message.seq for message in dialogue)
 

@@ -124,7 +124,7 @@ class HeldConversation:
     def forget_days(self) -> None:
         self._days = None
 
-    async def pass_to(self, person_id: str | None) -> None:
+    async def set_person(self, person_id: str | None) -> None:
         """Written at once, since the rest of this step may read its scope."""
         self.row.person_id = person_id
         self.note_activity()

@@ -38,7 +38,7 @@ def refused_promises(situation: Situation, plan: Plan) -> Iterator[tuple[str, st
             yield call.name, str(refusal)
 
 
-def promises_the_impossible(situation: Situation, plan: Plan) -> bool:
+def calls_unoffered_tool(situation: Situation, plan: Plan) -> bool:
     agenda = situation.agenda(is_minor="user_is_minor" in plan.flags)
     return any(agenda.why_not(name) for name, _ in refused_promises(situation, plan))
 

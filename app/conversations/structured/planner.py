@@ -10,7 +10,7 @@ from app.conversations.planning.app_tools import check_calls
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.conversations.structured import checking, results
-from app.conversations.structured.prompt import StructuredDraft
+from app.conversations.structured.prompt import StructuredPrompt
 from app.conversations.structured.shapes import MOST_CALLS, plan_shape
 from app.runtime import Runtime
 from app.text.emoji import is_emoji
@@ -25,9 +25,9 @@ _NO_ROUNDS = "You can look up nothing more now. Answer with what you have."
 
 
 class Planner:
-    def __init__(self, runtime: Runtime, draft: StructuredDraft, recorder: Recorder) -> None:
-        self._runtime, self._draft, self._recorder = runtime, draft, recorder
-        self._situation = situation = draft.situation
+    def __init__(self, runtime: Runtime, parts: StructuredPrompt, recorder: Recorder) -> None:
+        self._runtime, self._parts, self._recorder = runtime, parts, recorder
+        self._situation = situation = parts.situation
         self._maker, self._caller = MediaMaker(runtime, situation), ToolCaller(runtime, situation)
         self._flags: set[Flag] = {"crisis"} if situation.is_crisis else set()
         """Those about the user's messages hold for every later plan."""
@@ -67,7 +67,7 @@ class Planner:
                 return plan
         if not plan.has_words and (self._is_garbled or checking.is_owed_words(situation, plan)):
             raise BadOutputError("The model wrote nothing that could be sent, in a second try too.")
-        if checking.promises_the_impossible(situation, plan):
+        if checking.calls_unoffered_tool(situation, plan):
             fault = "The model promised what the persona may not do, in a second try too."
             raise BadOutputError(fault)
         if situation.is_opener and checking.is_repeat(situation, plan):
@@ -92,7 +92,7 @@ class Planner:
 
     async def _ask(self, correction: str) -> Plan:
         situation, settings, recorder = self._situation, self._situation.settings, self._recorder
-        recorder.prompt = self._draft.as_chat(correction, self._answers())
+        recorder.prompt = self._parts.as_chat(correction, self._answers())
         answer = await self._runtime.models.chat.generate(
             recorder.prompt, plan_shape(situation), max_tokens=ANSWER_TOKENS[settings.form]
         )

@@ -8,7 +8,7 @@ from app.adapters.ports import ChatMessage
 from app.conversations.plan import SendPhoto, SendVoiceNote, ToolCall
 from app.conversations.planning import sections
 from app.conversations.planning.dialogue import Line
-from app.conversations.planning.draft import Draft, listed
+from app.conversations.planning.prompt_parts import PromptParts, listed
 from app.conversations.store.tool_results import CallRecord
 from app.conversations.structured import instructions, notes, results
 from app.registry.voice import PLAIN_STYLE, voice_of
@@ -19,7 +19,7 @@ _FRIENDS = "People in your life. Invent no plans, results or news for them:"
 _RECALLED = "This comes to mind from before. Use only what bears on the moment:"
 
 
-class StructuredDraft(Draft):
+class StructuredPrompt(PromptParts):
     spare_percent = 22
 
     def step(self, size: int, share: int, *, is_cached: bool) -> int | None:

@@ -6,8 +6,8 @@ It follows the dialogue, and is never cached. So a turn recalls only as much as 
 from collections.abc import Sequence
 
 from app.conversations.planning import memories
-from app.conversations.planning.draft import Allowance, Draft, Memory, tokens_of
 from app.conversations.planning.memories import recall_for, shown_whole
+from app.conversations.planning.prompt_parts import Allowance, Memory, PromptParts, tokens_of
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
 from app.kit.tasks import off_loop
@@ -33,45 +33,49 @@ _FOR_A_REMARK = 3
 _MOST_READ = 2000
 
 
-async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
+async def choose_contextual(
+    runtime: Runtime, parts: PromptParts, recorder: Recorder
+) -> list[Memory]:
     """The best comes first."""
-    if not draft.situation.subject:
+    if not parts.situation.subject:
         return []
     with recorder.stage("contextual"):
-        probe = await make_probe(runtime, draft.situation.subject, draft.situation.asker)
-        return await _recall(runtime, draft, probe, recorder)
+        probe = await make_probe(runtime, parts.situation.subject, parts.situation.asker)
+        return await _recall(runtime, parts, probe, recorder)
 
 
-async def _recall(runtime: Runtime, draft: Draft, probe: Probe, recorder: Recorder) -> list[Memory]:
+async def _recall(
+    runtime: Runtime, parts: PromptParts, probe: Probe, recorder: Recorder
+) -> list[Memory]:
     """A search of the past also gets many messages, since its answer may be spread out."""
-    situation, terms, usual = draft.situation, probe.question.terms, draft.allowances["contextual"]
+    situation, terms, usual = parts.situation, probe.question.terms, parts.allowances["contextual"]
     is_a_search, always_asks = _is_a_search(situation), runtime.config.memory_selection == "model"
     is_in_passing = bool(situation.new_messages) and not (always_asks or _is_a_question(situation))
     count = _FOR_A_REMARK if is_in_passing else usual.count
     limit = _OFFERED if runtime.models.selector and not is_in_passing else count
-    shown = [*shown_whole(draft.dialogue), *(m.fact for m in (*draft.life, *draft.mandatory))]
+    shown = [*shown_whole(parts.dialogue), *(m.fact for m in (*parts.life, *parts.mandatory))]
     most = _MOST_EVIDENCE if is_a_search else limit
     found: list[Found]
     async with read_space(runtime, situation.persona) as space:
         her_days, found = await space.read_together(
-            memories.from_her_days(space, draft, probe.question),
+            memories.from_her_days(space, parts, probe.question),
             recall_for(space, situation, probe, most, shown),
         )
     recorder.chose_if_any("calendar", her_days)
-    room = usual.tokens + draft.spare - tokens_of(her_days)
-    draft.allowances["contextual"] = Allowance(min(usual.tokens, room), count)
+    room = usual.tokens + parts.spare - tokens_of(her_days)
+    parts.allowances["contextual"] = Allowance(min(usual.tokens, room), count)
     found = [(fact, []) for fact, _ in found] if is_in_passing else _each_once(found, shown)
     size = 3 * size_of(
         one for fact, beside in found for one in (fact, *beside) if len(one.statement) > 500
     )
-    candidates = await off_loop(lambda: [draft.quote(*one, terms) for one in found[:limit]], size)
-    chosen = await memories.select(runtime, draft, "contextual", candidates, recorder)
+    candidates = await off_loop(lambda: [parts.quote(*one, terms) for one in found[:limit]], size)
+    chosen = await memories.select(runtime, parts, "contextual", candidates, recorder)
     if not is_a_search:
         return [*her_days, *chosen]
     quoted = {memory.fact.id for memory in chosen}
     rest = (f for f, _ in found if f.kind == Kind.MESSAGE and f.id not in quoted)
     evidence = Allowance(room - tokens_of(chosen), _MOST_EVIDENCE)
-    more = await off_loop(lambda: evidence.take(draft.quote(f, (), terms) for f in rest), size)
+    more = await off_loop(lambda: evidence.take(parts.quote(f, (), terms) for f in rest), size)
     recorder.chose_if_any("evidence", more)
     return [*her_days, *chosen, *more]
 

@@ -12,7 +12,7 @@ from app.conversations.planning.situation import Situation
 from app.conversations.store.messages import Message
 from app.conversations.structured import instructions
 from app.conversations.structured.planner import ANSWER_TOKENS, Planner, tokens_for_answers
-from app.conversations.structured.prompt import StructuredDraft, as_typed
+from app.conversations.structured.prompt import StructuredPrompt, as_typed
 from app.conversations.structured.recalling import choose_contextual
 from app.conversations.structured.shapes import Screening, plan_shape
 from app.kit.tasks import off_loop
@@ -30,27 +30,27 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     form = situation.settings.form
     kept_free = ANSWER_TOKENS[form] + tokens_for_answers(runtime, situation)
     budget = runtime.models.prompt_tokens(plan_shape(situation), kept_free)
-    draft = await off_loop(
-        partial(StructuredDraft, situation, budget, runtime.random), situation.size
+    parts = await off_loop(
+        partial(StructuredPrompt, situation, budget, runtime.random), situation.size
     )
     known = situation.relationship
-    recorder.chose_if_any("summary", [*map(draft.remember, known.summaries)])
-    recorder.chose_if_any("open", [*map(draft.remember, known.open_threads)])
+    recorder.chose_if_any("summary", [*map(parts.remember, known.summaries)])
+    recorder.chose_if_any("open", [*map(parts.remember, known.open_threads)])
     if runtime.config.memory_selection == "model":
-        draft.mandatory, draft.contextual = await asyncio.gather(
-            memories.choose_mandatory(runtime, draft, recorder),
-            choose_contextual(runtime, draft, recorder),
+        parts.mandatory, parts.contextual = await asyncio.gather(
+            memories.choose_mandatory(runtime, parts, recorder),
+            choose_contextual(runtime, parts, recorder),
         )
     else:
         # In this order, recall spends none of its few places on what she has in mind already.
-        draft.mandatory = await memories.choose_mandatory(runtime, draft, recorder)
-        draft.contextual = await choose_contextual(runtime, draft, recorder)
-    recorder.showed(draft)
+        parts.mandatory = await memories.choose_mandatory(runtime, parts, recorder)
+        parts.contextual = await choose_contextual(runtime, parts, recorder)
+    recorder.showed(parts)
     with recorder.stage("plan"):
-        plan = await Planner(runtime, draft, recorder).plan()
+        plan = await Planner(runtime, parts, recorder).plan()
     plan.messages = cleaning.in_form(plan.messages, form)
     plan.raised_ids = [thread.id for thread in situation.threads_to_raise]
-    plan.dialogue_start = draft.dialogue_start
+    plan.dialogue_start = parts.dialogue_start
     return plan
 
 

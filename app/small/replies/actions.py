@@ -16,7 +16,7 @@ from app.conversations.planning.situation import Situation
 from app.conversations.store.tool_results import CallRecord
 from app.runtime import Runtime
 from app.small.replies import phrases
-from app.small.replies.prompt import SmallDraft, in_her_style
+from app.small.replies.prompt import SmallPrompt, in_her_style
 from app.small.replies.tools import ask_before_reply
 from app.text.strings import one_line, plain_letters
 
@@ -55,20 +55,20 @@ class Actions:
             self._is_spoken = media_rules.VOICE_NOTE in media_rules.offered(self._situation)
             self._refusal = self._refusal if self._is_spoken else _NO_VOICE_NOTE
 
-    def add_to(self, draft: SmallDraft, recorder: Recorder) -> None:
+    def add_to(self, parts: SmallPrompt, recorder: Recorder) -> None:
         name = self._situation.persona.display_name
         recorder.showed_results(self._caller.results)
         for result in self._fresh_results() or self._recent_results():
             answer = one_line(result.statement, _TOKENS_OF_A_RESULT)
-            draft.present.append(f"{name} has looked it up: {answer}")
+            parts.present.append(f"{name} has looked it up: {answer}")
         for photo in self._plan.media:
-            draft.present.append(f"{name} sends a photo. It shows: {photo.description}.")
+            parts.present.append(f"{name} sends a photo. It shows: {photo.description}.")
         if self._fresh_results():
-            draft.first_words = "I just checked, and it says"
+            parts.first_words = "I just checked, and it says"
         elif self._plan.media:
-            draft.first_words = "Here you go, this is"
+            parts.first_words = "Here you go, this is"
         elif self._is_spoken:
-            draft.first_words = "Hey, it's me. I"
+            parts.first_words = "Hey, it's me. I"
 
     def with_refusal(self, lines: list[str]) -> list[str]:
         if not self._refusal:

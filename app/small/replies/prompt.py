@@ -8,8 +8,8 @@ from typing import Literal
 
 from app.adapters.ports import ChatMessage
 from app.conversations.planning import sections
-from app.conversations.planning.draft import Draft, Memory
 from app.conversations.planning.memory_lines import LONGEST_MEMORY, memory_line
+from app.conversations.planning.prompt_parts import Memory, PromptParts
 from app.conversations.planning.situation import Situation
 from app.memory.models import GENERATED, Fact, Kind, speaker_of
 from app.memory.search.passages import passage
@@ -50,7 +50,7 @@ _WARM_UP: list[Said] = [
 ]
 
 
-class SmallDraft(Draft):
+class SmallPrompt(PromptParts):
     most_life, most_mandatory, most_contextual = 2, 12, 2
     overlooks_earlier_notes = True
     first_words = ""

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from app.adapters.ports import ModelError
 from app.conversations.planning import memories
-from app.conversations.planning.draft import Draft, Memory
 from app.conversations.planning.memories import recall_for, shown_whole
+from app.conversations.planning.prompt_parts import Memory, PromptParts
 from app.conversations.planning.recorder import Recorder
 from app.conversations.store.messages import Message
 from app.kit.tasks import off_loop
@@ -32,30 +32,32 @@ _NEAR_IN_MEANING = 0.17
 _GOES_ON = re.compile(r"(?i)(it|its|he|hes|his|she|shes|her|they|theyre|their|at|in|on)\b")
 
 
-async def choose_contextual(runtime: Runtime, draft: Draft, recorder: Recorder) -> list[Memory]:
-    if not draft.situation.subject:
+async def choose_contextual(
+    runtime: Runtime, parts: PromptParts, recorder: Recorder
+) -> list[Memory]:
+    if not parts.situation.subject:
         return []
     with recorder.stage("contextual"):
-        probe = await make_probe(runtime, draft.situation.subject, draft.situation.asker)
-        async with read_space(runtime, draft.situation.persona) as space:
-            her_days = await memories.from_her_days(space, draft, probe.question)
+        probe = await make_probe(runtime, parts.situation.subject, parts.situation.asker)
+        async with read_space(runtime, parts.situation.persona) as space:
+            her_days = await memories.from_her_days(space, parts, probe.question)
         if her_days:
             her_days = her_days[: 1 if her_days[0].fact.kind == Kind.DIARY else None]
             recorder.chose_if_any("calendar", her_days)
-        found = [] if her_days else await _reminders(runtime, draft, probe)
-        candidates = [draft.quote(fact, (), probe.question.terms) for fact in found]
-        return her_days + await memories.select(runtime, draft, "contextual", candidates, recorder)
+        found = [] if her_days else await _reminders(runtime, parts, probe)
+        candidates = [parts.quote(fact, (), probe.question.terms) for fact in found]
+        return her_days + await memories.select(runtime, parts, "contextual", candidates, recorder)
 
 
-async def _reminders(runtime: Runtime, draft: Draft, probe: Probe) -> list[Fact]:
+async def _reminders(runtime: Runtime, parts: PromptParts, probe: Probe) -> list[Fact]:
     """A small model overlooks an answer ten lines up, and is led astray by any stray memory.
 
     So a question about the user brings back what they said, even from the dialogue, and anything
     else has to share a word with the message.
     """
-    situation, question = draft.situation, probe.question
+    situation, question = parts.situation, probe.question
     is_on_the_user = asks(situation.said) and question.subject != Subject.PERSONA
-    shown = shown_whole([line for line in draft.dialogue if line.is_hers or not is_on_the_user])
+    shown = shown_whole([line for line in parts.dialogue if line.is_hers or not is_on_the_user])
     if is_on_the_user:
         await make_searchable(runtime, situation.persona.id, situation.turn.conversation_id)
     async with read_space(runtime, situation.persona) as space:

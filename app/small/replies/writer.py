@@ -22,7 +22,7 @@ from app.small import cleaning
 from app.small.replies import goodbyes, habits, plain_lines, promises
 from app.small.replies.actions import Actions
 from app.small.replies.honesty import truthful
-from app.small.replies.prompt import NAMELESS_USER, SmallDraft, in_her_style
+from app.small.replies.prompt import NAMELESS_USER, SmallPrompt, in_her_style
 from app.small.replies.recalling import choose_contextual
 from app.small.replies.repeats import Said, once_each
 from app.small.replies.tools import ask_after_reply
@@ -58,13 +58,13 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     lines: list[str] = []
     is_answered = actions.is_whole_answer or (decision.line and not promises.says_more(situation))
     if needs_care or situation.turn.context or not is_answered:
-        draft = await _draft(runtime, situation, recorder)
-        actions.add_to(draft, recorder)
+        parts = await _gather_parts(runtime, situation, recorder)
+        actions.add_to(parts, recorder)
         with recorder.stage("plan"):
-            lines = await _try_until_fresh(runtime, draft, recorder, needs_care=needs_care)
+            lines = await _try_until_fresh(runtime, parts, recorder, needs_care=needs_care)
         own = {*situation.turn.progress.subject_ids, *situation.turn.progress.raised_ids}
         plan.raised_ids = [thread.id for thread in situation.threads_to_raise if thread.id in own]
-        plan.dialogue_start = draft.dialogue_start
+        plan.dialogue_start = parts.dialogue_start
     lines = actions.with_refusal(lines)
     if decision.line:
         lines = [line for line in lines if not promises.speaks_of_it(line)]
@@ -86,22 +86,22 @@ async def write_reply(runtime: Runtime, situation: Situation, recorder: Recorder
     return plan
 
 
-async def _draft(runtime: Runtime, situation: Situation, recorder: Recorder) -> SmallDraft:
+async def _gather_parts(runtime: Runtime, situation: Situation, recorder: Recorder) -> SmallPrompt:
     budget = runtime.models.prompt_tokens(None, plain_lines.ANSWER_TOKENS[situation.settings.form])
-    draft = await off_loop(partial(SmallDraft, situation, budget, runtime.random), situation.size)
-    draft.mandatory, draft.contextual = await asyncio.gather(
-        memories.choose_mandatory(runtime, draft, recorder),
-        choose_contextual(runtime, draft, recorder),
+    parts = await off_loop(partial(SmallPrompt, situation, budget, runtime.random), situation.size)
+    parts.mandatory, parts.contextual = await asyncio.gather(
+        memories.choose_mandatory(runtime, parts, recorder),
+        choose_contextual(runtime, parts, recorder),
     )
-    recorder.showed(draft)
-    return draft
+    recorder.showed(parts)
+    return parts
 
 
 async def _try_until_fresh(
-    runtime: Runtime, draft: SmallDraft, recorder: Recorder, *, needs_care: bool
+    runtime: Runtime, parts: SmallPrompt, recorder: Recorder, *, needs_care: bool
 ) -> list[str]:
     """Another try costs little, as it has just read the prompt. Words of care may be repeated."""
-    situation, turn = draft.situation, draft.situation.turn
+    situation, turn = parts.situation, parts.situation.turn
     earlier = [m.text[:_COMPARED_CHARACTERS] for m in situation.history if m.role == "persona"]
     rejected = [text[:_COMPARED_CHARACTERS] for text in turn.progress.rejected]
     # In a room it would copy whoever answered before her.
@@ -111,13 +111,13 @@ async def _try_until_fresh(
     best, stale, nudge = list[str](), list[str](), ""
     for _ in range(_MOST_TRIES):
         try:
-            text = await plain_lines.write(runtime, draft, nudge, recorder)
+            text = await plain_lines.write(runtime, parts, nudge, recorder)
         except ModelError:
             if stale:
                 break
             raise
         recorder.tries += 1
-        lines = _clean(text, draft, earlier, curb=not needs_care)
+        lines = _clean(text, parts, earlier, curb=not needs_care)
         fresh = lines if may_repeat else [*filter(None, map(said.strike, lines))]
         best, stale = fresh or best, lines or stale
         # Its answer is in its first line, and what follows can be spared.
@@ -130,15 +130,15 @@ async def _try_until_fresh(
     return best or ([] if situation.is_opener or turn.progress.sent else stale)
 
 
-def _clean(text: str, draft: SmallDraft, earlier: Sequence[str], *, curb: bool) -> list[str]:
-    situation, wanted = draft.situation, _filters(draft.situation)
+def _clean(text: str, parts: SmallPrompt, earlier: Sequence[str], *, curb: bool) -> list[str]:
+    situation, wanted = parts.situation, _filters(parts.situation)
     others = {one.speaker for one in (*situation.history, *situation.new_messages) if one.speaker}
     name = situation.persona.display_name
     speakers = cleaning.Speakers(name, situation.settings.user_name, tuple(sorted(others)))
     lines = cleaning.clean([text], speakers, wanted)
     if curb and situation.settings.form == "chat" and "stage_directions" in wanted:
         said, user = situation.said, situation.speaker
-        lines = habits.without_misnaming(lines, said, draft.identity, user)
+        lines = habits.without_misnaming(lines, said, parts.identity, user)
         lines = habits.curb(lines, said, earlier, situation.last_reply, user)
     return once_each(lines)
 

@@ -62,7 +62,7 @@ class Allowance:
         return taken
 
 
-class Draft(ABC):
+class PromptParts(ABC):
     """The parts of a prompt, and the room that they leave for memories. A writer words them."""
 
     most_life, most_mandatory, most_contextual = 7, 24, 10
