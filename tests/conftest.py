@@ -37,6 +37,7 @@ _SLOWEST = (
     *("test_local_model.py", "test_behind_nginx.py", "test_chaos.py", "test_engines.py"),
     *("test_simulation.py", "test_generated_requests.py", "test_round_trip.py", "test_crashes.py"),
     *("test_rushes.py", "test_claims.py", "test_dropping_spaces.py"),
+    *("test_privacy.py", "test_second_release.py", "test_processes.py", "test_her_files.py"),
 )
 # Folders and files for `make test-slow`: deployments, the TypeScript package, and load.
 _HEAVY = {"deploy", "js", "test_costly_input.py", "test_rushes.py"}

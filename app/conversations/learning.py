@@ -128,7 +128,7 @@ async def _learn(ref: ConversationRef, before: Conversation, material: Material)
         if (row.created_at, row.learned_seq) != (before.created_at, before.learned_seq):
             return  # It was erased and begun again, or another worker got here first.
         if found is None:
-            is_permanent = rederiving.is_hopeless(failure)
+            is_permanent = rederiving.is_permanent(failure)
             row.learning_failures += is_permanent
             if not is_permanent or row.learning_failures < _MOST_ATTEMPTS:
                 outage = conversation.now - (covered[-1].created_at or conversation.now)

@@ -86,7 +86,7 @@ def test_one_who_has_to_think_again_in_mid_reply_keeps_the_floor(room, script):
         asked.wait(30)
         room.say("Lee", "Ben?")
     eventually(lambda: room.texts("persona"))
-    script["Plan"] = lambda call: reply(call.text[8])
+    script["Plan"] = lambda call: reply(call.text.partition("You are ")[2][0])
     room.delete(f"/messages/{first['id']}")
     eventually(lambda: len(room.texts("persona")) == 3)
     assert room.texts("persona") == ["a", "M", "B"]
