@@ -38,6 +38,8 @@ def test_it_sends_what_is_asked_for_and_code_says_what_it_cannot(small_server, s
     plain, script[None] = Persona.create(small_server).chat(), "I have sent it."
     assert shown(plain, "send a selfie") == ["Sorry, I can't send photos here."]
     assert shown(plain, "what's the weather in Oslo?")[0].startswith("No idea")
+    script[None] = "Windy, as ever."
+    assert shown(plain, "what's the weather like where you are?") == ["Windy, as ever."]
 
 
 @pytest.mark.parametrize(

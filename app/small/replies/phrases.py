@@ -72,4 +72,7 @@ _ASKS_FOR = rf"(?:{_ASKS})(?: me| us)?(?: an?| some| any| another| one| the)?(?:
 ASKS_FOR_A_PHOTO = re.compile(rf"{_ASKS_FOR}({PHOTO})\b(?: (?:of|with|from) ([^.,!?]+))?")
 ASKS_TO_SEE = re.compile(r"\b(?:show (?:me|us)|can i see) (your [^.,!?]+)")
 ASKS_FOR_A_VOICE_NOTE = re.compile(rf"{_ASKS_FOR}{VOICE_NOTE}\b|\bsay (?:it|that) out loud")
-ASKS_ABOUT_THE_WEATHER = re.compile(r"\b(?:what|how)(?:'?s| is| will) the (?:weather|forecast)\b")
+# The weather outside her own window is a detail of her day, and needs no look-up.
+ASKS_ABOUT_THE_WEATHER = re.compile(
+    r"\b(?:what|how)(?:'?s| is| will) the (?:forecast|weather(?: like)? (?:in|here|tomorrow|going|gonna|be))\b"
+)
