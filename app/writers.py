@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from app.conversations.planning.recorder import Recorder
     from app.conversations.planning.revision import PromiseInDoubt, Revision
     from app.conversations.planning.situation import Situation
-    from app.conversations.store.messages import Message
+    from app.conversations.store.message import Message
     from app.life import prompts as life
     from app.memory.learning.prompts import Lessons, Material
     from app.personas.prompts import Biography, Facts

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 LOCAL = "local"
 """In usage, the address of the llama.cpp that this service started."""
+LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
+"""No proxy can reach these."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from app.archives import schemas
 from app.archives.writing import RawJson
 from app.conversations.models import Turn, attachments, conversations, traces, turns
 from app.conversations.schemas import Trace, TurnView, UserSettings
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.store.queries import FIND
 from app.conversations.store.traces import to_trace
 from app.db.connections import Row

@@ -14,7 +14,7 @@ from app.conversations.message_schemas import AttachmentKind, MessageView, Notic
 from app.conversations.models import EndStatus, OpenStatus, TurnKind
 from app.conversations.progress import FollowUpNotes, Progress
 from app.conversations.schemas import Trace
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.store.tool_results import ResultNotes
 from app.events.schemas import Event
 from app.insights.schemas import ActiveDays

@@ -13,7 +13,7 @@ from app.conversations.plan import Media, MediaCall, Plan
 from app.conversations.progress import Bubble, BubbleFile
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import intake, lifecycle, promises, timing, tools
 from app.conversations.turns.lifecycle import is_due
 from app.conversations.turns.pacing import start_typing

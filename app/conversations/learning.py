@@ -14,7 +14,7 @@ from app.conversations.rederiving import MOST_KNOWN
 from app.conversations.store import messages
 from app.conversations.store.held import MESSAGES_A_LESSON, HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import promises
 from app.jobs import queue
 from app.jobs.catalog import Job

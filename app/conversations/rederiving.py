@@ -22,7 +22,7 @@ from app.conversations.planning.revision import PromiseInDoubt, Revision
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message, is_refused, may_be_learned_from
 from app.conversations.turns import intake, promises
 from app.memory import facts as fact_store
 from app.memory import relationship
@@ -85,7 +85,7 @@ def material_of(
         user_name=settings.user_name or "The user",
         zone=settings.zone,
         messages=said,
-        earlier=[one for one in live if messages.may_be_learned_from(one)],
+        earlier=[one for one in live if may_be_learned_from(one)],
         known=known,
         is_in_a_room=bool(settings.room_id),
     )
@@ -124,7 +124,7 @@ async def _next_in_doubt(conversation: HeldConversation) -> PromiseInDoubt | Non
         return None
     own = await conversation.messages(Sources.of(promise).message_ids)
     before = await messages.before(space, own[0], EARLIER_MESSAGES) if own else []
-    earlier = [message for message in before if not messages.is_refused(message)]
+    earlier = [message for message in before if not is_refused(message)]
     return PromiseInDoubt(promise, own, earlier, settings.user_name or "the user", settings.zone)
 
 

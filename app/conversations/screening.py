@@ -9,7 +9,7 @@ from app.conversations.models import Turn
 from app.conversations.store import messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef, lock_within
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import admission, intake
 from app.jobs import queue
 from app.jobs.catalog import Job

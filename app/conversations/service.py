@@ -14,7 +14,7 @@ from app.conversations.screening import once_screened
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message, notices_of
+from app.conversations.store.message import Message, notices_of
 from app.conversations.turns import intake
 from app.events.filters import Filter
 from app.events.hub import Hub

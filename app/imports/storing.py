@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select, text
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.imports.models import Import, Pending, import_batches, imports
 from app.imports.schemas import IMPORTED, Imported
 from app.jobs.catalog import Job

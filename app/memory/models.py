@@ -84,6 +84,11 @@ class Fact:
         object.__setattr__(fact, "__dict__", dict(columns))
         return fact
 
+    @classmethod
+    def of(cls, fact: "Fact") -> Self:
+        """The same fact, as a subclass that knows its kind's metadata."""
+        return cls.from_columns(vars(fact).items())
+
 
 # Written out, since PostgreSQL uses a partial index only for a condition with no parameters.
 MAY_BE_ABOUT_HER = text(

@@ -9,7 +9,7 @@ from app.adapters import metered
 from app.adapters.ports import Usage
 from app.conversations.store import messages
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import lease, lifecycle
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaCreate

@@ -14,12 +14,12 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
+from app.adapters.endpoint import LOOPBACK_HOSTS
 from app.adapters.mcp.servers_file import McpServer
 from app.adapters.ports import ToolError
 
 # A command such as `npx` may have to install the server first.
 _SECONDS_TO_START = 120
-_LOOPBACK_HOSTS = ("127.0.0.1", "[::1]", "localhost")
 
 
 class Connection:
@@ -91,8 +91,7 @@ async def _way_to(server: McpServer, stack: AsyncExitStack) -> Transport:
         return stdio_client(StdioServerParameters(**command), nowhere)
     if server.type == "sse":
         return sse_client(str(server.url), server.headers)
-    # A proxy cannot reach this machine's loopback.
-    uses_proxy = server.url.host not in _LOOPBACK_HOSTS
+    uses_proxy = httpx2.URL(str(server.url)).host not in LOOPBACK_HOSTS
     http = httpx2.AsyncClient(headers=server.headers, timeout=None, trust_env=uses_proxy)
     return streamable_http_client(
         str(server.url), http_client=await stack.enter_async_context(http)

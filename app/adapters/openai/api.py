@@ -11,13 +11,12 @@ from httpx2 import create_ssl_context
 from pydantic_core import to_json
 from yarl import URL
 
-from app.adapters.endpoint import LOCAL, Endpoint
+from app.adapters.endpoint import LOCAL, LOOPBACK_HOSTS, Endpoint
 from app.adapters.openai.errors import translate_error_in_answer, translate_refusal
 from app.adapters.ports import ModelError
 from app.kit.errors import SetupError
 
 _OPENAI_URL = "https://api.openai.com/v1"
-_LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 # Many servers close an idle connection after this long.
 _KEEP_ALIVE_SECONDS = 5
 
@@ -86,8 +85,7 @@ class OpenAIApi:
 def _proxy_for(url: URL) -> str | None:
     """aiohttp's own `trust_env` would also send the passwords in `.netrc`."""
     proxy = getproxies().get(url.scheme) or getproxies().get("all")
-    # A proxy cannot reach this machine's loopback.
-    if not proxy or url.host in _LOOPBACK_HOSTS or proxy_bypass(f"{url.host}:{url.port}"):
+    if not proxy or url.host in LOOPBACK_HOSTS or proxy_bypass(f"{url.host}:{url.port}"):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 

@@ -12,7 +12,7 @@ from app.conversations.care.notices import notices_for
 from app.conversations.schemas import TurnView
 from app.conversations.store import messages, queries, traces
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns.admission import OVER_BUDGET
 from app.events.hub import Hub
 from app.events.schemas import Audience

@@ -22,7 +22,7 @@ from app.conversations.screening import once_screened
 from app.conversations.store import queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import intake
 from app.kit.errors import BadRequestError, ConflictError, OffhoursError
 from app.kit.fields import MAX_TEXT_LENGTH

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from app.channels.chat_completions.history import History, Line, digest
 from app.channels.chat_completions.schemas import FrontendHeaders
 from app.conversations.store import messages
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.kit.errors import GoneError
 from app.kit.ids import new_id
 from app.registry.spaces import Space

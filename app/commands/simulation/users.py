@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from app.adapters.ports import ChatMessage, ChatModel
 from app.commands.simulation.inputs import Person
 from app.conversations.message_schemas import MessageView
-from app.conversations.store.messages import in_words
+from app.conversations.store.message import in_words
 from app.text.dates.wall_time import instant_at, to_minutes
 from app.text.dates.wording import say_moment
 from app.text.strings import one_line, whole_sentences

@@ -10,7 +10,7 @@ from app.conversations.message_schemas import Notice, NoticeKind
 from app.conversations.models import Turn
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message, notices_of
+from app.conversations.store.message import Message, notices_of
 from app.runtime import Runtime
 from app.text.languages.detection import guess_language
 from app.text.languages.translations import Sentence

@@ -9,7 +9,7 @@ import structlog
 from app.adapters.ports import ModelError, Reply
 from app.conversations.models import ClaimedTurn
 from app.conversations.plan import Plan
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.logs import describe
 from app.runtime import Runtime

@@ -11,7 +11,7 @@ from app.conversations.message_schemas import Attachment
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef, lock_within
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import intake
 from app.conversations.turns.admission import OVER_BUDGET, reconsider
 from app.jobs.catalog import Job

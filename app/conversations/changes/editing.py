@@ -6,7 +6,7 @@ from app.conversations.care.notices import notices_due
 from app.conversations.changes import elsewhere, forgetting, outdating, undoing
 from app.conversations.store import traces
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import admission, intake, lifecycle, tools
 from app.db.transaction import Transaction
 from app.events import log as event_log

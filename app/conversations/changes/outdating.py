@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from app.conversations.changes import summaries, undoing
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import promises
 from app.kit.tasks import off_loop
 from app.memory import facts as fact_store

@@ -12,7 +12,7 @@ from app.conversations.models import conversations
 from app.conversations.store import queries
 from app.conversations.store.held import HeldConversation
 from app.conversations.store.holding import ConversationRef, lock_within
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import intake, promises, tools
 from app.events import log as event_log
 from app.events.schemas import Gone

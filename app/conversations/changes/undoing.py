@@ -13,7 +13,7 @@ from app.conversations import events
 from app.conversations.changes import elsewhere, forgetting
 from app.conversations.store import attachments, messages, traces
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import intake, promises
 from app.events.schemas import Gone
 from app.jobs.catalog import Job

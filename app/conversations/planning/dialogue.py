@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.text.dates.wording import say_day, say_duration
 from app.text.strings import estimate_tokens, shorten
 

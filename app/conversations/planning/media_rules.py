@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, time
 
 from app.conversations.planning.situation import Situation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.registry.tools import MEDIA_TOOLS
 
 PHOTO, VOICE_NOTE = MEDIA_TOOLS

@@ -15,7 +15,8 @@ from app.conversations.planning.dialogue import Line
 from app.conversations.planning.prompt_parts import Allowance, Memory, PromptParts, Stage
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.conversations.store.messages import CLOCKS_MAY_DIFFER, is_refused
+from app.conversations.store.message import is_refused
+from app.conversations.store.messages import CLOCKS_MAY_DIFFER
 from app.memory.importance import ALWAYS_IN_MIND
 from app.memory.models import Fact, Kind
 from app.memory.search import recall

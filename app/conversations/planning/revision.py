@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from app.conversations.plan import WallMoment
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.memory.models import Fact
 
 

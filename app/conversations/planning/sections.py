@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.conversations.planning.situation import Situation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.registry.voice import voice_of
 from app.schedules.timetable import with_description
 from app.text.macros import name_user

@@ -13,7 +13,7 @@ from app.conversations.agenda import Agenda
 from app.conversations.models import ClaimedTurn, Turn
 from app.conversations.plan import ToolCall
 from app.conversations.store import messages, queries, tool_results
-from app.conversations.store.messages import Message, is_refused, name_of
+from app.conversations.store.message import Message, is_refused, name_of
 from app.conversations.store.tool_results import CallRecord
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.tasks import SMALL

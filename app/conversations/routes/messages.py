@@ -10,7 +10,7 @@ from app.conversations.media.uploads import MEDIA_TYPES
 from app.conversations.routes.callers import RefDep
 from app.conversations.schemas import MessageResult
 from app.conversations.store import attachments, messages
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message, notices_of
 from app.conversations.turns import pacing
 from app.events import log as event_log
 from app.events.waiting import HubDep
@@ -58,7 +58,7 @@ async def list_messages(
     return schemas.MessagePage(
         items=[message.view() for message in page],
         next_cursor=next_cursor,
-        notices=messages.notices_of(page),
+        notices=notices_of(page),
         last_event_id=bounds.last_id,
     )
 

@@ -41,16 +41,12 @@ def name_for(persona_id: str, conversation_id: str, content: bytes) -> str:
 async def keep(
     space: Space, scope: str, file_id: str, upload: Upload, message_ids: Sequence[str] = ()
 ) -> None:
-    key = {"persona_id": space.persona.id, "conversation_id": scope, "id": file_id}
-    more = {"message_ids": message_ids, "created_at": space.runtime.clocks.wall.now()}
-    await space.transaction.execute(_KEEP, key | upload._asdict() | more)
+    await space.transaction.execute(_KEEP, _row(space, scope, file_id, upload, message_ids))
 
 
 def keep_later(space: Space, scope: str, file_id: str, file: Upload) -> None:
     """One of hers, until its bubble is sent."""
-    key = {"persona_id": space.persona.id, "conversation_id": scope, "id": file_id}
-    more = {"message_ids": [], "created_at": space.runtime.clocks.wall.now()}
-    space.transaction.write_later(_KEEP, key | file._asdict() | more)
+    space.transaction.write_later(_KEEP, _row(space, scope, file_id, file, []))
 
 
 def settle_later(space: Space, scope: str, file_id: str, message_id: str | None) -> None:
@@ -98,6 +94,14 @@ async def detach(space: Space, scope: str, message_id: str, ids: Sequence[str]) 
 async def prune_unsent(runtime: Runtime) -> None:
     is_old = attachments.c.created_at < runtime.clocks.wall.now() - _UNSENT_IS_KEPT
     await runtime.database.rows(delete_unheld(attachments, _IS_UNSENT, is_old))
+
+
+def _row(
+    space: Space, scope: str, file_id: str, file: Upload, message_ids: Sequence[str]
+) -> dict[str, object]:
+    key = {"persona_id": space.persona.id, "conversation_id": scope, "id": file_id}
+    more = {"message_ids": message_ids, "created_at": space.runtime.clocks.wall.now()}
+    return key | file._asdict() | more
 
 
 def _ours(space: Space, scope: str, ids: Sequence[str]) -> ColumnElement[bool]:

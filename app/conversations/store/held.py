@@ -13,7 +13,8 @@ from app.conversations.media.uploads import Upload
 from app.conversations.message_schemas import Notice, Role
 from app.conversations.models import Conversation, RoomScene, Turn, TurnKind, conversations, turns
 from app.conversations.store import attachments
-from app.conversations.store.messages import Message, by_ids
+from app.conversations.store.message import Message
+from app.conversations.store.messages import by_ids
 from app.conversations.store.queries import THIS
 from app.events.log import publish
 from app.events.schemas import Data, EventType

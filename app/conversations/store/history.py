@@ -5,7 +5,7 @@ from datetime import datetime
 from app.conversations.message_schemas import HistoryImport, PastMessage
 from app.conversations.store import messages
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.jobs.catalog import Job
 from app.kit.errors import ConflictError
 from app.memory import facts

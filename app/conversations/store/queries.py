@@ -9,7 +9,7 @@ from sqlalchemy import Text, and_, any_, bindparam, cast, func, or_, select, tup
 from app.conversations.models import Conversation, Turn, TurnKind, conversations, turns
 from app.conversations.plan import ToolCall
 from app.conversations.store import messages
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.db.database import Query
 from app.db.transaction import Transaction
 from app.kit.errors import NotFoundError

@@ -63,10 +63,6 @@ class CallRecord(Fact):
         )
         return Sources(turn.message_ids, turn.id).stamp(fact)
 
-    @classmethod
-    def of(cls, fact: Fact) -> Self:
-        return cls.from_columns(vars(fact).items())
-
     @property
     def notes(self) -> ResultNotes:
         return ResultNotes.model_validate(self.metadata)

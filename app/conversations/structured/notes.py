@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from app.conversations.planning import sections
 from app.conversations.planning.situation import Situation
 from app.conversations.progress import Cause
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.memory.models import Kind
 from app.schedules.timetable import end_of, outcome_of
 from app.text.dates.wording import WEEKDAYS, say_date, say_day, say_duration, say_moment

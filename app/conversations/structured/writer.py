@@ -9,7 +9,7 @@ from app.conversations.plan import Plan
 from app.conversations.planning import cleaning, memories, sections
 from app.conversations.planning.recorder import Recorder
 from app.conversations.planning.situation import Situation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.structured import instructions
 from app.conversations.structured.planner import ANSWER_TOKENS, Planner, tokens_for_answers
 from app.conversations.structured.prompt import StructuredPrompt, as_typed

@@ -8,7 +8,7 @@ from app.availability.schemas import State
 from app.conversations.models import Turn
 from app.conversations.store import queries
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import lifecycle, timing
 from app.conversations.turns.check_in_times import after_quiet_hours
 from app.registry import usage

@@ -11,7 +11,7 @@ from app.conversations.models import Turn
 from app.conversations.schemas import TurnCreate
 from app.conversations.store import attachments, messages, queries
 from app.conversations.store.held import HeldConversation
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.conversations.turns import lifecycle, promises, timing, tools
 from app.conversations.turns.admission import admit
 from app.conversations.turns.rate_limit import count_message

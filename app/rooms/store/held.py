@@ -14,7 +14,7 @@ from app.conversations.models import RoomScene, Turn
 from app.conversations.plan import MOST_BUBBLES
 from app.conversations.store.held import HeldConversation, Snapshot
 from app.conversations.store.holding import lock_seats
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.db.transaction import Transaction
 from app.events import log as event_log
 from app.events.schemas import NO_PERSONA, Audience, Data, EventType, Gone

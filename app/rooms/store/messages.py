@@ -22,7 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.conversations.message_schemas import Notice
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.db.database import Query
 from app.db.tables import shared_metadata
 from app.db.transaction import Transaction

@@ -10,7 +10,7 @@ from app.conversations.planning import memories
 from app.conversations.planning.memories import recall_for, shown_whole
 from app.conversations.planning.prompt_parts import Memory, PromptParts
 from app.conversations.planning.recorder import Recorder
-from app.conversations.store.messages import Message
+from app.conversations.store.message import Message
 from app.kit.tasks import off_loop
 from app.memory import facts as fact_store
 from app.memory.models import GENERATED, Fact, Kind, facts, size_of
