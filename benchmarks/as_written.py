@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks import locomo
 from benchmarks.timing import meets
 from tests.support.api import Persona
-from tests.support.postgres import fetch_value, postgres_server, temporary_database
+from tests.support.db.postgres import fetch_value, postgres_server, temporary_database
 from tests.support.script import Script, reply
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server, scripted

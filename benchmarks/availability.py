@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from tests.support.api import Persona, Resource
-from tests.support.postgres import fetch_value, postgres_server, temporary_database
+from tests.support.db.postgres import fetch_value, postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server, scripted
 

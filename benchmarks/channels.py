@@ -18,11 +18,11 @@ from threading import Event
 
 from benchmarks.timing import meets
 from tests.support.api import Persona, Resource, ok, pace, when
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.networks.base import Network, Talk
 from tests.support.networks.discord import Discord
 from tests.support.networks.matrix import Matrix, running_synapse
 from tests.support.networks.telegram import Telegram
-from tests.support.postgres import postgres_server, temporary_database
 from tests.support.script import DEFAULTS, reply
 from tests.support.scripted_model import Call, ScriptedModel
 from tests.support.servers import Server, eventually, scripted

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.servers import Server
 
 _NOT_PASSED_ON = ("OFFHOURS_DATABASE_URL", "OFFHOURS_DIRECT_DATABASE_URL", "OFFHOURS_API_KEYS")

@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.timing import meets
 from tests.support.api import Chat, Persona
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server
 

@@ -22,7 +22,7 @@ from benchmarks.processes import serve_factory
 from benchmarks.timing import meets
 from examples.village.game import CONTENT
 from tests.npcs.body import Body, wish
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server, scripted
 

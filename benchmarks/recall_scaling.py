@@ -11,7 +11,7 @@ from benchmarks.locomo import Conversation, Message
 from benchmarks.searchers import import_history, recall
 from benchmarks.timing import meets, take_turns
 from tests.support.api import Persona
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.servers import Server
 
 SMALL, LARGE, BESIDE = "1,000", "10,000", "1,000 beside 10,000"

@@ -14,7 +14,7 @@ from app.adapters.ports import Vectors
 from app.adapters.vectors import unit_rows
 from benchmarks.locomo import Conversation, Message
 from tests.support.api import Chat, Persona
-from tests.support.postgres import cache_dir
+from tests.support.db.postgres import cache_dir
 from tests.support.servers import Server
 
 TOP = 10

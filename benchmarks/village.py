@@ -22,7 +22,7 @@ from offhours_client.npc.state import GhostResult
 from benchmarks import village_trades
 from benchmarks.timing import meets
 from examples.village.game import Game
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import ROOT, Server, scripted
 

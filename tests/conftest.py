@@ -9,8 +9,8 @@ from hypothesis import settings
 
 from app.db.migrations import migrate
 from tests.support.api import Persona
-from tests.support.database import with_database
-from tests.support.postgres import (
+from tests.support.db.database import with_database
+from tests.support.db.postgres import (
     citus_nodes,
     fetch_value,
     give_up_durability,

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import fetch_value
 from tests.support.forking import run_offhours
-from tests.support.postgres import fetch_value
 from tests.support.script import DEFAULTS
 from tests.support.scripted_model import Raw
 from tests.support.servers import clean_environment, eventually, scripted

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.api import Persona, Room
+from tests.support.db.postgres import temporary_database
 from tests.support.history import seed_history
 from tests.support.memory import memories, past, statements
-from tests.support.postgres import temporary_database
 from tests.support.servers import Server, eventually
 
 pytestmark = [pytest.mark.local_model, pytest.mark.timeout(900)]

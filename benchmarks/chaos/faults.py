@@ -12,7 +12,7 @@ from benchmarks.chaos.clients import Crowd
 from benchmarks.chaos.model import TIMEOUT_SECONDS
 from benchmarks.chaos.record import Record
 from benchmarks.chaos.stack import Stack
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.servers import Server, eventually
 
 _LEASE_SECONDS = 10

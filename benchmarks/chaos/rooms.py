@@ -9,7 +9,7 @@ from benchmarks.chaos.clients import Client
 from benchmarks.chaos.notes import Note, new_word
 from benchmarks.chaos.record import Json, Record
 from benchmarks.chaos.users import FATES, User
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 
 PEOPLE = ("Kim", "Lee", "Ana", "Joe")
 

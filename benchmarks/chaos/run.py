@@ -17,7 +17,7 @@ from benchmarks.chaos.rooms import PEOPLE, Member, read_copies
 from benchmarks.chaos.stack import Stack, start_stack
 from benchmarks.chaos.users import User
 from tests.support.api import Persona, Room, pace
-from tests.support.postgres import fetch_value, rows_by_table
+from tests.support.db.postgres import fetch_value, rows_by_table
 
 _PACE = pace(first_reply_seconds=0.2, settle_seconds=0.2, chars_per_second=CHARS_PER_SECOND)
 _PERSONAS = 10

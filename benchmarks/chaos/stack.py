@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.chaos.guards import copy_without
 from benchmarks.chaos.model import TIMEOUT_SECONDS, FaultyModel
-from tests.support.citus import Node, citus_cluster, plain_node
+from tests.support.db.citus import Node, citus_cluster, plain_node
 from tests.support.receiver import Receiver
 from tests.support.servers import Server, eventually, scripted
 

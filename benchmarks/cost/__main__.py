@@ -17,7 +17,7 @@ from benchmarks.cost import chats
 from benchmarks.cost.billing import Charge, Encode
 from benchmarks.cost.stage import Stage, open_stage
 from benchmarks.timing import meets
-from tests.support.postgres import postgres_server
+from tests.support.db.postgres import postgres_server
 
 Figures = dict[str, float]
 Talks = Sequence[locomo.Conversation]

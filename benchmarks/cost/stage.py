@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.cost.billing import Encode
 from benchmarks.cost.model import Actor
-from tests.support.postgres import fetch_value, temporary_database
+from tests.support.db.postgres import fetch_value, temporary_database
 from tests.support.scripted_model import ScriptedModel
 from tests.support.serve import MovableClock
 from tests.support.servers import ROOT, Server, eventually

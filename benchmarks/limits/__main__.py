@@ -13,7 +13,7 @@ from benchmarks.limits import archive, exports  # noqa: F401 (they add their cas
 from benchmarks.limits.cases import CASES, Case, P
 from benchmarks.limits.probe import probing
 from benchmarks.processes import megabytes
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.script import Script
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Server, scripted

@@ -16,7 +16,7 @@ from PIL import Image
 from benchmarks.limits.probe import Bystander, Request, asks_for_health, writes_to_the_same_persona
 from benchmarks.load.chatter import Chatter
 from tests.support.api import Persona, ok
-from tests.support.media import amr
+from tests.support.media.samples import amr
 from tests.support.servers import Server
 
 Build = Callable[[Server, float], list[Request]]

@@ -13,7 +13,7 @@ from benchmarks.load.traffic import TURNS_AN_EXCHANGE, Step, Traffic
 from benchmarks.load.world import World, open_world
 from benchmarks.processes import children_of, cpu_seconds, megabytes
 from benchmarks.timing import meets
-from tests.support.round_trips import counting_round_trips
+from tests.support.db.round_trips import counting_round_trips
 
 RELEASED = "595f4c1"
 TARGET = (50, 600)

@@ -21,7 +21,7 @@ from app.events.schemas import EventType
 from app.kit.clock import SystemClock
 from app.kit.tasks import running
 from benchmarks.timing import meets
-from tests.support.postgres import cache_dir
+from tests.support.db.postgres import cache_dir
 
 _COMMITS_A_TURN = 5
 _WRITERS = 48

@@ -16,7 +16,7 @@ from benchmarks.load.chatter import Chatter
 from benchmarks.load.model import SlowModel
 from benchmarks.load.wire import KEY, Client
 from benchmarks.processes import parent_of
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.servers import ROOT, Server
 
 _PACKAGES = ("app", "migrations")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.timing import meets
 from tests.support.api import Persona, Room
-from tests.support.postgres import postgres_server, temporary_database
+from tests.support.db.postgres import postgres_server, temporary_database
 from tests.support.script import DEFAULTS, reply
 from tests.support.scripted_model import Call, ScriptedModel
 from tests.support.servers import Server, scripted

@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 
 from tests.support.api import Persona, Resource, ok, pace
+from tests.support.db.postgres import tables_with
 from tests.support.life import calling, follow_up, follow_ups
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.memory import add_fact, lesson, lessons, memories, past, recalled
-from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import fetch_value
 from tests.support.memory import add_fact, lesson, lessons, memories, recalled, statements
-from tests.support.postgres import fetch_value
 from tests.support.servers import eventually
 
 # Archives like this one are in users' hands. Never regenerate it.

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.api import Persona, ok
-from tests.support.media import photo, recording
+from tests.support.media.samples import photo, recording
 
 texts = st.text(st.characters(), min_size=1, max_size=30) | st.sampled_from(
     ["\x00a", " \u2028x\r\n", "\ud83d!", "ß" * 200, "{{user}}", "Her sister Yuna", "ﷺ" * 20]

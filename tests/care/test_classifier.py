@@ -10,8 +10,8 @@ from app.kit.errors import SetupError
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.wiring.backends import load_classifier
 from tests.support.api import Persona
+from tests.support.db.postgres import cache_dir
 from tests.support.life import NIGHTS
-from tests.support.postgres import cache_dir
 from tests.support.servers import eventually
 
 PILLS = "i've got the pills lined up and wrote the note. goodbye"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.api import Persona, pace, refused
 from tests.support.life import NIGHTS, calling, follow_up, follow_ups
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

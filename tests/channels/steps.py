@@ -1,6 +1,6 @@
 """Steps that wait for what they cause."""
 
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.servers import eventually
 
 

@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from tests.channels.steps import heard, only_chat, until_all_is_sent
-from tests.support import speech, whisper
 from tests.support.api import Persona, Room, ok
-from tests.support.media import photo, seconds_of
+from tests.support.db.postgres import fetch_value
+from tests.support.media import speech, whisper
+from tests.support.media.samples import photo, seconds_of
 from tests.support.networks.matrix import LARGEST_UPLOAD, Matrix
-from tests.support.postgres import fetch_value
 from tests.support.script import reply, send_photo, send_voice_note
 from tests.support.servers import eventually
 

@@ -2,8 +2,8 @@
 
 from tests.channels.steps import disconnect, heard, only_chat, reconnect, until_all_is_sent
 from tests.support.api import Person, Persona, Room, ok, pace
-from tests.support.media import photo, recording
-from tests.support.postgres import tables_with
+from tests.support.db.postgres import tables_with
+from tests.support.media.samples import photo, recording
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -11,8 +11,8 @@ from app.channels.commands import read_command
 from app.channels.splitting import split
 from tests.channels.steps import disconnect, heard, only_chat
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import fetch_value
 from tests.support.networks.telegram import Telegram
-from tests.support.postgres import fetch_value
 from tests.support.script import reply
 from tests.support.servers import ROOT, eventually
 

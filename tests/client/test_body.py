@@ -13,7 +13,7 @@ from offhours_client.npc import (
 )
 
 from examples import gate_guard
-from tests.support.body import OPENS, guard
+from tests.support.npcs.body import OPENS, guard
 from tests.support.scripted_model import Raw
 
 pytestmark = pytest.mark.anyio

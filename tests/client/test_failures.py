@@ -18,7 +18,7 @@ from offhours_client.npc import (
 )
 from offhours_client.npc.cortex import loading, local_cortex
 
-from tests.support.body import OPENS, bag_of_words, guard
+from tests.support.npcs.body import OPENS, bag_of_words, guard
 from tests.support.scripted_model import Raw, completion
 
 pytestmark = pytest.mark.anyio

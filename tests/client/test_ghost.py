@@ -4,7 +4,7 @@ import pytest
 from offhours_client import NpcError
 from offhours_client.npc import InMemory, Memory, read_suite, run_ghost
 
-from tests.support.body import OPENS, guard
+from tests.support.npcs.body import OPENS, guard
 
 pytestmark = pytest.mark.anyio
 

@@ -1,7 +1,7 @@
 import re
 
-from tests.support.body import command
 from tests.support.exports import long_whatsapp, zipped
+from tests.support.npcs.body import command
 
 
 def test_the_command_asks_what_is_open_and_then_shows_progress(server, persona, tmp_path):

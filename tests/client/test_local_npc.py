@@ -6,7 +6,7 @@ import pytest
 from offhours_client import Offhours
 from offhours_client.npc import LocalCortex, SetNpc, Store, process_npc
 
-from tests.support.body import command
+from tests.support.npcs.body import command
 
 TINY = ("--model", "smollm2-360m", "--seed", "1")
 

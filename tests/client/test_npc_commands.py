@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.body import command
+from tests.support.npcs.body import command
 
 
 @pytest.mark.slow  # The command loads the real embedding model.

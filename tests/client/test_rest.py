@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.mcp_tools.conftest import Town
 from tests.support.life import calling, follow_up
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.memory import past
 from tests.support.script import send_photo
 

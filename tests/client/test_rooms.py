@@ -4,7 +4,7 @@ import pytest
 from offhours_client import ApiError, Offhours, types
 
 from tests.client.test_types import assert_fits
-from tests.support.media import photo
+from tests.support.media.samples import photo
 
 
 async def each(field, items):

@@ -26,7 +26,7 @@ from offhours_client.npc import (
 )
 from offhours_client.npc.cortex.speech import may_act, spoken_so_far
 
-from tests.support.body import OPENS, bag_of_words, guard, streamed
+from tests.support.npcs.body import OPENS, bag_of_words, guard, streamed
 
 pytestmark = pytest.mark.anyio
 

@@ -2,7 +2,7 @@ import pytest
 from offhours_client import NpcError
 from offhours_client.npc import InMemory, Memory, Store, export_soul, import_soul
 
-from tests.support.body import guard
+from tests.support.npcs.body import guard
 
 pytestmark = pytest.mark.anyio
 

@@ -13,10 +13,10 @@ from offhours_client import Offhours, OffhoursError
 from offhours_client.npc import InMemory, OpenAICortex, Store, read_suite
 
 from examples.village.game import CONTENT, Game
-from tests.support import village
+from tests.support.npcs import village
+from tests.support.npcs.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
 from tests.support.scripted_model import error
 from tests.support.servers import ROOT, clean_environment, eventually
-from tests.support.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
 
 
 class Window:

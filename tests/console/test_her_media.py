@@ -6,10 +6,10 @@ from tests.console.gestures import act, button, say, submit
 from tests.mcp_tools.conftest import Town
 from tests.support.api import Persona, Room
 from tests.support.life import calling
-from tests.support.media import photo
+from tests.support.media.samples import photo
+from tests.support.media.speech import VOICE, speech_server
+from tests.support.media.whisper import heard
 from tests.support.script import in_order, reply, send_photo, send_voice_note
-from tests.support.speech import VOICE, speech_server
-from tests.support.whisper import heard
 
 FERRY = "Me on the <b>ferry</b> at sunset"
 WORDS = "Good morning! I am walking to the market to buy some apples."

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.console.gestures import act, attach, bubbles, button, say, submit
 from tests.support.api import Persona
 from tests.support.life import calling, follow_up
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.script import reply
 from tests.support.servers import eventually
 

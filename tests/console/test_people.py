@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 
 from tests.console.gestures import bubbles, button, submit, tab_to
 from tests.support.api import Person, Persona, ok
+from tests.support.db.postgres import fetch_value, rows_by_table, tables_with
 from tests.support.life import calling, follow_up
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.memory import add_fact, lesson, lessons, past
 from tests.support.module_server import KEY, bearer
-from tests.support.postgres import fetch_value, rows_by_table, tables_with
 from tests.support.script import reply
 from tests.support.scripted_model import Raw
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.console.gestures import act, attach, bubbles, button, say, submit
 from tests.console.test_deleted_words import KEPT
 from tests.support.api import Person, Persona, Room, ok
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.script import reply
 from tests.support.scripted_model import error
 from tests.support.servers import eventually

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.api import Persona, refused, when
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.script import reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

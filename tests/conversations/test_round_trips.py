@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.support.api import Persona, pace
+from tests.support.db.round_trips import counting_round_trips
 from tests.support.memory import lesson, lessons, past
-from tests.support.round_trips import counting_round_trips
 from tests.support.script import reply
 
 # Polling, which does not grow with the turns, and what each new connection asks once.

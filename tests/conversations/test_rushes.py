@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from tests.support.api import Persona, pace, when
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -14,8 +14,8 @@ from app.conversations.turns import lease, lifecycle
 from app.personas import service as persona_service
 from app.personas.schemas import PersonaCreate
 from app.registry import usage, usage_reports
-from tests.support.database import with_runtime
-from tests.support.postgres import fetch_value
+from tests.support.db.database import with_runtime
+from tests.support.db.postgres import fetch_value
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import asyncpg
 import pytest
 
 from tests.support.api import Persona
-from tests.support.postgres import WAITING_FOR_LOCKS, fetch_value
+from tests.support.db.postgres import WAITING_FOR_LOCKS, fetch_value
 from tests.support.servers import eventually
 
 

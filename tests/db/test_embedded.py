@@ -16,7 +16,7 @@ import pytest
 from app.db.embedded import EmbeddedPostgres
 from app.db.embedded.locks import lock
 from app.kit.errors import SetupError
-from tests.support.postgres import cache_dir, fetch_value, temporary_database
+from tests.support.db.postgres import cache_dir, fetch_value, temporary_database
 
 # Stands for the service: it uses the cluster until its input closes, and ignores Ctrl-C meanwhile.
 SERVICE = """

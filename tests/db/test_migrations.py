@@ -19,9 +19,9 @@ from app.jobs.catalog import Job
 from app.kit.errors import SetupError
 from app.registry.models import personas
 from tests.support.api import Persona
-from tests.support.database import with_database
+from tests.support.db.database import with_database
+from tests.support.db.postgres import fetch_value
 from tests.support.forking import Forked
-from tests.support.postgres import fetch_value
 from tests.support.servers import clean_environment, eventually
 
 BEFORE_ANY_REVISION = "0000"

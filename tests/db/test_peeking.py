@@ -6,8 +6,8 @@ import asyncpg
 import pytest
 from sqlalchemy import text
 
-from tests.support.database import with_database
-from tests.support.postgres import run_script
+from tests.support.db.database import with_database
+from tests.support.db.postgres import run_script
 
 ECHO = text("""
     SELECT CAST(:words AS text) AS words, CAST(:list AS text[]) AS list, CAST(:raw AS bytea) AS raw,

@@ -7,7 +7,7 @@ from sqlalchemy.dialects import postgresql
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from app.jobs.catalog import Lane
-from tests.support.database import with_database
+from tests.support.db.database import with_database
 
 pupils = Table("pupils", MetaData(), Column("name", Text, primary_key=True), Column("age", Integer))
 ONE_NEWBORN = Index("one_newborn", pupils.c.age, unique=True, postgresql_where=text("age = 0"))

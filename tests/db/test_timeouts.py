@@ -5,7 +5,7 @@ import asyncpg
 import pytest
 
 from tests.support.api import Persona
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 
 
 @pytest.mark.parametrize("timeout", ["statement_timeout", "lock_timeout"])

@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 
 from sqlalchemy import text
 
-from tests.support.database import with_database
+from tests.support.db.database import with_database
 
 ONE = text("SELECT 1")
 PLACES = 7

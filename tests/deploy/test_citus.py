@@ -7,7 +7,7 @@ import asyncpg
 import pytest
 
 from tests.support.api import Persona, ok
-from tests.support.postgres import (
+from tests.support.db.postgres import (
     citus_nodes,
     fetch_value,
     join_citus,

@@ -3,7 +3,7 @@ from sqlalchemy import text
 
 from app.kit.errors import SetupError
 from tests.support.api import Persona, ok
-from tests.support.database import with_database
+from tests.support.db.database import with_database
 
 
 def connect(url):

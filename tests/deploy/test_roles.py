@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.api import Persona, ok
-from tests.support.postgres import citus_nodes, fetch_value
+from tests.support.db.postgres import citus_nodes, fetch_value
 
 
 @pytest.fixture

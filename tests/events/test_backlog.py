@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import asyncpg
 
-from tests.support.postgres import fetch_value, tables_with
+from tests.support.db.postgres import fetch_value, tables_with
 from tests.support.servers import eventually
 
 _WAITING = "SELECT count(*) FROM offhours.event_backlog"

@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.support.api import Persona, Resource, refused, stream
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.script import reply
 from tests.support.servers import eventually
 

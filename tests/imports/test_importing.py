@@ -4,6 +4,7 @@ from unicodedata import normalize
 import pytest
 
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import fetch_value, tables_with
 from tests.support.exports import (
     START,
     chatgpt_conversation,
@@ -15,7 +16,6 @@ from tests.support.exports import (
     whatsapp,
 )
 from tests.support.memory import lesson, lessons, memories, past, recalled, statements
-from tests.support.postgres import fetch_value, tables_with
 from tests.support.servers import eventually
 
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.api import Person, Persona, ok, refused
+from tests.support.db.postgres import fetch_value, run_script, tables_with
 from tests.support.history import seed_history
-from tests.support.postgres import fetch_value, run_script, tables_with
 from tests.support.script import reply
 from tests.support.scripted_model import error
 

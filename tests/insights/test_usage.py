@@ -6,9 +6,9 @@ import pytest
 from app.config import load_config
 from app.kit.errors import SetupError
 from tests.support.api import Person, Persona, Resource, ok, refused
-from tests.support.media import photo
+from tests.support.db.postgres import fetch_value, tables_with
+from tests.support.media.samples import photo
 from tests.support.memory import add_fact
-from tests.support.postgres import fetch_value, tables_with
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import completion, error
 from tests.support.servers import eventually

@@ -8,9 +8,9 @@ from app.db.database import Database
 from app.jobs.attempts import Retries
 from app.kit.errors import UnavailableError
 from tests.support.api import Persona
-from tests.support.database import with_database
-from tests.support.media import photo
-from tests.support.postgres import fetch_value
+from tests.support.db.database import with_database
+from tests.support.db.postgres import fetch_value
+from tests.support.media.samples import photo
 from tests.support.servers import eventually
 
 TOKEN = "SELECT token FROM offhours.claims WHERE arguments LIKE '%' || $1 || '%'"

@@ -5,8 +5,8 @@ from app.db.migrations import migrate
 from app.jobs import queue
 from app.jobs.catalog import Job
 from app.jobs.worker import Worker
-from tests.support.database import with_database
-from tests.support.postgres import fetch_value
+from tests.support.db.database import with_database
+from tests.support.db.postgres import fetch_value
 
 QUEUED = (
     "SELECT array_agg(convert_from(payload, 'UTF8')::jsonb->>'persona_id') FROM offhours.pgqueuer"

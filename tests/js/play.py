@@ -9,7 +9,7 @@ from offhours_client import Offhours
 from offhours_client import npc as body
 
 from tests.js.faults import Faults
-from tests.support.body import bag_of_words
+from tests.support.npcs.body import bag_of_words
 
 
 def failure(error):

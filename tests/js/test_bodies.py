@@ -12,7 +12,7 @@ import pytest
 from tests.js import play as python_body
 from tests.js.tools import bundle, node
 from tests.support.api import ok
-from tests.support.body import streamed
+from tests.support.npcs.body import streamed
 
 HERE = Path(__file__).parent
 DATA = json.loads((HERE / "scenarios.json").read_bytes())

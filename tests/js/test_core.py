@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.js.tools import node
-from tests.support.body import streamed
+from tests.support.npcs.body import streamed
 
 PRELUDE = """
     const body = await import("offhours-client/npc");

@@ -6,7 +6,7 @@ import pytest
 from offhours_client.npc.cortex.weights import find_weights
 
 from tests.js.tools import bundle, node, run
-from tests.support.body import command
+from tests.support.npcs.body import command
 from tests.support.servers import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]

@@ -7,7 +7,7 @@ from tests.js.tools import node, run
 from tests.support.api import Persona
 from tests.support.exports import long_whatsapp
 from tests.support.life import calling, follow_up
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.script import in_order, reply, send_photo
 from tests.support.servers import ROOT
 

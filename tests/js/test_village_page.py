@@ -15,15 +15,15 @@ from offhours_client.npc import LocalEmbedder
 from offhours_client.npc.cortex.weights import find_weights
 from PIL import Image, ImageStat
 from playwright.sync_api import expect
+from tests.support.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
 
 from tests.console.conftest import NO_BACKGROUND_NETWORKING
 from tests.js.tools import BIN, bundle
-from tests.support import village
-from tests.support.postgres import cache_dir
+from tests.support.db.postgres import cache_dir
+from tests.support.npcs import village
 from tests.support.script import in_order
 from tests.support.scripted_model import error
 from tests.support.servers import ROOT, clean_environment, eventually
-from tests.support.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
 
 pytestmark = pytest.mark.timeout(600)
 

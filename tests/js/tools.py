@@ -7,7 +7,7 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.postgres import cache_dir
+from tests.support.db.postgres import cache_dir
 from tests.support.servers import ROOT, clean_environment
 
 BIN = ROOT / "node_modules/.bin"

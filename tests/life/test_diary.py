@@ -3,9 +3,9 @@ import time
 import pytest
 
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import fetch_value
 from tests.support.life import NIGHTS
 from tests.support.memory import add_fact, recalled
-from tests.support.postgres import fetch_value
 from tests.support.script import rewording
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import fetch_value, tables_with
 from tests.support.life import calling
-from tests.support.postgres import fetch_value, tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -10,10 +10,10 @@ import pytest
 
 from app.text.strings import estimate_tokens
 from tests.support.api import when
+from tests.support.db.postgres import fetch_value
 from tests.support.forking import run_offhours
 from tests.support.life import NIGHTS, calling, follow_up
 from tests.support.memory import lesson
-from tests.support.postgres import fetch_value
 from tests.support.script import reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import clean_environment, scripted

@@ -6,8 +6,8 @@ import pytest
 from app.config import load_config
 from app.kit.errors import SetupError
 from tests.support.api import Person, Persona, Room, ok, refused
+from tests.support.db.postgres import tables_with
 from tests.support.module_server import bearer
-from tests.support.postgres import tables_with
 from tests.support.script import in_order, reply
 from tests.support.servers import eventually
 

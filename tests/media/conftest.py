@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import Persona
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.module_server import module_server
 from tests.support.scripted_model import drawing
 

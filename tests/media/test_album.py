@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.api import Persona, ok, refused
-from tests.support.media import PLACE, photo
-from tests.support.postgres import tables_with
+from tests.support.db.postgres import tables_with
+from tests.support.media.samples import PLACE, photo
 
 
 def test_pictures_are_added_listed_read_and_deleted(server, persona):

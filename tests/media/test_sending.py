@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from tests.support.api import Person, Persona, Room, ok, pace, when
-from tests.support.media import photo, seconds_of
-from tests.support.postgres import fetch_value, tables_with
+from tests.support.db.postgres import fetch_value, tables_with
+from tests.support.media.samples import photo, seconds_of
 from tests.support.script import in_order, reply, send_photo, send_voice_note
 from tests.support.scripted_model import Raw, drawing, error
 from tests.support.servers import eventually

@@ -3,7 +3,7 @@ import pytest
 from app.small.replies import phrases
 from app.text.strings import plain_letters
 from tests.support.api import Persona
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.module_server import module_server
 from tests.support.scripted_model import error
 

@@ -4,9 +4,9 @@ import pytest
 
 from app.memory.search.terms import hash_terms, index_terms, spellings, terms_of, words_of
 from tests.support.api import Persona
+from tests.support.db.postgres import fetch_value, run_script
 from tests.support.history import seed_history
 from tests.support.memory import add_fact, recalled
-from tests.support.postgres import fetch_value, run_script
 from tests.support.servers import eventually
 
 FACTS = {

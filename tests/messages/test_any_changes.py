@@ -14,9 +14,9 @@ from random import Random
 import pytest
 
 from tests.support.api import Persona
+from tests.support.db.postgres import tables_with
 from tests.support.life import calling, follow_up, follow_ups
 from tests.support.memory import add_fact, lesson, memories
-from tests.support.postgres import tables_with
 from tests.support.scripted_model import Raw
 
 SEEDS, STEPS = int(os.environ.get("CHANGE_SEEDS", 2)), 30

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from tests.support.api import Persona, ok, refused
-from tests.support.media import PLACE, RECORDINGS, photo, recording, seconds_of
+from tests.support.db.postgres import fetch_value
+from tests.support.media.samples import PLACE, RECORDINGS, photo, recording, seconds_of
 from tests.support.memory import recalled
-from tests.support.postgres import fetch_value
 from tests.support.script import in_order
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

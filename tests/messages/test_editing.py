@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.api import pace, refused
+from tests.support.db.postgres import tables_with
 from tests.support.memory import lesson, lessons, memories, recalled
-from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -14,7 +14,15 @@ from app.conversations.media.silence import is_silent
 from app.conversations.media.uploads import read_upload
 from app.kit.errors import TooLargeError, UnsupportedError
 from app.personas.pictures import Picture
-from tests.support.media import PLACE, TONE, amr, encoded, opus_in_caf, recording, seconds_of
+from tests.support.media.samples import (
+    PLACE,
+    TONE,
+    amr,
+    encoded,
+    opus_in_caf,
+    recording,
+    seconds_of,
+)
 
 
 def png(image):

@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 from tests.support.api import Persona, ok, pace, refused
+from tests.support.db.postgres import tables_with
 from tests.support.life import calling, follow_up, follow_ups
 from tests.support.memory import lesson, memories, past, statements
-from tests.support.postgres import tables_with
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

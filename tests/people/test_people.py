@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from tests.support.api import Person, Persona, Resource, ok, refused
+from tests.support.db.postgres import fetch_value, tables_with
 from tests.support.life import calling, follow_up, follow_ups
 from tests.support.memory import add_fact, lesson, memories, recalled, statements
 from tests.support.module_server import bearer
-from tests.support.postgres import fetch_value, tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -13,8 +13,8 @@ from random import Random
 import pytest
 
 from tests.support.api import Person, Persona, Room
+from tests.support.db.postgres import tables_with
 from tests.support.memory import lesson, recalled
-from tests.support.postgres import tables_with
 from tests.support.script import reply
 
 SEEDS, STEPS = int(os.environ.get("PRIVACY_SEEDS", 3)), 36

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Person, Persona, ok, refused
+from tests.support.db.postgres import tables_with
 from tests.support.memory import add_fact, memories, recalled, statements
 from tests.support.module_server import bearer
 from tests.support.openai_sdk import history, sdk
-from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.cards.samples import imported, prompt_for, sample
 from tests.support.api import Persona, ok, refused
-from tests.support.body import command
 from tests.support.memory import add_fact, statements
+from tests.support.npcs.body import command
 from tests.support.servers import ROOT
 
 TOM = {

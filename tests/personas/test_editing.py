@@ -8,8 +8,8 @@ import pytest
 from app.memory.corrections.sentences import erasing, renaming, replacing
 from tests.cards.samples import imported
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import tables_with
 from tests.support.memory import add_fact, lesson, lessons, memories, statements
-from tests.support.postgres import tables_with
 from tests.support.script import rewording
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from tests.support.api import Persona, ok, refused
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.scripted_model import Raw, drawing
 from tests.support.servers import eventually
 

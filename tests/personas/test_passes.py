@@ -13,9 +13,9 @@ from app.jobs.sweeping import Sweeper
 from app.kit.clock import Clocks
 from app.wiring.services import ALARMS
 from tests.support.api import Persona
-from tests.support.database import with_database
+from tests.support.db.database import with_database
+from tests.support.db.postgres import fetch_value, run_script, tables_with
 from tests.support.memory import add_fact, lesson, lessons
-from tests.support.postgres import fetch_value, run_script, tables_with
 from tests.support.script import rewording
 from tests.support.servers import eventually
 

@@ -2,7 +2,7 @@ import pytest
 
 from app.text.strings import sentences
 from tests.support.api import Persona, ok, refused
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.script import DEFAULTS
 from tests.support.scripted_model import Raw
 

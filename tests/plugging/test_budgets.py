@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from tests.support.api import Persona, Resource, refused, when
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.servers import eventually
 
 A_TURN = 15

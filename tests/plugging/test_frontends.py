@@ -8,8 +8,8 @@ import pytest
 
 from app.channels.chat_completions.frontends import unwrap
 from tests.support.api import ok
+from tests.support.db.postgres import tables_with
 from tests.support.openai_sdk import history, sdk
-from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.scripted_model import Raw
 

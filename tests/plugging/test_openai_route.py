@@ -5,9 +5,9 @@ import openai
 import pytest
 
 from tests.support.api import Persona, pace
-from tests.support.media import photo
+from tests.support.db.postgres import tables_with
+from tests.support.media.samples import photo
 from tests.support.openai_sdk import history, sdk
-from tests.support.postgres import tables_with
 from tests.support.script import in_order, reply
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

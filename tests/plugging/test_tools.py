@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from tests.support.api import Persona, ok, pace, refused
+from tests.support.db.postgres import tables_with
 from tests.support.life import calling
-from tests.support.postgres import tables_with
 from tests.support.script import in_order, reply
 from tests.support.servers import ROOT, clean_environment, eventually
 

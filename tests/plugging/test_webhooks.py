@@ -8,7 +8,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from app.channels.courier.addresses import connect_to, is_public, was_private
 from tests.support.api import Persona, Resource, ok, refused
-from tests.support.postgres import tables_with
+from tests.support.db.postgres import tables_with
 from tests.support.receiver import Receiver
 from tests.support.script import in_order
 from tests.support.servers import eventually

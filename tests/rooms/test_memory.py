@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.api import Person, Persona, Room, ok, refused
-from tests.support.media import photo
+from tests.support.db.postgres import tables_with
+from tests.support.media.samples import photo
 from tests.support.memory import lesson, lessons, recalled
-from tests.support.postgres import tables_with
 
 
 @pytest.fixture

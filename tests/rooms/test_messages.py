@@ -5,10 +5,10 @@ import socket
 import pytest
 
 from tests.support.api import Person, Persona, Room, ok, refused, stream
+from tests.support.db.postgres import tables_with
 from tests.support.life import calling, follow_up
-from tests.support.media import photo, recording
+from tests.support.media.samples import photo, recording
 from tests.support.module_server import bearer
-from tests.support.postgres import tables_with
 from tests.support.script import reply
 from tests.support.servers import eventually
 

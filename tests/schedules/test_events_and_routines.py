@@ -3,7 +3,7 @@ import pytest
 
 from app.text.dates.wall_time import normalize_days, normalize_time
 from tests.support.api import Persona, ok, refused, when
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 
 EVENT = {"title": "Dentist", "start_at": "2030-01-01T10:00Z", "end_at": "2030-01-01T11:00Z"}
 BLOCK = {"title": "Run", "days": "daily", "start": "7:00", "end": "8:00"}

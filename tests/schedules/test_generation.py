@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support.api import Persona, ok, refused
-from tests.support.postgres import fetch_value
+from tests.support.db.postgres import fetch_value
 from tests.support.script import DEFAULTS
 from tests.support.scripted_model import Raw
 from tests.support.servers import eventually

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from tests.support.postgres import temporary_database
+from tests.support.db.postgres import temporary_database
 from tests.support.servers import QUICK_SWEEPS, Server, scripted
 
 KEY = "the-operators-key"

@@ -5,7 +5,7 @@ import re
 import threading
 from contextlib import contextmanager
 
-from tests.support.media import recording
+from tests.support.media.samples import recording
 
 
 def reply(*messages, calls=()):

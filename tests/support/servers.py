@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 
 from app.kit.clock import SystemClock
-from tests.support.database import wait_until_settled
+from tests.support.db.database import wait_until_settled
+from tests.support.db.postgres import cache_dir
 from tests.support.forking import Forked
-from tests.support.postgres import cache_dir
 
 ROOT = Path(__file__).parents[2]
 # For tests that need only some real model.

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.body import command
+from tests.support.npcs.body import command
 from tests.support.servers import ROOT, clean_environment
 
 FIRST_RELEASE = "5cec32d"

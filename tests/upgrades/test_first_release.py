@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import Persona, ok
-from tests.support.postgres import run_script
+from tests.support.db.postgres import run_script
 from tests.support.servers import eventually
 
 ARCHIVE = Path(__file__).with_name("first-release.json").read_bytes()

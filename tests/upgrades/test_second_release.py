@@ -19,9 +19,9 @@ from offhours_client.npc import InMemory, OpenAICortex, Store, process_npc, rest
 from standardwebhooks import Webhook
 
 from tests.support.api import Persona, ok, refused
+from tests.support.db.postgres import run_script, tables_with
 from tests.support.life import calling, follow_ups
 from tests.support.memory import lesson, lessons, recalled, statements
-from tests.support.postgres import run_script, tables_with
 from tests.support.servers import eventually
 
 ARCHIVE = Path(__file__).with_name("second-release.json").read_bytes()

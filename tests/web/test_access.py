@@ -6,9 +6,9 @@ import pytest
 from app.main import _ROUTERS
 from tests.npcs.body import GATE, PAID, claims_of, judge, public_key, wish
 from tests.support.api import Persona, Room, ok, refused, stream
+from tests.support.db.postgres import tables_with
 from tests.support.exports import whatsapp
 from tests.support.module_server import KEY, bearer, module_server
-from tests.support.postgres import tables_with
 
 SITE = "https://site.example"
 PUBLIC = {"/", "/console/{name:path}", "/healthz", "/readyz", "/status", "/.well-known/jwks.json"}

@@ -14,7 +14,7 @@ from schemathesis import GenerationMode
 
 from tests.npcs.body import GATE
 from tests.support.api import Persona, Room, ok
-from tests.support.media import photo
+from tests.support.media.samples import photo
 from tests.support.memory import add_fact
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))

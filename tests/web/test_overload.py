@@ -6,7 +6,7 @@ import asyncpg
 import httpx
 
 from tests.support.api import Persona, refused
-from tests.support.postgres import WAITING_FOR_LOCKS, fetch_value
+from tests.support.db.postgres import WAITING_FOR_LOCKS, fetch_value
 from tests.support.servers import eventually
 
 HOLD = "BEGIN; SELECT FROM offhours.conversations WHERE id = 'stuck' FOR UPDATE"

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 from app.db.embedded import EmbeddedPostgres
 from app.db.embedded.sockets import PORT
 from app.kit.errors import SetupError
-from tests.support.postgres import cache_dir, fetch_value, join_citus
+from tests.support.db.postgres import cache_dir, fetch_value, join_citus
 
 _HAS_CITUS = "SELECT EXISTS (SELECT FROM pg_available_extensions WHERE name = 'citus')"
 
