@@ -28,7 +28,7 @@ class Reply:
     said: list[str]
     """The user's messages that it answers."""
     messages: list[str]
-    """Her texts, and then the words of her voice notes."""
+    """Her texts, and then a line for each file: a voice note's words, or what a photo shows."""
     tool_calls: list[dict[str, Any]]
     minor: bool
     is_crisis: bool

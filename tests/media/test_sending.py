@@ -181,8 +181,22 @@ def test_the_reviewer_sees_them_and_what_it_changes_is_not_spoken(painter, scrip
     script["Plan"] = reply(calls=[send_photo("Her sharpest paring knife")])
     assert chat.send("show me", wait=30)["turn"]["status"] == "blocked"
     assert files_of(painter) == 0
-    script["Plan"] = reply("hi", calls=[send_voice_note("hello"), send_photo(CAT)])
-    assert ask(chat, "as it is") == ["hi", ("audio", "hello"), ("image", CAT)]
+
+
+@pytest.mark.parametrize(
+    ("said", "texts", "spoken", "sent"),
+    [
+        ("show me", [], [], [("image", CAT)]),
+        ("show me", ["hi", "look"], ["hi"], ["hi", "look", ("audio", "hi"), ("image", CAT)]),
+        ("show me", ["look, zorblat"], ["hi"], ["look, ***", ("audio", "hi"), ("image", CAT)]),
+        ("no pictures", ["look"], ["hi"], ["look", ("audio", "hi")]),
+        ("something else", [], [], ["let's talk about something else"]),
+    ],
+)
+def test_a_file_goes_if_the_reviewer_leaves_its_line(painter, script, said, texts, spoken, sent):
+    script["Plan"] = reply(*texts, calls=[*map(send_voice_note, spoken), send_photo(CAT)])
+    assert ask(painter.chat(), said) == sent
+    assert files_of(painter) == sum(isinstance(one, tuple) for one in sent)
 
 
 def test_nobody_in_danger_waits_for_a_picture(painter, script, model):

@@ -8,8 +8,8 @@ import structlog
 
 from app.adapters.ports import ModelError, Reply
 from app.conversations.models import ClaimedTurn
-from app.conversations.plan import Plan
-from app.conversations.store.message import Message
+from app.conversations.plan import Media, Plan
+from app.conversations.store.message import Message, photo_in_words
 from app.kit.fields import MAX_TEXT_LENGTH
 from app.kit.logs import describe
 from app.runtime import Runtime
@@ -24,12 +24,11 @@ async def review(
     runtime: Runtime, claimed: ClaimedTurn, said: Sequence[Message], plan: Plan
 ) -> None:
     """If the reviewer fails, nothing is sent, and the turn is tried again as after any fault."""
-    words = [*plan.messages, *(one.description for one in plan.media if one.kind == "audio")]
     reply = Reply(
         persona_id=claimed.persona.id,
         conversation_id=claimed.turn.conversation_id,
         said=[message.text for message in said],
-        messages=list(words),
+        messages=[*plan.messages, *map(_line_of, plan.media)],
         tool_calls=[call.model_dump() for call in plan.tool_calls],
         minor=claimed.settings.minor or "user_is_minor" in plan.flags,
         is_crisis="crisis" in plan.flags or any(one.has_notice("crisis") for one in said),
@@ -38,9 +37,8 @@ async def review(
             for one in plan.media
         ],
     )
-    texts = await ask_reviewer(runtime, reply)
-    if texts is not None and not (texts and texts == words):
-        plan.messages, plan.media, plan.is_stopped = texts, [], not texts
+    if (texts := await ask_reviewer(runtime, reply)) is not None:
+        _replace(plan, texts)
 
 
 async def ask_reviewer(runtime: Runtime, reply: Reply) -> list[str] | None:
@@ -61,3 +59,17 @@ async def ask_reviewer(runtime: Runtime, reply: Reply) -> list[str] | None:
     except Exception as error:
         log.warning("reviewer.failed", error=describe(error))
         raise ModelError("The reply reviewer failed.") from None
+
+
+def _line_of(file: Media) -> str:
+    return photo_in_words(file.description) if file.kind == "image" else file.description
+
+
+def _replace(plan: Plan, texts: list[str]) -> None:
+    """A file is sent only if its line has come back unchanged."""
+    last_first, files = texts[::-1], []
+    for file in plan.media:
+        if (line := _line_of(file)) in last_first:
+            last_first.remove(line)
+            files.append(file)
+    plan.messages, plan.media, plan.is_stopped = last_first[::-1], files, not texts

@@ -177,10 +177,14 @@ def name_of(attachment: Attachment) -> str:
 def in_words(attachment: Attachment) -> str:
     if attachment.description is None:
         return f"(sends {name_of(attachment)} that won't open)"
-    said = " ".join(attachment.description.split())
     if attachment.kind == "image":
-        return f"(sends a photo: {said})"
+        return photo_in_words(attachment.description)
+    said = " ".join(attachment.description.split())
     return f"(in a voice note) {said}" if said else "(sends a silent voice note)"
+
+
+def photo_in_words(description: str) -> str:
+    return f"(sends a photo: {' '.join(description.split())})"
 
 
 def notices_of(found: Iterable[Message]) -> list[Notice]:
