@@ -1,15 +1,17 @@
 """Her photos and voice notes, on each network."""
 
+import asyncio
 import io
 from contextlib import ExitStack
 
+import asyncpg
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.channels.steps import heard, only_chat, until_all_is_sent
 from tests.support.api import Persona, Room, ok
-from tests.support.db.postgres import fetch_value
+from tests.support.db.postgres import WAITING_FOR_LOCKS, fetch_value
 from tests.support.media import speech, whisper
 from tests.support.media.samples import photo, seconds_of
 from tests.support.networks.matrix import LARGEST_UPLOAD, Matrix
@@ -18,6 +20,8 @@ from tests.support.servers import eventually
 
 CAT, WORDS = "Miso the cat asleep on books", "Good night, and I will see you in the morning."
 NO_PHOTO = "[Notice] A photo could not be sent here."
+LINKS = "offhours.channel_messages"
+END_THOSE_WAITING = WAITING_FOR_LOCKS.replace("*", "pg_terminate_backend(pid, 10000)")
 
 
 def with_album(server, picture=None, voice="amy"):
@@ -75,6 +79,34 @@ def test_an_album_photo_a_drawn_one_and_a_voice_note_arrive(
         chat.patch(f"/messages/{one['id']}", {"text": "a caption"})
     chat.delete(f"/messages/{ours[1]['id']}")
     eventually(lambda: dm.shown() == ["look", "image", "audio", "he does", "a caption"])
+
+
+def test_a_crash_as_a_file_is_sent_loses_none_and_only_telegram_doubles_it(
+    start_server, database_url, network, script, clock
+):
+    server = start_server()
+    network.connect(server, with_album(server))
+    dm, script["Plan"] = network.dm("Kim"), reply(calls=[send_photo(CAT), send_voice_note(WORDS)])
+    with asyncio.Runner() as runner:
+        holder = runner.run(asyncpg.connect(database_url))
+        try:
+            with script.holding() as asked:
+                network.write(dm, "Kim", "show me")
+                asked.wait(30)
+                eventually(lambda: fetch_value(database_url, f"SELECT count(*) FROM {LINKS}"))
+                runner.run(holder.execute(f"BEGIN; LOCK {LINKS} IN EXCLUSIVE MODE"))
+            heard(dm, 1)
+            eventually(lambda: fetch_value(database_url, WAITING_FOR_LOCKS))
+            server.kill()
+            fetch_value(database_url, END_THOSE_WAITING)
+        finally:
+            runner.run(holder.close())
+    assert fetch_value(database_url, f"SELECT count(*) FROM {LINKS} WHERE role = 'her_file'") == 0
+
+    clock.advance(seconds=11)
+    server.start()
+    eventually(lambda: "audio" in dm.shown())
+    assert dm.shown() == ["image"] * (2 if network.kind == "telegram" else 1) + ["audio"]
 
 
 def test_a_file_reaches_a_group_and_quotes(server, network, script):
