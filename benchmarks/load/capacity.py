@@ -1,6 +1,7 @@
 """With every feature on: what a turn costs beside the last release, and how many a second hold."""
 
 import asyncio
+import math
 import statistics
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
@@ -86,11 +87,15 @@ class Busy:
         return Measured(step, service, postgres, lessons, delays, max(sizes), round_trips)
 
     async def count_round_trips(self, rate: int) -> float:
-        """In a run of its own, since the relay that counts them takes CPU."""
+        """In a run of its own, since the relay that counts them takes CPU.
+
+        A refused message takes fewer than a turn, so a run with one gives no count.
+        """
         with counting_round_trips(self.world.database_url) as (url, trips):
             await self.world.restart(database_url=url)
-            counted = (await self.measure(rate, self.plan.seconds // 2, trips)).round_trips
+            measured = await self.measure(rate, self.plan.seconds // 2, trips)
             await asyncio.to_thread(self.world.server.stop)
+        counted = math.nan if measured.step.refused else measured.round_trips
         print(f"  Round trips a turn: {counted:.1f}", flush=True)
         return counted
 
