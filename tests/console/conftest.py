@@ -19,18 +19,21 @@ THROW_ON_VIOLATION = """addEventListener("securitypolicyviolation", (event) => {
     throw new Error(`${event.violatedDirective} blocked ${event.blockedURI}`);
 })"""
 
+# The headless shell has the same engine, and opens no windows around it, so it takes far less CPU.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+CHROMIUM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+
 expect.set_options(timeout=15_000)
 
 
 # Not for the session: Playwright keeps an event loop running, and other tests start their own.
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
+    if not CHROMIUM:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("The console's browser tests need `chromium` on PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=NO_BACKGROUND_NETWORKING)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=NO_BACKGROUND_NETWORKING)
 
 
 @pytest.fixture

@@ -15,12 +15,12 @@ from offhours_client.npc import LocalEmbedder
 from offhours_client.npc.cortex.weights import find_weights
 from PIL import Image, ImageStat
 from playwright.sync_api import expect
-from tests.support.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
 
-from tests.console.conftest import NO_BACKGROUND_NETWORKING
+from tests.console.conftest import CHROMIUM, NO_BACKGROUND_NETWORKING
 from tests.js.tools import BIN, bundle
 from tests.support.db.postgres import cache_dir
 from tests.support.npcs import village
+from tests.support.npcs.village import DAMAGED_SAVES, REFUSAL, RELEASED_SAVE, holdings, totals
 from tests.support.script import in_order
 from tests.support.scripted_model import error
 from tests.support.servers import ROOT, clean_environment, eventually
@@ -283,8 +283,7 @@ def phone(browser):
     """A host name that is not localhost makes an insecure context, as a phone's address does."""
     options = [*NO_BACKGROUND_NETWORKING, "--no-proxy-server"]
     options.append("--host-resolver-rules=MAP laptop.local 127.0.0.1, MAP * ~NOTFOUND")
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    with browser.browser_type.launch(executable_path=program, args=options) as second:
+    with browser.browser_type.launch(executable_path=CHROMIUM, args=options) as second:
         screen = {"width": 375, "height": 620}
         yield second.new_page(viewport=screen, is_mobile=True, has_touch=True, color_scheme="dark")
 
