@@ -10,7 +10,7 @@ HAS_NODE := $(shell command -v npm >/dev/null && node -p 'process.features.requi
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 10
 
-.PHONY: run test test-slow test-tools lint lint-python lint-js js types village village-phone bench limits crowd chaos rooms channels cost voice pin
+.PHONY: run test test-slow test-tools postgres lint lint-python lint-js js types village village-phone bench limits crowd chaos rooms channels cost voice pin
 
 run: $(RUNNABLE)
 	@$(BIN)/offhours install-postgres
@@ -23,7 +23,9 @@ test-slow: test-tools
 	$(PYTEST) -n 3 -m slow
 
 test-tools:
-	@$(MAKE) --silent --jobs 2 $(INSTALLED) js
+	@$(MAKE) --silent --jobs 2 postgres js
+
+postgres: $(INSTALLED)
 	@$(BIN)/offhours install-postgres --for-tests
 
 lint: lint-python lint-js
@@ -55,36 +57,28 @@ village: js
 village-phone: js
 	npm run phone --workspace examples/village/web
 
-bench: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+bench: postgres
 	$(BIN)/python -m benchmarks.load $(ARGS)
 
-limits: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+limits: postgres
 	$(BIN)/python -m benchmarks.limits $(ARGS)
 
-crowd: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+crowd: postgres
 	$(BIN)/python -m benchmarks.crowd $(ARGS)
 
-chaos: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+chaos: postgres
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
-rooms: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+rooms: postgres
 	$(BIN)/python -m benchmarks.rooms $(ARGS)
 
-channels: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+channels: postgres
 	$(BIN)/python -m benchmarks.channels $(ARGS)
 
-cost: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+cost: postgres
 	$(BIN)/python -m benchmarks.cost $(ARGS)
 
-voice: $(INSTALLED)
-	@$(BIN)/offhours install-postgres --for-tests
+voice: postgres
 	$(BIN)/python -m benchmarks.voice $(ARGS)
 
 # Versions that still fit pyproject.toml stay. To move them all: make pin UPGRADE=1
